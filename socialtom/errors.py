@@ -1,0 +1,23 @@
+"""The error and the warning that users see."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """The user's input is at fault. The message names the file, the place and the cause."""
+
+
+class InferenceWarning(UserWarning):
+    """A result was computed, but should not be trusted as it stands."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence, with its leading space, that suggests the nearest of `known` or lists a few."""
+    by_folded = {name.casefold(): name for name in known}
+    close = difflib.get_close_matches(word.casefold(), by_folded, n=1)
+    if close:
+        return f' Did you mean "{by_folded[close[0]]}"?'
+    if 0 < len(by_folded) <= 16:
+        return f" Choose from: {', '.join(by_folded.values())}."
+    return ""

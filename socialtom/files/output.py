@@ -1,0 +1,79 @@
+"""Output folders whose results appear whole, and replace other results only when asked."""
+
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from socialtom.errors import InputError
+
+RUN_FILES = frozenset({"run.json", "log", "truth", "checkpoint.npz"})
+INFERENCE_FILES = frozenset(
+    {"edges.csv", "agents.csv", "inference.json", "history.csv", "scores.csv", "checks.csv"}
+    | {"network.png", "network.graphml", "matrix.png", "recovery.png", "report.html"}
+)
+RESULT_FILES = RUN_FILES | INFERENCE_FILES | {"results.csv", "predictions.csv", "sweep.json"}
+
+
+def claim(folder: Path, names: Collection[str], overwrite: bool) -> None:
+    """Make sure that `folder` exists, and holds none of `names` unless they may be overwritten."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        held = sorted(entry.name for entry in folder.iterdir() if entry.name in names)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be used as a folder: {error.strerror}.") from None
+    if held and not overwrite:
+        raise InputError(
+            f"{folder}: already holds results ({', '.join(held[:4])}). "
+            "Choose another folder, or pass --overwrite to replace them."
+        )
+
+
+def remove(folder: Path, names: Collection[str]) -> None:
+    """Delete those of `names` that `folder` holds, and nothing else."""
+    for path in (folder / name for name in names):
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+@contextmanager
+def output_folder(
+    folder: str | Path, *, overwrite: bool = False, replaces: Collection[str] = RESULT_FILES
+) -> Iterator[Path]:
+    """Yield a scratch folder, whose contents move into `folder` if the block succeeds.
+
+    `replaces` names the earlier results that would be mistaken for part of the new ones: they
+    stop the job before it starts or, with `overwrite`, are deleted when it has succeeded.
+    """
+    folder = Path(folder)
+    existed = folder.exists()
+    claim(folder, replaces, overwrite)
+    try:
+        scratch = Path(tempfile.mkdtemp(prefix=".writing-", dir=folder))
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written to: {error.strerror}.") from None
+    try:
+        yield scratch
+        written = {entry.name for entry in scratch.iterdir()}
+        claim(folder, written, overwrite)
+        remove(folder, written | set(replaces) if overwrite else ())
+        for name in written:
+            (scratch / name).rename(folder / name)
+    finally:
+        shutil.rmtree(scratch)
+        if not existed and not any(folder.iterdir()):
+            folder.rmdir()
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Yield a hidden path to write to, which takes the place of `path` if the block succeeds."""
+    draft = path.with_name(f".writing-{path.name}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

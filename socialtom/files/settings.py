@@ -1,0 +1,76 @@
+"""TOML files checked against pydantic models, with errors that name the key and the cause."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from socialtom.errors import InputError, did_you_mean
+
+MAX_TOML_BYTES = 20_000_000
+
+
+class Settings(BaseModel):
+    """A table of a settings file: immutable, finite, and refusing keys that it does not know."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in given:
+                if key not in known:
+                    raise ValueError(f'unknown key "{key}".{did_you_mean(str(key), known)}')
+        return given
+
+    def replace(self, **changes: Any) -> Self:
+        """A checked copy with some keys changed."""
+        given = self.model_dump(exclude_unset=True, by_alias=True)
+        return check(type(self), given | changes, type(self).__name__)
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The contents of a TOML file that holds at least one key."""
+    try:
+        if path.stat().st_size > MAX_TOML_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_TOML_BYTES:,} bytes.")
+        contents = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}.") from None
+    if not contents:
+        raise InputError(f"{path}: the file is empty.")
+    return contents
+
+
+def check(model: type[S], given: Mapping[str, Any], source: str | Path) -> S:
+    """`given` as a `model`, or an error that names `source`, each key at fault and the cause."""
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        problems = [f"{source}: {_describe(problem)}" for problem in error.errors()[:5]]
+        raise InputError("\n".join(problems)) from None
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    # Entries of a list are counted from 1, as a person reading the file counts them.
+    parts = [f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]]
+    place = "".join(parts).lstrip(".")
+    if problem["type"] == "missing":
+        cause = "this key is required."
+    elif problem["type"] == "value_error":
+        cause = str(problem["ctx"]["error"])
+    else:
+        message = problem["msg"]
+        cause = f"{message[0].lower()}{message[1:]}; got {problem['input']!r:.60}."
+    return f"{place}: {cause}" if place else cause

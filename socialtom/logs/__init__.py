@@ -1,0 +1,1 @@
+"""What happened and who saw it. Never the truth about minds."""

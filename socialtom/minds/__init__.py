@@ -1,0 +1,1 @@
+"""Softmax choice, belief update and meta-rewards, shared by actors and observers."""

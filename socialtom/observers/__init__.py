@@ -1,0 +1,1 @@
+"""Observers, which read behaviour and infer the minds behind it."""

@@ -1,0 +1,1 @@
+"""Scoring models against the truth or against people's ratings."""

@@ -1,0 +1,1 @@
+"""World files and rules, compiled to sparse tables of states, transitions and payoffs."""
