@@ -1,0 +1,204 @@
+"""The planner: a process and many hypotheses about its reward in, values out.
+
+Under hypothesis h, with `reward = weights[h] @ features`, it solves Bellman's equation
+
+    Q[h, s, a] = reward[s, a] + discount * sum over t of P(t | s, a) * V[h, t]
+    V[h, s] = max over a of Q[h, s, a]
+
+by Gauss-Seidel sweeps over one strongly connected component at a time, with self-loops solved in
+closed form. Hypotheses that lie along a line, such as a grid of rho, are solved fastest in order.
+"""
+
+import threading
+import warnings
+import weakref
+from collections import OrderedDict
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from socialtom.arrays import Bools, Floats, Ints
+from socialtom.errors import InferenceWarning
+from socialtom.planning.sweeps import ROUNDING, back_up, mix_rows, solve_components
+from socialtom.worlds.process import Process
+
+CACHE_BYTES = 128_000_000
+CACHE_ENTRIES = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The optimal values of a process under each hypothesis. Its arrays are read-only."""
+
+    process: Process
+    weights: Floats  # (n_hypotheses, n_features)
+    ends: Bools | None  # (n_hypotheses, n_states)
+    values: Floats  # (n_hypotheses, n_states)
+    converged: bool  # under every hypothesis, and to finite values
+    sweeps: int  # the most that any component took
+    residual: float  # the largest change in a last sweep
+
+    def q_values(self, states: ArrayLike | None = None) -> Floats:
+        """`(n_hypotheses, n_states, n_actions)`, for all states or those given; 0 at an end."""
+        every = np.arange(self.process.n_states)
+        chosen = every if states is None else every[np.asarray(states, dtype=np.int64).ravel()]
+        q_values = back_up(
+            *_tables(self.process), self.weights.T.copy(), self.values.T, chosen
+        ).transpose(2, 0, 1)
+        if self.ends is not None:
+            q_values[self.ends[:, chosen]] = 0.0
+        return q_values
+
+
+def solve(
+    process: Process,
+    weights: ArrayLike,
+    *,
+    ends: ArrayLike | None = None,
+    tolerance: float = 1e-6,
+    max_sweeps: int = 100_000,
+    cache: bool = True,
+) -> Solution:
+    """Optimal values for each row of `weights`, `(n_hypotheses, n_features)`.
+
+    `ends`, `(n_hypotheses, n_states)`, marks states that are absorbing and worth 0 under a
+    hypothesis. With a discount below 1, every value is within `tolerance` of the truth. With a
+    discount of 1 there is no such bound, unless no state is returned to, when values are exact;
+    sweeps then stop at changes of `tolerance / 1000`. If they do not stop, or a value is
+    infinite, the solution is not `converged` and an `InferenceWarning` says so.
+
+    Recent solutions are cached by the identity of `process`, whose arrays must not be changed.
+    """
+    weights = np.array(weights, dtype=float, ndmin=2)
+    if weights.shape[1:] != process.features.shape[:1] or not np.isfinite(weights).all():
+        raise ValueError(f"weights must be finite and (n_hypotheses, {len(process.features)}).")
+    weights.flags.writeable = False
+    if ends is not None:
+        ends = np.array(ends, dtype=bool, order="C")
+        if ends.shape != (len(weights), process.n_states):
+            raise ValueError(f"ends must have shape {(len(weights), process.n_states)}.")
+        ends.flags.writeable = False
+
+    marks = None if ends is None else np.packbits(ends).tobytes()
+    key = (weakref.ref(process), weights.tobytes(), marks, tolerance, max_sweeps)
+    found = _CACHE.get(key) if cache else None
+    if found is None:
+        found = _solve(process, weights, ends, tolerance, max_sweeps)
+        if cache:
+            _CACHE.put(key, found)
+    solution = Solution(process, weights, ends, *found)
+    if not solution.converged:
+        warnings.warn(
+            f"Planning did not converge: after {solution.sweeps:,} sweeps, values still changed by "
+            f"{solution.residual:.3g}. Some state may have no way to an end: set a lower discount "
+            "or a time limit.",
+            InferenceWarning,
+            stacklevel=2,
+        )
+    return solution
+
+
+def evaluate(
+    process: Process, policy: Floats, *, ends: ArrayLike | None = None, tolerance: float = 1e-9
+) -> Floats:
+    """`(n_features, n_states)`: the expected discounted total of each feature under `policy`.
+
+    `policy` is `(n_states, n_actions)` probabilities and `ends` is `(n_states,)`. For a chance of
+    success, pass a process with a discount of 1 and a feature that is the chance of success now.
+    """
+    n_features, n_states, n_actions = process.features.shape
+    if policy.shape != (n_states, n_actions):
+        raise ValueError(f"policy must have shape {(n_states, n_actions)}.")
+    rows = np.arange(n_states * n_actions).reshape(policy.shape)
+    mixed = mix_rows(*_tables(process)[:3], rows, np.ascontiguousarray(policy, float), n_states)
+    features = np.einsum("fsa,sa->fs", process.features, policy)[:, :, None]
+    if ends is not None:
+        ends = np.broadcast_to(ends, (n_features, n_states))
+    chain = Process(*mixed, features, process.discount)
+    return solve(chain, np.eye(n_features), ends=ends, tolerance=tolerance, cache=False).values
+
+
+_Answer = tuple[Floats, bool, int, float]
+
+
+def _solve(
+    process: Process, weights: Floats, ends: Bools | None, tolerance: float, max_sweeps: int
+) -> _Answer:
+    discount = process.discount
+    if not 0 <= discount <= 1:
+        raise ValueError(f"the discount must be between 0 and 1; got {discount}.")
+    # A Bellman residual of e everywhere leaves an error of at most e / (1 - discount).
+    threshold = tolerance * (1 - discount if discount < 1 else 1e-3)
+    values, sweeps, residuals = solve_components(
+        *_tables(process),
+        weights.T.copy(),
+        np.zeros((0, 0), bool) if ends is None else ends.copy(),
+        _reach(weights, ends, discount),
+        threshold,
+        max_sweeps,
+    )
+    values.flags.writeable = False
+    largest = max(values.max(initial=0.0), -values.min(initial=0.0))
+    residual = float(residuals.max(initial=0.0)) if np.isfinite(largest) else np.inf
+    converged = bool(np.isfinite(largest) and residual <= max(threshold, 2 * ROUNDING * largest))
+    return values.T, converged, int(sweeps.max(initial=0)), residual
+
+
+def _reach(weights: Floats, ends: Bools | None, discount: float) -> Floats:
+    """How far each hypothesis lies along the line through the two before it; NaN if off it.
+
+    Values are convex and piecewise linear in the weights, so the same line through their values
+    is a start from below, and is already exact wherever the policy does not change.
+    """
+    reach = np.full(len(weights), np.nan)
+    if discount == 1 or len(weights) < 3:
+        return reach
+    steps = np.diff(weights, axis=0)
+    last, step = steps[:-1], steps[1:]
+    along = (last * step).sum(axis=1) / np.maximum((last * last).sum(axis=1), 1e-300)
+    on_line = np.abs(step - along[:, None] * last).max(axis=1) <= 1e-9 * np.abs(step).max(axis=1)
+    if ends is not None:
+        same = (ends[1:] == ends[:-1]).all(axis=1)
+        on_line &= same[1:] & same[:-1]
+    reach[2:] = np.where(on_line & (along >= 0) & (along <= 10), along, np.nan)
+    return reach
+
+
+def _tables(process: Process) -> tuple[Ints, Ints, Floats, Floats, float]:
+    """The process in the one set of types for which the kernels are compiled."""
+    return (
+        np.require(process.row_start, np.int64, "CW"),
+        np.require(process.successor, np.int32, "CW"),
+        np.require(process.probability, np.float64, "CW"),
+        np.require(process.features, np.float64, "CW"),
+        float(process.discount),
+    )
+
+
+class _Cache:
+    """The most recently used answers, up to `CACHE_BYTES`. It keeps no process alive."""
+
+    def __init__(self) -> None:
+        self._answers: OrderedDict[Hashable, _Answer] = OrderedDict()
+        self._bytes = 0
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable) -> _Answer | None:
+        with self._lock:
+            if key in self._answers:
+                self._answers.move_to_end(key)
+            return self._answers.get(key)
+
+    def put(self, key: Hashable, answer: _Answer) -> None:
+        with self._lock:
+            if key in self._answers or answer[0].nbytes > CACHE_BYTES:
+                return
+            self._answers[key] = answer
+            self._bytes += answer[0].nbytes
+            while self._bytes > CACHE_BYTES or len(self._answers) > CACHE_ENTRIES:
+                self._bytes -= self._answers.popitem(last=False)[1][0].nbytes
+
+
+_CACHE = _Cache()
