@@ -1,0 +1,35 @@
+"""Many decisions as tables of values, `values[option, rho]`, in the form that kernels read."""
+
+from typing import NamedTuple
+
+from socialtom.arrays import Floats, Ints
+from socialtom.compiled import kernel
+
+
+class ValueTables(NamedTuple):
+    """A menu's table is `own + rho * other` (14.26); an episode's is one of `planned`."""
+
+    rho: Floats  # (n_rho,)
+    option_start: Ints  # (n + 1,) into `own` and `other`
+    own: Floats
+    other: Floats
+    planned_row: Ints  # (n,) row of `planned`, or -1 for a menu
+    planned: Floats  # (n_distinct_states, most_options, n_rho)
+    most_options: int
+
+
+@kernel
+def fill_values(tables: ValueTables, i: int, out: Floats) -> int:
+    """Write decision i's table to the first rows of `out`, and return how many rows it has."""
+    first = tables.option_start[i]
+    n_options = tables.option_start[i + 1] - first
+    row = tables.planned_row[i]
+    for a in range(n_options):
+        if row < 0:
+            own, other = tables.own[first + a], tables.other[first + a]
+            for r in range(len(tables.rho)):
+                out[a, r] = own + tables.rho[r] * other
+        else:
+            for r in range(len(tables.rho)):
+                out[a, r] = tables.planned[row, a, r]
+    return n_options

@@ -1,0 +1,109 @@
+"""The public rules of a world: all that an observer may know besides the log."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import AfterValidator, Field, field_validator
+
+from socialtom.arrays import Floats
+from socialtom.errors import InputError
+from socialtom.files.settings import Settings
+
+MAX_GRID_POINTS = 1001
+MAX_PLANS = 4096
+MAX_MAGNITUDE = 1e12  # of a payoff, a grid point or beta: their products stay finite
+
+GridLike = str | Sequence[float] | Floats
+
+
+def even_grid(given: GridLike, name: str = "grid") -> Floats:
+    """The points of an evenly spaced grid, from `"LOW:HIGH:N"` or from the points themselves."""
+    try:
+        if isinstance(given, str):
+            first, last, count = given.split(":")
+            low, high, n = float(first), float(last), int(count)
+        else:
+            low, high, n = float(given[0]), float(given[-1]), len(given)
+    except (ValueError, TypeError, IndexError):
+        raise InputError(f'{name} "{given}" is not LOW:HIGH:N, such as -1:1:21.') from None
+    if not 1 <= n <= MAX_GRID_POINTS:
+        raise InputError(f"{name} has {n} points; it needs 1 to {MAX_GRID_POINTS}.")
+    if not (abs(low) <= MAX_MAGNITUDE and abs(high) <= MAX_MAGNITUDE):
+        raise InputError(f"{name} must lie within {MAX_MAGNITUDE:g} of 0.")
+    if not (low < high if n > 1 else low == high):
+        raise InputError(f'{name} "{given}" needs LOW below HIGH, or one point with LOW = HIGH.')
+    points = np.linspace(low, high, n)
+    if not isinstance(given, str) and not np.allclose(points, given):
+        raise InputError(f"{name} must be evenly spaced.")
+    return points
+
+
+def rho_grid(given: GridLike) -> Floats:
+    points = even_grid(given, "the rho grid")
+    if len(points) < 2:
+        raise InputError("the rho grid needs at least 2 points.")
+    return points
+
+
+def theta_grid(given: GridLike) -> Floats:
+    points = even_grid(given, "the theta grid")
+    if points[0] < 0:
+        raise InputError(f"the theta grid starts at {points[0]:g}, but theta cannot be negative.")
+    return points
+
+
+def _not_zero(value: float) -> float:
+    if value < 1 / MAX_MAGNITUDE:
+        raise ValueError(f"must be above 0; got {value:g}.")
+    return value
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Amount = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
+Positive = Annotated[float, Field(le=MAX_MAGNITUDE), AfterValidator(_not_zero)]
+
+
+class Grids(Settings):
+    """The values of rho that witnesses entertain, and the default grids of a run's observers."""
+
+    rho: str = "-1:1:21"
+    theta: str = "0:8:9"
+
+    @field_validator("rho")
+    @classmethod
+    def _check_rho(cls, given: str) -> str:
+        rho_grid(given)
+        return given
+
+    @field_validator("theta")
+    @classmethod
+    def _check_theta(cls, given: str) -> str:
+        theta_grid(given)
+        return given
+
+
+class Reputation(Settings):
+    """How witnesses judge an actor, and how far ahead the actor plans for their judgement."""
+
+    meta_reward: Literal["mean", "helpful"] = "mean"
+    judge: Literal["pair", "character"] = "pair"
+    memory: Share = 1.0
+    lookahead: int = Field(1, ge=1, le=12)
+    patience: Share = 1.0
+
+    def check_plans(self, n_options: int) -> None:
+        if self.lookahead > 1 and n_options**self.lookahead > MAX_PLANS:
+            raise InputError(
+                f"reputation.lookahead = {self.lookahead} over {n_options} options makes "
+                f"{n_options**self.lookahead:,} plans, past the limit of {MAX_PLANS:,}. "
+                "Look less far ahead, or offer fewer options."
+            )
+
+
+class Rules(Settings):
+    """`beta` is None unless the world gives everyone the same."""
+
+    grids: Grids = Grids()
+    reputation: Reputation = Reputation()
+    beta: Positive | None = None
