@@ -1,0 +1,176 @@
+import csv
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from socialtom import InputError
+from socialtom.files import sheets
+from socialtom.files.tables import read_table, write_csv
+
+COLUMNS = ["name", "net_gain", "chosen"]
+FORMS = {
+    "plain": "name,net_gain,chosen\n007,-1.5,1\nNA,2,0\nZoë,0.25,1\n",
+    "bom and crlf": "\ufeffname,net_gain,chosen\r\n007,-1.5,1\r\nNA,2,0\r\nZoë,0.25,1",
+    "old mac": "name,net_gain,chosen\r007,-1.5,1\rNA,2,0\rZoë,0.25,1\r",
+    "semicolons": "sep=;\nname;net_gain;chosen\n007;-1,5;TRUE\nNA;2;FALSE\nZoë;0,25;TRUE\n;;\n",
+    "tabs": "Name \t Net Gain\tCHOSEN\n007\t\u22121.5\tyes\n\n  \nNA\t2e0\tNo\nZoë\t.25\tYes\n",
+    "title": '"Study 2; by name, pilot\n\nx,chosen,NetGain,name\n,1,-1.5,007\n,0,2,NA\n,1,.25,Zoë',
+    "quoted": 'name, net_gain, chosen\n"007", "-1,5", 1.0\nNA , +2, 0.0\nZoë, "0,25", 1.0\n',
+    "trailing comma": "name,net_gain,chosen\n007,-1.5,1,\nNA,2,0,\nZoë,0.25,1,\n",
+    "short rows": "name,net_gain,chosen,note\n007,-1.5,1\nNA,2,0,late\nZoë,0.25,1\n",
+}
+FRAME = pd.DataFrame(
+    {"name": ["007", "NA", "Zoë"], "net_gain": [-1.5, 2, 0.25], "chosen": [True, False, True]}
+)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, name="t.csv"):
+        (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
+        return tmp_path / name
+
+    return save
+
+
+def contents(source, **options):
+    table = read_table(source, COLUMNS, **options)
+    return pd.DataFrame(
+        {
+            "name": table.text("name"),
+            "net_gain": table.numbers("net_gain"),
+            "chosen": table.flags("chosen"),
+        }
+    ).to_dict("list")
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_way_of_saving_a_table_reads_the_same(saved, form):
+    assert contents(saved(FORMS[form])) == FRAME.to_dict("list")
+
+
+def test_frames_and_parquet_read_the_same(tmp_path):
+    FRAME.astype({"name": "category"}).to_parquet(tmp_path / "t.parquet")
+    for source in [FRAME, FRAME.astype(object), FRAME.set_index("name"), tmp_path / "t.parquet"]:
+        assert contents(source) == FRAME.to_dict("list")
+
+
+def test_a_workbook_is_read_from_the_sheet_with_the_table_as_it_is_shown(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes", "on the study", "by", "us"])
+    sheet = book.create_sheet("data")
+    rows = [["Pilot"], [], [None, *COLUMNS], [None, 7, -1.5, True], [None, "NA", "2", False]]
+    for row in [*rows, [], [None, "Zoë", 0.25, "yes"]]:
+        sheet.append(row)
+    sheet["B4"].number_format = "000"
+    book.save(tmp_path / "t.XLSX")
+    assert contents(tmp_path / "t.XLSX") == FRAME.to_dict("list")
+
+    sheet["C7"] = "#DIV/0!"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match='sheet "data", row 7, column "net_gain": "#DIV/0!"'):
+        contents(tmp_path / "t.xlsx")
+
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match='"data" and "data Copy" could each be the table'):
+        contents(tmp_path / "t.xlsx")
+
+
+def test_a_mapping_reads_other_headers_and_wins_over_our_own(saved):
+    path = saved("Who,name,net_gain,chosen\n007,a,-1.5,1\nNA,b,2,0\nZoë,c,0.25,1\n")
+    assert contents(path, columns={"name": "who"}) == FRAME.to_dict("list")
+    with pytest.raises(InputError, match='Did you mean "name"'):
+        contents(path, columns={"nmae": "who"})
+    with pytest.raises(InputError, match='no column "subject"'):
+        contents(path, columns={"name": "subject"})
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("x;y\n1,234;0\n", [1.234]),
+        ("x;y\n1.234;0.5\n", [1.234]),
+        ("x,y\n1.234,0\n", [1.234]),
+        ("x\ty\n1,234\t0,5\n", [1.234]),
+        ("x;y\n1.234,5;0\n-1 000,25;0\n", [1234.5, -1000.25]),
+        ('x,y\n"1,234.5",0\n"1,000,000",0\n', [1234.5, 1e6]),
+    ],
+)
+def test_a_decimal_mark_is_read_as_the_file_uses_it(saved, text, expected):
+    assert read_table(saved(text), ["x"]).numbers("x").tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "text", ['x,y\n"1,234",0\n', "x\ty\n1,234\t0\n", "x;y\n1.234;0,5\n", "x;y\n1.000;500\n"]
+)
+def test_a_mark_that_could_be_thousands_is_refused(saved, text):
+    with pytest.raises(InputError, match=r'line 2, column "x": "1.\d+" is ambiguous'):
+        read_table(saved(text), ["x"]).numbers("x")
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("", "has a header but no rows"),
+        ("\n\na,,1", 'line 4, column "net_gain": the cell is empty'),
+        ('"a\nb",1,1\nc,n/a,1', 'line 4, column "net_gain": "n/a" is not a finite number'),
+        ("a,1e999,1", '"1e999" is not a finite number'),
+        ("a,nan,1", '"nan" is not a finite number'),
+        ("a,1,2", 'line 2, column "chosen": "2" is not 1/0'),
+        (",1,1", 'line 2, column "name": the cell is empty'),
+        ("a,1,1\nb,1,5,1", "line 3: has 4 cells, and the header has 3"),
+        ('a,1,1\n"b,1,1\nc,1,1', "line 3: not valid CSV"),
+    ],
+)
+def test_a_bad_cell_is_refused_by_place_and_cause(saved, rows, message):
+    with pytest.raises(InputError, match=message):
+        contents(saved(f"name,net_gain,chosen\n{rows}"))
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "message"),
+    [
+        ("t.csv", "", "the file is empty"),
+        ("t.csv", "\n \n", "the file is empty"),
+        ("t.csv", "name,gain,chosen\na,1,1", 'no column "net_gain". Its columns are: "name"'),
+        ("t.csv", "name,name,net_gain,chosen\na,b,1,1", 'columns 1 and 2 are each "name"'),
+        ("t.csv", FORMS["plain"].encode("cp1252"), "not UTF-8"),
+        ("t.xlsx", "name", "not a readable .xlsx"),
+        ("t.parquet", "name", "not a readable Parquet"),
+        ("t.xls", "name", "Save it as CSV"),
+    ],
+)
+def test_a_bad_file_is_refused_by_name(saved, name, data, message):
+    with pytest.raises(InputError, match=f"{name}: .*{message}"):
+        contents(saved(data, name))
+
+
+def test_the_size_limit_counts_what_a_file_unpacks_to(saved, tmp_path, monkeypatch):
+    monkeypatch.setattr(sheets, "MAX_BYTES", 50_000)
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("sheet.xml", " " * 60_000)
+    pd.DataFrame({"name": ["a" * 100] * 1000}).to_parquet(tmp_path / "t.parquet")
+    for path in [saved("a" * 60_000), tmp_path / "t.xlsx", tmp_path / "t.parquet"]:
+        with pytest.raises(InputError, match="limit of 50,000 bytes"):
+            read_table(path)
+
+
+def test_missing_numbers_are_nan_only_when_allowed(saved):
+    table = read_table(saved("item,x\na,NA\nb,\nc,3\n"), ["x"])
+    np.testing.assert_array_equal(table.numbers("x", allow_empty=True), [np.nan, np.nan, 3])
+
+
+def test_written_names_cannot_run_as_formulas_and_come_back_as_typed(tmp_path):
+    names = ["=1+1", "+a", "-a", "@a", "'=1", "a;=1", "O'Neil", "'tis", "007", "-3", '"=1"']
+    write_csv(pd.DataFrame({"name": names, "=x": -1.5}), tmp_path / "t.csv")
+    with (tmp_path / "t.csv").open() as file:
+        header, *rows = csv.reader(file)
+    assert header == ["name", "'=x"]
+    assert [row[0] for row in rows[:6]] == ["'=1+1", "'+a", "'-a", "'@a", "''=1", "a;'=1"]
+    assert [row[0] for row in rows[6:10]] == names[6:10]
+    assert {row[1] for row in rows} == {"-1.5"}
+    assert read_table(tmp_path / "t.csv", ["name", "=x"]).text("name").tolist() == names
