@@ -6,7 +6,7 @@ import warnings
 import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from socialtom.arrays import Ints
+from socialtom.arrays import Bools, Ints
 from socialtom.errors import InputError
 from socialtom.files import formulas
 
@@ -41,6 +41,13 @@ class Sheet:
     lines: Ints  # where each row is in the source, counted from 1
     unit: str = "row"  # what the source calls one of `lines`
     separator: str | None = None
+
+    def where(self, keep: Bools) -> "Sheet":
+        """Some of the rows."""
+        if keep.all():
+            return self
+        cells = [column.filter(keep) for column in self.cells]
+        return replace(self, cells=cells, lines=self.lines[keep])
 
 
 def fold(header: str) -> str:
@@ -279,13 +286,10 @@ def _tidy(sheet: Sheet) -> Sheet:
     used = np.zeros(len(sheet.lines), bool)
     for column in cells:
         used |= ~is_blank(column)
-    if not used.all():
-        cells = [column.filter(used) for column in cells]
-    header = [name.strip() for name in sheet.header]
-    return Sheet(sheet.name, header, cells, sheet.lines[used], sheet.unit, sheet.separator)
+    return replace(sheet, header=[name.strip() for name in sheet.header], cells=cells).where(used)
 
 
-def is_blank(column: pa.Array) -> np.ndarray:
+def is_blank(column: pa.Array) -> Bools:
     """Which cells of a sheet's column hold nothing."""
     blank = pc.equal(column, "") if column.type == pa.string() else column.is_null(nan_is_null=True)
     return blank.to_numpy(zero_copy_only=False)

@@ -5,7 +5,7 @@ is guessed from a column's contents, and every refusal can name the line, the co
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -49,6 +49,14 @@ class Table:
     def header(self) -> list[str]:
         """Every column's header, as typed."""
         return [name for name in self.sheet.header if name]
+
+    def called(self, name: str, unit: str) -> "Table":
+        """The same table, under other words in messages."""
+        return replace(self, sheet=replace(self.sheet, name=name, unit=unit))
+
+    def where(self, keep: Bools) -> "Table":
+        """Some of the rows, which still know their place in the source."""
+        return replace(self, sheet=self.sheet.where(keep))
 
     def require(self, *columns: str) -> None:
         """Refuse the table unless it has each of `columns`, once."""
@@ -125,6 +133,11 @@ class Table:
         where = f', column "{self.sheet.header[self._position(column)]}"' if column else ""
         return InputError(f"{self.name}, {self.place(row)}{where}: {cause}")
 
+    def missing(self, header: str, fix: str) -> InputError:
+        """An error that names a column that the table lacks, and those that it has."""
+        found = ", ".join(f'"{name:.40}"' for name in self.header[:20])
+        return InputError(f'{self.name}: has no column "{header}". Its columns are: {found}. {fix}')
+
     def refuse(self, bad: Bools, column: str, cause: str) -> None:
         """Raise for the first row that is `bad`. "{value}" in `cause` stands for its cell."""
         if bad.any():
@@ -152,7 +165,8 @@ class Table:
     def _positions(self, column: str) -> list[int]:
         wanted = self.headers.get(column, column)
         # A header that the mapping gives another meaning no longer has its own.
-        if column not in self.headers and fold(wanted) in map(fold, self.headers.values()):
+        taken = map(fold, self.headers.values())
+        if column not in self.headers and fold(wanted) in taken:
             return []
         named = list(enumerate(self.sheet.header))
         exact = [position for position, name in named if name == wanted]
@@ -166,11 +180,7 @@ class Table:
             which = " and ".join(str(position + 1) for position in positions)
             raise InputError(f'{self.name}: columns {which} are each "{wanted}". Keep one.')
         if not positions:
-            found = ", ".join(f'"{name:.40}"' for name in self.header[:20])
-            raise InputError(
-                f'{self.name}: has no column "{wanted}". Its columns are: {found}. '
-                f"Rename one, or map it as {column}=HEADER."
-            )
+            raise self.missing(wanted, f"Rename one, or map it as {column}=HEADER.")
         return positions[0]
 
 

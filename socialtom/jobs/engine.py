@@ -1,0 +1,195 @@
+"""The one way to spread work: in this process, over local processes, or on a Dask cluster."""
+
+import os
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from socialtom.errors import InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MAX_WORKERS = 256
+CONNECT_SECONDS = 10
+_THREAD_LIMITS = ("NUMBA", "OMP", "OPENBLAS", "MKL")
+
+
+class WorkerLost(RuntimeError):
+    """The process that ran a task ended, each time that the task was tried."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Runs a function on many items, holding only a few of them at a time."""
+
+    executor: Executor
+    in_flight: Callable[[], int]  # how many tasks to hand out at once; a cluster can grow
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """`function` of each item, in order. The first error is raised."""
+        running: deque[Future[R]] = deque()
+        for item in items:
+            running.append(self.executor.submit(function, item))
+            while len(running) >= self.in_flight():
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+    def each(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, Future[R]]]:
+        """Each item with its finished future, as soon as it finishes, whether it failed or not."""
+        running: dict[Future[R], T] = {}
+
+        def finished() -> Iterator[tuple[T, Future[R]]]:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future
+
+        for item in items:
+            running[self.executor.submit(function, item)] = item
+            while len(running) >= self.in_flight():
+                yield from finished()
+        while running:
+            yield from finished()
+
+
+def cores() -> int:
+    """How many cores this process may use, within any limit set by a container or a queue."""
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+@contextmanager
+def engine(workers: int = 1, scheduler: str | None = None) -> Iterator[Engine]:
+    """An engine on `workers` local processes, or on the Dask cluster at `scheduler`.
+
+    One worker means this process. Work that is still running when the block ends is stopped.
+    """
+    if not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"workers: must be from 1 to {MAX_WORKERS}; got {workers}.")
+    if scheduler is not None:
+        if workers != 1:
+            raise InputError(
+                "Give workers or a scheduler, not both: a cluster has its own workers."
+            )
+        with _cluster(scheduler) as on_cluster:
+            yield on_cluster
+    elif workers == 1:
+        yield Engine(_ThisProcess(), lambda: 1)
+    else:
+        with closing(_Processes(workers)) as processes:
+            yield Engine(processes, lambda: 2 * workers)
+
+
+class _ThisProcess(Executor):
+    def submit(self, function: Callable[..., R], /, *args: Any, **kwargs: Any) -> Future[R]:
+        future: Future[R] = Future()
+        try:
+            future.set_result(function(*args, **kwargs))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
+class _Processes(Executor):
+    """Local processes, each in a pool of its own, so that one that dies takes no other's task.
+
+    They are loky's, which need no `if __name__ == "__main__"` and take a notebook's functions.
+    """
+
+    def __init__(self, workers: int) -> None:
+        # Without a share each, every process would start a thread for every core.
+        share = str(max(1, cores() // workers))
+        limits = (f"{library}_NUM_THREADS" for library in _THREAD_LIMITS)
+        self._environment = {name: share for name in limits if name not in os.environ}
+        self._threads = ThreadPoolExecutor(workers)
+        self._lock = threading.Lock()
+        self._closed = False
+        self._pools: dict[int, Any] = {}
+        self._idle: SimpleQueue[int] = SimpleQueue()
+        for slot in range(workers):
+            self._idle.put(slot)
+
+    def submit(self, function: Callable[..., R], /, *args: Any, **kwargs: Any) -> Future[R]:
+        return self._threads.submit(self._run, function, *args, **kwargs)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for pool in list(self._pools.values()):
+            pool.shutdown(kill_workers=True)
+        self._threads.shutdown()
+
+    def _run(self, function: Callable[..., R], /, *args: Any, **kwargs: Any) -> R:
+        slot = self._idle.get()
+        try:
+            for _ in range(2):  # the first death may be no fault of the task's
+                try:
+                    return self._start(slot, function, *args, **kwargs).result()
+                except BrokenExecutor:
+                    self._pools.pop(slot, None)
+            raise WorkerLost("its process ended abruptly twice, perhaps for lack of memory.")
+        finally:
+            self._idle.put(slot)
+
+    def _start(self, slot: int, /, *args: Any, **kwargs: Any) -> Future[Any]:
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        with self._lock:
+            if self._closed:
+                raise WorkerLost("the engine was closed.")
+            if slot not in self._pools:
+                self._pools[slot] = ProcessPoolExecutor(
+                    1, env=self._environment, initializer=_end_with, initargs=(os.getpid(),)
+                )
+            return self._pools[slot].submit(*args, **kwargs)
+
+
+def _end_with(parent: int) -> None:
+    """Keep a worker from outliving a parent that was killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Engine]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('A scheduler needs Dask: pip install "socialtom[cluster]".') from None
+    if not address.strip():  # Dask would start a cluster of its own
+        raise InputError("scheduler: the address is empty. Write it as tcp://HOST:PORT.")
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"{address}: no Dask scheduler answers ({error}). Give the address that "
+            "`dask scheduler` prints, as tcp://HOST:PORT."
+        ) from None
+    with client:
+        if not client.nthreads():
+            print(f"{address}: waiting for a worker to join.", file=sys.stderr)
+        yield Engine(
+            client.get_executor(pure=False), lambda: 2 * max(1, sum(client.nthreads().values()))
+        )
