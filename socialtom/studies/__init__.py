@@ -1,1 +1,21 @@
 """Scoring models against the truth or against people's ratings."""
+
+from socialtom.studies.comparison import Comparison, compare
+from socialtom.studies.models import Fit, Fixed, Grid
+from socialtom.studies.ratings import Ratings
+from socialtom.studies.regression import Logistic, Regression
+from socialtom.studies.statistics import score
+from socialtom.studies.validation import random_holdouts
+
+__all__ = [
+    "Comparison",
+    "Fit",
+    "Fixed",
+    "Grid",
+    "Logistic",
+    "Ratings",
+    "Regression",
+    "compare",
+    "random_holdouts",
+    "score",
+]

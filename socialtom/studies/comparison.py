@@ -1,0 +1,236 @@
+"""Several models scored against the same ratings, on items that they were not fitted to."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from socialtom.arrays import Floats
+from socialtom.errors import InputError, did_you_mean
+from socialtom.files.output import claim
+from socialtom.files.tables import write_csv
+from socialtom.studies.models import MAIN_MODEL, Fixed, Model, Target
+from socialtom.studies.ratings import Ratings
+from socialtom.studies.statistics import STATISTICS, Estimate, resample
+from socialtom.studies.validation import cross_validate
+from socialtom.views import style
+from socialtom.views.ratings import plot_agreement
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_ESTIMATES = (*STATISTICS, "r_gap")
+_ENDS = ("", "_low", "_high")
+_SCORE_COLUMNS = (
+    *("measure", "model", "n_items"),
+    *(name + end for name in _ESTIMATES for end in _ENDS),
+    *("n_fitted", "held_out", "n_raters", "reliability", "ceiling"),
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Each model's predictions and scores.
+
+    `predictions`: `measure, item, model, prediction, human`; held out wherever a model was fitted.
+    `scores`: a row for each measure and model. `r`, `spearman`, `rmse` and `r_gap` (the main
+    model's r less this one's, on the same resamples) come with `_low` and `_high`, their 95%
+    interval. `ceiling` is the square root of the split-half `reliability`.
+    `parameters`: `measure, model, parameter, value, share_of_folds`; the value fitted to all the
+    items, and the share of the cross-validation's fits that chose the same.
+    """
+
+    predictions: pd.DataFrame
+    scores: pd.DataFrame
+    parameters: pd.DataFrame
+
+    def score(self, measure: str, model: str = MAIN_MODEL) -> pd.Series:
+        """One row of `scores`, so that `result.score("desire").r` is a number."""
+        return _select(self.scores, measure, model).iloc[0]
+
+    def summary(self) -> str:
+        """The scores as text, a table for each measure."""
+        blocks = [
+            "\n".join([heading, _aligned(table), *notes])
+            for heading, table, notes in self._blocks()
+        ]
+        return "\n\n".join([*blocks, self._footnote()])
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        blocks = [
+            f"<p><b>{escape(heading)}</b></p>{table.to_html(index=False)}"
+            + "".join(f"<p>{escape(note)}</p>" for note in notes)
+            for heading, table, notes in self._blocks()
+        ]
+        return "".join(blocks) + f"<p>{escape(self._footnote())}</p>"
+
+    def plot(
+        self, measure: str | None = None, model: str = MAIN_MODEL, ax: Axes | None = None
+    ) -> Axes:
+        """A model's predictions against the mean ratings of a measure, by default the first."""
+        measure = self._rated().measure.iloc[0] if measure is None else measure
+        r = self.score(measure, model).r
+        rows = _select(self.predictions, measure, model).dropna()
+        title = f"{model}\n{measure}: r " + ("is undefined" if np.isnan(r) else f"= {r:.2f}")
+        colour = style.SERIES[0] if model == MAIN_MODEL else style.INK
+        return plot_agreement(rows.prediction.to_numpy(), rows.human.to_numpy(), title, colour, ax)
+
+    def figure(self) -> Figure:
+        """Every scatter plot: a row for each measure and a column for each model."""
+        measures, models = (list(self._rated()[key].unique()) for key in ("measure", "model"))
+        columns = len(models) if len(measures) > 1 else 4
+        figure, panels = style.panels(len(measures) * len(models), columns, (2.8, 2.8))
+        scored = set(zip(self.scores.measure, self.scores.model, strict=True))
+        for ax, pair in zip(panels, ((a, b) for a in measures for b in models), strict=True):
+            if pair in scored:
+                self.plot(*pair, ax=ax)
+            else:
+                ax.set_axis_off()
+        return figure
+
+    def save(self, folder: str | Path) -> None:
+        """Write predictions.csv and, given ratings, scores.csv, parameters.csv and scatter.png."""
+        folder = Path(folder)
+        claim(folder, (), overwrite=True)
+        write_csv(self.predictions, folder / "predictions.csv")
+        if len(self.scores):
+            write_csv(self.scores, folder / "scores.csv")
+            write_csv(self.parameters, folder / "parameters.csv")
+            style.save(self.figure(), folder / "scatter.png", dpi=110)
+
+    def _rated(self) -> pd.DataFrame:
+        if self.scores.empty:
+            raise InputError("There are no ratings to plot the predictions against.")
+        return self.scores
+
+    def _blocks(self) -> Iterable[tuple[str, pd.DataFrame, list[str]]]:
+        for measure, rows in self.scores.groupby("measure", sort=False):
+            first = rows.iloc[0]
+            heading = f"{measure}: {first.n_items} items; " + (
+                "no noise ceiling without several raters' own ratings"
+                if np.isnan(first.ceiling)
+                else f"{first.n_raters} raters; noise ceiling on r {first.ceiling:.3f} "
+                f"(split-half reliability {first.reliability:.3f})"
+            )
+            table = pd.DataFrame({"model": rows.model})
+            for name, title in zip(STATISTICS, ("r", "Spearman", "RMSE"), strict=True):
+                ends = rows[[name + end for end in _ENDS]].to_numpy()
+                table[title] = [str(Estimate(*row)) for row in ends]
+            caveats = np.where(rows.held_out, "", ", not held out")
+            table["fitted"] = [f"{n}{c}" for n, c in zip(rows.n_fitted, caveats, strict=True)]
+            fitted = self.parameters[self.parameters.measure == measure]
+            notes = [
+                f"  {model} on all items: " + ", ".join(map(_setting, own.parameter, own.value))
+                for model, own in fitted[fitted.parameter != "penalty"].groupby("model", sort=False)
+            ]
+            yield heading, table, notes
+
+    def _footnote(self) -> str:
+        if self.scores.empty:
+            return f"{len(self.predictions)} predictions, and no ratings to score them against."
+        return "Fitted models are scored on held-out items. Brackets are 95% bootstrap intervals."
+
+
+def compare(
+    ratings: Ratings | Iterable[Ratings],
+    models: Iterable[Model],
+    *,
+    folds: int | None = None,
+    seed: int = 0,
+) -> Comparison:
+    """Score `models` against `ratings`, one `Ratings` for each measure.
+
+    A model that learns from the ratings is refitted with each group of items held out in turn, or
+    with the groups dealt at random into `folds` parts. Its held-out predictions are pooled and then
+    scored. The intervals resample groups of those predictions, without refitting.
+    """
+    ratings, models = [ratings] if isinstance(ratings, Ratings) else list(ratings), list(models)
+    _require_distinct("measure", [rated.measure for rated in ratings])
+    _require_distinct("model", [model.name for model in models])
+    targets = {r.measure: Target(r.items, r.groups, r.mean) for r in ratings}
+    results = {m.name: cross_validate(m, targets, folds, seed) for m in models}
+    predictions, scores, parameters = [], [], []
+    for rated in ratings:
+        measure = rated.measure
+        held_out = {name: p[measure] for name, (p, _) in results.items() if measure in p}
+        estimates = _estimates(rated, held_out, seed)
+        for model in (model for model in models if model.name in held_out):
+            key = {"measure": measure, "model": model.name}
+            columns = {"item": rated.items, "prediction": held_out[model.name], "human": rated.mean}
+            predictions.append(pd.DataFrame(key | columns))
+            whole, *parts = results[model.name][1]
+            declared = model.n_fitted if isinstance(model, Fixed) else 0
+            fitted = {"n_fitted": whole.n_fitted.get(measure, declared), "held_out": not declared}
+            if estimates:
+                scores.append(key | estimates[model.name] | fitted)
+            for name, value in whole.parameters.get(measure, {}).items():
+                same = [np.array_equal(part.parameters[measure][name], value) for part in parts]
+                share = float(np.mean(same)) if same else 1.0
+                parameters.append((measure, model.name, name, value, share))
+    order = ["measure", "item", "model", "prediction", "human"]
+    return Comparison(
+        pd.concat(predictions, ignore_index=True)[order],
+        pd.DataFrame(scores, columns=list(_SCORE_COLUMNS)),
+        pd.DataFrame(
+            parameters, columns=["measure", "model", "parameter", "value", "share_of_folds"]
+        ),
+    )
+
+
+def _estimates(
+    rated: Ratings, predictions: Mapping[str, Floats], seed: int
+) -> dict[str, dict[str, Any]]:
+    """The columns of `scores` that measure agreement, for each model; nothing if nobody rated."""
+    known = np.isfinite(rated.mean)
+    if not (known.any() and predictions):
+        return {}
+    weights = resample(list(np.array(rated.groups)[known]), seed)
+    resampled = {
+        model: {name: f(p[known], rated.mean[known], weights) for name, f in STATISTICS.items()}
+        for model, p in predictions.items()
+    }
+    main = resampled.get(MAIN_MODEL, next(iter(resampled.values())))["r"]
+    reliability = rated.reliability(seed)
+    common = {"n_items": int(known.sum()), "n_raters": rated.n_raters, "reliability": reliability}
+    rows = {model: common | {"ceiling": np.sqrt(reliability)} for model in predictions}
+    for model, statistics in resampled.items():
+        for name, values in (statistics | {"r_gap": main - statistics["r"]}).items():
+            ends = astuple(Estimate.of(values))
+            rows[model] |= {name + end: value for end, value in zip(_ENDS, ends, strict=True)}
+    return rows
+
+
+def _require_distinct(kind: str, names: Sequence[str]) -> None:
+    if not names:
+        raise InputError(f"A comparison needs at least one {kind}.")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f'The {kind} "{repeated[0]}" is given twice.')
+
+
+def _select(table: pd.DataFrame, measure: str, model: str) -> pd.DataFrame:
+    for column, name in (("measure", measure), ("model", model)):
+        if name not in (known := list(table[column].unique())):
+            raise InputError(f'No {column} "{name}" was scored.{did_you_mean(name, known)}')
+        table = table[table[column] == name]
+    return table
+
+
+def _setting(name: str, value: Any) -> str:
+    return f"{name} = {value:.4g}" if isinstance(value, float) else f"{name} = {value}"
+
+
+def _aligned(table: pd.DataFrame) -> str:
+    rows = [list(table.columns), *table.to_numpy().tolist()]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,123 @@
+"""Cue models: regressions of the ratings on surface features, regularised by an inner loop."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from socialtom.arrays import Floats
+from socialtom.errors import InputError
+from socialtom.observers.softmax_regression import fit_softmax, standardiser
+from socialtom.studies.models import Fit, Target, by_measure
+
+# (training cues, training ratings, penalty, cues to predict) -> predictions
+Learner = Callable[[Floats, Floats, float, Floats], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """Ridge regression with an intercept, fitted to each measure apart.
+
+    `cues` holds `(n_items, n_cues)` for each measure, or `(n_items,)` for a single cue. They are
+    standardised on the training items, and the penalty is the one of `penalties` that predicts
+    best when groups of those items are held out in turn. `penalties=[0]` is least squares.
+    `limits` clips the predictions to the rating scale.
+    """
+
+    name: str
+    cues: Mapping[str, Any]
+    penalties: Sequence[float] = (0.001, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
+    limits: tuple[float, float] = (-np.inf, np.inf)
+
+    def fit(self, targets: Mapping[str, Target]) -> Fit:
+        predictions, n_fitted, parameters = {}, {}, {}
+        for measure, cues, place in by_measure(self.name, self.cues, targets):
+            target, cues = targets[measure], _as_rows(cues)
+            if len(cues) != len(target.items):
+                raise InputError(
+                    f"{place}: {len(cues)} rows of cues for {len(target.items)} items."
+                )
+            predictions[measure], penalty = _tuned(
+                self._learn, cues, target.human[:, None], target.groups, self.penalties, 10, place
+            )
+            n_fitted[measure] = cues.shape[1] + 1 + (len(self.penalties) > 1)
+            parameters[measure] = {"penalty": penalty}
+        return Fit(predictions, n_fitted, parameters)
+
+    def _learn(self, cues: Floats, human: Floats, penalty: float, asked: Floats) -> Floats:
+        centre, scale = standardiser(cues)
+        x = (cues - centre) / scale
+        normal = x.T @ x + penalty * np.eye(x.shape[1])
+        weights = np.linalg.lstsq(normal, x.T @ (human - human.mean()), rcond=1e-12)[0]
+        return np.clip(human.mean() + (asked - centre) / scale @ weights, *self.limits)
+
+
+@dataclass(frozen=True, eq=False)
+class Logistic:
+    """Multinomial logistic regression, for ratings that divide belief among each trial's options.
+
+    `cues` holds `(n_trials, n_cues)` for each measure, whose items run through the options of the
+    first trial, then of the second, and so on. A trial's ratings are scaled to sum to 1, as its
+    predictions do. The penalty is chosen as in `Regression`, and must be above 0.
+    """
+
+    name: str
+    cues: Mapping[str, Any]
+    penalties: Sequence[float] = (0.01, 0.1, 1.0, 10.0)
+
+    def fit(self, targets: Mapping[str, Target]) -> Fit:
+        predictions, n_fitted, parameters = {}, {}, {}
+        for measure, cues, place in by_measure(self.name, self.cues, targets):
+            target, cues = targets[measure], _as_rows(cues)
+            n_options, extra = divmod(len(target.items), len(cues))
+            if extra or n_options < 2:
+                raise InputError(
+                    f"{place}: {len(target.items)} items are not two or more options "
+                    f"for each of {len(cues)} trials."
+                )
+            human = target.human.reshape(len(cues), n_options)
+            if (human < 0).any() or 0 in self.penalties:
+                raise InputError(f"{place}: needs ratings of 0 or more, and penalties above 0.")
+            total = human.sum(axis=1, keepdims=True)
+            shares, groups = human / np.where(total > 0, total, np.nan), target.groups[::n_options]
+            predictions[measure], penalty = _tuned(
+                self._learn, cues, shares, groups, self.penalties, 4, place
+            )
+            n_fitted[measure] = (cues.shape[1] + 1) * (n_options - 1) + (len(self.penalties) > 1)
+            parameters[measure] = {"penalty": penalty}
+        return Fit(predictions, n_fitted, parameters)
+
+    def _learn(self, cues: Floats, shares: Floats, penalty: float, asked: Floats) -> Floats:
+        return np.exp(fit_softmax(cues, shares, penalty).log_predict(asked))
+
+
+def _as_rows(cues: Floats) -> Floats:
+    cues = np.atleast_1d(cues)
+    return cues.reshape(len(cues), -1) if cues.size else np.empty((1, 0))
+
+
+def _tuned(
+    learn: Learner,
+    cues: Floats,
+    human: Floats,
+    groups: Sequence[str],
+    penalties: Sequence[float],
+    inner_folds: int,
+    place: str,
+) -> tuple[Floats, float]:
+    """Predictions of every row, and the penalty with the least squared error in an inner loop."""
+    if len(penalties) == 0 or not all(0 <= penalty < np.inf for penalty in penalties):
+        raise InputError(f"{place}: penalties must be one or more numbers, none below 0.")
+    known = np.isfinite(human).all(axis=1)
+    if not known.any():
+        raise InputError(f"{place}: no ratings are left to fit. Rate at least two groups of items.")
+    x, y = cues[known], human[known]
+    fold = np.unique(np.asarray(groups)[known], return_inverse=True)[1] % inner_folds
+
+    def error(penalty: float) -> float:
+        tests = (fold == k for k in np.unique(fold))
+        return sum(((learn(x[~t], y[~t], penalty, x[t]) - y[t]) ** 2).sum() for t in tests)
+
+    penalty = min(penalties, key=error) if fold.any() and len(penalties) > 1 else max(penalties)
+    return learn(x, y, penalty, cues).ravel(), float(penalty)

@@ -1,0 +1,136 @@
+"""Agreement between predictions and ratings, its bootstrap interval, and the noise ceiling."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from socialtom.arrays import Floats
+from socialtom.errors import InputError
+
+LEVEL = 0.95
+RESAMPLES = 2000
+SPLITS = 1000
+
+
+def pearson(x: Floats, y: Floats, weights: Floats) -> Floats:
+    """Pearson's r along the last axis, each item counted `weights` times; NaN if one is flat."""
+    share = weights / weights.sum(axis=-1, keepdims=True)
+    dx, dy = (v - (share * v).sum(axis=-1, keepdims=True) for v in (x, y))
+    sd_x, sd_y = (np.sqrt((share * d**2).sum(axis=-1)) for d in (dx, dy))
+    # Rounding leaves a constant a trace of variance, whose correlation would be noise.
+    varies = (sd_x > 1e-12 * np.abs(x).max(axis=-1)) & (sd_y > 1e-12 * np.abs(y).max(axis=-1))
+    r = (share * dx * dy).sum(axis=-1) / np.where(varies, sd_x * sd_y, np.nan)
+    return np.clip(r, -1.0, 1.0)
+
+
+def spearman(x: Floats, y: Floats, weights: Floats) -> Floats:
+    """Spearman's rank correlation along the last axis. Ties share their mean rank."""
+    return pearson(_ranks(x, weights), _ranks(y, weights), weights)
+
+
+def rmse(x: Floats, y: Floats, weights: Floats) -> Floats:
+    """The root mean squared difference along the last axis."""
+    return np.sqrt((weights * (x - y) ** 2).sum(axis=-1) / weights.sum(axis=-1))
+
+
+STATISTICS = {"r": pearson, "spearman": spearman, "rmse": rmse}
+
+
+def _ranks(x: Floats, weights: Floats) -> Floats:
+    if x.ndim > 1:
+        return np.stack([_ranks(row, weights) for row in x])
+    order = np.argsort(x)
+    _, first, tie = np.unique(x[order], return_index=True, return_inverse=True)
+    tied = np.add.reduceat(weights[..., order], first, axis=-1)
+    return (tied.cumsum(axis=-1) - (tied - 1) / 2)[..., tie[np.argsort(order)]]
+
+
+def resample(groups: Sequence[str], seed: int) -> Floats:
+    """`(1 + RESAMPLES, n_items)`: how often each item is drawn when whole groups are resampled.
+
+    Row 0 is the sample itself, so a statistic of these weights starts with its own estimate.
+    """
+    names, group = np.unique(np.asarray(groups), return_inverse=True)
+    chances = np.full(len(names), 1 / len(names))
+    counts = np.random.default_rng(seed).multinomial(len(names), chances, size=RESAMPLES)
+    return np.vstack([np.ones(len(names)), counts])[:, group]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A statistic and its central 95% percentile bootstrap interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, resampled: Floats) -> "Estimate":
+        """From a statistic of `resample`'s rows. Resamples that leave it undefined are ignored."""
+        defined = resampled[1:][np.isfinite(resampled[1:])]
+        tails = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
+        low, high = np.quantile(defined, tails) if len(defined) else (np.nan, np.nan)
+        return cls(float(resampled[0]), float(low), float(high))
+
+    def __str__(self) -> str:
+        if np.isnan(self.value):
+            return "undefined"
+        digits = 1 if abs(self.value) >= 10 else 3
+        return f"{self.value:.{digits}f} [{self.low:.{digits}f}, {self.high:.{digits}f}]"
+
+
+@dataclass(frozen=True)
+class Score:
+    """How well predictions agree with ratings. A correlation with a constant is NaN."""
+
+    r: Estimate
+    spearman: Estimate
+    rmse: Estimate
+
+
+def score(
+    prediction: ArrayLike, human: ArrayLike, groups: Sequence[str] | None = None, *, seed: int = 0
+) -> Score:
+    """r, Spearman and RMSE, with intervals from resampling the items, or their `groups`."""
+    x, y = (np.asarray(v, dtype=float).ravel() for v in (prediction, human))
+    groups = [str(index) for index in range(len(x))] if groups is None else groups
+    if not len(x) == len(y) == len(groups) > 0:
+        raise InputError(
+            f"score: got {len(x)} predictions, {len(y)} ratings, {len(groups)} groups."
+        )
+    if not (np.isfinite(x).all() and np.isfinite(y).all()):
+        raise InputError("score: every prediction and rating must be a finite number.")
+    weights = resample(groups, seed)
+    return Score(**{name: Estimate.of(f(x, y, weights)) for name, f in STATISTICS.items()})
+
+
+def rater_means(values: Floats) -> Floats:
+    """The mean of each column of `(n_raters, n_items)`, and NaN where nobody gave a rating."""
+    count = np.isfinite(values).sum(axis=0)
+    return np.nansum(values, axis=0) / np.where(count > 0, count, np.nan)
+
+
+def split_half_reliability(
+    values: Floats, target: Callable[[Floats], Floats] = rater_means, seed: int = 0
+) -> float:
+    """The reliability of the mean ratings: the r expected with a second panel of the same size.
+
+    `r` is the correlation between the `target`s of two random halves of the rows of `values`,
+    averaged over splits, and Spearman-Brown's `2r / (1 + r)` steps it up to the whole panel. This
+    is the share of the means' variance that is signal, so a perfect model can expect a correlation
+    of its *square root*. NaN if no split leaves three items that both halves rated.
+    """
+    rng = np.random.default_rng(seed)
+    found = []
+    for _ in range(SPLITS if len(values) > 1 else 0):
+        halves = np.array_split(rng.permutation(len(values)), 2)
+        first, second = (target(values[half]) for half in halves)
+        both = np.isfinite(first) & np.isfinite(second)
+        if both.sum() >= 3:
+            found.append(pearson(first[both], second[both], np.ones(both.sum())))
+    if not np.isfinite(found).any():
+        return np.nan
+    r = max(float(np.nanmean(found)), 0.0)
+    return 2 * r / (1 + r)

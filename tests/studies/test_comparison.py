@@ -1,0 +1,188 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from socialtom import InputError, studies
+from socialtom.studies import statistics
+from socialtom.studies.models import Target
+from socialtom.studies.validation import cross_validate
+
+X = np.linspace(0.1, 2, 12)
+
+
+def predicted(result, model, measure="m"):
+    rows = result.predictions
+    return rows[(rows.model == model) & (rows.measure == measure)].prediction.to_numpy()
+
+
+def test_weighted_statistics_equal_scipy_on_the_expanded_resample():
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(0, 6, (2, 20)).astype(float)
+    weights = statistics.resample([str(i // 2) for i in range(20)], seed=0)[:5]
+    assert (weights[:, ::2] == weights[:, 1::2]).all()
+    for row, counts in enumerate(weights.astype(int)):
+        a, b = np.repeat(x, counts), np.repeat(y, counts)
+        assert statistics.pearson(x, y, weights)[row] == pytest.approx(stats.pearsonr(a, b)[0])
+        assert statistics.spearman(x, y, weights)[row] == pytest.approx(stats.spearmanr(a, b)[0])
+        assert statistics.rmse(x, y, weights)[row] == pytest.approx(np.mean((a - b) ** 2) ** 0.5)
+
+
+def test_bootstrap_interval_is_near_fishers():
+    x, noise = np.random.default_rng(1).normal(size=(2, 400))
+    r = studies.score(x, x + noise).r
+    assert (r.low, r.high) == pytest.approx(
+        tuple(stats.pearsonr(x, x + noise).confidence_interval()), abs=0.015
+    )
+
+
+def test_a_constant_has_no_correlation():
+    assert np.isnan(studies.score(np.full(12, 0.1), X).r.value)
+
+
+def test_the_ceiling_is_what_a_perfect_model_scores_and_reliability_is_its_square():
+    rng = np.random.default_rng(2)
+    truth = rng.normal(size=1500)
+    values = truth + rng.normal(scale=10**0.5, size=(10, 1500))  # half of the mean is noise
+    ratings = studies.Ratings("m", range(1500), values)
+    row = studies.compare(ratings, [studies.Fixed("truth", {"m": truth})]).score("m", "truth")
+    assert row.reliability == pytest.approx(0.5, abs=0.04)
+    assert row.ceiling == pytest.approx(row.r, abs=0.03)
+
+
+def test_least_squares_leave_one_out_equals_the_closed_form():
+    rng = np.random.default_rng(3)
+    cues, y = rng.normal(size=(12, 2)), rng.normal(size=12)
+    model = studies.Regression("cues", {"m": cues}, penalties=[0])
+    result = studies.compare(studies.Ratings("m", range(12), y), [model])
+    design = np.c_[np.ones(12), cues]
+    hat = design @ np.linalg.pinv(design)
+    assert predicted(result, "cues") == pytest.approx(y - (y - hat @ y) / (1 - hat.diagonal()))
+    assert result.score("m", "cues").n_fitted == 3
+
+
+def test_inner_validation_picks_the_penalty_that_scikit_learn_picks():
+    from sklearn import linear_model, model_selection, pipeline, preprocessing
+
+    rng = np.random.default_rng(4)
+    cues = rng.normal(size=(20, 15))
+    y, names = cues[:, 0] + rng.normal(size=20), tuple(f"{i:02}" for i in range(20))
+    model = studies.Regression("ridge", {"m": cues})
+    search = model_selection.GridSearchCV(
+        pipeline.make_pipeline(preprocessing.StandardScaler(), linear_model.Ridge()),
+        {"ridge__alpha": model.penalties},
+        scoring="neg_mean_squared_error",
+        cv=model_selection.PredefinedSplit(np.arange(20) % 10),
+    ).fit(cues, y)
+    fit = model.fit({"m": Target(names, names, y)})
+    assert fit.predictions["m"] == pytest.approx(search.predict(cues))
+    assert min(model.penalties) < fit.parameters["m"]["penalty"] < max(model.penalties)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        studies.Grid("a", lambda k: {"m": X**k}, {"k": [0.5, 1, 2, 4]}, rescale=True),
+        studies.Regression("a", {"m": np.c_[X, X**2]}),
+        studies.Logistic("a", {"m": X[::2]}),
+    ],
+)
+def test_a_groups_predictions_do_not_depend_on_its_own_ratings(model):
+    groups = tuple(str(i // 4) for i in range(12))
+    before, after = (
+        cross_validate(model, {"m": Target(tuple("abcdefghijkl"), groups, y)}, None, 0)[0]["m"]
+        for y in (X, np.r_[9, 1, 7, 3, X[4:]])
+    )
+    assert after[:4] == pytest.approx(before[:4])
+    assert after[4:] != pytest.approx(before[4:])
+
+
+def test_a_grid_shares_parameters_unless_told_otherwise_and_predicts_each_setting_once():
+    calls = []
+
+    def predict(power, gain):
+        calls.append((power, gain))
+        return {"m": gain * X**power, "n": gain * X**power}
+
+    ratings = [studies.Ratings("m", range(12), X**2), studies.Ratings("n", range(12), 3 * X**2)]
+    grid = {"power": [1, 2, 3], "gain": [1, 3]}
+    apart = studies.Grid("g", predict, grid, per_measure=["gain"], criterion="rmse")
+    result = studies.compare(ratings, [apart])
+    assert list(result.parameters.value) == [2, 1, 2, 3]
+    assert list(result.scores.rmse) == [0, 0]
+    assert len(calls) == 6
+    shared = studies.compare(ratings, [studies.Grid("g", predict, grid, criterion="rmse")])
+    assert shared.parameters.groupby("parameter").value.nunique().max() == 1
+
+
+@pytest.mark.parametrize("n_options", [2, 3])
+def test_logistic_regression_recovers_planted_shares(n_options):
+    rng = np.random.default_rng(5)
+    cues = rng.normal(5, 3, size=(12, 2))
+    odds = np.exp((cues - 5) @ rng.normal(0, 0.3, size=(2, n_options)))
+    shares = (odds / odds.sum(axis=1, keepdims=True)).ravel()
+    trials = np.arange(len(shares)) // n_options
+    ratings = studies.Ratings("m", range(len(shares)), shares, groups=trials)
+    result = studies.compare(ratings, [studies.Logistic("f", {"m": cues}, [1e-4, 1])], folds=3)
+    assert predicted(result, "f") == pytest.approx(shares, abs=0.005)
+
+
+def test_random_holdouts_score_only_what_was_held_out():
+    rng = np.random.default_rng(6)
+    ratings = studies.Ratings("m", range(60), rng.normal(size=60), groups=np.arange(60) // 6)
+    memoriser = studies.Regression("all", {"m": rng.normal(size=(60, 80))}, [1e-6])
+    assert abs(studies.random_holdouts(ratings, memoriser, 2, repeats=50).mean()) < 0.3
+    perfect = studies.Fixed("truth", {"m": ratings.mean})
+    assert studies.random_holdouts(ratings, perfect, 2, repeats=3) == pytest.approx(1)
+
+
+def test_rows_are_averaged_within_a_rater_first():
+    rows = [("p", "a", 0), ("p", "a", 2), ("q", "a", 7), ("q", "b", 4)]
+    ratings = studies.Ratings.from_rows("m", "abc", rows)
+    np.testing.assert_array_equal(ratings.mean, [4, 4, np.nan])
+
+
+def test_results_are_saved_and_shown_with_names_as_text(tmp_path):
+    name = r"<b>$\nosuch$"
+    ratings = studies.Ratings(name, "abcd", [1, 2, 4, np.nan])
+    by_item = {"d": 9, "c": 3, "b": 2, "a": 1}
+    result = studies.compare(ratings, [studies.Fixed(name, {name: by_item}, n_fitted=2)])
+    result.save(tmp_path)
+    saved = pd.read_csv(tmp_path / "predictions.csv")
+    assert list(saved) == ["measure", "item", "model", "prediction", "human"]
+    assert list(saved.prediction) == [1, 2, 3, 9]
+    assert result.score(name, name).rmse == pytest.approx(3**-0.5)
+    assert "2, not held out" in result.summary()
+    assert name not in result._repr_html_()
+    assert (tmp_path / "scatter.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("predictions", "message"),
+    [
+        ({"desires": X}, 'Did you mean "desire"'),
+        ({"desire": X[1:]}, "11 predictions for 12 items"),
+        ({"desire": X * np.nan}, "finite"),
+        ({"desire": {0: 1.0}}, 'nothing for "1"'),
+    ],
+)
+def test_predictions_that_do_not_match_the_ratings_are_refused(predictions, message):
+    with pytest.raises(InputError, match=message):
+        studies.compare(studies.Ratings("desire", range(12), X), [studies.Fixed("a", predictions)])
+
+
+def test_box_movers_reference_figures_are_reproduced(shared):
+    folder = shared / "data" / "wu2023"
+    rows = pd.read_csv(folder / "data/experiment1/intention/trials.csv").dropna(subset="trial")
+    authors = pd.read_csv(folder / "model/experiments/experiment1/models.csv")
+    rated = zip(rows.workerid, rows.trial.astype(int), rows["int"], strict=True)
+    result = studies.compare(
+        studies.Ratings.from_rows("m", authors.trial, rated),
+        [
+            studies.Fixed("authors", {"m": authors.numerical_intention}),
+            studies.Regression("outcome", {"m": authors.outcome == "success"}, [0]),
+        ],
+    )
+    assert list(result.scores.r) == pytest.approx([0.972, 0.641], abs=0.001)
+    assert list(result.scores.rmse) == pytest.approx([11.7, 30.6], abs=0.05)
+    assert result.score("m", "authors").reliability == pytest.approx(0.997, abs=0.001)
