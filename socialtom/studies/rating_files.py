@@ -1,0 +1,185 @@
+"""A study's ratings, from a table in any of the layouts that people save them in.
+
+long        a row for each rating: `scenario, rating`, and if needed `probe`, `measure`, `rater`
+by measure  as long, with a column for each measure in place of `measure` and `rating`
+by rater    as long, with a column for each rater in place of `rater` and `rating`
+wide        a row for each rater, and a column for each item: `door`, `door@4`, `door@4 help`
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from socialtom.errors import InputError, did_you_mean
+from socialtom.files.sheets import fold
+from socialtom.files.tables import Source, Table, read_table
+from socialtom.studies.ratings import Ratings
+
+COLUMNS = ("scenario", "rating", "probe", "measure", "rater")
+_SUMMARIES = {"mean", "means", "average", "median", "sd", "se", "total", "sum"}
+
+
+@dataclass(frozen=True)
+class Item:
+    """One pause in one scenario, at which people are asked."""
+
+    name: str
+    scenario: str
+    probe: int
+    group: str
+
+
+@dataclass(frozen=True)
+class _Column:
+    """A column of ratings, and what its header says of them. The rest is read from each row."""
+
+    header: str
+    item: str | None = None
+    measure: str | None = None
+    rater: str | None = None
+
+
+def read_ratings(
+    source: Source,
+    items: Sequence[Item],
+    scales: Mapping[str, tuple[float, float]],
+    *,
+    columns: Mapping[str, str] | None = None,
+    raters: Sequence[str] = (),
+) -> list[Ratings]:
+    """The `Ratings` of `items` on each measure of `scales`, whose ends no rating may pass.
+
+    `columns` maps our names (those of `COLUMNS`, measures, or wide headers) to the table's headers.
+    `raters` lists the headers of a table that has a column for each rater.
+    """
+    headings = [_Column(measure, measure=measure) for measure in scales] + [
+        _Column(f"{item.name} {measure or ''}".strip(), item.name, measure)
+        for item in items
+        for measure in (None, *scales)
+    ]
+    mapped = {name: to for name, to in (columns or {}).items() if fold(name) in COLUMNS}
+    renamed = {name: to for name, to in (columns or {}).items() if name not in mapped}
+    names = [heading.header for heading in headings]
+    table = read_table(source, raters, [*names, *renamed.values(), *COLUMNS], columns=mapped)
+    table.require(*renamed.values())
+    for name in renamed:
+        if _words(name) not in map(_words, names):
+            hint = did_you_mean(name, [*COLUMNS, *names])
+            raise InputError(f'{table.name}: the column mapping\'s "{name}" is unknown.{hint}')
+    found = list(_headed(table, headings, renamed))
+    if "scenario" not in table:
+        found = [column for column in found if column.item]
+    elif raters:
+        found = [_Column(rater, rater=rater) for rater in raters]
+    elif "rating" in table:
+        found = [_Column("rating")]
+    else:
+        found = [column for column in found if not column.item]
+    if not found:
+        table.require("scenario", "rating")
+    rows = _gather(table, found, items, scales)
+    if not any(rows.values()):
+        raise InputError(f"{table.name}: holds no ratings.")
+    item_names, groups = [item.name for item in items], [item.group for item in items]
+    return [Ratings.from_rows(m, item_names, rows[m], groups=groups) for m in scales]
+
+
+def _words(header: str) -> tuple[str, ...]:
+    """What "door@4 help" and "Door_4_help" have in common, and "door4 help" does not."""
+    return tuple(re.findall(r"[^\W_]+", header.casefold()))
+
+
+def _headed(
+    table: Table, headings: Sequence[_Column], renamed: Mapping[str, str]
+) -> Iterator[_Column]:
+    """The table's columns whose headers name a measure or an item."""
+    meanings = {fold(header): name for name, header in renamed.items()}
+    alike: dict[tuple[str, ...], list[_Column]] = {}
+    for heading in headings:
+        alike.setdefault(_words(heading.header), []).append(heading)
+    for header in table.header:
+        name = meanings.get(fold(header), header)
+        matches = alike.get(_words(name), [])
+        matches = [match for match in matches if match.header == name] or matches
+        if len(matches) > 1:
+            either = " or ".join(f'"{match.header}"' for match in matches)
+            raise InputError(f'{table.name}: the column "{header}" could be {either}.')
+        if matches:
+            yield _Column(header, matches[0].item, matches[0].measure)
+
+
+def _gather(
+    table: Table,
+    found: Sequence[_Column],
+    items: Sequence[Item],
+    scales: Mapping[str, tuple[float, float]],
+) -> dict[str, list[tuple[object, object, float]]]:
+    """The `(rater, item, rating)` rows of each measure."""
+    wide = "scenario" not in table
+    item_of_row = None if wide else _items(table, items)
+    if "rater" in table:
+        rater_of_row = table.text("rater")
+        summary = np.array([rater.casefold() in _SUMMARIES for rater in rater_of_row])
+        table.refuse(summary & ~summary.all(), "rater", "{value} is not a rater. Delete the row.")
+    else:
+        rater_of_row = np.arange(len(table)) if wide else np.zeros(len(table))
+    if all(column.measure for column in found):
+        measure_of_row = []
+    elif "measure" in table or len(scales) > 1:
+        measure_of_row = _among(table, "measure", list(scales))
+    else:
+        measure_of_row = list(scales) * len(table)
+    rows: dict[str, list[tuple[object, object, float]]] = {measure: [] for measure in scales}
+    for column in found:
+        values = table.numbers(column.header, allow_empty=True)
+        for row in np.flatnonzero(np.isfinite(values)).tolist():
+            measure = column.measure or measure_of_row[row]
+            low, high = sorted(scales[measure])
+            if not low <= values[row] <= high:
+                raise table.error(
+                    row,
+                    column.header,
+                    f'{table.quote(row, column.header)} is off the scale of "{measure}", {low:g} '
+                    f"to {high:g}. Set the measure's scale, or leave a missing rating empty.",
+                )
+            item = column.item if item_of_row is None else item_of_row[row]
+            rows[measure].append((column.rater or rater_of_row[row], item, values[row]))
+    return rows
+
+
+def _items(table: Table, items: Sequence[Item]) -> list[str]:
+    """The name of the item that each row is about."""
+    probes: dict[str, dict[float, str]] = {}
+    for item in items:
+        probes.setdefault(item.scenario, {})[item.probe] = item.name
+    given = np.full(len(table), np.nan)
+    if "probe" in table or any(len(own) > 1 for own in probes.values()):
+        given = table.numbers("probe", allow_empty=True)
+    names = []
+    for row, scenario in enumerate(_among(table, "scenario", list(probes))):
+        own = probes[scenario]
+        probe = next(iter(own)) if np.isnan(given[row]) and len(own) == 1 else given[row]
+        if probe not in own:
+            listed = ", ".join(map(str, own))
+            cause = (
+                f'{table.quote(row, "probe")} is not a probe of "{scenario}", which has {listed}.'
+            )
+            raise table.error(row, "probe", cause)
+        names.append(own[probe])
+    return names
+
+
+def _among(table: Table, column: str, known: Sequence[str]) -> list[str]:
+    """A column of names as the study spells them. Case matters only where two names need it."""
+    text = list(table.text(column))
+    spelling = {}
+    for name in dict.fromkeys(text):
+        matches = [name] if name in known else [k for k in known if k.casefold() == name.casefold()]
+        if len(matches) != 1:
+            row = text.index(name)
+            cause = f"{table.quote(row, column)} is not a {column} of this study."
+            raise table.error(row, column, cause + did_you_mean(name, known))
+        spelling[name] = matches[0]
+    return [spelling[name] for name in text]

@@ -1,0 +1,82 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from socialtom import InputError
+from socialtom.studies.rating_files import Item, read_ratings
+
+ITEMS = [Item("door@2", "door", 2, "a"), Item("door@4", "door", 4, "a"), Item("007", "007", 3, "b")]
+SCALES = {"help": (1, 7), "tree": (1, 7)}
+HELP = [[1, 2.5, 3], [4, np.nan, 6]]
+LONG = """rater,scenario,probe,measure,rating
+p,door,2,help,1
+p,door,4,help,2.5
+p,007,,help,3
+q,Door,2,help,4
+q,door,4,help,NA
+q,007,3,help,6
+q,007,3,tree,7
+"""
+LAYOUTS = {
+    "long": (LONG, {}),
+    "by measure": (
+        "Pilot, May\n\nID;Scenario;Probe;Q1;Tree;rt\np;door;2;1;;9\np;door;4;2,5;;9\np;007;3;3;;9\n"
+        "q;door;2;4;;9\nq;007;3;6;7;9\n",
+        {"columns": {"rater": "ID", "help": "Q1"}},
+    ),
+    "by rater": (
+        "scenario,probe,measure,p,q\ndoor,2,help,1,4\ndoor,4,help,2.5,\n007,3,help,3,6\n007,3,tree,,7",
+        {"raters": ["p", "q"]},
+    ),
+    "wide": (
+        "age,Door_2_help,door@4 help,007 help,Q9\n30,1,2.5,3,\n41,4,,6,7\n",
+        {"columns": {"007 tree": "Q9"}},
+    ),
+    "wide with a measure column": (
+        "rater,measure,door@2,door@4,007\np,help,1,2.5,3\nq,help,4,,6\nq,tree,,,7\n",
+        {},
+    ),
+}
+
+
+def read(tmp_path, text, **options):
+    (tmp_path / "ratings.csv").write_text(text, encoding="utf-8")
+    return read_ratings(tmp_path / "ratings.csv", ITEMS, SCALES, **options)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_the_same_ratings(tmp_path, layout):
+    helping, tree = read(tmp_path, LAYOUTS[layout][0], **LAYOUTS[layout][1])
+    np.testing.assert_array_equal(helping.values, HELP)
+    np.testing.assert_array_equal(tree.mean, [np.nan, np.nan, 7])
+    assert helping.groups == ("a", "a", "b")
+
+
+def test_dataframes_and_workbooks_are_read(tmp_path):
+    frame = pd.DataFrame(HELP, columns=["door@2", "door@4", "007"])
+    frame.to_excel(tmp_path / "ratings.xlsx", index=False)
+    for source in (frame, tmp_path / "ratings.xlsx"):
+        np.testing.assert_array_equal(read_ratings(source, ITEMS, {"help": (1, 7)})[0].values, HELP)
+
+
+def test_rows_without_raters_give_means_and_no_ceiling(tmp_path):
+    helping, _ = read(tmp_path, LONG.replace("rater", "note"))
+    assert list(helping.mean) == [2.5, 2.5, 4.5]
+    assert np.isnan(helping.reliability())
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("p,door,2", "p,dor,2", 'line 2, column "scenario": "dor" is not a .* mean "door"'),
+        ("p,door,4", "p,door,5", 'line 3, column "probe": "5" is not a probe of "door"'),
+        ("p,door,4", "p,door,", 'line 3, column "probe"'),
+        ("help,6", "help,-99", 'line 7, column "rating": "-99" is off the scale'),
+        ("q,007,3,tree", "Mean,007,3,tree", '"Mean" is not a rater'),
+        ("measure", "question", 'no column "measure"'),
+        ("rating", "answer", 'no column "rating"'),
+    ],
+)
+def test_a_rating_that_cannot_be_placed_is_refused(tmp_path, old, new, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, LONG.replace(old, new))
