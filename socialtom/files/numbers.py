@@ -45,7 +45,8 @@ def parse(
     """The value of each cell (NaN if it has none), and which cells are ambiguous.
 
     1.234 and 1,234 each have two readings. They are decimals if that is how their column, or
-    failing that the `neighbours`, or failing that the file's `separator`, uses the mark.
+    failing that the `neighbours`, or failing that the file's `separator`, uses the mark. They are
+    thousands only if their column plainly groups thousands that way, as in 1,234.5.
     """
     values = np.full(len(text), np.nan)
     plain = _matches(text, PLAIN_NUMBER)
@@ -55,7 +56,7 @@ def parse(
     point, comma = _written_with(text, "."), _written_with(text, ",")
     has = {mark: _matches(text, f"[{mark}]") for mark in _OTHER}
     ambiguous = point & comma & (has["."] | has[","])
-    use_comma = comma & ~point
+    readable = {".": point & ~ambiguous, ",": comma & ~point}
     if ambiguous.any():
         marks = (
             _marks_shown(text)
@@ -63,8 +64,11 @@ def parse(
             or {"," if separator == ";" else "."}
         )
         if len(marks) == 1:
-            use_comma |= ambiguous & has[","]
-            ambiguous &= ~has[marks.pop()]
-    for mark, cells in [(".", point & ~use_comma & ~ambiguous), (",", use_comma & ~ambiguous)]:
+            mark = marks.pop()
+            groups_thousands = (readable[mark] & has[_OTHER[mark]]).any()
+            settled = ambiguous & (has[mark] | groups_thousands)
+            readable[mark] |= settled
+            ambiguous &= ~settled
+    for mark, cells in readable.items():
         values[cells] = _value(text, mark, cells)
     return values, ambiguous

@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
+from unicodedata import normalize
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
@@ -41,7 +42,8 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_TOML_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_TOML_BYTES:,} bytes.")
-        contents = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        # Composed as in tables, so that a name with an accent matches between the two.
+        contents = tomllib.loads(normalize("NFC", path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:

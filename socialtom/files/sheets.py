@@ -4,12 +4,14 @@ import csv
 import re
 import warnings
 import zipfile
+from array import array
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,7 @@ from socialtom.files import formulas
 
 MAX_BYTES = 1_000_000_000  # of a file, and of its contents once unpacked
 MAX_CELLS = 200_000_000
+MAX_COLUMNS = 16_384  # as in Excel
 HEADER_SEARCH_ROWS = 50
 _BATCH_ROWS = 4096
 _SEPARATORS = ",;\t"
@@ -52,7 +55,7 @@ class Sheet:
 
 def fold(header: str) -> str:
     """What "Actor payoff", "actor_payoff" and "ActorPayoff" have in common."""
-    return re.sub(r"[\W_]+", "", header.casefold())
+    return re.sub(r"[\W_]+", "", normalize("NFC", header).casefold())
 
 
 def read_sheet(source: str | Path | pd.DataFrame, wanted: Collection[str]) -> Sheet:
@@ -141,33 +144,39 @@ def _from_rows(name: str, rows: Iterator[Row], unit: str, separator: str | None 
     if not any(header):
         raise InputError(f"{name}: the file is empty.")
     width = max(position for position, cell in enumerate(header) if cell) + 1
-    batches, lines, n_cells = [], [np.empty(0, np.int64)], 0
+    _check_size(name, width, MAX_COLUMNS, "columns")
+    first = list(islice(rows, 1))
     # Programs that end each row with a separator do so from the first row on.
-    allowed = None
-    while batch := list(islice(rows, _BATCH_ROWS)):
-        n_cells += len(batch) * width
-        _check_size(name, n_cells, MAX_CELLS, "cells")
-        allowed = allowed or max(len(header), len(batch[0][1]))
-        for line, row in batch:
-            if len(row) == width:
-                continue
-            spilt = "".join(row[len(header) :]).strip() or (
-                len(row) > allowed and "".join(row).strip()
+    allowed = max(len(header), *(len(row) for _, row in first), 0)
+
+    def fitted(line: int, row: list[str]) -> list[str]:
+        beyond = row if len(row) > allowed else row[len(header) :]
+        if separator and "".join(beyond).strip():
+            raise InputError(
+                f"{name}, line {line}: has {len(row)} cells, and the header has "
+                f"{len(header)}. Put quotation marks round a cell that holds {separator!r}."
             )
-            if separator and spilt:
-                raise InputError(
-                    f"{name}, line {line}: has {len(row)} cells, and the header has "
-                    f"{len(header)}. Put quotation marks round a cell that holds {separator!r}."
-                )
-            row[:] = row[:width] + [""] * (width - len(row))
-        batches.append(pa.array([row for _, row in batch], pa.list_(pa.string())))
-        lines.append(np.array([line for line, _ in batch]))
-    table = pa.chunked_array(batches, pa.list_(pa.string()))
-    cells = [pc.list_element(table, position).combine_chunks() for position in range(width)]
+        return row[:width] + [""] * (width - len(row))
+
+    rows = chain(first, rows)
+    lines = array("q")
+    batches: list[list[pa.Array]] = [[] for _ in range(width)]
+    while True:
+        # One flat list, since a list for each row keeps the garbage collector busy.
+        flat: list[str] = []
+        for line, row in islice(rows, _BATCH_ROWS):
+            flat += row if len(row) == width else fitted(line, row)
+            lines.append(line)
+        _check_size(name, len(lines) * width, MAX_CELLS, "cells")
+        for position, column in enumerate(batches):
+            column.append(pa.array(flat[position::width], pa.string()))
+        if not flat:
+            break
+    cells = [pa.concat_arrays(batches.pop(0)) for _ in range(width)]
     if separator:
         cells = [formulas.restore(pc.utf8_trim_whitespace(column)) for column in cells]
         header = formulas.restore(pa.array(header)).to_pylist()
-    return _tidy(Sheet(name, header[:width], cells, np.concatenate(lines), unit, separator))
+    return _tidy(Sheet(name, header[:width], cells, np.array(lines), unit, separator))
 
 
 def _from_workbook(path: Path, wanted: set[str]) -> Sheet:
@@ -278,15 +287,25 @@ def _plain(column: pa.Array) -> pa.Array:
 
 
 def _tidy(sheet: Sheet) -> Sheet:
-    """Trim the text and drop the blank rows."""
+    """Trim and compose the text, and drop the blank rows."""
     cells = [
-        pc.utf8_trim_whitespace(column) if column.type == pa.string() else column
+        _composed(pc.utf8_trim_whitespace(column)) if column.type == pa.string() else column
         for column in sheet.cells
     ]
     used = np.zeros(len(sheet.lines), bool)
     for column in cells:
         used |= ~is_blank(column)
-    return replace(sheet, header=[name.strip() for name in sheet.header], cells=cells).where(used)
+    header = [normalize("NFC", name.strip()) for name in sheet.header]
+    return replace(sheet, header=header, cells=cells).where(used)
+
+
+def _composed(text: pa.Array) -> pa.Array:
+    """Unicode has two spellings of "ë", which look alike and must not make two people of Zoë."""
+    if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        return text
+    encoded = text.dictionary_encode()
+    words = [normalize("NFC", word) for word in encoded.dictionary.to_pylist()]
+    return pa.array(words, pa.string()).take(encoded.indices)
 
 
 def is_blank(column: pa.Array) -> Bools:

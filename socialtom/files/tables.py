@@ -24,6 +24,7 @@ Source: TypeAlias = str | Path | pd.DataFrame
 
 _YES = ["1", "1.0", "1,0", "1.00", "1,00", "true", "t", "yes", "y"]
 _NO = ["0", "0.0", "0,0", "0.00", "0,00", "false", "f", "no", "n"]
+_CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f]"  # neither GraphML nor a terminal takes these as text
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "."]
 
 
@@ -71,7 +72,10 @@ class Table:
         """A column as Arrow text, as typed but for the spaces round it."""
         if not allow_empty:
             self.refuse(self.blank(column), column, "the cell is empty.")
-        return pc.if_else(self.blank(column), "", self._cells(column).cast(pa.string()))
+        text = pc.if_else(self.blank(column), "", self._cells(column).cast(pa.string()))
+        unprintable = pc.match_substring_regex(text, _CONTROL).to_numpy(zero_copy_only=False)
+        self.refuse(unprintable, column, "{value} holds a control character.")
+        return text
 
     def text(self, column: str, *, allow_empty: bool = False) -> np.ndarray:
         """A column as an array of `str`."""

@@ -110,7 +110,7 @@ def _audience(
     table: Table, events: Events, actor: pa.Array, partner: pa.Array
 ) -> dict[str, pa.Array]:
     """Who saw each event, who was told of it, and who might have seen it."""
-    people = set(actor.unique().to_pylist()) | set(partner.unique().to_pylist())
+    people = _people(table, events, actor, partner)
     found = {"witnesses": pa.repeat(pa.scalar([], pa.list_(pa.string())), len(actor))}
     if "suspected" in table or "chances" in table:
         table.require("suspected", "chances")
@@ -133,6 +133,18 @@ def _audience(
     unless_empty = pa.array(np.arange(len(actor)), mask=lengths == 0)
     found["suspected"] = found["suspected"].take(unless_empty)
     return found | {"chances": chances.take(unless_empty)}
+
+
+def _people(table: Table, events: Events, actor: pa.Array, partner: pa.Array) -> set[str]:
+    """Everyone who acts or is acted on."""
+    people = set(actor.unique().to_pylist()) | set(partner.unique().to_pylist())
+    # pandas saves the code 7 as 7.0 in any column that once had a gap.
+    doubles = [name for name in people if name.endswith(".0") and name[:-2] in people]
+    for column, names in [("actor", actor), ("partner", partner)]:
+        bad = _numpy(pc.is_in(names, pa.array(doubles, pa.string())))
+        cause = '{value} also appears without its ".0". Spell each name one way.'
+        _refuse_events(table, events, bad, column, cause)
+    return people
 
 
 def _owners(lists: pa.ListArray) -> Ints:
@@ -166,7 +178,9 @@ def _names(table: Table, events: Events, column: str, actor: pa.Array) -> pa.Lis
 def _check_spelling(table: Table, column: str, people: set[str]) -> None:
     """Refuse a cell that would be read as one stranger's name, but likely means something else."""
     cells = table.strings(column, allow_empty=True)
-    lone = cells.filter(pc.invert(pc.match_substring(cells, "|"))).unique().to_pylist()
+    listed = pc.match_substring(cells, "|")
+    people = people | set(pc.split_pattern(cells.filter(listed), "|").flatten().unique().tolist())
+    lone = cells.filter(pc.invert(listed)).unique().to_pylist()
     nobody_is_blank = "" in lone
     for cell in lone:
         if not cell or cell in people:
@@ -176,13 +190,13 @@ def _check_spelling(table: Table, column: str, people: set[str]) -> None:
         elif re.search(r"[,;]|^\[.*\]$", cell) or set(re.split(r"[\s/&+]+", cell)) <= people:
             fix = "Separate names with |."
         elif cell.removesuffix(".0") in people:
-            fix = "Spell it as in the actor and partner columns."
+            fix = "Spell each name one way."
         else:
             continue
         table.refuse(
             _numpy(pc.equal(cells, cell)),
             column,
-            f"{{value}} is nobody's name as actor or partner. {fix} "
+            f"{{value}} is not a name used elsewhere in the log. {fix} "
             "If it is one name as it stands, put a | after it.",
         )
 

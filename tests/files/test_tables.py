@@ -19,6 +19,7 @@ FORMS = {
     "tabs": "Name \t Net Gain\tCHOSEN\n007\t\u22121.5\tyes\n\n  \nNA\t2e0\tNo\nZoë\t.25\tYes\n",
     "title": '"Study 2; by name, pilot\n\nx,chosen,NetGain,name\n,1,-1.5,007\n,0,2,NA\n,1,.25,Zoë',
     "quoted": 'name, net_gain, chosen\n"007", "-1,5", 1.0\nNA , +2, 0.0\nZoë, "0,25", 1.0\n',
+    "decomposed accent": "name,net_gain,chosen\n007,-1.5,1\nNA,2,0\nZoe\u0308,0.25,1\n",
     "trailing comma": "name,net_gain,chosen\n007,-1.5,1,\nNA,2,0,\nZoë,0.25,1,\n",
     "short rows": "name,net_gain,chosen,note\n007,-1.5,1\nNA,2,0,late\nZoë,0.25,1\n",
 }
@@ -98,6 +99,7 @@ def test_a_mapping_reads_other_headers_and_wins_over_our_own(saved):
         ("x\ty\n1,234\t0,5\n", [1.234]),
         ("x;y\n1.234,5;0\n-1 000,25;0\n", [1234.5, -1000.25]),
         ('x,y\n"1,234.5",0\n"1,000,000",0\n', [1234.5, 1e6]),
+        ("x;y\n1.499,5;0\n1.500;0\n0,125;0\n1,125;0\n", [1499.5, 1500, 0.125, 1.125]),
     ],
 )
 def test_a_decimal_mark_is_read_as_the_file_uses_it(saved, text, expected):
@@ -121,6 +123,7 @@ def test_a_mark_that_could_be_thousands_is_refused(saved, text):
         ("a,1e999,1", '"1e999" is not a finite number'),
         ("a,nan,1", '"nan" is not a finite number'),
         ("a,1,2", 'line 2, column "chosen": "2" is not 1/0'),
+        ("a\x1b,1,1", "control character"),
         (",1,1", 'line 2, column "name": the cell is empty'),
         ("a,1,1\nb,1,5,1", "line 3: has 4 cells, and the header has 3"),
         ('a,1,1\n"b,1,1\nc,1,1', "line 3: not valid CSV"),

@@ -99,6 +99,7 @@ def test_an_option_that_is_not_offered_does_not_shift_the_choice(read):
         (LONG.replace("cy", "Zoë"), 'line 2, column "witnesses": .* names someone twice'),
         (LONG.replace("cy|Zoë", "cy;Zoë"), r"line 2.*Separate names with \|"),
         (LONG.replace(",\n", ",none\n"), "line 3.*Leave the cell empty for nobody"),
+        (LONG.replace("b,007,NA", "b,007.0,NA"), 'line 2, column "actor": "007.0" also appears'),
         (HEADER, "no rows"),
         ("", "the file is empty"),
     ],
