@@ -20,13 +20,13 @@ from socialtom.errors import InputError, did_you_mean
 from socialtom.minds.choice import log_policy, log_total
 from socialtom.observers.preferences.posterior import Hypotheses, Posterior
 from socialtom.observers.preferences.priors import (
-    MAX_MAGNITUDE,
+    MAX_VALUE,
     Prior,
     Priors,
     read_priors,
     read_rationality,
 )
-from socialtom.observers.preferences.weighing import Method, weigh
+from socialtom.observers.preferences.weighing import Method, numbered, weigh
 
 #: One name, several names, or names with their amounts.
 Bundle: TypeAlias = str | Sequence[str] | Mapping[str, float]
@@ -45,7 +45,7 @@ def _amounts(bundle: Any, place: str) -> dict[str, float]:
         )
     amounts = Counter(names)
     for name, amount in amounts.items():
-        if not (isinstance(amount, Real) and abs(amount) <= MAX_MAGNITUDE):
+        if not (isinstance(amount, Real) and abs(amount) <= MAX_VALUE):
             raise InputError(f'{place}: the amount of "{name}" is {amount!r}, not a finite number.')
     return dict(amounts)
 
@@ -66,7 +66,7 @@ class Option:
     def __post_init__(self) -> None:
         if not (isinstance(self.success, Real) and 0 <= self.success <= 1):
             raise InputError(f"success: give a probability from 0 to 1; got {self.success!r}.")
-        if isinstance(self.cost, Real) and not 0 <= self.cost <= MAX_MAGNITUDE:
+        if isinstance(self.cost, Real) and not 0 <= self.cost <= MAX_VALUE:
             raise InputError(f"cost: give a finite number, 0 or more; got {self.cost!r}.")
         self._terms()
 
@@ -143,9 +143,7 @@ class _Seen:
     def __init__(self, choices: Choice | Iterable[Choice]) -> None:
         self.choices: list[tuple[str, _Menu, int]] = []
         self.names: dict[str, dict[str, None]] = {"reward": {}, "cost": {}}
-        for number, choice in enumerate(choices if isinstance(choices, Iterable) else [choices], 1):
-            if not isinstance(choice, Choice):
-                raise InputError(f"choice {number}: expected a Choice; got {choice!r:.60}.")
+        for place, choice in numbered("choice", choices, Choice):
             terms = choice._terms()
             keys = list(dict.fromkeys(k for option in terms for k in option if k[0] != "constant"))
             for kind, name in keys:
@@ -155,7 +153,7 @@ class _Seen:
                 tuple(tuple(option.get(key, 0.0) for key in keys) for option in terms),
                 tuple(option.get(("constant", ""), 0.0) for option in terms),
             )
-            self.choices.append((f"choice {number}", menu, choice._index(terms)))
+            self.choices.append((place, menu, choice._index(terms)))
 
 
 def infer_rewards(

@@ -16,11 +16,13 @@ from scipy.special import ndtr
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, did_you_mean
 from socialtom.minds.choice import normalise
+from socialtom.worlds.rules import Grids, rho_grid
 
 GRID_SCORE = 4.5  # a grid spans this many standard scores each way, which misses 7e-6 of a prior
 MAX_SCORE = 7.0  # beyond it, the normal distribution function is too near 1 to be inverted
-MAX_MAGNITUDE = 1e100  # so that sums and squares of values stay finite
 MAX_VALUES = 1_000_000
+MAX_VALUE = 1e24  # admits a Cauchy's tails, and still has a finite eleventh power
+RHO_GRID = rho_grid(Grids().rho)
 
 
 class Distribution(Protocol):
@@ -94,7 +96,7 @@ def read_prior(
     try:
         unknown = _interpret(prior)
         low, high = extremes(unknown).tolist()
-        if not (abs(low) <= MAX_MAGNITUDE and abs(high) <= MAX_MAGNITUDE):
+        if not (abs(low) <= MAX_VALUE and abs(high) <= MAX_VALUE):
             raise ValueError
     except (TypeError, ValueError):
         raise InputError(
@@ -106,6 +108,13 @@ def read_prior(
     if low <= above:
         raise InputError(f"{name}: must be above {above:g}, but can be {low:.3g}.")
     return unknown
+
+
+def read_number(name: str, given: float, **bounds: float) -> float:
+    """Check a quantity that must be known."""
+    if not (isinstance(given, Real) and abs(given) <= MAX_VALUE):
+        raise InputError(f"{name}: give one finite number; got {given!r:.60}.")
+    return float(extremes(read_prior(name, given, **bounds))[0])
 
 
 def read_rationality(name: str, prior: Prior) -> Unknown:

@@ -7,10 +7,10 @@ posterior in tempered steps. The other half stay with the prior, which bounds ev
 
 import math
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ from socialtom.observers.preferences.priors import (
     is_known,
 )
 
+T = TypeVar("T")
 Method: TypeAlias = Literal["auto", "grid", "sampling"]
 #: Yields, for each observation, its name and its log likelihood given those before it.
 Evidence: TypeAlias = Callable[[Hypotheses], Iterator[tuple[str, Floats]]]
@@ -82,6 +83,19 @@ def weigh(
     if weighed.posterior.method == "sampling" and size < LOW_EFFECTIVE_SIZE:
         _warn(f"The effective sample size is only {size:.0f}. Raise `samples`.")
     return weighed.posterior
+
+
+def numbered(noun: str, given: T | Iterable[T], kind: type[T]) -> list[tuple[str, T]]:
+    """One observation or many, each of the right `kind`, with the name that messages give it."""
+    many = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    named = []
+    for number, observation in enumerate(many, 1):
+        if not isinstance(observation, kind):
+            raise InputError(
+                f"{noun} {number}: {observation!r:.60} is not of type {kind.__name__}."
+            )
+        named.append((f"{noun} {number}", observation))
+    return named
 
 
 def _warn(message: str) -> None:
