@@ -10,6 +10,7 @@ can be reached.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -70,7 +71,7 @@ def fingerprints(beliefs: sparse.csr_array) -> list[bytes]:
     pairs[:, 0] = beliefs.indices
     pairs[:, 1] = (beliefs.data.view(np.int64) + (1 << 14)) >> 15
     raw, bounds = pairs.tobytes(), (beliefs.indptr.astype(np.int64) * 16).tolist()
-    return [raw[low:high] for low, high in zip(bounds, bounds[1:], strict=False)]
+    return [raw[low:high] for low, high in pairwise(bounds)]
 
 
 class BeliefGraph:

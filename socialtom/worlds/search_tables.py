@@ -89,7 +89,7 @@ class SearchTables:
         return np.arange(self.n_states) // self.n_worlds
 
     def beliefs_at(self, places: Ints, beliefs: Floats) -> sparse.csr_array:
-        """Rows over the states, from places `(...)` and beliefs about the world `(..., n_worlds)`."""
+        """Rows over the states, from `places` `(...)` and `beliefs` `(..., n_worlds)`."""
         states, beliefs = np.broadcast_arrays(
             self.state(places[..., None], np.arange(self.n_worlds)), beliefs
         )
