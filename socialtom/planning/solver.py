@@ -9,11 +9,8 @@ by Gauss-Seidel sweeps over one strongly connected component at a time, with sel
 closed form. Hypotheses that lie along a line, such as a grid of rho, are solved fastest in order.
 """
 
-import threading
 import warnings
 import weakref
-from collections import OrderedDict
-from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,19 +19,21 @@ from numpy.typing import ArrayLike
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InferenceWarning
 from socialtom.planning.sweeps import ROUNDING, back_up, mix_rows, solve_components
+from socialtom.worlds.cache import Cache
 from socialtom.worlds.process import Process
 
-CACHE_BYTES = 128_000_000
-CACHE_ENTRIES = 1024
+_Answer = tuple[Floats, bool, int, float]
+_CACHE: Cache[_Answer] = Cache(64_000_000, lambda answer: answer[0].nbytes)
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """The optimal values of a process under each hypothesis. Its arrays are read-only."""
+    """The optimal values of a process under each hypothesis. Its values are read-only."""
 
     process: Process
     weights: Floats  # (n_hypotheses, n_features)
     ends: Bools | None  # (n_hypotheses, n_states)
+    allowed: Bools | None  # (n_states, n_actions)
     values: Floats  # (n_hypotheses, n_states)
     converged: bool  # under every hypothesis, and to finite values
     sweeps: int  # the most that any component took
@@ -42,13 +41,17 @@ class Solution:
 
     def q_values(self, states: ArrayLike | None = None) -> Floats:
         """`(n_hypotheses, n_states, n_actions)`, for all states or those given; 0 at an end."""
-        every = np.arange(self.process.n_states)
-        chosen = every if states is None else every[np.asarray(states, dtype=np.int64).ravel()]
+        n_states = self.process.n_states
+        chosen = np.arange(n_states) if states is None else np.array(states, np.int64).ravel()
+        if len(chosen) and not 0 <= chosen.min() <= chosen.max() < n_states:
+            raise IndexError(f"states are numbered from 0 to {n_states - 1}.")
         q_values = back_up(
             *_tables(self.process), self.weights.T.copy(), self.values.T, chosen
         ).transpose(2, 0, 1)
         if self.ends is not None:
             q_values[self.ends[:, chosen]] = 0.0
+        if self.allowed is not None:
+            q_values[:, ~self.allowed[chosen]] = -np.inf
         return q_values
 
 
@@ -57,6 +60,7 @@ def solve(
     weights: ArrayLike,
     *,
     ends: ArrayLike | None = None,
+    allowed: ArrayLike | None = None,
     tolerance: float = 1e-6,
     max_sweeps: int = 100_000,
     cache: bool = True,
@@ -64,7 +68,10 @@ def solve(
     """Optimal values for each row of `weights`, `(n_hypotheses, n_features)`.
 
     `ends`, `(n_hypotheses, n_states)`, marks states that are absorbing and worth 0 under a
-    hypothesis. With a discount below 1, every value is within `tolerance` of the truth. With a
+    hypothesis. `allowed`, `(n_states, n_actions)`, marks the actions on offer, at least one in
+    each state; the others have a Q-value of -inf.
+
+    With a discount below 1, every value is within `tolerance` of the truth. With a
     discount of 1 there is no such bound, unless no state is returned to, when values are exact;
     sweeps then stop at changes of `tolerance / 1000`. If they do not stop, or a value is
     infinite, the solution is not `converged` and an `InferenceWarning` says so.
@@ -75,20 +82,16 @@ def solve(
     if weights.shape[1:] != process.features.shape[:1] or not np.isfinite(weights).all():
         raise ValueError(f"weights must be finite and (n_hypotheses, {len(process.features)}).")
     weights.flags.writeable = False
-    if ends is not None:
-        ends = np.array(ends, dtype=bool, order="C")
-        if ends.shape != (len(weights), process.n_states):
-            raise ValueError(f"ends must have shape {(len(weights), process.n_states)}.")
-        ends.flags.writeable = False
+    ending = _mask(ends, "ends", (len(weights), process.n_states))
+    offered = _mask(allowed, "allowed", (process.n_states, process.n_actions))
 
-    marks = None if ends is None else np.packbits(ends).tobytes()
-    key = (weakref.ref(process), weights.tobytes(), marks, tolerance, max_sweeps)
-    found = _CACHE.get(key) if cache else None
-    if found is None:
-        found = _solve(process, weights, ends, tolerance, max_sweeps)
-        if cache:
-            _CACHE.put(key, found)
-    solution = Solution(process, weights, ends, *found)
+    def compute() -> _Answer:
+        return _solve(process, weights, ending, offered, tolerance, max_sweeps)
+
+    marks = [None if mask is None else np.packbits(mask).tobytes() for mask in (ending, offered)]
+    key = (weakref.ref(process), weights.tobytes(), *marks, tolerance, max_sweeps)
+    answer = _CACHE.get(key, compute) if cache else compute()
+    solution = Solution(process, weights, ending, offered, *answer)
     if not solution.converged:
         warnings.warn(
             f"Planning did not converge: after {solution.sweeps:,} sweeps, values still changed by "
@@ -120,11 +123,22 @@ def evaluate(
     return solve(chain, np.eye(n_features), ends=ends, tolerance=tolerance, cache=False).values
 
 
-_Answer = tuple[Floats, bool, int, float]
+def _mask(given: ArrayLike | None, name: str, shape: tuple[int, int]) -> Bools | None:
+    if given is None:
+        return None
+    mask = np.array(given, dtype=bool, order="C")
+    if mask.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}.")
+    return mask
 
 
 def _solve(
-    process: Process, weights: Floats, ends: Bools | None, tolerance: float, max_sweeps: int
+    process: Process,
+    weights: Floats,
+    ends: Bools | None,
+    allowed: Bools | None,
+    tolerance: float,
+    max_sweeps: int,
 ) -> _Answer:
     discount = process.discount
     if not 0 <= discount <= 1:
@@ -134,7 +148,8 @@ def _solve(
     values, sweeps, residuals = solve_components(
         *_tables(process),
         weights.T.copy(),
-        np.zeros((0, 0), bool) if ends is None else ends.copy(),
+        np.zeros((0, 0), bool) if ends is None else ends,
+        np.zeros((0, 0), bool) if allowed is None else allowed,
         _reach(weights, ends, discount),
         threshold,
         max_sweeps,
@@ -175,30 +190,3 @@ def _tables(process: Process) -> tuple[Ints, Ints, Floats, Floats, float]:
         np.require(process.features, np.float64, "CW"),
         float(process.discount),
     )
-
-
-class _Cache:
-    """The most recently used answers, up to `CACHE_BYTES`. It keeps no process alive."""
-
-    def __init__(self) -> None:
-        self._answers: OrderedDict[Hashable, _Answer] = OrderedDict()
-        self._bytes = 0
-        self._lock = threading.Lock()
-
-    def get(self, key: Hashable) -> _Answer | None:
-        with self._lock:
-            if key in self._answers:
-                self._answers.move_to_end(key)
-            return self._answers.get(key)
-
-    def put(self, key: Hashable, answer: _Answer) -> None:
-        with self._lock:
-            if key in self._answers or answer[0].nbytes > CACHE_BYTES:
-                return
-            self._answers[key] = answer
-            self._bytes += answer[0].nbytes
-            while self._bytes > CACHE_BYTES or len(self._answers) > CACHE_ENTRIES:
-                self._bytes -= self._answers.popitem(last=False)[1][0].nbytes
-
-
-_CACHE = _Cache()

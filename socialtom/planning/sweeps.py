@@ -115,13 +115,14 @@ def solve_components(
     discount: float,
     weights: Floats,
     ends: Bools,
+    allowed: Bools,
     reach: Floats,
     threshold: float,
     max_sweeps: int,
 ) -> tuple[Floats, Ints, Floats]:
     """Optimal values `(n_states, n_hypotheses)`, and each hypothesis's sweeps and residual.
 
-    `weights` is `(n_features, n_hypotheses)`. `ends` is `(n_hypotheses, n_states)`, or empty.
+    `weights` is `(n_features, n_hypotheses)`. `ends` and `allowed` may be empty.
     Hypothesis h starts from `v[h-1] + reach[h] * (v[h-1] - v[h-2])`, or afresh if that is NaN.
     """
     n_features, n_states, n_actions = features.shape
@@ -141,6 +142,8 @@ def solve_components(
             state = order[first]
             best[:] = -np.inf
             for action in range(n_actions):
+                if allowed.size and not allowed[state, action]:
+                    continue
                 worth[:] = 0.0
                 for feature in range(n_features):
                     amount = features[feature, state, action]
@@ -179,6 +182,10 @@ def solve_components(
         for i in range(size):
             state = members[i]
             for action in range(n_actions):
+                if allowed.size and not allowed[state, action]:
+                    starts[i * n_actions + action + 1] = n_entries
+                    fixed[:, i, action] = -np.inf
+                    continue
                 worth[:] = 0.0
                 for feature in range(n_features):
                     amount = features[feature, state, action]
@@ -216,7 +223,8 @@ def solve_components(
                 if discount < 1.0:
                     for i in range(size):
                         for action in range(n_actions):
-                            floor = min(floor, base[i, action])
+                            if base[i, action] > -np.inf:
+                                floor = min(floor, base[i, action])
                     floor /= 1.0 - discount
                 for i in range(size):
                     ended[i] = ends.size > 0 and ends[h, members[i]]

@@ -74,7 +74,7 @@ def test_a_costly_loop_with_no_end_is_reported(transitions):
 
 
 def test_the_cache_returns_recent_solutions_and_forgets_old_ones(monkeypatch):
-    monkeypatch.setattr(solver, "CACHE_BYTES", 2 * 40 * 8)
+    monkeypatch.setattr(solver._CACHE, "max_bytes", 2 * 40 * 8)
     process = process_of(*random_problem(1), 0.9)
     first = solve(process, [[1, 0]]).values
     assert solve(process, [[1, 0]]).values is first

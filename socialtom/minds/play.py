@@ -1,0 +1,122 @@
+"""Playing a two-agent game forwards: simulated trajectories, and the partner's chance alone."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import Field
+from scipy import sparse
+
+from socialtom.arrays import Floats
+from socialtom.errors import InputError
+from socialtom.files.settings import Settings, check
+from socialtom.minds.choice import draw, log_policy
+from socialtom.minds.social import Motive, actor_plan, partner_log_policy
+from socialtom.planning.responses import side_of, still_policy
+from socialtom.planning.solver import evaluate
+from socialtom.worlds.game import Playable, tabulate
+from socialtom.worlds.joint import State, Tables
+from socialtom.worlds.scene import ACTOR, Amount, Positive, Scene
+from socialtom.worlds.scene_tables import tables_alone
+from socialtom.worlds.trajectory import MAX_MOVES, Trajectory
+
+DEFAULT_STEPS = 50
+
+
+class _Play(Settings):
+    rho: float = Field(ge=-1e6, le=1e6)
+    cost: Amount
+    reward: Amount
+    reach: Positive
+    beta: Amount
+    steps: int | None = Field(ge=0, le=2 * MAX_MOVES)
+
+
+def play(
+    game: Playable,
+    *,
+    rho: float = 0.0,
+    goal: str | None = None,
+    partner_goal: str | None = None,
+    cost: float = 1.0,
+    reward: float = 1.5,
+    reach: float = 2.5,
+    beta: float = 2.0,
+    steps: int | None = None,
+    seed: int | np.random.Generator = 0,
+) -> Trajectory:
+    """Simulate an actor who cares `rho` for the partner, and who may want the object `goal`.
+
+    `cost` multiplies the actor's costs, `reward` and `reach` say what its object pays, and `beta`
+    is its rationality. Play stops when the game is over or after `steps`: by default, 50 if the
+    game is discounted.
+    """
+    given = {"rho": rho, "cost": cost, "reward": reward, "reach": reach, "beta": beta}
+    check(_Play, given | {"steps": steps}, "play")
+    tables, rng = tabulate(game), np.random.default_rng(seed)
+    wanted = tables.goal_index(partner_goal)
+    plan = actor_plan(tables, wanted, [Motive(rho, cost, goal, reward, reach)])
+    partner_policy = partner_log_policy(tables, wanted)
+    if steps is None:
+        timed = isinstance(tables.game, Scene) and tables.game.time_limit
+        steps = 2 * MAX_MOVES if timed or tables.discount == 1 else DEFAULT_STEPS
+    visited, actions = [draw_start(tables, wanted, rng)], []
+    actor_names, partner_names = tables.transitions.action_names
+    while len(actions) < steps and not tables.over[wanted, visited[-1]]:
+        state = visited[-1]
+        action = draw(log_policy(plan.q_values([state])[0, 0], beta), rng)
+        reply = draw(partner_policy[state], rng)
+        visited.append(draw_next(tables, state, action, reply, rng))
+        actions.append((actor_names[action], partner_names[reply]))
+    return Trajectory(game, tables.transitions.states[visited].tolist(), tuple(actions))
+
+
+def draw_start(tables: Tables, goal: int, rng: np.random.Generator) -> int:
+    """The index of a start at which a partner with that goal has something left to do."""
+    open_starts = np.flatnonzero(~tables.over[goal, : tables.transitions.n_starts])
+    if not len(open_starts):
+        raise InputError(f'with the goal "{tables.goals[goal]}", the game is over at its start.')
+    return int(open_starts[rng.integers(len(open_starts))])
+
+
+def draw_next(tables: Tables, state: int, action: int, reply: int, rng: np.random.Generator) -> int:
+    """The index of the state that follows the actor's `action` and the partner's `reply`."""
+    transitions = tables.transitions
+    entries = transitions.entries(state)
+    own, other = transitions.action[:, entries]
+    matching = (own == action) & (other == reply)
+    outcome = draw(np.log(transitions.probability[entries][matching]), rng)
+    return int(transitions.successor[entries][matching][outcome])
+
+
+def chances_alone(game: Playable, start: State, steps: int | None) -> Floats:
+    """`(n_goals,)`: the chance that a partner with each goal arrives within `steps`, unaided.
+
+    From a scene the actor is taken out. In any other game it stays, and does nothing. Either way
+    the partner knows this. With `steps=None` the partner has as long as the game lasts.
+    """
+    source = game.game if isinstance(game, Tables) else game
+    if isinstance(source, Scene):
+        tables, origin = tables_alone(source, start), 0
+    else:
+        tables = replace(tabulate(game), partner_plans="still_actor")
+        origin = int(tables.transitions.index([start])[0])
+        if not tables.arrived.any():
+            raise InputError(f"{type(source).__name__}: has_arrived() is true in no state.")
+    stopping = replace(tables, over=tables.over | tables.arrived, discount=1.0)
+    chances = tables.arrived[:, origin].astype(float)
+    for goal in np.flatnonzero(chances == 0):
+        policy = np.exp(partner_log_policy(tables, goal))
+        arrives = tables.arrived[goal][tables.transitions.successor]
+        process = side_of(stopping, ACTOR, goal, policy, [arrives]).process
+        idle = still_policy(stopping, ACTOR, goal)
+        if steps is None:
+            chances[goal] = evaluate(process, idle)[0, origin]
+            continue
+        rows = np.flatnonzero(idle)
+        shape = idle.size, len(idle)
+        chain = sparse.csr_array((process.probability, process.successor, process.row_start), shape)
+        chain, now, within = chain[rows], process.features.ravel()[rows], np.zeros(len(idle))
+        for _ in range(steps):
+            within = now + chain @ within
+        chances[goal] = within[origin]
+    return np.clip(chances, 0.0, 1.0)
