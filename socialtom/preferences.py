@@ -10,7 +10,11 @@ from socialtom.observers.preferences.choices import (
 from socialtom.observers.preferences.effort import Attempt, infer_motivation
 from socialtom.observers.preferences.honesty import Utterance, infer_speaker, predict_speech
 from socialtom.observers.preferences.posterior import Posterior
+from socialtom.observers.preferences.walks import infer_costs_and_rewards, infer_goal
+from socialtom.views.preferences import plot_history, plot_joint, plot_walk
+from socialtom.worlds.goals import compose_goals
 from socialtom.worlds.speech import Speech
+from socialtom.worlds.terrain import Terrain, Walk
 
 __all__ = [
     "Attempt",
@@ -19,10 +23,18 @@ __all__ = [
     "Posterior",
     "Speech",
     "Task",
+    "Terrain",
     "Utterance",
+    "Walk",
+    "compose_goals",
+    "infer_costs_and_rewards",
+    "infer_goal",
     "infer_motivation",
     "infer_reward_beliefs",
     "infer_rewards",
     "infer_speaker",
+    "plot_history",
+    "plot_joint",
+    "plot_walk",
     "predict_speech",
 ]

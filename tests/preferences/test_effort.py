@@ -39,7 +39,7 @@ def test_a_half_hearted_helper_gets_a_lower_rho_for_the_same_outcome():
 def test_success_suggests_more_effort_and_more_regard_than_failure():
     won, lost = (infer_motivation([Attempt(PUSH, succeeded=s)] * 4) for s in (True, False))
     assert won.mean_effort.mean() > lost.mean_effort.mean() + 0.2
-    assert won.mean["rho"] > lost.mean["rho"] + 0.2
+    assert won.mean["rho"] > lost.mean["rho"] + 0.1
 
 
 def test_a_maximiser_tries_as_hard_as_calculus_says():

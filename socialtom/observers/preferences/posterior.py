@@ -26,7 +26,8 @@ class Posterior:
     """A joint posterior over named quantities, as weighted grid points or weighted samples."""
 
     values: Hypotheses  # every quantity, known or not
-    log_prob: Floats  # (n_hypotheses,) normalised
+    log_prior: Floats  # (n_hypotheses,) their weights before any observation
+    log_prob: Floats  # (n_hypotheses,) and after all of them, normalised
     history: pd.DataFrame  # posterior mean of each unknown after each observation; row 0: prior
     log_evidence: float  # log p(observations), for comparing models
     method: Literal["grid", "sampling"]

@@ -90,9 +90,14 @@ def extremes(unknown: Unknown) -> Floats:
 
 
 def read_prior(
-    name: str, prior: Prior, *, least: float = -math.inf, above: float = -math.inf
+    name: str,
+    prior: Prior,
+    *,
+    least: float = -math.inf,
+    above: float = -math.inf,
+    most: float = math.inf,
 ) -> Unknown:
-    """Check the prior of `name`, whose values must be at least `least` and above `above`."""
+    """Check the prior of `name`, whose values must lie within the given bounds."""
     try:
         unknown = _interpret(prior)
         low, high = extremes(unknown).tolist()
@@ -107,6 +112,8 @@ def read_prior(
         raise InputError(f"{name}: must be at least {least:g}, but can be {low:.3g}.")
     if low <= above:
         raise InputError(f"{name}: must be above {above:g}, but can be {low:.3g}.")
+    if high > most:
+        raise InputError(f"{name}: must be at most {most:g}, but can be {high:.3g}.")
     return unknown
 
 

@@ -210,7 +210,9 @@ class _Problem:
             means.append(table @ np.exp(log_prob))
         history = pd.DataFrame(means, columns=list(shown)).rename_axis("observed")
         log_evidence = float(log_total(log_weight)[0])
-        posterior = Posterior({**values, **extra}, log_prob, history, log_evidence, method)
+        posterior = Posterior(
+            {**values, **extra}, log_prior, log_prob, history, log_evidence, method
+        )
         return _Weighed(posterior, guide, unexplained)
 
 
