@@ -51,7 +51,7 @@ def blindfolded(
     transitions[at_goal, -1] = 0.0
     rewards[at_goal, -1] += reward
     return POMDP(
-        states=["{},{}".format(*grid.cell(number)) for number in floor],
+        states=["{},{}".format(*grid.cell(number)) for number in floor.tolist()],
         actions=actions,
         percepts=("nothing", "wall"),
         transitions=transitions,

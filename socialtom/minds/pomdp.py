@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from socialtom.planning.belief_plan import BeliefPlan, Method
 from socialtom.planning.point_based import POINTS
 from socialtom.worlds.hidden import HiddenProcess
 
-Belief = Mapping[str, float] | Sequence[float] | Floats | pd.Series | str | None
+Belief: TypeAlias = Mapping[str, float] | Sequence[float] | Floats | pd.Series | str | None
 
 
 def position(name: str, names: Sequence[str], place: str) -> int:
@@ -159,9 +160,15 @@ class Policy:
         return float(self.q_values().max())
 
     def q_values(self, belief: Belief = None) -> pd.Series:
-        """What each action is worth under `belief`, by default the initial one."""
+        """What each action is worth under `belief`, by default the initial one.
+
+        A belief that the policy has not met is solved afresh.
+        """
         plan = self._plan
-        nodes = plan.starts if belief is None else plan.graph.add(self.problem._row(belief))
+        nodes = plan.starts if belief is None else plan.graph.find(self.problem._row(belief))
+        if nodes[0] < 0:
+            method: Method = "auto" if plan.exact else "points"
+            return self.problem.solve(belief, method=method, points=plan.points).q_values()
         return pd.Series(plan.q_values(nodes)[0, :, 0], self.problem.actions, name="q_value")
 
     def run(

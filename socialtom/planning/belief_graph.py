@@ -97,6 +97,10 @@ class BeliefGraph:
             self._found = [sparse.vstack(self._found, format="csr")]
         return self._found[0]
 
+    def find(self, beliefs: sparse.csr_array) -> Ints:
+        """The number of each row of `beliefs`, or -1 if it has none."""
+        return np.array([self._numbers.get(key, -1) for key in fingerprints(beliefs)])
+
     def add(self, beliefs: sparse.csr_array) -> Ints:
         """The number of each row of `beliefs`, which is new if the belief is."""
         known, numbers = len(self), self._numbers

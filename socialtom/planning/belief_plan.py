@@ -38,7 +38,7 @@ class BeliefPlan:
             raise InputError(f'method: there is no "{method}".{hint}')
         if points < 1:
             raise InputError(f"points: must be at least 1; got {points}.")
-        self.weights = weights
+        self.weights, self.points = weights, points
         self.exact = method != "points"
         if self.exact:
             self.graph = BeliefGraph(hidden, min(MAX_BELIEFS, MAX_VALUES // len(weights)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -58,8 +58,10 @@ def plot_walk(
     ax.plot(*points[1:][~moved].T, "o", color=colour, fillstyle="none", markersize=11)
     if moved.any():
         tails = points[:-1][moved] + 0.12 * steps[moved] @ [[0, 1], [-1, 0]] + 0.1 * steps[moved]
-        arrows = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "xy", "width": 0.05}
-        ax.quiver(*tails.T, *(0.8 * steps[moved]).T, color=colour, headwidth=4, **arrows)
+        arrows: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "xy"}
+        ax.quiver(
+            *tails.T, *(0.8 * steps[moved]).T, color=colour, width=0.05, headwidth=4, **arrows
+        )
     if took:
         ax.plot(*points[-1], "*", color=colour, markersize=12)
     return ax

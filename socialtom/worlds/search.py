@@ -64,8 +64,8 @@ class Search(Settings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         spots, held = self.spots, self._held
-        named = {f"worlds.{name}": world for name, world in self.worlds.items()}
-        for place, keys in (*named.items(), ("seen_from", self.seen_from)):
+        named = {f"worlds.{name}": list(world) for name, world in self.worlds.items()}
+        for place, keys in (named | {"seen_from": list(self.seen_from)}).items():
             for spot in keys:
                 if spot not in spots:
                     hint = did_you_mean(spot, spots)

@@ -32,7 +32,7 @@ class SearchTables:
         self.search, grid = search, search.grid
         self.n_worlds = len(search.worlds)
         floor = np.flatnonzero(grid.symbols != "#")
-        self.cells = [grid.cell(number) for number in floor]
+        self.cells = [grid.cell(number) for number in floor.tolist()]
         self.number = {cell: index for index, cell in enumerate(self.cells)}
         self.finished = len(floor) + len(search.starts)  # the place of the last state
         self.n_states = self.finished * self.n_worlds + 1
