@@ -28,11 +28,11 @@ class Task(Settings):
     """Something to try for. Success is worth the agent's own reward plus `rho * partner_reward`."""
 
     cost: float | str = 2.0  # C, or the name of a cost that is to be inferred
-    offset: float = Field(0.0, ge=0, le=10)
-    success: tuple[Share, ...] = Field((0.0, 1.0), min_length=2)  # at evenly spaced efforts
+    offset: float = Field(default=0.0, ge=0, le=10)
+    success: tuple[Share, ...] = Field(default=(0.0, 1.0), min_length=2)  # at evenly spaced efforts
     partner_reward: Amount = 0.0
-    setback: Amount = Field(0.0, ge=0)  # what each failure costs the agent
-    tries: int = Field(1, ge=1, le=100)
+    setback: Amount = Field(default=0.0, ge=0)  # what each failure costs the agent
+    tries: int = Field(default=1, ge=1, le=100)
 
     @model_validator(mode="after")
     def _check_that_effort_costs_and_helps(self) -> Self:

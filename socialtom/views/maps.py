@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -47,5 +47,11 @@ def draw_route(ax: Axes, cells: Sequence[Cell], colour: str = style.INK) -> None
     ax.plot(*points[1:][~moved].T, "o", color=colour, fillstyle="none", markersize=11)
     if moved.any():
         tails = points[:-1][moved] + 0.12 * steps[moved] @ [[0, 1], [-1, 0]] + 0.1 * steps[moved]
-        arrows = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "xy", "width": 0.05}
+        arrows: Any = {
+            "angles": "xy",
+            "scale_units": "xy",
+            "scale": 1,
+            "units": "xy",
+            "width": 0.05,
+        }
         ax.quiver(*tails.T, *(0.8 * steps[moved]).T, color=colour, headwidth=4, **arrows)

@@ -67,7 +67,8 @@ def plot_history(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         )[0]
         for k, name in enumerate(names)
     ]
-    ax.legend(lines, map(style.plain, names), frameon=False, fontsize="small")
+    beside: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(names) > 3 else {}
+    ax.legend(lines, map(style.plain, names), frameon=False, fontsize="small", **beside)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="actions seen", ylabel="posterior mean")
     return ax
@@ -97,6 +98,6 @@ def plot_walk(walk: Walk, ax: Axes | None = None) -> Axes:
     draw_route(ax, walk.cells)
     if tints:
         patches = [Patch(color=tuple(tint)) for tint in tints.values()]
-        below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 3}
+        below: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 3}
         ax.legend(patches, map(style.plain, tints), frameon=False, fontsize="small", **below)
     return ax

@@ -17,14 +17,16 @@ class Speech(Settings):
     """The speaker names one of `places`, truly or falsely, or stays silent."""
 
     places: tuple[Annotated[str, Field(min_length=1)], ...] = Field(
-        ("left", "right"), min_length=2, max_length=MAX_PLACES
+        default=("left", "right"), min_length=2, max_length=MAX_PLACES
     )
     odds: tuple[Positive, ...] | None = None  # of the reward being in each place; even by default
     reward: Positive = 4.0  # to the listener, for finding it
-    trust: float = Field(0.8, gt=0, le=1)  # the listener's chance that a claim is not mere noise
+    trust: float = Field(
+        default=0.8, gt=0, le=1
+    )  # the listener's chance that a claim is not mere noise
     listener_rationality: Positive = 1.0
-    speaking_cost: Amount = Field(0.5, ge=0)
-    lying_cost: Amount = Field(0.0, ge=0)  # on top of the cost of speaking
+    speaking_cost: Amount = Field(default=0.5, ge=0)
+    lying_cost: Amount = Field(default=0.0, ge=0)  # on top of the cost of speaking
     wish: Amount = 0.0  # the speaker's reward per unit of the listener's belief in `wished`
     wished: str | None = None  # a place; by default, wherever the reward truly is
 

@@ -92,7 +92,7 @@ class Layout:
     def __init__(self, terrain: Terrain) -> None:
         grid = terrain.grid
         numbers = np.flatnonzero(np.isfinite(grid.distances(terrain.start)))
-        self.cells = [grid.cell(number) for number in numbers]
+        self.cells = [grid.cell(number) for number in numbers.tolist()]
         self.start = self.cells.index(terrain.start)
         near = grid.neighbours[numbers]
         # (n_cells, n_actions). A move into a wall leaves the agent where it is.

@@ -2,6 +2,7 @@ import itertools
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import integrate, special, stats
 
@@ -136,6 +137,18 @@ def test_a_discrete_distribution_is_enumerated():
     assert posterior.marginal("reward(ice cream)").tolist() == pytest.approx([0.25, 0.75])
 
 
+def test_a_series_by_name_gives_each_item_its_own_reward():
+    posterior = infer_rewards(ICE_CREAM, pd.Series({"cake": 1.0, "ice cream": 3.0}))
+    assert math.exp(posterior.log_evidence) == pytest.approx(special.expit(2))
+
+
+def test_an_interval_on_the_coarsest_grid_lies_between_its_points():
+    summary = infer_rewards([], {"a": stats.norm(), "b": UNIT}, method="grid", samples=64).summary()
+    assert summary.loc["reward(a)", ["low", "high"]].tolist() == pytest.approx(
+        [-1.645, 1.645], 0.02
+    )
+
+
 def test_names_stay_text_in_a_notebook():
     assert "<b>" not in infer_rewards(Choice(["<b>", "a"], "a"), [0, 1])._repr_html_()
 
@@ -152,6 +165,10 @@ def test_names_stay_text_in_a_notebook():
         (lambda: infer_rewards(ICE_CREAM, {"cake": UNIT}), 'no prior is given for "ice cream"'),
         (lambda: infer_rewards(ICE_CREAM, [0, math.nan]), "finite number"),
         (lambda: infer_rewards(ICE_CREAM, stats.norm(0, -1)), "finite number"),
+        (lambda: infer_rewards(ICE_CREAM, stats.norm([0, 1])), "finite number"),
+        (lambda: infer_rewards(ICE_CREAM, pd.Series([0.2, 0.8])), "list of values"),
+        (lambda: infer_rewards(ICE_CREAM, UNIT, costs={"cake": 0.25}), "nothing uses"),
+        (lambda: Choice(["a", "b"], True), "not an index"),
         (lambda: infer_rewards(ICE_CREAM, UNIT, rationality=-1), "at least 0"),
         (lambda: infer_rewards(ICE_CREAM, UNIT, samples=10**12), "samples"),
         (lambda: infer_rewards(Choice(list("abcdefg"), 0), UNIT, method="grid"), "limit"),

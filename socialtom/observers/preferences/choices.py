@@ -23,6 +23,7 @@ from socialtom.observers.preferences.priors import (
     MAX_VALUE,
     Prior,
     Priors,
+    read_costs,
     read_priors,
     read_rationality,
 )
@@ -104,7 +105,7 @@ class Choice:
     def _index(self, terms: list[dict[tuple[str, str], float]]) -> int:
         chosen = self.chosen
         if isinstance(chosen, Integral):
-            if not 0 <= chosen < len(terms):
+            if isinstance(chosen, bool) or not 0 <= chosen < len(terms):
                 raise InputError(f"chosen: {chosen} is not an index from 0 to {len(terms) - 1}.")
             return int(chosen)
         if isinstance(chosen, Option):
@@ -174,7 +175,7 @@ def infer_rewards(
     seen = _Seen(choices)
     unknowns = {
         **read_priors("reward", rewards, seen.names["reward"]),
-        **read_priors("cost", costs, seen.names["cost"], least=0),
+        **read_costs(costs, seen.names["cost"], least=0),
         "rationality": read_rationality("rationality", rationality),
     }
 
@@ -207,7 +208,7 @@ def infer_reward_beliefs(
     unknowns = {
         **read_priors("alpha", alpha, items, above=0),
         **read_priors("beta", beta, items, above=0),
-        **read_priors("cost", costs, seen.names["cost"], least=0),
+        **read_costs(costs, seen.names["cost"], least=0),
         "rationality": read_rationality("rationality", rationality),
     }
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,9 +18,9 @@ from socialtom.observers.preferences.priors import (
     RHO_GRID,
     Prior,
     Priors,
+    read_costs,
     read_number,
     read_prior,
-    read_priors,
     read_rationality,
 )
 from socialtom.observers.preferences.weighing import Method, numbered, weigh
@@ -51,7 +52,8 @@ class Attempt:
             raise InputError("succeeded: an agent who never tried cannot have succeeded.")
 
     def _tries(self) -> list[float | None]:
-        return list(self.efforts) if isinstance(self.efforts, Iterable) else [self.efforts]
+        efforts: Any = self.efforts
+        return list(efforts) if np.iterable(efforts) and not isinstance(efforts, str) else [efforts]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,7 +94,7 @@ def infer_motivation(
     unknowns = {
         "rho": read_prior("rho", rho),
         "reward": read_prior("reward", reward),
-        **read_priors("cost", costs, named, above=1),
+        **read_costs(costs, named, above=1),
         "rationality": read_rationality("rationality", rationality),
     }
 

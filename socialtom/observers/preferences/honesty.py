@@ -67,7 +67,9 @@ class _Occasion:
 class _Speaker:
     """A speaker's policy, and what its witnesses have come to think of it."""
 
-    def __init__(self, speech: Speech, rationality: float, history: Iterable[Utterance]) -> None:
+    def __init__(
+        self, speech: Speech, rationality: float, history: Utterance | Iterable[Utterance]
+    ) -> None:
         if not isinstance(speech, Speech):
             raise InputError(f"speech: expected a Speech; got {speech!r:.60}.")
         self.speech, self.episode = speech, SpeechEpisode(speech)
@@ -76,7 +78,7 @@ class _Speaker:
         heard = numbered("utterance", history, Utterance)
         self._numbers: dict[str, int] = {}
         # Every belief is about one pair, so witnesses can be numbered as they appear.
-        self._witnesses = Witnesses(2, RHO_GRID, Reputation())
+        self._witnesses = Witnesses(2, RHO_GRID, Reputation(lookahead=1))
         self._values = self.episode.values(self.states, RHO_GRID)
         self.occasions = [self._hear(place, utterance) for place, utterance in heard]
 
@@ -94,7 +96,7 @@ class _Speaker:
     def log_joint(self, occasion: _Occasion, values: Hypotheses) -> Floats:
         """`(n_places, n_hypotheses)`: the log probability of the place and of what was said."""
         joint = np.full((len(self.states), values["rho"].size), -np.inf)
-        for truth in np.flatnonzero(np.isfinite(occasion.log_prior)):
+        for truth in np.flatnonzero(np.isfinite(occasion.log_prior)).tolist():
             policy = self.log_policy(truth, occasion.gains, values["rho"], values["theta"])
             joint[truth] = occasion.log_prior[truth] + policy[occasion.option]
         return joint

@@ -31,6 +31,7 @@ class Posterior:
     history: pd.DataFrame  # posterior mean of each unknown after each observation; row 0: prior
     log_evidence: float  # log p(observations), for comparing models
     method: Literal["grid", "sampling"]
+    continuous: frozenset[str]  # the unknowns that can lie between the hypotheses
 
     @property
     def mean(self) -> pd.Series:
@@ -48,7 +49,10 @@ class Posterior:
         for name, mean in self.mean.items():
             marginal = self.marginal(name)
             values, weights = marginal.index.to_numpy(), marginal.to_numpy()
-            low, high = values[weights.cumsum().searchsorted([0.05, 0.95])]
+            if name in self.continuous:
+                low, high = np.interp([0.05, 0.95], weights.cumsum() - weights / 2, values)
+            else:
+                low, high = values[weights.cumsum().searchsorted([0.05, 0.95])]
             rows.append((mean, np.sqrt(weights @ (values - mean) ** 2), low, high))
         return pd.DataFrame(rows, index=self.mean.index, columns=["mean", "sd", "low", "high"])
 
@@ -83,6 +87,8 @@ class Posterior:
         return [self.summary()] if len(self.mean) else []
 
     def _caption(self) -> str:
+        if self.log_prob.size == 1:
+            return "Exact posterior"
         if self.method == "grid":
             return f"Posterior on a grid of {self.log_prob.size:,} hypotheses"
         return (

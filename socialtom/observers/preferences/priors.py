@@ -11,6 +11,7 @@ from numbers import Real
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr
 
 from socialtom.arrays import Floats
@@ -135,11 +136,13 @@ def read_priors(
     kind: str, priors: Priors | None, names: Collection[str], **bounds: float
 ) -> dict[str, Unknown]:
     """The priors of `kind(name)` for each of `names`, from one prior for all or one for each."""
-    each: Mapping[Any, Any]
+    each: dict[Any, Any]
+    if isinstance(priors, pd.Series) and priors.index.inferred_type == "string":
+        priors = priors.to_dict()
     if priors is None:
         each = {}
     elif isinstance(priors, Mapping) and all(isinstance(key, str) for key in priors):
-        each = priors
+        each = dict(priors.items())
     else:
         each = dict.fromkeys(names, priors)
     spare = [name for name in each if name not in names]
@@ -150,7 +153,21 @@ def read_priors(
     return {f"{kind}({name})": read_prior(f"{kind}({name})", each[name], **bounds) for name in each}
 
 
+def read_costs(costs: Priors | None, names: Collection[str], **bounds: float) -> dict[str, Unknown]:
+    """The priors of the costs that observations name. A prior that none uses is a mistake."""
+    priors = read_priors("cost", costs, names, **bounds)
+    if costs is not None and (len(priors) > len(names) or not names):
+        raise InputError(
+            "costs: holds a prior that nothing uses. A cost counts where an option or a task "
+            f'names it, as in cost="stairs". Named so far: {", ".join(names) or "none"}.'
+        )
+    return priors
+
+
 def _interpret(prior: Any) -> Unknown:
+    # A Series could be a column of values, or values in its index with their weights.
+    if isinstance(prior, str | pd.Series) or (hasattr(prior, "ppf") and np.ndim(prior.ppf(0.5))):
+        raise ValueError
     if hasattr(prior, "pmf"):
         low, high = prior.ppf([1e-12, 1 - 1e-12])
         if not high - low < MAX_VALUES:

@@ -211,7 +211,13 @@ class _Problem:
         history = pd.DataFrame(means, columns=list(shown)).rename_axis("observed")
         log_evidence = float(log_total(log_weight)[0])
         posterior = Posterior(
-            {**values, **extra}, log_prior, log_prob, history, log_evidence, method
+            {**values, **extra},
+            log_prior,
+            log_prob,
+            history,
+            log_evidence,
+            method,
+            frozenset(self.continuous),
         )
         return _Weighed(posterior, guide, unexplained)
 
