@@ -2,18 +2,28 @@
 
 from socialtom.minds.play import play
 from socialtom.observers.goals import GoalPosterior, Hypotheses, counterfactual, infer_goal
+from socialtom.observers.scene_cues import CueObserver, all_cues, motion_cues, route_cue
+from socialtom.views.scene import draw_scene, plot_goals
+from socialtom.views.scene_animation import animate_scene
 from socialtom.worlds.game import Game, tabulate
 from socialtom.worlds.scene import Scene
 from socialtom.worlds.trajectory import Trajectory
 
 __all__ = [
+    "CueObserver",
     "Game",
     "GoalPosterior",
     "Hypotheses",
     "Scene",
     "Trajectory",
+    "all_cues",
+    "animate_scene",
     "counterfactual",
+    "draw_scene",
     "infer_goal",
+    "motion_cues",
     "play",
+    "plot_goals",
+    "route_cue",
     "tabulate",
 ]
