@@ -16,7 +16,7 @@ from socialtom.arrays import Floats
 from socialtom.errors import InputError, did_you_mean
 from socialtom.files.output import claim
 from socialtom.files.tables import write_csv
-from socialtom.studies.models import MAIN_MODEL, Fixed, Model, Target
+from socialtom.studies.models import MAIN_MODEL, Fixed, Model, targets_of
 from socialtom.studies.ratings import Ratings
 from socialtom.studies.statistics import STATISTICS, Estimate, resample
 from socialtom.studies.validation import cross_validate
@@ -28,9 +28,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _ESTIMATES = (*STATISTICS, "r_gap")
+_FEW_GROUPS = 10
 _ENDS = ("", "_low", "_high")
 _SCORE_COLUMNS = (
-    *("measure", "model", "n_items"),
+    *("measure", "model", "n_items", "n_groups"),
     *(name + end for name in _ESTIMATES for end in _ENDS),
     *("n_fitted", "held_out", "n_raters", "reliability", "ceiling"),
 )
@@ -139,7 +140,13 @@ class Comparison:
     def _footnote(self) -> str:
         if self.scores.empty:
             return f"{len(self.predictions)} predictions, and no ratings to score them against."
-        return "Fitted models are scored on held-out items. Brackets are 95% bootstrap intervals."
+        note = "Fitted models are scored on held-out items. Brackets are 95% bootstrap intervals."
+        if (fewest := self.scores.n_groups.min()) < _FEW_GROUPS:
+            note += (
+                f"\nWith as few as {fewest} groups of items the intervals are rough, "
+                "and holding one out can drive a regression's r below 0."
+            )
+        return note
 
 
 def compare(
@@ -158,7 +165,7 @@ def compare(
     ratings, models = [ratings] if isinstance(ratings, Ratings) else list(ratings), list(models)
     _require_distinct("measure", [rated.measure for rated in ratings])
     _require_distinct("model", [model.name for model in models])
-    targets = {r.measure: Target(r.items, r.groups, r.mean) for r in ratings}
+    targets = targets_of(ratings)
     results = {m.name: cross_validate(m, targets, folds, seed) for m in models}
     predictions, scores, parameters = [], [], []
     for rated in ratings:
@@ -195,15 +202,17 @@ def _estimates(
     known = np.isfinite(rated.mean)
     if not (known.any() and predictions):
         return {}
-    weights = resample(list(np.array(rated.groups)[known]), seed)
+    groups = list(np.array(rated.groups)[known])
+    weights = resample(groups, seed)
     resampled = {
         model: {name: f(p[known], rated.mean[known], weights) for name, f in STATISTICS.items()}
         for model, p in predictions.items()
     }
     main = resampled.get(MAIN_MODEL, next(iter(resampled.values())))["r"]
     reliability = rated.reliability(seed)
-    common = {"n_items": int(known.sum()), "n_raters": rated.n_raters, "reliability": reliability}
-    rows = {model: common | {"ceiling": np.sqrt(reliability)} for model in predictions}
+    counts = {"n_items": len(groups), "n_groups": len(set(groups)), "n_raters": rated.n_raters}
+    noise = {"reliability": reliability, "ceiling": np.sqrt(reliability)}
+    rows: dict[str, dict[str, Any]] = {model: {**counts, **noise} for model in predictions}
     for model, statistics in resampled.items():
         for name, values in (statistics | {"r_gap": main - statistics["r"]}).items():
             ends = astuple(Estimate.of(values))

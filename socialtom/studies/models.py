@@ -14,7 +14,7 @@ import numpy as np
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, did_you_mean
-from socialtom.studies.ratings import in_order
+from socialtom.studies.ratings import Ratings, in_order
 from socialtom.studies.statistics import STATISTICS
 
 MAIN_MODEL = "inverse_planning"
@@ -30,6 +30,11 @@ class Target:
     human: Floats  # (n_items,) mean ratings; NaN where held out or not rated
 
 
+def targets_of(ratings: Iterable[Ratings]) -> dict[str, Target]:
+    """Each measure's ratings, with nothing held out."""
+    return {rated.measure: Target(rated.items, rated.groups, rated.mean) for rated in ratings}
+
+
 @dataclass(frozen=True, eq=False)
 class Fit:
     """A model's predictions of every item of the measures that it covers."""
@@ -43,7 +48,9 @@ class Fit:
 class Model(Protocol):
     """What `compare` needs from a model."""
 
-    name: str
+    @property
+    def name(self) -> str:
+        """What the results call it."""
 
     def fit(self, targets: Mapping[str, Target]) -> Fit:
         """Learn from the finite ratings of each measure, and predict all of its items."""
@@ -174,9 +181,7 @@ def _line(predicted: Floats, human: Floats) -> tuple[Floats, Floats]:
     """Least-squares slope and intercept along the last axis. The slope never reverses a model."""
     known = np.isfinite(human)
     if not known.any():
-        raise InputError(
-            "A model cannot be rescaled to a measure with fewer than two groups rated."
-        )
+        return np.ones(1), np.zeros(1)
     x, y = predicted[..., known], human[known]
     centre = x.mean(axis=-1, keepdims=True)
     spread = ((x - centre) ** 2).sum(axis=-1, keepdims=True)

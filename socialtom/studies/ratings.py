@@ -73,7 +73,7 @@ class Ratings:
         given: dict[object, dict[int, list[float]]] = {}
         for rater, item, rating in rows:
             if str(item) not in column:
-                hint = did_you_mean(str(item), items)
+                hint = did_you_mean(str(item), column)
                 raise InputError(f'Ratings of "{measure}": "{item}" is not an item.{hint}')
             given.setdefault(rater, {}).setdefault(column[str(item)], []).append(rating)
         values = np.full((len(given), len(items)), np.nan)

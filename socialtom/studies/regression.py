@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,13 @@ class Regression:
     `cues` holds `(n_items, n_cues)` for each measure, or `(n_items,)` for a single cue. They are
     standardised on the training items, and the penalty is the one of `penalties` that predicts
     best when groups of those items are held out in turn. `penalties=[0]` is least squares.
-    `limits` clips the predictions to the rating scale.
+    `limits` clips the predictions to the rating scale, or to each measure's.
     """
 
     name: str
     cues: Mapping[str, Any]
     penalties: Sequence[float] = (0.001, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
-    limits: tuple[float, float] = (-np.inf, np.inf)
+    limits: tuple[float, float] | Mapping[str, tuple[float, float]] = (-np.inf, np.inf)
 
     def fit(self, targets: Mapping[str, Target]) -> Fit:
         predictions, n_fitted, parameters = {}, {}, {}
@@ -38,19 +39,24 @@ class Regression:
                 raise InputError(
                     f"{place}: {len(cues)} rows of cues for {len(target.items)} items."
                 )
+            limits = self.limits[measure] if isinstance(self.limits, Mapping) else self.limits
+            learn = partial(_ridge, limits)
             predictions[measure], penalty = _tuned(
-                self._learn, cues, target.human[:, None], target.groups, self.penalties, 10, place
+                learn, cues, target.human[:, None], target.groups, self.penalties, 10, place
             )
             n_fitted[measure] = cues.shape[1] + 1 + (len(self.penalties) > 1)
             parameters[measure] = {"penalty": penalty}
         return Fit(predictions, n_fitted, parameters)
 
-    def _learn(self, cues: Floats, human: Floats, penalty: float, asked: Floats) -> Floats:
-        centre, scale = standardiser(cues)
-        x = (cues - centre) / scale
-        normal = x.T @ x + penalty * np.eye(x.shape[1])
-        weights = np.linalg.lstsq(normal, x.T @ (human - human.mean()), rcond=1e-12)[0]
-        return np.clip(human.mean() + (asked - centre) / scale @ weights, *self.limits)
+
+def _ridge(
+    limits: Sequence[float], cues: Floats, human: Floats, penalty: float, asked: Floats
+) -> Floats:
+    centre, scale = standardiser(cues)
+    x = (cues - centre) / scale
+    normal = x.T @ x + penalty * np.eye(x.shape[1])
+    weights = np.linalg.lstsq(normal, x.T @ (human - human.mean()), rcond=1e-12)[0]
+    return np.clip(human.mean() + (asked - centre) / scale @ weights, min(limits), max(limits))
 
 
 @dataclass(frozen=True, eq=False)

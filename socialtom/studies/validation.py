@@ -8,7 +8,7 @@ import numpy as np
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
-from socialtom.studies.models import Fit, Fixed, Model, Target
+from socialtom.studies.models import Fit, Fixed, Model, Target, targets_of
 from socialtom.studies.ratings import Ratings
 from socialtom.studies.statistics import pearson
 
@@ -43,7 +43,7 @@ def random_holdouts(
     This is the bootstrap cross-validated correlation of Jara-Ettinger, Baker and Tenenbaum (2012).
     An entry is NaN if its predictions or ratings are constant.
     """
-    target = Target(ratings.items, ratings.groups, ratings.mean)
+    target = targets_of([ratings])[ratings.measure]
     groups = _rated_groups([target])
     if not 0 < size < len(groups):
         raise InputError(f"size must be from 1 to {len(groups) - 1} groups; got {size}.")

@@ -8,14 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
-from socialtom.views import style
+from socialtom.views import maps, style
 from socialtom.worlds.scene import Frame, Piece, Scene
 from socialtom.worlds.trajectory import Trajectory
 
@@ -27,9 +26,9 @@ if TYPE_CHECKING:
     from socialtom.observers.goals import GoalPosterior
 
 PIECES: tuple[Piece, ...] = ("boulders", "boxes", "actor", "partner")
-_FILL = {"actor": "#3B3B58", "partner": "#F0D842", "boulders": "#A6A6A6", "boxes": "#C9A06A"}
-_TRAIL = {"actor": "#3B3B58", "partner": "#B08D00", "boulders": "#7A7A7A", "boxes": "#9A7440"}
-_WALL = "#55575C"
+_FILL = {"actor": "#3B3B58", "partner": "#F0D842", "boulders": "#BDB5AA", "boxes": "#C9A06A"}
+_TRAIL = {"actor": "#3B3B58", "partner": "#B08D00", "boulders": "#857A6B", "boxes": "#9A7440"}
+_LANE = {"actor": -0.08, "partner": 0.08, "boulders": -0.22, "boxes": -0.22}
 _GOAL_COLOURS = {"help": style.HELP, "hinder": style.HINDER, "neither": style.NEUTRAL}
 
 
@@ -43,8 +42,8 @@ def draw_scene(
     """A scene at its start, or a trajectory after `step` (by default its last).
 
     The actor is the large dark agent and the partner the small yellow one. With `paths`, an arrow
-    shows each move, and a dotted outline where each thing began. Where a scene has several starts,
-    all are shown faintly.
+    shows each move, a ring each pause, and a dotted outline each start. Where a scene has several
+    starts, all are shown faintly.
     """
     if not isinstance(shown, Scene | Trajectory):
         raise InputError(f"expected a Scene or a Trajectory; got {shown!r:.60}.")
@@ -59,9 +58,11 @@ def draw_scene(
                 Sprite.add(piece, ax, alpha=0.4 if unsure else 1.0).move(cell)
         return ax
     frames = frames_until(shown, step)
+    # Paths go by rounds, since waiting for one's turn is no pause.
+    rounds = [*range(0, len(frames) - 1, scene.turns_per_round), len(frames) - 1]
     for piece, track in tracks(frames):
         if paths and np.ptp(track, axis=0).any():
-            _draw_path(piece, track, ax)
+            _draw_path(piece, track[rounds], ax)
         Sprite.add(piece, ax).move(track[-1])
     grip(frames[-1], np.array(frames[-1].actor), add_grip(ax))
     return ax
@@ -130,32 +131,19 @@ def tracks(frames: tuple[Frame, ...]) -> list[tuple[Piece, Floats]]:
 
 def draw_map(scene: Scene, ax: Axes) -> None:
     """The floor, terrain, walls and objects."""
-    from matplotlib.collections import LineCollection
     from matplotlib.colors import to_rgb
 
-    grid, effort = scene.grid, scene.effort
-    rows, columns = grid.shape
+    effort = scene.effort
     # Hard going is shaded brown, and easy going blue-green, by the log of its cost.
     depth = np.log(effort) / max(np.abs(np.log(effort)).max(), 1.0)
     tint = np.where(depth[..., None] > 0, to_rgb("#C7B299"), to_rgb("#CFE8E6"))
     floor = 0.99 + np.abs(depth)[..., None] ** 0.7 * (tint - 0.99)
-    floor[grid.symbols == "#"] = to_rgb(_WALL)
     colours = goal_colours(scene.object_cells)
     for index, name in enumerate(sorted(scene.object_cells)):
         for cell in scene.object_cells[name]:
             floor[cell] = 0.78 + 0.22 * np.array(to_rgb(colours[name]))
             _draw_object(name, index, colours[name], cell, ax)
-    edges = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5
-    ax.pcolormesh(*edges, floor, edgecolors="#D4D4D4", linewidth=0.4, zorder=0)
-    corners = np.array([(0, 0), (columns, 0), (columns, rows), (0, rows), (0, 0)]) - 0.5
-    walls: list[Any] = [corners]
-    walls += [[(x + 0.5, y - 0.5), (x + 0.5, y + 0.5)] for y, x in np.argwhere(grid.wall_right)]
-    walls += [[(x - 0.5, y + 0.5), (x + 0.5, y + 0.5)] for y, x in np.argwhere(grid.wall_below)]
-    ax.add_collection(
-        LineCollection(walls, colors=_WALL, linewidths=3, capstyle="projecting", zorder=2)
-    )
-    ax.set(xlim=(-0.6, columns - 0.4), ylim=(rows - 0.4, -0.6), aspect="equal")
-    ax.set_axis_off()
+    maps.draw_map(scene.grid, floor, ax)
 
 
 def _draw_object(name: str, index: int, colour: str, cell: tuple[int, int], ax: Axes) -> None:
@@ -231,17 +219,8 @@ def grip(frame: Frame, actor: Floats, arm: Any) -> None:
 
 
 def _draw_path(piece: Piece, track: Floats, ax: Axes) -> None:
-    from matplotlib.patches import FancyArrow
-
     Sprite.add(piece, ax, outline=True).move(track[0])
-    # Each mover keeps to its own lane on the right, so that ways out and back both show.
-    lane = {"actor": 0.08, "partner": 0.22}.get(piece, -0.2)
-    for start, end in pairwise(track[:, ::-1]):
-        if (length := float(np.hypot(*(end - start)))) > 0:
-            along = (end - start) / length
-            x, y = start + 0.1 * along + lane * np.array([-along[1], along[0]])
-            dx, dy = (length - (0.42 if np.array_equal(end, track[-1, ::-1]) else 0.2)) * along
-            head: dict[str, Any] = {"head_width": 0.17, "head_length": 0.18}
-            arrow = FancyArrow(x, y, dx, dy, width=0.045, length_includes_head=True, **head)
-            arrow.set(color=_TRAIL[piece], linewidth=0, zorder=4)
-            ax.add_artist(arrow)
+    if piece in ("boulders", "boxes"):  # which do not pause, but only lie
+        track = track[np.r_[True, np.diff(track, axis=0).any(axis=1)]]
+    # Each mover is shifted a little, so that two who go the same way both show.
+    maps.draw_route(ax, (track + _LANE[piece]).tolist(), _TRAIL[piece])

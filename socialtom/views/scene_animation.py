@@ -111,7 +111,7 @@ class _Stage:
         # The count lets a viewer see a step in which nobody moves.
         self.counter = ax.set_title("step 0", fontsize=10, color=style.INK)
         self.canvas: Any = figure.canvas
-        self.moving = [patch for sprite in self.sprites for patch in sprite.patches]
+        self.moving: list[Any] = [patch for sprite in self.sprites for patch in sprite.patches]
         self.moving += [self.arm, self.counter, *(line for line, _ in self.curves)]
 
     def images(self, times: Any) -> Iterator[Any]:

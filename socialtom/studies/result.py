@@ -1,0 +1,111 @@
+"""What a study gives back: the comparison, and how each observer's beliefs moved."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from socialtom.errors import InputError, did_you_mean
+from socialtom.files.tables import write_csv
+from socialtom.studies.comparison import Comparison
+from socialtom.studies.models import MAIN_MODEL
+from socialtom.views import style
+from socialtom.views.ratings import plot_course
+from socialtom.views.scene import draw_scene, plot_goals
+from socialtom.views.scene_animation import animate_scene
+from socialtom.worlds.trajectory import Trajectory
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_SHOWN_ITEMS = 40
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StudyResult(Comparison):
+    """A `Comparison` whose `predictions` also have the columns `scenario` and `probe`.
+
+    `courses`: `scenario, step, model, measure, prediction`, at every step and not only the probes.
+    It uses the parameters fitted to all the items, so unlike `predictions` it is not held out.
+    """
+
+    courses: pd.DataFrame
+    trajectories: Mapping[str, Trajectory]  # by scenario
+    goals: Mapping[str, pd.DataFrame]  # by scenario: inverse planning's chance of each, by step
+    scales: Mapping[str, tuple[float, float]]  # by measure
+    notes: tuple[str, ...]
+
+    def plot_course(
+        self, scenario: str, measure: str | None = None, ax: Axes | None = None
+    ) -> Axes:
+        """One measure over time: inverse planning as a line, and the baselines and people at the
+        probes. The default is the first measure."""
+        measure = next(iter(self.scales)) if measure is None else measure
+        for kind, name, known in (
+            ("scenario", scenario, self.goals),
+            ("measure", measure, self.scales),
+        ):
+            if name not in known:
+                raise InputError(f'There is no {kind} "{name}".{did_you_mean(name, known)}')
+        line, probed = (
+            table[(table.scenario == scenario) & (table.measure == measure)]
+            for table in (self.courses, self.predictions)
+        )
+        return plot_course(
+            line[line.model == MAIN_MODEL], probed, self.scales[measure], measure, ax
+        )
+
+    def scenario_figure(self, scenario: str) -> Figure:
+        """The paths taken, the chance of each goal, and the course of each measure."""
+        if scenario not in self.trajectories:
+            hint = did_you_mean(scenario, self.trajectories)
+            raise InputError(f'There is no scenario "{scenario}".{hint}')
+        seen, count = self.trajectories[scenario], 2 + len(self.scales)
+        figure, panels = style.panels(count, 4 if count in (4, 7, 8) else 3, (3.7, 2.7))
+        draw_scene(seen, ax=panels[0]).set_title(style.plain(scenario), fontsize=10)
+        plot_goals(self.goals[scenario], panels[1], scene=seen.scene)
+        for ax, measure in zip(panels[2:], self.scales, strict=True):
+            self.plot_course(scenario, measure, ax)
+        return figure
+
+    def save(self, folder: str | Path, *, animate: bool = False) -> None:
+        """Write the comparison's files, courses.csv, and pictures of each scenario.
+
+        `scenarios/` shows the observers' beliefs, and `stimuli/` only what a participant may see.
+        With `animate` each gets GIFs as well: among the stimuli, one that stops at each probe.
+        """
+        super().save(folder)
+        folder = Path(folder)
+        write_csv(self.courses, folder / "courses.csv")
+        for part in "scenarios", "stimuli":
+            (folder / part).mkdir(exist_ok=True)
+        for number, (name, seen) in enumerate(self.trajectories.items(), 1):
+            # The number keeps apart names that differ only in case or in what a file name bars.
+            stem = f"{number:02}-" + re.sub(r"\W+", "-", name)[:40].strip("-")
+            style.save(self.scenario_figure(name), folder / "scenarios" / f"{stem}.png", dpi=90)
+            style.save(draw_scene(seen), folder / "stimuli" / f"{stem}.png")
+            if animate:
+                animate_scene(seen, folder / "scenarios" / f"{stem}.gif", self.goals[name])
+                for probe in self.predictions[self.predictions.scenario == name].probe.unique():
+                    path = folder / "stimuli" / f"{stem}-step{probe}.gif"
+                    animate_scene(seen, path, step=probe, loop=False)
+
+    def _blocks(self) -> Iterable[tuple[str, pd.DataFrame, list[str]]]:
+        yield from super()._blocks()
+        if self.scores.empty:
+            main = self.predictions[self.predictions.model == MAIN_MODEL]
+            table = main.pivot_table("prediction", "item", "measure", sort=False).map(
+                "{:.2f}".format
+            )
+            more = [f"  ... and {len(table) - _SHOWN_ITEMS} more"] * (len(table) > _SHOWN_ITEMS)
+            shown = table.head(_SHOWN_ITEMS).rename_axis(columns=None)
+            yield f"{MAIN_MODEL} predicts:", shown.reset_index(allow_duplicates=True), more
+
+    def _footnote(self) -> str:
+        return "\n".join([super()._footnote(), *self.notes])
