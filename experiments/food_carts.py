@@ -109,6 +109,8 @@ def shares(means):
 
 def read_ratings(path):
     table = pd.read_csv(path).sort_values("subject", kind="stable")
+    if table.shape[1] != len(LAYOUTS) + 1 or set(table.subject.value_counts()) != {len(WALKS)}:
+        raise st.InputError(f"{path}: each subject needs {len(WALKS)} rows of six ratings.")
     people = table.drop(columns="subject").to_numpy().reshape(-1, len(WALKS) * len(LAYOUTS))
     walks, layouts = zip(*itertools.product(range(len(WALKS)), LAYOUTS), strict=True)
     items = [f"{walk}:{layout}" for walk, layout in zip(walks, layouts, strict=True)]

@@ -14,7 +14,6 @@ from socialtom.errors import InputError, did_you_mean
 from socialtom.minds.choice import draw, log_policy
 from socialtom.planning.belief_graph import update
 from socialtom.planning.belief_plan import BeliefPlan, Method
-from socialtom.planning.point_based import POINTS
 from socialtom.worlds.hidden import HiddenProcess
 
 Belief: TypeAlias = Mapping[str, float] | Sequence[float] | Floats | pd.Series | str | None
@@ -124,7 +123,7 @@ class POMDP:
         return pd.Series(after.beliefs[fits.nonzero()[0]].toarray()[0], self.states, name="belief")
 
     def solve(
-        self, belief: Belief = None, *, method: Method = "auto", points: int = POINTS
+        self, belief: Belief = None, *, method: Method = "auto", points: int | None = None
     ) -> "Policy":
         """The best way to act from `belief`, which is uniform by default.
 

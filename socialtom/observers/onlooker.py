@@ -22,7 +22,6 @@ from socialtom.minds.choice import log_total, normalise
 from socialtom.minds.pomdp import Belief, check_rationality, distribution, position
 from socialtom.observers.belief_filter import Choices, Threads, follow
 from socialtom.planning.belief_plan import BeliefPlan, Method
-from socialtom.planning.point_based import POINTS
 from socialtom.worlds.rules import MAX_MAGNITUDE
 from socialtom.worlds.search import Search, Walk
 from socialtom.worlds.search_tables import DOUBT, SearchTables
@@ -132,7 +131,8 @@ class Onlooker:
     `{reward: prior weight}`. `cost` multiplies the search's costs, and takes the same forms.
     `beliefs` names the initial beliefs that the agent might hold: each is weights over the worlds,
     one world's name, or `Knows()`. By default the agent finds all worlds equally likely.
-    `belief_prior` weighs those names. `beta` is the agent's rationality.
+    `belief_prior` weighs those names. `beta` is the agent's rationality. `method` and `points` are
+    as in `POMDP.solve`.
     """
 
     def __init__(
@@ -145,7 +145,7 @@ class Onlooker:
         cost: Candidates = 1.0,
         beta: float = 2.0,
         method: Method = "auto",
-        points: int = POINTS,
+        points: int | None = None,
     ) -> None:
         self.search, self.beta = search, check_rationality(beta)
         beliefs = {"unsure": None} if beliefs is None else beliefs

@@ -9,12 +9,13 @@ from scipy import sparse
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InferenceWarning, InputError, did_you_mean
 from socialtom.planning.belief_graph import MAX_BELIEFS, BeliefGraph, TooManyBeliefs, update
-from socialtom.planning.point_based import POINTS, solve_at_points, spread_points
+from socialtom.planning.point_based import solve_at_points, spread_points
 from socialtom.planning.solver import solve
 from socialtom.worlds.hidden import HiddenProcess
 
 Method = Literal["auto", "exact", "points"]
 MAX_VALUES = 50_000_000  # beliefs times hypotheses
+LOOSE = 0.01  # a bound that one backup raises by this share of the largest reward earns a warning
 
 
 class BeliefPlan:
@@ -22,7 +23,8 @@ class BeliefPlan:
 
     `weights` is `(n_hypotheses, n_features)`. The method "exact" solves the process of reachable
     beliefs, for all hypotheses at once. "points" bounds the values from below, one hypothesis at
-    a time. "auto" tries the first, and warns if it has to take the second.
+    a time. "auto" tries the first, and warns if it has to take the second. `points` is by default
+    six for each state, from 500 to 2,000.
     """
 
     def __init__(
@@ -31,13 +33,15 @@ class BeliefPlan:
         starts: sparse.csr_array,
         weights: Floats,
         method: Method = "auto",
-        points: int = POINTS,
+        points: int | None = None,
     ) -> None:
         if method not in get_args(Method):
             hint = did_you_mean(str(method), get_args(Method))
             raise InputError(f'method: there is no "{method}".{hint}')
-        if points < 1:
-            raise InputError(f"points: must be at least 1; got {points}.")
+        if points is None:
+            points = min(max(500, 6 * hidden.process.n_states), 2000)
+        if not isinstance(points, int | np.integer) or points < 1:
+            raise InputError(f"points: must be a whole number, at least 1; got {points!r}.")
         self.weights, self.points = weights, points
         self.exact = method != "points"
         if self.exact:
@@ -55,6 +59,9 @@ class BeliefPlan:
             self.graph = BeliefGraph(hidden)
             self.starts = self.graph.add(starts)
             chosen = spread_points(hidden, self.graph.beliefs, points)
+            if not np.isin(update(hidden, chosen).beliefs.indices, chosen.indices).all():
+                message = f"{points:,} points leave some reachable states out: raise `points`."
+                warnings.warn(message, InferenceWarning, stacklevel=3)
             self._bounds = [solve_at_points(hidden, row, chosen) for row in weights]
             if not self.converged:
                 message = "Point-based values were still rising at the end: lower the discount."
@@ -74,4 +81,11 @@ class BeliefPlan:
             return self._solution.q_values(nodes).transpose(1, 2, 0)
         beliefs = self.graph.beliefs[nodes]
         after = update(self.graph.hidden, beliefs)
-        return np.stack([bound.look_ahead(beliefs, after)[0] for bound in self._bounds], axis=-1)
+        tables = [bound.look_ahead(beliefs, after)[0] for bound in self._bounds]
+        if any(
+            (q.max(axis=1) - bound.best(beliefs)[0]).max() > LOOSE * abs(bound.rewards).max()
+            for q, bound in zip(tables, self._bounds, strict=True)
+        ):
+            message = f"{self.points:,} points give loose values at some beliefs: raise `points`."
+            warnings.warn(message, InferenceWarning, stacklevel=2)
+        return np.stack(tables, axis=-1)

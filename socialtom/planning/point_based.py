@@ -19,10 +19,9 @@ from scipy.sparse.linalg import spsolve
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
-from socialtom.planning.belief_graph import Branches, fingerprints, update
+from socialtom.planning.belief_graph import BATCH_ENTRIES, Branches, fingerprints, update
 from socialtom.worlds.hidden import HiddenProcess, entries_of
 
-POINTS = 500
 MAX_TABLE = 20_000_000  # points times states
 MAX_SWEEPS = 5_000
 
@@ -36,11 +35,20 @@ class AlphaVectors:
     vectors: Floats  # (n_vectors, n_states)
     converged: bool  # whether the values at the points had stopped rising
 
+    def best(self, beliefs: sparse.csr_array) -> tuple[Floats, Ints]:
+        """The bound at each belief, and the vector that gives it."""
+        columns, size = np.ascontiguousarray(self.vectors.T), BATCH_ENTRIES // len(self.vectors)
+        values, best = np.empty(beliefs.shape[0]), np.empty(beliefs.shape[0], dtype=np.int64)
+        for low in range(0, len(best), size):
+            worth = beliefs[low : low + size] @ columns
+            best[low : low + size] = chosen = worth.argmax(axis=1)
+            values[low : low + size] = worth[np.arange(len(worth)), chosen]
+        return values, best
+
     def look_ahead(self, beliefs: sparse.csr_array, after: Branches) -> tuple[Floats, Ints]:
         """Q-values, `(n_beliefs, n_actions)`, and the best vector for each branch of `after`."""
-        worth = after.beliefs @ self.vectors.T
-        best = worth.argmax(axis=1)
-        future = after.probability * worth[np.arange(best.size), best]
+        values, best = self.best(after.beliefs)
+        future = after.probability * values
         q_values = beliefs @ self.rewards
         np.add.at(q_values, (after.source, after.action), self.hidden.process.discount * future)
         return q_values, best
@@ -95,8 +103,8 @@ def solve_at_points(
     ]
     for _ in range(MAX_SWEEPS):
         q_values, best = bound.look_ahead(points, after)
-        worth = points @ bound.vectors.T
-        gain = q_values.max(axis=1) - worth.max(axis=1)
+        values, held = bound.best(points)
+        gain = q_values.max(axis=1) - values
         if gain.max() <= tolerance:
             return AlphaVectors(hidden, rewards, bound.vectors, converged=True)
 
@@ -108,7 +116,7 @@ def solve_at_points(
         plans[after.source[taken], after.percept[taken]] = best[taken]
         plans = np.array(list({plan.tobytes(): plan for plan in plans[gain > 0]}.values()))
 
-        vectors = [bound.vectors[np.unique(worth.argmax(axis=1)[gain <= 0])]]
+        vectors = [bound.vectors[np.unique(held[gain <= 0])]]
         for action, (state, entry) in enumerate(outcomes):
             followed = plans[plans[:, -1] == action][:, hidden.percept[entry]]
             chances = sparse.csr_array(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from socialtom import InputError, beliefs
+from socialtom import InferenceWarning, InputError, beliefs
 from socialtom.files.settings import check
 
 HALL = {
@@ -154,6 +154,14 @@ def test_the_posterior_is_the_sum_over_every_history_of_actions_and_percepts(mis
     assert watcher.exact == (method == "exact")
     np.testing.assert_allclose(np.exp(reading.log_prob), joint / joint.sum(), rtol=1e-3)
     assert reading.log_evidence == pytest.approx(np.log(joint.sum()), abs=1e-3)
+
+
+def test_too_few_points_for_a_walk_bring_a_warning():
+    with pytest.warns(InferenceWarning, match="leave some reachable states out"):
+        beliefs.Onlooker(search(mistake=0.1), rewards={"prize": 30}, points=5)
+    watcher = beliefs.Onlooker(search(mistake=0.1), rewards={"prize": 30}, points=25)
+    with pytest.warns(InferenceWarning, match="loose values"):
+        watcher.watch("right right left left left")
 
 
 def test_a_belief_grid_holds_every_multiple_once():
