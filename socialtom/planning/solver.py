@@ -6,7 +6,8 @@ Under hypothesis h, with `reward = weights[h] @ features`, it solves Bellman's e
     V[h, s] = max over a of Q[h, s, a]
 
 by Gauss-Seidel sweeps over one strongly connected component at a time, with self-loops solved in
-closed form. Hypotheses that lie along a line, such as a grid of rho, are solved fastest in order.
+closed form, and with steps of policy iteration where sweeps are slow. Hypotheses that lie along a
+line, such as a grid of rho, are solved fastest in order.
 """
 
 import warnings
@@ -18,7 +19,8 @@ from numpy.typing import ArrayLike
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InferenceWarning
-from socialtom.planning.sweeps import ROUNDING, back_up, mix_rows, solve_components
+from socialtom.planning.rows import back_up, components, mix_rows
+from socialtom.planning.sweeps import ROUNDING, solve_components
 from socialtom.worlds.cache import Cache
 from socialtom.worlds.process import Process
 
@@ -145,8 +147,10 @@ def _solve(
         raise ValueError(f"the discount must be between 0 and 1; got {discount}.")
     # A Bellman residual of e everywhere leaves an error of at most e / (1 - discount).
     threshold = tolerance * (1 - discount if discount < 1 else 1e-3)
+    tables = _tables(process)
     values, sweeps, residuals = solve_components(
-        *_tables(process),
+        *tables,
+        *components(tables[0], tables[1], process.n_actions),
         weights.T.copy(),
         np.zeros((0, 0), bool) if ends is None else ends,
         np.zeros((0, 0), bool) if allowed is None else allowed,
@@ -178,6 +182,7 @@ def _reach(weights: Floats, ends: Bools | None, discount: float) -> Floats:
         same = (ends[1:] == ends[:-1]).all(axis=1)
         on_line &= same[1:] & same[:-1]
     reach[2:] = np.where(on_line & (along >= 0) & (along <= 10), along, np.nan)
+    reach[1] = 0.0 if np.isfinite(reach[2]) else np.nan
     return reach
 
 

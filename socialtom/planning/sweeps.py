@@ -1,4 +1,4 @@
-"""The planner's compiled kernels: strongly connected components, and sweeps over each in turn.
+"""The planner's inner loops: sweeps over each strongly connected component in turn.
 
 Values are laid out `(n_states, n_hypotheses)`, so that a state that is never returned to, as is
 every state under a time limit, is solved for all hypotheses in one vectorised pass.
@@ -13,57 +13,15 @@ from socialtom.compiled import kernel
 ROUNDING = 1e-14
 # An action that leaves its state with less than this chance never leaves it.
 NEVER = 1e-12
+# Plain sweeps before policies are followed: from a fresh start, and from a neighbour's values.
+PLAIN_AFRESH, PLAIN_WARM = 8, 2
+MAX_POLICIES = 50
+# A policy is followed for this many steps, or until its residual has shrunk by this factor.
+DIRECTIONS, GAIN = 12, 1e-3
+# Unsigned indices spare the inner loops a test for negative ones.
+ONE = np.uint64(1)
 
-
-@kernel
-def components(row_start: Ints, successor: Ints, n_actions: int) -> tuple[Ints, Ints]:
-    """The states grouped by strongly connected component, and where each group begins.
-
-    A component comes after all that it leads to (Tarjan, 1972), and keeps its states in order.
-    """
-    n_states = (len(row_start) - 1) // n_actions
-    found_at = np.full(n_states, -1, np.int32)
-    low = np.empty(n_states, np.int32)
-    label = np.full(n_states, -1, np.int32)
-    cursor = row_start[:-1:n_actions].copy()
-    path = np.empty(n_states, np.int32)
-    waiting = np.empty(n_states, np.int32)
-    begins = np.zeros(n_states + 1, np.int64)
-    n_found = n_waiting = n_labels = 0
-    for root in range(n_states - 1, -1, -1):
-        depth = 0 if found_at[root] < 0 else -1
-        path[0] = root
-        while depth >= 0:
-            state = path[depth]
-            if found_at[state] < 0:
-                found_at[state] = low[state] = n_found
-                waiting[n_waiting] = state
-                n_found += 1
-                n_waiting += 1
-            entry, stop = cursor[state], row_start[(state + 1) * n_actions]
-            while entry < stop and found_at[successor[entry]] >= 0:
-                if label[successor[entry]] < 0:
-                    low[state] = min(low[state], low[successor[entry]])
-                entry += 1
-            cursor[state] = entry
-            if entry < stop:
-                depth += 1
-                path[depth] = successor[entry]
-                continue
-            depth -= 1
-            if low[state] == found_at[state]:
-                begins[n_labels + 1] = begins[n_labels]
-                while label[state] < 0:
-                    n_waiting -= 1
-                    label[waiting[n_waiting]] = n_labels
-                    begins[n_labels + 1] += 1
-                n_labels += 1
-    order = np.empty(n_states, np.int32)
-    filled = begins[:n_labels].copy()
-    for state in range(n_states):
-        order[filled[label[state]]] = state
-        filled[label[state]] += 1
-    return order, begins[: n_labels + 1]
+Rows = tuple[Ints, Ints, Floats]  # compressed sparse rows: starts, targets and discounted chances
 
 
 @kernel
@@ -76,34 +34,195 @@ def _repeated(worth: float, leaves: float) -> float:
 
 @kernel
 def _sweep(
-    starts: Ints,
-    targets: Ints,
-    shares: Floats,
-    base: Floats,
-    ended: Bools,
-    values: Floats,
-    backwards: bool,
+    rows: Rows, base: Floats, ended: Bools, values: Floats, greedy: Ints, backwards: bool
 ) -> float:
     """One Gauss-Seidel sweep of a component, in place. Returns the largest change."""
+    starts, targets, shares = rows
     size, n_actions = base.shape
     change = 0.0
     for turn in range(size):
-        state = size - 1 - turn if backwards else turn
+        state = np.uint64(size - 1 - turn if backwards else turn)
         if ended[state]:
             continue
-        best = -np.inf
+        best, best_action = -np.inf, 0
+        row = state * np.uint64(n_actions)
+        entry = starts[row]
         for action in range(n_actions):
-            row = np.uint64(state * n_actions + action)
-            worth = base[state, action]
-            entry, stop = starts[row], starts[row + np.uint64(1)]
+            row += ONE
+            worth, stop = base[state, np.uint64(action)], starts[row]
             while entry < stop:
                 worth += shares[entry] * values[targets[entry]]
-                entry += np.uint64(1)
+                entry += ONE
+            best_action = action if worth > best else best_action
             best = worth if worth > best else best
         moved = abs(best - values[state])
         change = moved if moved > change else change
-        values[state] = best
+        values[state], greedy[state] = best, best_action
     return change
+
+
+@kernel
+def _there_and_back(rows: Rows, base: Floats, values: Floats) -> None:
+    """Two Gauss-Seidel sweeps, one each way, of a chain that has one row for each state."""
+    starts, targets, shares = rows
+    size = len(values)
+    for turn in range(2 * size - 1):
+        state = np.uint64(abs(size - 1 - turn))
+        worth, entry, stop = base[state], starts[state], starts[state + ONE]
+        while entry < stop:
+            worth += shares[entry] * values[targets[entry]]
+            entry += ONE
+        values[state] = worth
+
+
+@kernel
+def _dot(one: Floats, other: Floats) -> float:
+    total = 0.0
+    for i in range(len(one)):
+        total += one[i] * other[i]
+    return total
+
+
+@kernel
+def _add(total: Floats, times: float, part: Floats) -> None:
+    for i in range(len(total)):
+        total[i] += times * part[i]
+
+
+@kernel
+def _follow_policy(
+    rows: Rows, base: Floats, ended: Bools, values: Floats, greedy: Ints, enough: float
+) -> None:
+    """Move `values` most of the way to those of the `greedy` policy.
+
+    A fixed policy makes the sweeps a linear map, v -> M v + c. Its fixed point is sought by
+    generalised conjugate residuals, which remove the slow drift of a loop that is seldom left.
+    """
+    starts, targets, shares = rows
+    size, n_actions = base.shape
+    chain = np.zeros(size + 1, np.uint64), np.empty_like(targets), np.empty_like(shares)
+    reward, nothing = np.zeros(size), np.zeros(size)
+    n_entries = np.uint64(0)
+    for state in range(size):
+        if not ended[state]:
+            row = state * n_actions + greedy[state]
+            reward[state] = base[state, greedy[state]]
+            for entry in range(starts[row], starts[row + 1]):
+                chain[1][n_entries], chain[2][n_entries] = targets[entry], shares[entry]
+                n_entries += ONE
+        chain[0][state + 1] = n_entries
+
+    residual = values.copy()
+    _there_and_back(chain, reward, residual)
+    _add(residual, -1.0, values)
+    aim = max(GAIN**2 * _dot(residual, residual), (3 * enough) ** 2)
+    steps, effects = np.empty((DIRECTIONS, size)), np.empty((DIRECTIONS, size))
+    norms = np.empty(DIRECTIONS)
+    for k in range(DIRECTIONS):
+        if not _dot(residual, residual) > aim:
+            break
+        step, effect = steps[k], effects[k]
+        for i in range(size):
+            step[i] = effect[i] = residual[i]
+        _there_and_back(chain, nothing, effect)
+        _add(effect, -1.0, step)
+        for j in range(k):
+            overlap = _dot(effect, effects[j]) / norms[j]
+            _add(effect, -overlap, effects[j])
+            _add(step, -overlap, steps[j])
+        norms[k] = _dot(effect, effect)
+        if not norms[k] > 0.0:
+            break
+        length = -_dot(residual, effect) / norms[k]
+        _add(values, length, step)
+        _add(residual, length, effect)
+    _add(values, 1.0, residual)
+
+
+@kernel
+def _settle(
+    rows: Rows,
+    base: Floats,
+    ended: Bools,
+    values: Floats,
+    threshold: float,
+    n_plain: int,
+    max_sweeps: int,
+) -> tuple[int, float]:
+    """Sweep a component until it is still. Returns the number of sweeps and the last change.
+
+    After `n_plain` sweeps, the greedy policy is followed between them. That is fast but not
+    certain to converge, so it stops in its turn, and plain sweeps are left to finish.
+    """
+    greedy = np.zeros(len(values), np.int32)
+    n_sweeps, change, enough = 0, np.inf, threshold
+    while change > enough and n_sweeps < max_sweeps:
+        if n_plain <= n_sweeps < n_plain + MAX_POLICIES:
+            _follow_policy(rows, base, ended, values, greedy, enough)
+        change = _sweep(rows, base, ended, values, greedy, n_sweeps % 2 == 0)
+        n_sweeps += 1
+        if n_sweeps % 16 == 0:
+            enough = max(threshold, ROUNDING * np.abs(values).max())
+    return n_sweeps, change
+
+
+@kernel
+def _compact(
+    row_start: Ints,
+    successor: Ints,
+    probability: Floats,
+    features: Floats,
+    discount: float,
+    allowed: Bools,
+    members: Ints,
+    place: Ints,
+) -> tuple[Rows, Rows, Floats, Floats]:
+    """A copy of one component, numbered by `place`, with its self-loops divided out.
+
+    Returns its own rows; the row, target and share of each way out of it; its features by row;
+    and each row's discounted chance of leaving its state, or -1 if it is not on offer.
+    """
+    n_features, _, n_actions = features.shape
+    n_rows, room = len(members) * n_actions, 0
+    for state in members:
+        room += row_start[(state + 1) * n_actions] - row_start[state * n_actions]
+    starts, targets, shares = (
+        np.zeros(n_rows + 1, np.uint64),
+        np.empty(room, np.uint32),
+        np.empty(room),
+    )
+    exit_rows, exit_targets, exit_shares = (
+        np.empty(room, np.uint64),
+        np.empty(room, np.uint32),
+        np.empty(room),
+    )
+    amounts, leaving = np.empty((n_features, n_rows)), np.full(n_rows, -1.0)
+    row = n_inside = n_exits = 0
+    for state in members:
+        for action in range(n_actions):
+            for feature in range(n_features):
+                amounts[feature, row] = features[feature, state, action]
+            if not allowed.size or allowed[state, action]:
+                leaves, before, source = 1.0, n_inside, state * n_actions + action
+                for entry in range(row_start[source], row_start[source + 1]):
+                    target, share = successor[entry], discount * probability[entry]
+                    if target == state:
+                        leaves -= share
+                    elif share > 0.0 and place[target] >= 0:
+                        targets[n_inside], shares[n_inside] = place[target], share
+                        n_inside += 1
+                    elif share > 0.0:
+                        exit_rows[n_exits], exit_targets[n_exits] = row, target
+                        exit_shares[n_exits] = share
+                        n_exits += 1
+                leaving[row] = max(leaves, NEVER)
+                if leaves < 1.0:
+                    for entry in range(before, n_inside):
+                        shares[entry] /= leaving[row]
+            row += 1
+            starts[row] = n_inside
+    exits = exit_rows[:n_exits], exit_targets[:n_exits], exit_shares[:n_exits]
+    return (starts, targets[:n_inside], shares[:n_inside]), exits, amounts, leaving
 
 
 @kernel
@@ -113,6 +232,8 @@ def solve_components(
     probability: Floats,
     features: Floats,
     discount: float,
+    order: Ints,
+    begins: Ints,
     weights: Floats,
     ends: Bools,
     allowed: Bools,
@@ -122,12 +243,13 @@ def solve_components(
 ) -> tuple[Floats, Ints, Floats]:
     """Optimal values `(n_states, n_hypotheses)`, and each hypothesis's sweeps and residual.
 
-    `weights` is `(n_features, n_hypotheses)`. `ends` and `allowed` may be empty.
+    `order` and `begins` are the components, `weights` is `(n_features, n_hypotheses)`, and `ends`
+    and `allowed` may be empty.
+
     Hypothesis h starts from `v[h-1] + reach[h] * (v[h-1] - v[h-2])`, or afresh if that is NaN.
     """
     n_features, n_states, n_actions = features.shape
     n_hypotheses = weights.shape[1]
-    order, begins = components(row_start, successor, n_actions)
     values = np.zeros((n_states, n_hypotheses))
     sweeps = np.ones(n_hypotheses, np.int64)
     residual = np.zeros(n_hypotheses)
@@ -167,142 +289,46 @@ def solve_components(
                 values[state, h] = 0.0 if ends.size and ends[h, state] else best[h]
             continue
 
-        # A compact copy of the component, in which `fixed` stands for all that sweeps leave alone:
-        # rewards, self-loops, and the components that are already solved.
         members = order[first : first + size]
-        n_entries = 0
         for i in range(size):
             place[members[i]] = i
-            n_entries += row_start[(members[i] + 1) * n_actions] - row_start[members[i] * n_actions]
-        starts = np.zeros(size * n_actions + 1, np.uint64)
-        targets = np.empty(n_entries, np.uint32)
-        shares = np.empty(n_entries)
-        fixed = np.empty((n_hypotheses, size, n_actions))
-        n_entries = 0
+        rows, exits, amounts, leaving = _compact(
+            row_start, successor, probability, features, discount, allowed, members, place
+        )
         for i in range(size):
-            state = members[i]
-            for action in range(n_actions):
-                if allowed.size and not allowed[state, action]:
-                    starts[i * n_actions + action + 1] = n_entries
-                    fixed[:, i, action] = -np.inf
-                    continue
-                worth[:] = 0.0
-                for feature in range(n_features):
-                    amount = features[feature, state, action]
-                    for h in range(n_hypotheses):
-                        worth[h] += amount * weights[feature, h]
-                leaves, before = 1.0, n_entries
-                row = state * n_actions + action
-                for entry in range(row_start[row], row_start[row + 1]):
-                    target, share = successor[entry], discount * probability[entry]
-                    if target == state:
-                        leaves -= share
-                    elif share > 0.0 and place[target] >= 0:
-                        targets[n_entries], shares[n_entries] = place[target], share
-                        n_entries += 1
-                    elif share > 0.0:
-                        for h in range(n_hypotheses):
-                            worth[h] += share * values[target, h]
-                for entry in range(before, n_entries):
-                    shares[entry] /= max(leaves, NEVER)
-                starts[i * n_actions + action + 1] = n_entries
-                for h in range(n_hypotheses):
-                    fixed[h, i, action] = _repeated(worth[h], leaves)
-
-        current = np.zeros(size)
+            place[members[i]] = -1
+        base = np.empty(size * n_actions)
+        current, earlier = np.zeros(size), np.zeros(size)
         ended = np.zeros(size, np.bool_)
         for h in range(n_hypotheses):
-            base = fixed[h]
-            if not np.isnan(reach[h]):
-                for i in range(size):
-                    current[i] += reach[h] * (current[i] - values[members[i], max(h - 2, 0)])
-            else:
-                # From below, good news crosses the whole component in one sweep. Without a
-                # discount there is no such floor, and only 0 is right for a loop that pays nothing.
-                floor = 0.0
-                if discount < 1.0:
-                    for i in range(size):
-                        for action in range(n_actions):
-                            if base[i, action] > -np.inf:
-                                floor = min(floor, base[i, action])
-                    floor /= 1.0 - discount
-                for i in range(size):
-                    ended[i] = ends.size > 0 and ends[h, members[i]]
-                    current[i] = 0.0 if ended[i] else floor
-            n_sweeps, change, enough = 0, np.inf, threshold
-            while change > enough and n_sweeps < max_sweeps:
-                change = _sweep(starts, targets, shares, base, ended, current, n_sweeps % 2 == 0)
-                n_sweeps += 1
-                if n_sweeps % 64 == 0:
-                    enough = max(threshold, ROUNDING * np.abs(current).max())
+            # All that sweeps leave alone: rewards, self-loops, and components already solved.
+            base[:] = 0.0
+            for feature in range(n_features):
+                if weights[feature, h] != 0.0:
+                    _add(base, weights[feature, h], amounts[feature])
+            for k in range(len(exits[0])):
+                base[exits[0][k]] += exits[2][k] * values[exits[1][k], h]
+            for row in range(len(base)):
+                base[row] = -np.inf if leaving[row] < 0.0 else _repeated(base[row], leaving[row])
+
+            afresh = np.isnan(reach[h])
+            # From below, good news crosses the whole component in one sweep. Without a discount
+            # there is no such floor, and only 0 is right for a loop that pays nothing.
+            floor = 0.0
+            if afresh and discount < 1.0:
+                for row in range(len(base)):
+                    floor = base[row] if -np.inf < base[row] < floor else floor
+                floor /= 1.0 - discount
+            for i in range(size):
+                ended[i] = ends.size > 0 and ends[h, members[i]]
+                start = floor if afresh else current[i] + reach[h] * (current[i] - earlier[i])
+                earlier[i], current[i] = current[i], 0.0 if ended[i] else start
+            n_plain = max_sweeps if discount == 1.0 else PLAIN_AFRESH if afresh else PLAIN_WARM
+            n_sweeps, change = _settle(
+                rows, base.reshape(size, n_actions), ended, current, threshold, n_plain, max_sweeps
+            )
             sweeps[h] = max(sweeps[h], n_sweeps)
             residual[h] = max(residual[h], change)
             for i in range(size):
                 values[members[i], h] = current[i]
-        for i in range(size):
-            place[members[i]] = -1
     return values, sweeps, residual
-
-
-@kernel
-def back_up(
-    row_start: Ints,
-    successor: Ints,
-    probability: Floats,
-    features: Floats,
-    discount: float,
-    weights: Floats,
-    values: Floats,
-    states: Ints,
-) -> Floats:
-    """`reward + discount * E[value of the next state]`, as `(states, actions, hypotheses)`."""
-    n_features, _, n_actions = features.shape
-    n_hypotheses = weights.shape[1]
-    q_values = np.zeros((len(states), n_actions, n_hypotheses))
-    for i, state in enumerate(states):
-        for action in range(n_actions):
-            for feature in range(n_features):
-                amount = features[feature, state, action]
-                for h in range(n_hypotheses):
-                    q_values[i, action, h] += amount * weights[feature, h]
-            row = state * n_actions + action
-            for entry in range(row_start[row], row_start[row + 1]):
-                target, share = successor[entry], discount * probability[entry]
-                if share > 0.0:
-                    for h in range(n_hypotheses):
-                        q_values[i, action, h] += share * values[target, h]
-    return q_values
-
-
-@kernel
-def mix_rows(
-    row_start: Ints,
-    successor: Ints,
-    probability: Floats,
-    rows: Ints,
-    chances: Floats,
-    n_states: int,
-) -> tuple[Ints, Ints, Floats]:
-    """Sparse rows in which row i is the sum over k of `chances[i, k]` times row `rows[i, k]`."""
-    n_rows, n_parts = rows.shape
-    room = 0
-    for row in rows.ravel():
-        room += row_start[row + 1] - row_start[row]
-    starts = np.zeros(n_rows + 1, np.int64)
-    targets = np.empty(room, np.int32)
-    shares = np.empty(room)
-    slot = np.full(n_states, -1, np.int64)
-    n_entries = 0
-    for i in range(n_rows):
-        for k in range(n_parts):
-            if chances[i, k] == 0.0:
-                continue
-            for entry in range(row_start[rows[i, k]], row_start[rows[i, k] + 1]):
-                target = successor[entry]
-                if slot[target] < starts[i]:
-                    slot[target] = n_entries
-                    targets[n_entries], shares[n_entries] = target, 0.0
-                    n_entries += 1
-                shares[slot[target]] += chances[i, k] * probability[entry]
-        starts[i + 1] = n_entries
-    return starts, targets[:n_entries].copy(), shares[:n_entries].copy()

@@ -81,3 +81,23 @@ def test_the_cache_returns_recent_solutions_and_forgets_old_ones(monkeypatch):
     assert not np.allclose(solve(process, [[0, 1]]).values, first)
     solve(process, [[1, 1]])
     assert solve(process, [[1, 0]]).values is not first
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_slowly_mixing_loops_are_solved_to_the_tolerance_in_few_sweeps(seed):
+    rng = np.random.default_rng(seed)
+    transitions = np.zeros((60, 3, 60))
+    for state, action in np.ndindex(60, 3):
+        transitions[state, action, rng.choice(60, 3, replace=False)] = rng.dirichlet(np.ones(3))
+    features = rng.normal(size=(2, 60, 3))
+    allowed = rng.random((60, 3)) < [1, 0.7, 0.7]
+    weights = np.column_stack([np.ones(5), np.linspace(-1, 1, 5)])
+    solution = solve(process_of(transitions, features, 0.9999), weights, allowed=allowed)
+    assert solution.converged
+    assert solution.sweeps < 100  # plain sweeps need about 100,000
+    for values, q_values, weight in zip(solution.values, solution.q_values(), weights, strict=True):
+        reward, chosen = np.tensordot(weight, features, 1), (np.arange(60), q_values.argmax(axis=1))
+        exact = np.linalg.solve(np.eye(60) - 0.9999 * transitions[chosen], reward[chosen])
+        np.testing.assert_allclose(values, exact, atol=1e-6, rtol=0)
+        assert (reward + 0.9999 * transitions @ exact - exact[:, None])[allowed].max() < 1e-7
+        assert np.isneginf(q_values[~allowed]).all()

@@ -1,0 +1,121 @@
+"""Kernels that make one pass over the sparse rows of a process."""
+
+import numpy as np
+
+from socialtom.arrays import Floats, Ints
+from socialtom.compiled import kernel
+
+
+@kernel
+def components(row_start: Ints, successor: Ints, n_actions: int) -> tuple[Ints, Ints]:
+    """The states grouped by strongly connected component, and where each group begins.
+
+    A component comes after all that it leads to (Tarjan, 1972), and keeps its states in order.
+    """
+    n_states = (len(row_start) - 1) // n_actions
+    found_at = np.full(n_states, -1, np.int32)
+    low = np.empty(n_states, np.int32)
+    label = np.full(n_states, -1, np.int32)
+    cursor = row_start[:-1:n_actions].copy()
+    path = np.empty(n_states, np.int32)
+    waiting = np.empty(n_states, np.int32)
+    begins = np.zeros(n_states + 1, np.int64)
+    n_found = n_waiting = n_labels = 0
+    for root in range(n_states - 1, -1, -1):
+        depth = 0 if found_at[root] < 0 else -1
+        path[0] = root
+        while depth >= 0:
+            state = path[depth]
+            if found_at[state] < 0:
+                found_at[state] = low[state] = n_found
+                waiting[n_waiting] = state
+                n_found += 1
+                n_waiting += 1
+            entry, stop = cursor[state], row_start[(state + 1) * n_actions]
+            while entry < stop and found_at[successor[entry]] >= 0:
+                if label[successor[entry]] < 0:
+                    low[state] = min(low[state], low[successor[entry]])
+                entry += 1
+            cursor[state] = entry
+            if entry < stop:
+                depth += 1
+                path[depth] = successor[entry]
+                continue
+            depth -= 1
+            if low[state] == found_at[state]:
+                begins[n_labels + 1] = begins[n_labels]
+                while label[state] < 0:
+                    n_waiting -= 1
+                    label[waiting[n_waiting]] = n_labels
+                    begins[n_labels + 1] += 1
+                n_labels += 1
+    order = np.empty(n_states, np.int32)
+    filled = begins[:n_labels].copy()
+    for state in range(n_states):
+        order[filled[label[state]]] = state
+        filled[label[state]] += 1
+    return order, begins[: n_labels + 1]
+
+
+@kernel
+def back_up(
+    row_start: Ints,
+    successor: Ints,
+    probability: Floats,
+    features: Floats,
+    discount: float,
+    weights: Floats,
+    values: Floats,
+    states: Ints,
+) -> Floats:
+    """`reward + discount * E[value of the next state]`, as `(states, actions, hypotheses)`."""
+    n_features, _, n_actions = features.shape
+    n_hypotheses = weights.shape[1]
+    q_values = np.zeros((len(states), n_actions, n_hypotheses))
+    for i, state in enumerate(states):
+        for action in range(n_actions):
+            for feature in range(n_features):
+                amount = features[feature, state, action]
+                for h in range(n_hypotheses):
+                    q_values[i, action, h] += amount * weights[feature, h]
+            row = state * n_actions + action
+            for entry in range(row_start[row], row_start[row + 1]):
+                target, share = successor[entry], discount * probability[entry]
+                if share > 0.0:
+                    for h in range(n_hypotheses):
+                        q_values[i, action, h] += share * values[target, h]
+    return q_values
+
+
+@kernel
+def mix_rows(
+    row_start: Ints,
+    successor: Ints,
+    probability: Floats,
+    rows: Ints,
+    chances: Floats,
+    n_states: int,
+) -> tuple[Ints, Ints, Floats]:
+    """Sparse rows in which row i is the sum over k of `chances[i, k]` times row `rows[i, k]`."""
+    n_rows, n_parts = rows.shape
+    room = 0
+    for row in rows.ravel():
+        room += row_start[row + 1] - row_start[row]
+    starts = np.zeros(n_rows + 1, np.int64)
+    targets = np.empty(room, np.int32)
+    shares = np.empty(room)
+    slot = np.full(n_states, -1, np.int64)
+    n_entries = 0
+    for i in range(n_rows):
+        for k in range(n_parts):
+            if chances[i, k] == 0.0:
+                continue
+            for entry in range(row_start[rows[i, k]], row_start[rows[i, k] + 1]):
+                target = successor[entry]
+                if slot[target] < starts[i]:
+                    slot[target] = n_entries
+                    targets[n_entries], shares[n_entries] = target, 0.0
+                    n_entries += 1
+                shares[slot[target]] += chances[i, k] * probability[entry]
+        starts[i + 1] = n_entries
+    return starts, targets[:n_entries].copy(), shares[:n_entries].copy()
