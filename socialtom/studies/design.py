@@ -13,6 +13,7 @@ from socialtom.errors import InputError, did_you_mean
 from socialtom.files.settings import Settings, check, read_toml
 from socialtom.observers.goals import Hypotheses
 from socialtom.studies.rating_files import Item
+from socialtom.studies.ratings import MAX_ITEMS
 from socialtom.worlds.scene import Scene
 from socialtom.worlds.trajectory import Trajectory
 
@@ -123,6 +124,8 @@ def read_design(study: str | Path | Mapping[str, Any]) -> Design:
                 raise InputError("another scenario, or a probe of one, has the same name.")
         trajectories[scenario.name] = seen
         items |= own
+        if len(items) > MAX_ITEMS:
+            raise InputError(f"{source}: more probes in all than the limit of {MAX_ITEMS:,}.")
     measures = _measures(file, trajectories, source)
     grid = _grid(file, source)
     return Design(source, folder, file, trajectories, tuple(items.values()), measures, grid)

@@ -18,7 +18,7 @@ from socialtom.files.tables import Source, Table, read_table
 from socialtom.studies.ratings import Ratings
 
 COLUMNS = ("scenario", "rating", "probe", "measure", "rater")
-_SUMMARIES = {"mean", "means", "average", "median", "sd", "se", "total", "sum"}
+_SUMMARIES = {"mean", "means", "average", "median", "total"}
 
 
 @dataclass(frozen=True)

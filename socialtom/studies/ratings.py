@@ -12,6 +12,9 @@ from socialtom.arrays import Floats
 from socialtom.errors import InputError, did_you_mean
 from socialtom.studies.statistics import rater_means, split_half_reliability
 
+MAX_ITEMS = 10_000
+MAX_CELLS = 50_000_000  # raters times items
+
 
 class Ratings:
     """What people said about each item, on one measure.
@@ -41,8 +44,8 @@ class Ratings:
         self.transform = transform
         place, count = f'Ratings of "{measure}"', len(self.items)
         self.values = np.atleast_2d(as_numbers(values, place))
-        if count == 0:
-            raise InputError(f"{place}: there are no items.")
+        if not 0 < count <= MAX_ITEMS:
+            raise InputError(f"{place}: needs from 1 to {MAX_ITEMS:,} items; got {count:,}.")
         if repeated := [item for item, n in Counter(self.items).items() if n > 1]:
             raise InputError(f'{place}: the item "{repeated[0]}" is listed twice.')
         if self.values.shape[1:] != (count,):
@@ -76,6 +79,11 @@ class Ratings:
                 hint = did_you_mean(str(item), column)
                 raise InputError(f'Ratings of "{measure}": "{item}" is not an item.{hint}')
             given.setdefault(rater, {}).setdefault(column[str(item)], []).append(rating)
+        if len(given) * len(items) > MAX_CELLS:
+            raise InputError(
+                f'Ratings of "{measure}": {len(given):,} raters times {len(items):,} items is '
+                f"past the limit of {MAX_CELLS:,}."
+            )
         values = np.full((len(given), len(items)), np.nan)
         for row, own in zip(values, given.values(), strict=True):
             for index, repeats in own.items():
