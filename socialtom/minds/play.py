@@ -59,7 +59,8 @@ def play(
     if steps is None:
         timed = isinstance(tables.game, Scene) and tables.game.time_limit
         steps = 2 * MAX_MOVES if timed or tables.discount == 1 else DEFAULT_STEPS
-    visited, actions = [draw_start(tables, wanted, rng)], []
+    visited = [draw_start(tables, wanted, rng)]
+    actions: list[tuple[str, str]] = []
     actor_names, partner_names = tables.transitions.action_names
     while len(actions) < steps and not tables.over[wanted, visited[-1]]:
         state = visited[-1]
@@ -104,7 +105,7 @@ def chances_alone(game: Playable, start: State, steps: int | None) -> Floats:
             raise InputError(f"{type(source).__name__}: has_arrived() is true in no state.")
     stopping = replace(tables, over=tables.over | tables.arrived, discount=1.0)
     chances = tables.arrived[:, origin].astype(float)
-    for goal in np.flatnonzero(chances == 0):
+    for goal in np.flatnonzero(chances == 0).tolist():
         policy = np.exp(partner_log_policy(tables, goal))
         arrives = tables.arrived[goal][tables.transitions.successor]
         process = side_of(stopping, ACTOR, goal, policy, [arrives]).process

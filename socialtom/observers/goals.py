@@ -40,10 +40,12 @@ class Hypotheses(Settings):
     """
 
     rho: tuple[Rho, ...] = tuple(k / 10 for k in range(-10, 11))
-    cost: tuple[Amount, ...] = Field((1.0,), min_length=1)  # times the actor's costs
+    cost: tuple[Amount, ...] = Field(default=(1.0,), min_length=1)  # times the actor's costs
     objects: tuple[str, ...] | None = None  # by default, all that the scene's actor may want
-    reward: tuple[Amount, ...] = Field((0.5, 1.5, 2.5), min_length=1)  # per round, on the object
-    reach: tuple[Positive, ...] = Field((2.5,), min_length=1)
+    reward: tuple[Amount, ...] = Field(
+        default=(0.5, 1.5, 2.5), min_length=1
+    )  # per round, on the object
+    reach: tuple[Positive, ...] = Field(default=(2.5,), min_length=1)
     beta: Amount = 2.0
     prior: dict[str, Amount] = Field(default_factory=dict)  # weights by goal; 1 if not given
     partner_prior: dict[str, Amount] = Field(default_factory=dict)

@@ -189,9 +189,9 @@ def _reach(weights: Floats, ends: Bools | None, discount: float) -> Floats:
 def _tables(process: Process) -> tuple[Ints, Ints, Floats, Floats, float]:
     """The process in the one set of types for which the kernels are compiled."""
     return (
-        np.require(process.row_start, np.int64, "CW"),
-        np.require(process.successor, np.int32, "CW"),
-        np.require(process.probability, np.float64, "CW"),
-        np.require(process.features, np.float64, "CW"),
+        np.require(process.row_start, np.int64, ["C", "W"]),
+        np.require(process.successor, np.int32, ["C", "W"]),
+        np.require(process.probability, np.float64, ["C", "W"]),
+        np.require(process.features, np.float64, ["C", "W"]),
         float(process.discount),
     )

@@ -29,8 +29,8 @@ _SYMBOLS: dict[Piece, str] = {"actor": "a", "partner": "p", "boulders": "o", "bo
 class _Agent(Settings):
     start: tuple[Cell, ...] = ()  # besides those marked on the map
     goals: tuple[str, ...] | None = None  # the objects that it might want
-    strength: int = Field(1, ge=0, le=100)  # it pushes a weaker agent, and from 2 a boulder
-    fails: float = Field(0.0, ge=0, lt=1)  # the chance that a move does nothing
+    strength: int = Field(default=1, ge=0, le=100)  # it pushes a weaker agent, and from 2 a boulder
+    fails: float = Field(default=0.0, ge=0, lt=1)  # the chance that a move does nothing
     move_cost: Amount = 1.0
     stay_cost: Amount = 0.0
     push_cost: Amount | None = None  # of a move that shifts something; by default `move_cost`
@@ -39,7 +39,7 @@ class _Agent(Settings):
 class Actor(_Agent):
     """The agent whose mind is in question. Only the actor handles boxes."""
 
-    strength: int = Field(BOULDER_STRENGTH, ge=0, le=100)
+    strength: int = Field(default=BOULDER_STRENGTH, ge=0, le=100)
     move_cost: Amount = 0.25
     grab_cost: Amount | None = None  # of a turn spent to grab or release; by default `move_cost`
 
@@ -90,8 +90,10 @@ class Scene(Settings):
     first: Literal["actor", "partner"] = "actor"  # whose move takes effect first in a round
     grab: Literal["turn", "free"] = "turn"  # "free": part of the first move with the box
     drag_sideways: bool = False
-    discount: float | None = Field(None, gt=0, le=1)  # a round: 0.99, or 1 with a time limit
-    time_limit: int | None = Field(None, ge=1, le=10_000)  # in rounds
+    discount: float | None = Field(
+        default=None, gt=0, le=1
+    )  # a round: 0.99, or 1 with a time limit
+    time_limit: int | None = Field(default=None, ge=1, le=10_000)  # in rounds
 
     @field_validator("map")
     @classmethod

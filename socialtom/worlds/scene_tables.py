@@ -136,7 +136,7 @@ def _goal_cells(scene: Scene) -> Bools:
 
 def _final_cells(scene: Scene) -> Bools:
     """The cells on which the partner ends the scene, whatever its goal."""
-    return _goal_cells(scene).all(axis=0) & (scene.partner.reach is None)
+    return np.logical_and(_goal_cells(scene).all(axis=0), scene.partner.reach is None)
 
 
 def _search(
