@@ -28,7 +28,7 @@ from socialtom.worlds.scene import ACTOR, PARTNER
 BATCH_VALUES = 4_000_000
 
 _POLICIES: Cache[Floats] = Cache(32_000_000, lambda policy: policy.nbytes)
-_SIDES: Cache[Side] = Cache(64_000_000, lambda side: side.nbytes)
+_SIDES: Cache[Side] = Cache(192_000_000, lambda side: side.nbytes)
 
 
 class Motive(NamedTuple):
