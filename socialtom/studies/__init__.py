@@ -5,6 +5,7 @@ from socialtom.studies.models import Fit, Fixed, Grid
 from socialtom.studies.ratings import Ratings
 from socialtom.studies.regression import Logistic, Regression
 from socialtom.studies.statistics import score
+from socialtom.studies.structure import Structure, conduct_gaps, network_structure
 from socialtom.studies.validation import random_holdouts
 
 __all__ = [
@@ -15,7 +16,10 @@ __all__ = [
     "Logistic",
     "Ratings",
     "Regression",
+    "Structure",
     "compare",
+    "conduct_gaps",
+    "network_structure",
     "random_holdouts",
     "score",
 ]

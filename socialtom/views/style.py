@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 HELP = "#0072B2"
 HINDER = "#D55E00"
 NEUTRAL = "#8C8C8C"
+IMAGE = "#4B2470"  # concern for one's image, theta
 INK = "#222222"
 FAINT = "#E6E6E6"
 # For series that are neither help nor hindrance: green, purple, orange, sky, yellow, black.
@@ -51,6 +52,13 @@ def plain(text: object) -> str:
     """
     printable = "".join(c if c.isprintable() or c == "\n" else " " for c in str(text))
     return printable.replace("$", r"\$")
+
+
+def short(name: object, length: int = 20) -> str:
+    """A name as `plain` text on one line, with its middle cut out if it is longer than `length`."""
+    text = str(name).replace("\n", " ")
+    keep = length // 2
+    return plain(text if len(text) <= length else f"{text[: keep - 1]}…{text[-keep:]}")
 
 
 def new_figure(size: tuple[float, float] = (5.0, 3.6)) -> Figure:

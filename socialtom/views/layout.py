@@ -1,0 +1,210 @@
+"""Where to put agents: friends near, enemies far, factions apart, and nobody on top of another.
+
+Each connected part is laid out by stress majorisation (Gansner and colleagues, 2004) from a pivot
+MDS start (Brandes and Pich, 2007), over path lengths in which hostile ties are long. Lengths are in
+units of the least distance between two agents, so one size of mark fits every picture.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from socialtom.arrays import Floats, Ints
+from socialtom.studies.network import Network
+from socialtom.studies.structure import find_groups, number_factions
+
+MAX_CAMPS = 8
+_CLEAR_FIT = 0.8  # of the weight of ties, and of the agents, that factions must account for
+_SMALLEST_CAMP = 0.03  # of the agents
+_MAX_EXACT = 300  # agents in a part whose every distance is used
+_PIVOTS = 16
+_ROOM = 1.35  # the radius of a disc of n agents is this times the root of n / pi
+
+
+def network_layout(source: Any) -> dict[str, tuple[float, float]]:
+    """A place for each agent of an `Inference`, a `Truth` or a DataFrame of ties.
+
+    Pass it as `positions` to draw several networks of the same agents alike.
+    """
+    network = Network.of(source)
+    return dict(zip(network.names, map(tuple, arrange(network).tolist()), strict=True))
+
+
+def camps(network: Network) -> Ints:
+    """Each agent's faction if a few factions plainly divide the network; otherwise all 0."""
+    group = find_groups(network)
+    faction, weight = number_factions(group), network.mutual(network.rho)
+    faction[np.bincount(group)[group] < _SMALLEST_CAMP * len(network)] = 0
+    first, second = group[network.pairs]
+    fitting = np.abs(weight[(first == second) == (weight > 0)]).sum()
+    opposed = ((faction[network.pairs] > 0).all(axis=0) & (first != second)).any()
+    clear = (
+        opposed
+        and faction.max() <= MAX_CAMPS
+        and fitting >= _CLEAR_FIT * np.abs(weight).sum()
+        and (faction > 0).mean() >= _CLEAR_FIT
+    )
+    return faction if clear else np.zeros_like(faction)
+
+
+def camp_circles(places: Floats, camp: Ints) -> list[tuple[float, float, float]]:
+    """The centre and radius of a circle round each faction, in their order."""
+    circles = []
+    for number in range(1, camp.max(initial=0) + 1):
+        members = places[camp == number]
+        x, y = members.mean(axis=0)
+        circles.append((x, y, np.hypot(*(members - [x, y]).T).max() + 0.65))
+    return circles
+
+
+def arrange(network: Network, camp: Ints | None = None) -> Floats:
+    """`(n_agents, 2)` places."""
+    from scipy import sparse
+
+    if not len(network):
+        return np.empty((0, 2))
+    camp = camps(network) if camp is None else camp
+    mean = network.mutual(network.rho) / network.mutual(np.ones(len(network.rho)))
+    lengths = 2.0 ** (-0.6 * mean / max(np.abs(mean).max(initial=0.0), 1e-300))
+    first, second = network.pairs
+    lengths[camp[first] != camp[second]] *= 2
+    graph = sparse.csr_matrix((lengths, (first, second)), (len(network),) * 2)
+    part = sparse.csgraph.connected_components(graph, directed=False)[1]
+    order = np.lexsort((network.names.to_numpy(), part))
+    graph, ends = graph[order][:, order], np.bincount(part).cumsum()
+    members = np.split(order, ends[:-1])
+    shapes = []
+    for agents, end in zip(members, ends, strict=True):
+        block = slice(end - len(agents), end)
+        few = len(agents) < 3
+        shapes.append(_row(len(agents)) if few else _part(graph[block, block], camp[agents]))
+    places = np.empty((len(network), 2))
+    for agents, shape in zip(members, _packed(shapes), strict=True):
+        places[agents] = shape
+    return places
+
+
+def _row(count: int) -> Floats:
+    return np.c_[1.5 * np.arange(count), np.zeros(count)]
+
+
+def _part(graph: Any, camp: Ints) -> Floats:
+    n = len(camp)
+    degree = np.bincount(np.r_[graph.nonzero()], minlength=n)
+    if graph.nnz == n - 1 == degree.max() and n <= 25:
+        return _star(degree.argmax(), n)
+    places = _embedded(graph)
+    if camp.any():
+        return _camped(places, camp)
+    if n > _MAX_EXACT or graph.nnz > 2 * n:
+        return _disc(places)
+    return _spaced(places * 1.5)
+
+
+def _star(hub: Any, n: int) -> Floats:
+    """The hub, and the others clockwise from the top in their order."""
+    angle = np.pi / 2 - 2 * np.pi * (np.arange(n - 1) + 0.5) / (n - 1)
+    ring = max(1.15, (n - 1) / 5) * np.c_[np.cos(angle), np.sin(angle)]
+    return np.insert(ring, hub, 0.0, axis=0)
+
+
+def _embedded(graph: Any) -> Floats:
+    from scipy.sparse.csgraph import dijkstra
+
+    n, rng = graph.shape[0], np.random.default_rng(0)
+    pivots = np.arange(n) if n <= _MAX_EXACT else rng.choice(n, _PIVOTS, replace=False)
+    apart = dijkstra(graph, directed=False, indices=pivots)
+    centred = apart.T**2 - (apart**2).mean(axis=1)
+    centred -= centred.mean(axis=1, keepdims=True)
+    vectors, sizes, _ = np.linalg.svd(centred, full_matrices=False)
+    places = vectors[:, :2] * np.sqrt(sizes[:2])
+    places += rng.normal(0, 1e-3 * places.std(), places.shape)  # parts agents who are alike
+    if n > _MAX_EXACT:
+        return places
+    weight = np.divide(1, apart**2, out=np.zeros_like(apart), where=apart > 0)
+    inverse = np.linalg.pinv(np.diag(weight.sum(axis=1)) - weight)
+    for _ in range(120):
+        pull = weight * apart / np.maximum(_distances(places), 1e-9)
+        places = inverse @ (pull.sum(axis=1, keepdims=True) * places - pull @ places)
+    return _widest_across(places)
+
+
+def _distances(places: Floats) -> Floats:
+    from scipy.spatial.distance import cdist
+
+    return cdist(places, places)
+
+
+def _widest_across(places: Floats) -> Floats:
+    places = places - places.mean(axis=0)
+    return places @ np.linalg.svd(places, full_matrices=False)[2].T
+
+
+def _spaced(places: Floats, least: Any = 1.0, rounds: int = 200) -> Floats:
+    """Push apart any two that are nearer than `least`."""
+    for _ in range(rounds):
+        apart = np.maximum(_distances(places), 1e-9)
+        push = np.maximum(least - apart, 0) / apart / 2
+        np.fill_diagonal(push, 0)
+        if push.max() < 1e-3:
+            break
+        places = places + push.sum(axis=1, keepdims=True) * places - push @ places
+    return places
+
+
+def _disc(places: Floats) -> Floats:
+    """The same agents spread evenly over a disc, each as near as can be to where it was."""
+    from scipy.optimize import linear_sum_assignment
+
+    n = len(places)
+    places = places - places.mean(axis=0)
+    if n <= 12:  # on a circle, no tie passes behind an agent
+        radius = np.full(n, 0.6 / np.sin(np.pi / n) if n > 1 else 0.0)
+        angle = 2 * np.pi * np.arange(n) / n
+    else:
+        radius = _ROOM * np.sqrt((np.arange(n) + 0.5) / np.pi)
+        angle = np.pi * (3 - np.sqrt(5)) * np.arange(n)  # a sunflower's seeds
+    seats = np.c_[radius * np.cos(angle), radius * np.sin(angle)]
+    if n <= _MAX_EXACT:
+        return seats[linear_sum_assignment(places @ seats.T, maximize=True)[1]]
+    seated = np.empty_like(seats)
+    seated[_in_strips(places)] = seats[_in_strips(seats)]
+    return seated
+
+
+def _in_strips(places: Floats) -> Ints:
+    """The order of `places` up each of many upright strips that hold equal numbers."""
+    strip = np.argsort(np.argsort(places[:, 0])) // int(np.sqrt(len(places)))
+    return np.lexsort((places[:, 1], strip))
+
+
+def _camped(places: Floats, camp: Ints) -> Floats:
+    """A disc for each faction, and one for the agents of none, in a ring."""
+    members = [np.flatnonzero(camp == number) for number in np.unique(camp)]
+    discs = [_disc(places[agents]) for agents in members]
+    radius = np.array([np.hypot(*disc.T).max() + 0.5 for disc in discs])
+    reach = radius + 0.3 * radius.mean() + 0.3
+    middles = _widest_across(np.array([places[agents].mean(axis=0) for agents in members] * 2))
+    order = np.argsort(np.arctan2(*middles[: len(members)].T))
+    angle = np.empty(len(members))
+    angle[order] = 2 * np.pi * (reach[order].cumsum() - reach[order] / 2) / reach.sum()
+    angle += (np.pi / 2 if len(members) > 2 else np.pi) - angle[order[0]]
+    centres = np.c_[np.cos(angle), np.sin(angle)]
+    centres *= ((reach[:, None] + reach) / (_distances(centres) + 1e9 * np.eye(len(reach)))).max()
+    for agents, disc, centre in zip(members, discs, centres, strict=True):
+        places[agents] = disc + centre
+    return places
+
+
+def _packed(shapes: list[Floats]) -> list[Floats]:
+    """The parts in rows, largest first, on a page that is a little wider than it is tall."""
+    sizes = np.array([np.ptp(shape, axis=0) + np.array([1.6, 1.3]) for shape in shapes])
+    width = max(sizes[:, 0].max(), 1.15 * np.sqrt(sizes.prod(axis=1).sum()))
+    placed = list(shapes)
+    x = top = tallest = 0.0
+    for k in np.argsort([-len(shape) for shape in shapes], kind="stable"):
+        if x + sizes[k, 0] > width + 1e-9:
+            x, top, tallest = 0.0, top - tallest, 0.0
+        placed[k] = shapes[k] + [x - shapes[k][:, 0].min(), top - shapes[k][:, 1].max()]
+        x, tallest = x + sizes[k, 0], max(tallest, sizes[k, 1])
+    return placed

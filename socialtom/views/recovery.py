@@ -1,0 +1,62 @@
+"""True against inferred rho."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from socialtom.errors import InputError
+from socialtom.studies.network import Network
+from socialtom.studies.statistics import pearson, rmse
+from socialtom.views import style
+from socialtom.views.network import rho_scale
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MAX_POINTS = 4_000
+
+
+def plot_recovery(inference: Any, truth: Any, ax: Axes | None = None, *, title: str = "") -> Axes:
+    """A point for each tie in both networks, marked by whether its actor truly has theta > 0.
+
+    Either may be a table of ties. Past 4,000 ties a random sample is drawn; r and RMSE are of all.
+    """
+    inferred, true = Network.of(inference), Network.of(truth)
+    match = true.find(inferred)
+    if (match < 0).all():
+        raise InputError("the inferred network and the true one have no tie in common.")
+    x, y = true.rho[match[match >= 0]], inferred.rho[match >= 0]
+    minding = true.theta[true.actor[match[match >= 0]]] > 0
+    drawn = np.random.default_rng(0).permutation(len(x)) < MAX_POINTS
+
+    ax, limit = style.axes(ax, (4.0, 4.0)), 1.05 * rho_scale(np.r_[x, y])
+    ax.axline((0, 0), slope=1, color=style.NEUTRAL, linewidth=0.8, zorder=0)
+    look: dict[str, Any] = {"s": np.clip(6000 / drawn.sum(), 4, 24), "alpha": 0.6, "linewidths": 0}
+    for among, colour, marker, label in (
+        (~minding, style.series_colour(0), "o", "theta = 0"),
+        (minding, style.IMAGE, "^", "theta > 0"),
+    ):
+        ax.scatter(x[among & drawn], y[among & drawn], c=colour, marker=marker, label=label, **look)
+    if minding.any():
+        ax.legend(loc="lower right", frameon=False, fontsize=9, handletextpad=0, markerscale=1.5)
+    r, error = (float(statistic(x, y, np.ones(len(x)))) for statistic in (pearson, rmse))
+    lines = [f"r = {r:.2f}, " * bool(np.isfinite(r)) + f"RMSE = {error:.2f}"]
+    lines += [f"{MAX_POINTS:,} of {len(x):,} ties drawn"] * (len(x) > MAX_POINTS)
+    heading = style.plain(title or getattr(inference, "observer", ""))
+    ax.set_title("\n".join([heading] * bool(heading) + lines), fontsize=11)
+    ax.set(xlim=(-limit, limit), ylim=(-limit, limit), aspect="equal")
+    ax.set(xlabel="true rho", ylabel="inferred rho")
+    ax.locator_params(nbins=5)
+    return ax
+
+
+def recovery_figure(inferences: Mapping[str, Any], truth: Any) -> Figure:
+    """`plot_recovery` for each observer, side by side."""
+    figure, panels = style.panels(len(inferences), size=(3.8, 4.0))
+    for ax, (name, inference) in zip(panels, inferences.items(), strict=True):
+        plot_recovery(inference, truth, ax, title=name)
+    return figure
