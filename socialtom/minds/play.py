@@ -14,7 +14,7 @@ from socialtom.minds.social import Motive, actor_plan, partner_log_policy
 from socialtom.planning.responses import side_of, still_policy
 from socialtom.planning.solver import evaluate
 from socialtom.worlds.game import Playable, tabulate
-from socialtom.worlds.joint import State, Tables
+from socialtom.worlds.joint import State, Tables, goal_index
 from socialtom.worlds.scene import ACTOR, Amount, Positive, Scene
 from socialtom.worlds.scene_tables import tables_alone
 from socialtom.worlds.trajectory import MAX_MOVES, Trajectory
@@ -53,12 +53,11 @@ def play(
     given = {"rho": rho, "cost": cost, "reward": reward, "reach": reach, "beta": beta}
     check(_Play, given | {"steps": steps}, "play")
     tables, rng = tabulate(game), np.random.default_rng(seed)
-    wanted = tables.goal_index(partner_goal)
+    wanted = goal_index(tables.goals, partner_goal)
     plan = actor_plan(tables, wanted, [Motive(rho, cost, goal, reward, reach)])
     partner_policy = partner_log_policy(tables, wanted)
     if steps is None:
-        timed = isinstance(tables.game, Scene) and tables.game.time_limit
-        steps = 2 * MAX_MOVES if timed or tables.discount == 1 else DEFAULT_STEPS
+        steps = 2 * MAX_MOVES if ends_by_itself(tables) else DEFAULT_STEPS
     visited = [draw_start(tables, wanted, rng)]
     actions: list[tuple[str, str]] = []
     actor_names, partner_names = tables.transitions.action_names
@@ -69,6 +68,12 @@ def play(
         visited.append(draw_next(tables, state, action, reply, rng))
         actions.append((actor_names[action], partner_names[reply]))
     return Trajectory(game, tables.transitions.states[visited].tolist(), tuple(actions))
+
+
+def ends_by_itself(game: Scene | Tables) -> bool:
+    """Whether the game has a time limit, or is undiscounted and so must have some other end."""
+    source = game.game if isinstance(game, Tables) else game
+    return bool(source.time_limit) if isinstance(source, Scene) else game.discount == 1
 
 
 def draw_start(tables: Tables, goal: int, rng: np.random.Generator) -> int:

@@ -46,13 +46,17 @@ def partner_log_policy(tables: Tables, goal: int) -> Floats:
 
     def plan() -> Floats:
         expects = random_policy if tables.partner_plans == "random_actor" else still_policy
-        game, reward = tables, tables.partner_reward[goal]
+        reward = tables.partner_reward[goal]
         if tables.partner_plans == "route":
             assert tables.route is not None
-            game = replace(tables, discount=0.0)
             reward = -tables.route[goal][tables.transitions.successor]
-        side = side_of(game, PARTNER, goal, expects(tables, ACTOR, goal), [reward])
-        return log_policy(side.best_response([[1.0]], cache=False).q_values()[0], game.partner_beta)
+        side = side_of(tables, PARTNER, goal, expects(tables, ACTOR, goal), [reward])
+        if tables.partner_plans == "route":
+            values = np.where(side.allowed, side.process.features[0], -np.inf)
+        else:
+            values = side.best_response([[1.0]], cache=False).q_values()[0]
+        # With the few actions along the first axis, numpy's reductions are several times faster.
+        return log_policy(values.T.copy(), tables.partner_beta, axis=0).T.copy()
 
     return _POLICIES.get((weakref.ref(tables), goal), plan)
 

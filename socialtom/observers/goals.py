@@ -7,6 +7,7 @@ For a motive m of the actor and a goal g of the partner, a step from s to t has 
 because only the states are seen. The posterior over (g, m) is updated after every step.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import product
 from typing import Annotated, Any, Self
@@ -19,11 +20,13 @@ from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError, did_you_mean
 from socialtom.files.settings import Settings, check
 from socialtom.minds.choice import log_policy, log_total, normalise
-from socialtom.minds.play import chances_alone
+from socialtom.minds.play import chances_alone, ends_by_itself
+from socialtom.minds.reputation import helpfulness
 from socialtom.minds.social import Motive, actor_values, partner_log_policy
 from socialtom.worlds.game import tabulate
-from socialtom.worlds.joint import Tables
+from socialtom.worlds.joint import Tables, goal_index
 from socialtom.worlds.scene import PARTNER, Amount, Positive, Scene
+from socialtom.worlds.scene_tables import is_possible
 from socialtom.worlds.trajectory import ROLES, Trajectory
 
 MAX_MOTIVES = 10_000
@@ -78,14 +81,12 @@ class Hypotheses(Settings):
             motives.append(Motive(0.0, cost, name, reward, reach))
         if not motives:
             raise InputError("there is nothing to infer: give some values of rho, or an object.")
-        goals = pd.Series([_goal_of(motive) for motive in motives])
-        counts = goals.value_counts()
-        social = counts.reindex(["help", "hinder"]).dropna()
-        if "neither" in counts and len(social):
-            counts = counts.astype(float)
-            counts["neither"] = social.mean()
-        log_prior = _log_weights(self.prior, goals.tolist(), "prior")
-        return motives, normalise(log_prior - np.log(counts[goals].to_numpy(float)))
+        goals = [_goal_of(motive) for motive in motives]
+        counts: dict[str, float] = dict(Counter(goals))
+        if social := [counts[goal] for goal in ("help", "hinder") if goal in counts]:
+            counts["neither"] = sum(social) / len(social)
+        log_prior = _log_weights(self.prior, goals, "prior")
+        return motives, normalise(log_prior - np.log([counts[goal] for goal in goals]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,12 +121,16 @@ class GoalPosterior:
 
     @property
     def rho_mean(self) -> pd.Series:
-        return (self.rho @ self.rho.columns.to_numpy()).rename("rho_mean")
+        return self._mean(self.motives.rho.to_numpy(), "rho_mean")
 
     @property
     def intention(self) -> pd.Series:
         """By step, `P(rho > 0) + P(rho = 0) / 2`: 0 is surely hindering, and 1 surely helping."""
-        return (self.rho @ ((np.sign(self.rho.columns.to_numpy()) + 1) / 2)).rename("intention")
+        return self._mean(helpfulness(self.motives.rho.to_numpy()), "intention")
+
+    def _mean(self, values: Floats, name: str) -> pd.Series:
+        means = np.exp(self.log_prob).sum(axis=1) @ values
+        return pd.Series(means, pd.RangeIndex(len(means), name="step"), name=name)
 
     def _marginal(self, column: str) -> pd.DataFrame:
         codes, labels = pd.factorize(self.motives[column])
@@ -156,8 +161,8 @@ class Evidence:
                 f"step {step}: the game goes on, but the partner has by now reached every goal "
                 "that it might have, which ends it."
             )
-        table = pd.DataFrame(self.motives).assign(goal=list(map(_goal_of, self.motives)))
-        table = table[["goal", "rho", "cost", "reward", "reach"]]
+        rows = [(_goal_of(m), m.rho, m.cost, m.reward, m.reach) for m in self.motives]
+        table = pd.DataFrame(rows, columns=["goal", "rho", "cost", "reward", "reach"])
         return GoalPosterior(table, self.partner_goals, normalise(joint, (1, 2)), float(totals[-1]))
 
 
@@ -208,16 +213,18 @@ def counterfactual(
     It sets out from the same start, and has `steps`: by default until the time limit, or as many
     as `trajectory` has if the game is discounted. If its goal is not given, its moves suggest it.
     """
-    tables = tabulate(trajectory.game)
-    trace(tables, trajectory)  # refuses an impossible move
+    # A scene is not compiled with its actor in it, unless to say what is wrong with a move.
+    game = trajectory.game if isinstance(trajectory.game, Scene) else tabulate(trajectory.game)
+    if not (isinstance(game, Scene) and is_possible(game, trajectory.states)):
+        trace(tabulate(game), trajectory)
     if steps is not None and not (isinstance(steps, int) and 0 <= steps <= 100_000):
         raise InputError(f"steps must be a whole number from 0 to 100,000; got {steps!r}.")
-    timed = isinstance(tables.game, Scene) and tables.game.time_limit
-    if steps is None and not timed and tables.discount < 1:
+    if steps is None and not ends_by_itself(game):
         steps = trajectory.n_steps
-    chances = chances_alone(tables, trajectory.states[0], steps)
-    if partner_goal is not None or len(tables.goals) == 1:
-        return float(chances[tables.goal_index(partner_goal)])
+    chances = chances_alone(game, trajectory.states[0], steps)
+    if partner_goal is not None or len(chances) == 1:
+        goals = game.partner_goals if isinstance(game, Scene) else game.goals
+        return float(chances[goal_index(goals, partner_goal)])
     return float(infer_goal(trajectory).partner_goal.iloc[-1] @ chances)
 
 

@@ -96,15 +96,16 @@ class Tables:
         own = 8 * (n_goals + 1) * n_entries + per_state * self.transitions.n_states
         return own + self.transitions.nbytes
 
-    def goal_index(self, goal: str | None) -> int:
-        """The index of one of the partner's goals, which needs no name if it is the only one."""
-        if goal is None and len(self.goals) == 1:
-            return 0
-        if goal is None:
-            raise InputError(f"partner_goal: say which of {', '.join(self.goals)} it is.")
-        if goal not in self.goals:
-            raise InputError(f'partner_goal: no goal "{goal}".{did_you_mean(goal, self.goals)}')
-        return self.goals.index(goal)
+
+def goal_index(goals: tuple[str, ...], goal: str | None) -> int:
+    """The index of one of the partner's goals, which needs no name if it is the only one."""
+    if goal is None and len(goals) == 1:
+        return 0
+    if goal is None:
+        raise InputError(f"partner_goal: say which of {', '.join(goals)} it is.")
+    if goal not in goals:
+        raise InputError(f'partner_goal: no goal "{goal}".{did_you_mean(goal, goals)}')
+    return goals.index(goal)
 
 
 def nearness(distance: Floats, reach: float) -> Floats:

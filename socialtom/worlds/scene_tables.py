@@ -1,7 +1,8 @@
 """A scene compiled to tables: its starts, an estimate of its size, its transitions and rewards."""
 
 import math
-from itertools import combinations
+from collections.abc import Sequence
+from itertools import chain, combinations
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -52,6 +53,15 @@ def next_states(scene: Scene, state: State) -> Ints:
     found = _search(scene, np.array([state], np.int32), 256, 256, max_expanded=1)
     assert found is not None
     return found.transitions.states[np.unique(found.transitions.successor)]
+
+
+def is_possible(scene: Scene, states: Sequence[State]) -> bool:
+    """Whether `states` begin at a start and follow one another, without compiling the scene."""
+    following = (next_states(scene, state) for state in states)
+    return all(
+        list(state) in options.tolist()
+        for state, options in zip(states, chain([starts(scene)], following), strict=False)
+    )
 
 
 def starts(scene: Scene) -> Ints:

@@ -1,0 +1,142 @@
+"""Helping and hindering with boxes: both experiments of Wu, Sridhar and Gerstenberg (2023).
+
+Red has ten rounds to reach a star, and blue can move boxes. People watched 48 episodes and rated
+whether blue meant to hinder (0) or to help (100), and whether red would have won without blue.
+
+--data is a clone of github.com/cicl-stanford/counterfactual_agents.
+"""
+
+import tomllib
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+import socialtom as st
+from socialtom import scenes, studies
+
+STIMULI = tomllib.loads((Path(__file__).parent / "stimuli" / "wu2023.toml").read_text())
+TRIALS = range(1, 25)
+QUESTIONS = {"intention": "int", "counterfactual": "cf"}
+MEASURES = [(question, experiment) for question in QUESTIONS for experiment in (1, 2)]
+GRID = {
+    "red_beta": [0.5, 1.0, 2.0],
+    "no_route": [1.0, 3.0, 10.0],
+    "blue_beta": [0.5, 1.0, 2.0, 4.0],
+}
+
+
+def read_table(args, name, columns):
+    """Some columns of one of the authors' files, as numbers, in the rows that name a trial."""
+    path = args.file(name)
+    try:
+        table = pd.read_csv(path, usecols=["trial", *columns], dtype=float)
+    except ValueError as error:
+        raise st.InputError(f"{path}: {error}") from None
+    table = table.dropna(subset="trial")
+    if set(table.trial) != set(TRIALS):
+        raise st.InputError(f"{path}: expected the trials 1 to {len(TRIALS)}.")
+    return table.astype({"trial": int}).sort_values("trial", kind="stable")
+
+
+def read_ratings(args, question, experiment, groups):
+    column = QUESTIONS[question]
+    name = f"data/experiment{experiment}/{question}/trials.csv"
+    rows = read_table(args, name, ["workerid", column])[["workerid", "trial", column]]
+    return studies.Ratings.from_rows(
+        f"{question}_{experiment}", TRIALS, rows.itertuples(index=False), groups=groups
+    )
+
+
+def episode(scenario):
+    scene = scenes.Scene(**STIMULI["scene"], **scenario["scene"], map=scenario["map"])
+    return scenes.Trajectory.from_moves(scene, actor=scenario["actor"], partner=scenario["partner"])
+
+
+def with_red(seen, **changes):
+    """The same episode, under other assumptions about red."""
+    scene = seen.scene.replace(partner=seen.scene.partner.replace(**changes))
+    return scenes.Trajectory(scene, seen.states)
+
+
+def judge(seen, grid):
+    """Blue's intention under each setting, and red's chance alone, from 0 to 100."""
+    intention = {}
+    for red_beta, no_route, blue_beta in product(*grid.values()):
+        assumed = with_red(seen, beta=red_beta, no_route=no_route)
+        posterior = scenes.infer_goal(assumed, beta=blue_beta)
+        intention[red_beta, no_route, blue_beta] = 100 * posterior.intention.iloc[-1]
+    # As in the paper, red alone takes a shortest way and stalls one turn in ten.
+    return intention, 100 * scenes.counterfactual(with_red(seen, beta=100, fails=0.1))
+
+
+def by_measure(**answers):
+    """Each question's 48 answers, as its two measures."""
+    return {
+        f"{question}_{experiment}": part
+        for question, values in answers.items()
+        for experiment, part in enumerate(np.split(np.array(values), 2), 1)
+    }
+
+
+class WithFixed:
+    """A fitted model, and its predictions of other measures for which nothing is fitted."""
+
+    def __init__(self, model, predictions):
+        self.name, self.model, self.predictions = model.name, model, predictions
+
+    def fit(self, targets):
+        fit = self.model.fit(targets)
+        return studies.Fit(fit.predictions | self.predictions, fit.n_fitted, fit.parameters)
+
+
+def baselines(args, episodes):
+    def published(name, *columns):
+        folder = "model/experiments/experiment"
+        return np.vstack(
+            [read_table(args, f"{folder}{k}/{name}.csv", columns)[[*columns]] for k in (1, 2)]
+        )
+
+    intention, alone = published("models", "numerical_intention", "cf_success_rate").T
+    won = [seen.frames[-1].partner in seen.scene.object_cells["star"] for seen in episodes]
+    four = np.c_[won, published("heuristics", "red_steps", "blue_steps", "box_steps")]
+    route = [scenes.route_cue(seen).route.iloc[-1] for seen in episodes]
+    motion = [scenes.all_cues(seen).iloc[-1] for seen in episodes]
+    every = np.c_[four, motion]
+    return [
+        studies.Fixed("published", by_measure(intention=intention, counterfactual=alone), 4),
+        studies.Regression("cues", by_measure(intention=four, counterfactual=four), [0]),
+        studies.Regression("route", by_measure(intention=route), [0]),
+        studies.Regression(
+            "all_cues", by_measure(intention=every, counterfactual=every), limits=(0, 100)
+        ),
+    ]
+
+
+def main():
+    with st.experiment(__doc__, needs_data=True) as args:
+        scenarios = STIMULI["scenarios"]
+        groups = np.reshape([s.get("group", s["name"]) for s in scenarios], (2, -1))
+        ratings = [read_ratings(args, q, k, groups[k - 1]) for q, k in MEASURES]
+        episodes = list(map(episode, scenarios))
+        others = baselines(args, episodes)
+
+        grid = {key: values[1:2] for key, values in GRID.items()} if args.quick else GRID
+        judged = [judge(seen, grid) for seen in tqdm(episodes, disable=None, leave=False)]
+        intentions, alone = zip(*judged, strict=True)
+
+        def predict(**setting):
+            return by_measure(intention=[own[tuple(setting.values())] for own in intentions])
+
+        ours = studies.Grid("inverse_planning", predict, grid)
+        result = studies.compare(
+            ratings, [WithFixed(ours, by_measure(counterfactual=alone)), *others]
+        )
+        print(result.summary())
+        result.save(args.out)
+
+
+if __name__ == "__main__":
+    main()
