@@ -18,6 +18,15 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    def __init__(self, /, **given: Any) -> None:
+        try:
+            super().__init__(**given)
+        except ValidationError as error:
+            raise _refusal(error, type(self).__name__) from None
+
+    # Or pydantic would build nested tables through it, and their errors would lose their keys.
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
@@ -55,13 +64,27 @@ def read_toml(path: Path) -> dict[str, Any]:
     return contents
 
 
+def parse_setting(text: str, as_text: bool = False) -> tuple[str, Any]:
+    """The key and the value of `KEY=VALUE`. The value is read as TOML if it can be."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals or not key:
+        raise InputError(f'"{text}" is not of the form KEY=VALUE.')
+    try:
+        return key, value if as_text else tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value
+
+
 def check(model: type[S], given: Mapping[str, Any], source: str | Path) -> S:
     """`given` as a `model`, or an error that names `source`, each key at fault and the cause."""
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        problems = [f"{source}: {_describe(problem)}" for problem in error.errors()[:5]]
-        raise InputError("\n".join(problems)) from None
+        raise _refusal(error, source) from None
+
+
+def _refusal(error: ValidationError, source: str | Path) -> InputError:
+    return InputError("\n".join(f"{source}: {_describe(one)}" for one in error.errors()[:5]))
 
 
 def _describe(problem: Mapping[str, Any]) -> str:

@@ -149,6 +149,8 @@ def _write_gains(
             for r in range(n_rho):
                 imagined[n_parents, r] = np.exp(imagined[node, r] - top)
             for a in range(n_options):
+                if log_policy[a, 0] == -np.inf:  # not on offer
+                    continue
                 mass = scored = 0.0
                 for r in range(n_rho):
                     weight = imagined[n_parents, r] * policy[a, r]
@@ -244,23 +246,31 @@ def pick(worth: Floats, beta: float, uniform: float) -> int:
 
 @kernel
 def replay_gains(
-    tables: ValueTables, beta: float, audiences: Audiences, judgement: Judgement, plan_start: Ints
+    tables: ValueTables,
+    beta: Floats,
+    audiences: Audiences,
+    judgement: Judgement,
+    plan_start: Ints,
+    rows: Ints,
 ) -> Floats:
-    """Steps 1 to 3 over a log, in order. Decision i's gains start at `plan_start[i]`."""
+    """Steps 1 to 3 over the decisions in `rows`, in order, each with its actor's `beta[i]`.
+
+    Decision i's gains start at `plan_start[i]`.
+    """
     n_rho = len(tables.rho)
     beliefs = Beliefs(
         np.zeros((audiences.n_beliefs, n_rho)), np.zeros(audiences.n_beliefs, dtype=np.int64)
     )
     gains = np.zeros(plan_start[-1])
     work = np.empty((3, tables.most_options, n_rho))
-    for i in range(len(audiences.step)):
+    for i in rows:
         first, last = audiences.expected_start[i], audiences.expected_start[i + 1]
         informed = audiences.informed[audiences.informed_start[i] : audiences.informed_start[i + 1]]
         if first == last and len(informed) == 0:
             continue
         n = fill_values(tables, i, work[0])
         log_policy, policy = work[1, :n], work[2, :n]
-        softmax_policy(work[0, :n], beta, log_policy, policy)
+        softmax_policy(work[0, :n], beta[i], log_policy, policy)
         _write_gains(
             log_policy,
             policy,

@@ -1,0 +1,3 @@
+from socialtom.cli import main
+
+main()

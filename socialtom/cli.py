@@ -1,0 +1,191 @@
+"""The `socialtom` command. Each subcommand is one call to the public API."""
+
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import socialtom
+from socialtom.errors import InferenceWarning, InputError, did_you_mean
+
+cli = typer.Typer(
+    help="Simulate agents who help and hinder, and infer who cares for whom.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+WorldName = Annotated[str, Argument(metavar="WORLD", help="A bundled world, or a TOML file.")]
+Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
+Seed = Annotated[int | None, Option(metavar="N", help="In place of the world's seed.")]
+Agents = Annotated[int | None, Option(metavar="N", help="In place of its number of agents.")]
+Steps = Annotated[int | None, Option(metavar="N", help="In place of its number of steps.")]
+Changes = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change any key, as in witnesses.watched=0.5."),
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in the folder.")]
+Draw = Annotated[bool, Option(help="Write the pictures and the report.")]
+Workers = Annotated[int | None, Option(metavar="N", help="Use this many local processes.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"socialtom {socialtom.__version__}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@cli.command()
+def worlds(
+    name: Annotated[str | None, Argument(help="Print this world's file, to copy and edit.")] = None,
+) -> None:
+    """List the bundled worlds."""
+    table = socialtom.bundled_worlds().set_index("world")
+    if name is None:
+        for world, description in table["description"].items():
+            print(f"{world:<14}{description}")
+    elif name in table.index:
+        print(Path(table.at[name, "file"]).read_text(encoding="utf-8"), end="")
+    else:
+        raise InputError(f'There is no bundled world "{name}".{did_you_mean(name, table.index)}')
+
+
+@cli.command()
+def run(
+    world: WorldName,
+    out: Out,
+    seed: Seed = None,
+    agents: Agents = None,
+    steps: Steps = None,
+    changes: Changes = None,
+    draw: Draw = True,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Simulate, infer with every observer, score and draw."""
+    loaded = socialtom.load_world(world, seed=seed, agents=agents, steps=steps, set=_keys(changes))
+    result = socialtom.run(
+        loaded, out, draw=draw, workers=workers, overwrite=overwrite, progress=True
+    )
+    _finish(result.summary(), out)
+
+
+@cli.command()
+def simulate(
+    world: WorldName,
+    out: Out,
+    seed: Seed = None,
+    agents: Agents = None,
+    steps: Steps = None,
+    changes: Changes = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a run folder, or finish one that was interrupted."""
+    loaded = socialtom.load_world(world, seed=seed, agents=agents, steps=steps, set=_keys(changes))
+    _finish(socialtom.simulate(loaded, out, overwrite=overwrite, progress=True).summary(), out)
+
+
+@cli.command()
+def infer(
+    source: Annotated[Path, Argument(help="A run folder, or a choice log: CSV, .xlsx or Parquet.")],
+    out: Out,
+    observer: Annotated[
+        str, Option(metavar="NAME", help="nested, naive, cues or full_knowledge.")
+    ] = "nested",
+    beta: Annotated[
+        str | None,
+        Option(metavar="B", help='Rationality, or "infer". Default: a run\'s own, or inferred.'),
+    ] = None,
+    rho: Annotated[
+        str | None, Option(metavar="LOW:HIGH:N", help="Default: a run's grid, or -2:2:41.")
+    ] = None,
+    theta: Annotated[
+        str | None,
+        Option(metavar="LOW:HIGH:N", help="Default: a run's grid, or fit to the payoffs."),
+    ] = None,
+    prior: Annotated[
+        str, Option(metavar="NAME", help="learned from the population, or uniform.")
+    ] = "learned",
+    reputation: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="How witnesses judge, as in memory=0.9.")
+    ] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="OURS=YOURS", help="Map a header, as in actor=Subject.")
+    ] = None,
+    draw: Draw = True,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Infer the network of rho from a run or a choice log."""
+    inference = socialtom.infer(
+        source,
+        out,
+        observer=observer,
+        beta=beta,
+        rho=rho,
+        theta=theta,
+        prior=prior,
+        reputation=_keys(reputation),
+        columns=_keys(column, as_text=True),
+        draw=draw,
+        workers=workers,
+        scheduler=scheduler,
+        overwrite=overwrite,
+        progress=True,
+    )
+    _finish(inference.summary(), out)
+
+
+@cli.command()
+def study(
+    path: Annotated[Path, Argument(metavar="STUDY.toml", help="Scenarios, and any ratings.")],
+    out: Out,
+    overwrite: Overwrite = False,
+) -> None:
+    """Predict judgements of your own scenes, and score them against ratings."""
+    _finish(socialtom.study(path, out, overwrite=overwrite).summary(), out)
+
+
+def _keys(settings: list[str] | None, as_text: bool = False) -> dict[str, Any]:
+    from socialtom.files.settings import parse_setting
+
+    return dict(parse_setting(setting, as_text) for setting in settings or [])
+
+
+def _finish(summary: str, out: Path) -> None:
+    report = out / "report.html"
+    print(f"\n{summary}\n\nWritten to {out}." + (f" Open {report}." if report.exists() else ""))
+
+
+def main() -> None:
+    """Bad input exits with status 2, and our warnings are plain sentences."""
+    usual = warnings.formatwarning
+
+    def plain(message: Any, category: type[Warning], *place: Any, **line: Any) -> str:
+        ours = issubclass(category, InferenceWarning)
+        return f"Warning: {message}\n" if ours else usual(message, category, *place, **line)
+
+    warnings.formatwarning = plain
+    try:
+        cli(prog_name="socialtom")
+    except InputError as error:
+        print(error, file=sys.stderr)
+        raise SystemExit(2) from None
+    finally:
+        warnings.formatwarning = usual

@@ -1,0 +1,154 @@
+"""Infer the network of rho from a run or a choice log, and write it down."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import pandas as pd
+
+import socialtom
+from socialtom.errors import InferenceWarning, InputError
+from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, claim, output_folder
+from socialtom.files.tables import write_csv
+from socialtom.jobs.engine import Engine, cores, engine
+from socialtom.jobs.observers import OBSERVERS, Assumptions, observe, one_of
+from socialtom.jobs.progress import say
+from socialtom.jobs.runs import Run, open_run
+from socialtom.logs.choices import read_choices
+from socialtom.logs.log import Log
+from socialtom.observers.blocks import Map
+from socialtom.observers.inference import Inference, Observer
+from socialtom.worlds.rules import GridLike
+from socialtom.worlds.world import World
+
+if TYPE_CHECKING:
+    from socialtom.society.model import Society
+    from socialtom.worlds.truth import Truth
+
+LogLike: TypeAlias = "str | Path | pd.DataFrame | Run | Log | Society"
+
+MAX_THREADS = 8  # each holds a block
+
+
+def infer(
+    source: LogLike,
+    out: str | Path | None = None,
+    *,
+    observer: str | Observer = "nested",
+    beta: float | str | None = None,
+    rho: GridLike | None = None,
+    theta: GridLike | None = None,
+    prior: str = "learned",
+    reputation: Mapping[str, Any] | None = None,
+    columns: Mapping[str, str] | None = None,
+    draw: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> Inference:
+    """Who cares for whom, according to `observer`: "nested", "naive", "cues" or "full_knowledge".
+
+    `source` is a run, its folder, a `Society`, or a choice log as a file or a DataFrame, whose
+    headers `columns` can map. `beta` is a number or "infer". `rho` and `theta` are grids, as
+    "LOW:HIGH:N". `prior` is "learned" from the population, or "uniform". `reputation` holds keys
+    of a world's table of that name. What is not given comes from a run's world.
+
+    With `out`, the tables are written to that folder, and so are the pictures if `draw`. The work
+    is split by actor: over threads, or `workers` processes, or the Dask cluster at `scheduler`.
+    """
+    assumed = Assumptions(beta, rho, theta, prior, reputation)
+    if isinstance(observer, str):
+        one_of("observer", observer, OBSERVERS)
+    log, world = read_source(source, columns)
+    if out is not None and Path(out).exists() and not _same_folder(log.name, Path(out)):
+        claim(Path(out), RESULT_FILES, overwrite)
+    with results_folder(out, overwrite) as folder:
+        say("inferring", progress)
+        with spread(workers, scheduler) as map_:
+            if isinstance(observer, str):
+                inference = observe(observer, log, assumed, world, map_)
+            else:
+                inference = observer.observe(log, map_)
+        if folder is not None:
+            write_results(folder, [inference], draw=draw, progress=progress)
+    warn_of(inference)
+    return inference
+
+
+def read_source(source: LogLike, columns: Mapping[str, str] | None) -> tuple[Log, World | None]:
+    """The log of anything that `infer` takes, and its world if it was simulated."""
+    if isinstance(source, str | Path) and Path(source).is_dir():
+        source = open_run(source)
+    if isinstance(source, str | Path | pd.DataFrame):
+        name = "DataFrame" if isinstance(source, pd.DataFrame) else str(source)
+        return Log.of(name, [read_choices(source, columns=columns)]), None
+    if not isinstance(source, Log) and not hasattr(source, "log"):
+        raise InputError(f"Give a run or a choice log to infer from; got {type(source).__name__}.")
+    log, world = (source, None) if isinstance(source, Log) else (source.log, source.world)
+    if columns:
+        raise InputError(f"{log.name}: is a run, and a column mapping is for a choice log.")
+    if not log.agents:
+        raise InputError(f"{log.name}: the log is empty.")
+    return log, world
+
+
+@contextmanager
+def spread(workers: int | None, scheduler: str | None) -> Iterator[Map]:
+    """A `map` over the engine. By default it is over threads, since the kernels free the GIL."""
+    if workers is None and scheduler is None:
+        count = min(cores(), MAX_THREADS)
+        with ThreadPoolExecutor(count) as threads:
+            yield Engine(threads, lambda: count + 1).map
+    else:
+        with engine(1 if workers is None else workers, scheduler) as working:
+            yield working.map
+
+
+def results_folder(out: str | Path | None, overwrite: bool) -> Any:
+    """A context that gives a folder for `write_results`, or None without `out`."""
+    if out is None:
+        return nullcontext()
+    return output_folder(out, overwrite=overwrite, replaces=INFERENCE_FILES)
+
+
+def write_results(
+    folder: Path,
+    inferences: list[Inference],
+    truth: Truth | None = None,
+    scores: pd.DataFrame | None = None,
+    *,
+    draw: bool,
+    progress: bool,
+    title: str | None = None,
+) -> None:
+    """Write the first observer's tables, and pictures of them all."""
+    main = inferences[0]
+    write_csv(main.edges, folder / "edges.csv")
+    write_csv(main.agents, folder / "agents.csv")
+    if scores is not None:
+        write_csv(scores, folder / "scores.csv")
+    record = {"socialtom": socialtom.__version__, "observer": main.observer}
+    record_text = json.dumps({**record, "warnings": main.warnings, **main.settings}, indent=1)
+    (folder / "inference.json").write_text(record_text, encoding="utf-8")
+    if draw:
+        from socialtom.views.report import write_pictures
+
+        say("drawing", progress)
+        by_name = {inference.observer: inference for inference in inferences}
+        write_pictures(folder, by_name, truth, scores, title or Path(main.log.name).name)
+
+
+def warn_of(inference: Inference) -> None:
+    for message in inference.warnings:
+        warnings.warn(message, InferenceWarning, stacklevel=3)
+
+
+def _same_folder(name: str, out: Path) -> bool:
+    return Path(name).is_dir() and out.samefile(name)

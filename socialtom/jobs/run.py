@@ -1,0 +1,90 @@
+"""The main job: simulate, infer with every observer, score and draw."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from socialtom.files.output import INFERENCE_FILES, claim
+from socialtom.jobs.infer import results_folder, spread, warn_of, write_results
+from socialtom.jobs.observers import OBSERVERS, Assumptions, observe, one_of
+from socialtom.jobs.progress import say
+from socialtom.jobs.runs import Run
+from socialtom.jobs.simulate import simulate
+from socialtom.observers.inference import Inference
+from socialtom.studies.recovery import score_observers
+from socialtom.worlds.world import World
+from socialtom.worlds.world_file import WorldLike, load_world
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Run):
+    """A run, each observer's `Inference` by name, and their `scores` against the truth."""
+
+    inferences: dict[str, Inference]
+    scores: pd.DataFrame
+
+    @property
+    def inference(self) -> Inference:
+        """That of the first observer, which by default is the nested one."""
+        return next(iter(self.inferences.values()))
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        return self.inference.edges
+
+    @property
+    def agents(self) -> pd.DataFrame:
+        return self.inference.agents
+
+    def summary(self) -> str:
+        scores = self.scores.to_string(index=False, float_format="{:.3f}".format)
+        return f"{super().summary()}\n{self.inference.summary()}\n\nAgainst the true rho:\n{scores}"
+
+
+def observers_for(world: World) -> list[str]:
+    """The observers that it makes sense to compare in `world`."""
+    return ["nested", "naive", "cues", *(["full_knowledge"] if world.errands else [])]
+
+
+def run(
+    world: WorldLike,
+    out: str | Path | None = None,
+    *,
+    seed: int | None = None,
+    agents: int | None = None,
+    steps: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    observers: Sequence[str] | None = None,
+    draw: bool = True,
+    workers: int | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> Result:
+    """`simulate` a world, `infer` with each of `observers`, and score them against the truth.
+
+    With `out`, that folder gets the run, the first observer's tables, the scores and the pictures.
+    """
+    world = load_world(world, seed=seed, agents=agents, steps=steps, set=set)
+    names = list(dict.fromkeys(observers or observers_for(world)))
+    for name in names:
+        one_of("observer", name, OBSERVERS)
+    if out is not None and Path(out).exists():
+        claim(Path(out), INFERENCE_FILES, overwrite)
+    inferences = {}
+    with spread(workers, None) as map_:
+        simulated = simulate(world, out, overwrite=overwrite, progress=progress)
+        for name in names:
+            say(f"inferring: {name}", progress)
+            inferences[name] = observe(name, simulated.log, Assumptions(), world, map_)
+    truth, found = simulated.truth, list(inferences.values())
+    scores = score_observers(found, truth)
+    with results_folder(out, overwrite) as folder:
+        if folder is not None:
+            write_results(
+                folder, found, truth, scores, draw=draw, progress=progress, title=world.name
+            )
+    warn_of(found[0])
+    return Result(world, simulated.log, truth, inferences, scores)

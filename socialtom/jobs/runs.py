@@ -1,0 +1,85 @@
+"""A simulated run, and the folder that holds it."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from html import escape
+from pathlib import Path
+
+import socialtom
+from socialtom.errors import InputError
+from socialtom.files.output import whole_file
+from socialtom.files.settings import check
+from socialtom.logs.log import Log
+from socialtom.logs.store import MANIFEST, Store
+from socialtom.minds.world_episodes import episodes_of
+from socialtom.worlds.truth import Truth
+from socialtom.worlds.world import World
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """A world, the log of what happened in it, and the truth about its agents' minds."""
+
+    world: World
+    log: Log
+    truth_source: Truth | Path  # a folder is not read until `truth` is asked for
+
+    @cached_property
+    def truth(self) -> Truth:
+        source = self.truth_source
+        return source if isinstance(source, Truth) else Truth.read(source)
+
+    def summary(self) -> str:
+        world = self.world
+        return f"{world.name}: {world.n_agents:,} agents, {world.steps:,} steps, seed {world.seed}."
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {Run.summary(self).rstrip('.')}>"
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(self.summary())}</pre>"
+
+
+def open_run(folder: str | Path) -> Run:
+    """The run that `simulate` wrote to `folder`. One that is incomplete or damaged is refused."""
+    folder = Path(folder)
+    world, _ = read_record(folder)
+    store = Store.open(folder / "log") if (folder / "log" / MANIFEST).exists() else None
+    if store is None or not store.manifest.complete:
+        raise InputError(
+            f"{folder}: the run is incomplete: its log has {store.steps if store else 0:,} of "
+            f"{world.steps:,} steps. Run the same command again to finish it."
+        )
+    store.verify()
+    log = Log(str(folder), store.read, world.rules, episodes_of(world))
+    return Run(world, log, folder / "truth")
+
+
+def write_record(folder: Path, world: World) -> None:
+    """Write `run.json`. Defaults are spelled out, so that it outlives a change in them."""
+    record = {
+        "format": FORMAT,
+        "socialtom": socialtom.__version__,
+        "seed": world.seed,
+        "world": world.model_dump(mode="json"),
+    }
+    with whole_file(folder / "run.json") as draft:
+        draft.write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
+
+
+def read_record(folder: Path) -> tuple[World, str]:
+    """The world in `run.json`, and the version of socialtom that wrote it."""
+    path = folder / "run.json"
+    if not path.is_file():
+        raise InputError(f"{folder}: is not a run folder: it has no run.json.")
+    try:
+        record = json.loads(path.read_bytes())
+        newer, world, version = record["format"] > FORMAT, record["world"], record["socialtom"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path}: the run is damaged: cannot be read ({error!r}).") from None
+    if newer:
+        raise InputError(f"{path}: written by socialtom {version} in a newer format. Upgrade.")
+    return check(World, world, path), version

@@ -1,0 +1,128 @@
+"""Simulate a world, in memory or into a run folder that survives being interrupted."""
+
+from __future__ import annotations
+
+import zipfile
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import socialtom
+from socialtom.errors import InputError
+from socialtom.files.output import RESULT_FILES, claim, remove, whole_file
+from socialtom.jobs.progress import counted
+from socialtom.jobs.runs import Run, open_run, read_record, write_record
+from socialtom.logs.store import MANIFEST, Store
+from socialtom.worlds.world import World
+from socialtom.worlds.world_file import WorldLike, load_world
+
+if TYPE_CHECKING:
+    from socialtom.society.model import Society
+
+MAX_IN_MEMORY = 20_000_000  # encounters
+CHECKPOINT = "checkpoint.npz"
+_BELIEFS_PER_ROW = 8  # a checkpoint is written once this many per new row covers its size
+
+
+def simulate(
+    world: WorldLike,
+    out: str | Path | None = None,
+    *,
+    seed: int | None = None,
+    agents: int | None = None,
+    steps: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> Run:
+    """Simulate `world`, a bundled name, a TOML file or a dict; see `load_world` for the changes.
+
+    With `out`, the log goes to that folder as it grows. If the folder holds the same run, it is
+    finished from where it stopped. Other results there are replaced only with `overwrite`.
+    """
+    world = load_world(world, seed=seed, agents=agents, steps=steps, set=set)
+    if out is None:
+        return _in_memory(world, progress)
+    folder = Path(out)
+    resume = not overwrite and _holds(folder, world)
+    if not resume and folder.exists():
+        claim(folder, RESULT_FILES, overwrite)
+    store = Store(folder / "log")
+    if resume and (store.folder / MANIFEST).exists():
+        store = Store.open(store.folder)
+        if store.manifest.complete:
+            return open_run(folder)
+        store.verify()
+    with closing(_society(world)) as society:  # which may refuse the world, so nothing is lost yet
+        if not resume:
+            claim(folder, RESULT_FILES, overwrite)
+            remove(folder, RESULT_FILES)
+        try:
+            write_record(folder, world)
+            _continue(society, folder, store, progress)
+        except OSError as error:
+            raise InputError(f"{folder}: cannot be written to: {error.strerror}.") from None
+        log = replace(open_run(folder).log, episodes=society.episodes)
+        return Run(world, log, society.truth)
+
+
+def _society(world: World) -> Society:
+    from socialtom.society.model import Society
+
+    return Society(world)
+
+
+def _in_memory(world: World, progress: bool) -> Run:
+    if world.n_agents * world.steps > MAX_IN_MEMORY:
+        raise InputError(
+            f"{world.name}: more than {MAX_IN_MEMORY:,} encounters do not fit in memory. "
+            "Give a folder to write them to."
+        )
+    with closing(_society(world)) as society:
+        for _ in counted(range(world.steps), "simulating", "step", progress):
+            society.step()
+        return Run(world, society.log, society.truth)
+
+
+def _holds(folder: Path, world: World) -> bool:
+    """Whether `folder` holds this very run, whole or in part."""
+    if not (folder / "run.json").is_file():
+        return False
+    found, version = read_record(folder)
+    # The order of groups and menus matters to the draws, and == on models would ignore it.
+    return version == socialtom.__version__ and found.model_dump_json() == world.model_dump_json()
+
+
+def _continue(society: Society, folder: Path, store: Store, progress: bool) -> None:
+    saved = _checkpoint(folder / CHECKPOINT)
+    if saved and saved["counts"][0] in [part.steps for part in store.manifest.parts]:
+        society.restore(saved)
+    store.rewind(society.clock)
+    last, unsaved = society.world.steps, 0
+    for step in counted(range(society.clock + 1, last + 1), "simulating", "step", progress):
+        society.step()
+        if step == last:
+            society.close_chunk()
+        while society.chunks:
+            unsaved += len(society.chunks[0])
+            store.append(society.chunks.pop(0), step)
+            if step < last and unsaved * _BELIEFS_PER_ROW >= len(society.witnesses):
+                with whole_file(folder / CHECKPOINT) as draft:
+                    np.savez(draft, allow_pickle=False, **society.snapshot())
+                unsaved = 0
+    society.truth.write(folder / "truth")
+    store.finish()
+    remove(folder, [CHECKPOINT])
+
+
+def _checkpoint(path: Path) -> dict[str, np.ndarray] | None:
+    """Without a sound checkpoint a run starts again, and comes to the same result."""
+    try:
+        with np.load(path, allow_pickle=False) as saved:
+            return dict(saved)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        return None

@@ -1,0 +1,102 @@
+"""A log on disk: Parquet parts, and a manifest that vouches for each of them."""
+
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import BaseModel, ValidationError
+
+from socialtom.errors import InputError
+from socialtom.files.output import whole_file
+from socialtom.logs.log import SCHEMA
+
+MANIFEST = "_manifest.json"  # Parquet readers skip a name that starts with _
+
+
+class Part(BaseModel):
+    rows: int
+    steps: int  # how many of the run's steps had been taken when it was written
+    crc32: int
+
+
+class Manifest(BaseModel):
+    complete: bool = False
+    parts: list[Part] = []
+
+
+class Store:
+    """The folder `log/` of a run. A part counts only once the manifest lists it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = Manifest()
+
+    @classmethod
+    def open(cls, folder: Path) -> "Store":
+        store, path = cls(folder), folder / MANIFEST
+        try:
+            store.manifest = Manifest.model_validate_json(path.read_bytes())
+        except OSError as error:
+            raise _damaged(path, f"it cannot be read ({error.strerror})") from None
+        except ValidationError:
+            raise _damaged(path, "it is not a manifest") from None
+        return store
+
+    @property
+    def steps(self) -> int:
+        """How many steps the parts cover."""
+        return self.manifest.parts[-1].steps if self.manifest.parts else 0
+
+    def append(self, table: pa.Table, steps: int) -> None:
+        buffer = pa.BufferOutputStream()
+        pq.write_table(table, buffer, compression="zstd", compression_level=1)
+        contents = buffer.getvalue()
+        with whole_file(self._path(len(self.manifest.parts))) as draft:
+            draft.write_bytes(contents)
+        self.manifest.parts.append(Part(rows=len(table), steps=steps, crc32=zlib.crc32(contents)))
+        self._save()
+
+    def finish(self) -> None:
+        self.manifest.complete = True
+        self._save()
+
+    def rewind(self, steps: int) -> None:
+        """Forget the parts after `steps`. They stay on disk until they are written again."""
+        self.folder.mkdir(exist_ok=True)
+        self.manifest = Manifest(parts=[p for p in self.manifest.parts if p.steps <= steps])
+        self._save()
+
+    def verify(self) -> None:
+        """Refuse a store with a part that is missing or changed."""
+        for number in range(len(self.manifest.parts)):
+            self._contents(number)
+
+    def read(self) -> Iterator[pa.Table]:
+        for number in range(len(self.manifest.parts)):
+            part = pq.ParquetFile(pa.BufferReader(self._contents(number)))
+            yield part.read(use_threads=False).cast(SCHEMA)
+
+    def _contents(self, number: int) -> bytes:
+        path = self._path(number)
+        try:
+            contents = path.read_bytes()
+        except OSError as error:
+            raise _damaged(path, f"it cannot be read ({error.strerror})") from None
+        if zlib.crc32(contents) != self.manifest.parts[number].crc32:
+            raise _damaged(path, "it has changed since it was written")
+        return contents
+
+    def _path(self, number: int) -> Path:
+        return self.folder / f"part-{number:06}.parquet"
+
+    def _save(self) -> None:
+        with whole_file(self.folder / MANIFEST) as draft:
+            draft.write_text(self.manifest.model_dump_json(indent=1), encoding="utf-8")
+
+
+def _damaged(path: Path, cause: str) -> InputError:
+    return InputError(
+        f"{path}: the run is damaged: {cause}. Restore the file, or simulate again with --overwrite."
+    )

@@ -1,0 +1,225 @@
+"""The ground that agents share: meetings, audiences, witnesses' beliefs and the log.
+
+It knows nothing of Mesa, which takes seconds to import, so that the cue observer can be trained
+on simulated runs without it. `Society` is this as a Mesa model.
+"""
+
+import random
+from bisect import bisect
+from collections.abc import Callable, Iterator, Mapping
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from socialtom.arrays import Floats
+from socialtom.errors import InputError
+from socialtom.logs.log import CHUNK_ROWS, Log
+from socialtom.logs.recorder import Row, to_table
+from socialtom.minds.episodes import State
+from socialtom.minds.witnesses import Witnesses
+from socialtom.minds.world_episodes import as_episode, episodes_of
+from socialtom.society.member import Decision, Member
+from socialtom.worlds.encounters import Menu
+from socialtom.worlds.population import draw_population
+from socialtom.worlds.rules import rho_grid
+from socialtom.worlds.truth import Truth
+from socialtom.worlds.world import World
+
+MENUS_AT_ONCE = 1024
+
+
+class Community:
+    """A population in a world. Every step draws on a random stream of its own.
+
+    So a run can be saved between steps without its generators, and resumed to the same result.
+    """
+
+    random: random.Random
+    rng: np.random.Generator
+
+    def __init__(
+        self,
+        world: World,
+        member: Callable[[Any], Member] = Member,
+        episodes: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.world = world
+        self.clock = 0  # the number of the step under way, from 1; or of the last one taken
+        self.n_events = 0
+        self.chunks: list[pa.Table] = []  # of the log; a run on disk takes them as they fill
+        self.random = getattr(self, "random", None) or random.Random()
+        self._reseed()
+        self.episodes = episodes_of(world)
+        self.episodes |= {name: as_episode(given) for name, given in (episodes or {}).items()}
+        weights = dict.fromkeys(self.episodes, 1.0)
+        weights |= {name: spec.weight for name, spec in (world.menus | world.episodes).items()}
+        if not any(weights.values()):
+            raise InputError(f"{world.name}: needs a menu or a scene with a weight above 0.")
+        self._kinds, self._cumulative = list(weights), list(accumulate(weights.values()))
+        self._rows: list[Row] = []
+        self._chances: dict[int, Floats] = {}
+        self.members = self._populate(member)
+        self.witnesses = Witnesses(len(self.members), rho_grid(world.grids.rho), world.reputation)
+
+    def step(self) -> None:
+        """Give every agent, in random order, one encounter as the actor."""
+        self.clock += 1
+        self._reseed()
+        self.activate()
+        if len(self._rows) >= CHUNK_ROWS:
+            self.close_chunk()
+
+    def activate(self) -> None:
+        order = self.members.copy()
+        self.random.shuffle(order)
+        for member in order:
+            member.step()
+
+    def encounter(self, actor: Member, partner: Member) -> Decision:
+        """The first decision of a new encounter."""
+        self.n_events += 1
+        audience = self.audience(actor, partner)
+        kind = self._kinds[bisect(self._cumulative, self.random.random() * self._cumulative[-1])]
+        if kind in self.episodes:
+            return self._move(actor, partner, audience, kind, self.episodes[kind].start(self.rng))
+        return Decision(actor, partner, audience, *next(self._offers[kind]))
+
+    def audience(self, actor: Member, partner: Member) -> list[int]:
+        """The numbers of those who are present at an encounter."""
+        watching = self.world.witnesses
+        if self.random.random() >= watching.watched:
+            return [partner.number] if watching.partner == "always" else []
+        pool = actor.partners if watching.pool == "neighbours" else self.members
+        drawn = self.random.sample(pool, min(watching.count + 2, len(pool)))
+        present = [one.number for one in drawn if one is not actor and one is not partner]
+        del present[watching.count :]
+        return present if watching.partner == "never" else [partner.number, *present]
+
+    def reputation_gains(self, decision: Decision) -> Floats:
+        """What each option would make the audience think of the actor."""
+        actor, audience = decision.actor, decision.audience
+        return self.witnesses.gains(
+            decision.values,
+            actor.beta,
+            actor.number,
+            decision.partner.number,
+            audience,
+            self._chances_of(len(audience)),
+            self.clock,
+        )
+
+    def resolve(self, decision: Decision, chosen: int) -> Decision | None:
+        """Pay out a choice, show it and log it. Return the encounter's next decision, if any."""
+        actor, partner, audience = decision.actor, decision.partner, decision.audience
+        if not 0 <= chosen < len(decision.values) or decision.values.item(chosen, 0) == -np.inf:
+            raise InputError(f'agent "{actor.name}" chose option {chosen}, which is not on offer.')
+        actor.payoff += decision.actor_payoff.item(chosen)
+        partner.payoff += decision.partner_payoff.item(chosen)
+        notice = self.world.witnesses.notice
+        saw, suspected, chances = audience, None, None
+        if notice < 1 and audience:
+            saw = [one for one in audience if self.random.random() < notice]
+            suspected, chances = audience, self._chances_of(len(audience))
+        if saw:
+            self.witnesses.watch(
+                decision.values, actor.beta, chosen, actor.number, partner.number, saw, self.clock
+            )
+        self._rows.append(
+            Row(
+                self.n_events,
+                self.clock,
+                actor.number,
+                partner.number,
+                decision.actor_payoff,
+                decision.partner_payoff,
+                chosen,
+                saw,
+                None,
+                suspected,
+                chances,
+                decision.scene,
+                decision.state,
+            )
+        )
+        if decision.scene is None or decision.state is None:
+            return None
+        state = self.episodes[decision.scene].advance(decision.state, chosen, self.rng)
+        return (
+            None if state is None else self._move(actor, partner, audience, decision.scene, state)
+        )
+
+    @property
+    def log(self) -> Log:
+        """Everything that has happened so far."""
+        self.close_chunk()
+        return Log.of(self.world.name, self.chunks, self.world.rules, self.episodes)
+
+    @property
+    def truth(self) -> Truth:
+        """The agents' minds as they are now."""
+        edges = [(one.name, *tie) for one in self.members for tie in one.rho.items()]
+        agents = [(one.name, one.theta, one.beta, one.group, one.payoff) for one in self.members]
+        return Truth(
+            pd.DataFrame(edges, columns=["actor", "partner", "rho"]),
+            pd.DataFrame(agents, columns=["agent", "theta", "beta", "group", "payoff"]),
+        )
+
+    def close_chunk(self) -> None:
+        """Move the decisions noted so far into `chunks`."""
+        if self._rows:
+            self.chunks.append(to_table(self._rows, [member.name for member in self.members]))
+            self._rows = []
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        """All that has changed since the start, but for the log."""
+        return self.witnesses.snapshot() | {
+            "counts": np.array([self.clock, self.n_events]),
+            "payoff": np.array([member.payoff for member in self.members]),
+        }
+
+    def restore(self, saved: dict[str, np.ndarray]) -> None:
+        self.witnesses.restore(saved)
+        self.clock, self.n_events = saved["counts"].tolist()
+        for member, payoff in zip(self.members, saved["payoff"].tolist(), strict=True):
+            member.payoff = payoff
+
+    def _reseed(self) -> None:
+        seed = np.random.SeedSequence(self.world.seed, spawn_key=(self.clock,))
+        self.rng = np.random.default_rng(seed)
+        self.random.seed(int(self.rng.integers(2**63)))
+        self._offers = {name: self._offer(menu) for name, menu in self.world.menus.items()}
+
+    def _offer(self, menu: Menu) -> Iterator[tuple[Floats, Floats, Floats]]:
+        while True:
+            own, other = menu.draw(self.rng, min(len(self.members), MENUS_AT_ONCE))
+            values = own[:, :, None] + other[:, :, None] * self.witnesses.rho
+            yield from zip(own, other, values, strict=True)
+
+    def _move(
+        self, actor: Member, partner: Member, audience: Any, scene: str, state: State
+    ) -> Decision:
+        episode = self.episodes[scene]
+        values = np.ascontiguousarray(episode.values([state], self.witnesses.rho)[0], float)
+        own, other = (np.asarray(payoffs, float) for payoffs in episode.payoffs(state))
+        return Decision(actor, partner, audience, own, other, values, scene, state)
+
+    def _chances_of(self, n_present: int) -> Floats:
+        if n_present not in self._chances:
+            self._chances[n_present] = np.full(n_present, self.world.witnesses.notice)
+        return self._chances[n_present]
+
+    def _populate(self, make: Callable[[Any], Member]) -> list[Member]:
+        drawn = draw_population(self.world, self.rng)
+        members = [make(self) for _ in drawn.names]
+        for number, member in enumerate(members):
+            member.number, member.name = number, drawn.names[number]
+            member.group, member.payoff = drawn.groups[number], 0.0
+            member.theta, member.beta = drawn.theta.item(number), drawn.beta.item(number)
+            member.rho, member.partners = {}, []
+        for (actor, partner), rho in zip(drawn.ties.tolist(), drawn.rho.tolist(), strict=True):
+            members[actor].partners.append(members[partner])
+            members[actor].rho[members[partner].name] = rho
+        return members

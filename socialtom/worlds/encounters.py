@@ -1,0 +1,63 @@
+"""What happens when two agents meet, and who is there to see it."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from socialtom.arrays import Floats
+from socialtom.files.settings import Settings
+from socialtom.worlds.errand import Errand
+from socialtom.worlds.rules import Amount, Share
+from socialtom.worlds.scene import Scene
+from socialtom.worlds.speech import Speech
+from socialtom.worlds.spread import Spread, exactly
+
+MAX_OPTIONS = 256
+MAX_WITNESSES = 1000
+
+Weight = Annotated[Amount, Field(ge=0)]  # how often an encounter is drawn, against the others
+
+
+class Option(Settings):
+    """What one option gives the actor and the partner. Each is drawn afresh at every meeting."""
+
+    actor: Spread = exactly(0)
+    partner: Spread = exactly(0)
+
+
+class Menu(Settings):
+    options: tuple[Option, ...] = Field(min_length=2, max_length=MAX_OPTIONS)
+    weight: Weight = 1.0
+
+    def draw(self, rng: np.random.Generator, n: int) -> tuple[Floats, Floats]:
+        """The actor's and the partner's payoffs in `n` meetings, `(n, n_options)` each."""
+        own = np.column_stack([option.actor.draw(rng, n) for option in self.options])
+        other = np.column_stack([option.partner.draw(rng, n) for option in self.options])
+        return own, other
+
+
+class SceneEncounter(Scene):
+    weight: Weight = 1.0
+
+
+class ErrandEncounter(Errand):
+    weight: Weight = 1.0
+
+
+class SpeechEncounter(Speech):
+    weight: Weight = 1.0
+
+
+class Watching(Settings):
+    """A share of encounters is `watched`, by `count` bystanders from the `pool`.
+
+    Each of those present is looking with the chance `notice`. The actor knows that chance when
+    it chooses, and learns afterwards who saw.
+    """
+
+    watched: Share = 0.0
+    count: int = Field(1, ge=0, le=MAX_WITNESSES)
+    pool: Literal["neighbours", "anyone"] = "neighbours"
+    partner: Literal["when_watched", "always", "never"] = "when_watched"
+    notice: Share = 1.0

@@ -1,0 +1,94 @@
+"""A number, or a distribution to draw it from."""
+
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_serializer, model_validator
+
+from socialtom.arrays import Floats
+from socialtom.files.settings import Settings
+from socialtom.worlds.rules import Amount, Positive
+
+
+class Distribution(Settings):
+    """Normal (`mean`, `sd`), uniform (`low`, `high`), truncated normal (both) or `values`."""
+
+    mean: Amount | None = None
+    sd: Positive | None = None
+    low: Amount | None = None
+    high: Amount | None = None
+    values: tuple[Amount, ...] | None = Field(None, min_length=1)
+
+    @model_validator(mode="after")
+    def _check_form(self) -> Self:
+        given = {key for key, value in self if value is not None}
+        if not (
+            given in ({"values"}, {"low", "high"}) or given - {"low", "high"} == {"mean", "sd"}
+        ):
+            raise ValueError(
+                "give a number, { mean, sd }, { low, high }, both of those, or { values }."
+            )
+        if self.low is not None and self.high is not None and self.low >= self.high:
+            raise ValueError("low must be below high.")
+        self.check_within(-np.inf, np.inf, "its own low and high")
+        return self
+
+    @model_serializer
+    def _as_typed(self) -> Any:
+        given = {key: value for key, value in self if value is not None}
+        return given if self.exact is None else self.exact
+
+    @property
+    def exact(self) -> float | None:
+        """The only value that it takes, if there is just one."""
+        return self.values[0] if self.values and len(self.values) == 1 else None
+
+    def check_within(self, low: float, high: float, limits: str) -> None:
+        """Refuse a distribution that cutting to `[low, high]` would change beyond its tails."""
+        if self.mean is None:
+            stated = [*(self.values or ()), self.low, self.high]
+        else:
+            stated, (low, high) = [self.mean], self._bounds(low, high)
+        for value in stated:
+            if value is not None and not low <= value <= high:
+                raise ValueError(f"{value:g} lies outside {limits}.")
+
+    def draw(
+        self, rng: np.random.Generator, n: int, low: float = -np.inf, high: float = np.inf
+    ) -> Floats:
+        """`n` independent values. A normal is truncated to `[low, high]`."""
+        if self.values:
+            return np.array(self.values)[rng.integers(len(self.values), size=n)]
+        low, high = self._bounds(low, high)
+        if self.mean is None or self.sd is None:
+            return rng.uniform(low, high, n)
+        from scipy.special import ndtr, ndtri
+
+        first, last = ndtr((np.array([low, high]) - self.mean) / self.sd)
+        quantiles = rng.uniform(max(first, 1e-16), min(last, 1 - 1e-16), n)
+        return np.clip(self.mean + self.sd * ndtri(quantiles), low, high)
+
+    def _bounds(self, low: float, high: float) -> tuple[float, float]:
+        return (
+            low if self.low is None else max(low, self.low),
+            high if self.high is None else min(high, self.high),
+        )
+
+
+def _from_number(given: Any) -> Any:
+    if isinstance(given, dict | Distribution):
+        return given
+    if isinstance(given, bool) or not isinstance(given, int | float | np.number):
+        raise ValueError(
+            f"give a number, or a table such as {{ mean = 0, sd = 1 }}; got {given!r}."
+        )
+    if not np.isfinite(given):
+        raise ValueError(f"{given} is not a finite number.")
+    return {"values": [given]}
+
+
+def exactly(value: float) -> Distribution:
+    return Distribution(values=(value,))
+
+
+Spread = Annotated[Distribution, BeforeValidator(_from_number)]

@@ -1,0 +1,108 @@
+"""Finding a world file, reading it, and changing its keys from outside."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from socialtom.errors import InputError, did_you_mean
+from socialtom.files.settings import check, read_toml
+from socialtom.worlds.world import World
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+WorldLike: TypeAlias = str | Path | World | Mapping[str, Any]
+
+# A wheel carries the worlds inside the package; a checkout keeps them at its top.
+_PACKAGED = Path(__file__).parent / "bundled"
+BUNDLED = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "worlds"
+
+
+def bundled_worlds() -> pd.DataFrame:
+    """The `world`, `description` and `file` of each world that comes with the package."""
+    import pandas as pd
+
+    return pd.DataFrame(
+        {"world": path.stem, "description": read_toml(path)["description"], "file": str(path)}
+        for path in sorted(BUNDLED.glob("*.toml"))
+    )
+
+
+def load_world(
+    source: WorldLike,
+    *,
+    seed: int | None = None,
+    agents: int | None = None,
+    steps: int | None = None,
+    set: Mapping[str, Any] | None = None,
+) -> World:
+    """A checked world, from a bundled name, a TOML file, a dict of the same keys, or a `World`.
+
+    `set` changes keys by their dotted paths, as in `{"witnesses.watched": 0.5}`. The edge list at
+    `network.edges` is read into the world; in Python it can be a DataFrame or a networkx graph.
+    """
+    given, label, folder = _contents(source)
+    changes = {"seed": seed, "agents": agents, "steps": steps}
+    for key, value in (
+        dict(set or {}) | {k: v for k, v in changes.items() if v is not None}
+    ).items():
+        _assign(given, key, value, label)
+    network = given.get("network")
+    if isinstance(network, Mapping) and "edges" in network:
+        given["network"] = _with_ties(dict(network), folder, label)
+    return check(World, given, label)
+
+
+def _contents(source: WorldLike) -> tuple[dict[str, Any], str, Path]:
+    """The world's keys, its name in messages, and the folder that its paths start from."""
+    if isinstance(source, World):
+        return source.model_dump(mode="json", exclude_defaults=True), source.name, Path()
+    if isinstance(source, Mapping):
+        return copy.deepcopy(dict(source)), str(source.get("name", "world")), Path()
+    bundled = {path.stem: path for path in sorted(BUNDLED.glob("*.toml"))}
+    path = bundled.get(source, Path(source)) if isinstance(source, str) else source
+    if not path.exists():
+        hint = did_you_mean(path.stem, bundled)
+        raise InputError(f"{source}: is neither a file nor a bundled world.{hint}")
+    return {"name": path.stem} | read_toml(path), str(source), path.parent
+
+
+def _assign(given: dict[str, Any], key: str, value: Any, label: str) -> None:
+    """Set a dotted key. Entries of a list count from 1."""
+    table: Any = given
+    parts = key.split(".")
+    for depth, part in enumerate(parts):
+        place: Any = part
+        within = ".".join(parts[:depth])
+        if isinstance(table, list):
+            if not (part.isdecimal() and 1 <= int(part) <= len(table)):
+                raise InputError(f"{label}: {key}: {within} has entries 1 to {len(table)}.")
+            place = int(part) - 1
+        elif not isinstance(table, dict):
+            raise InputError(f"{label}: {key}: {within} is {table!r}, and has no keys.")
+        elif depth == 1 and within in ("groups", "named") and len(parts) > 2 and part not in table:
+            # A slip here would otherwise add a group without a word.
+            raise InputError(f'{label}: {key}: there is no "{part}".{did_you_mean(part, table)}')
+        if depth == len(parts) - 1:
+            table[place] = copy.deepcopy(value)
+        else:
+            table = table[place] if isinstance(table, list) else table.setdefault(place, {})
+
+
+def _with_ties(network: dict[str, Any], folder: Path, label: str) -> dict[str, Any]:
+    import networkx as nx
+    import pandas as pd
+
+    from socialtom.worlds.edges import read_edges
+
+    edges, relation, columns = (network.pop(key, None) for key in ("edges", "relation", "columns"))
+    if not isinstance(edges, str | Path | pd.DataFrame | nx.Graph):
+        raise InputError(f"{label}: network.edges: give the path of an edge list; got {edges!r}.")
+    if not isinstance(columns, Mapping | None):
+        raise InputError(f'{label}: network.columns: give a table, such as {{ source = "From" }}.')
+    source = folder / edges if isinstance(edges, str | Path) else edges
+    table = read_edges(source, relation=relation and str(relation), columns=columns)
+    return network | {"ties": list(table.itertuples(index=False, name=None))}
