@@ -14,7 +14,15 @@ from socialtom.studies import answers
 from socialtom.studies.answers import Answers, at_probes
 from socialtom.studies.comparison import Comparison, compare
 from socialtom.studies.design import Design, located, read_design
-from socialtom.studies.models import MAIN_MODEL, Fixed, Grid, Model, targets_of
+from socialtom.studies.models import (
+    MAIN_MODEL,
+    Fixed,
+    Grid,
+    Model,
+    rated_groups,
+    settings_of,
+    targets_of,
+)
 from socialtom.studies.rating_files import read_ratings
 from socialtom.studies.ratings import Ratings
 from socialtom.studies.regression import Regression
@@ -63,7 +71,7 @@ def _read(design: Design, source: Source) -> list[Ratings]:
         )
     layout, scales = design.file.ratings, answers.scales(design)
     rated = read_ratings(source, design.items, scales, columns=layout.columns, raters=layout.raters)
-    groups = set().union(*map(_rated_groups, rated))
+    groups = rated_groups(targets_of(rated).values())
     if (design.file.scoring.folds or 0) > len(groups):
         raise InputError(f"{design.source}: scoring.folds: only {len(groups)} groups are rated.")
     return rated
@@ -111,7 +119,7 @@ def _predict(design: Design) -> tuple[Comparison, Views]:
 
 def _score(design: Design, rated: list[Ratings]) -> tuple[Comparison, Views]:
     scoring, scales = design.file.scoring, answers.scales(design)
-    settings = answers.settings_of(design.grid)
+    settings = settings_of(design.grid)
     views = answers.inverse_planning(design, settings)
 
     def predict(**setting: Any) -> dict[str, Any]:
@@ -124,13 +132,14 @@ def _score(design: Design, rated: list[Ratings]) -> tuple[Comparison, Views]:
         )
     models = [main]
     # Holding a group out must leave something to learn from.
-    limits = {r.measure: scales[r.measure] for r in rated if len(_rated_groups(r)) > 1}
+    targets = targets_of(rated)
+    limits = {m: scales[m] for m, target in targets.items() if len(rated_groups([target])) > 1}
     for name, cues in answers.BASELINES.items() if limits else ():
         table = at_probes(design, {s: cues(seen) for s, seen in design.trajectories.items()})
         models.append(Regression(name, dict.fromkeys(limits, table.to_numpy()), limits=limits))
     with located(design.source):
         comparison = compare(rated, models, folds=scoring.folds, seed=design.file.seed)
-    fitted = main.fit(targets_of(rated)).parameters
+    fitted = main.fit(targets).parameters
     shared = next(iter(fitted.values()), settings[0])
     best = views[settings.index({key: shared[key] for key in design.grid})]
     if scoring.rescale:
@@ -147,14 +156,8 @@ def _probed(design: Design, view: Mapping[str, Answers]) -> dict[str, Any]:
     return {measure: column.to_numpy() for measure, column in table.items()}
 
 
-def _rated_groups(ratings: Ratings) -> set[str]:
-    return set(np.array(ratings.groups)[np.isfinite(ratings.mean)])
-
-
 def _gaps(ratings: Ratings) -> list[str]:
     """What was not rated, which is how a misspelt header of a wide table shows."""
     missing = np.array(ratings.items)[np.isnan(ratings.mean)]
     listed = ", ".join(missing[:6]) + (f" and {len(missing) - 6} more" if len(missing) > 6 else "")
-    return [f'Not scored, for want of ratings of "{ratings.measure}": {listed}.'] * bool(
-        len(missing)
-    )
+    return [f'Not scored, for want of ratings of "{ratings.measure}": {listed}.'] if listed else []

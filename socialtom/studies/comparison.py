@@ -21,7 +21,7 @@ from socialtom.studies.ratings import Ratings
 from socialtom.studies.statistics import STATISTICS, Estimate, resample
 from socialtom.studies.validation import cross_validate
 from socialtom.views import style
-from socialtom.views.ratings import plot_agreement
+from socialtom.views.ratings import agreement_panels, plot_agreement
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -91,7 +91,7 @@ class Comparison:
         """Every scatter plot: a row for each measure and a column for each model."""
         measures, models = (list(self._rated()[key].unique()) for key in ("measure", "model"))
         columns = len(models) if len(measures) > 1 else 4
-        figure, panels = style.panels(len(measures) * len(models), columns, (2.8, 2.8))
+        figure, panels = agreement_panels(len(measures) * len(models), columns)
         scored = set(zip(self.scores.measure, self.scores.model, strict=True))
         for ax, pair in zip(panels, ((a, b) for a in measures for b in models), strict=True):
             if pair in scored:

@@ -29,7 +29,7 @@ def _as_name(given: Any) -> Any:
     return str(given).strip() if type(given) in (int, str) else given
 
 
-Name = Annotated[str, BeforeValidator(_as_name), Field(min_length=1, max_length=200)]
+Name = Annotated[str, Field(min_length=1, max_length=200), BeforeValidator(_as_name)]
 
 
 class Scenario(Settings):

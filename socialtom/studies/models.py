@@ -30,6 +30,11 @@ class Target:
     human: Floats  # (n_items,) mean ratings; NaN where held out or not rated
 
 
+def rated_groups(targets: Iterable[Target]) -> np.ndarray:
+    """The groups that have a rating on any of `targets`, in order."""
+    return np.unique(np.concatenate([np.array(t.groups)[np.isfinite(t.human)] for t in targets]))
+
+
 def targets_of(ratings: Iterable[Ratings]) -> dict[str, Target]:
     """Each measure's ratings, with nothing held out."""
     return {rated.measure: Target(rated.items, rated.groups, rated.mean) for rated in ratings}
@@ -97,6 +102,11 @@ class Fixed:
         return Fit(_predictions(self.name, self.predictions, targets))
 
 
+def settings_of(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    """Every combination of the values, the last key varying fastest."""
+    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+
+
 class Grid:
     """A model whose parameters take the best of a grid of values.
 
@@ -156,8 +166,7 @@ class Grid:
         """For each measure, `(n_settings, n_items)`: computed once, and reused by every fold."""
         key = tuple((measure, target.items) for measure, target in targets.items())
         if key not in self._tables:
-            grid: Iterable[Sequence[Any]] = itertools.product(*self.parameters.values())
-            settings = (dict(zip(self.parameters, values, strict=True)) for values in grid)
+            settings = settings_of(self.parameters)
             rows = [_predictions(self.name, self.predict(**s), targets) for s in settings]
             if any(row.keys() != rows[0].keys() for row in rows):
                 raise InputError(f'Model "{self.name}": each setting must give the same measures.')

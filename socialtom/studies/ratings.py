@@ -57,7 +57,7 @@ class Ratings:
             raise InputError(f"{place}: {count} items need {count} groups; got {len(self.groups)}.")
         if np.isinf(self.values).any():
             raise InputError(f"{place}: a rating is infinite. Use NaN for one that is missing.")
-        self.mean = self._target(self.values)
+        self.mean = self._target(rater_means(self.values))
         if self.mean.shape != (count,) or np.isinf(self.mean).any():
             raise InputError(f"{place}: transform must return {count} finite values.")
 
@@ -71,8 +71,8 @@ class Ratings:
         groups: Iterable[object] | None = None,
     ) -> "Ratings":
         """From `(rater, item, rating)` rows. A rater's repeated ratings of an item are averaged."""
-        items = tuple(map(str, items))
-        column = {item: index for index, item in enumerate(items)}
+        items = tuple(items)
+        column = {str(item): index for index, item in enumerate(items)}
         given: dict[object, dict[int, list[float]]] = {}
         for rater, item, rating in rows:
             if str(item) not in column:
@@ -90,8 +90,7 @@ class Ratings:
                 row[index] = rater_means(as_numbers(repeats, f'Ratings of "{measure}"'))
         return cls(measure, items, values, groups=groups)
 
-    def _target(self, values: Floats) -> Floats:
-        means = rater_means(values)
+    def _target(self, means: Floats) -> Floats:
         return means if self.transform is None else np.ravel(self.transform(means)).astype(float)
 
     @property

@@ -12,8 +12,8 @@ from socialtom.errors import InputError
 from socialtom.observers.softmax_regression import fit_softmax, standardiser
 from socialtom.studies.models import Fit, Target, by_measure
 
-# (training cues, training ratings, penalty, cues to predict) -> predictions
-Learner = Callable[[Floats, Floats, float, Floats], Floats]
+# (training cues, training ratings, penalties, cues to predict) -> predictions for each penalty
+Learner = Callable[[Floats, Floats, Floats, Floats], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +50,15 @@ class Regression:
 
 
 def _ridge(
-    limits: Sequence[float], cues: Floats, human: Floats, penalty: float, asked: Floats
+    limits: Sequence[float], cues: Floats, human: Floats, penalties: Floats, asked: Floats
 ) -> Floats:
+    """One eigendecomposition serves every penalty. Directions with no spread get no weight."""
     centre, scale = standardiser(cues)
-    x = (cues - centre) / scale
-    normal = x.T @ x + penalty * np.eye(x.shape[1])
-    weights = np.linalg.lstsq(normal, x.T @ (human - human.mean()), rcond=1e-12)[0]
-    return np.clip(human.mean() + (asked - centre) / scale @ weights, min(limits), max(limits))
+    x, mean = (cues - centre) / scale, human.mean()
+    spreads, directions = np.linalg.eigh(x.T @ x)
+    spreads[spreads <= 1e-12 * spreads.max(initial=0)] = np.inf
+    weights = directions.T @ (x.T @ (human - mean)) / np.add.outer(penalties, spreads)[..., None]
+    return np.clip(mean + (asked - centre) / scale @ directions @ weights, min(limits), max(limits))
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +96,8 @@ class Logistic:
             parameters[measure] = {"penalty": penalty}
         return Fit(predictions, n_fitted, parameters)
 
-    def _learn(self, cues: Floats, shares: Floats, penalty: float, asked: Floats) -> Floats:
-        return np.exp(fit_softmax(cues, shares, penalty).log_predict(asked))
+    def _learn(self, cues: Floats, shares: Floats, penalties: Floats, asked: Floats) -> Floats:
+        return np.exp([fit_softmax(cues, shares, p).log_predict(asked) for p in penalties])
 
 
 def _as_rows(cues: Floats) -> Floats:
@@ -120,10 +122,9 @@ def _tuned(
         raise InputError(f"{place}: no ratings are left to fit. Rate at least two groups of items.")
     x, y = cues[known], human[known]
     fold = np.unique(np.asarray(groups)[known], return_inverse=True)[1] % inner_folds
-
-    def error(penalty: float) -> float:
+    penalty, candidates = max(penalties), np.array(penalties, dtype=float)
+    if fold.any() and len(penalties) > 1:
         tests = (fold == k for k in np.unique(fold))
-        return sum(((learn(x[~t], y[~t], penalty, x[t]) - y[t]) ** 2).sum() for t in tests)
-
-    penalty = min(penalties, key=error) if fold.any() and len(penalties) > 1 else max(penalties)
-    return learn(x, y, penalty, cues).ravel(), float(penalty)
+        errors = [(learn(x[~t], y[~t], candidates, x[t]) - y[t]) ** 2 for t in tests]
+        penalty = penalties[np.concatenate(errors, axis=1).sum(axis=(1, 2)).argmin()]
+    return learn(x, y, np.array([penalty], dtype=float), cues).ravel(), float(penalty)

@@ -6,22 +6,33 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from socialtom.arrays import Floats
+from socialtom.arrays import Bools, Floats
 from socialtom.errors import InputError
 
 LEVEL = 0.95
 RESAMPLES = 2000
-SPLITS = 1000
+SPLITS, _SPLITS_AT_ONCE = 1000, 100
 
 
 def pearson(x: Floats, y: Floats, weights: Floats) -> Floats:
     """Pearson's r along the last axis, each item counted `weights` times; NaN if one is flat."""
-    share = weights / weights.sum(axis=-1, keepdims=True)
-    dx, dy = (v - (share * v).sum(axis=-1, keepdims=True) for v in (x, y))
-    sd_x, sd_y = (np.sqrt((share * d**2).sum(axis=-1)) for d in (dx, dy))
-    # Rounding leaves a constant a trace of variance, whose correlation would be noise.
-    varies = (sd_x > 1e-12 * np.abs(x).max(axis=-1)) & (sd_y > 1e-12 * np.abs(y).max(axis=-1))
-    r = (share * dx * dy).sum(axis=-1) / np.where(varies, sd_x * sd_y, np.nan)
+    total = weights.sum(axis=-1)
+
+    def mean(first: Floats, second: Floats) -> Floats:
+        if first.ndim == second.ndim == 1:
+            return weights @ (first * second) / total
+        return np.einsum("...i,...i,...i->...", weights, first, second) / total
+
+    def moments(v: Floats) -> tuple[Floats, Floats, Floats]:
+        d = v - v.mean(axis=-1, keepdims=True)
+        centre, square = mean(d, np.ones(d.shape[-1])), mean(d, d)
+        variance = square - centre**2
+        # Rounding leaves a constant a trace of variance, whose correlation would be noise.
+        trace = 1e-13 * square + (1e-12 * v[..., 0]) ** 2
+        return d, centre, np.sqrt(np.where(variance > trace, variance, np.nan))
+
+    (dx, mean_x, sd_x), (dy, mean_y, sd_y) = moments(x), moments(y)
+    r = (mean(dx, dy) - mean_x * mean_y) / (sd_x * sd_y)
     return np.clip(r, -1.0, 1.0)
 
 
@@ -32,7 +43,7 @@ def spearman(x: Floats, y: Floats, weights: Floats) -> Floats:
 
 def rmse(x: Floats, y: Floats, weights: Floats) -> Floats:
     """The root mean squared difference along the last axis."""
-    return np.sqrt((weights * (x - y) ** 2).sum(axis=-1) / weights.sum(axis=-1))
+    return np.sqrt(np.inner((x - y) ** 2, weights) / weights.sum(axis=-1))
 
 
 STATISTICS = {"r": pearson, "spearman": spearman, "rmse": rmse}
@@ -113,23 +124,31 @@ def rater_means(values: Floats) -> Floats:
 
 
 def split_half_reliability(
-    values: Floats, target: Callable[[Floats], Floats] = rater_means, seed: int = 0
+    values: Floats, transform: Callable[[Floats], Floats], seed: int = 0
 ) -> float:
     """The reliability of the mean ratings: the r expected with a second panel of the same size.
 
-    `r` is the correlation between the `target`s of two random halves of the rows of `values`,
-    averaged over splits, and Spearman-Brown's `2r / (1 + r)` steps it up to the whole panel. This
-    is the share of the means' variance that is signal, so a perfect model can expect a correlation
-    of its *square root*. NaN if no split leaves three items that both halves rated.
+    `r` is the correlation between the transformed means of two random halves of the rows of
+    `values`, averaged over splits, and Spearman-Brown's `2r / (1 + r)` steps it up to the whole
+    panel. This is the share of the means' variance that is signal, so a perfect model can expect a
+    correlation of its *square root*. NaN if no split leaves three items that both halves rated.
     """
-    rng = np.random.default_rng(seed)
-    found = []
-    for _ in range(SPLITS if len(values) > 1 else 0):
-        halves = np.array_split(rng.permutation(len(values)), 2)
-        first, second = (target(values[half]) for half in halves)
+    rng, n_raters = np.random.default_rng(seed), len(values)
+    ratings, given = np.nan_to_num(values), np.isfinite(values).astype(float)
+
+    def targets(members: Bools) -> Floats:
+        count = members @ given
+        means = members @ ratings / np.where(count > 0, count, np.nan)
+        return np.array([transform(row) for row in means])
+
+    found: list[float] = []
+    for _ in range(SPLITS // _SPLITS_AT_ONCE if n_raters > 1 else 0):
+        half = np.array([rng.permutation(n_raters) % 2 == 0 for _ in range(_SPLITS_AT_ONCE)])
+        first, second = targets(half), targets(~half)
         both = np.isfinite(first) & np.isfinite(second)
-        if both.sum() >= 3:
-            found.append(pearson(first[both], second[both], np.ones(both.sum())))
+        usable = both.sum(axis=1) >= 3
+        x, y = (np.where(both, means, 0.0)[usable] for means in (first, second))
+        found += pearson(x, y, both[usable].astype(float)).tolist()
     if not np.isfinite(found).any():
         return np.nan
     r = max(float(np.nanmean(found)), 0.0)

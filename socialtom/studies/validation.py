@@ -1,6 +1,6 @@
 """Cross-validation: fitting a model to some groups of items and predicting the others."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
-from socialtom.studies.models import Fit, Fixed, Model, Target, targets_of
+from socialtom.studies.models import Fit, Fixed, Model, Target, rated_groups, targets_of
 from socialtom.studies.ratings import Ratings
 from socialtom.studies.statistics import pearson
 
@@ -21,7 +21,7 @@ def cross_validate(
     predictions = {m: np.array(p, dtype=float).ravel() for m, p in fits[0].predictions.items()}
     if isinstance(model, Fixed):
         return predictions, fits
-    groups = _rated_groups(targets[measure] for measure in predictions)
+    groups = rated_groups(targets[measure] for measure in predictions)
     if len(groups) < 2:
         raise InputError(f'Model "{model.name}": fitting needs ratings of two groups of items.')
     if folds is not None and not 2 <= folds <= len(groups):
@@ -44,7 +44,7 @@ def random_holdouts(
     An entry is NaN if its predictions or ratings are constant.
     """
     target = targets_of([ratings])[ratings.measure]
-    groups = _rated_groups([target])
+    groups = rated_groups([target])
     if not 0 < size < len(groups):
         raise InputError(f"size must be from 1 to {len(groups) - 1} groups; got {size}.")
 
@@ -62,7 +62,3 @@ def random_holdouts(
 
 def _without(target: Target, groups: Sequence[str]) -> Target:
     return replace(target, human=np.where(np.isin(target.groups, groups), np.nan, target.human))
-
-
-def _rated_groups(targets: Iterable[Target]) -> np.ndarray:
-    return np.unique(np.concatenate([np.array(t.groups)[np.isfinite(t.human)] for t in targets]))

@@ -10,6 +10,24 @@ from socialtom.views import style
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def agreement_panels(count: int, columns: int) -> tuple[Figure, list[Axes]]:
+    """Panels for `plot_agreement`. Their margins are fixed, since fitting many takes seconds."""
+    side, left, right, below, above = 2.8, 0.7, 0.1, 0.5, 0.5  # inches
+    figure, panels = style.panels(count, columns, (side, side))
+    width, height = figure.get_size_inches()
+    figure.set_layout_engine(None)
+    figure.subplots_adjust(
+        left / width,
+        below / height,
+        1 - right / width,
+        1 - above / height,
+        wspace=(left + right) / (side - left - right),
+        hspace=(below + above) / (side - below - above),
+    )
+    return figure, panels
 
 
 def plot_agreement(
@@ -23,7 +41,8 @@ def plot_agreement(
     crowded = len(human) > 100
     ax.scatter(prediction, human, s=12 if crowded else 26, color=colour, alpha=0.65, linewidths=0)
     ax.set(xlabel="prediction", ylabel="mean rating")
-    ax.set_title(style.plain(title), fontsize=10)
+    ax.locator_params(nbins=4)
+    ax.set_title(style.plain(title), fontsize=10, y=1)
     return ax
 
 
