@@ -1,6 +1,6 @@
 """Numbers as people type them: decimal commas, grouped thousands, typographic minus signs."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -39,14 +39,21 @@ def _marks_shown(text: pa.Array) -> set[str]:
     return {mark for mark, sure in [(".", point & ~comma), (",", comma & ~point)] if sure.any()}
 
 
+def _groups_thousands(text: pa.Array, mark: str) -> bool:
+    """Whether a cell plainly sets off thousands with the other mark, as in 1,234.5."""
+    text, other = _with_ascii_minus(text), _OTHER[mark]
+    sure = _written_with(text, mark) & ~_written_with(text, other)
+    return bool((sure & _matches(text, f"[{other}]")).any())
+
+
 def parse(
-    text: pa.Array, neighbours: Iterable[pa.Array], separator: str | None
+    text: pa.Array, neighbours: Sequence[pa.Array], separator: str | None
 ) -> tuple[Floats, Bools]:
     """The value of each cell (NaN if it has none), and which cells are ambiguous.
 
     1.234 and 1,234 each have two readings. They are decimals if that is how their column, or
     failing that the `neighbours`, or failing that the file's `separator`, uses the mark. They are
-    thousands only if their column plainly groups thousands that way, as in 1,234.5.
+    thousands only if some column plainly groups thousands that way, as in 1,234.5.
     """
     values = np.full(len(text), np.nan)
     plain = _matches(text, PLAIN_NUMBER)
@@ -65,8 +72,11 @@ def parse(
         )
         if len(marks) == 1:
             mark = marks.pop()
-            groups_thousands = (readable[mark] & has[_OTHER[mark]]).any()
-            settled = ambiguous & (has[mark] | groups_thousands)
+            settled = ambiguous & has[mark]
+            if (ambiguous & ~settled).any() and any(
+                _groups_thousands(column, mark) for column in (text, *neighbours)
+            ):
+                settled = ambiguous
             readable[mark] |= settled
             ambiguous &= ~settled
     for mark, cells in readable.items():

@@ -4,6 +4,7 @@ A table is read as text, and each column is then asked for as names, numbers or 
 is guessed from a column's contents, and every refusal can name the line, the column and the value.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -25,6 +26,7 @@ Source: TypeAlias = str | Path | pd.DataFrame
 _YES = ["1", "1.0", "1,0", "1.00", "1,00", "true", "t", "yes", "y"]
 _NO = ["0", "0.0", "0,0", "0.00", "0,00", "false", "f", "no", "n"]
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f]"  # neither GraphML nor a terminal takes these as text
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013", "''\"\"---")
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "."]
 
 
@@ -122,15 +124,25 @@ class Table:
         values = self._parse(lists.flatten(), column, lists.value_parent_indices().to_numpy())
         return pa.ListArray.from_arrays(lists.offsets, pa.array(values))
 
+    def refuse_twins(self, *columns: str) -> None:
+        """Refuse a name that `columns` spell in two ways, which would make two people of one."""
+        listed = {column: self.lists(column) for column in columns}
+        spellings: dict[str, str] = {}
+        for column, lists in listed.items():
+            names = lists.flatten()
+            for name in names.unique().to_pylist():
+                if (first := spellings.setdefault(as_seen(name), name)) != name:
+                    row = lists.value_parent_indices()[names.index(name).as_py()].as_py()
+                    cause = f"{_quoted(name)} also appears as {_quoted(first)}."
+                    raise self.error(row, column, f"{cause} Spell each name one way.")
+
     def place(self, row: int) -> str:
         """Where a row is in the source, such as "line 12"."""
         return f"{self.sheet.unit} {self.sheet.lines[row]}"
 
     def quote(self, row: int, column: str) -> str:
         """A cell in quotation marks, fit for a message."""
-        value = self._cells(column)[row].cast(pa.string()).as_py() or ""
-        shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in value[:60])
-        return f'"{shown}{"..." if len(value) > 60 else ""}"'
+        return _quoted(self._cells(column)[row].cast(pa.string()).as_py() or "")
 
     def error(self, row: int, column: str | None, cause: str) -> InputError:
         """An error that names the source, the line and the column."""
@@ -152,7 +164,7 @@ class Table:
 
     def _parse(self, text: pa.Array, column: str, rows: Ints) -> Floats:
         """Numbers from `text`, whose entries come from `rows` of `column`. Blanks are NaN."""
-        neighbours = (cells for cells in self.sheet.cells if cells.type == pa.string())
+        neighbours = [cells for cells in self.sheet.cells if cells.type == pa.string()]
         values, ambiguous = numbers.parse(text, neighbours, self.sheet.separator)
         problems = {
             "{value} is ambiguous: its mark could set off decimals or thousands. Write it without "
@@ -186,6 +198,17 @@ class Table:
         if not positions:
             raise self.missing(wanted, f"Rename one, or map it as {column}=HEADER.")
         return positions[0]
+
+
+def _quoted(value: str) -> str:
+    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in value[:60])
+    return f'"{shown}{"..." if len(value) > 60 else ""}"'
+
+
+def as_seen(name: str) -> str:
+    """A name without what software adds: curly quotes, odd spaces, and the .0 of pandas' 7.0."""
+    plain = re.sub(r"[\u200b\ufeff]", "", " ".join(name.translate(_TYPOGRAPHY).split()))
+    return re.sub(r"^(\d+)\.0$", r"\1", plain)
 
 
 def _among(text: pa.Array, words: list[str]) -> Bools:

@@ -15,7 +15,8 @@ from socialtom.logs.layouts import PAYOFFS, Events, check_long, read_long, read_
 from socialtom.logs.log import SCHEMA
 
 _REQUIRED = ("actor", "partner", "chosen")
-_OPTIONAL = ("event", *PAYOFFS, "step", "witnesses", "hearers", "suspected", "chances")
+_AUDIENCES = ("witnesses", "hearers", "suspected")
+_OPTIONAL = ("event", *PAYOFFS, "step", *_AUDIENCES, "chances")
 # What people and programs write for "nobody" or "somebody", and could also be a name.
 _PLACEHOLDERS = {"na", "n/a", "#n/a", "nan", "null", "none", "nobody", "-", ".", "0", "[]"}
 _PLACEHOLDERS |= {"yes", "no", "true", "false"}
@@ -42,6 +43,7 @@ def read_choices(source: Source, *, columns: Mapping[str, str] | None = None) ->
         table.require("event", *PAYOFFS)
     events = read_long(table) if is_long else read_wide(table, wide)
 
+    table.refuse_twins("actor", "partner", *(name for name in _AUDIENCES if name in table))
     actor, partner = (
         _per_event(table, events, column, table.strings(column)) for column in ("actor", "partner")
     )
@@ -110,11 +112,11 @@ def _audience(
     table: Table, events: Events, actor: pa.Array, partner: pa.Array
 ) -> dict[str, pa.Array]:
     """Who saw each event, who was told of it, and who might have seen it."""
-    people = _people(table, events, actor, partner)
+    people = set(actor.unique().to_pylist()) | set(partner.unique().to_pylist())
     found = {"witnesses": pa.repeat(pa.scalar([], pa.list_(pa.string())), len(actor))}
     if "suspected" in table or "chances" in table:
         table.require("suspected", "chances")
-    for column in ("witnesses", "hearers", "suspected"):
+    for column in _AUDIENCES:
         if column in table:
             _check_spelling(table, column, people)
             found[column] = _names(table, events, column, actor)
@@ -133,18 +135,6 @@ def _audience(
     unless_empty = pa.array(np.arange(len(actor)), mask=lengths == 0)
     found["suspected"] = found["suspected"].take(unless_empty)
     return found | {"chances": chances.take(unless_empty)}
-
-
-def _people(table: Table, events: Events, actor: pa.Array, partner: pa.Array) -> set[str]:
-    """Everyone who acts or is acted on."""
-    people = set(actor.unique().to_pylist()) | set(partner.unique().to_pylist())
-    # pandas saves the code 7 as 7.0 in any column that once had a gap.
-    doubles = [name for name in people if name.endswith(".0") and name[:-2] in people]
-    for column, names in [("actor", actor), ("partner", partner)]:
-        bad = _numpy(pc.is_in(names, pa.array(doubles, pa.string())))
-        cause = '{value} also appears without its ".0". Spell each name one way.'
-        _refuse_events(table, events, bad, column, cause)
-    return people
 
 
 def _owners(lists: pa.ListArray) -> Ints:
@@ -189,8 +179,6 @@ def _check_spelling(table: Table, column: str, people: set[str]) -> None:
             fix = "Leave the cell empty for nobody."
         elif re.search(r"[,;]|^\[.*\]$", cell) or set(re.split(r"[\s/&+]+", cell)) <= people:
             fix = "Separate names with |."
-        elif cell.removesuffix(".0") in people:
-            fix = "Spell each name one way."
         else:
             continue
         table.refuse(
@@ -212,7 +200,7 @@ def to_choices(table: pa.Table) -> pd.DataFrame:
     long = {name: log[name].take(event) for name in ("event", "actor", "partner")}
     long |= {name: log[name].flatten() for name in PAYOFFS}
     long["chosen"] = pa.array((position == _numpy(log["chosen"])[event]).astype(np.int64))
-    for name in ("witnesses", "hearers", "suspected", "chances"):
+    for name in (*_AUDIENCES, "chances"):
         if name == "witnesses" or log[name].null_count < len(table):
             long[name] = _joined(log[name]).take(event)
     if (_numpy(log["step"]) != np.arange(len(table))).any():

@@ -14,11 +14,11 @@ import numpy as np
 
 from socialtom.errors import InputError, did_you_mean
 from socialtom.files.sheets import fold
-from socialtom.files.tables import Source, Table, read_table
+from socialtom.files.tables import Source, Table, as_seen, read_table
 from socialtom.studies.ratings import Ratings
 
 COLUMNS = ("scenario", "rating", "probe", "measure", "rater")
-_SUMMARIES = {"mean", "means", "average", "median", "total"}
+_SUMMARIES = {"mean", "means", "average", "median", "total", "sum", "sd"}
 
 
 @dataclass(frozen=True)
@@ -119,10 +119,14 @@ def _gather(
     """The `(rater, item, rating)` rows of each measure."""
     wide = "scenario" not in table
     item_of_row = None if wide else _items(table, items)
+    # A row of means under the raters would count as one more, who agrees with them all.
+    if wide or "rater" in table:
+        label = "rater" if "rater" in table else table.header[0]
+        labels = table.text(label, allow_empty=True)
+        summary = np.array([text.casefold().rstrip(":") in _SUMMARIES for text in labels])
+        table.refuse(summary & ~summary.all(), label, "{value} is not a rater. Delete the row.")
     if "rater" in table:
         rater_of_row = table.text("rater")
-        summary = np.array([rater.casefold() in _SUMMARIES for rater in rater_of_row])
-        table.refuse(summary & ~summary.all(), "rater", "{value} is not a rater. Delete the row.")
     else:
         rater_of_row = np.arange(len(table)) if wide else np.zeros(len(table))
     if all(column.measure for column in found):
@@ -176,7 +180,8 @@ def _among(table: Table, column: str, known: Sequence[str]) -> list[str]:
     text = list(table.text(column))
     spelling = {}
     for name in dict.fromkeys(text):
-        matches = [name] if name in known else [k for k in known if k.casefold() == name.casefold()]
+        seen = as_seen(name).casefold()
+        matches = [name] if name in known else [k for k in known if as_seen(k).casefold() == seen]
         if len(matches) != 1:
             row = text.index(name)
             cause = f"{table.quote(row, column)} is not a {column} of this study."

@@ -32,6 +32,7 @@ def read_edges(
     if isinstance(source, nx.Graph):
         table = table.called("graph", "edge")
     table = table.where(_rows_of(table, relation))
+    table.refuse_twins("source", "target")
     edges = pd.DataFrame(
         {
             "source": table.text("source"),

@@ -59,6 +59,17 @@ def test_dataframes_and_workbooks_are_read(tmp_path):
         np.testing.assert_array_equal(read_ratings(source, ITEMS, {"help": (1, 7)})[0].values, HELP)
 
 
+def test_a_row_of_means_under_unnamed_raters_is_refused():
+    frame = pd.DataFrame({"subject": ["p", "q", "Mean:"], "door@2": [1, 3, 2]})
+    with pytest.raises(InputError, match=r'row 3.*"Mean:" is not a rater'):
+        read_ratings(frame, ITEMS, {"help": (1, 7)})
+
+
+def test_a_numbered_scenario_is_found_as_pandas_saves_it(tmp_path):
+    helping, _ = read(tmp_path, LONG.replace(",007,", ",007.0,"))
+    assert list(helping.mean) == [2.5, 2.5, 4.5]
+
+
 def test_rows_without_raters_give_means_and_no_ceiling(tmp_path):
     helping, _ = read(tmp_path, LONG.replace("rater", "note"))
     assert list(helping.mean) == [2.5, 2.5, 4.5]

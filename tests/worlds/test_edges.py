@@ -11,7 +11,7 @@ LIST = "Relation;Source;Target;Weight\nlikes;007;NA;0,5\nlikes;NA;007;-1\nhelps;
 @pytest.fixture
 def read(tmp_path):
     def read(text, **options):
-        (tmp_path / "ties.csv").write_text(text)
+        (tmp_path / "ties.csv").write_text(text, "utf-8")
         return read_edges(tmp_path / "ties.csv", **options).to_numpy().tolist()
 
     return read
@@ -29,6 +29,8 @@ def test_one_relation_is_read_without_its_repeats_and_its_empty_diagonal(read):
         ("", "like", 'Did you mean "likes"'),
         ("likes;007;NA;1", "likes", "line 5.*another weight on line 2"),
         ("helps;NA;NA;1", "helps", 'line 5.*"NA" is also the source'),
+        ("helps;O'Neil;NA;1\nhelps;NA;O\u2019Neil;1", "helps", 'line 6.* also appears as "O.Neil"'),
+        ("helps;7;NA;1\nhelps;7.0;007;1", "helps", 'line 6.*"7.0" also appears as "7"'),
         ("helps;NA;007;+", "helps", 'line 5, column "Weight"'),
     ],
 )
