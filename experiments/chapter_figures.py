@@ -20,11 +20,11 @@ DESSERTS = {"I": "ice cream", "C": "cake"}
 PREFERS = "P(prefers ice cream)"
 
 
-def dessert(ax, title, rationality, cake_cost=0.0, ice_cream_cost=0.0):
+def dessert(ax, title, beta, cake_cost=0.0, ice_cream_cost=0.0):
     """Draw what ordering ice cream says about two rewards that are uniform on [0, 1]."""
     menu = [preferences.Option("cake", cake_cost), preferences.Option("ice cream", ice_cream_cost)]
     choice = preferences.Choice(menu, "ice cream")
-    posterior = preferences.infer_rewards(choice, np.linspace(0, 1, 101), rationality=rationality)
+    posterior = preferences.infer_rewards(choice, np.linspace(0, 1, 101), beta=beta)
     preferences.plot_joint(posterior, ICE_CREAM, CAKE, ax).set(title=title, aspect=1)
     lead = posterior.values[ICE_CREAM] - posterior.values[CAKE]
     mass = np.exp(posterior.log_prob)
@@ -140,7 +140,7 @@ def learning_from_a_walker(figure):
             "P(agent knew)": reading.minds["knows"],
             "P(on the left), if it knew": expert.watch(walk).worlds["left"],
         }
-        beliefs.plot_walk(hall, walk, ax=row[0]).set(title=name)
+        beliefs.plot_search(hall, walk, ax=row[0]).set(title=name)
         row[1].bar_label(row[1].barh(list(concluded), list(concluded.values())), fmt=" %.2f")
         row[1].set(xlim=(0, 1.15), ylim=(2.6, -0.6), xticks=[0, 0.5, 1])
         numbers |= {f"{name}: {claim}": p for claim, p in concluded.items()}

@@ -9,8 +9,7 @@ from socialtom.observers.preferences.choices import (
 )
 from socialtom.observers.preferences.effort import Attempt, infer_motivation
 from socialtom.observers.preferences.honesty import Utterance, infer_speaker, predict_speech
-from socialtom.observers.preferences.posterior import Posterior
-from socialtom.observers.preferences.walks import infer_costs_and_rewards, infer_goal
+from socialtom.observers.preferences.walks import infer_costs_and_rewards, track_goal
 from socialtom.views.preferences import plot_history, plot_joint, plot_walk
 from socialtom.worlds.goals import compose_goals
 from socialtom.worlds.speech import Speech
@@ -20,7 +19,6 @@ __all__ = [
     "Attempt",
     "Choice",
     "Option",
-    "Posterior",
     "Speech",
     "Task",
     "Terrain",
@@ -28,7 +26,6 @@ __all__ = [
     "Walk",
     "compose_goals",
     "infer_costs_and_rewards",
-    "infer_goal",
     "infer_motivation",
     "infer_reward_beliefs",
     "infer_rewards",
@@ -37,4 +34,5 @@ __all__ = [
     "plot_joint",
     "plot_walk",
     "predict_speech",
+    "track_goal",
 ]

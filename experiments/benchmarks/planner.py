@@ -70,9 +70,8 @@ def rooms():
     walls[np.ix_([7, 14], [3, 10, 17])] = walls[np.ix_([3, 10, 17], [7, 14])] = False
     grid = read_map("\n".join(map("".join, np.where(walls, "#", "."))))
     number = np.cumsum(~walls).reshape(walls.shape) - 1
-    leads_to = grid.neighbours[~walls.ravel()]
-    here = np.broadcast_to(np.arange(len(leads_to))[:, None], leads_to.shape)
-    there = np.where(leads_to < 0, here, number.ravel()[leads_to])
+    there = grid.moves_among(np.flatnonzero(~walls))
+    here = np.broadcast_to(np.arange(len(there))[:, None], there.shape)
     identity = sparse.eye_array(len(here), format="csr")
     rows = 0.9 * identity[there.ravel()] + 0.1 * identity[here.ravel()]
     process = Process(rows.indptr, rows.indices, rows.data, -np.ones((1, *here.shape)), 0.95)

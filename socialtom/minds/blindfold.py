@@ -26,12 +26,11 @@ def blindfolded(
     """
     try:
         grid = read_map(map)
+        grid.refuse_unknown([goal], f"Use . for floor, # for a wall and {goal} for the goal.")
     except ValueError as error:
         raise InputError(f"map: {error}") from None
     if goal in (".", "#") or not grid.find(goal):
         raise InputError(f'goal: the map has no cell marked "{goal}".')
-    for symbol in sorted(set("".join(grid.rows)) - {".", "#", goal}):
-        raise InputError(f'map: unknown symbol "{symbol}". Use . for floor, # and {goal}.')
     if not 0 <= slip < 1:
         raise InputError(f"slip: must be at least 0 and below 1; got {slip}.")
     floor = np.flatnonzero(grid.symbols != "#")
@@ -39,9 +38,9 @@ def blindfolded(
         raise InputError(f"map: {floor.size:,} cells of floor pass the limit of {MAX_CELLS}.")
 
     actions = (*MOVES[1:], "take")
-    near = grid.neighbours[floor][:, [1, 2, 3, 4, 0]]
+    order = [1, 2, 3, 4, 0]  # taking stays in place
+    near, target = grid.neighbours[floor][:, order], grid.moves_among(floor)[:, order]
     state, action = np.indices(near.shape)
-    target = np.where(near < 0, state, np.searchsorted(floor, near))
     transitions = np.zeros((*near.shape, floor.size))
     transitions[state, action, state] = slip
     transitions[state, action, target] += 1 - slip

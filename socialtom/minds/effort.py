@@ -54,15 +54,15 @@ class Task(Settings):
 class Trier:
     """How hard each of many agents tries at a task. Each argument is `(n_hypotheses,)`."""
 
-    def __init__(self, task: Task, cost: Floats, prize: Floats, rationality: Floats) -> None:
+    def __init__(self, task: Task, cost: Floats, prize: Floats, beta: Floats) -> None:
         costs = cost[:, None] ** (task.offset + EFFORTS) + task.setback * (1 - task.chances)
         self._solution = solve(_process(task), np.column_stack([-costs, prize]), cache=False)
-        self._rationality = rationality[:, None]
+        self._beta = beta[:, None]
 
     def log_policy(self, failures: int) -> Floats:
         """`(n_hypotheses, n_efforts + 1)`: the log probability of each effort, and of giving up."""
         q_values = self._solution.q_values([failures])[:, 0]
-        return normalise(log_policy(q_values, self._rationality) + _LOG_MEASURE)
+        return normalise(log_policy(q_values, self._beta) + _LOG_MEASURE)
 
 
 def _process(task: Task) -> Process:

@@ -34,7 +34,7 @@ class SpeechEpisode:
         is_true = np.eye(n)
         heard = spec.prior * (spec.trust * is_true + (1 - spec.trust) / n)
         belief = np.vstack([spec.prior, heard / heard.sum(axis=1, keepdims=True)])
-        finds = np.exp(log_policy(spec.reward * belief, spec.listener_rationality))
+        finds = np.exp(log_policy(spec.reward * belief, spec.listener_beta))
         wished = belief if spec.wished is None else belief[:, [spec.places.index(spec.wished)]]
         costs = np.vstack([np.zeros(n), spec.speaking_cost + spec.lying_cost * (1 - is_true)])
         # Each is (n_places, n_options), and 0 for silence.

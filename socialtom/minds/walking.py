@@ -72,7 +72,7 @@ class Pursuit:
             states.append(self.n_states if met else int(self.successor[states[-1], action]))
         return np.array(states)
 
-    def log_policy(self, weights: Floats, rationality: Floats) -> Floats:
+    def log_policy(self, weights: Floats, beta: Floats) -> Floats:
         """`(n_hypotheses, n_states, n_actions)`: the softmax of the Q-values (14.13).
 
         `weights` is `(n_hypotheses, n_objects + n_grounds)`: the rewards, then minus the costs.
@@ -86,7 +86,7 @@ class Pursuit:
         # Routes of equal cost differ by rounding, which must not break a maximiser's ties.
         best = q_values.max(axis=2, keepdims=True)
         tied = best - q_values < 1e-13 * outweighs[:, None, None]
-        return log_policy(np.where(tied, best, q_values), rationality[:, None, None])
+        return log_policy(np.where(tied, best, q_values), beta[:, None, None])
 
     def expected_utility(self, weights: Floats, policy: Floats) -> Floats:
         """`(n_hypotheses,)`: reward less cost from the start, undiscounted, under `policy`.

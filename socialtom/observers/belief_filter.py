@@ -9,12 +9,14 @@ and moves it to `(s', b')`, which sums over the agent's percepts exactly (equati
 Jara-Ettinger, Baker and Tenenbaum, 2012).
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
+from socialtom.compiled import kernel
 from socialtom.errors import InputError
 from socialtom.minds.choice import log_policy
 from socialtom.planning.belief_plan import BeliefPlan
@@ -34,42 +36,47 @@ class Threads:
 
     def log_likelihood(self, n_origins: int) -> Floats:
         """`(n_origins, n_hypotheses)`: the log probability of all that was seen."""
-        kept, totals = _merge(self.origin, self.log_weight)
         table = np.full((n_origins, self.log_weight.shape[1]), -np.inf)
-        table[self.origin[kept]] = totals
+        for origin, log_weight in zip(self.origin, self.log_weight, strict=True):
+            table[origin] = np.logaddexp(table[origin], log_weight)
         return table
 
 
-class Choices:
+class Policies:
     """The softmax policy of a plan at one rationality, worked out once for each belief met."""
 
     def __init__(self, plan: BeliefPlan, beta: float) -> None:
         self.plan, self.beta = plan, beta
-        self._known: dict[int, Floats] = {}
+        self.table = np.empty((0, len(plan.weights)))  # log probabilities, [row, hypothesis]
+        self._numbers: dict[int, int] = {}
 
-    def log_probability(self, nodes: Ints, actions: Ints) -> Floats:
-        """`(n_pairs, n_hypotheses)`: of each action, under the belief that is paired with it."""
-        fresh = np.array(sorted(set(nodes.tolist()) - self._known.keys()), dtype=np.int64)
+    def rows(self, nodes: Ints, actions: Ints) -> Ints:
+        """The row of `table` for each action, under the belief that is paired with it."""
+        numbers, n_actions = self._numbers, self.plan.graph.hidden.process.n_actions
+        fresh = np.array(sorted(set(nodes.tolist()) - numbers.keys()), dtype=np.int64)
         if fresh.size:
             self.plan.graph.expand(fresh)
             policy = log_policy(self.plan.q_values(fresh), self.beta, axis=1)
-            self._known.update(zip(fresh.tolist(), policy, strict=True))
-        pairs = zip(nodes.tolist(), actions.tolist(), strict=True)
-        return np.array([self._known[node][action] for node, action in pairs])
+            used, needed = len(numbers) * n_actions, (len(numbers) + fresh.size) * n_actions
+            if needed > len(self.table):
+                self.table = np.pad(self.table, [(0, needed), (0, 0)], "empty")
+            self.table[used:needed] = policy.reshape(needed - used, -1)
+            numbers.update(zip(fresh.tolist(), itertools.count(len(numbers))))
+        return np.array([numbers[node] for node in nodes.tolist()]) * n_actions + actions
 
 
 def follow(
-    choices: Choices, threads: Threads, shown: Ints, seen: Sequence[int]
+    policies: Policies, threads: Threads, shown: Ints, seen: Sequence[int]
 ) -> Iterator[Threads]:
     """The threads after each step of `seen`, until none is left.
 
     `shown`, `(n_states,)`, is what the onlooker sees of each state, in the same terms as `seen`.
     """
-    graph = choices.plan.graph
+    graph = policies.plan.graph
     process, n_actions = graph.hidden.process, graph.hidden.process.n_actions
     for sight in seen:
-        rows = threads.state[:, None] * n_actions + np.arange(n_actions)
-        row, entry = entries_of(process.row_start, rows.ravel())
+        options = threads.state[:, None] * n_actions + np.arange(n_actions)
+        row, entry = entries_of(process.row_start, options.ravel())
         fits = shown[process.successor[entry]] == sight
         (thread, action), entry = np.divmod(row[fits], n_actions), entry[fits]
         if not entry.size:
@@ -79,14 +86,13 @@ def follow(
                 f"The agent's possible percepts and rewards pass the limit of {MAX_WEIGHTS:,} "
                 "combinations. Use fewer rewards, beliefs or worlds, or a shorter walk."
             )
-        log_weight = choices.log_probability(threads.node[thread], action)
-        log_weight += threads.log_weight[thread]
-        log_weight += np.log(process.probability[entry])[:, None]
-
-        origin, state = threads.origin[thread], process.successor[entry].astype(np.int64)
+        rows = policies.rows(threads.node[thread], action)
         node = graph.follow(threads.node[thread], action, graph.hidden.percept[entry])
-        log_weight[node < 0] = -np.inf
-        kept, totals = _merge((origin * process.n_states + state) * len(graph) + node, log_weight)
+        origin, state = threads.origin[thread], process.successor[entry].astype(np.int64)
+        keys = (origin * process.n_states + state) * (len(graph) + 1) + node  # a node may be -1
+        _, kept, merged = np.unique(keys, return_index=True, return_inverse=True)
+        log_chance = np.where(node < 0, -np.inf, np.log(process.probability[entry]))
+        totals = _extend(threads.log_weight, thread, policies.table, rows, log_chance, merged)
         alive = np.isfinite(totals).any(axis=1)
         if not alive.any():
             return
@@ -95,10 +101,15 @@ def follow(
         yield threads
 
 
-def _merge(keys: Ints, log_weight: Floats) -> tuple[Ints, Floats]:
-    """One row for each distinct key, and the log of the summed weights of the rows that have it."""
-    order = np.argsort(keys, kind="stable")
-    first = np.flatnonzero(np.diff(keys[order], prepend=keys.min() - 1))
-    if first.size == keys.size:
-        return order, log_weight[order]
-    return order[first], np.logaddexp.reduceat(log_weight[order], first, axis=0)
+@kernel
+def _extend(
+    log_weight: Floats, thread: Ints, policy: Floats, row: Ints, log_chance: Floats, merged: Ints
+) -> Floats:
+    """Multiply each `thread` by a `row` of the policy and a chance, and sum those `merged`."""
+    totals = np.full((merged.max() + 1, log_weight.shape[1]), -np.inf)
+    for k in range(len(thread)):
+        total, before, acted = totals[merged[k]], log_weight[thread[k]], policy[row[k]]
+        for h in range(len(total)):
+            term = before[h] + acted[h] + log_chance[k]
+            total[h] = term if total[h] == -np.inf else np.logaddexp(total[h], term)
+    return totals

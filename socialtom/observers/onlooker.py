@@ -11,7 +11,6 @@ import itertools
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,15 +19,14 @@ from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.minds.choice import log_total, normalise
 from socialtom.minds.pomdp import Belief, check_rationality, distribution, position
-from socialtom.observers.belief_filter import Choices, Threads, follow
+from socialtom.observers.belief_filter import Policies, Threads, follow
+from socialtom.observers.preferences.priors import Finite, Prior, read_prior
 from socialtom.planning.belief_plan import BeliefPlan, Method
 from socialtom.worlds.rules import MAX_MAGNITUDE
-from socialtom.worlds.search import Search, Walk
+from socialtom.worlds.search import Search, Steps
 from socialtom.worlds.search_tables import DOUBT, SearchTables
 
 MAX_HYPOTHESES = 20_000_000
-
-Candidates = float | Sequence[float] | Floats | Mapping[float, float]
 
 
 @dataclass(frozen=True)
@@ -139,10 +137,10 @@ class Onlooker:
         self,
         search: Search,
         *,
-        rewards: Mapping[str, Candidates],
+        rewards: Mapping[str, Prior],
         beliefs: Mapping[str, Belief | Knows] | None = None,
         belief_prior: Belief = None,
-        cost: Candidates = 1.0,
+        cost: Prior = 1.0,
         beta: float = 2.0,
         method: Method = "auto",
         points: int | None = None,
@@ -159,19 +157,16 @@ class Onlooker:
         if missing := [thing for thing in search.things if thing not in rewards]:
             raise InputError(f'rewards: "{missing[0]}" needs a reward, or a list of candidates.')
         axes = [_candidates(rewards[thing], f'rewards["{thing}"]') for thing in search.things]
-        axes.append(_candidates(cost, "cost"))
-        if (axes[-1][0] < 0).any():
-            raise InputError("cost: must not be negative.")
-        n_desires, n_worlds = math.prod(len(values) for values, _ in axes), len(self._worlds)
+        axes.append(_candidates(cost, "cost", least=0))
+        n_desires, n_worlds = math.prod(axis.values.size for axis in axes), len(self._worlds)
         size = len(beliefs) * n_worlds * max(n_desires, n_worlds * len(search.starts))
         if size > MAX_HYPOTHESES:
             raise InputError(
                 f"{len(beliefs):,} beliefs, {n_worlds:,} worlds and {n_desires:,} desires pass "
                 f"the limit of {MAX_HYPOTHESES:,} hypotheses. Use fewer of any of them."
             )
-        self._desires = _product([values for values, _ in axes])
-        with np.errstate(divide="ignore"):
-            self._desire_prior = np.log(_product([prior for _, prior in axes])).sum(axis=1)
+        self._desires = _product([axis.values for axis in axes])
+        self._desire_prior = np.log(_product([axis.probabilities for axis in axes])).sum(axis=1)
         self._beliefs = np.stack([self._believed(name, mind) for name, mind in beliefs.items()])
 
         self._tables = SearchTables(search)
@@ -180,7 +175,9 @@ class Onlooker:
         weights = self._desires * np.append(np.ones(len(search.things)), -1.0)
         # Evidence that can be wrong never settles a question, so beliefs would not close.
         method = "points" if method == "auto" and search.mistake > 0 else method
-        self._choices = Choices(BeliefPlan(self._tables.hidden, starts, weights, method, points), 0)
+        self._policies = Policies(
+            BeliefPlan(self._tables.hidden, starts, weights, method, points), 0
+        )
 
     def _believed(self, name: str, mind: Belief | Knows) -> Floats:
         """`[true world, believed world]` for one mind."""
@@ -194,9 +191,9 @@ class Onlooker:
     @property
     def exact(self) -> bool:
         """Whether the agent's values were solved exactly, and not by the point-based solver."""
-        return self._choices.plan.exact
+        return self._policies.plan.exact
 
-    def watch(self, walk: Walk, world: Belief = None, *, beta: float | None = None) -> Reading:
+    def watch(self, walk: Steps, world: Belief = None, *, beta: float | None = None) -> Reading:
         """The posterior after `walk`: moves, as in "up left stay take", or the cells visited.
 
         `world` is the true world's name if the onlooker knows it, or prior weights over the
@@ -204,8 +201,8 @@ class Onlooker:
         attempts: a pause may be a stay, a bump into a wall, or a grab at nothing.
         """
         beta = self.beta if beta is None else check_rationality(beta)
-        if beta != self._choices.beta:
-            self._choices = Choices(self._choices.plan, beta)
+        if beta != self._policies.beta:
+            self._policies = Policies(self._policies.plan, beta)
         cells, took = self.search.trace(walk)
         tables, start = self._tables, self.search.starts.index(cells[0])
         prior = np.outer(self._mind_prior, distribution(world, self._worlds, "world")).ravel()
@@ -213,11 +210,11 @@ class Onlooker:
         threads = Threads(
             origin,
             tables.state(tables.entrance(start), origin % len(self._worlds)),
-            self._choices.plan.starts[start * prior.size + origin],
+            self._policies.plan.starts[start * prior.size + origin],
             np.log(prior[origin])[:, None] + self._desire_prior,
         )
         seen = [tables.number[cell] for cell in cells] + [tables.finished] * took
-        steps = follow(self._choices, threads, tables.place, seen)
+        steps = follow(self._policies, threads, tables.place, seen)
         for step in range(len(seen)):
             if (after := next(steps, None)) is None:
                 what = "taking something" if step == len(cells) else f"being at {cells[step]}"
@@ -238,17 +235,11 @@ class Onlooker:
         )
 
 
-def _candidates(given: Any, place: str) -> tuple[Floats, Floats]:
-    """Candidate values and their prior probabilities."""
-    weighted = isinstance(given, Mapping)
-    try:
-        values = np.array(list(given) if weighted else given, dtype=float, ndmin=1)
-    except (TypeError, ValueError):
-        values = np.empty(0)
-    if values.ndim != 1 or not values.size or not (abs(values) <= MAX_MAGNITUDE).all():
-        raise InputError(f"{place}: give a finite number, a list of them, or {{number: weight}}.")
-    weights = list(given.values()) if weighted else None
-    return values, distribution(weights, [str(value) for value in values], place)
+def _candidates(given: Prior, place: str, least: float = -MAX_MAGNITUDE) -> Finite:
+    prior = read_prior(place, given, least=least, most=MAX_MAGNITUDE)
+    if not isinstance(prior, Finite):
+        raise InputError(f"{place}: every candidate is planned for, so give a list of them.")
+    return prior
 
 
 def _product(axes: Sequence[Floats]) -> Floats:

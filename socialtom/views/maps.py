@@ -15,13 +15,18 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+def map_size(grid: Grid, margin: float = 0.2) -> tuple[float, float]:
+    """Inches across and down: 0.6 a cell, or less for a large map."""
+    cell = min(0.6, 8 / max(grid.shape))
+    return cell * grid.shape[1] + margin, cell * grid.shape[0] + margin
+
+
 def draw_map(grid: Grid, floor: Floats, ax: Axes | None = None) -> Axes:
     """The walls of `grid` over the colours of its `floor`, `(n_rows, n_columns, 3)`."""
     from matplotlib.colors import to_rgb
 
     n_rows, n_columns = grid.shape
-    scale = min(0.6, 8 / max(grid.shape))
-    ax = style.axes(ax, (scale * n_columns + 0.6, scale * n_rows + 0.6))
+    ax = style.axes(ax, map_size(grid, margin=0.6))
     is_wall = grid.symbols[..., None] == "#"
     ax.imshow(np.where(is_wall, to_rgb(style.NEUTRAL), floor), interpolation="nearest")
     ax.hlines(np.arange(n_rows + 1) - 0.5, -0.5, n_columns - 0.5, style.FAINT, linewidth=0.6)

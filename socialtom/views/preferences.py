@@ -90,7 +90,7 @@ def plot_walk(walk: Walk, ax: Axes | None = None) -> Axes:
         floor[cell] = tints.get(layout.grounds[ground], 1.0)
     ax = draw_map(grid, floor, ax)
     backing = {"color": "white", "pad": 0.5}
-    label: dict[str, Any] = {"ha": "center", "fontsize": "x-small", "bbox": backing}
+    label: dict[str, Any] = {"ha": "center", "fontsize": "x-small", "bbox": backing, "zorder": 1}
     for name, cells in walk.terrain.object_cells.items():
         for row, column in cells:
             ax.plot(column, row, "D", color=style.HELP, markersize=5)

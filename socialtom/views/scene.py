@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from socialtom.observers.goals import GoalPosterior
 
 PIECES: tuple[Piece, ...] = ("boulders", "boxes", "actor", "partner")
-_FILL = {"actor": "#3B3B58", "partner": "#F0D842", "boulders": "#BDB5AA", "boxes": "#C9A06A"}
+FILL = {"actor": "#3B3B58", "partner": "#F0D842", "boulders": "#BDB5AA", "boxes": "#C9A06A"}
 _TRAIL = {"actor": "#3B3B58", "partner": "#B08D00", "boulders": "#857A6B", "boxes": "#9A7440"}
 _LANE = {"actor": -0.08, "partner": 0.08, "boulders": -0.22, "boxes": -0.22}
 _GOAL_COLOURS = {"help": style.HELP, "hinder": style.HINDER, "neither": style.NEUTRAL}
@@ -48,8 +48,8 @@ def draw_scene(
     if not isinstance(shown, Scene | Trajectory):
         raise InputError(f"expected a Scene or a Trajectory; got {shown!r:.60}.")
     scene = shown if isinstance(shown, Scene) else shown.scene
-    ax = style.axes(ax, map_size(scene))
-    draw_map(scene, ax)
+    ax = style.axes(ax, maps.map_size(scene.grid))
+    draw_backdrop(scene, ax)
     if isinstance(shown, Scene):
         for piece in PIECES:
             cells = scene.start_cells(piece)
@@ -101,13 +101,6 @@ def goal_colours(goals: Iterable[str]) -> dict[str, str]:
     return {g: _GOAL_COLOURS.get(g) or style.series_colour(objects.index(g)) for g in goals}
 
 
-def map_size(scene: Scene) -> tuple[float, float]:
-    """Inches across and down: 0.6 a cell, or less for a large map."""
-    rows, columns = scene.grid.shape
-    cell = min(0.6, 8 / max(rows, columns))
-    return cell * columns + 0.2, cell * rows + 0.2
-
-
 def frames_until(trajectory: Trajectory, step: int | None) -> tuple[Frame, ...]:
     if step is not None and step not in range(trajectory.n_steps + 1):
         raise InputError(f"step must be a whole number from 0 to {trajectory.n_steps}; got {step}.")
@@ -129,7 +122,7 @@ def tracks(frames: tuple[Frame, ...]) -> list[tuple[Piece, Floats]]:
     return found
 
 
-def draw_map(scene: Scene, ax: Axes) -> None:
+def draw_backdrop(scene: Scene, ax: Axes) -> None:
     """The floor, terrain, walls and objects."""
     from matplotlib.colors import to_rgb
 
@@ -189,7 +182,7 @@ class Sprite:
         if outline:
             patches[0].set(fill=False, edgecolor=_TRAIL[piece], linestyle=":", linewidth=1.2)
         else:
-            patches[0].set(facecolor=_FILL[piece], edgecolor=style.INK, linewidth=0.8)
+            patches[0].set(facecolor=FILL[piece], edgecolor=style.INK, linewidth=0.8)
         if piece in ("actor", "partner") and not outline:
             for centre in (-0.36 * radius, -0.15 * radius), (0.36 * radius, -0.15 * radius):
                 patches.append(Circle(centre, 0.27 * radius, color="white", linewidth=0))
@@ -206,7 +199,7 @@ class Sprite:
 
 def add_grip(ax: Axes) -> Any:
     """The arm with which the actor holds a box, for `grip` to place."""
-    return ax.plot([], [], color=_FILL["actor"], linewidth=5, solid_capstyle="round", zorder=7)[0]
+    return ax.plot([], [], color=FILL["actor"], linewidth=5, solid_capstyle="round", zorder=7)[0]
 
 
 def grip(frame: Frame, actor: Floats, arm: Any) -> None:

@@ -13,8 +13,8 @@ import numpy as np
 
 from socialtom.errors import InputError
 from socialtom.files.output import whole_file
+from socialtom.views import maps, style
 from socialtom.views import scene as still
-from socialtom.views import style
 from socialtom.worlds.trajectory import Trajectory
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class _Stage:
     """A figure whose fixed parts are drawn once, and whose moving parts are drawn over them."""
 
     def __init__(self, trajectory: Trajectory, table: pd.DataFrame | None) -> None:
-        width, height = still.map_size(trajectory.scene)
+        width, height = maps.map_size(trajectory.scene.grid)
         if table is None:
             figure = style.new_figure((max(width, 1.4), height + 0.3))
             ax, self.curves = figure.add_subplot(), []
@@ -103,7 +103,7 @@ class _Stage:
             still.plot_goals(table, beside, scene=trajectory.scene)
             self.curves = [(line, np.array(line.get_ydata())) for line in beside.lines]
         figure.set_dpi(_DPI)
-        still.draw_map(trajectory.scene, ax)
+        still.draw_backdrop(trajectory.scene, ax)
         self.frames = trajectory.frames
         self.tracks = still.tracks(self.frames)
         self.sprites = [still.Sprite.add(piece, ax) for piece, _ in self.tracks]

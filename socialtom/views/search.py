@@ -8,15 +8,15 @@ import numpy as np
 
 from socialtom.views import style
 from socialtom.views.maps import draw_map, draw_route
-from socialtom.worlds.search import Search, Walk
+from socialtom.worlds.search import Search, Steps
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def plot_walk(
+def plot_search(
     search: Search,
-    walk: Walk | None = None,
+    walk: Steps | None = None,
     *,
     sight: str | None = None,
     colour: str = style.INK,

@@ -1,6 +1,6 @@
 """An errand: an actor fetches something for a partner, and may be wrong about what is where."""
 
-from typing import Annotated, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -8,13 +8,11 @@ from pydantic import Field, model_validator
 from socialtom.arrays import Floats
 from socialtom.errors import did_you_mean
 from socialtom.files.settings import Settings
-from socialtom.worlds.rules import Share
+from socialtom.worlds.rules import Amount, Share
 from socialtom.worlds.search import Search
 from socialtom.worlds.search_tables import DOUBT
 
 MAX_OPENINGS = 2_000_000
-
-Amount = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
 class Payoff(Settings):

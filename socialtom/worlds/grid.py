@@ -4,13 +4,17 @@ A cell is `(row, column)` from the top left, or the number `row * n_columns + co
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from string import ascii_uppercase
 
 import numpy as np
+from pydantic import Field, field_validator
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.compiled import kernel
+from socialtom.files.settings import Settings
 
 Cell = tuple[int, int]
 
@@ -21,7 +25,7 @@ OFFSETS = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """The fixed part of a scene."""
+    """The fixed part of a map."""
 
     rows: tuple[str, ...]  # one symbol per cell; "#" is a wall
     wall_right: Bools  # (n_rows, n_columns) a thin wall on the right of the cell
@@ -39,6 +43,16 @@ class Grid:
     def find(self, symbol: str) -> tuple[Cell, ...]:
         """The cells that show `symbol`, in reading order."""
         return tuple((row, column) for row, column in np.argwhere(self.symbols == symbol).tolist())
+
+    @property
+    def letters(self) -> dict[str, tuple[Cell, ...]]:
+        """The cells of each capital letter on the map, in alphabetical order."""
+        return {c: self.find(c) for c in sorted(set("".join(self.rows)) & set(ascii_uppercase))}
+
+    def refuse_unknown(self, known: Iterable[str], advice: str) -> None:
+        """Raise a ValueError at the first symbol that is not floor, wall or `known`."""
+        for symbol in sorted(set("".join(self.rows)) - {".", "#", *known}):
+            raise ValueError(f'unknown symbol "{symbol}" at {self.find(symbol)[0]}. {advice}')
 
     def number(self, cell: Cell) -> int:
         return cell[0] * self.shape[1] + cell[1]
@@ -60,6 +74,11 @@ class Grid:
         table[:, 1:, 3] = np.where(across, numbers[:, :-1], -1)
         table[:, :-1, 4] = np.where(across, numbers[:, 1:], -1)
         return table.reshape(-1, len(MOVES))
+
+    def moves_among(self, numbers: Ints) -> Ints:
+        """`(n_cells, 5)`: where in the ascending `numbers` each move leads. A blocked one stays."""
+        near = self.neighbours[numbers]
+        return np.searchsorted(numbers, np.where(near < 0, numbers[:, None], near))
 
     def distances(self, *targets: Cell) -> Floats:
         """`(n_rows, n_columns)` steps round the walls to the nearest target; inf with no way."""
@@ -171,3 +190,19 @@ def read_map(text: str) -> Grid:
         for cell in cells:
             walls[cell] = True
     return Grid(tuple(rows), wall_right, wall_below)
+
+
+class Mapped(Settings):
+    """Settings that take place on a map."""
+
+    map: str = Field(max_length=100_000)
+
+    @field_validator("map")
+    @classmethod
+    def _check_drawing(cls, text: str) -> str:
+        read_map(text)
+        return text
+
+    @property
+    def grid(self) -> Grid:
+        return read_map(self.map)

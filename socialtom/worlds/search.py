@@ -8,8 +8,8 @@ from pydantic import Field, field_validator, model_validator
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, did_you_mean
-from socialtom.files.settings import Settings
-from socialtom.worlds.grid import MOVES, Cell, Grid, read_map
+from socialtom.worlds.grid import MOVES, Cell, Mapped, read_map
+from socialtom.worlds.moves import read_walk
 from socialtom.worlds.rules import Share
 from socialtom.worlds.sight import in_sight
 
@@ -19,10 +19,10 @@ START = "a"
 MAX_WORLDS = 1000
 
 Cost = Annotated[float, Field(ge=0, le=1e6)]
-Walk = str | Sequence[str | Sequence[int]]
+Steps = str | Sequence[str | Sequence[int]]
 
 
-class Search(Settings):
+class Search(Mapped):
     """A map, the ways in which things may lie on it, and what can be seen from where.
 
     In `map`, `.` is floor, `#` a wall, `a` where the agent may start, and a capital letter a spot.
@@ -35,7 +35,6 @@ class Search(Settings):
     `mistake`, one of the other things that the spot might hold.
     """
 
-    map: str = Field(max_length=100_000)
     worlds: dict[str, dict[str, str]] = Field(min_length=1, max_length=MAX_WORLDS)
     closed: tuple[str, ...] = ()
     seen_from: dict[str, tuple[tuple[float, ...], ...]] = Field(default_factory=dict)
@@ -49,14 +48,13 @@ class Search(Settings):
     @classmethod
     def _check_map(cls, text: str) -> str:
         grid = read_map(text)
-        for symbol in sorted(set("".join(grid.rows)) - {".", "#", START}):
-            if not "A" <= symbol <= "Z":
-                raise ValueError(
-                    f'unknown symbol "{symbol}" at {grid.find(symbol)[0]}. Use . for floor, # for '
-                    f"a wall, {START} for a start and a capital letter for a spot."
-                )
-            if len(grid.find(symbol)) > 1:
-                raise ValueError(f'the spot "{symbol}" appears twice. Give each its own letter.')
+        grid.refuse_unknown(
+            {START, *grid.letters},
+            f"Use . for floor, # for a wall, {START} for a start and a capital letter for a spot.",
+        )
+        for letter, cells in grid.letters.items():
+            if len(cells) > 1:
+                raise ValueError(f'the spot "{letter}" appears twice. Give each its own letter.')
         if not grid.find(START):
             raise ValueError(f'the agent has no start: put "{START}" on the map.')
         return text
@@ -102,18 +100,13 @@ class Search(Settings):
         return cell
 
     @property
-    def grid(self) -> Grid:
-        return read_map(self.map)
-
-    @property
     def starts(self) -> tuple[Cell, ...]:
         return self.grid.find(START)
 
     @property
     def spots(self) -> dict[str, Cell]:
         """The cell of each spot, in the order of their letters."""
-        letters = sorted(set("".join(self.grid.rows)) - {".", "#", START})
-        return {letter: self.grid.find(letter)[0] for letter in letters}
+        return {letter: cells[0] for letter, cells in self.grid.letters.items()}
 
     @property
     def _held(self) -> list[str]:
@@ -135,14 +128,18 @@ class Search(Settings):
             chances[int(view[0]), int(view[1])] = (*view, 1.0)[2]
         return (1 - self.miss) * chances
 
-    def trace(self, walk: Walk) -> tuple[list[Cell], bool]:
+    def trace(self, walk: Steps) -> tuple[list[Cell], bool]:
         """The cells of `walk`, from its start, and whether it ends by taking something.
 
         A walk is a string of moves, or a list of moves and cells. If it opens with a cell, that
         is its start; it must, where the map has several.
         """
         grid, starts = self.grid, self.starts
-        steps = walk.replace(",", " ").split() if isinstance(walk, str) else list(walk)
+        steps = [
+            step
+            for part in ([walk] if isinstance(walk, str) or not np.iterable(walk) else walk)
+            for step in (read_walk(part) if isinstance(part, str) else [part])
+        ]
         if steps and not isinstance(steps[0], str):
             cells = [self._floor(steps.pop(0), "walk")]
             if cells[0] not in starts:
@@ -164,8 +161,6 @@ class Search(Settings):
                         f'{place}: "{step}" from {cells[-1]} is blocked. Write "stay" for a pause.'
                     )
                 cells.append(grid.cell(target))
-            elif step != ACTIONS[TAKE]:
-                raise InputError(f'{place}: "{step}" is not a move.{did_you_mean(step, ACTIONS)}')
             elif count < len(steps):
                 raise InputError(f'{place}: "take" ends a walk, so nothing may follow it.')
             else:

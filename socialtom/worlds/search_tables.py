@@ -58,9 +58,8 @@ class SearchTables:
             self.takes[self.number[cell]] = [
                 things.index(thing) if thing in things else -1 for thing in held[spot]
             ]
-        near = grid.neighbours[floor]
-        moved = np.searchsorted(floor, np.where(near < 0, floor[:, None], near))
-        self.moves = np.column_stack([moved, np.arange(len(floor))])  # (n_cells, n_actions)
+        # (n_cells, n_actions); taking leaves the agent where it is.
+        self.moves = np.column_stack([grid.moves_among(floor), np.arange(len(floor))])
         self.costs = np.array(
             [search.stay_cost if action == "stay" else search.move_cost for action in ACTIONS]
         )

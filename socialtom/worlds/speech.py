@@ -21,10 +21,8 @@ class Speech(Settings):
     )
     odds: tuple[Positive, ...] | None = None  # of the reward being in each place; even by default
     reward: Positive = 4.0  # to the listener, for finding it
-    trust: float = Field(
-        default=0.8, gt=0, le=1
-    )  # the listener's chance that a claim is not mere noise
-    listener_rationality: Positive = 1.0
+    trust: float = Field(default=0.8, gt=0, le=1)  # that a claim is more than noise
+    listener_beta: Positive = 1.0
     speaking_cost: Amount = Field(default=0.5, ge=0)
     lying_cost: Amount = Field(default=0.0, ge=0)  # on top of the cost of speaking
     wish: Amount = 0.0  # the speaker's reward per unit of the listener's belief in `wished`

@@ -1,6 +1,5 @@
 """One agent on a map of terrains and objects (section 14.3), and its walks."""
 
-import re
 from dataclasses import dataclass, field
 from string import ascii_uppercase
 from typing import Self
@@ -10,43 +9,34 @@ from pydantic import Field, model_validator
 
 from socialtom.arrays import Ints
 from socialtom.errors import InputError
-from socialtom.files.settings import Settings
 from socialtom.worlds.goals import is_name
-from socialtom.worlds.grid import MOVES, Cell, Grid, read_map
+from socialtom.worlds.grid import MOVES, Cell, Mapped
+from socialtom.worlds.moves import read_walk
 
 ACTIONS = ("take", *MOVES[1:])  # taking is the one action that stays in place
 TAKE = 0
-MAX_STEPS = 10_000
-
-_STEP = re.compile(r"(take|up|down|left|right|[UDLR])([1-9][0-9]{0,5})?[\s,]*", re.I)
 
 
-class Terrain(Settings):
+class Terrain(Mapped):
     """A map with `.` for floor, `#` for a wall, `a` for the start and capitals for objects.
 
     Other symbols are kinds of ground. An action costs what the ground on which it ends costs.
     """
 
-    map: str = Field(max_length=100_000)
     objects: dict[str, str] = Field(default_factory=dict)  # names for the capital letters
     ground: dict[str, str] = Field(default_factory=dict)  # names for symbols; "." is "floor"
     under: dict[str, str] = Field(default_factory=dict)  # the symbol under "a" or a capital: "."
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        try:
-            shown = set("".join(self.grid.rows))
-        except ValueError as error:
-            raise ValueError(f"map: {error}") from None
-        letters, grounds = shown & set(ascii_uppercase), {".", *self.ground}
+        letters, grounds = set(self.grid.letters), {".", *self.ground}
         for symbol in self.ground:
             if len(symbol) != 1 or symbol in f"#|-+ a{ascii_uppercase}":
                 raise ValueError(f'ground: "{symbol}" is not a free symbol, such as "~".')
-        for symbol in sorted(shown - letters - grounds - {"#", "a"}):
-            raise ValueError(
-                f'map: unknown symbol "{symbol}" at {self.grid.find(symbol)[0]}. Use . # a, '
-                "a capital letter for an object, or a symbol listed under ground."
-            )
+        self.grid.refuse_unknown(
+            {"a", *letters, *grounds},
+            "Use . # a, a capital letter for an object, or a symbol listed under ground.",
+        )
         if len(self.grid.find("a")) != 1 or not letters:
             raise ValueError(
                 'map: needs one "a" for the start, and a capital letter for an object.'
@@ -65,18 +55,13 @@ class Terrain(Settings):
         return self
 
     @property
-    def grid(self) -> Grid:
-        return read_map(self.map)
-
-    @property
     def start(self) -> Cell:
         return self.grid.find("a")[0]
 
     @property
     def object_cells(self) -> dict[str, tuple[Cell, ...]]:
         """The cells of each object, by name, in the order of their letters."""
-        letters = sorted(set("".join(self.grid.rows)) & set(ascii_uppercase))
-        return {self.objects.get(letter, letter): self.grid.find(letter) for letter in letters}
+        return {self.objects.get(c, c): cells for c, cells in self.grid.letters.items()}
 
     def ground_at(self, cell: Cell) -> str:
         """The name of the ground in a cell that is not a wall."""
@@ -94,9 +79,7 @@ class Layout:
         numbers = np.flatnonzero(np.isfinite(grid.distances(terrain.start)))
         self.cells = [grid.cell(number) for number in numbers.tolist()]
         self.start = self.cells.index(terrain.start)
-        near = grid.neighbours[numbers]
-        # (n_cells, n_actions). A move into a wall leaves the agent where it is.
-        self.leads_to: Ints = numbers.searchsorted(np.where(near < 0, numbers[:, None], near))
+        self.leads_to = grid.moves_among(numbers)  # (n_cells, n_actions)
         self.objects = tuple(terrain.object_cells)
         at = {cell: name for name, cells in terrain.object_cells.items() for cell in cells}
         self.object_at = {k: at[cell] for k, cell in enumerate(self.cells) if cell in at}
@@ -122,9 +105,11 @@ class Walk:
     def __post_init__(self) -> None:
         if not isinstance(self.terrain, Terrain):
             raise InputError(f"terrain: expected a Terrain; got {self.terrain!r:.60}.")
-        actions, grid, cells = _read_steps(self.moves), self.terrain.grid, [self.terrain.start]
-        for step, action in enumerate(actions, 1):
-            here = cells[-1]
+        actions, grid, cells = [], self.terrain.grid, [self.terrain.start]
+        for step, name in enumerate(read_walk(self.moves), 1):
+            if name not in ACTIONS:
+                raise InputError(f"step {step}: this walker never pauses. Leave the pause out.")
+            here, action = cells[-1], ACTIONS.index(name)
             there = grid.neighbours[grid.number(here), action]
             if there < 0:
                 raise InputError(
@@ -132,28 +117,9 @@ class Walk:
                 )
             if action == TAKE and grid.symbols[here] not in ascii_uppercase:
                 raise InputError(f"step {step}: there is nothing to take at {here}.")
+            actions.append(action)
             cells.append(grid.cell(there))
         if self.finished and actions[-1:] != [TAKE]:
             raise InputError('moves: a finished walk ends with "take".')
         object.__setattr__(self, "actions", tuple(actions))
         object.__setattr__(self, "cells", tuple(cells))
-
-
-def _read_steps(text: str) -> list[int]:
-    if not isinstance(text, str):
-        raise InputError(f'moves: give text, such as "R R U take"; got {text!r:.60}.')
-    initials = [action[0] for action in ACTIONS]
-    actions: list[int] = []
-    text, position = text.strip(), 0
-    while position < len(text):
-        found = _STEP.match(text, position)
-        if found is None:
-            raise InputError(
-                f'step {len(actions) + 1}: cannot read "{text[position:].split()[0]:.20}". '
-                "Write U, D, L, R or take."
-            )
-        actions += [initials.index(found[1][0].lower())] * int(found[2] or 1)
-        position = found.end()
-        if len(actions) > MAX_STEPS:
-            raise InputError(f"moves: more steps than the limit of {MAX_STEPS:,}.")
-    return actions

@@ -164,6 +164,13 @@ def test_too_few_points_for_a_walk_bring_a_warning():
         watcher.watch("right right left left left")
 
 
+def test_a_walk_reads_alike_as_words_letters_and_cells():
+    expected = [(0, 6), (0, 7), (0, 7), (0, 8), (1, 8)], True
+    for walk in "right stay right down take", "r.RD, TAKE", [(0, 6), "R .", (0, 8), "down take"]:
+        assert search().trace(walk) == expected
+    assert search().trace("L3") == search().trace("left left left")
+
+
 def test_a_belief_grid_holds_every_multiple_once():
     grid = beliefs.belief_grid(search(LOT), 6, doubt=0.075)
     assert len(grid) == 28 and grid["6:0:0"] == pytest.approx([0.95, 0.025, 0.025])
@@ -176,7 +183,7 @@ def test_names_stay_text_in_a_notebook():
 
 
 def test_a_plot_has_an_arrow_for_each_move():
-    ax = beliefs.plot_walk(search(), "right stay right down take", sight="R")
+    ax = beliefs.plot_search(search(), "right stay right down take", sight="R")
     assert ax.collections[-1].N == 3 and [text.get_text() for text in ax.texts] == ["L", "R"]
 
 
@@ -195,7 +202,7 @@ def test_a_plot_has_an_arrow_for_each_move():
         (lambda: onlooker(rewards={"prize": range(5000)}, cost=range(5000)), "limit"),
         (lambda: onlooker(beliefs={"odd": {"left": -1}}), r'beliefs\["odd"\]: .* negative'),
         (lambda: onlooker(beta=-1), "beta"),
-        (lambda: onlooker().watch("left lift"), 'step 2: "lift" is not a move'),
+        (lambda: onlooker().watch("left lift"), 'move 2: cannot read "lift"'),
         (lambda: onlooker().watch("down"), "step 1: .* is blocked"),
         (lambda: onlooker().watch([(0, 6), (0, 8)]), "not one move"),
         (lambda: onlooker().watch([(0, 5)]), "not marked"),

@@ -15,7 +15,7 @@ UNIT = stats.uniform(0, 1)
 
 @pytest.mark.parametrize("method", ["grid", "sampling"])
 def test_a_maximiser_with_uniform_rewards_has_the_order_statistics(method):
-    posterior = infer_rewards(ICE_CREAM, UNIT, rationality=math.inf, method=method)
+    posterior = infer_rewards(ICE_CREAM, UNIT, beta=math.inf, method=method)
     summary = posterior.summary()
     assert summary["mean"].tolist() == pytest.approx([1 / 3, 2 / 3], abs=1e-3)
     assert summary["sd"].tolist() == pytest.approx([18**-0.5] * 2, abs=1e-3)
@@ -25,7 +25,7 @@ def test_a_maximiser_with_uniform_rewards_has_the_order_statistics(method):
 
 
 def test_sampling_reports_that_a_maximiser_rules_out_half_of_the_samples():
-    posterior = infer_rewards(ICE_CREAM, UNIT, rationality=math.inf, method="sampling")
+    posterior = infer_rewards(ICE_CREAM, UNIT, beta=math.inf, method="sampling")
     assert posterior.effective_sample_size == pytest.approx(65_536 / 2, rel=0.01)
     assert "effective sample size 32," in repr(posterior)
 
@@ -40,7 +40,7 @@ def test_bundles_failures_and_unknown_costs_match_brute_force():
         1,
     )
     priors = {"a": {-1: 1, 2: 3}, "b": [0, 1, 3]}
-    posterior = infer_rewards([choice] * 2, priors, costs=[0.1, 1], rationality=[0.5, 2])
+    posterior = infer_rewards([choice] * 2, priors, costs=[0.1, 1], beta=[0.5, 2])
     minds = np.array(list(itertools.product([-1, 2], [0, 1, 3], [0.1, 1], [0.5, 2])))
     weights = [
         (3 if a == 2 else 1)
@@ -61,8 +61,8 @@ def test_a_grid_over_normal_priors_matches_quadrature():
 
 def test_ordering_what_is_often_forgotten_shows_a_stronger_liking():
     menu = [Option("cake", success=0.6), Option("ice cream", success=0.8)]
-    risky = infer_rewards(Choice(menu, "cake"), UNIT, rationality=math.inf)
-    safe = infer_rewards(Choice(menu, "ice cream"), UNIT, rationality=math.inf)
+    risky = infer_rewards(Choice(menu, "cake"), UNIT, beta=math.inf)
+    safe = infer_rewards(Choice(menu, "ice cream"), UNIT, beta=math.inf)
     assert risky.highest()["cake"] == pytest.approx(1)
     # Of the area 5/8 where 0.8 * ice cream > 0.6 * cake, 1/2 has ice cream > cake.
     assert safe.highest()["ice cream"] == pytest.approx(0.8, abs=0.005)
@@ -71,7 +71,7 @@ def test_ordering_what_is_often_forgotten_shows_a_stronger_liking():
 def test_the_sampler_finds_the_one_order_in_millions_that_a_maximiser_revealed():
     items = list("abcdefghij")
     choices = [Choice(pair, 1) for pair in itertools.pairwise(items)]
-    posterior = infer_rewards(choices, UNIT, rationality=math.inf)
+    posterior = infer_rewards(choices, UNIT, beta=math.inf)
     assert posterior.mean.tolist() == pytest.approx(np.arange(1, 11) / 11, abs=0.02)
     assert posterior.log_evidence == pytest.approx(-math.log(math.factorial(10)), abs=0.15)
 
@@ -116,7 +116,7 @@ def test_the_likelihood_of_beta_beliefs_is_the_double_integral():
         return special.expit(5 * (ice - cake)) * (2 * (1 - cake)) * (12 * ice**2 * (1 - ice))
 
     posterior = infer_reward_beliefs(
-        ICE_CREAM, alpha={"cake": 1, "ice cream": 3}, beta=2, rationality=5
+        ICE_CREAM, shape_a={"cake": 1, "ice cream": 3}, shape_b=2, beta=5
     )
     exact = integrate.dblquad(integrand, 0, 1, 0, 1)[0]
     assert math.exp(posterior.log_evidence) == pytest.approx(exact, abs=2e-3)
@@ -125,7 +125,7 @@ def test_the_likelihood_of_beta_beliefs_is_the_double_integral():
 def test_a_maximiser_who_wavers_is_judged_unsure_of_its_tastes():
     def judge(chosen):
         choices = [Choice([Option("cake", cost=0.3), ()], index) for index in chosen]
-        return infer_reward_beliefs(choices, [1, 3, 20], [1, 3, 20], rationality=math.inf).mean
+        return infer_reward_beliefs(choices, [1, 3, 20], [1, 3, 20], beta=math.inf).mean
 
     steady, wavering = judge([0] * 8), judge([0, 1] * 4)
     assert wavering["uncertainty(cake)"] > steady["uncertainty(cake)"] + 0.05
@@ -133,7 +133,7 @@ def test_a_maximiser_who_wavers_is_judged_unsure_of_its_tastes():
 
 
 def test_a_discrete_distribution_is_enumerated():
-    posterior = infer_rewards(ICE_CREAM, stats.randint(0, 2), rationality=math.inf)
+    posterior = infer_rewards(ICE_CREAM, stats.randint(0, 2), beta=math.inf)
     assert posterior.marginal("reward(ice cream)").tolist() == pytest.approx([0.25, 0.75])
 
 
@@ -169,13 +169,13 @@ def test_names_stay_text_in_a_notebook():
         (lambda: infer_rewards(ICE_CREAM, pd.Series([0.2, 0.8])), "list of values"),
         (lambda: infer_rewards(ICE_CREAM, UNIT, costs={"cake": 0.25}), "nothing uses"),
         (lambda: Choice(["a", "b"], True), "not an index"),
-        (lambda: infer_rewards(ICE_CREAM, UNIT, rationality=-1), "at least 0"),
+        (lambda: infer_rewards(ICE_CREAM, UNIT, beta=-1), "at least 0"),
         (lambda: infer_rewards(ICE_CREAM, UNIT, samples=10**12), "samples"),
         (lambda: infer_rewards(Choice(list("abcdefg"), 0), UNIT, method="grid"), "limit"),
         (lambda: infer_rewards(ICE_CREAM, UNIT).marginal("cake"), "no quantity"),
         (lambda: infer_reward_beliefs(ICE_CREAM, [0, 1], 1), "above 0"),
         (
-            lambda: infer_rewards(ICE_CREAM, {"cake": 2, "ice cream": [0, 1]}, rationality=np.inf),
+            lambda: infer_rewards(ICE_CREAM, {"cake": 2, "ice cream": [0, 1]}, beta=np.inf),
             "choice 1: no hypothesis explains",
         ),
     ],

@@ -44,7 +44,7 @@ def test_success_suggests_more_effort_and_more_regard_than_failure():
 
 def test_a_maximiser_tries_as_hard_as_calculus_says():
     # d/de (4 e - 4^e) = 0 where 4^e = 4 / ln 4.
-    posterior = infer_motivation(Attempt(Task(cost=4)), rho=0, reward=4, rationality=math.inf)
+    posterior = infer_motivation(Attempt(Task(cost=4)), rho=0, reward=4, beta=math.inf)
     assert posterior.mean_effort[1, 1] == pytest.approx(math.log(4 / math.log(4), 4), abs=0.0125)
 
 
@@ -53,7 +53,7 @@ def test_with_a_second_chance_the_first_try_is_lighter_by_backward_induction():
     last = 12 * efforts - 6**efforts
     first = last + (1 - efforts) * last.max()
     attempt = Attempt(Task(cost=6, tries=2), [None, None])
-    posterior = infer_motivation(attempt, rho=0, reward=12, rationality=math.inf)
+    posterior = infer_motivation(attempt, rho=0, reward=12, beta=math.inf)
     expected = [efforts[first.argmax()], efforts[last.argmax()]]
     assert expected[0] < expected[1]
     assert posterior.mean_effort.tolist() == pytest.approx(expected)

@@ -13,10 +13,10 @@ from socialtom.preferences import (
     Walk,
     compose_goals,
     infer_costs_and_rewards,
-    infer_goal,
     plot_history,
     plot_joint,
     plot_walk,
+    track_goal,
 )
 from socialtom.views import style
 from socialtom.worlds.goals import DONE, after, describe, read_goal
@@ -67,7 +67,7 @@ def test_the_flat_model_matches_plain_value_iteration(discount):
         Walk(YARD, "U U R"),
         {"A": [-3, 6], "B": 4},
         {"floor": 1, "mud": [0.2, 3]},
-        rationality=0.7,
+        beta=0.7,
         discount=discount,
     )
     assert posterior.mean.tolist() == pytest.approx(np.average(minds, 0, weights), abs=1e-5)
@@ -84,8 +84,8 @@ def test_the_hierarchical_model_matches_a_sum_over_goals_with_iterated_expected_
         Walk(YARD, "U2 R"),
         {"A": [2, 6], "B": 4},
         {"floor": 1, "mud": [0.2, 3]},
-        rationality=0.7,
-        goal_rationality=0.4,
+        beta=0.7,
+        goal_beta=0.4,
     )
     assert posterior.mean.tolist() == pytest.approx(joint.sum(axis=1) @ minds)
     assert posterior.goals.iloc[-1].tolist() == pytest.approx(joint.sum(axis=0))
@@ -107,12 +107,12 @@ def test_the_expected_utility_of_a_composed_goal_is_the_mean_of_simulated_walks(
 def test_choosing_badly_and_walking_badly_are_told_apart():
     def judge(moves):
         walks = [Walk(CORRIDOR, moves)] * 3
-        both = {"rationality": [0.3, 5], "goal_rationality": [0.01, 5]}
+        both = {"beta": [0.3, 5], "goal_beta": [0.01, 5]}
         return infer_costs_and_rewards(walks, {"A": 20, "B": 10}, 1, **both).mean
 
     wrong_goal, clumsy = judge("R3 take"), judge("L R L L R L L take")
-    assert wrong_goal["rationality"] > 4.5 and wrong_goal["goal_rationality"] < 0.5
-    assert clumsy["rationality"] < 0.5 and clumsy["goal_rationality"] > 4
+    assert wrong_goal["beta"] > 4.5 and wrong_goal["goal_beta"] < 0.5
+    assert clumsy["beta"] < 0.5 and clumsy["goal_beta"] > 4
 
 
 def test_a_detour_shows_costly_ground_and_excuses_leaving_only_what_lies_in_it():
@@ -133,8 +133,8 @@ def test_a_detour_shows_costly_ground_and_excuses_leaving_only_what_lies_in_it()
         rewards={"O": stats.uniform(-5, 20), "W": stats.uniform(-5, 20), "T": 0},
         costs={"floor": 1, "swamp": stats.uniform(0.2, 4)},
         goals=["T", "O then T", "W then T", "O and W then T"],
-        rationality=5,
-        goal_rationality=2,
+        beta=5,
+        goal_beta=2,
         samples=1024,
     )
     summary = posterior.summary()
@@ -145,25 +145,25 @@ def test_a_detour_shows_costly_ground_and_excuses_leaving_only_what_lies_in_it()
 
 def test_each_step_toward_a_goal_multiplies_its_odds_by_the_hand_calculation():
     # In a corridor, a step away from the goal loses 2, so each step is worth exp(2 * beta).
-    goals = infer_goal(Walk(CORRIDOR, "right right"), {"A": 3, "B": 1}, rationality=0.5).goals
+    goals = track_goal(Walk(CORRIDOR, "right right"), {"A": 3, "B": 1}, beta=0.5).goals
     assert (goals["B"] / goals["A"]).tolist() == pytest.approx(np.exp([0, 1, 2]) / 3)
 
 
 def test_a_maximiser_is_indifferent_between_routes_of_equal_cost():
     walk = Walk(Terrain(map="a..\n...\n..A"), "R D R D take")
-    posterior = infer_goal(walk, costs=0.1, rewards=1e3 / 3, rationality=math.inf)
+    posterior = track_goal(walk, costs=0.1, rewards=1e3 / 3, beta=math.inf)
     assert math.exp(posterior.log_evidence) == pytest.approx(1 / 8)
 
 
 def test_an_observer_who_allows_switching_follows_a_change_of_mind():
     walk = Walk(CORRIDOR, "L L R")
-    assert infer_goal(walk).goals["B"].iloc[-1] < 0.05
-    assert infer_goal(walk, switch=0.1).goals["B"].iloc[-1] > 0.7
+    assert track_goal(walk).goals["B"].iloc[-1] < 0.05
+    assert track_goal(walk, switch=0.1).goals["B"].iloc[-1] > 0.7
 
 
 def test_nearly_free_ground_and_unwanted_objects_still_converge():
     walk = Walk(Terrain(map="a~~.A", ground={"~": "ice"}), "R4 take")
-    posterior = infer_costs_and_rewards(walk, -50, {"ice": [1e-9, 1], "floor": 1}, rationality=5)
+    posterior = infer_costs_and_rewards(walk, -50, {"ice": [1e-9, 1], "floor": 1}, beta=5)
     assert posterior.mean["cost(ice)"] > 0.9
 
 
@@ -200,7 +200,7 @@ def test_passing_the_near_object_to_take_the_far_one_first_reveals_an_order():
     terrain = Terrain(map="a A . . B")
 
     def goals(moves):
-        return infer_goal(Walk(terrain, moves, finished=True), compose_goals(["A", "B"])).goals
+        return track_goal(Walk(terrain, moves, finished=True), compose_goals(["A", "B"])).goals
 
     assert goals("R4 take L3 take")["B then A"].iloc[-1] > 0.95
     assert goals("R take R3 take").iloc[-1].idxmax() == "A and B"
@@ -209,7 +209,7 @@ def test_passing_the_near_object_to_take_the_far_one_first_reveals_an_order():
 
 def test_a_goal_is_on_offer_only_where_its_objects_are():
     walks = [Walk(CORRIDOR, "L"), Walk(Terrain(map="B a C"), "R")]
-    goals = infer_costs_and_rewards(walks, [1, 5], 1, goal_rationality=1).goals
+    goals = infer_costs_and_rewards(walks, [1, 5], 1, goal_beta=1).goals
     assert (goals > 0).to_numpy().tolist() == [[True, True, False]] * 2 + [[False, True, True]]
 
 
@@ -234,15 +234,16 @@ def test_names_are_drawn_as_typed(tmp_path):
         (lambda: check(Terrain, {"map": "aA", "objects": {"A": "x or y"}}, "t"), "own name"),
         (lambda: Walk(CORRIDOR, "L U"), "step 2: a wall"),
         (lambda: Walk(CORRIDOR, "L take"), "nothing to take"),
-        (lambda: Walk(CORRIDOR, "L jump"), 'step 2: cannot read "jump"'),
+        (lambda: Walk(CORRIDOR, "L jump"), 'move 2: cannot read "jump"'),
+        (lambda: Walk(CORRIDOR, "L ."), "step 2: this walker never pauses"),
         (lambda: Walk(CORRIDOR, "L999999"), "limit"),
-        (lambda: infer_goal(Walk(CORRIDOR, "L"), ["A and"]), "ends where"),
-        (lambda: infer_goal(Walk(CORRIDOR, "L"), ["(A or B"]), "lacks"),
-        (lambda: infer_goal(Walk(CORRIDOR, "L"), ["A then C"]), '"C" is not an object'),
-        (lambda: infer_goal(Walk(CORRIDOR, "L"), ["A or B", "B or A"]), "twice"),
-        (lambda: infer_goal(Walk(CORRIDOR, "L"), costs=0), "above 0"),
-        (lambda: infer_goal(Walk(CORRIDOR, "L"), switch=2), "at most 1"),
-        (lambda: infer_goal(Walk(CORRIDOR, "L3 take R"), ["A"]), "walk 1, step 5: no hyp"),
+        (lambda: track_goal(Walk(CORRIDOR, "L"), ["A and"]), "ends where"),
+        (lambda: track_goal(Walk(CORRIDOR, "L"), ["(A or B"]), "lacks"),
+        (lambda: track_goal(Walk(CORRIDOR, "L"), ["A then C"]), '"C" is not an object'),
+        (lambda: track_goal(Walk(CORRIDOR, "L"), ["A or B", "B or A"]), "twice"),
+        (lambda: track_goal(Walk(CORRIDOR, "L"), costs=0), "above 0"),
+        (lambda: track_goal(Walk(CORRIDOR, "L"), switch=2), "at most 1"),
+        (lambda: track_goal(Walk(CORRIDOR, "L3 take R"), ["A"]), "walk 1, step 5: no hyp"),
         (lambda: compose_goals(list("ABCDEFGHIJ"), most=4), "limit"),
     ],
 )

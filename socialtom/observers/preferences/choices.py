@@ -23,9 +23,9 @@ from socialtom.observers.preferences.priors import (
     MAX_VALUE,
     Prior,
     Priors,
+    read_beta,
     read_costs,
     read_priors,
-    read_rationality,
 )
 from socialtom.observers.preferences.weighing import Method, numbered, weigh
 
@@ -132,10 +132,10 @@ class _Menu:
 
     def log_policy(self, values: Hypotheses) -> Floats:
         """`(n_options, n_hypotheses)`."""
-        shape = (len(self.quantities), values["rationality"].size)
+        shape = (len(self.quantities), values["beta"].size)
         table = np.reshape([values[name] for name in self.quantities], shape)
         utilities = np.array(self.amounts) @ table + np.array(self.constants)[:, None]
-        return log_policy(utilities, values["rationality"], axis=0)
+        return log_policy(utilities, values["beta"], axis=0)
 
 
 class _Seen:
@@ -162,21 +162,21 @@ def infer_rewards(
     rewards: Priors,
     *,
     costs: Priors | None = None,
-    rationality: Prior = 1.0,
+    beta: Prior = 1.0,
     method: Method = "auto",
     samples: int = 65_536,
     seed: int = 0,
 ) -> Posterior:
-    """The posterior over "reward(ITEM)", and over "cost(NAME)" and "rationality" if unknown.
+    """The posterior over "reward(ITEM)", and over "cost(NAME)" and "beta" if unknown.
 
-    `p(R, C | a) ~ p(R) p(C) softmax_a(rationality * (E[R | a] - C(a)))`, for independent choices
-    (14.7, 14.11). `rationality=math.inf` is the maximiser of 14.3.
+    `p(R, C | a) ~ p(R) p(C) softmax_a(beta * (E[R | a] - C(a)))`, for independent choices
+    (14.7, 14.11). `beta=math.inf` is the maximiser of 14.3.
     """
     seen = _Seen(choices)
     unknowns = {
         **read_priors("reward", rewards, seen.names["reward"]),
         **read_costs(costs, seen.names["cost"], least=0),
-        "rationality": read_rationality("rationality", rationality),
+        "beta": read_beta("beta", beta),
     }
 
     def evidence(values: Hypotheses) -> Iterator[tuple[str, Floats]]:
@@ -188,32 +188,33 @@ def infer_rewards(
 
 def infer_reward_beliefs(
     choices: Choice | Iterable[Choice],
-    alpha: Priors,
-    beta: Priors,
+    shape_a: Priors,
+    shape_b: Priors,
     *,
     costs: Priors | None = None,
-    rationality: Prior = 1.0,
+    beta: Prior = 1.0,
     method: Method = "auto",
     samples: int = 2048,
     seed: int = 0,
 ) -> Posterior:
-    """What an agent believes of its own rewards, each `Beta(alpha, beta)` on [0, 1] (14.8-14.10).
+    """What an agent believes of its own rewards (14.8-14.10).
 
-    The likelihood of a choice is the softmax averaged over those beliefs, which do not change
-    between choices. The posterior is over "alpha(ITEM)" and "beta(ITEM)", and over each belief's
-    mean, "expected(ITEM)", and standard deviation, "uncertainty(ITEM)".
+    Each belief is `Beta(shape_a, shape_b)` on [0, 1]. The likelihood of a choice is the softmax
+    averaged over those beliefs, which do not change between choices. The posterior is over
+    "shape_a(ITEM)" and "shape_b(ITEM)", and over each belief's mean, "expected(ITEM)", and
+    standard deviation, "uncertainty(ITEM)".
     """
     seen = _Seen(choices)
     items = list(seen.names["reward"])
     unknowns = {
-        **read_priors("alpha", alpha, items, above=0),
-        **read_priors("beta", beta, items, above=0),
+        **read_priors("shape_a", shape_a, items, above=0),
+        **read_priors("shape_b", shape_b, items, above=0),
         **read_costs(costs, seen.names["cost"], least=0),
-        "rationality": read_rationality("rationality", rationality),
+        "beta": read_beta("beta", beta),
     }
 
     def shapes(values: Hypotheses) -> Iterator[tuple[str, Floats, Floats]]:
-        return ((item, values[f"alpha({item})"], values[f"beta({item})"]) for item in items)
+        return ((item, values[f"shape_a({item})"], values[f"shape_b({item})"]) for item in items)
 
     def derived(values: Hypotheses) -> Hypotheses:
         moments = {}
@@ -230,9 +231,9 @@ def infer_reward_beliefs(
     return weigh(unknowns, evidence, method=method, samples=samples, seed=seed, derived=derived)
 
 
-def _quantiles(alpha: Floats, beta: Floats) -> Floats:
+def _quantiles(shape_a: Floats, shape_b: Floats) -> Floats:
     """`(n_hypotheses, BELIEF_QUANTILES)` equally likely values of each Beta distribution."""
-    pairs, which = np.unique(np.column_stack([alpha, beta]), axis=0, return_inverse=True)
+    pairs, which = np.unique(np.column_stack([shape_a, shape_b]), axis=0, return_inverse=True)
     levels = (np.arange(BELIEF_QUANTILES) + 0.5) / BELIEF_QUANTILES
     return betaincinv(pairs[:, :1], pairs[:, 1:], levels)[which.ravel()]
 
@@ -245,12 +246,12 @@ def _average_policy(menu: _Menu, beliefs: Hypotheses, values: Hypotheses) -> Flo
     from scipy.stats import qmc
 
     uncertain = [name for name in menu.quantities if name in beliefs]
-    certain = [name for name in (*menu.quantities, "rationality") if name not in beliefs]
+    certain = [name for name in (*menu.quantities, "beta") if name not in beliefs]
     n_nodes = BELIEF_QUANTILES**2
     design = qmc.Sobol(len(uncertain) or 1, seed=0).random(n_nodes).T
     nodes = dict(zip(uncertain, (design * BELIEF_QUANTILES).astype(int), strict=False))
     parts = []
-    for first in range(0, values["rationality"].size, BELIEF_BATCH):
+    for first in range(0, values["beta"].size, BELIEF_BATCH):
         batch = slice(first, first + BELIEF_BATCH)
         imagined = {name: beliefs[name][batch][:, nodes[name]].ravel() for name in uncertain}
         imagined |= {name: values[name][batch].repeat(n_nodes) for name in certain}

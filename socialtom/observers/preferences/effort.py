@@ -18,10 +18,10 @@ from socialtom.observers.preferences.priors import (
     RHO_GRID,
     Prior,
     Priors,
+    read_beta,
     read_costs,
     read_number,
     read_prior,
-    read_rationality,
 )
 from socialtom.observers.preferences.weighing import Method, numbered, weigh
 
@@ -77,7 +77,7 @@ def infer_motivation(
     rho: Prior = RHO_GRID,
     reward: Prior = 0.0,
     costs: Priors | None = None,
-    rationality: Prior = 2.0,
+    beta: Prior = 2.0,
     noise: float = 0.1,
     method: Method = "auto",
     samples: int = 4096,
@@ -95,7 +95,7 @@ def infer_motivation(
         "rho": read_prior("rho", rho),
         "reward": read_prior("reward", reward),
         **read_costs(costs, named, above=1),
-        "rationality": read_rationality("rationality", rationality),
+        "beta": read_beta("beta", beta),
     }
 
     def evidence(values: Hypotheses) -> Iterator[tuple[str, Floats]]:
@@ -121,7 +121,7 @@ def _decisions(attempt: Attempt, values: Hypotheses, noise: float) -> Iterator[F
     prize = values["reward"] + values["rho"] * task.partner_reward
     named = isinstance(task.cost, str)
     cost = values[f"cost({task.cost})"] if named else np.full(prize.size, task.cost)
-    trier = Trier(task, cost, prize, values["rationality"])
+    trier = Trier(task, cost, prize, values["beta"])
     for failures, effort in enumerate(tries):
         joint = trier.log_policy(failures)[:, :GIVE_UP]
         succeeded = attempt.succeeded if failures == len(tries) - 1 else False

@@ -68,12 +68,12 @@ class _Speaker:
     """A speaker's policy, and what its witnesses have come to think of it."""
 
     def __init__(
-        self, speech: Speech, rationality: float, history: Utterance | Iterable[Utterance]
+        self, speech: Speech, beta: float, history: Utterance | Iterable[Utterance]
     ) -> None:
         if not isinstance(speech, Speech):
             raise InputError(f"speech: expected a Speech; got {speech!r:.60}.")
         self.speech, self.episode = speech, SpeechEpisode(speech)
-        self.rationality = read_number("rationality", rationality, least=0)
+        self.beta = read_number("beta", beta, least=0)
         self.states = [(place,) for place in range(len(speech.places))]
         heard = numbered("utterance", history, Utterance)
         self._numbers: dict[str, int] = {}
@@ -85,13 +85,13 @@ class _Speaker:
     def gains(self, witnesses: Sequence[str]) -> Floats:
         """`(n_places, n_options)`: what these witnesses would think on learning the truth."""
         audience = self._audience(witnesses)
-        watching = (self.rationality, _SPEAKER, _LISTENER, audience, np.ones(len(audience)), 0)
+        watching = (self.beta, _SPEAKER, _LISTENER, audience, np.ones(len(audience)), 0)
         return np.array([self._witnesses.gains(values, *watching) for values in self._values])
 
     def log_policy(self, truth: int, gains: Floats, rho: Floats, theta: Floats) -> Floats:
         """`(n_options, n_hypotheses)`."""
         worth = self.episode.values([(truth,)], rho)[0] + gains[truth, :, None] * theta
-        return log_policy(worth, self.rationality, axis=0)
+        return log_policy(worth, self.beta, axis=0)
 
     def log_joint(self, occasion: _Occasion, values: Hypotheses) -> Floats:
         """`(n_places, n_hypotheses)`: the log probability of the place and of what was said."""
@@ -119,7 +119,7 @@ class _Speaker:
         if audience := self._audience(utterance.witnesses):
             # A witness averages its likelihood over the places that are still possible. Log
             # probabilities are values whose softmax, at a rationality of 1, is that average.
-            policy = log_policy(self._values, self.rationality, axis=1)
+            policy = log_policy(self._values, self.beta, axis=1)
             average = log_total(log_prior[:, None, None] + policy, axis=0)[0]
             self._witnesses.watch(average, 1.0, option, _SPEAKER, _LISTENER, audience, 0)
         return occasion
@@ -132,13 +132,13 @@ def predict_speech(
     *,
     witnesses: Sequence[str] = (),
     history: Iterable[Utterance] = (),
-    rationality: float = 2.0,
+    beta: float = 2.0,
 ) -> pd.DataFrame:
     """What a speaker says: a row for each true place, and a column for each option.
 
     `history` is what it has said before, which shapes what `witnesses` already think of it.
     """
-    speaker = _Speaker(speech, rationality, history)
+    speaker = _Speaker(speech, beta, history)
     gains = speaker.gains(Utterance(None, witnesses=witnesses).witnesses)
     mind = np.array([[read_number("rho", rho)], [read_number("theta", theta, least=0)]])
     rows = [speaker.log_policy(truth, gains, *mind)[:, 0] for (truth,) in speaker.states]
@@ -152,7 +152,7 @@ def infer_speaker(
     *,
     rho: Prior = RHO_GRID,
     theta: Prior = 0.0,
-    rationality: float = 2.0,
+    beta: float = 2.0,
     method: Method = "auto",
     samples: int = 16_384,
     seed: int = 0,
@@ -162,7 +162,7 @@ def infer_speaker(
     With `theta=0` the listener is a naive observer. Give `theta` a prior for one who allows that
     the speaker plays to its witnesses.
     """
-    speaker = _Speaker(speech, rationality, utterances)
+    speaker = _Speaker(speech, beta, utterances)
     unknowns = {"rho": read_prior("rho", rho), "theta": read_prior("theta", theta, least=0)}
 
     def evidence(values: Hypotheses) -> Iterator[tuple[str, Floats]]:

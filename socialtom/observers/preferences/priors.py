@@ -125,7 +125,7 @@ def read_number(name: str, given: float, **bounds: float) -> float:
     return float(extremes(read_prior(name, given, **bounds))[0])
 
 
-def read_rationality(name: str, prior: Prior) -> Unknown:
+def read_beta(name: str, prior: Prior) -> Unknown:
     """The prior of a softmax's inverse temperature. Known to be infinite, it is a maximiser's."""
     if isinstance(prior, Real) and prior == math.inf:
         return Finite(np.array([math.inf]), np.ones(1))

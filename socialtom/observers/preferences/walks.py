@@ -23,9 +23,9 @@ from socialtom.observers.preferences.priors import (
     Prior,
     Priors,
     Unknown,
+    read_beta,
     read_number,
     read_priors,
-    read_rationality,
 )
 from socialtom.observers.preferences.weighing import MAX_CELLS, Method, numbered, weigh
 from socialtom.worlds.goals import MAX_GOALS, Goal, describe, join, mentions, read_goal
@@ -48,14 +48,14 @@ class WalkPosterior(Posterior):
         return super()._tables() + ([likeliest.to_frame()] if self.goals.shape[1] > 1 else [])
 
 
-def infer_goal(
+def track_goal(
     walk: Walk,
     goals: Goals | None = None,
     *,
     switch: float = 0.0,
     rewards: Priors = 0.0,
     costs: Priors = 1.0,
-    rationality: Prior = 2.0,
+    beta: Prior = 2.0,
     discount: float = 1.0,
     method: Method = "auto",
     samples: int = 1024,
@@ -67,7 +67,7 @@ def infer_goal(
     that the observer can follow a change of mind (Baker, Saxe & Tenenbaum, 2009).
     """
     watcher = _Watcher(walk, goals, discount, switch=switch)
-    return watcher.infer(rewards, costs, rationality, {}, method, samples, seed)
+    return watcher.infer(rewards, costs, beta, {}, method, samples, seed)
 
 
 def infer_costs_and_rewards(
@@ -75,8 +75,8 @@ def infer_costs_and_rewards(
     rewards: Priors,
     costs: Priors,
     *,
-    rationality: Prior = 2.0,
-    goal_rationality: Prior | None = None,
+    beta: Prior = 2.0,
+    goal_beta: Prior | None = None,
     goals: Sequence[str] | None = None,
     discount: float = 1.0,
     method: Method = "auto",
@@ -86,18 +86,18 @@ def infer_costs_and_rewards(
     """The posterior over "reward(OBJECT)" and "cost(GROUND)" after each step of one agent's walks.
 
     By default the agent plans in one piece, to take one object (14.12-14.15). Given a
-    `goal_rationality`, it first chooses among `goals` by their expected utilities, and then walks
-    with `rationality` (14.16-14.21). A goal is on offer on the maps that hold all of its objects.
+    `goal_beta`, it first chooses among `goals` by their expected utilities, and then walks
+    with `beta` (14.16-14.21). A goal is on offer on the maps that hold all of its objects.
     """
-    if goals is not None and goal_rationality is None:
-        raise InputError("goals: to choose among them, the agent needs a goal_rationality.")
+    if goals is not None and goal_beta is None:
+        raise InputError("goals: to choose among them, the agent needs a goal_beta.")
     if isinstance(goals, Mapping):
         raise InputError("goals: give a list. Here the agent's utilities set their probabilities.")
-    watcher = _Watcher(walks, goals, discount, flat=goal_rationality is None)
+    watcher = _Watcher(walks, goals, discount, flat=goal_beta is None)
     choosing = {}
-    if goal_rationality is not None:
-        choosing["goal_rationality"] = read_rationality("goal_rationality", goal_rationality)
-    return watcher.infer(rewards, costs, rationality, choosing, method, samples, seed)
+    if goal_beta is not None:
+        choosing["goal_beta"] = read_beta("goal_beta", goal_beta)
+    return watcher.infer(rewards, costs, beta, choosing, method, samples, seed)
 
 
 class _Watcher:
@@ -136,7 +136,7 @@ class _Watcher:
         self,
         rewards: Priors,
         costs: Priors,
-        rationality: Prior,
+        beta: Prior,
         choosing: Mapping[str, Unknown],
         method: Method,
         samples: int,
@@ -145,7 +145,7 @@ class _Watcher:
         unknowns = {
             **read_priors("reward", rewards, self.objects),
             **read_priors("cost", costs, self.grounds, above=0),
-            "rationality": read_rationality("rationality", rationality),
+            "beta": read_beta("beta", beta),
             **choosing,
         }
         posterior = weigh(unknowns, self._evidence, method=method, samples=samples, seed=seed)
@@ -175,8 +175,8 @@ class _Watcher:
         """`(n_goals, n_hypotheses)` for walk k: `log p(goal)`, and then for each step
         `log p(goal, this step | the steps before)`."""
         utilities, steps = self._plan(k, values)
-        if "goal_rationality" in values:
-            prior = log_policy(utilities, values["goal_rationality"], axis=0)
+        if "goal_beta" in values:
+            prior = log_policy(utilities, values["goal_beta"], axis=0)
         else:
             weights = np.log([[weight] for _, weight in self.offers[k].values()])
             prior = np.broadcast_to(normalise(weights, axis=0), utilities.shape)
@@ -204,7 +204,7 @@ class _Watcher:
                 f"together pass the limit of {MAX_CELLS:,}. Use fewer goals or fewer `samples`."
             )
         utilities, steps = np.zeros(shape[1:]), np.full(shape, -np.inf)
-        chooses = "goal_rationality" in values and len(offer) > 1
+        chooses = "goal_beta" in values and len(offer) > 1
         for g, (goal, _) in enumerate(offer.values()):
             pursuit = Pursuit(layout, goal, self.discount)
             states = pursuit.states_along(walk)
@@ -217,7 +217,7 @@ class _Watcher:
             actions = np.array(walk.actions, dtype=int)[acting]
             for first in range(0, len(weights), pursuit.batch):
                 batch = slice(first, first + pursuit.batch)
-                policy = pursuit.log_policy(weights[batch], values["rationality"][batch])
+                policy = pursuit.log_policy(weights[batch], values["beta"][batch])
                 steps[acting, g, batch] = policy[:, states[acting], actions].T
                 if chooses:
                     utilities[g, batch] = pursuit.expected_utility(weights[batch], np.exp(policy))
