@@ -88,8 +88,8 @@ def doorway_counts(search, walk):
     )
 
 
-def cues(search, walk):
-    """A row for each layout: what the walker did about the room in which it puts each cart."""
+def motion_cues(search, walk):
+    """For each room, how the walker moved about it, alone and times the rooms passed up."""
     cells, _ = search.trace(route(search, walk))
     counts = doorway_counts(search, walk)
     rooms = []
@@ -97,9 +97,26 @@ def cues(search, walk):
         far = [2 - row + abs(column - search.spots[room][1]) for row, column in cells]
         approach = (far[0] - far[-1]) / (len(far) - 1)
         rooms.append([approach, far[-2] - far[-1], entered, left > 0, not entered + left])
-    # Each cue also gets a weight that grows with the number of rooms that were passed up.
-    rooms = np.kron([1, (counts[:, 1] > 0).sum()], rooms - np.mean(rooms, axis=0))
-    return [np.concatenate([rooms[layout.index(cart)] for cart in "AB"]) for layout in LAYOUTS]
+    return np.kron([1, (counts[:, 1] > 0).sum()], rooms)
+
+
+def event_cues(search, walk):
+    """For each room, its part in the story, with a weight for each kind of story."""
+    entered, left = doorway_counts(search, walk).T > 0
+    columns = {column for _, column in search.trace(route(search, walk))[0]}
+    seen = np.array([search.spots[room][1] in columns for room in ROOMS])
+    parts = np.column_stack([entered & ~left, entered & left, left & ~entered, ~seen])
+    return np.kron([*np.eye(3)[seen.sum() - 1], walk.get("practice", False), entered.any()], parts)
+
+
+def regression(name, cues, search):
+    """A layout's cues are those of the rooms in which it puts A and B, less the rooms' mean."""
+    rows = []
+    for walk in WALKS:
+        rooms = cues(search, walk)
+        rooms = rooms - rooms.mean(axis=0)
+        rows += [np.concatenate([rooms[at.index(cart)] for cart in "AB"]) for at in LAYOUTS]
+    return studies.Regression(name, {"layout": rows})
 
 
 def shares(means):
@@ -123,6 +140,7 @@ def main():
         theirs = args.file("WhatisWhere/Data/BToM/discount0.999900-cost1.0/results/results.mat")
         order = [walk["published"] for walk in WALKS]
         published = io.loadmat(theirs)["results"][:, order, round(BETA / 0.25) - 1].T
+        heuristic = io.loadmat(args.file("WhatisWhere/Data/MotionHeuristic/results.mat"))["results"]
 
         symmetric = model(STIMULI["even_hall"])
         began = time.perf_counter()  # the first hall has loaded the kernels
@@ -144,7 +162,9 @@ def main():
             studies.Grid("true_belief", model(minds=knows_layout), betas),
             studies.Grid("no_cost", model(cost=0.0), betas),
             f40,
-            studies.Regression("cues", {"layout": np.vstack([cues(search, w) for w in WALKS])}),
+            studies.Fixed("published_cues", {"layout": heuristic[:, order].T}, n_fitted=9),
+            regression("cues", motion_cues, search),
+            regression("event_cues", event_cues, search),
         ]
         result = studies.compare(ratings, models)
         print(result.summary())

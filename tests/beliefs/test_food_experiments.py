@@ -39,6 +39,8 @@ def test_food_carts_match_the_authors_and_people(run_experiment, clone):
     assert r.inverse_planning >= 0.91 and r.symmetric > 0.925
     assert r.true_belief == pytest.approx(0.689, abs=0.002)
     assert max(r.no_cost, r.cues, r.f40) < 0.7
+    assert r.published_cues == pytest.approx(0.660, abs=0.001)
+    assert 0.87 < r.event_cues < r.inverse_planning
     holdouts = pd.read_csv(out / "holdouts.csv").groupby("model").mean_r.mean()
     assert holdouts.inverse_planning > 0.85 and abs(holdouts.f40) < 0.2
 
