@@ -1,7 +1,8 @@
 """Two-agent games in space: scenes drawn as text, social planning, and inference from movement."""
 
 from socialtom.minds.play import play
-from socialtom.observers.goals import GoalPosterior, Hypotheses, counterfactual, infer_goal
+from socialtom.observers.goals import GoalPosterior, counterfactual, infer_goal
+from socialtom.observers.hypotheses import Hypotheses
 from socialtom.observers.scene_cues import CueObserver, all_cues, motion_cues, route_cue
 from socialtom.views.scene import draw_scene, plot_goals
 from socialtom.views.scene_animation import animate_scene

@@ -1,6 +1,8 @@
 """Playing a two-agent game forwards: simulated trajectories, and the partner's chance alone."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -10,12 +12,15 @@ from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.files.settings import Settings, check
 from socialtom.minds.choice import draw, log_policy
-from socialtom.minds.social import Motive, actor_plan, partner_log_policy
+from socialtom.minds.gestures import Watcher, Witness, outcomes_of
+from socialtom.minds.levels import Actor, partner_mind
+from socialtom.minds.social import Motive, partner_log_policy
 from socialtom.planning.responses import side_of, still_policy
 from socialtom.planning.solver import evaluate
 from socialtom.worlds.game import Playable, tabulate
 from socialtom.worlds.joint import State, Tables, goal_index
-from socialtom.worlds.scene import ACTOR, Amount, Positive, Scene
+from socialtom.worlds.levels import Amount, Positive, Rho
+from socialtom.worlds.scene import ACTOR, Scene
 from socialtom.worlds.scene_tables import tables_alone
 from socialtom.worlds.trajectory import MAX_MOVES, Trajectory
 
@@ -23,11 +28,13 @@ DEFAULT_STEPS = 50
 
 
 class _Play(Settings):
-    rho: float = Field(ge=-1e6, le=1e6)
+    rho: Rho
     cost: Amount
     reward: Amount
     reach: Positive
     beta: Amount
+    theta: Amount
+    witness: Witness
     steps: int | None = Field(ge=0, le=2 * MAX_MOVES)
 
 
@@ -41,32 +48,47 @@ def play(
     reward: float = 1.5,
     reach: float = 2.5,
     beta: float = 2.0,
+    theta: float = 0.0,
+    witness: Witness | Mapping[str, Any] | None = None,
     steps: int | None = None,
     seed: int | np.random.Generator = 0,
+    **minds: Any,
 ) -> Trajectory:
     """Simulate an actor who cares `rho` for the partner, and who may want the object `goal`.
 
-    `cost` multiplies the actor's costs, `reward` and `reach` say what its object pays, and `beta`
-    is its rationality. Play stops when the game is over or after `steps`: by default, 50 if the
-    game is discounted.
+    `cost` multiplies the actor's costs, `reward` and `reach` say what its object pays, `beta` is
+    its rationality, and `theta` how much it cares what the `witness` thinks. Other keywords change
+    the game's `minds`, as in `level=3, partner_level=2`. Play stops when the game is over or after
+    `steps`: by default, 50 if the game is discounted.
     """
     given = {"rho": rho, "cost": cost, "reward": reward, "reach": reach, "beta": beta}
-    check(_Play, given | {"steps": steps}, "play")
+    given |= {"theta": theta, "witness": witness or {}, "steps": steps}  # type: ignore[dict-item]
+    settings = check(_Play, given, "play")
     tables, rng = tabulate(game), np.random.default_rng(seed)
-    wanted = goal_index(tables.goals, partner_goal)
-    plan = actor_plan(tables, wanted, [Motive(rho, cost, goal, reward, reach)])
-    partner_policy = partner_log_policy(tables, wanted)
+    wanted, types = goal_index(tables.goals, partner_goal), tables.minds.changed(minds, "play")
+    actor, partner = Actor(tables, types), partner_mind(tables, types)
+    watcher = Watcher(settings.witness, beta) if theta else None
+    motives = [Motive(rho, cost, goal, reward, reach), *(watcher.motives if watcher else ())]
+    plan = actor.plans(motives)(wanted)
     if steps is None:
         steps = 2 * MAX_MOVES if ends_by_itself(tables) else DEFAULT_STEPS
     visited = [draw_start(tables, wanted, rng)]
+    own, theirs = actor.start(visited[0]), partner.start(visited[0])
     actions: list[tuple[str, str]] = []
     actor_names, partner_names = tables.transitions.action_names
     while len(actions) < steps and not tables.over[wanted, visited[-1]]:
-        state = visited[-1]
-        action = draw(log_policy(plan.q_values([state])[0, 0], beta), rng)
-        reply = draw(partner_policy[state], rng)
-        visited.append(draw_next(tables, state, action, reply, rng))
+        state, here = visited[-1], np.array(visited[-1:])
+        values = plan(here, own[None])[:, 0]
+        if watcher:
+            outcomes = outcomes_of(tables, state)
+            values[0] += theta * watcher.gains(values[1:], outcomes)
+        action = draw(log_policy(values[0], beta), rng)
+        reply = draw(partner.log_policy(wanted, here, theirs[None])[0], rng)
+        visited.append(following := draw_next(tables, state, action, reply, rng))
         actions.append((actor_names[action], partner_names[reply]))
+        own, theirs = actor.after(own, state, following), partner.after(theirs, state, following)
+        if watcher:
+            watcher.watch(values[1:], outcomes, following)
     return Trajectory(game, tables.transitions.states[visited].tolist(), tuple(actions))
 
 
@@ -98,7 +120,7 @@ def chances_alone(game: Playable, start: State, steps: int | None) -> Floats:
     """`(n_goals,)`: the chance that a partner with each goal arrives within `steps`, unaided.
 
     From a scene the actor is taken out. In any other game it stays, and does nothing. Either way
-    the partner knows this. With `steps=None` the partner has as long as the game lasts.
+    the partner knows this, and is at level 0. With `steps=None` it has as long as the game lasts.
     """
     source = game.game if isinstance(game, Tables) else game
     if isinstance(source, Scene):
@@ -111,7 +133,7 @@ def chances_alone(game: Playable, start: State, steps: int | None) -> Floats:
     stopping = replace(tables, over=tables.over | tables.arrived, discount=1.0)
     chances = tables.arrived[:, origin].astype(float)
     for goal in np.flatnonzero(chances == 0).tolist():
-        policy = np.exp(partner_log_policy(tables, goal))
+        policy = np.exp(partner_log_policy(tables, goal, tables.minds))
         arrives = tables.arrived[goal][tables.transitions.successor]
         process = side_of(stopping, ACTOR, goal, policy, [arrives]).process
         idle = still_policy(stopping, ACTOR, goal)

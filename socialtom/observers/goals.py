@@ -4,96 +4,47 @@ For a motive m of the actor and a goal g of the partner, a step from s to t has 
 
     sum over actions a, b of  policy[m, g](a | s) * policy[g](b | s) * P(t | s, a, b)
 
-because only the states are seen. The posterior over (g, m) is updated after every step.
+because only the states are seen. The posterior over (g, m) is updated after every step. A
+hypothesis also names the types of mind; where those have beliefs, the policies depend on them, and
+the observer replays them from the same steps.
 """
 
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
-from typing import Annotated, Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, field_validator, model_validator
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError, did_you_mean
-from socialtom.files.settings import Settings, check
+from socialtom.files.settings import check
 from socialtom.minds.choice import log_policy, log_total, normalise
+from socialtom.minds.gestures import Outcomes, Watcher, outcomes_of
+from socialtom.minds.levels import Actor, partner_mind
 from socialtom.minds.play import chances_alone, ends_by_itself
 from socialtom.minds.reputation import helpfulness
-from socialtom.minds.social import Motive, actor_values, partner_log_policy
+from socialtom.minds.social import Motive
+from socialtom.observers.hypotheses import MIND_KEYS, Hypotheses, goal_of
 from socialtom.worlds.game import tabulate
 from socialtom.worlds.joint import Tables, goal_index
-from socialtom.worlds.scene import PARTNER, Amount, Positive, Scene
+from socialtom.worlds.levels import Minds
+from socialtom.worlds.scene import PARTNER, Scene
 from socialtom.worlds.scene_tables import is_possible
 from socialtom.worlds.trajectory import ROLES, Trajectory
 
-MAX_MOTIVES = 10_000
 MAX_VALUES = 100_000_000
-
-Rho = Annotated[float, Field(ge=-1e6, le=1e6)]
-
-
-class Hypotheses(Settings):
-    """The minds that an observer considers, and how likely each is beforehand.
-
-    Each object, helping and hindering are equally likely, unless `prior` weighs them, and so are
-    the values within each. A rho of 0 is the goal "neither", as likely as any other one value.
-    """
-
-    rho: tuple[Rho, ...] = tuple(k / 10 for k in range(-10, 11))
-    cost: tuple[Amount, ...] = Field(default=(1.0,), min_length=1)  # times the actor's costs
-    objects: tuple[str, ...] | None = None  # by default, all that the scene's actor may want
-    reward: tuple[Amount, ...] = Field(
-        default=(0.5, 1.5, 2.5), min_length=1
-    )  # per round, on the object
-    reach: tuple[Positive, ...] = Field(default=(2.5,), min_length=1)
-    beta: Amount = 2.0
-    prior: dict[str, Amount] = Field(default_factory=dict)  # weights by goal; 1 if not given
-    partner_prior: dict[str, Amount] = Field(default_factory=dict)
-
-    @field_validator("rho", "cost", "reward", "reach", mode="before")
-    @classmethod
-    def _one_or_many(cls, given: Any) -> Any:
-        return (
-            np.atleast_1d(given).tolist() if isinstance(given, float | int | np.ndarray) else given
-        )
-
-    @field_validator("rho", "cost", "reward", "reach")
-    @classmethod
-    def _ascending(cls, values: tuple[float, ...]) -> tuple[float, ...]:
-        # Rounding makes 0 of the 1e-17 that an evenly spaced grid may have at its middle.
-        return tuple(sorted({round(value, 12) + 0.0 for value in values}))
-
-    @model_validator(mode="after")
-    def _check_size(self) -> Self:
-        count = len(self.cost) * (len(self.rho) + len(self.reward) * len(self.reach))
-        if count > MAX_MOTIVES:
-            raise ValueError(f"{count:,} combinations is past the limit of {MAX_MOTIVES:,}.")
-        return self
-
-    def motives(self, tables: Tables) -> tuple[list[Motive], Floats]:
-        """Every motive, in the order that is fastest to solve, and its log prior."""
-        objects = dict.fromkeys(tables.object_distance if self.objects is None else self.objects)
-        motives = [Motive(rho, cost) for cost, rho in product(self.cost, self.rho)]
-        for name, cost, reach, reward in product(objects, self.cost, self.reach, self.reward):
-            motives.append(Motive(0.0, cost, name, reward, reach))
-        if not motives:
-            raise InputError("there is nothing to infer: give some values of rho, or an object.")
-        goals = [_goal_of(motive) for motive in motives]
-        counts: dict[str, float] = dict(Counter(goals))
-        if social := [counts[goal] for goal in ("help", "hinder") if goal in counts]:
-            counts["neither"] = sum(social) / len(social)
-        log_prior = _log_weights(self.prior, goals, "prior")
-        return motives, normalise(log_prior - np.log([counts[goal] for goal in goals]))
+# Motives are solved a batch at a time, of at most this many values of states.
+BATCH_VALUES = 8_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class GoalPosterior:
     """What an observer believes at the start (step 0) and after each step of a trajectory."""
 
-    motives: pd.DataFrame  # goal, rho, cost, reward and reach of each hypothesis about the actor
+    motives: pd.DataFrame  # a row for each hypothesis: what the actor wants, and the types of mind
     partner_goals: tuple[str, ...]
     log_prob: Floats  # (n_steps + 1, n_partner_goals, n_motives)
     log_evidence: float  # the log chance of the whole trajectory, over all hypotheses
@@ -101,17 +52,32 @@ class GoalPosterior:
     @property
     def goal(self) -> pd.DataFrame:
         """By step, the chance of each object, of help (rho > 0), hinder (rho < 0) and neither."""
-        return self._marginal("goal")
+        return self.marginal("goal")
 
     @property
     def rho(self) -> pd.DataFrame:
         """By step, the chance of each rho. An actor who wants an object has rho = 0."""
-        return self._marginal("rho").sort_index(axis=1)
+        return self.marginal("rho").sort_index(axis=1)
 
     @property
     def cost(self) -> pd.DataFrame:
         """By step, the chance of each multiple of the actor's costs."""
-        return self._marginal("cost")
+        return self.marginal("cost")
+
+    @property
+    def level(self) -> pd.DataFrame:
+        """By step, the chance of each level of the actor."""
+        return self.marginal("level")
+
+    @property
+    def partner_level(self) -> pd.DataFrame:
+        """By step, the chance of each level of the partner."""
+        return self.marginal("partner_level")
+
+    @property
+    def depth(self) -> pd.DataFrame:
+        """By step, the chance of each depth of the actor's regard."""
+        return self.marginal("depth")
 
     @property
     def partner_goal(self) -> pd.DataFrame:
@@ -128,14 +94,18 @@ class GoalPosterior:
         """By step, `P(rho > 0) + P(rho = 0) / 2`: 0 is surely hindering, and 1 surely helping."""
         return self._mean(helpfulness(self.motives.rho.to_numpy()), "intention")
 
-    def _mean(self, values: Floats, name: str) -> pd.Series:
-        means = np.exp(self.log_prob).sum(axis=1) @ values
-        return pd.Series(means, pd.RangeIndex(len(means), name="step"), name=name)
-
-    def _marginal(self, column: str) -> pd.DataFrame:
+    def marginal(self, column: str) -> pd.DataFrame:
+        """By step, the chance of each value in a column of `motives`, such as `theta`."""
+        if column not in self.motives:
+            hint = did_you_mean(column, self.motives.columns)
+            raise InputError(f'"{column}" is not among what was inferred.{hint}')
         codes, labels = pd.factorize(self.motives[column])
         chances = np.exp(self.log_prob).sum(axis=1) @ (codes[:, None] == np.arange(len(labels)))
         return pd.DataFrame(chances, columns=labels).rename_axis("step")
+
+    def _mean(self, values: Floats, name: str) -> pd.Series:
+        means = np.exp(self.log_prob).sum(axis=1) @ values
+        return pd.Series(means, pd.RangeIndex(len(means), name="step"), name=name)
 
     def _repr_html_(self) -> str:
         table = pd.concat([self.goal, self.rho_mean], axis=1)
@@ -146,24 +116,53 @@ class GoalPosterior:
 class Evidence:
     """All that planning says about a trajectory, from which any beta's posterior is cheap."""
 
+    hypotheses: Hypotheses
+    minds: list[Minds]
     motives: list[Motive]
     partner_goals: tuple[str, ...]
     log_prior: Floats  # (n_partner_goals, n_motives)
-    q_values: Floats  # (n_steps, n_partner_goals, n_motives, n_actions)
-    log_fit: Floats  # (n_steps, n_partner_goals, n_actions) of each step, given the actor's action
+    # (n_steps, n_partner_goals, n_minds, n_motives, n_actions); a witness's motives come last
+    q_values: Floats
+    log_fit: Floats  # (n_steps, n_partner_goals, n_minds, n_actions) of a step, given the action
+    watched: list[tuple[Outcomes, int]]  # each step as a witness sees it, if some theta is above 0
 
-    def posterior(self, beta: float) -> GoalPosterior:
-        steps = log_total(log_policy(self.q_values, beta) + self.log_fit[:, :, None])[..., 0]
-        joint = np.concatenate([self.log_prior[None], steps]).cumsum(axis=0)
+    def posterior(self, beta: float | Sequence[float]) -> GoalPosterior:
+        """The posterior if the actor's rationality is `beta`, or is any one of several."""
+        betas, thetas = np.atleast_1d(beta).tolist(), self.hypotheses.theta
+        steps = np.stack([self._log_likelihood(beta) for beta in betas], axis=3)
+        n_types = len(self.minds) * len(betas) * len(thetas)
+        log_prior = np.tile(self.log_prior, n_types) - np.log(n_types)
+        joint = np.concatenate([log_prior[None], steps.reshape(len(steps), *log_prior.shape)])
+        joint = joint.cumsum(axis=0)
         totals = log_total(joint, axis=(1, 2)).ravel()
         for step in np.flatnonzero(np.isneginf(totals)):
             raise InputError(
                 f"step {step}: the game goes on, but the partner has by now reached every goal "
                 "that it might have, which ends it."
             )
-        rows = [(_goal_of(m), m.rho, m.cost, m.reward, m.reach) for m in self.motives]
-        table = pd.DataFrame(rows, columns=["goal", "rho", "cost", "reward", "reach"])
+        wants = [(goal_of(m), m.rho, m.cost, m.reward, m.reach) for m in self.motives]
+        types = [tuple(getattr(minds, key) for key in MIND_KEYS) for minds in self.minds]
+        table = pd.DataFrame(
+            [(*want, b, t, *kind) for kind, b, t, want in product(types, betas, thetas, wants)],
+            columns=["goal", "rho", "cost", "reward", "reach", "beta", "theta", *MIND_KEYS],
+        )
         return GoalPosterior(table, self.partner_goals, normalise(joint, (1, 2)), float(totals[-1]))
+
+    def _log_likelihood(self, beta: float) -> Floats:
+        """`(n_steps, n_partner_goals, n_minds, n_thetas, n_motives)`."""
+        values, suspected = np.split(self.q_values, [len(self.motives)], axis=3)
+        gains = np.zeros(self.log_fit.shape)
+        for goal, kind in np.ndindex(gains.shape[1:3]) if self.watched else ():
+            watcher = Watcher(self.hypotheses.witness, beta)
+            for step, (outcomes, seen) in enumerate(self.watched):
+                gains[step, goal, kind] = watcher.gains(suspected[step, goal, kind], outcomes)
+                watcher.watch(suspected[step, goal, kind], outcomes, seen)
+        policies = (
+            log_policy(values + theta * gains[:, :, :, None], beta)
+            for theta in self.hypotheses.theta
+        )
+        fit = self.log_fit[:, :, :, None]
+        return np.stack([log_total(policy + fit)[..., 0] for policy in policies], axis=3)
 
 
 def infer_goal(
@@ -173,7 +172,7 @@ def infer_goal(
     actions_seen: bool = False,
     **changes: Any,
 ) -> GoalPosterior:
-    """The actor's goal, rho and cost, and the partner's goal, after each step of `trajectory`.
+    """What the actor and the partner want, and how they think, after each step of `trajectory`.
 
     Keywords change single keys of `hypotheses`, as in `infer_goal(seen, cost=[0.5, 1, 2])`. With
     `actions_seen`, the observer also knows `trajectory.actions`, such as a move that failed.
@@ -188,21 +187,56 @@ def weigh(
     """Plan for every hypothesis, and keep what bears on `trajectory`."""
     tables = tabulate(trajectory.game)
     visited, entries = trace(tables, trajectory, actions_seen=actions_seen)
-    motives, log_prior = hypotheses.motives(tables)
-    goal_prior = normalise(_log_weights(hypotheses.partner_prior, tables.goals, "partner_prior"))
-    shape = len(entries), len(tables.goals), len(motives), len(tables.transitions.action_names[0])
-    if np.prod(shape) > MAX_VALUES:
+    types, (motives, log_prior) = hypotheses.minds(tables), hypotheses.motives(tables)
+    goal_prior, is_watched = hypotheses.partner_goals(tables), any(hypotheses.theta)
+    planned = motives + (hypotheses.witness.motives if is_watched else [])
+    n_actions, states = len(tables.transitions.action_names[0]), visited[:-1]
+    shape = len(entries), len(tables.goals), len(types), len(planned), n_actions
+    if (count := np.prod(shape) * len(hypotheses.beta) * len(hypotheses.theta)) > MAX_VALUES:
         raise InputError(
-            f"steps x partner's goals x hypotheses x actions is {np.prod(shape):,}; the limit is "
+            f"steps x partner's goals x hypotheses x actions is {count:,}; the limit is "
             f"{MAX_VALUES:,}. Use coarser grids."
         )
-    q_values, log_fit = np.zeros(shape), np.full((*shape[:2], shape[3]), -np.inf)
-    for goal in np.flatnonzero(np.isfinite(goal_prior)).tolist():
-        q_values[:, goal] = actor_values(tables, goal, motives, visited[:-1]).swapaxes(0, 1)
-        log_fit[:, goal] = step_fit(
-            tables, goal, visited, entries, partner_log_policy(tables, goal)
-        )
-    return Evidence(motives, tables.goals, goal_prior[:, None] + log_prior, q_values, log_fit)
+    goals = np.flatnonzero(np.isfinite(goal_prior)).tolist()
+    # Each agent's part depends on its own type alone.
+    actors = [minds.replace(partner_level=0) for minds in types]
+    partners = [minds.replace(level=1, depth=1, knows_goal=True) for minds in types]
+    for minds in actors:
+        Actor(tables, minds)  # refuses one that is too large, before any is planned for
+
+    @cache
+    def values(minds: Minds) -> Floats:
+        actor = Actor(tables, minds)
+        memories, batch = actor.follow(visited)[:-1], max(BATCH_VALUES // actor.n_plan_states, 1)
+        found = np.zeros((len(states), len(tables.goals), len(planned), n_actions))
+        for first in range(0, len(planned), batch):
+            part = slice(first, first + batch)
+            plans = actor.plans(planned[part])
+            for goal in goals:
+                found[:, goal, part] = plans(goal)(states, memories).swapaxes(0, 1)
+        return found
+
+    @cache
+    def fits(minds: Minds) -> Floats:
+        partner = partner_mind(tables, minds)
+        memories = partner.follow(visited)[:-1]
+        found = np.full((len(states), len(tables.goals), n_actions), -np.inf)
+        for goal in goals:
+            policy = partner.log_policy(goal, states, memories)
+            found[:, goal] = step_fit(tables, goal, states, entries, policy)
+        return found
+
+    steps = zip(states, visited[1:], strict=True) if is_watched else ()
+    return Evidence(
+        hypotheses,
+        types,
+        motives,
+        tables.goals,
+        goal_prior[:, None] + log_prior,
+        np.stack(list(map(values, actors)), axis=2),
+        np.stack(list(map(fits, partners)), axis=2),
+        [(outcomes_of(tables, state), following) for state, following in steps],
+    )
 
 
 def counterfactual(
@@ -258,18 +292,18 @@ def trace(
 
 
 def step_fit(
-    tables: Tables, goal: int, visited: Ints, entries: list[Ints], partner_policy: Floats
+    tables: Tables, goal: int, states: Ints, entries: list[Ints], partner_policy: Floats
 ) -> Floats:
     """`(n_steps, n_actions)`: the log chance of each step, given each action of the actor.
 
-    `partner_policy` is `(n_states, n_partner_actions)`, in logs.
+    `partner_policy` is `(n_steps, n_partner_actions)`, in logs.
     """
     transitions = tables.transitions
     log_fit = np.full((len(entries), len(transitions.action_names[0])), -np.inf)
-    for row, state, fitting in zip(log_fit, visited, entries, strict=False):
+    for row, state, fitting, policy in zip(log_fit, states, entries, partner_policy, strict=True):
         if not tables.over[goal, state]:
             action, reply = transitions.action[:, fitting]
-            log_chance = partner_policy[state, reply] + np.log(transitions.probability[fitting])
+            log_chance = policy[reply] + np.log(transitions.probability[fitting])
             np.logaddexp.at(row, action, log_chance)
     return log_fit
 
@@ -287,18 +321,3 @@ def _impossible(tables: Tables, trajectory: Trajectory, step: int, leaving: Ints
             here, there = (tables.game.grid.cell(state[agent]) for state in (before, after))
             return f"the {ROLES[agent]} cannot go from {here} to {there}"
     return "the actor's move does not leave the boulders, the boxes and the turn as they are shown"
-
-
-def _goal_of(motive: Motive) -> str:
-    return motive.goal or ("help" if motive.rho > 0 else "hinder" if motive.rho < 0 else "neither")
-
-
-def _log_weights(weights: dict[str, float], names: list[str] | tuple[str, ...], key: str) -> Floats:
-    for name in weights:
-        if name not in names:
-            raise InputError(f'{key}: there is no goal "{name}".{did_you_mean(name, names)}')
-    listed = np.array([weights.get(name, 1.0) for name in names])
-    if not listed.any():
-        raise InputError(f"{key}: every weight is 0.")
-    with np.errstate(divide="ignore"):
-        return np.log(listed)

@@ -7,7 +7,6 @@ With the other agent choosing b by `policy[s, b]`, the game is an ordinary decis
 and likewise for each reward. Its optimal values are the agent's best response.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +17,8 @@ from socialtom.compiled import kernel
 from socialtom.planning.solver import Solution, solve
 from socialtom.worlds.joint import Tables
 from socialtom.worlds.process import Process
+
+ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class Side:
 
 
 def side_of(
-    tables: Tables, agent: int, goal: int, other_policy: Floats, rewards: Sequence[Floats]
+    tables: Tables, agent: int, goal: int, other_policy: Floats, rewards: ArrayLike
 ) -> Side:
     """The side of `agent` (0 the actor, 1 the partner) when the partner has the goal `goal`.
 
@@ -48,7 +49,8 @@ def side_of(
     transitions, over = tables.transitions, tables.over[goal]
     if other_policy.shape != transitions.allowed[1 - agent].shape:
         raise ValueError(f"the policy must have shape {transitions.allowed[1 - agent].shape}.")
-    if any(reward.shape != transitions.successor.shape for reward in rewards):
+    rewards = np.ascontiguousarray(rewards, float)
+    if rewards.shape[1:] != transitions.successor.shape:
         raise ValueError(f"each reward must have shape {transitions.successor.shape}.")
     allowed = on_offer(tables, agent, goal)
     *rows, features = _fold(
@@ -57,7 +59,7 @@ def side_of(
         transitions.action[1 - agent],
         transitions.successor,
         transitions.probability,
-        np.array(rewards, float),
+        rewards,
         np.ascontiguousarray(other_policy, float),
         np.ascontiguousarray(over),
         allowed.shape[1],
@@ -65,10 +67,11 @@ def side_of(
     return Side(Process(rows[0], rows[1], rows[2], features, tables.discount), allowed)
 
 
-def on_offer(tables: Tables, agent: int, goal: int) -> Bools:
+def on_offer(tables: Tables, agent: int, goal: int, states: Ints | slice = ALL) -> Bools:
     """`(n_states, n_actions)`: what `agent` may choose. Where the game is over, only action 0."""
-    allowed = tables.transitions.allowed[agent] & ~tables.over[goal][:, None]
-    allowed[:, 0] |= tables.over[goal]
+    over = tables.over[goal, states]
+    allowed = tables.transitions.allowed[agent][states] & ~over[:, None]
+    allowed[:, 0] |= over
     return allowed
 
 
@@ -82,6 +85,54 @@ def still_policy(tables: Tables, agent: int, goal: int) -> Floats:
     """The policy that does nothing: it takes the first action on offer."""
     allowed = on_offer(tables, agent, goal)
     return np.eye(allowed.shape[1])[allowed.argmax(axis=1)]
+
+
+def step_likelihood(tables: Tables, agent: int, states: Ints, policies: Floats) -> Floats:
+    """`(n_entries, n_policies)`: how well each policy of `agent` explains where an entry leads.
+
+    The entries are those of `states` in turn, and `policies` is `(n_policies, n_states,
+    n_actions)`. Only positions are seen, so all the actions that lead to the same state count,
+    and the other agent's all count alike. Each row is scaled to a largest value of 1.
+    """
+    transitions = tables.transitions
+    return _pool(
+        transitions.entry_start,
+        transitions.action[agent],
+        transitions.successor,
+        transitions.probability,
+        np.ascontiguousarray(states, np.int64),
+        np.ascontiguousarray(policies, float),
+    )
+
+
+@kernel
+def _pool(
+    entry_start: Ints,
+    action: Ints,
+    successor: Ints,
+    probability: Floats,
+    states: Ints,
+    policies: Floats,
+) -> Floats:
+    n_entries = 0
+    for state in states:
+        n_entries += entry_start[state + 1] - entry_start[state]
+    # No step is so unlikely that it ends all doubt, or leaves no policy standing.
+    pooled = np.full((n_entries, len(policies)), 1e-200)
+    row = 0
+    for i, state in enumerate(states):
+        for entry in range(entry_start[state], entry_start[state + 1]):
+            for twin in range(entry_start[state], entry_start[state + 1]):
+                if successor[twin] == successor[entry]:
+                    for k in range(len(policies)):
+                        pooled[row, k] += probability[twin] * policies[k, i, action[twin]]
+            top = 0.0
+            for k in range(len(policies)):
+                top = max(top, pooled[row, k])
+            for k in range(len(policies)):
+                pooled[row, k] /= top
+            row += 1
+    return pooled
 
 
 @kernel

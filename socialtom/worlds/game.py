@@ -6,12 +6,14 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from numbers import Integral
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from socialtom.errors import InputError, did_you_mean
+from socialtom.files.settings import check
 from socialtom.worlds.joint import MAX_ENTRIES, MAX_STATES, State, Tables, Transitions
+from socialtom.worlds.levels import Minds
 from socialtom.worlds.scene import Scene
 from socialtom.worlds.scene_tables import scene_tables
 
@@ -31,6 +33,7 @@ class Game(Protocol):
     discount: float = 0.99
     partner_beta: float = 2.0
     partner_plans: str = "random_actor"  # or "still_actor": it expects the actor to do nothing
+    minds: Mapping[str, Any] = {}  # the keys of a scene's `minds`
 
     @abstractmethod
     def starts(self) -> Iterable[State]:
@@ -91,6 +94,7 @@ def _game_tables(game: Game) -> Tables:
         raise InputError(f"partner_beta must be finite and not negative; got {game.partner_beta}.")
     if game.partner_plans not in ("random_actor", "still_actor"):
         raise InputError('partner_plans must be "random_actor" or "still_actor".')
+    minds = check(Minds, game.minds, "minds")
 
     found = _States()
     for state in game.starts():
@@ -139,6 +143,7 @@ def _game_tables(game: Game) -> Tables:
         float(game.discount),
         float(game.partner_beta),
         game.partner_plans,
+        minds,
         game,
     )
 

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.compiled import kernel
 from socialtom.errors import InputError, did_you_mean
+from socialtom.worlds.levels import Minds
 
 State = tuple[int, ...]
 
@@ -84,6 +85,7 @@ class Tables:
     discount: float  # per step
     partner_beta: float
     partner_plans: str  # "random_actor", "still_actor" or "route"
+    minds: Minds
     game: Any  # the Scene or Game that this was compiled from
     route: Floats | None = None  # (n_goals, n_states) the partner's way to its goal
     # (n_states,) from the actor to each object that it might want; inf in the partner's turn

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from string import ascii_uppercase
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
@@ -11,6 +11,7 @@ from socialtom.arrays import Floats, Ints
 from socialtom.errors import did_you_mean
 from socialtom.files.settings import Settings
 from socialtom.worlds.grid import MOVES, Cell, Grid, read_map
+from socialtom.worlds.levels import Amount, Minds, Positive
 
 # The columns of a state. Boulders' cells follow, then boxes', each in ascending order.
 # HELD is the index in MOVES of the side on which the actor holds a box, or 0.
@@ -19,8 +20,6 @@ ABSENT = -1
 BOULDER_STRENGTH = 2
 MAX_THINGS = 32
 
-Amount = Annotated[float, Field(ge=0, le=1e6)]
-Positive = Annotated[float, Field(gt=0, le=1e6)]
 Piece = Literal["actor", "partner", "boulders", "boxes"]
 
 _SYMBOLS: dict[Piece, str] = {"actor": "a", "partner": "p", "boulders": "o", "boxes": "x"}
@@ -83,6 +82,7 @@ class Scene(Settings):
     terrain: dict[str, Positive] = Field(default_factory=dict)  # times the cost of moving onto it
     actor: Actor = Actor()
     partner: Partner = Partner()
+    minds: Minds = Minds()
     boulders: tuple[Cell, ...] = ()  # besides those on the map
     boxes: tuple[Cell, ...] = ()
     anywhere: tuple[Piece, ...] = ()  # what may start on any free cell
@@ -112,6 +112,10 @@ class Scene(Settings):
                     raise ValueError(f'{role}.goals: there is no object "{goal}".{hint}')
             if len(set(agent.goals or ())) < len(agent.goals or ()):
                 raise ValueError(f"{role}.goals: an object is listed twice.")
+        for goal in (suspect.goal for suspect in self.minds.suspects):
+            if goal is not None and goal not in self.actor_goals:
+                hint = did_you_mean(goal, self.actor_goals)
+                raise ValueError(f'minds.suspects: "{goal}" is not among actor.goals.{hint}')
         if not self.partner_goals:
             raise ValueError("the partner needs a goal: put a capital letter on the map.")
         if self.discount == 1 and self.time_limit is None:

@@ -45,7 +45,7 @@ def tables_alone(scene: Scene, start: State) -> Tables:
     """The tables of `scene` from `start`, with the actor taken out of it."""
     alone = np.array([(ABSENT, start[PARTNER], 0, *start[TURN:])], np.int32)
     found = _search(scene, alone, 1024, MAX_STATES) or _refuse(scene, None)
-    return _with_rewards(scene.replace(actor=scene.actor.replace(goals=())), found)
+    return _with_rewards(scene.replace(actor=scene.actor.replace(goals=()), minds={}), found)
 
 
 def next_states(scene: Scene, state: State) -> Ints:
@@ -235,6 +235,7 @@ def _with_rewards(scene: Scene, explored: _Explored) -> Tables:
         discount ** (1 / scene.turns_per_round),
         partner.beta,
         partner.plans,
+        scene.minds,
         scene,
         route,
         {name: distance(ACTOR, name) for name in scene.actor_goals},

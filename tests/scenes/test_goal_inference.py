@@ -72,7 +72,7 @@ class BruteForce:
         partner = softmax(2 * self.q_values(random, 10 * random @ arrived - 1, goal), axis=1)
         moves = np.einsum("sapt,sp->sat", self.moves, partner)
         path = [self.index[state] for state in path]
-        for wanted, rho, cost, reward, reach in motives.itertuples(index=False):
+        for wanted, rho, cost, reward, reach, *_ in motives.itertuples(index=False):
             pay = rho * (10 * moves @ arrived - 1) - cost * 0.25 * (np.arange(5) > 0)
             if wanted in GOALS:
                 cells = np.array([divmod(state[0], 4) for state in self.states])
