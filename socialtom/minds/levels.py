@@ -62,7 +62,7 @@ class Mind:
     def __init__(self, tables: Tables, minds: Minds) -> None:
         self.tables, self.minds = tables, minds
 
-    def start(self, state: int) -> Floats:
+    def start(self) -> Floats:
         """Its memory at the start of a game."""
         return np.empty(0)
 
@@ -72,7 +72,7 @@ class Mind:
 
     def follow(self, visited: Ints) -> Floats:
         """`(n_states, width)`: its memory in each of the states of a trajectory."""
-        memories = [self.start(visited[0])]
+        memories = [self.start()]
         for state, following in pairwise(visited):
             memories.append(self.after(memories[-1], state, following))
         return np.array(memories)
@@ -114,7 +114,7 @@ class WaryPartner(Partner):
             lambda goal: _SUSPICIONS.get((key, goal), lambda: _suspect(tables, goal, minds))
         )
 
-    def start(self, state: int) -> Floats:
+    def start(self) -> Floats:
         return np.tile(np.log(social.suspects_of(self.minds)[1]), len(self.tables.goals))
 
     def after(self, memory: Floats, state: int, following: int) -> Floats:
@@ -172,26 +172,27 @@ class Actor(Mind):
             self.n_plan_states *= self._lattice.size
             self._check_size()
 
-    def start(self, state: int) -> Floats:
-        imagined = self.imagined.start(state)
-        if self.minds.knows_goal:
-            return imagined
-        return np.r_[imagined, normalise(np.where(self.tables.over[:, state], -np.inf, 0.0))]
+    def start(self) -> Floats:
+        return np.r_[self.imagined.start(), np.zeros(self.width - self.imagined.width)]
 
     def after(self, memory: Floats, state: int, following: int) -> Floats:
         theirs, own = memory[: self.imagined.width], memory[self.imagined.width :]
+        if len(own):
+            own = self._still_open(np.array([state]), memory[None])[0]
         if len(own) and self.minds.level > 0:
             seen = np.array([state]), theirs[None]
             policies = np.exp([self.imagined.log_policy(g, *seen) for g in range(len(own))])
             own = own + self._explains(PARTNER, policies, state, following)
-        if len(own):
-            # The actor only decides again if the game goes on.
-            own = normalise(np.where(self.tables.over[:, following], -np.inf, own))
         return np.r_[self.imagined.after(theirs, state, following), own]
 
     def beliefs(self, memories: Floats) -> Floats:
         """`(n_memories, n_goals)`: what an actor who does not know the partner's goal believes."""
         return np.exp(normalise(memories[:, self.imagined.width :]))
+
+    def _still_open(self, states: Ints, memories: Floats) -> Floats:
+        """Those beliefs in logs, given that the game goes on from `states`."""
+        own = memories[:, self.imagined.width :]
+        return normalise(np.where(self.tables.over[:, states].T, -np.inf, own))
 
     def plans(self, motives: Sequence[Motive]) -> Callable[[int], Plan]:
         """From the partner's true goal to the plan of each motive, solved when first asked for."""
@@ -199,7 +200,7 @@ class Actor(Mind):
 
         def unsure(states: Ints, memories: Floats) -> Floats:
             total: Floats = np.zeros(1)
-            for goal, chance in enumerate(self.beliefs(memories).T):
+            for goal, chance in enumerate(np.exp(self._still_open(states, memories)).T):
                 values = informed(goal)(states, memories)
                 total = total + chance[:, None] * np.where(np.isfinite(values), values, 0.0)
             return np.where(self.tables.transitions.allowed[ACTOR][states], total, -np.inf)

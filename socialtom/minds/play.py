@@ -73,7 +73,7 @@ def play(
     if steps is None:
         steps = 2 * MAX_MOVES if ends_by_itself(tables) else DEFAULT_STEPS
     visited = [draw_start(tables, wanted, rng)]
-    own, theirs = actor.start(visited[0]), partner.start(visited[0])
+    own, theirs = actor.start(), partner.start()
     actions: list[tuple[str, str]] = []
     actor_names, partner_names = tables.transitions.action_names
     while len(actions) < steps and not tables.over[wanted, visited[-1]]:

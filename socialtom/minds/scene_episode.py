@@ -50,7 +50,7 @@ class SceneEpisode:
         for _ in range(MAX_DRAWS):
             goal = int(rng.integers(len(self._goals)))
             index = draw_start(self._tables, goal, rng)
-            memory = np.concatenate([self._actor.start(index), self._partner.start(index)])
+            memory = np.concatenate([self._actor.start(), self._partner.start()])
             state = self._next_decision(goal, index, memory, None, rng)
             if state is not None:
                 return state
