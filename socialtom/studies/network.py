@@ -65,6 +65,9 @@ class Network:
         theta = np.r_[self.theta, np.full(len(everyone) - len(self), np.nan)]
         return replace(self, names=everyone, theta=theta)
 
+    def theta_of(self, names: pd.Index) -> Floats:
+        return pd.Series(self.theta, self.names).reindex(names).to_numpy()
+
     def find(self, other: "Network") -> Ints:
         """For each tie of `other`, the tie here that joins the same names, or -1."""
         number = self.names.get_indexer(other.names)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, cycle, islice
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from socialtom.studies.statistics import pearson
 
 SMALLEST_FACTION = 3
 MAX_DRAWS = 100_000
+_SHUFFLES = 5
 _Z_90 = 1.6448536269514722
 
 
@@ -37,6 +38,8 @@ class Structure:
     factions           the groups of three or more in the partition that best fits the signs
     faction_fit        the share of all pairs' |rho[i, j] + rho[j, i]| that fits that partition:
                        warm within a group, or hostile between two
+    faction_fit_by_chance  the mean fit once those sums are shuffled among the pairs. Any sparse
+                       network can be cut into groups that fit well, so compare the two
     """
 
     draws: pd.DataFrame  # a row for each network drawn from the posterior, a column per statistic
@@ -69,39 +72,72 @@ def network_structure(source: Any, *, draws: int = 200, seed: int = 0) -> Struct
     network, rng = Network.of(source), np.random.default_rng(seed)
     near = Neighbours.of(len(network), network.pairs)
     onward = Neighbours.of(len(network), network.pairs, once=True)
-    central = find_groups(network, seed)
-    faction = number_factions(central)
-    rows, stayed = [], np.zeros(len(network))
+    central = _search(network, _weights(network, network.rho), rng)
+    faction = _number_factions(central)
+    rows: list[dict[str, float]] = []
+    sample, stayed = [], np.zeros(len(network))
     for rho in _networks(source, network, draws, rng):
         weight = _weights(network, rho)
         group = central if rho is network.rho else best_partition(near, weight, rng, 1, central)
-        drawn = number_factions(group)
+        drawn = _number_factions(group)
         stayed += _stays(faction, drawn)
-        fitting = (group[network.pairs[0]] == group[network.pairs[1]]) == (weight > 0)
+        if len(rows) < _SHUFFLES:
+            sample.append(rho)
         rows.append(
             {
                 "reciprocity": _reciprocity(network, rho),
                 **_balance(onward, np.sign(weight)),
                 "factions": drawn.max(initial=0),
-                "faction_fit": _share(np.abs(weight[fitting]).sum(), np.abs(weight).sum()),
+                "faction_fit": _fit(network, weight, group),
             }
         )
     factions = {"agent": network.names, "faction": faction, "certainty": stayed / len(rows)}
-    return Structure(pd.DataFrame(rows, dtype=float), pd.DataFrame(factions))
+    table = pd.DataFrame(rows, dtype=float)
+    table["faction_fit_by_chance"] = _fit_by_chance(network, sample, rng)
+    return Structure(table, pd.DataFrame(factions))
 
 
-def find_groups(network: Network, seed: int = 0) -> Ints:
-    """Each agent's group, however small, in the partition that best fits the signs."""
-    near = Neighbours.of(len(network), network.pairs)
-    starts = int(np.clip(200_000 // (len(network.rho) + 1), 2, 40))
-    return best_partition(near, _weights(network, network.rho), np.random.default_rng(seed), starts)
+def plain_factions(network: Network, smallest: float, most: int) -> Ints:
+    """Each agent's faction if at `most` this many plainly divide the network; otherwise all 0.
+
+    They must each hold the share `smallest` of the agents and together four fifths, be tied to
+    one another, and leave at most half as much misfit as shuffled ties do.
+    """
+    rng, weight = np.random.default_rng(0), _weights(network, network.rho)
+    group = _search(network, weight, rng)
+    faction = _number_factions(group, max(SMALLEST_FACTION, smallest * len(network)))
+    first, second = faction[network.pairs]
+    plain = (
+        ((first > 0) & (second > 0) & (first != second)).any()
+        and faction.max() <= most
+        and (faction > 0).mean() >= 0.8
+        and 2 * (1 - _fit(network, weight, group)) < 1 - _fit_by_chance(network, [network.rho], rng)
+    )
+    return faction if plain else np.zeros_like(faction)
 
 
-def number_factions(group: Ints) -> Ints:
+def _search(network: Network, weight: Floats, rng: np.random.Generator) -> Ints:
+    """Each agent's group, however small. A small network is searched from more starts."""
+    starts = int(np.clip(100_000 // (len(network.rho) + 1), 2, 16))
+    return best_partition(Neighbours.of(len(network), network.pairs), weight, rng, starts)
+
+
+def _fit(network: Network, weight: Floats, group: Ints) -> float:
+    first, second = group[network.pairs]
+    return _share(np.abs(weight[(first == second) == (weight > 0)]).sum(), np.abs(weight).sum())
+
+
+def _fit_by_chance(network: Network, sample: list[Floats], rng: np.random.Generator) -> float:
+    count = _SHUFFLES if len(network.rho) < 20_000 else 1  # one large shuffle is like another
+    shuffled = [rng.permutation(_weights(network, rho)) for rho in islice(cycle(sample), count)]
+    return float(np.mean([_fit(network, w, _search(network, w, rng)) for w in shuffled]))
+
+
+def _number_factions(group: Ints, smallest: float = SMALLEST_FACTION) -> Ints:
     """Groups numbered from 1 by size, and 0 for those too small to be a faction."""
     size = np.bincount(group)
     rank = np.argsort(np.argsort(-size, kind="stable")) + 1
-    return np.where(size >= SMALLEST_FACTION, rank, 0)[group]
+    return np.where(size >= smallest, rank, 0)[group]
 
 
 def _networks(
@@ -165,8 +201,8 @@ def conduct_gaps(log: Log) -> pd.DataFrame:
     private makes no gap. Actors who met no partner in both ways are left out.
 
     The columns are `agent, n_public, n_private, public, private, gap, gap_low, gap_high`. The 90%
-    interval is normal, and its variance includes one imagined choice of the greatest variance, so
-    that a few identical choices are not taken for certainty.
+    interval is normal, with a variance for each side that includes one imagined choice of the
+    greatest variance, so that a few identical choices are not taken for certainty.
     """
     cell = ["actor", "partner", "seen"]
     chunks = chain([SCHEMA.empty_table()], log.chunks())
@@ -177,20 +213,20 @@ def conduct_gaps(log: Log) -> pd.DataFrame:
     seen, unseen = (sums[side].droplevel("seen") for side in (is_seen, ~is_seen))
     seen, unseen = seen.align(unseen, join="inner", axis=0)
     weight = seen["n"] * unseen["n"] / (seen["n"] + unseen["n"])
-    by_pair = {
-        "n_public": seen["n"],
-        "n_private": unseen["n"],
-        "public": weight * seen["kindness"] / seen["n"],
-        "private": weight * unseen["kindness"] / unseen["n"],
-        "weight": weight,
-        "scatter": seen["scatter"] + unseen["scatter"],
-        "freedom": seen["n"] + unseen["n"] - 2,
-    }
-    table = pd.DataFrame(by_pair).groupby(level="actor").sum()
-    weight, scatter, freedom = (table.pop(name) for name in ("weight", "scatter", "freedom"))
-    table[["public", "private"]] = table[["public", "private"]].div(weight, axis=0)
+
+    def by_actor(values: pd.Series) -> pd.Series:
+        return values.groupby(level="actor").sum()
+
+    share = weight / weight.groupby(level="actor").transform("sum")
+    sides = {"public": seen, "private": unseen}
+    table = pd.DataFrame({f"n_{name}": by_actor(side["n"]) for name, side in sides.items()})
+    variance = 0.0
+    for name, side in sides.items():
+        table[name] = by_actor(share * side["kindness"] / side["n"])
+        spread = (by_actor(side["scatter"]) + 0.25) / (by_actor(side["n"] - 1) + 1)
+        variance += spread * by_actor(share**2 / side["n"])
     table["gap"] = gap = table["public"] - table["private"]
-    margin = _Z_90 * np.sqrt((scatter + 0.25) / (freedom + 1) / weight)
+    margin = _Z_90 * np.sqrt(variance)
     table["gap_low"], table["gap_high"] = (gap - margin).clip(-1, 1), (gap + margin).clip(-1, 1)
     order = np.argsort((margin - gap.abs()).to_numpy(), kind="stable")
     return table.iloc[order].rename_axis("agent").reset_index()

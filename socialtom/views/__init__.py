@@ -10,6 +10,7 @@ _HOMES = {
     "plot_recovery": "recovery",
     "plot_timeline": "timeline",
     "save": "style",
+    "write_report": "report",
 }
 __all__ = list(_HOMES)
 

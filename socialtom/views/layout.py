@@ -11,10 +11,9 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.studies.network import Network
-from socialtom.studies.structure import find_groups, number_factions
+from socialtom.studies.structure import plain_factions
 
-MAX_CAMPS = 8
-_CLEAR_FIT = 0.8  # of the weight of ties, and of the agents, that factions must account for
+_MOST_CAMPS = 8
 _SMALLEST_CAMP = 0.03  # of the agents
 _MAX_EXACT = 300  # agents in a part whose every distance is used
 _PIVOTS = 16
@@ -32,19 +31,7 @@ def network_layout(source: Any) -> dict[str, tuple[float, float]]:
 
 def camps(network: Network) -> Ints:
     """Each agent's faction if a few factions plainly divide the network; otherwise all 0."""
-    group = find_groups(network)
-    faction, weight = number_factions(group), network.mutual(network.rho)
-    faction[np.bincount(group)[group] < _SMALLEST_CAMP * len(network)] = 0
-    first, second = group[network.pairs]
-    fitting = np.abs(weight[(first == second) == (weight > 0)]).sum()
-    opposed = ((faction[network.pairs] > 0).all(axis=0) & (first != second)).any()
-    clear = (
-        opposed
-        and faction.max() <= MAX_CAMPS
-        and fitting >= _CLEAR_FIT * np.abs(weight).sum()
-        and (faction > 0).mean() >= _CLEAR_FIT
-    )
-    return faction if clear else np.zeros_like(faction)
+    return plain_factions(network, _SMALLEST_CAMP, _MOST_CAMPS)
 
 
 def camp_circles(places: Floats, camp: Ints) -> list[tuple[float, float, float]]:

@@ -140,7 +140,9 @@ def _draw_camps(ax: Axes, places: Floats, camp: Ints) -> None:
     from matplotlib.patches import Circle
 
     for number, (x, y, radius) in enumerate(layout.camp_circles(places, camp), 1):
-        ax.add_artist(Circle((x, y), radius, color="#F1F0EC", linewidth=0, zorder=0, clip_on=False))
+        ax.add_artist(
+            Circle((x, y), radius, color=style.CAMP, linewidth=0, zorder=0, clip_on=False)
+        )
         above = y >= places[:, 1].mean() - 0.5
         ax.annotate(
             f"faction {number}: {(camp == number).sum():,} agents",

@@ -6,6 +6,7 @@ apart. Help is always blue and hindrance always vermilion.
 
 from __future__ import annotations
 
+import base64
 import io
 from functools import partial
 from pathlib import Path
@@ -25,6 +26,8 @@ NEUTRAL = "#8C8C8C"
 IMAGE = "#4B2470"  # concern for one's image, theta
 INK = "#222222"
 FAINT = "#E6E6E6"
+CAMP = "#F1F0EC"  # behind a faction
+HIGHLIGHT = "#FFE680"
 # For series that are neither help nor hindrance: green, purple, orange, sky, yellow, black.
 SERIES = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#C9BC1F", INK)
 
@@ -111,11 +114,16 @@ def save(picture: Axes | Figure, path: str | Path, *, dpi: int = 150) -> Path:
     return path
 
 
-def png(figure: Figure) -> bytes:
-    """The figure as the bytes of a PNG file, at screen size."""
+def png(figure: Figure, dpi: int = 100) -> bytes:
+    """The figure as the bytes of a PNG file, by default at screen size."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=100)
+    figure.savefig(buffer, format="png", dpi=dpi)
     return buffer.getvalue()
+
+
+def data_url(picture: bytes) -> str:
+    """A PNG file as the `src` of an image that needs no other file."""
+    return "data:image/png;base64," + base64.b64encode(picture).decode()
 
 
 def _show_in_notebooks(shown: Any, figure: Figure) -> None:

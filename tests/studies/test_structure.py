@@ -59,6 +59,15 @@ def test_the_highland_tribes_form_their_three_known_alliances(shared):
     assert found.factions["faction"].value_counts().to_dict() == {1: 7, 2: 5, 3: 4}
 
 
+def test_only_real_factions_fit_better_than_chance():
+    _, table = random_ties(0, 20)
+    found = network_structure(table).summary["mean"]
+    assert found["faction_fit"] == pytest.approx(found["faction_fit_by_chance"], abs=0.04)
+    alike = table["actor"].astype(int) % 2 == table["partner"].astype(int) % 2
+    found = network_structure(table.assign(rho=alike - 0.5)).summary["mean"]
+    assert found["faction_fit"] == 1 > found["faction_fit_by_chance"] + 0.2
+
+
 def test_uncertainty_is_that_of_the_posterior():
     # Two warm triangles, and x, who is for the first and against the second with chance 0.7.
     sure = [(*pair, 1.0) for group in ("abc", "def") for pair in combinations(group, 2)]
@@ -117,11 +126,21 @@ def test_conduct_is_compared_within_pairs():
     steady += [("s", "enemy", seen, 0) for seen in (True, False, False, False)]
     found = conduct_gaps(log_of(*steady, *two_faced, *no_choice, ("loner", "p", False, 1)))
     assert found["agent"].tolist() == ["h", "s"]
-    margin = 1.645 * np.sqrt((0.125 + 0.25) / 3)
+    margin = 1.645 * np.sqrt((0.125 + 0.25) / 2 / 2 + 0.25 / 2 / 2)
     assert found.iloc[0, 1:].tolist() == pytest.approx(
         [2, 2, 0.75, 0, 0.75, 0.75 - margin, 1], 1e-3
     )
     assert found["gap"][1] == 0
+
+
+def test_gap_intervals_cover_the_truth_when_private_choices_are_few_and_varied():
+    rng = np.random.default_rng(0)
+    choices = [
+        (str(actor), str(partner), seen, 2 if seen else int(rng.integers(3)))
+        for actor, partner, seen in product(range(200), range(3), [True] * 20 + [False] * 8)
+    ]
+    found = conduct_gaps(log_of(*choices))
+    assert 0.84 < ((found["gap_low"] < 0.5) & (found["gap_high"] > 0.5)).mean() < 0.96
 
 
 def test_a_choice_is_public_if_the_actor_thought_so():

@@ -1,0 +1,84 @@
+"""How much of a large population the page carries, and the sentences that say what it does not."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from socialtom.arrays import Ints
+from socialtom.logs.log import Log
+from socialtom.observers.blocks import BLOCK_CELLS
+from socialtom.observers.decisions import numbers_of
+from socialtom.observers.retrace import informed
+
+MAX_TIES = 150_000  # with an estimate
+MAX_DETAILED = 12_000  # with a posterior, a course and encounters
+MAX_DETAILED_IN_SCENES = 2_000
+MAX_CHOICES = 500_000  # behind those
+MAX_ROUNDS = 3_000  # choices of one actor
+MAX_POINTS = 300_000  # of all of an observer's courses
+MAX_SEEN = 1_500_000  # choices times their witnesses, behind the agents' views
+MAX_VIEW_TIES = 250_000
+# Time goes with grid points times ties times rounds for courses, and times choices for views.
+_COURSE_WORK, _VIEW_WORK = 2e9, 6e8
+_GRIDLESS_CELLS = 2_000  # an observer without grids costs about as much as this many points
+
+
+def cells(inference: Any) -> int:
+    """How many minds the observer entertains for each pair."""
+    grids = inference.settings.get("grids", {})
+    sizes = [len(grids[name]) for name in ("rho", "theta", "beta") if name in grids]
+    return math.prod(sizes) if sizes else _GRIDLESS_CELLS
+
+
+def detailed_actors(inference: Any, first: list[str]) -> tuple[list[str], list[str]]:
+    """The actors whose ties are carried in full, preferring `first`; and what is left out."""
+    actors = inference.edges.groupby("actor")["n"].agg(ties="size", choices="sum")
+    fitting = actors.loc[pd.Index(first, object).append(actors.index).unique()]
+    fitting = fitting[fitting["choices"] <= MAX_ROUNDS]
+    ties, size = fitting["ties"].cumsum(), max(cells(inference), 8 * len(inference.rho))
+    most = MAX_DETAILED_IN_SCENES if inference.log.episodes else MAX_DETAILED
+    fitting = fitting[
+        (ties <= min(most, BLOCK_CELLS / size))
+        & (fitting["choices"].cumsum() <= MAX_CHOICES)
+        & (ties * fitting["choices"].cummax() * size <= _COURSE_WORK)
+    ]
+    sentence = (
+        f"Posteriors, courses, encounters and earlier times are carried for the ties of "
+        f"{len(fitting):,} of the {len(actors):,} actors, first those whose public and private "
+        "conduct differ most. In Python, Inference.course(actor, partner) gives any pair's."
+    )
+    return fitting.index.tolist(), [sentence] * (len(fitting) < len(actors))
+
+
+def viewed_witnesses(inference: Any) -> tuple[list[str], list[str]]:
+    """The agents whose own views are carried, or none if nobody saw anything; and what is not."""
+    log, n = inference.log, len(inference.log.agents)
+    seen = sum((np.bincount(who, minlength=n) for who, _ in _sightings(log)), np.zeros(n, int))
+    if not seen.any():
+        return [], []
+    if inference.replay is None:
+        return [], ["Agents' own views are left out. In Python, Inference.seen_by gives one."]
+    count = (seen.cumsum() <= min(MAX_SEEN, _VIEW_WORK / cells(inference))).sum()
+    ties = np.concatenate([(pair * n + who)[who < count] for who, pair in _sightings(log)])
+    known = np.bincount(np.unique(ties) % n, minlength=count)
+    count = (known.cumsum() <= min(MAX_VIEW_TIES, _VIEW_WORK / 5 / cells(inference))).sum()
+    sentence = (
+        f"The views of the first {count:,} of the {n:,} agents by name are carried. "
+        "In Python, Inference.seen_by(agent) gives anyone's."
+    )
+    return list(log.agents[:count]), [sentence] * int(count < n)
+
+
+def _sightings(log: Log) -> Iterator[tuple[Ints, Ints]]:
+    """By chunk: each witness of each choice, and a number for the pair that it saw."""
+    agents = pa.array(log.agents, pa.string())
+    for chunk in log.chunks():
+        people = informed(chunk, agents)
+        actor, partner = (numbers_of(chunk[role], agents) for role in ("actor", "partner"))
+        yield people.who, np.repeat(actor * len(agents) + partner, people.count)
