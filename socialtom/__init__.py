@@ -18,6 +18,7 @@ _HOMES = {
     "Result": "jobs.run",
     "Run": "jobs.runs",
     "Society": "society.model",
+    "SweepResult": "jobs.sweep",
     "Truth": "worlds.truth",
     "World": "worlds.world",
     "bundled_worlds": "worlds.world_file",
@@ -29,6 +30,7 @@ _HOMES = {
     "score_observers": "studies.recovery",
     "simulate": "jobs.simulate",
     "study": "jobs.study",
+    "sweep": "jobs.sweep",
     "train_cues": "jobs.observers",
 }
 _PARTS = ("beliefs", "preferences", "scenes", "studies", "views")

@@ -162,6 +162,31 @@ def study(
     _finish(socialtom.study(path, out, overwrite=overwrite).summary(), out)
 
 
+@cli.command()
+def sweep(
+    path: Annotated[Path, Argument(metavar="SWEEP.toml", help="A world, and the keys to vary.")],
+    out: Out,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    draw: Annotated[bool, Option(help="Write the plot.")] = True,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run and score every combination of some settings, or those still missing."""
+    result = socialtom.sweep(
+        path,
+        out,
+        workers=workers,
+        scheduler=scheduler,
+        draw=draw,
+        overwrite=overwrite,
+        progress=True,
+    )
+    _finish(result.summary(), out)
+    if len(result.failures):
+        print(f"See {out / 'failures.csv'}. The same command tries them again.", file=sys.stderr)
+        raise typer.Exit(1)
+
+
 def _keys(settings: list[str] | None, as_text: bool = False) -> dict[str, Any]:
     from socialtom.files.settings import parse_setting
 

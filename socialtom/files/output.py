@@ -13,7 +13,9 @@ INFERENCE_FILES = frozenset(
     {"edges.csv", "agents.csv", "inference.json", "history.csv", "scores.csv", "checks.csv"}
     | {"network.png", "network.graphml", "matrix.png", "recovery.png", "report.html"}
 )
-RESULT_FILES = RUN_FILES | INFERENCE_FILES | {"results.csv", "predictions.csv", "sweep.json"}
+SWEEP_TABLES = frozenset({"results.csv", "failures.csv", "warnings.csv", "sweep.png"})
+SWEEP_FILES = SWEEP_TABLES | {"sweep.json", "sweep-runs"}
+RESULT_FILES = RUN_FILES | INFERENCE_FILES | SWEEP_FILES | {"predictions.csv"}
 
 
 def claim(folder: Path, names: Collection[str], overwrite: bool) -> None:

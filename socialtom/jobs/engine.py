@@ -1,6 +1,7 @@
 """The one way to spread work: in this process, over local processes, or on a Dask cluster."""
 
 import os
+import signal
 import sys
 import threading
 import time
@@ -9,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import (
     FIRST_COMPLETED,
     BrokenExecutor,
+    CancelledError,
     Executor,
     Future,
     ThreadPoolExecutor,
@@ -16,9 +18,11 @@ from concurrent.futures import (
 )
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+import socialtom
 from socialtom.errors import InputError
 
 T = TypeVar("T")
@@ -26,6 +30,7 @@ R = TypeVar("R")
 
 MAX_WORKERS = 256
 CONNECT_SECONDS = 10
+RECOUNT_SECONDS = 2  # how soon workers that join a cluster are given tasks
 _THREAD_LIMITS = ("NUMBA", "OMP", "OPENBLAS", "MKL")
 
 
@@ -55,7 +60,9 @@ class Engine:
         running: dict[Future[R], T] = {}
 
         def finished() -> Iterator[tuple[T, Future[R]]]:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            for future in wait(running, RECOUNT_SECONDS, FIRST_COMPLETED).done:
+                if future.cancelled():
+                    raise CancelledError
                 yield running.pop(future), future
 
         for item in items:
@@ -161,7 +168,8 @@ class _Processes(Executor):
 
 
 def _end_with(parent: int) -> None:
-    """Keep a worker from outliving a parent that was killed."""
+    """Keep a worker from outliving a parent that was killed, and leave Ctrl-C to the parent."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -188,8 +196,48 @@ def _cluster(address: str) -> Iterator[Engine]:
             "`dask scheduler` prints, as tcp://HOST:PORT."
         ) from None
     with client:
-        if not client.nthreads():
-            print(f"{address}: waiting for a worker to join.", file=sys.stderr)
-        yield Engine(
-            client.get_executor(pure=False), lambda: 2 * max(1, sum(client.nthreads().values()))
+        cluster = _Cluster(client)
+        try:
+            if not cluster.threads():
+                print(f"{address}: waiting for a worker to join.", file=sys.stderr)
+            yield Engine(cluster, lambda: 2 * max(1, cluster.threads()))
+        except CancelledError:
+            raise InputError(
+                f"{address}: the scheduler has gone, or has cancelled the work. "
+                "Run the same command again when it is back."
+            ) from None
+
+
+class _Cluster(Executor):
+    """Dask's executor. However the loss of the scheduler shows, it raises `CancelledError`."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._executor = client.get_executor(pure=False)
+
+    def submit(self, function: Callable[..., R], /, *args: Any, **kwargs: Any) -> Future[R]:
+        with self._connected():
+            task = partial(function, *args, **kwargs)
+            return self._executor.submit(_with_version, socialtom.__version__, task)
+
+    def threads(self) -> int:
+        with self._connected():
+            return sum(self._client.nthreads().values())
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, OSError) or self._client.status != "running":
+                raise CancelledError from error
+            raise
+
+
+def _with_version(version: str, task: Callable[[], R]) -> R:
+    if version != socialtom.__version__:
+        raise InputError(
+            f"A Dask worker has socialtom {socialtom.__version__}, and this is {version}. "
+            "Install the same version on every machine."
         )
+    return task()

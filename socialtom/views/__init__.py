@@ -8,6 +8,8 @@ _HOMES = {
     "plot_matrix": "matrix",
     "plot_network": "network",
     "plot_recovery": "recovery",
+    "plot_sweep": "sweep",
+    "plot_tie": "course",
     "plot_timeline": "timeline",
     "save": "style",
     "write_report": "report",

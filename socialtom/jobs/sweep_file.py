@@ -1,0 +1,224 @@
+"""A sweep file, checked and unfolded into the worlds and seeds of its runs."""
+
+import hashlib
+import json
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from socialtom.errors import InputError
+from socialtom.files.settings import Settings, check, read_toml
+from socialtom.jobs.observers import OBSERVERS, one_of
+from socialtom.jobs.run import observers_for
+from socialtom.worlds.spread import Distribution
+from socialtom.worlds.world import World
+from socialtom.worlds.world_file import BUNDLED, load_world
+
+MAX_COMBINATIONS = 10_000
+MAX_RUNS = 100_000
+MAX_WORLD_BYTES = 500_000_000  # of all the resolved worlds, each of which holds its edge list
+SEED_DIGITS = 12  # hexadecimal, so that a seed fits the 15 figures that a spreadsheet keeps
+
+
+class SweepFile(Settings):
+    """The keys of `set` and `vary` are dotted paths, however the file nested them."""
+
+    world: Any
+    seeds: int = Field(1, ge=1, strict=True)
+    seed: int | None = Field(None, ge=0, strict=True)
+    observers: tuple[str, ...] | None = Field(None, min_length=1)
+    set: dict[str, Any] = Field(default_factory=dict)
+    vary: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("world")
+    @classmethod
+    def _check_world(cls, given: Any) -> Any:
+        if not isinstance(given, str | Path | Mapping | World) or given == "":
+            raise ValueError(f"give the name of a bundled world, or a path; got {given!r:.60}.")
+        return given
+
+    @field_validator("observers", mode="before")
+    @classmethod
+    def _check_observers(cls, given: Any) -> Any:
+        names = [given] if isinstance(given, str) else given
+        for name in names if isinstance(names, list | tuple) else ():
+            one_of("observer", name, OBSERVERS)
+        return names
+
+    @field_validator("set", "vary")
+    @classmethod
+    def _flatten(cls, given: dict[str, Any]) -> dict[str, Any]:
+        flat = {}
+        for key, value in _dotted(json.loads(json.dumps(given, default=_plain))):
+            if key in flat:
+                raise ValueError(f"{key} is given twice.")
+            flat[key] = value
+        return flat
+
+    @model_validator(mode="after")
+    def _check_grid(self) -> Self:
+        for key, values in self.vary.items():
+            if not isinstance(values, list) or not values:
+                raise ValueError(
+                    f"vary.{key}: give a list of values, such as [20, 40]; got {values!r:.60}. "
+                    "A single value belongs in [set]."
+                )
+            if key in self.set:
+                raise ValueError(f"{key} is in both [set] and [vary]. Keep one.")
+        count = math.prod(map(len, self.vary.values()))
+        if count > MAX_COMBINATIONS or count * self.seeds > MAX_RUNS:
+            raise ValueError(
+                f"{count:,} combinations of {self.seeds:,} seeds are past the limit of "
+                f"{MAX_COMBINATIONS:,} combinations or {MAX_RUNS:,} runs. Split the sweep."
+            )
+        for key, values in self.vary.items():
+            seen = set()
+            for value in values:
+                if (digest := _digest(value)) in seen:
+                    raise ValueError(f"vary.{key}: {as_typed(value)} is listed twice.")
+                seen.add(digest)
+        if "seed" in self.vary and (self.seeds > 1 or self.seed is not None):
+            raise ValueError("vary.seed lists the very seeds to run, so leave out seeds and seed.")
+        if "seed" in self.set and self.seed is not None:
+            raise ValueError("seed is given twice. Keep one.")
+        return self
+
+
+@dataclass(frozen=True)
+class Combination:
+    """One value of each varied key, and all that a worker needs to run it."""
+
+    name: str  # depends on `values` alone, not on their order or on the rest of the sweep
+    values: dict[str, Any]
+    world: str  # resolved, as JSON; its seed is the base seed
+    encounters: int
+    observers: tuple[str, ...]
+    seeds: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Every run of a sweep."""
+
+    source: str
+    file: SweepFile
+    combinations: list[Combination]
+
+    @property
+    def keys(self) -> list[str]:
+        """The varied keys, less `seed`, which has a column in any case."""
+        return [key for key in self.file.vary if key != "seed"]
+
+
+def read_plan(source: str | Path | Mapping[str, Any]) -> Plan:
+    """The runs of a sweep file, or of a dict of the same keys. Every combination is checked."""
+    if isinstance(source, Mapping):
+        label, folder, file = "sweep", Path(), check(SweepFile, dict(source), "sweep")
+    else:
+        label, folder = str(source), Path(source).parent
+        file = check(SweepFile, read_toml(Path(source)), source)
+    combinations, size = [], 0
+    for chosen in product(*file.vary.values()):
+        values = dict(zip(file.vary, chosen, strict=True))
+        try:
+            combinations.append(_combination(file, values, folder))
+        except InputError as error:
+            place = f"with {describe(values)}: " if values else ""
+            raise InputError(f"{label}: {place}{error}") from None
+        size += len(combinations[-1].world)
+        if size > MAX_WORLD_BYTES:
+            raise InputError(
+                f"{label}: its worlds take more than {MAX_WORLD_BYTES:,} bytes. Split the sweep."
+            )
+    return Plan(label, file, combinations)
+
+
+def as_typed(value: Any) -> str:
+    """A value in TOML, as `--set` takes it."""
+    if isinstance(value, dict):
+        keys = [key if key.isascii() and key.isidentifier() else as_typed(key) for key in value]
+        entries = (f"{key} = {as_typed(v)}" for key, v in zip(keys, value.values(), strict=True))
+        return f"{{{', '.join(entries)}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_typed, value))}]"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def describe(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} = {as_typed(value):.80}" for key, value in values.items())
+
+
+def _combination(file: SweepFile, values: dict[str, Any], folder: Path) -> Combination:
+    source = file.world
+    if isinstance(source, Mapping):
+        source = _located("", dict(source), folder)
+    elif isinstance(source, Path) or (isinstance(source, str) and not _is_bundled(source)):
+        source = folder / source
+    # A table goes in before the keys within it, which it would otherwise wipe out.
+    changes = sorted((file.set | values).items(), key=lambda change: change[0].count("."))
+    world = load_world(source, seed=file.seed, set={k: _located(k, v, folder) for k, v in changes})
+    observers = tuple(dict.fromkeys(file.observers or observers_for(world)))
+    if not any(spec.weight for spec in (world.menus | world.episodes).values()):
+        raise InputError(f"{world.name}: needs a menu or a scene with a weight above 0.")
+    if "full_knowledge" in observers and not world.errands:
+        raise InputError(f"observers: full_knowledge needs errands, and {world.name} has none.")
+    name = _digest(values)[:16]
+    derived = (int(_digest([world.seed, name, n])[:SEED_DIGITS], 16) for n in range(file.seeds))
+    seeds = (world.seed,) if "seed" in values else tuple(derived)
+    encounters = world.n_agents * world.steps
+    return Combination(name, values, world.model_dump_json(), encounters, observers, seeds)
+
+
+def _is_bundled(name: str) -> bool:
+    return name in {path.stem for path in BUNDLED.glob("*.toml")}
+
+
+def _located(key: str, value: Any, folder: Path) -> Any:
+    """`value`, with the path of any edge list in it taken from the sweep file's folder."""
+    if key == "network.edges" and isinstance(value, str):
+        return str((folder / value).absolute())
+    if key in ("", "network") and isinstance(value, dict):
+        return {k: _located(f"{key}.{k}".lstrip("."), v, folder) for k, v in value.items()}
+    return value
+
+
+def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """TOML reads `a.b = 1` as a table. A distribution, or a table under "a.b", is one value."""
+    for key, value in table.items():
+        if isinstance(value, dict) and value and "." not in key and not _is_distribution(value):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _is_distribution(table: dict[str, Any]) -> bool:
+    try:
+        return bool(check(Distribution, table, ""))
+    except InputError:
+        return False
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays, ranges and paths, as JSON has them."""
+    if isinstance(value, range) and len(value) <= MAX_COMBINATIONS:
+        return list(value)
+    if isinstance(value, Path):
+        return str(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise ValueError(f"{value!r:.60} cannot be used: give a number, text, a short list or a table.")
+
+
+def _digest(value: Any) -> str:
+    """The same for 2 and 2.0, and for a table's keys in any order."""
+
+    def number(text: str) -> float:
+        return int(float(text)) if float(text).is_integer() else float(text)
+
+    canonical = json.dumps(json.loads(json.dumps(value), parse_float=number), sort_keys=True)
+    return hashlib.sha256(canonical.encode()).hexdigest()

@@ -1,0 +1,171 @@
+"""The finished runs of a sweep: a small file each, beside a record of what they were runs of."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+import socialtom
+from socialtom.errors import InputError
+from socialtom.files.output import RESULT_FILES, SWEEP_TABLES, claim, remove, whole_file
+from socialtom.files.settings import check
+from socialtom.jobs.sweep_file import Combination, Plan, describe
+from socialtom.worlds.world import World
+
+FORMAT = 1
+MANIFEST, RUNS, RECORD = "sweep.json", "sweep-runs", "combination.json"
+_ADVICE = "Choose another folder, or pass --overwrite to start again."
+_COSMETIC = {"name", "description"}
+
+
+class Outcome(BaseModel):
+    """All that comes back from a run."""
+
+    scores: list[dict[str, Any]]
+    warnings: list[tuple[str, str]]  # observer, message
+
+
+class _Saved(Outcome):
+    seed: int
+    combination: str  # the SHA-256 of its record, so that no run can pass for another world's
+
+
+class SweepStore:
+    """A sweep's folder. Opening it changes nothing, and refuses results of any other sweep."""
+
+    def __init__(self, folder: Path, plan: Plan, overwrite: bool) -> None:
+        self.folder, self.plan = folder, plan
+        self.damaged: list[Path] = []
+        self._overwrite = overwrite
+        self._digests: dict[str, str] = {}  # of the combinations that have a record
+        self._resumes = not overwrite and (folder / MANIFEST).exists()
+        if self._resumes:
+            self._check()
+        elif folder.exists():
+            claim(folder, RESULT_FILES, overwrite)
+
+    def load(self, combination: Combination, seed: int) -> Outcome | None:
+        """A run's outcome, or None if it is missing or cannot be trusted."""
+        path = self._place(combination) / f"{seed}.json"
+        if combination.name not in self._digests or not path.exists():
+            return None
+        try:
+            saved = _Saved.model_validate_json(path.read_bytes())
+            whole = tuple(row.get("observer") for row in saved.scores) == combination.observers
+            if whole and (saved.seed, saved.combination) == (seed, self._digests[combination.name]):
+                return saved
+        except (OSError, ValidationError):
+            pass
+        self.damaged.append(path)
+        return None
+
+    def begin(self) -> None:
+        """Take the folder. Its tables go, so that a sweep that has them has ended."""
+        file = self.plan.file
+        with self.writing():
+            if not self._resumes:
+                claim(self.folder, RESULT_FILES, self._overwrite)
+            remove(self.folder, SWEEP_TABLES if self._resumes else RESULT_FILES)
+            manifest = {"format": FORMAT, "socialtom": socialtom.__version__}
+            _write(self.folder / MANIFEST, manifest | file.model_dump(exclude={"world"}))
+
+    def save(self, combination: Combination, seed: int, outcome: Outcome) -> None:
+        place = self._place(combination)
+        with self.writing():
+            if combination.name not in self._digests:
+                place.mkdir(parents=True, exist_ok=True)
+                self._digests[combination.name] = _write(place / RECORD, _record(combination))
+            stamp = {"seed": seed, "combination": self._digests[combination.name]}
+            _write(place / f"{seed}.json", stamp | outcome.model_dump())
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"{self.folder}: cannot be written to: {error.strerror}.") from None
+
+    def _place(self, combination: Combination) -> Path:
+        return self.folder / RUNS / combination.name
+
+    def _check(self) -> None:
+        manifest = _read(self.folder / MANIFEST, {"format": int, "socialtom": str})
+        if manifest["format"] > FORMAT:
+            raise InputError(
+                f"{self.folder / MANIFEST}: written by socialtom {manifest['socialtom']} in a "
+                "newer format. Upgrade."
+            )
+        for combination in self.plan.combinations:
+            path = self._place(combination) / RECORD
+            if path.exists():
+                record = _read(path, {"socialtom": str, "observers": list, "world": dict})
+                if change := _change(record, combination, path):
+                    runs = f"runs with {describe(combination.values)}".removesuffix(" with ")
+                    raise InputError(
+                        f"{self.folder}: holds {runs} that cannot be mixed with those of "
+                        f"{self.plan.source}: {change}. {_ADVICE}"
+                    )
+                self._digests[combination.name] = _digest(record)
+        if not self._digests and any((self.folder / RUNS).glob(f"*/{RECORD}")):
+            raise InputError(
+                f"{self.folder}: holds another sweep, which shares no combination with "
+                f"{self.plan.source}. {_ADVICE}"
+            )
+
+
+def _record(combination: Combination) -> dict[str, Any]:
+    return {
+        "socialtom": socialtom.__version__,
+        "values": combination.values,
+        "observers": list(combination.observers),
+        "world": json.loads(combination.world),
+    }
+
+
+def _change(old: dict[str, Any], combination: Combination, path: Path) -> str | None:
+    """The first thing that would make a new run differ from a saved one."""
+    new = _record(combination)
+    if old["socialtom"] != new["socialtom"]:
+        return f"socialtom was {old['socialtom']}, and is now {new['socialtom']}"
+    world = json.loads(check(World, old["world"], path).model_dump_json(exclude=_COSMETIC))
+    now = {key: value for key, value in new["world"].items() if key not in _COSMETIC}
+    return _difference(world, now, "") or _difference(
+        old["observers"], new["observers"], "observers"
+    )
+
+
+def _difference(old: Any, new: Any, key: str) -> str | None:
+    # As text, since the order of groups and menus matters to the draws.
+    before, after = (json.dumps(value, ensure_ascii=False) for value in (old, new))
+    if before == after:
+        return None
+    if isinstance(old, dict) and isinstance(new, dict) and list(old) == list(new):
+        inner = (_difference(old[k], new[k], f"{key}.{k}".lstrip(".")) for k in old)
+        return next(filter(None, inner))
+    if max(len(before), len(after)) > 60:
+        return f"{key} has changed"
+    return f"{key} was {before}, and is now {after}"
+
+
+def _read(path: Path, needs: dict[str, type]) -> dict[str, Any]:
+    try:
+        record = json.loads(path.read_bytes())
+        if all(isinstance(record[key], kind) for key, kind in needs.items()):
+            return record
+    except (OSError, ValueError, KeyError, TypeError):
+        pass
+    raise InputError(f"{path}: is damaged. {_ADVICE}")
+
+
+def _write(path: Path, record: dict[str, Any]) -> str:
+    with whole_file(path) as draft:
+        draft.write_text(json.dumps(record, ensure_ascii=False) + "\n", encoding="utf-8")
+    return _digest(record)
+
+
+def _digest(record: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(record).encode()).hexdigest()
