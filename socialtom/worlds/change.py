@@ -1,0 +1,78 @@
+"""The tables of a world in which news travels, partners are chosen and minds change."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from socialtom.files.settings import Settings
+from socialtom.worlds.rules import Amount, Share
+from socialtom.worlds.ties import Name
+
+Size = Annotated[Amount, Field(ge=0)]
+
+
+class Turn(Settings):
+    """From `step` on, the actor's regard for the partner is `rho`: by default, its opposite."""
+
+    actor: Name
+    partner: Name
+    step: int = Field(ge=1)
+    rho: Amount | None = None
+
+    @model_validator(mode="after")
+    def _check_pair(self) -> Self:
+        if self.actor == self.partner:
+            raise ValueError("an agent has no rho toward itself.")
+        return self
+
+
+class Change(Settings):
+    """At every step, each rho moves by a normal of sd `drift`, and changes sign by the chance `flip`."""
+
+    drift: Size = 0.0
+    flip: Share = 0.0
+    scheduled: tuple[Turn, ...] = ()
+
+
+class Reciprocity(Settings):
+    """On news of a partner, rho closes this share of the gap to the regard inferred in it."""
+
+    rate: Share = 0.0
+
+
+class PartnerChoice(Settings):
+    """An actor picks a partner by softmax over `strength` times what it thinks of each."""
+
+    strength: Amount = 0.0
+
+
+class Gossip(Settings):
+    """Each witness tells each of its neighbours with this `chance`. Actors may be unaware of it."""
+
+    chance: Share = 0.0
+    anticipated: bool = True
+
+
+class Evolution(Settings):
+    """After `every` so many steps, a `share` of the agents may take on the minds of others.
+
+    By imitation, an agent copies one other from the `pool` with the chance
+    `1 / (1 + exp(-strength * (theirs - mine)))`, where these are payoffs per step since the last
+    round. By selection, it is replaced by an heir of one drawn by softmax over `strength * payoff`.
+    """
+
+    rule: Literal["imitation", "selection"] = "imitation"
+    every: int = Field(20, ge=1)
+    share: Share = 0.2
+    strength: Size = 2.0
+    pool: Literal["neighbours", "anyone"] = "neighbours"
+    copies: Literal["both", "rho", "theta"] = "both"
+    rho_mutation: Size = 0.0  # the sd of the error in a copy
+    theta_mutation: Size = 0.0
+
+    @model_validator(mode="after")
+    def _check_mutation(self) -> Self:
+        for trait in ("rho", "theta"):
+            if getattr(self, f"{trait}_mutation") and self.copies not in ("both", trait):
+                raise ValueError(f'{trait}_mutation has no effect with copies = "{self.copies}".')
+        return self

@@ -1,0 +1,85 @@
+"""The true minds of a changing world over time, in parts that can wait on disk."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from socialtom.errors import InputError
+from socialtom.files.output import whole_file
+
+SCHEMA = pa.schema(
+    [
+        ("step", pa.int64()),  # the first step in which these values held
+        ("actor", pa.string()),
+        ("partner", pa.string()),
+        ("rho", pa.float64()),
+        ("theta", pa.float64()),  # the actor's
+    ]
+)
+_PAIR = ["actor", "partner"]
+
+
+@dataclass
+class History:
+    """A row for every tie at step 1, and another whenever its rho or its actor's theta changes.
+
+    A part is a table or a Parquet file, under the last step that it covers.
+    """
+
+    parts: dict[int, pa.Table | Path] = field(default_factory=dict)
+
+    @classmethod
+    def open(cls, folder: Path) -> "History":
+        paths = sorted(folder.glob("until-" + "[0-9]" * 10 + ".parquet"))
+        return cls({int(path.stem.removeprefix("until-")): path for path in paths})
+
+    def save(self, folder: Path) -> None:
+        """Move the parts to `folder`, and so out of memory. Any other parts there are deleted."""
+        for step, stale in History.open(folder).parts.items():
+            if step not in self.parts:
+                Path(stale).unlink()
+        for step, part in self.parts.items():
+            path = folder / f"until-{step:010}.parquet"
+            if not (isinstance(part, Path) and part == path):
+                folder.mkdir(parents=True, exist_ok=True)
+                with whole_file(path) as draft:
+                    pq.write_table(
+                        _table(part), draft, compression="zstd", write_page_checksum=True
+                    )
+                self.parts[step] = path
+
+    def tables(self) -> Iterator[pa.Table]:
+        return map(_table, self.parts.values())
+
+    def to_frame(self) -> pd.DataFrame:
+        return pa.concat_tables([SCHEMA.empty_table(), *self.tables()]).to_pandas()
+
+    def at(self, step: int) -> pd.DataFrame:
+        """The row of each tie that held during `step`, read a part at a time."""
+        held = SCHEMA.empty_table()
+        for last, table in zip(self.parts, self.tables(), strict=True):
+            rows = pa.concat_tables([held, table.filter(pc.less_equal(table["step"], step))])
+            latest = [(name, "last") for name in SCHEMA.names if name not in _PAIR]
+            held = rows.group_by(_PAIR, use_threads=False).aggregate(latest)
+            held = held.rename_columns([name.removesuffix("_last") for name in held.column_names])
+            held = held.select(SCHEMA.names)
+            if last >= step:
+                break
+        return held.to_pandas()
+
+
+def _table(part: pa.Table | Path) -> pa.Table:
+    if not isinstance(part, Path):
+        return part
+    try:
+        return pq.ParquetFile(part, page_checksum_verification=True).read().cast(SCHEMA)
+    except (OSError, ValueError):
+        raise InputError(
+            f"{part}: the run is damaged: this part of the truth cannot be read. "
+            "Restore the file, or simulate again with --overwrite."
+        ) from None
