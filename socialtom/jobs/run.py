@@ -43,6 +43,12 @@ class Result(Run):
         scores = self.scores.to_string(index=False, float_format="{:.3f}".format)
         return f"{super().summary()}\n{self.inference.summary()}\n\nAgainst the true rho:\n{scores}"
 
+    def _repr_html_(self) -> str:
+        from socialtom.views import plot_network, style
+
+        picture = style.data_url(style.png(plot_network(self.inference).figure))
+        return f'{super()._repr_html_()}<img alt="the network of inferred rho" src="{picture}">'
+
 
 def observers_for(world: World) -> list[str]:
     """The observers that it makes sense to compare in `world`."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from html import escape
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -81,6 +82,10 @@ class Log:
     def to_frame(self) -> pd.DataFrame:
         """One row per decision."""
         return self.table().to_pandas()
+
+    def _repr_html_(self) -> str:
+        first = next(self.chunks(), SCHEMA.empty_table())[:5].to_pandas().dropna(axis=1, how="all")
+        return f"<p>The log of {escape(self.name)} begins:</p>{first.to_html(index=False)}"
 
     def to_choices(self) -> pd.DataFrame:
         """A log of menus as a choice log: one row per option."""

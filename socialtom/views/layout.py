@@ -13,9 +13,13 @@ from socialtom.arrays import Floats, Ints
 from socialtom.studies.network import Network
 from socialtom.studies.structure import plain_factions
 
+BEND = 0.32
 _MOST_CAMPS = 8
 _SMALLEST_CAMP = 0.03  # of the agents
 _MAX_EXACT = 300  # agents in a part whose every distance is used
+_MAX_CLEARED = 30_000  # agents times pairs, in a part whose agents step aside from ties
+_CLEARANCE = 0.36  # of an agent's centre from an arrow between two others
+_WIDE = 1.3  # a picture's width to its height
 _PIVOTS = 16
 _ROOM = 1.35  # the radius of a disc of n agents is this times the root of n / pi
 
@@ -27,6 +31,14 @@ def network_layout(source: Any) -> dict[str, tuple[float, float]]:
     """
     network = Network.of(source)
     return dict(zip(network.names, map(tuple, arrange(network).tolist()), strict=True))
+
+
+def bend(length: Floats) -> Floats:
+    """An arrow bows to its right by this times `t * (1 - t)` of its length, at t along it.
+
+    So the two of a pair lie side by side. Long arrows bow less, for their length.
+    """
+    return BEND / np.maximum(length / 3, 1) ** 0.4
 
 
 def camps(network: Network) -> Ints:
@@ -84,8 +96,10 @@ def _part(graph: Any, camp: Ints) -> Floats:
     if camp.any():
         return _camped(places, camp)
     if n > _MAX_EXACT or graph.nnz > 2 * n:
-        return _disc(places)
-    return _spaced(places * 1.5)
+        places = _disc(places) * [_WIDE, 1.0]
+    else:
+        places = _spaced(places * 1.5)
+    return _cleared(places, *graph.nonzero()) if n * graph.nnz <= _MAX_CLEARED else places
 
 
 def _star(hub: Any, n: int) -> Floats:
@@ -137,6 +151,24 @@ def _spaced(places: Floats, least: Any = 1.0, rounds: int = 200) -> Floats:
             break
         places = places + push.sum(axis=1, keepdims=True) * places - push @ places
     return places
+
+
+def _cleared(places: Floats, first: Ints, second: Ints) -> Floats:
+    """Nudge agents off the lines between others, where a tie would seem to be their own."""
+    for pace in np.linspace(0.5, 0.05, 80):
+        spot = places @ [1, 1j]
+        span = (spot[second] - spot[first])[:, None]
+        seen = (spot - spot[first, None]) / span  # along each line from 0 to 1, and across it
+        bulge = bend(np.abs(span)) * seen.real * (1 - seen.real)
+        overlap = np.maximum(_CLEARANCE - (np.abs(seen.imag) - bulge) * np.abs(span), 0)
+        overlap *= (seen.real > 0.01) & (seen.real < 0.99)
+        push = overlap * np.where(seen.imag < 0, -1j, 1j) * span / np.abs(span)
+        move = push.sum(axis=0)
+        np.add.at(move, first, -(push * (1 - seen.real)).sum(axis=1))
+        np.add.at(move, second, -(push * seen.real).sum(axis=1))
+        move *= pace / np.maximum(np.abs(move) * 3, 1)
+        places = _spaced(places + np.c_[move.real, move.imag], 1.15, 2)
+    return _spaced(places)
 
 
 def _disc(places: Floats) -> Floats:

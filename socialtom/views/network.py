@@ -23,8 +23,7 @@ Positions = Mapping[str, Sequence[float]]
 MAX_ARROWS = 2_000
 MAX_LABELS = 250
 AGENT_RADIUS = 0.25
-FAINTEST, BOLDEST = 0.08, 0.85  # the opacity of a tie whose sign is a toss-up, and is certain
-BEND = 0.09  # of an arrow, so that the two of a pair lie side by side
+FAINTEST, BOLDEST = 0.14, 0.85  # the opacity of a tie whose sign is a toss-up, and is certain
 WIDEST_RING = 0.06
 
 
@@ -101,8 +100,8 @@ def draw_network(
 def rho_scale(rho: Floats) -> float:
     """The greatest |rho|, rounded up to a figure that suits a legend."""
     greatest = np.abs(rho).max(initial=0.0) or 1.0
-    step = 10.0 ** np.floor(np.log10(greatest)) / 2
-    return float(np.ceil(greatest / step - 1e-9) * step)
+    figures = np.array([1, 1.2, 1.6, 2, 3, 4, 6, 8, 10]) * 10.0 ** np.floor(np.log10(greatest))
+    return float(figures[np.argmax(figures >= greatest * (1 - 1e-9))])
 
 
 def strongest(network: Network, count: int) -> Ints:
@@ -167,7 +166,7 @@ def _arrows(tails: Floats, tips: Floats, width: Floats) -> Floats:
     last = 1 - np.minimum((AGENT_RADIUS + WIDEST_RING) / length, 0.35)
     along = first + (last - head / length - first) * np.linspace(0, 1, 14)
 
-    bend = 4j * BEND / np.maximum(length / 3, 1) ** 0.4
+    bend = 1j * layout.bend(length)
 
     def point(t: Floats) -> Any:
         return start[:, None] + span * (t - bend * t * (1 - t))

@@ -13,6 +13,7 @@ from socialtom.errors import InputError
 from socialtom.studies.network import Network
 from socialtom.views import layout, style
 from socialtom.views.network import draw_legend, plot_network, rho_scale
+from socialtom.worlds.truth import Truth
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,9 +26,9 @@ def plot_timeline(
 ) -> Axes:
     """A panel for each of `steps`, or for that many steps spread evenly up to the last.
 
-    `source` is an `Inference`, which is shown as it stood at each step; or a table of ties with a
-    `step` column, in which a row holds until the pair's next; or a mapping from titles to networks,
-    which are all shown. The panels are `ax.child_axes`, laid out as the last network is.
+    `source` is an `Inference`, which is shown as it stood at each step; a `Truth` that changes;
+    a table of ties with a `step` column, in which a row holds until the pair's next; or a mapping
+    from titles to networks, all shown. The panels are `ax.child_axes`, laid out as the last is.
     """
     shown = source if isinstance(source, Mapping) else _at_steps(source, steps)
     _check_count(len(shown))
@@ -59,13 +60,15 @@ def time_span(log: Any) -> tuple[int, int]:
     return min(ends, default=0), max(ends, default=0)
 
 
-def ties_at(history: pd.DataFrame, step: int) -> pd.DataFrame:
+def _ties_at(history: pd.DataFrame, step: int) -> pd.DataFrame:
     """Each pair's latest row of `history` at or before `step`."""
     so_far = history[history["step"] <= step].sort_values("step", kind="stable")
     return so_far.drop_duplicates(["actor", "partner"], keep="last")
 
 
 def _at_steps(source: Any, steps: int | Sequence[int]) -> dict[str, Any]:
+    if isinstance(source, Truth):
+        source = getattr(source, "history", source)
     if isinstance(source, pd.DataFrame):
         if source.empty or not {"step", "actor", "partner"} <= set(source):
             raise InputError('ties over time need rows with a "step", an "actor" and a "partner".')
@@ -77,7 +80,7 @@ def _at_steps(source: Any, steps: int | Sequence[int]) -> dict[str, Any]:
     _check_count(int(steps) if isinstance(steps, int | np.integer) else len(steps))
     chosen = even_steps(*span, int(steps)) if isinstance(steps, int | np.integer) else steps
     if isinstance(source, pd.DataFrame):
-        return {f"step {step:,}": ties_at(source, step) for step in chosen}
+        return {f"step {step:,}": _ties_at(source, step) for step in chosen}
     return {f"step {step:,}": source.until(step) for step in chosen}
 
 

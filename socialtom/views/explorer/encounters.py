@@ -12,8 +12,8 @@ import pyarrow as pa
 from socialtom.arrays import Ints
 from socialtom.logs.log import Log
 from socialtom.views import scene as still
-from socialtom.views import style
-from socialtom.worlds.scene import Scene
+from socialtom.views import maps, style
+from socialtom.worlds.scene import THINGS, Scene
 
 _WITNESSES_NAMED = 6
 _OPTIONS_LISTED = 12
@@ -54,7 +54,9 @@ class Encounters:
         if isinstance(scene, Scene):
             if first["scene"] not in self.maps:
                 self.maps[first["scene"]] = _map(scene)
-            tracks = still.tracks(tuple(scene.frame(row["state"][1:]) for row in rows))
+            # A logged state is the partner's goal, the scene's state, and then any beliefs.
+            end = 1 + THINGS + scene.n_boulders + scene.n_boxes
+            tracks = still.tracks(tuple(scene.frame(row["state"][1:end]) for row in rows))
             told["tracks"] = [(piece, track.astype(int).tolist()) for piece, track in tracks]
             told["goal"] = scene.partner_goals[first["state"][0]]
         return told
@@ -71,10 +73,10 @@ def _menu(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def _map(scene: Scene) -> dict[str, Any]:
-    figure = style.new_figure(still.map_size(scene))
+    figure = style.new_figure(maps.map_size(scene.grid))
     ax = figure.add_axes((0, 0, 1, 1))
     figure.set_layout_engine("none")
-    still.draw_map(scene, ax)
+    still.draw_backdrop(scene, ax)
     ax.set_aspect("auto")
     rows, columns = scene.grid.shape
     return {"picture": style.data_url(style.png(figure)), "rows": rows, "columns": columns}

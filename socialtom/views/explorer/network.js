@@ -99,7 +99,7 @@ class Picture {
     const [a, p] = [data.actor[tie], data.partner[tie]];
     const [dx, dy] = [data.x[p] - data.x[a], data.y[p] - data.y[a]];
     const length = Math.hypot(dx, dy);
-    const bend = (2 * look.bend) / Math.max(length / 3, 1) ** 0.4;
+    const bend = look.bend / 2 / Math.max(length / 3, 1) ** 0.4;
     const [cx, cy] = [data.x[a] + dx / 2 + bend * dy, data.y[a] + dy / 2 - bend * dx];
     const width = widest * (0.15 + 0.85 * Math.min(Math.abs(mean) / 1000, 1));
     const head = Math.min(3 + this.radius / 6, 5) + 1.7 * width;

@@ -107,7 +107,7 @@ def _picture(network: Network, places: Floats, camp: Ints) -> dict[str, Any]:
     ]
     look = {
         "radius": drawing.AGENT_RADIUS,
-        "bend": drawing.BEND,
+        "bend": layout.BEND,
         "widest": drawing.widest_arrow(len(network.rho), len(network), np.inf),
         "faintest": drawing.FAINTEST,
         "boldest": drawing.BOLDEST,

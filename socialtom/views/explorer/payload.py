@@ -15,7 +15,7 @@ from socialtom.studies.network import Network
 from socialtom.views.explorer import limits
 from socialtom.views.explorer.encounters import Encounters
 from socialtom.views.network import ring_widths, strongest
-from socialtom.views.timeline import even_steps, ties_at, time_span
+from socialtom.views.timeline import even_steps, time_span
 
 SNAPSHOTS = 20
 TELLING = 3  # encounters of a tie
@@ -96,9 +96,9 @@ class Payload:
         }
 
     def _true_layer(self) -> dict[str, Any]:
-        history = getattr(self._truth, "history", None)
-        steps = [] if history is None or history.empty else even_steps(*self._span, SNAPSHOTS)[:-1]
-        past = {step: ties_at(history, step) for step in steps}
+        changes = getattr(self._truth, "changes", False)
+        steps = even_steps(*self._span, SNAPSHOTS)[:-1] if changes else []
+        past = {step: self._truth.at(step).edges for step in steps}
         return self._layer("truth", self._truth, past) | {"isTruth": True}
 
     def _observer(self, name: str, inference: Inference, actors: list[str]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ function shape(tag, attributes) {
 function replay({ scene, moves, tracks, goal }) {
   const { picture, rows, columns } = data.maps[scene];
   const board = shape("svg", { viewBox: `0 0 ${columns} ${rows}` });
-  board.append(shape("image", { href: picture, width: columns, height: rows }));
+  board.append(shape("image", { href: picture, width: columns, height: rows, preserveAspectRatio: "none" }));
   const pieces = tracks.map(([piece]) => {
     const paint = { fill: look.pieces[piece], stroke: look.ink, "stroke-width": 0.02 };
     const group = shape("g", { class: piece });

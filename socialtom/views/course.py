@@ -1,0 +1,35 @@
+"""One tie's posterior over time."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from socialtom.errors import InputError
+from socialtom.observers.inference import Course
+from socialtom.views import style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def plot_tie(course: Course, ax: Axes | None = None, *, label: str | None = None) -> Axes:
+    """The mean and 90% interval of `inference.course(actor, partner)`, by step.
+
+    Draw several on one Axes, each with a `label`, to compare observers or pairs.
+    """
+    if not isinstance(course, Course):
+        raise InputError(f"expected inference.course(actor, partner); got {course!r:.60}.")
+    ax, table = style.axes(ax), course.table
+    drawn = [line for line in ax.lines if line.get_gid() == "course"]
+    colour = style.series_colour(len(drawn))
+    band: dict[str, Any] = {"step": "post", "color": colour, "alpha": 0.18, "linewidth": 0}
+    ax.fill_between(table["step"], table["rho_low"], table["rho_high"], **band)
+    name = f"{style.short(course.actor)} → {style.short(course.partner)}"
+    look: dict[str, Any] = {"where": "post", "color": colour, "gid": "course"}
+    drawn += ax.step(
+        table["step"], table["rho_mean"], label=style.plain(label or "") or name, **look
+    )
+    ax.axhline(0, color=style.NEUTRAL, linewidth=0.6, zorder=0)
+    ax.set(xlabel="step", ylabel="rho", ylim=(course.rho[0], course.rho[-1]))
+    ax.legend(drawn, [line.get_label() for line in drawn], frameon=False, fontsize=9)
+    return ax
