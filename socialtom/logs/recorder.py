@@ -55,6 +55,6 @@ def to_table(rows: Sequence[Row], names: Sequence[str]) -> pa.Table:
 
 
 def _lists(cells: Sequence[Any], flat: pa.Array) -> pa.ListArray:
-    lengths = np.array([-1 if cell is None else len(cell) for cell in cells])
+    lengths = np.fromiter([-1 if cell is None else len(cell) for cell in cells], np.int32)
     offsets = np.append(0, np.cumsum(lengths.clip(0))).astype(np.int32)
     return pa.ListArray.from_arrays(offsets, flat, mask=pa.array(lengths < 0))

@@ -98,5 +98,5 @@ class Store:
 
 def _damaged(path: Path, cause: str) -> InputError:
     return InputError(
-        f"{path}: the run is damaged: {cause}. Restore the file, or simulate again with --overwrite."
+        f"{path}: the run is damaged: {cause}. Restore it, or simulate again with --overwrite."
     )

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import kernel
+from socialtom.compiled import exp_of_regret, inner_kernel, kernel
 from socialtom.minds.values import ValueTables, fill_values
 from socialtom.worlds.rules import Reputation
 
@@ -44,7 +44,7 @@ class Judgement(NamedTuple):
 class Beliefs(NamedTuple):
     """Witnesses' beliefs, a row each. Row 0 is the uniform belief of one who has seen nothing."""
 
-    log_weight: Floats  # (n_beliefs, n_rho) not normalised
+    log_weight: Floats  # (n_beliefs, n_rho) the largest in each row is 0
     last_seen: Ints  # (n_beliefs,) the step of the last update
 
     @classmethod
@@ -79,21 +79,25 @@ def count_plans(n_options: int, lookahead: int) -> int:
     return total
 
 
-@kernel
+@inner_kernel
 def relative_odds(values: Floats, beta: float, log_odds: Floats, odds: Floats) -> None:
     """Write the odds of each option against the best, under each hypothesis: `(options, n)`."""
     n_options, n = values.shape
+    best = odds[0]
     for r in range(n):
-        best = values[0, r]
-        for a in range(1, n_options):
-            best = max(best, values[a, r])
-        for a in range(n_options):
-            regret = beta * (values[a, r] - best)
-            log_odds[a, r] = regret
-            odds[a, r] = 1.0 if regret == 0.0 else np.exp(regret)
+        best[r] = values[0, r]
+    for a in range(1, n_options):
+        for r in range(n):
+            best[r] = max(best[r], values[a, r])
+    for a in range(n_options):
+        for r in range(n):
+            log_odds[a, r] = beta * (values[a, r] - best[r])
+    for a in range(n_options):
+        for r in range(n):
+            odds[a, r] = exp_of_regret(log_odds[a, r])
 
 
-@kernel
+@inner_kernel
 def softmax_policy(values: Floats, beta: float, log_policy: Floats, policy: Floats) -> None:
     """Write the softmax over the options of `values[option, hypothesis]`, and its log."""
     relative_odds(values, beta, log_policy, policy)
@@ -108,20 +112,47 @@ def softmax_policy(values: Floats, beta: float, log_policy: Floats, policy: Floa
             log_policy[a, r] -= log_total
 
 
-@kernel
+@inner_kernel
 def mean_score(log_weight: Floats, score: Floats) -> float:
-    """The meta-reward of one belief."""
-    weight = np.exp(log_weight - log_weight.max())
-    return (weight * score).sum() / weight.sum()
+    """The meta-reward of one belief, whose largest log weight is 0."""
+    mass = scored = 0.0
+    for r in range(len(score)):
+        weight = exp_of_regret(log_weight[r])
+        mass += weight
+        scored += weight * score[r]
+    return scored / mass
 
 
-@kernel
+@inner_kernel
 def remembered(beliefs: Beliefs, row: int, step: int, memory: float) -> float:
     """The share of a log belief that is left at `step`."""
-    return 1.0 if memory == 1.0 else memory ** float(step - beliefs.last_seen[row])
+    return 1.0 if memory == 1.0 else memory ** (step - beliefs.last_seen[row])
 
 
 @kernel
+def mean_scores(beliefs: Beliefs, rows: Ints, step: int, memory: float, score: Floats) -> Floats:
+    """The meta-reward, at `step`, of each of the beliefs in `rows`."""
+    scores, faded = np.empty(len(rows)), np.empty(len(score))
+    for k, row in enumerate(rows):
+        kept = remembered(beliefs, row, step, memory)
+        for r in range(len(score)):
+            faded[r] = kept * beliefs.log_weight[row, r]
+        scores[k] = mean_score(faded, score)
+    return scores
+
+
+@inner_kernel
+def _revise(log_weight: Floats, kept: float, log_likelihood: Floats, out: Floats) -> None:
+    """Step 2: Bayes' rule on what is `kept` of a belief."""
+    top = -np.inf
+    for r in range(len(out)):
+        out[r] = kept * log_weight[r] + log_likelihood[r]
+        top = max(top, out[r])
+    for r in range(len(out)):
+        out[r] -= top
+
+
+@inner_kernel
 def _write_gains(
     log_policy: Floats,
     policy: Floats,
@@ -131,48 +162,42 @@ def _write_gains(
     step: int,
     judgement: Judgement,
     gains: Floats,
+    imagined: Floats,
 ) -> None:
+    """Add to `gains`. `imagined` has a row for each node with children, and two to work in."""
     n_options, n_rho = policy.shape
-    n_parents = len(gains) // n_options
-    # A row for the log belief at each node that has children, and a last row to work in.
-    imagined = np.empty((n_parents + 1, n_rho))
-    score = judgement.score
-    gains[:] = 0.0
+    n_parents, score = len(gains) // n_options, judgement.score
+    weight, spare = imagined[n_parents], imagined[n_parents + 1]
     for w in range(len(rows)):
-        kept = remembered(beliefs, rows[w], step, judgement.memory)
-        for r in range(n_rho):
-            imagined[0, r] = kept * beliefs.log_weight[rows[w], r]
         for node in range(n_parents):
-            top = -np.inf
+            if node == 0:
+                belief = beliefs.log_weight[rows[w]]
+                kept = remembered(beliefs, rows[w], step, judgement.memory)
+            else:
+                belief, kept = imagined[node], judgement.memory
             for r in range(n_rho):
-                top = max(top, imagined[node, r])
-            for r in range(n_rho):
-                imagined[n_parents, r] = np.exp(imagined[node, r] - top)
+                weight[r] = exp_of_regret(kept * belief[r])
             for a in range(n_options):
                 if log_policy[a, 0] == -np.inf:  # not on offer
                     continue
                 mass = scored = 0.0
                 for r in range(n_rho):
-                    weight = imagined[n_parents, r] * policy[a, r]
-                    mass += weight
-                    scored += weight * score[r]
+                    mass += weight[r] * policy[a, r]
+                    scored += weight[r] * policy[a, r] * score[r]
                 if mass < _SMALLEST_SAFE:
-                    scored, mass = mean_score(imagined[node] + log_policy[a], score), 1.0
+                    _revise(belief, kept, log_policy[a], spare)
+                    scored, mass = mean_score(spare, score), 1.0
                 child = node * n_options + a + 1
                 gains[child - 1] += chances[w] * scored / mass
                 if child < n_parents:
-                    for r in range(n_rho):
-                        imagined[child, r] = judgement.memory * (
-                            imagined[node, r] + log_policy[a, r]
-                        )
+                    _revise(belief, kept, log_policy[a], imagined[child])
 
 
-@kernel
+@inner_kernel
 def _update(log_likelihood: Floats, beliefs: Beliefs, rows: Ints, step: int, memory: float) -> None:
     for row in rows:
-        kept = remembered(beliefs, row, step, memory)
-        for r in range(len(log_likelihood)):
-            beliefs.log_weight[row, r] = kept * beliefs.log_weight[row, r] + log_likelihood[r]
+        belief = beliefs.log_weight[row]
+        _revise(belief, remembered(beliefs, row, step, memory), log_likelihood, belief)
         beliefs.last_seen[row] = step
 
 
@@ -207,11 +232,12 @@ def option_gains(
     The fields of `Beliefs` and `Judgement` come apart here, because numba takes several
     microseconds to recognise a tuple and every actor calls this at every step.
     """
-    log_policy, policy = np.empty_like(values), np.empty_like(values)
+    n, gains = len(values), np.zeros(count_plans(len(values), lookahead))
+    work = np.empty((2 * n + len(gains) // n + 2, len(score)))
+    log_policy, policy, imagined = work[:n], work[n : 2 * n], work[2 * n :]
     softmax_policy(values, beta, log_policy, policy)
-    gains = np.empty(count_plans(len(values), lookahead))
     beliefs, judgement = Beliefs(log_weight, last_seen), Judgement(score, memory, lookahead, 1.0)
-    _write_gains(log_policy, policy, beliefs, rows, chances, step, judgement, gains)
+    _write_gains(log_policy, policy, beliefs, rows, chances, step, judgement, gains, imagined)
     return gains
 
 
@@ -262,7 +288,24 @@ def replay_gains(
         np.zeros((audiences.n_beliefs, n_rho)), np.zeros(audiences.n_beliefs, dtype=np.int64)
     )
     gains = np.zeros(plan_start[-1])
-    work = np.empty((3, tables.most_options, n_rho))
+    n_parents = count_plans(tables.most_options, judgement.lookahead - 1) + 1
+    work = np.empty((4, max(tables.most_options, n_parents + 2), n_rho))
+    _replay(tables, beta, audiences, judgement, plan_start, rows, beliefs, work, gains)
+    return gains
+
+
+@inner_kernel
+def _replay(
+    tables: ValueTables,
+    beta: Floats,
+    audiences: Audiences,
+    judgement: Judgement,
+    plan_start: Ints,
+    rows: Ints,
+    beliefs: Beliefs,
+    work: Floats,
+    gains: Floats,
+) -> None:
     for i in rows:
         first, last = audiences.expected_start[i], audiences.expected_start[i + 1]
         informed = audiences.informed[audiences.informed_start[i] : audiences.informed_start[i + 1]]
@@ -280,7 +323,7 @@ def replay_gains(
             audiences.step[i],
             judgement,
             gains[plan_start[i] : plan_start[i + 1]],
+            work[3],
         )
         chosen = log_policy[audiences.chosen[i]]
         _update(chosen, beliefs, informed, audiences.step[i], judgement.memory)
-    return gains

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import kernel
+from socialtom.compiled import inner_kernel
 
 
 class ValueTables(NamedTuple):
@@ -18,7 +18,7 @@ class ValueTables(NamedTuple):
     most_options: int
 
 
-@kernel
+@inner_kernel
 def fill_values(tables: ValueTables, i: int, out: Floats) -> int:
     """Write decision i's table to the first rows of `out`, and return how many rows it has."""
     first = tables.option_start[i]

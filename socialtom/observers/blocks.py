@@ -55,7 +55,7 @@ class Survey:
             gaps = [gap(lists.flatten().to_numpy(), starts(n_options)) for lists in payoffs]
             stakes = np.maximum(*gaps)
             log_stakes += np.log(stakes[stakes > 0]).sum()
-            n_staked += np.count_nonzero(stakes)
+            n_staked += int(np.count_nonzero(stakes))
             for column in ("witnesses", "suspected"):
                 watched = watched or len(chunk[column].combine_chunks().flatten()) > 0
         n_partners = np.bincount(pairs // max(len(names), 1), minlength=len(names))
@@ -76,7 +76,7 @@ class Survey:
                 f"{MAX_ACTOR_CELLS * MAX_BLOCKS:,} in all. Use coarser grids, or give beta."
             )
         needed = max(self.n_decisions / BLOCK_ROWS, self.n_pairs * cells / BLOCK_CELLS)
-        return min(int(np.ceil(needed)), np.count_nonzero(self.n_partners), MAX_BLOCKS)
+        return min(int(np.ceil(needed)), int(np.count_nonzero(self.n_partners)), MAX_BLOCKS)
 
     def blocks(self, n_blocks: int, grids: Sequence[Floats] = ()) -> Iterator[Decisions]:
         """Actors are dealt to the blocks in turn, so that each is a fair sample of them."""

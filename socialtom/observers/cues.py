@@ -44,7 +44,7 @@ class _Regression:
                 max_iter=80, max_leaf_nodes=10, max_bins=32, early_stopping=False, random_state=0
             ),
         }
-        held_out = {
+        held_out: dict[tuple[str, ...], Floats] = {
             (name,): cross_val_predict(model, cues, target, groups=actor, cv=GroupKFold(FOLDS))
             for name, model in models.items()
         }
@@ -75,7 +75,7 @@ def _one_thread() -> Any:
 
 @dataclass(frozen=True, repr=False)
 class CueObserver:
-    """Predicts rho and theta from conduct. Its intervals come from its errors on held-out actors."""
+    """Predicts rho and theta from conduct. Its intervals come from its held-out errors."""
 
     rho: Floats
     of_rho: _Regression
@@ -85,7 +85,8 @@ class CueObserver:
     @classmethod
     def train(cls, lessons: Sequence[tuple[Log, Truth]], rho: Floats) -> "CueObserver":
         """Learn from simulated logs whose truth is known. Never score it on one of these."""
-        of_pairs, rhos, owners, of_actors, thetas = [], [], [], [], []
+        of_pairs, rhos, owners, of_actors = [], [], [], []
+        thetas: list[float] = []
         for log, truth in lessons:
             decisions, names = (
                 Decisions.of(log.table(), log.agents, {}),

@@ -120,7 +120,7 @@ class Evidence:
         high = np.minimum(last + 1 - held[:, ::-1].argmax(axis=1), last)
         changed = (high - low < last) & (always | (top > _RESOLVED))
         ends = np.take_along_axis(self.doubling, np.column_stack([low, high]), axis=1)[changed]
-        self.doubling[changed] = np.linspace(*ends.T, last + 1, axis=1)
+        self.doubling[changed] = np.linspace(ends[:, 0], ends[:, 1], last + 1, axis=1)
         return changed
 
 

@@ -7,11 +7,12 @@ exponentials along its edges only, and the normalisers are multiplied up and log
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from socialtom.arrays import Floats, Ints
-from socialtom.compiled import kernel
+from socialtom.arrays import Bools, Floats, Ints
+from socialtom.compiled import exp_of_regret, inner_kernel, kernel
 from socialtom.minds.reputation import (
     Judgement,
     relative_odds,
@@ -48,7 +49,7 @@ class Likelihood:
         self.tables = decisions.values(hypotheses.rho)
         reputation = hypotheses.reputation
         self._judgement = Judgement.of(reputation, hypotheses.witness_rho)
-        self.plan_start = np.zeros(len(decisions) + 1, np.int64)
+        self.plan_start: Ints = np.zeros(len(decisions) + 1, np.int64)
         if hypotheses.theta.any():
             self._audiences = decisions.audiences(by_pair=reputation.judge == "pair")
             plans = sum(decisions.n_options ** (k + 1) for k in range(reputation.lookahead))
@@ -77,6 +78,16 @@ class Likelihood:
         )
 
 
+class _Sums(NamedTuple):
+    """Each group's likelihood so far: `exp(out + by_rho + by_theta) / product`."""
+
+    out: Floats  # (n_groups, n_theta, n_rho)
+    by_rho: Floats  # (n_groups, n_rho)
+    by_theta: Floats  # (n_groups, n_theta)
+    product: Floats  # (n_groups, n_theta + 1, n_rho) the last row is for unwatched decisions
+    spent: Floats  # (n_groups,) a bound on the size of the log of `product`
+
+
 @kernel
 def _log_likelihood(
     tables: ValueTables,
@@ -92,67 +103,87 @@ def _log_likelihood(
 ) -> Floats:
     n_theta, n_rho = len(theta), len(tables.rho)
     out = np.zeros((n_groups, n_theta, n_rho))
-    by_rho, by_theta = np.zeros((n_groups, n_rho)), np.zeros((n_groups, n_theta))
-    # The last row holds the normalisers of unwatched decisions, which are alike for every theta.
-    product, spent = np.ones((n_groups, n_theta + 1, n_rho)), np.zeros(n_groups)
-    values, log_odds, odds = (
-        np.empty((tables.most_options, n_rho)),
-        np.empty((tables.most_options, n_rho)),
-        np.empty((tables.most_options, n_rho)),
+    sums = _Sums(
+        out,
+        np.zeros((n_groups, n_rho)),
+        np.zeros((n_groups, n_theta)),
+        np.ones((n_groups, n_theta + 1, n_rho)),
+        np.zeros(n_groups),
     )
-    total = np.empty(n_rho)
-    for k in range(len(rows)):
-        i, g = rows[k], group[k]
-        n, c, first, last = (
-            fill_values(tables, i, values),
-            chosen[i],
-            plan_start[i],
-            plan_start[i + 1],
-        )
-        best = worst = 0.0
-        if last > first:
-            best, worst = gains[first:last].max(), gains[first:last].min()
-        # The normaliser lies between exp(-beta * theta * (best - worst)) and n.
-        reach = beta[i] * theta[-1] * (best - worst) + np.log(n)
-        if last - first > n or reach > _SAFE_LOG:
-            _add_directly(values[:n], c, beta[i], theta, gains[first:last], patience, out[g])
-            continue
-        if spent[g] + reach > _SAFE_LOG:
-            _take_logs(product[g], out[g])
-            spent[g] = 0.0
-        spent[g] += reach
-        relative_odds(values[:n], beta[i], log_odds, odds)
-        for r in range(n_rho):
-            by_rho[g, r] += log_odds[c, r]
-        for t in range(n_theta) if last > first else range(n_theta, n_theta + 1):
-            total[:] = 0.0
-            for a in range(n):
-                factor = 1.0
-                if last > first:
-                    regret = beta[i] * theta[t] * (gains[first + a] - best)
-                    factor = 1.0 if regret == 0.0 else np.exp(regret)
-                    if a == c:
-                        by_theta[g, t] += regret
-                for r in range(n_rho):
-                    total[r] += factor * odds[a, r]
-            for r in range(n_rho):
-                product[g, t, r] *= total[r]
+    work, left = np.empty((4, tables.most_options, n_rho)), np.zeros(len(rows), np.bool_)
+    _add_factored(tables, chosen, beta, theta, gains, plan_start, rows, group, sums, work, left)
+    for k in np.flatnonzero(left):
+        i = rows[k]
+        values = work[0, : fill_values(tables, i, work[0])]
+        plans = gains[plan_start[i] : plan_start[i + 1]]
+        _add_directly(values, chosen[i], beta[i], theta, plans, patience, out[group[k]])
     for g in range(n_groups):
-        _take_logs(product[g], out[g])
+        _take_logs(sums.product[g], out[g])
         for t in range(n_theta):
             for r in range(n_rho):
-                out[g, t, r] += by_rho[g, r] + by_theta[g, t]
+                out[g, t, r] += sums.by_rho[g, r] + sums.by_theta[g, t]
     return out
 
 
-@kernel
+@inner_kernel
+def _add_factored(
+    tables: ValueTables,
+    chosen: Ints,
+    beta: Floats,
+    theta: Floats,
+    gains: Floats,
+    plan_start: Ints,
+    rows: Ints,
+    group: Ints,
+    sums: _Sums,
+    work: Floats,
+    left: Bools,
+) -> None:
+    """Add each decision to `sums`, or mark it as `left` if its weights do not factor safely."""
+    n_theta, n_rho = len(theta), len(tables.rho)
+    values, log_odds, odds, total = work[0], work[1], work[2], work[3, 0]
+    for k in range(len(rows)):
+        i, g = rows[k], group[k]
+        n, plans = fill_values(tables, i, values), gains[plan_start[i] : plan_start[i + 1]]
+        best = worst = plans[0] if len(plans) else 0.0
+        for gain in plans:
+            best, worst = max(best, gain), min(worst, gain)
+        # The normaliser lies between exp(-beta * theta * (best - worst)) and n.
+        reach = beta[i] * theta[-1] * (best - worst) + np.log(n)
+        if len(plans) > n or reach > _SAFE_LOG:
+            left[k] = True
+            continue
+        if sums.spent[g] + reach > _SAFE_LOG:
+            _take_logs(sums.product[g], sums.out[g])
+            sums.spent[g] = 0.0
+        sums.spent[g] += reach
+        relative_odds(values[:n], beta[i], log_odds, odds)
+        for r in range(n_rho):
+            sums.by_rho[g, r] += log_odds[chosen[i], r]
+        for t in range(n_theta) if len(plans) else range(n_theta, n_theta + 1):
+            for r in range(n_rho):
+                total[r] = 0.0
+            for a in range(n):
+                regret = beta[i] * theta[t] * (plans[a] - best) if len(plans) else 0.0
+                factor = exp_of_regret(regret)
+                for r in range(n_rho):
+                    total[r] += factor * odds[a, r]
+                if a == chosen[i] and len(plans):
+                    sums.by_theta[g, t] += regret
+            for r in range(n_rho):
+                sums.product[g, t, r] *= total[r]
+
+
+@inner_kernel
 def _take_logs(product: Floats, out: Floats) -> None:
     """Divide the likelihood by the normalisers gathered so far, and start them afresh."""
     n_theta, n_rho = out.shape
     for t in range(n_theta):
         for r in range(n_rho):
             out[t, r] -= np.log(product[t, r] * product[n_theta, r])
-    product[:] = 1.0
+            product[t, r] = 1.0
+    for r in range(n_rho):
+        product[n_theta, r] = 1.0
 
 
 @kernel

@@ -19,7 +19,7 @@ def moments(probability: Floats, grid: Floats) -> tuple[Floats, Floats]:
 
 
 def quantile(probability: Floats, grid: Floats, level: float) -> Floats:
-    """Each point's mass is spread over its cell, so that an interval can cover what lies between."""
+    """Each point's mass is spread over its cell, so an interval can cover what lies between."""
     cumulative = probability.cumsum(axis=1)
     cell, rows = (cumulative < level).sum(axis=1), np.arange(len(probability))
     beyond = (cumulative[rows, cell] - level) / probability[rows, cell]

@@ -57,7 +57,7 @@ class Watching(Settings):
     """
 
     watched: Share = 0.0
-    count: int = Field(1, ge=0, le=MAX_WITNESSES)
+    count: int = Field(default=1, ge=0, le=MAX_WITNESSES)
     pool: Literal["neighbours", "anyone"] = "neighbours"
     partner: Literal["when_watched", "always", "never"] = "when_watched"
     notice: Share = 1.0

@@ -48,7 +48,7 @@ class Network(Settings):
     """
 
     kind: Kind | None = None
-    degree: int = Field(6, ge=1)
+    degree: int = Field(default=6, ge=1)
     rewire: Share = 0.1
     between: Share = 0.3  # the share of an agent's ties that leave its group
     ties: tuple[tuple[Name, Name, Amount], ...] = ()
@@ -76,16 +76,19 @@ class Network(Settings):
         """The agents of the edge list, in order of appearance."""
         return list(dict.fromkeys(name for tie in self.ties for name in tie[:2]))
 
-    def check_size(self, n_agents: int) -> None:
+    def mean_degree(self, n_agents: int) -> float:
         degree = {"complete": n_agents - 1, "cycle": 2}.get(self.kind or "complete", self.degree)
-        n_ties = len(self.ties) or n_agents * min(degree, n_agents - 1)
+        return len(self.ties) / n_agents or min(degree, n_agents - 1)
+
+    def check_size(self, n_agents: int) -> None:
+        n_ties = round(n_agents * self.mean_degree(n_agents))
         if n_ties > MAX_TIES:
             raise ValueError(
                 f"network: {n_agents:,} agents would have about {n_ties:,} ties, past the limit "
                 f'of {MAX_TIES:,}. Use fewer agents, or a kind such as "watts_strogatz" with a '
                 "small degree."
             )
-        if self.kind == "random_regular" and degree < n_agents and n_agents * degree % 2:
+        if self.kind == "random_regular" and n_ties % 2:
             raise ValueError('network: "random_regular" needs an even degree or number of agents.')
 
     def draw(self, group: Ints, rng: np.random.Generator) -> list[tuple[int, int]]:
