@@ -28,6 +28,7 @@ _HOMES = {
     "open_run": "jobs.runs",
     "run": "jobs.run",
     "score_observers": "studies.recovery",
+    "serve_app": "app.server",
     "simulate": "jobs.simulate",
     "study": "jobs.study",
     "sweep": "jobs.sweep",

@@ -187,6 +187,21 @@ def sweep(
         raise typer.Exit(1)
 
 
+@cli.command()
+def app(
+    world: WorldName,
+    seed: Seed = None,
+    agents: Agents = None,
+    steps: Steps = None,
+    changes: Changes = None,
+    port: Annotated[int, Option(metavar="N", help="On loopback; 0 for any that is free.")] = 8765,
+    browser: Annotated[bool, Option(help="Open the page.")] = True,
+) -> None:
+    """Watch the inferred network grow beside the true one, in a browser."""
+    loaded = socialtom.load_world(world, seed=seed, agents=agents, steps=steps, set=_keys(changes))
+    socialtom.serve_app(loaded, port=port, browser=browser)
+
+
 def _keys(settings: list[str] | None, as_text: bool = False) -> dict[str, Any]:
     from socialtom.files.settings import parse_setting
 

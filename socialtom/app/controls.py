@@ -1,0 +1,33 @@
+"""The sliders that suit a world. Each is named by the key that `--set` would change."""
+
+from typing import Any
+
+from socialtom.worlds.world import World
+
+MAX_AGENTS = 500  # more can neither be told apart in the picture nor redrawn at every step
+MAX_GROUP_SLIDERS = 6
+
+
+def sliders(world: World) -> dict[str, dict[str, Any]]:
+    """`model_params` for SolaraViz. Each starts at the world's value, and reaches it."""
+    made = {}
+
+    def add(key: str, label: str, value: float, low: float, high: float, step: float = 1) -> None:
+        kind = "SliderInt" if isinstance(step, int) else "SliderFloat"
+        ends = {"min": min(low, value), "max": max(high, value), "step": step}
+        made[key] = {"type": kind, "label": label, "value": value, **ends}
+
+    watching, mixed = world.witnesses, 1 < len(world.groups) <= MAX_GROUP_SLIDERS
+    if world.groups and not world.network.ties:
+        add("agents", "Agents", world.n_agents, max(len(world.named), 4), 120)
+    add("steps", "Steps", world.steps, 1, 1000)
+    if world.beta.exact is not None:
+        add("beta", "Rationality", world.beta.exact, 0.1, 10, 0.1)
+    add("witnesses.watched", "Share watched", watching.watched, 0, 1, 0.05)
+    add("witnesses.count", "Bystanders", watching.count, 0, 10)
+    add("reputation.memory", "Memory", world.reputation.memory, 0, 1, 0.01)
+    for name, group in world.groups.items() if mixed else ():
+        if "." not in name:  # which no key can spell
+            add(f"groups.{name}.share", f"Share: {name:.16}", group.share, 0, 1, 0.05)
+    made["seed"] = {"type": "InputText", "label": "Seed", "value": str(world.seed)}
+    return made

@@ -1,0 +1,72 @@
+"""A society that is observed while it runs."""
+
+import threading
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from socialtom.app.controls import sliders
+from socialtom.errors import InputError
+from socialtom.jobs.observers import Assumptions, observe
+from socialtom.jobs.run import observers_for
+from socialtom.observers.inference import Inference
+from socialtom.society.model import Society
+from socialtom.studies.recovery import score_observers
+from socialtom.views.layout import network_layout
+from socialtom.worlds.truth import Truth
+from socialtom.worlds.world import World
+from socialtom.worlds.world_file import load_world
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One moment of a run. Before the first step, nothing is inferred."""
+
+    step: int
+    truth: Truth
+    inferences: dict[str, Inference]
+    scores: pd.DataFrame  # step, observer, r, rmse, coverage: of this frame and those before
+
+
+class LiveSociety(Society):
+    """`world`, with the value of each of its sliders as a keyword, as SolaraViz resets a model.
+
+    SolaraViz has no place for an error at a reset. So if the sliders make no valid world, this is
+    `world` as it came, and `problem` says why.
+    """
+
+    def __init__(self, world: World, **kwargs: Any) -> None:  # Mesa 3.3 looks for this very name
+        start = {key: slider["value"] for key, slider in sliders(world).items()}
+        moved = {key: kwargs[key] for key in start if kwargs.get(key, start[key]) != start[key]}
+        self.problem = ""
+        try:
+            world = load_world(world, set=moved)
+        except InputError as error:
+            self.problem = str(error)
+        super().__init__(world)
+        self.close()
+        # The cue observer would first have to be trained, on many other runs.
+        self.observers = [name for name in observers_for(world) if name != "cues"]
+        self.positions = network_layout(self.truth)
+        self.last_frame = Frame(0, self.truth, {}, pd.DataFrame())
+        self._lock = threading.Lock()  # the page plays in one thread, and may draw in another
+
+    def step(self) -> None:
+        with self._lock:
+            if self.running:  # SolaraViz takes a whole interval of steps without looking
+                super().step()
+
+    def frame(self) -> Frame:
+        """The truth now, and what each observer makes of the log so far."""
+        with self._lock:
+            if self.last_frame.step != self.clock:
+                self.close_chunk()
+                self.chunks = [pa.concat_tables(self.chunks).combine_chunks()]
+                log, truth = self.log, self.truth
+                found = {n: observe(n, log, Assumptions(), self.world) for n in self.observers}
+                scores = score_observers(found.values(), truth).assign(step=self.clock)
+                course = pd.concat([self.last_frame.scores, scores], ignore_index=True)
+                self.last_frame = Frame(self.clock, truth, found, course)
+            return self.last_frame

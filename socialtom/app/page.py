@@ -1,0 +1,102 @@
+"""The Solara components. Each browser tab has a society of its own."""
+
+import pandas as pd
+import solara
+from mesa.visualization import SolaraViz
+from mesa.visualization.utils import update_counter
+
+from socialtom.app import server
+from socialtom.app.controls import sliders
+from socialtom.app.live import Frame, LiveSociety
+from socialtom.app.pictures import course_picture, network_picture
+from socialtom.errors import InputError
+from socialtom.views import style
+
+KEY = (
+    f'Arrows go from actor to partner: <b style="color: {style.HELP}">helps</b> or '
+    f'<b style="color: {style.HINDER}">hinders</b>, wider with |rho| and fainter with doubt. '
+    f'A <b style="color: {style.IMAGE}">ring</b> is concern for one\'s image (theta). '
+    "The sliders take effect at Reset."
+)
+# SolaraViz gives a component half of its width and a fixed height, on one of several tabs.
+CSS = """
+.vue-grid-layout, .vue-grid-item { height: auto !important; width: 100% !important; }
+.vue-grid-item { position: static !important; transform: none !important; }
+.vue-resizable-handle, .vue-grid-placeholder, .v-tabs { display: none !important; }
+.live { max-width: 1500px; margin: auto; padding: 8px; }
+.live img { display: block; width: 100%; }
+.live .networks { display: grid; grid-template-columns: 1fr 1fr; gap: 4px 12px; }
+.live .networks img { height: max(54vh, 320px); object-fit: contain; background: white; }
+"""
+
+
+@solara.component
+def Page() -> None:
+    world = server.served
+    assert world is not None
+    society = solara.use_memo(lambda: LiveSociety(world), [])
+    solara.Title(f"socialtom: {world.name}")
+    solara.Style(CSS)
+    SolaraViz(
+        society,
+        components=[Networks],
+        model_params={"world": world, **sliders(world)},
+        name=f"socialtom: {world.name}",
+        play_interval=51,
+    )
+
+
+@solara.component
+def Networks(society: LiveSociety) -> None:
+    """The true network, the inferred one, and how each observer's scores have grown."""
+    update_counter.get()
+    picked = solara.use_reactive(society.observers[0])
+    frame, failure = _latest(society)
+    observer = picked.value if picked.value in society.observers else society.observers[0]
+    inference = frame.inferences.get(observer)
+    minds = _fingerprint(frame.truth.edges), _fingerprint(frame.truth.agents[["agent", "theta"]])
+    true = solara.use_memo(lambda: network_picture(society, frame.truth), [society, minds])
+    inferred = solara.use_memo(lambda: network_picture(society, inference), [frame, observer])
+    course = solara.use_memo(lambda: frame.step and course_picture(frame.scores), [frame])
+    world = society.world
+    with solara.Column(classes=["live"], gap="4px"):
+        if society.problem:
+            solara.Error(f"The sliders were not applied. {society.problem}")
+        if failure:
+            solara.Error(failure)
+        with solara.Row(justify="space-between", style="align-items: center"):
+            solara.Text(
+                f"{world.n_agents} agents, seed {world.seed}, step {frame.step} of {world.steps}",
+                classes=["status"],
+            )
+            solara.ToggleButtonsSingle(observer, society.observers, picked.set, dense=True)
+        with solara.Div(classes=["networks"]):
+            solara.Text("The true network", classes=["title"])
+            solara.Text(_verdict(frame, observer), classes=["title", "verdict"])
+            _picture(true, "the true network")
+            _picture(inferred, "the inferred network")
+        solara.HTML(unsafe_innerHTML=KEY, classes=["caption"])
+        if course:
+            _picture(course, "scores by step")
+
+
+def _latest(society: LiveSociety) -> tuple[Frame, str]:
+    try:
+        return society.frame(), ""
+    except InputError as error:  # as when the grids are past an observer's limits
+        return society.last_frame, str(error)
+
+
+def _verdict(frame: Frame, observer: str) -> str:
+    if not frame.step:
+        return "Inferred: nothing seen yet"
+    last = frame.scores[frame.scores["observer"] == observer].iloc[-1]
+    return f"Inferred ({observer}): r = {last['r']:.2f}, RMSE = {last['rmse']:.2f}"
+
+
+def _fingerprint(table: pd.DataFrame) -> bytes:
+    return pd.util.hash_pandas_object(table).to_numpy().tobytes()
+
+
+def _picture(url: str, description: str) -> None:
+    solara.v.Html(tag="img", attributes={"src": url, "alt": description})

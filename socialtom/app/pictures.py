@@ -1,0 +1,41 @@
+"""The page's pictures, as data URLs. Their margins are fixed, so that nothing jumps in play."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from socialtom.app.live import LiveSociety
+from socialtom.views import style
+from socialtom.views.network import plot_network
+from socialtom.views.sweep import SCORES
+from socialtom.worlds.rules import rho_grid
+
+
+def network_picture(society: LiveSociety, source: Any) -> str:
+    """The truth or an inference, in the same places and on the same scale. None has no ties."""
+    figure = style.new_figure((6.4, 6.0))
+    figure.set_layout_engine("none")
+    plot_network(
+        pd.DataFrame() if source is None else source,
+        figure.add_axes((0.01, 0.03, 0.98, 0.96)),
+        positions=society.positions,
+        scale=float(np.abs(rho_grid(society.world.grids.rho)).max()),
+        legend=False,
+    )
+    return style.data_url(style.png(figure, dpi=120))
+
+
+def course_picture(scores: pd.DataFrame) -> str:
+    """Each observer's r and RMSE at the steps that have been drawn."""
+    figure, panels = style.panels(2, size=(6.0, 2.1))
+    figure.set_layout_engine("none")
+    figure.subplots_adjust(left=0.06, right=0.985, bottom=0.22, top=0.95, wspace=0.15)
+    for score, ax in zip(("r", "rmse"), panels, strict=True):
+        for index, (name, own) in enumerate(scores.groupby("observer", sort=False)):
+            look = {"color": style.series_colour(index), "marker": "o", "markersize": 4}
+            ax.plot(own["step"], own[score], markevery=[-1], label=name, **look)
+        ax.set(xlabel="step", ylabel=SCORES[score], xlim=(0, max(10, 1.03 * scores["step"].max())))
+        ax.set_ylim(min(0, scores[score].min()), 1 if score == "r" else None)
+    panels[0].legend(loc="lower right", frameon=False, ncols=4)
+    return style.data_url(style.png(figure, dpi=120))
