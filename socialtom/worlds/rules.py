@@ -1,10 +1,10 @@
 """The public rules of a world: all that an observer may know besides the log."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, Field, PlainValidator, field_validator
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
@@ -12,7 +12,12 @@ from socialtom.files.settings import Settings
 
 MAX_GRID_POINTS = 1001
 MAX_PLANS = 4096
+MAX_DEPTH = 64
 MAX_MAGNITUDE = 1e12  # of a payoff, a grid point or beta: their products stay finite
+DEEP_MENUS_ONLY = (
+    "depth: above 1 is for menus alone, since an episode is planned with the actor's own payoff "
+    "at a weight of 1. A scene has a depth of its own, in its table of minds."
+)
 
 GridLike = str | Sequence[float] | Floats
 
@@ -59,6 +64,18 @@ def _not_zero(value: float) -> float:
     return value
 
 
+def _depth(given: Any) -> int | str:
+    if str(given) == "inf":
+        return "inf"
+    if str(given) not in map(str, range(1, MAX_DEPTH + 1)):
+        raise ValueError(
+            f'give a whole number from 1 to {MAX_DEPTH}, or "inf" for the fixed point; '
+            f"got {given!r:.60}."
+        )
+    return int(given)
+
+
+Depth = Annotated[int | Literal["inf"], PlainValidator(_depth)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
 Positive = Annotated[float, Field(le=MAX_MAGNITUDE), AfterValidator(_not_zero)]
@@ -89,7 +106,7 @@ class Reputation(Settings):
     meta_reward: Literal["mean", "helpful"] = "mean"
     judge: Literal["pair", "character"] = "pair"
     memory: Share = 1.0
-    lookahead: int = Field(1, ge=1, le=12)
+    lookahead: int = Field(default=1, ge=1, le=12)
     patience: Share = 1.0
 
     def check_plans(self, n_options: int) -> None:
@@ -107,3 +124,5 @@ class Rules(Settings):
     grids: Grids = Grids()
     reputation: Reputation = Reputation()
     beta: Positive | None = None
+    depth: Depth = 1
+    damping: Share = 0.5

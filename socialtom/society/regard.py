@@ -1,0 +1,71 @@
+"""The weights that the members of a deep world put on their own and their partners' payoffs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from socialtom.arrays import Floats
+from socialtom.errors import InputError
+from socialtom.minds.regard import RUNAWAY, SETTLED, Ties, weigh
+from socialtom.worlds.rules import DEEP_MENUS_ONLY
+
+if TYPE_CHECKING:
+    from socialtom.society.community import Community
+    from socialtom.society.member import Member
+
+MAX_WORK = 2e9  # crossings of a tie
+MOST_TERMS = 4000  # toward a fixed point
+_USUAL_TERMS = 200
+
+
+class Regard:
+    """`minds.regard` for a community. Every rho is read anew at the first choice of each step."""
+
+    def __init__(self, model: Community) -> None:
+        self.model = model
+        if model.episodes:
+            raise InputError(f"{model.world.name}: {DEEP_MENUS_ONLY}")
+        self._read: list[dict[str, float]] = []
+        self._refresh()
+
+    def weights(self, actor: Member, partner: Member) -> tuple[float, float]:
+        """`W[i, i]` and `W[i, j]`."""
+        if self._clock != self.model.clock:
+            self._refresh()
+        return self._own[actor.number], self._other[actor.number][partner.name]
+
+    def _refresh(self) -> None:
+        members, self._clock = self.model.members, self.model.clock
+        if [member.rho for member in members] == self._read:
+            return
+        number = {member.name: member.number for member in members}
+        pairs = np.array([(one.number, number[name]) for one in members for name in one.rho])
+        rho = np.array([value for member in members for value in member.rho.values()], float)
+        own, other = self._weigh(Ties.of(len(members), pairs), rho)
+        in_order = iter(other.tolist())
+        self._own = own.tolist()
+        self._other = [dict(zip(member.rho, in_order, strict=False)) for member in members]
+        self._read = [member.rho.copy() for member in members]
+
+    def _weigh(self, ties: Ties, rho: Floats) -> tuple[Floats, Floats]:
+        world = self.model.world
+        place = f"{world.name}: depth {world.depth} with damping {world.damping:g}"
+        terms, likely = (MOST_TERMS, _USUAL_TERMS) if world.depth == "inf" else (world.depth,) * 2
+        if (work := ties.work(likely)) > MAX_WORK:
+            raise InputError(
+                f"{place} would follow about {work:.1g} ties, past the limit of {MAX_WORK:.0g}. "
+                "Use less depth, fewer agents or a smaller degree."
+            )
+        own, other, last = weigh(ties, rho, terms, world.damping)
+        if world.depth == "inf" and last >= SETTLED:
+            safe = 0.99 / np.add.reduceat(np.append(np.abs(rho), 0), ties.start[:-1]).max()
+            raise InputError(
+                f"{place} has no fixed point at step {self._clock}: regard grows with each level "
+                "or hardly fades, since damping times the spectral radius of rho is not below "
+                f"0.99. Give a whole number for depth, or lower damping; {safe:.2g} is low enough."
+            )
+        if last > RUNAWAY:
+            raise InputError(f"{place} makes weights past {RUNAWAY:g}. Lower either.")
+        return own, other
