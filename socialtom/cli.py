@@ -32,6 +32,11 @@ Changes = Annotated[
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in the folder.")]
 Draw = Annotated[bool, Option(help="Write the pictures and the report.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Use this many local processes.")]
+Depth = Annotated[str, Option(metavar="D", help='Levels of regard within regard, or "inf".')]
+Damping = Annotated[
+    float | None, Option(metavar="G", help="Of each deeper level. Default: a run's, or 0.5.")
+]
+Effort = Annotated[float, Option(metavar="X", help="Above depth 1, sample X times as long.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster.")]
 
 
@@ -105,7 +110,7 @@ def infer(
     source: Annotated[Path, Argument(help="A run folder, or a choice log: CSV, .xlsx or Parquet.")],
     out: Out,
     observer: Annotated[
-        str, Option(metavar="NAME", help="nested, naive, cues or full_knowledge.")
+        str, Option(metavar="NAME", help="nested, naive, cues, tracking or full_knowledge.")
     ] = "nested",
     beta: Annotated[
         str | None,
@@ -124,6 +129,14 @@ def infer(
     reputation: Annotated[
         list[str] | None, Option(metavar="KEY=VALUE", help="How witnesses judge, as in memory=0.9.")
     ] = None,
+    rate: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE", help="Fix a rate of change for tracking, as in drift=0.02."),
+    ] = None,
+    depth: Depth = "1",
+    damping: Damping = None,
+    effort: Effort = 1.0,
+    seed: Annotated[int, Option(metavar="N", help="Of the sampler, above depth 1.")] = 0,
     column: Annotated[
         list[str] | None, Option(metavar="OURS=YOURS", help="Map a header, as in actor=Subject.")
     ] = None,
@@ -142,6 +155,11 @@ def infer(
         theta=theta,
         prior=prior,
         reputation=_keys(reputation),
+        rates=_keys(rate),
+        depth=depth,
+        damping=damping,
+        effort=effort,
+        seed=seed,
         columns=_keys(column, as_text=True),
         draw=draw,
         workers=workers,

@@ -15,14 +15,16 @@ import pandas as pd
 import socialtom
 from socialtom.errors import InferenceWarning, InputError
 from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, claim, output_folder
+from socialtom.files.settings import check
 from socialtom.files.tables import write_csv
 from socialtom.jobs.engine import Engine, cores, engine
-from socialtom.jobs.observers import OBSERVERS, Assumptions, observe, one_of
+from socialtom.jobs.observers import DEEP_OBSERVERS, OBSERVERS, Assumptions, observe, one_of
 from socialtom.jobs.progress import say
 from socialtom.jobs.runs import Run, open_run
 from socialtom.logs.choices import read_choices
 from socialtom.logs.log import Log
 from socialtom.observers.blocks import Map
+from socialtom.observers.deep.observer import Sampling
 from socialtom.observers.inference import Inference, Observer
 from socialtom.worlds.rules import GridLike
 from socialtom.worlds.world import World
@@ -46,6 +48,11 @@ def infer(
     theta: GridLike | None = None,
     prior: str = "learned",
     reputation: Mapping[str, Any] | None = None,
+    rates: Mapping[str, float] | None = None,
+    depth: int | float | str = 1,
+    damping: float | None = None,
+    effort: float = 1.0,
+    seed: int = 0,
     columns: Mapping[str, str] | None = None,
     draw: bool = True,
     workers: int | None = None,
@@ -53,19 +60,28 @@ def infer(
     overwrite: bool = False,
     progress: bool = False,
 ) -> Inference:
-    """Who cares for whom, according to `observer`: "nested", "naive", "cues" or "full_knowledge".
+    """Who cares for whom, to `observer`: "nested", "naive", "cues", "tracking", "full_knowledge".
 
     `source` is a run, its folder, a `Society`, or a choice log as a file or a DataFrame, whose
     headers `columns` can map. `beta` is a number or "infer". `rho` and `theta` are grids, as
     "LOW:HIGH:N". `prior` is "learned" from the population, or "uniform". `reputation` holds keys
-    of a world's table of that name. What is not given comes from a run's world.
+    of a world's table of that name. What is not given comes from a run's world. `rates` fixes some
+    of the tracking observer's "drift", "flip", "jump" and "renewal"; it learns the rest.
+
+    `depth` is that of regard within regard, or "inf". Above 1 the network is sampled, from `seed`
+    and for a time in proportion to `effort`.
 
     With `out`, the tables are written to that folder, and so are the pictures if `draw`. The work
     is split by actor: over threads, or `workers` processes, or the Dask cluster at `scheduler`.
     """
-    assumed = Assumptions(beta, rho, theta, prior, reputation)
+    deep = {"depth": depth, "damping": damping, "effort": effort, "seed": seed}
+    assumed = Assumptions(
+        beta, rho, theta, prior, reputation, rates, check(Sampling, deep, "infer")
+    )
     if isinstance(observer, str):
         one_of("observer", observer, OBSERVERS)
+    if assumed.sampling.depth != 1 and observer not in DEEP_OBSERVERS:
+        raise InputError("depth: above 1 is for the nested and the naive observer.")
     log, world = read_source(source, columns)
     if out is not None and Path(out).exists() and not _same_folder(log.name, Path(out)):
         claim(Path(out), RESULT_FILES, overwrite)
@@ -132,6 +148,8 @@ def write_results(
     main = inferences[0]
     write_csv(main.edges, folder / "edges.csv")
     write_csv(main.agents, folder / "agents.csv")
+    for tracked in [each.history for each in inferences if each.history is not None][:1]:
+        write_csv(tracked, folder / "history.csv")
     if scores is not None:
         write_csv(scores, folder / "scores.csv")
     record = {"socialtom": socialtom.__version__, "observer": main.observer}

@@ -1,7 +1,7 @@
 """Observers by name, with the defaults that suit a run or a choice log."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,15 +12,19 @@ from socialtom.files.settings import check
 from socialtom.logs.log import Log
 from socialtom.observers.blocks import Map, Survey
 from socialtom.observers.cues import CueObserver
+from socialtom.observers.deep.observer import DeepObserver, Sampling
 from socialtom.observers.exact import ExactObserver
 from socialtom.observers.inference import Inference
 from socialtom.observers.likelihood import Hypotheses
+from socialtom.observers.motion import Rates
+from socialtom.observers.tracking import TrackingObserver
 from socialtom.society.lessons import other_runs, rehearsals
 from socialtom.worlds.rules import GridLike, Reputation, Rules, rho_grid, theta_grid
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import WorldLike, load_world
 
-OBSERVERS = ("nested", "naive", "cues", "full_knowledge")
+OBSERVERS = ("nested", "naive", "cues", "tracking", "depth_1", "full_knowledge")
+DEEP_OBSERVERS = ("nested", "naive")  # "depth_1" is the nested one, whatever the depth
 PRIORS = ("learned", "uniform")
 CHOICE_LOG_RHO = "-2:2:41"
 CHOICE_LOG_THETA = np.linspace(0, 2, 9)  # times the stakes
@@ -36,6 +40,8 @@ class Assumptions:
     theta: GridLike | None = None
     prior: str = "learned"
     reputation: Mapping[str, Any] | None = None
+    rates: Mapping[str, float] | None = None
+    sampling: Sampling = field(default_factory=Sampling)
 
     def __post_init__(self) -> None:
         one_of("prior", self.prior, PRIORS)
@@ -46,6 +52,7 @@ class Assumptions:
         if self.theta is not None:
             theta_grid(self.theta)
         check(Reputation, self.reputation or {}, "reputation")
+        check(Rates, self.rates or {}, "rates")
 
     def beta_for(self, log: Log) -> float | None:
         if self.beta is None:
@@ -78,17 +85,30 @@ def observe(
 ) -> Inference:
     """What the observer called `name` makes of `log`. Only the cues use `world`, to train on."""
     one_of("observer", name, OBSERVERS)
+    if assumed.rates and name != "tracking":
+        raise InputError(
+            f"rates: are for the tracking observer. To the {name} one, minds are fixed."
+        )
     if name == "cues":
         return _cues(log, assumed, world).observe(log, map)
     if name == "full_knowledge":
         log = _all_seeing(log)
     survey = Survey.of(log)
+    return inverse_planner(name, survey, assumed).read(survey, map)
+
+
+def inverse_planner(name: str, survey: Survey, assumed: Assumptions) -> ExactObserver:
+    """The observer called `name`, which is not the cues, set up for the log in `survey`."""
     hypotheses = assumed.hypotheses(survey)
     if name == "naive":
         hypotheses = replace(hypotheses, theta=np.zeros(1))
     learns = assumed.prior == "learned"
-    observer = ExactObserver(name, hypotheses, assumed.beta_for(log), survey.stake, learns)
-    return observer.read(survey, map)
+    given = name, hypotheses, assumed.beta_for(survey.log), survey.stake, learns
+    if name == "tracking":
+        return TrackingObserver(*given, assumed.rates or {})
+    if name in DEEP_OBSERVERS and assumed.sampling.depth != 1:
+        return DeepObserver(*given, assumed.sampling)
+    return ExactObserver(*given)
 
 
 def train_cues(world: WorldLike, **changes: Any) -> CueObserver:

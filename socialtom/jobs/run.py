@@ -13,6 +13,7 @@ from socialtom.jobs.observers import OBSERVERS, Assumptions, observe, one_of
 from socialtom.jobs.progress import say
 from socialtom.jobs.runs import Run
 from socialtom.jobs.simulate import simulate
+from socialtom.observers.deep.observer import Sampling
 from socialtom.observers.inference import Inference
 from socialtom.studies.recovery import score_observers
 from socialtom.worlds.world import World
@@ -28,7 +29,7 @@ class Result(Run):
 
     @property
     def inference(self) -> Inference:
-        """That of the first observer, which by default is the nested one."""
+        """That of the first observer: by default the nested one or, if minds change, tracking."""
         return next(iter(self.inferences.values()))
 
     @property
@@ -52,7 +53,16 @@ class Result(Run):
 
 def observers_for(world: World) -> list[str]:
     """The observers that it makes sense to compare in `world`."""
-    return ["nested", "naive", "cues", *(["full_knowledge"] if world.errands else [])]
+    first = ["tracking"] if world.changes else []
+    shallow = ["depth_1"] if world.depth != 1 else []
+    return [
+        *first,
+        "nested",
+        *shallow,
+        "naive",
+        "cues",
+        *(["full_knowledge"] if world.errands else []),
+    ]
 
 
 def run(
@@ -79,12 +89,12 @@ def run(
         one_of("observer", name, OBSERVERS)
     if out is not None and Path(out).exists():
         claim(Path(out), INFERENCE_FILES, overwrite)
-    inferences = {}
+    inferences, assumed = {}, Assumptions(sampling=Sampling(depth=world.depth))
     with spread(workers, None) as map_:
         simulated = simulate(world, out, overwrite=overwrite, progress=progress)
         for name in names:
             say(f"inferring: {name}", progress)
-            inferences[name] = observe(name, simulated.log, Assumptions(), world, map_)
+            inferences[name] = observe(name, simulated.log, assumed, world, map_)
     truth, found = simulated.truth, list(inferences.values())
     scores = score_observers(found, truth)
     with results_folder(out, overwrite) as folder:

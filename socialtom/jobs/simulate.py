@@ -17,6 +17,7 @@ from socialtom.files.output import RESULT_FILES, claim, remove, whole_file
 from socialtom.jobs.progress import counted
 from socialtom.jobs.runs import Run, open_run, read_record, write_record
 from socialtom.logs.store import MANIFEST, Store
+from socialtom.worlds.truth import HISTORY
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import WorldLike, load_world
 
@@ -77,15 +78,24 @@ def _society(world: World) -> Society:
 
 
 def _in_memory(world: World, progress: bool) -> Run:
-    if world.n_agents * world.steps > MAX_IN_MEMORY:
+    if world.n_agents * world.steps * (1 + _history_load(world)) > MAX_IN_MEMORY:
+        what = "encounters, counting changes of mind," if world.changes else "encounters"
         raise InputError(
-            f"{world.name}: more than {MAX_IN_MEMORY:,} encounters do not fit in memory. "
+            f"{world.name}: more than {MAX_IN_MEMORY:,} {what} do not fit in memory. "
             "Give a folder to write them to."
         )
     with closing(_society(world)) as society:
         for _ in counted(range(world.steps), "simulating", "step", progress):
             society.step()
         return Run(world, society.log, society.truth)
+
+
+def _history_load(world: World) -> float:
+    """The memory that changes of mind take, in units of the log's. Five rows equal an encounter."""
+    moving = world.change.flip + (world.change.drift > 0)
+    if world.evolution:
+        moving += world.evolution.share / world.evolution.every
+    return min(moving, 1) * world.network.mean_degree(world.n_agents) / 5
 
 
 def _holds(folder: Path, world: World) -> bool:
@@ -102,6 +112,8 @@ def _continue(society: Society, folder: Path, store: Store, progress: bool) -> N
     if saved and saved["counts"][0] in [part.steps for part in store.manifest.parts]:
         society.restore(saved)
     store.rewind(society.clock)
+    if society.changes:
+        society.changes.keep_in(folder / "truth" / HISTORY, society.clock)
     last, unsaved = society.world.steps, 0
     for step in counted(range(society.clock + 1, last + 1), "simulating", "step", progress):
         society.step()

@@ -11,6 +11,7 @@ states that it may lead to do:
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field
 
 from socialtom.arrays import Floats, Ints
@@ -19,7 +20,7 @@ from socialtom.minds.choice import log_policy, log_total
 from socialtom.minds.social import Motive
 from socialtom.minds.witnesses import Witnesses
 from socialtom.worlds.joint import Tables
-from socialtom.worlds.levels import RHO_GRID, Rho, Values
+from socialtom.worlds.levels import RHO_GRID, ActorLevel, Minds, Rho, Values
 from socialtom.worlds.rules import MAX_GRID_POINTS, Reputation
 from socialtom.worlds.scene import ACTOR, PARTNER
 
@@ -31,6 +32,16 @@ class Witness(Settings):
 
     rho: Annotated[Values[Rho], Field(min_length=2, max_length=MAX_GRID_POINTS)] = RHO_GRID
     meta_reward: Literal["mean", "helpful"] = "mean"
+    level: ActorLevel | None = None  # that it takes the actor to be at; by default the true one
+    matters_to: Literal["anyone", "helpers"] = "anyone"  # "helpers": only if rho is above 0
+
+    def imagined(self, minds: Minds) -> Minds:
+        """The types of mind that it assumes, when the true ones are `minds`."""
+        return minds if self.level is None else minds.replace(level=self.level)
+
+    def concern(self, rho: ArrayLike) -> Floats:
+        """For an actor with each rho, 1 if it cares what the witness thinks, and otherwise 0."""
+        return (np.greater(rho, 0) | (self.matters_to == "anyone")).astype(float)
 
     @property
     def motives(self) -> list[Motive]:
@@ -59,7 +70,7 @@ class Watcher:
     """A witness's belief as a scene goes on. `values` are `(n_rho, n_actions)`, for its motives."""
 
     def __init__(self, witness: Witness, beta: float) -> None:
-        self.motives, self._beta = witness.motives, beta
+        self._beta = beta
         judging = Reputation(meta_reward=witness.meta_reward)
         self._beliefs = Witnesses(3, np.array(witness.rho), judging)
 

@@ -20,9 +20,10 @@ from socialtom.planning.solver import evaluate
 from socialtom.worlds.game import Playable, tabulate
 from socialtom.worlds.joint import State, Tables, goal_index
 from socialtom.worlds.levels import Amount, Positive, Rho
+from socialtom.worlds.moves import MAX_MOVES
 from socialtom.worlds.scene import ACTOR, Scene
 from socialtom.worlds.scene_tables import tables_alone
-from socialtom.worlds.trajectory import MAX_MOVES, Trajectory
+from socialtom.worlds.trajectory import Trajectory
 
 DEFAULT_STEPS = 50
 
@@ -63,32 +64,33 @@ def play(
     """
     given = {"rho": rho, "cost": cost, "reward": reward, "reach": reach, "beta": beta}
     given |= {"theta": theta, "witness": witness or {}, "steps": steps}  # type: ignore[dict-item]
-    settings = check(_Play, given, "play")
+    onlooker = check(_Play, given, "play").witness
     tables, rng = tabulate(game), np.random.default_rng(seed)
     wanted, types = goal_index(tables.goals, partner_goal), tables.minds.changed(minds, "play")
     actor, partner = Actor(tables, types), partner_mind(tables, types)
-    watcher = Watcher(settings.witness, beta) if theta else None
-    motives = [Motive(rho, cost, goal, reward, reach), *(watcher.motives if watcher else ())]
-    plan = actor.plans(motives)(wanted)
+    plan = actor.plans([Motive(rho, cost, goal, reward, reach)])(wanted)
+    if concern := theta * onlooker.concern(rho):
+        watcher, imagined = Watcher(onlooker, beta), Actor(tables, onlooker.imagined(types))
+        suspected = imagined.plans(onlooker.motives)(wanted)
+    everyone = [actor, partner, imagined] if concern else [actor, partner]
     if steps is None:
         steps = 2 * MAX_MOVES if ends_by_itself(tables) else DEFAULT_STEPS
-    visited = [draw_start(tables, wanted, rng)]
-    own, theirs = actor.start(), partner.start()
+    visited, memories = [draw_start(tables, wanted, rng)], [mind.start() for mind in everyone]
     actions: list[tuple[str, str]] = []
     actor_names, partner_names = tables.transitions.action_names
     while len(actions) < steps and not tables.over[wanted, visited[-1]]:
         state, here = visited[-1], np.array(visited[-1:])
-        values = plan(here, own[None])[:, 0]
-        if watcher:
-            outcomes = outcomes_of(tables, state)
-            values[0] += theta * watcher.gains(values[1:], outcomes)
-        action = draw(log_policy(values[0], beta), rng)
-        reply = draw(partner.log_policy(wanted, here, theirs[None])[0], rng)
-        visited.append(following := draw_next(tables, state, action, reply, rng))
+        values = plan(here, memories[0][None])[0, 0]
+        if concern:
+            judged = suspected(here, memories[2][None])[:, 0], outcomes_of(tables, state)
+            values += concern * watcher.gains(*judged)
+        action = draw(log_policy(values, beta), rng)
+        reply = draw(partner.log_policy(wanted, here, memories[1][None])[0], rng)
+        visited.append(draw_next(tables, state, action, reply, rng))
         actions.append((actor_names[action], partner_names[reply]))
-        own, theirs = actor.after(own, state, following), partner.after(theirs, state, following)
-        if watcher:
-            watcher.watch(values[1:], outcomes, following)
+        memories = [m.after(own, *visited[-2:]) for m, own in zip(everyone, memories, strict=True)]
+        if concern:
+            watcher.watch(*judged, visited[-1])
     return Trajectory(game, tables.transitions.states[visited].tolist(), tuple(actions))
 
 

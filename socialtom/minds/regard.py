@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import kernel
+from socialtom.compiled import inner_kernel, kernel
 
 LANES = 32  # actors whose walks are followed together, in one vectorised loop
 SETTLED = 1e-13  # walks that sum to less than this are not followed further
@@ -48,7 +48,7 @@ class Ties(NamedTuple):
         return total
 
 
-@kernel
+@inner_kernel
 def _set_out(first: int, walks: Floats, reached: Ints, marked: Bools) -> int:
     """Start a walk of no ties at each of the agents from `first`; return how many there are."""
     count = min(LANES, len(reached) - first)
@@ -59,7 +59,7 @@ def _set_out(first: int, walks: Floats, reached: Ints, marked: Bools) -> int:
     return count
 
 
-@kernel
+@inner_kernel
 def _extend(
     ties: Ties,
     rho: Floats,

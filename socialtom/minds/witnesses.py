@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from socialtom.arrays import Floats, Ints
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.minds.choice import normalise
 from socialtom.minds.reputation import (
     Beliefs,
     Judgement,
     mean_score,
+    mean_scores,
     option_gains,
     remembered,
     witness_choice,
@@ -92,6 +93,20 @@ class Witnesses:
     def impression(self, witness: int, actor: int, partner: int, step: int) -> float:
         """The mean of that belief."""
         return mean_score(self._log_weight(witness, actor, partner, step), self.rho)
+
+    def subjects(self) -> tuple[Ints, ...]:
+        """The witness, the actor and the partner of each belief. For character, the actor twice."""
+        keys = np.fromiter(self._rows, np.int64, len(self))
+        actor, partner, witness = np.unravel_index(keys, (self.n_agents,) * 3)
+        return witness, actor, partner
+
+    def updated_at(self, step: int) -> Bools:
+        """Which of the `subjects` were last seen or heard of in `step`."""
+        return self._beliefs.last_seen[1 : len(self) + 1] == step
+
+    def impressions(self, subjects: Ints, step: int) -> Floats:
+        """The `impression` of each of some `subjects`."""
+        return mean_scores(self._beliefs, subjects + 1, step, self.judgement.memory, self.rho)
 
     def snapshot(self) -> dict[str, Floats | Ints]:
         used = len(self._rows) + 1

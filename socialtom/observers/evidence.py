@@ -8,6 +8,7 @@ around one over the stakes, and closes in on where the actor's likelihood lies.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -38,15 +39,30 @@ class Prior:
         grids = (hypotheses.rho, hypotheses.theta, DOUBLINGS)
         return cls(*(np.full(len(grid), 1 / len(grid)) for grid in grids))
 
+    @classmethod
+    def from_counts(cls, rho: Floats, theta: Floats, beta: Floats) -> "Prior":
+        """One round of learning, from the sums of the pairs' and the actors' posteriors.
+
+        The prior of rho is smoothed, less as the population grows, or it would end as a few
+        spikes. That of theta is not, since a spike at 0 is to be expected.
+        """
+        place = np.linspace(0, 1, len(rho))
+        blur = np.exp(-0.5 * ((place[:, None] - place) / (0.12 * max(rho.sum(), 1) ** -0.2)) ** 2)
+        blur /= blur.sum(axis=1, keepdims=True)
+        rho = np.einsum("r,rs->s", rho, blur) + _IMAGINED_PAIRS / len(rho)
+        theta, beta = theta + _IMAGINED_ACTORS / len(theta), beta + _IMAGINED_ACTORS / len(beta)
+        return cls(*(counts / counts.sum() for counts in (rho, theta, beta)))
+
 
 class Evidence:
     """Each pair's likelihood over beta, theta and rho."""
 
-    def __init__(self, decisions: Decisions, hypotheses: Hypotheses, n_betas: int) -> None:
+    def __init__(self, decisions: Decisions, hypotheses: Hypotheses, beta: float | None) -> None:
+        n_betas = 1 if beta else len(DOUBLINGS)
         self.pairs, self.owner = decisions.pairs, decisions.owner
         self.first_pair = decisions.first_pair
         self.n = np.bincount(decisions.pair)
-        self.beta = np.ones((len(self.first_pair), n_betas))
+        self.beta = np.full((len(self.first_pair), n_betas), beta or 1.0)
         self.doubling = np.zeros_like(self.beta)  # where each beta lies among `DOUBLINGS`
         # The likelihood is `scaled * exp(shift)`, and the largest along rho of `scaled` is 1.
         self.shift = np.zeros((len(self.pairs), n_betas, len(hypotheses.theta)))
@@ -57,21 +73,22 @@ class Evidence:
         cls, hypotheses: Hypotheses, beta: float | None, stake: float, decisions: Decisions
     ) -> "Evidence":
         """The evidence in `decisions`, at one `beta` or, if that is None, at a grid of them."""
-        likelihood = Likelihood(decisions, hypotheses)
-        evidence = cls(decisions, hypotheses, 1 if beta else len(DOUBLINGS))
-        unsettled = np.ones(len(evidence.beta), bool)
-        if beta:
-            evidence.beta[:] = beta
-            evidence._fill(likelihood, unsettled)
-            return evidence
-        evidence.doubling[:] = DOUBLINGS
+        return cls(decisions, hypotheses, beta).weigh(Likelihood(decisions, hypotheses), stake)
+
+    def weigh(self, likelihood: Likelihood, stake: float) -> Self:
+        """Read the decisions: once if beta is known, and otherwise on ever finer grids of it."""
+        unsettled = np.ones(len(self.beta), bool)
+        if self.beta.shape[1] == 1:
+            self._fill(likelihood, unsettled)
+            return self
+        self.doubling[:] = DOUBLINGS
         for zoom in range(_MAX_ZOOMS + 1):
             if zoom:
-                unsettled = evidence._close_in(Prior.uniform(hypotheses), always=zoom == 1)
+                unsettled = self._close_in(Prior.uniform(likelihood.hypotheses), always=zoom == 1)
             if unsettled.any():
-                evidence.beta = 2**evidence.doubling / stake
-                evidence._fill(likelihood, unsettled)
-        return evidence
+                self.beta = 2**self.doubling / stake
+                self._fill(likelihood, unsettled)
+        return self
 
     def set(self, pairs: Ints, at: int | slice, log_likelihood: Floats) -> None:
         """Store some pairs' log likelihood for the beta numbered `at`."""
@@ -93,14 +110,17 @@ class Evidence:
         """`(n_actors, n_betas, n_knots)` the weight of each of `DOUBLINGS` in each beta's prior."""
         return np.maximum(1 - np.abs(self.doubling[..., None] - DOUBLINGS), 0)
 
+    def beta_prior(self, prior: Prior) -> Floats:
+        """`(n_actors, n_betas)` the prior mass that each beta stands for."""
+        if self.beta.shape[1] == 1:
+            return np.ones_like(self.beta)
+        spacing = self.doubling[:, 1:2] - self.doubling[:, :1]
+        return spacing * np.interp(self.doubling, DOUBLINGS, prior.beta)
+
     def _joint(self, prior: Prior) -> tuple[Floats, Floats]:
         marginal = np.einsum("pbtr,r->pbt", self.scaled, prior.rho)
         by_actor = np.add.reduceat(np.log(marginal) + self.shift, self.first_pair)
-        of_beta = np.ones_like(self.beta)
-        if self.beta.shape[1] > 1:
-            spacing = self.doubling[:, 1:2] - self.doubling[:, :1]
-            of_beta = spacing * np.interp(self.doubling, DOUBLINGS, prior.beta)
-        return by_actor + np.log(of_beta[:, :, None] * prior.theta), marginal
+        return by_actor + np.log(self.beta_prior(prior)[:, :, None] * prior.theta), marginal
 
     def _fill(self, likelihood: Likelihood, actors: Bools) -> None:
         pair = likelihood.decisions.pair
@@ -125,28 +145,19 @@ class Evidence:
 
 
 def learn_prior(sample: Sequence[Evidence], hypotheses: Hypotheses) -> Prior:
-    """Empirical Bayes: the prior that is the mean of the posteriors it leads to, found by EM.
-
-    The prior of rho is smoothed at each round, less as the population grows, or it would end as
-    a few spikes. That of theta is not, since a spike at 0 is to be expected.
-    """
-    prior = even = Prior.uniform(hypotheses)
-    n_pairs = sum(len(evidence.pairs) for evidence in sample)
-    place = np.linspace(0, 1, len(hypotheses.rho))
-    blur = np.exp(-0.5 * ((place[:, None] - place) / (0.12 * max(n_pairs, 1) ** -0.2)) ** 2)
-    blur /= blur.sum(axis=1, keepdims=True)
+    """Empirical Bayes: the prior that is the mean of the posteriors it leads to, found by EM."""
+    prior = Prior.uniform(hypotheses)
     knots = [evidence.knots() for evidence in sample]
     for _ in range(_MAX_ROUNDS):
-        rho = _IMAGINED_PAIRS * even.rho
-        theta, beta = _IMAGINED_ACTORS * even.theta, _IMAGINED_ACTORS * even.beta
+        rho, theta, beta = (np.zeros_like(chances) for chances in vars(prior).values())
         for evidence, weights in zip(sample, knots, strict=True):
             of_pairs, minds = evidence.posterior(prior)
-            rho = rho + np.einsum("r,rs->s", of_pairs.sum(axis=0), blur)
+            rho = rho + of_pairs.sum(axis=0)
             theta = theta + minds.sum(axis=(0, 1))
             shares = weights * prior.beta
             shares /= shares.sum(axis=2, keepdims=True)
             beta = beta + np.einsum("ab,abk->k", minds.sum(axis=2), shares)
-        before, prior = prior, Prior(*(counts / counts.sum() for counts in (rho, theta, beta)))
+        before, prior = prior, Prior.from_counts(rho, theta, beta)
         if all(
             np.abs(now - vars(before)[key]).max() < _SETTLED for key, now in vars(prior).items()
         ):

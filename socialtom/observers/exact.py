@@ -22,7 +22,7 @@ SAMPLE_PAIRS = 4000  # the prior is learned from about this many, or from all if
 SAMPLE_CELLS = 4 * BLOCK_CELLS
 
 
-class _Found(NamedTuple):
+class Found(NamedTuple):
     """The posteriors of one block. The first three have a row per pair, the rest per actor."""
 
     pairs: Ints
@@ -45,36 +45,41 @@ class ExactObserver:
     stake: float  # sets the scale of an unknown beta
     learns_prior: bool
 
+    @property
+    def cells(self) -> int:
+        """How many hypotheses it holds about one pair."""
+        n_betas = 1 if self.beta else len(DOUBLINGS)
+        return len(self.hypotheses.rho) * len(self.hypotheses.theta) * n_betas
+
     def observe(self, log: Log, map: Map = map) -> Inference:
         return self.read(Survey.of(log), map)
 
     def read(self, survey: Survey, map: Map = map) -> Inference:
         hypotheses = self.hypotheses
         hypotheses.reputation.check_plans(survey.most_options)
-        cells = len(hypotheses.rho) * len(hypotheses.theta) * (1 if self.beta else len(DOUBLINGS))
-        n_blocks = survey.n_blocks(cells)
+        n_blocks = survey.n_blocks(self.cells)
         blocks = survey.blocks(n_blocks, hypotheses.grids)
         weigh = partial(Evidence.of, hypotheses, self.beta, self.stake)
         prior, found = Prior.uniform(hypotheses), []
         if self.learns_prior and n_blocks:
-            share = min(SAMPLE_PAIRS, SAMPLE_CELLS / cells) / survey.n_pairs
+            share = min(SAMPLE_PAIRS, SAMPLE_CELLS / self.cells) / survey.n_pairs
             sample = list(map(weigh, islice(blocks, int(np.ceil(share * n_blocks)))))
             prior = learn_prior(sample, hypotheses)
             while sample:
-                found.append(_conclude(prior, sample.pop()))
+                found.append(conclude(prior, sample.pop()))
         found += map(partial(_read_block, weigh, prior), blocks)
         return self._inference(survey, prior, self._join(found))
 
-    def _join(self, found: list[_Found]) -> _Found:
+    def _join(self, found: list[Found]) -> Found:
         none, rows = np.empty(0, np.int64), partial(np.empty, dtype=float)
         grids = (self.hypotheses.rho, self.hypotheses.theta, DOUBLINGS)
         rho, theta, knots = (rows((0, len(grid))) for grid in grids)
-        empty = _Found(none.reshape(0, 2), none, rho, none, theta, rows(0), rows(0), knots)
-        whole = _Found(*(np.concatenate(parts) for parts in zip(empty, *found, strict=True)))
+        empty = Found(none.reshape(0, 2), none, rho, none, theta, rows(0), rows(0), knots)
+        whole = Found(*(np.concatenate(parts) for parts in zip(empty, *found, strict=True)))
         by_pair, by_actor = np.lexsort(whole.pairs.T[::-1]), np.argsort(whole.actors)
-        return _Found(*(part[by_pair] for part in whole[:3]), *(p[by_actor] for p in whole[3:]))
+        return Found(*(part[by_pair] for part in whole[:3]), *(p[by_actor] for p in whole[3:]))
 
-    def _inference(self, survey: Survey, prior: Prior, found: _Found) -> Inference:
+    def _inference(self, survey: Survey, prior: Prior, found: Found) -> Inference:
         log, hypotheses = survey.log, self.hypotheses
         theta_mean, theta_sd = moments(found.theta, hypotheses.theta)
         agents = pd.DataFrame(
@@ -99,7 +104,7 @@ class ExactObserver:
             Replay(partial(trace, hypotheses, self.beta, self.stake, prior), hypotheses.grids),
         )
 
-    def _warnings(self, found: _Found) -> list[str]:
+    def _warnings(self, found: Found) -> list[str]:
         theta, of_all = self.hypotheses.theta, f"of {len(found.actors)} actors pile up at"
         warnings = rho_warnings(found.rho, self.hypotheses.rho)
         if count := piled_up(found.theta):
@@ -136,15 +141,15 @@ class ExactObserver:
         }
 
 
-def _read_block(weigh: Callable[[Decisions], Evidence], prior: Prior, block: Decisions) -> _Found:
-    return _conclude(prior, weigh(block))
+def _read_block(weigh: Callable[[Decisions], Evidence], prior: Prior, block: Decisions) -> Found:
+    return conclude(prior, weigh(block))
 
 
-def _conclude(prior: Prior, evidence: Evidence) -> _Found:
+def conclude(prior: Prior, evidence: Evidence) -> Found:
     rho, minds = evidence.posterior(prior)
     of_beta = minds.sum(axis=2)
     of_beta /= of_beta.sum(axis=1, keepdims=True)
-    return _Found(
+    return Found(
         evidence.pairs,
         evidence.n,
         rho,

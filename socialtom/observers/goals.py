@@ -157,10 +157,9 @@ class Evidence:
             for step, (outcomes, seen) in enumerate(self.watched):
                 gains[step, goal, kind] = watcher.gains(suspected[step, goal, kind], outcomes)
                 watcher.watch(suspected[step, goal, kind], outcomes, seen)
-        policies = (
-            log_policy(values + theta * gains[:, :, :, None], beta)
-            for theta in self.hypotheses.theta
-        )
+        concern = self.hypotheses.witness.concern([motive.rho for motive in self.motives])
+        standing = concern[:, None] * gains[:, :, :, None]
+        policies = (log_policy(values + t * standing, beta) for t in self.hypotheses.theta)
         fit = self.log_fit[:, :, :, None]
         return np.stack([log_total(policy + fit)[..., 0] for policy in policies], axis=3)
 
@@ -189,9 +188,9 @@ def weigh(
     visited, entries = trace(tables, trajectory, actions_seen=actions_seen)
     types, (motives, log_prior) = hypotheses.minds(tables), hypotheses.motives(tables)
     goal_prior, is_watched = hypotheses.partner_goals(tables), any(hypotheses.theta)
-    planned = motives + (hypotheses.witness.motives if is_watched else [])
+    suspected = hypotheses.witness.motives if is_watched else []
     n_actions, states = len(tables.transitions.action_names[0]), visited[:-1]
-    shape = len(entries), len(tables.goals), len(types), len(planned), n_actions
+    shape = len(entries), len(tables.goals), len(types), len(motives) + len(suspected), n_actions
     if (count := np.prod(shape) * len(hypotheses.beta) * len(hypotheses.theta)) > MAX_VALUES:
         raise InputError(
             f"steps x partner's goals x hypotheses x actions is {count:,}; the limit is "
@@ -205,7 +204,7 @@ def weigh(
         Actor(tables, minds)  # refuses one that is too large, before any is planned for
 
     @cache
-    def values(minds: Minds) -> Floats:
+    def values(minds: Minds, planned: tuple[Motive, ...]) -> Floats:
         actor = Actor(tables, minds)
         memories, batch = actor.follow(visited)[:-1], max(BATCH_VALUES // actor.n_plan_states, 1)
         found = np.zeros((len(states), len(tables.goals), len(planned), n_actions))
@@ -226,6 +225,10 @@ def weigh(
             found[:, goal] = step_fit(tables, goal, states, entries, policy)
         return found
 
+    def with_witness(minds: Minds) -> Floats:
+        imagined = values(hypotheses.witness.imagined(minds), tuple(suspected))
+        return np.concatenate([values(minds, tuple(motives)), imagined], axis=2)
+
     steps = zip(states, visited[1:], strict=True) if is_watched else ()
     return Evidence(
         hypotheses,
@@ -233,7 +236,7 @@ def weigh(
         motives,
         tables.goals,
         goal_prior[:, None] + log_prior,
-        np.stack(list(map(values, actors)), axis=2),
+        np.stack(list(map(with_witness, actors)), axis=2),
         np.stack(list(map(fits, partners)), axis=2),
         [(outcomes_of(tables, state), following) for state, following in steps],
     )

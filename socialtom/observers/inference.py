@@ -18,7 +18,7 @@ from socialtom.errors import InputError
 from socialtom.logs.log import Log
 from socialtom.observers.blocks import Map
 from socialtom.observers.decisions import Decisions
-from socialtom.observers.summaries import describe_rho, findings
+from socialtom.observers.summaries import describe_rho, findings, turns
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -40,6 +40,8 @@ class Replay:
 
     trace: Callable[[Decisions], Iterator[Floats]]
     grids: Sequence[Floats] = ()  # of rho, on which episodes must be planned
+    # `(n,)` the log probability of each choice, given the same actor's earlier ones
+    log_predictive: Callable[[Decisions], Floats] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +87,15 @@ class Inference:
     settings: Mapping[str, Any]  # all that it takes to repeat this, as plain JSON values
     again: Callable[[Log], Inference]  # the same observer, on another log
     replay: Replay | None = None
+    history: pd.DataFrame | None = None  # `step` and the columns of `edges`, if rho may change
 
     def __repr__(self) -> str:
         return f"<Inference: the {self.observer} observer on {len(self.edges):,} pairs>"
 
     def summary(self) -> str:
         """A few sentences on what was found."""
-        return findings(self.observer, self.edges, self.agents, self.settings)
+        found = findings(self.observer, self.edges, self.agents, self.settings)
+        return found if self.history is None else f"{found}\n{turns(self.history, self.settings)}"
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(self.summary())}</pre>{self.edges.round(3)._repr_html_()}"

@@ -96,3 +96,15 @@ def findings(
             f"Beta was inferred for each agent: median {agents['beta_mean'].median():.3g}."
         )
     return "\n".join(lines)
+
+
+def turns(history: pd.DataFrame, settings: Mapping[str, Any]) -> str:
+    """How fast minds were found to change, and how many relationships changed sign."""
+    low, high = INTERVAL
+    sure = history[~history["p_help"].between(low, high)]
+    signs = (sure["p_help"] > high).groupby([sure["actor"], sure["partner"]]).nunique()
+    rates = ", ".join(f"{name} {rate:.2g}" for name, rate in settings["rates"].items())
+    return (
+        f"{(signs > 1).sum():,} relationships were surely helpful at one time and surely hostile "
+        f"at another.\nRates of change per step: {rates}."
+    )

@@ -6,7 +6,7 @@ on simulated runs without it. `Society` is this as a Mesa model.
 
 import random
 from bisect import bisect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -21,8 +21,13 @@ from socialtom.logs.recorder import Row, to_table
 from socialtom.minds.episodes import State
 from socialtom.minds.witnesses import Witnesses
 from socialtom.minds.world_episodes import as_episode, episodes_of
+from socialtom.society.changes import Changes
+from socialtom.society.gossip import Grapevine
 from socialtom.society.member import Decision, Member
+from socialtom.society.partner_choice import Matchmaker
+from socialtom.society.regard import Regard
 from socialtom.worlds.encounters import Menu
+from socialtom.worlds.history import History
 from socialtom.worlds.population import draw_population
 from socialtom.worlds.rules import rho_grid
 from socialtom.worlds.truth import Truth
@@ -62,12 +67,22 @@ class Community:
         self._rows: list[Row] = []
         self._chances: dict[int, Floats] = {}
         self.members = self._populate(member)
+        self.regard = None if world.depth == 1 else Regard(self)
         self.witnesses = Witnesses(len(self.members), rho_grid(world.grids.rho), world.reputation)
+        everyone = self.members, self.witnesses
+        strength, talk = world.partner_choice.strength, world.gossip.chance
+        self.changes = Changes(world, *everyone) if world.changes else None
+        self._matchmaker = Matchmaker(strength, *everyone) if strength else None
+        self._grapevine = Grapevine(self.members, talk, world.witnesses.notice) if talk else None
 
     def step(self) -> None:
         """Give every agent, in random order, one encounter as the actor."""
         self.clock += 1
         self._reseed()
+        if self.changes:
+            self.changes.begin(self.clock, self.rng)
+        if self._matchmaker:
+            self._matchmaker.begin(self.clock)
         self.activate()
         if len(self._rows) >= CHUNK_ROWS:
             self.close_chunk()
@@ -93,9 +108,18 @@ class Community:
         if self.random.random() >= watching.watched:
             return [partner.number] if watching.partner == "always" else []
         pool = actor.partners if watching.pool == "neighbours" else self.members
-        drawn = self.random.sample(pool, min(watching.count + 2, len(pool)))
-        present = [one.number for one in drawn if one is not actor and one is not partner]
-        del present[watching.count :]
+        present, uniform, size = [], self.random.random, len(pool)
+        if size <= watching.count + 2:
+            drawn = self.random.sample(pool, size)
+            present = [one.number for one in drawn if one is not actor and one is not partner]
+            del present[watching.count :]
+        else:  # drawing again is much quicker than `sample`
+            missing = watching.count
+            while missing:
+                one = pool[int(uniform() * size)]
+                if one is not partner and one is not actor and one.number not in present:
+                    present.append(one.number)
+                    missing -= 1
         return present if watching.partner == "never" else [partner.number, *present]
 
     def reputation_gains(self, decision: Decision) -> Floats:
@@ -106,8 +130,7 @@ class Community:
             actor.beta,
             actor.number,
             decision.partner.number,
-            audience,
-            self._chances_of(len(audience)),
+            *self._expected(actor, audience),
             self.clock,
         )
 
@@ -119,13 +142,16 @@ class Community:
         actor.payoff += decision.actor_payoff.item(chosen)
         partner.payoff += decision.partner_payoff.item(chosen)
         notice = self.world.witnesses.notice
-        saw, suspected, chances = audience, None, None
-        if notice < 1 and audience:
+        saw, heard, suspected, chances = audience, None, None, None
+        if audience and (notice < 1 or self._grapevine):
+            suspected, chances = self._expected(actor, audience)
             saw = [one for one in audience if self.random.random() < notice]
-            suspected, chances = audience, self._chances_of(len(audience))
+            if self._grapevine:
+                heard = self._grapevine.spread(actor.number, saw, self.random)
         if saw:
+            knew = [*saw, *heard] if heard else saw
             self.witnesses.watch(
-                decision.values, actor.beta, chosen, actor.number, partner.number, saw, self.clock
+                decision.values, actor.beta, chosen, actor.number, partner.number, knew, self.clock
             )
         self._rows.append(
             Row(
@@ -137,7 +163,7 @@ class Community:
                 decision.partner_payoff,
                 chosen,
                 saw,
-                None,
+                heard,
                 suspected,
                 chances,
                 decision.scene,
@@ -165,6 +191,7 @@ class Community:
         return Truth(
             pd.DataFrame(edges, columns=["actor", "partner", "rho"]),
             pd.DataFrame(agents, columns=["agent", "theta", "beta", "group", "payoff"]),
+            self.changes.history() if self.changes else History(),
         )
 
     def close_chunk(self) -> None:
@@ -176,12 +203,15 @@ class Community:
     def snapshot(self) -> dict[str, np.ndarray]:
         """All that has changed since the start, but for the log."""
         return self.witnesses.snapshot() | {
+            **(self.changes.snapshot() if self.changes else {}),
             "counts": np.array([self.clock, self.n_events]),
             "payoff": np.array([member.payoff for member in self.members]),
         }
 
     def restore(self, saved: dict[str, np.ndarray]) -> None:
         self.witnesses.restore(saved)
+        if self.changes:
+            self.changes.restore(saved)
         self.clock, self.n_events = saved["counts"].tolist()
         for member, payoff in zip(self.members, saved["payoff"].tolist(), strict=True):
             member.payoff = payoff
@@ -205,6 +235,12 @@ class Community:
         values = np.ascontiguousarray(episode.values([state], self.witnesses.rho)[0], float)
         own, other = (np.asarray(payoffs, float) for payoffs in episode.payoffs(state))
         return Decision(actor, partner, audience, own, other, values, scene, state)
+
+    def _expected(self, actor: Member, audience: Sequence[int]) -> tuple[Sequence[int], Floats]:
+        """Those who, to the actor, may come to know of its choice, and the chance of each."""
+        if self._grapevine and self.world.gossip.anticipated:
+            return self._grapevine.reach(actor.number, audience)
+        return audience, self._chances_of(len(audience))
 
     def _chances_of(self, n_present: int) -> Floats:
         if n_present not in self._chances:

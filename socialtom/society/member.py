@@ -41,6 +41,7 @@ class Member:
     beta: float
     partners: list[Member]  # those whom it can meet
     payoff: float  # the sum of what its own and others' choices have brought it
+    appeal: list[float] | None = None  # the odds of picking each partner, if they are not even
 
     def __init__(self, model: Community) -> None:
         self.model = model
@@ -52,6 +53,8 @@ class Member:
             decision = self.model.resolve(decision, self.choose(decision))
 
     def pick_partner(self) -> Member:
+        if self.appeal is not None:
+            return self.model.random.choices(self.partners, self.appeal)[0]
         return self.partners[int(self.model.random.random() * len(self.partners))]
 
     def choose(self, decision: Decision) -> int:
@@ -68,6 +71,9 @@ class Member:
 
     def utility(self, decision: Decision) -> Floats:
         """Each option's worth to this actor, with its regard for the partner (14.26)."""
+        if self.model.regard is not None:
+            own, other = self.model.regard.weights(self, decision.partner)
+            return own * decision.actor_payoff + other * decision.partner_payoff
         rho = self.rho[decision.partner.name]
         if decision.scene is None:
             return decision.actor_payoff + rho * decision.partner_payoff

@@ -1,6 +1,5 @@
 """What each observer would answer in a study: every measure of every scenario, step by step."""
 
-import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,10 +25,6 @@ class Answers:
 
     goals: pd.DataFrame  # the chance of each goal of the actor
     measures: pd.DataFrame  # each measure that it can predict, on the scale of the ratings
-
-
-def settings_of(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
-    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
 
 
 def inverse_planning(
@@ -114,9 +109,11 @@ def simulated_cues(design: Design) -> dict[str, dict[str, Answers]]:
     episodes, goals, offered = [], [], {}
     for name, seen in design.trajectories.items():
         with located(design.place(name)):
-            prior = weigh(Trajectory(seen.game, seen.states[:1]), hypotheses).posterior(0.0)
+            prior = weigh(Trajectory(seen.game, seen.states[:1]), hypotheses).posterior(
+                hypotheses.beta
+            )
             offered[name] = prior.goal.columns
-            for goal, episode in _simulate(seen, prior, hypotheses.beta, each, rng):
+            for goal, episode in _simulate(seen, prior, hypotheses, each, rng):
                 goals.append(goal)
                 episodes.append(episode)
     covered = [
@@ -137,7 +134,11 @@ def simulated_cues(design: Design) -> dict[str, dict[str, Answers]]:
 
 
 def _simulate(
-    seen: Trajectory, prior: GoalPosterior, beta: float, count: int, rng: np.random.Generator
+    seen: Trajectory,
+    prior: GoalPosterior,
+    hypotheses: Hypotheses,
+    count: int,
+    rng: np.random.Generator,
 ) -> Iterable[tuple[str, Trajectory]]:
     # A partner cannot be played towards a goal on which it starts.
     log_prior = normalise(
@@ -151,7 +152,7 @@ def _simulate(
             seen.game,
             goal=goal if goal in seen.scene.object_cells else None,
             partner_goal=prior.partner_goals[wanted],
-            beta=beta,
+            witness=hypotheses.witness,
             steps=seen.n_steps,
             seed=rng,
             **motive,

@@ -48,6 +48,7 @@ def draw_population(world: World, rng: np.random.Generator) -> Population:
             for target in mind.toward
             if target in world.named
         ]
+        joined += [(number[turn.actor], number[turn.partner]) for turn in world.change.scheduled]
         ties = np.unique(np.vstack([joined, np.fliplr(joined)]), axis=0)
         regard = [_regard(layers[i], names[j], groups[j]) for i, j in ties.tolist()]
         rho = _draw(regard, rng, *rho_grid(world.grids.rho)[[0, -1]])

@@ -5,12 +5,12 @@ from string import ascii_uppercase
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import did_you_mean
 from socialtom.files.settings import Settings
-from socialtom.worlds.grid import MOVES, Cell, Grid, read_map
+from socialtom.worlds.grid import MOVES, Cell, Mapped
 from socialtom.worlds.levels import Amount, Minds, Positive
 
 # The columns of a state. Boulders' cells follow, then boxes', each in ascending order.
@@ -70,14 +70,13 @@ class Frame:
     held: Cell | None  # the box in the actor's hands
 
 
-class Scene(Settings):
+class Scene(Mapped):
     """A two-agent game on a grid that is drawn as text.
 
     In `map`, `.` is floor, `#` a wall, `a` and `p` where the actor and the partner may start, `o`
     a boulder, `x` a box, and a capital letter an object. `|` and `-` are walls between cells.
     """
 
-    map: str = Field(max_length=100_000)
     objects: dict[str, str] = Field(default_factory=dict)  # names for the capital letters
     terrain: dict[str, Positive] = Field(default_factory=dict)  # times the cost of moving onto it
     actor: Actor = Actor()
@@ -90,16 +89,8 @@ class Scene(Settings):
     first: Literal["actor", "partner"] = "actor"  # whose move takes effect first in a round
     grab: Literal["turn", "free"] = "turn"  # "free": part of the first move with the box
     drag_sideways: bool = False
-    discount: float | None = Field(
-        default=None, gt=0, le=1
-    )  # a round: 0.99, or 1 with a time limit
+    discount: float | None = Field(default=None, gt=0, le=1)  # a round: 0.99, or 1 if timed
     time_limit: int | None = Field(default=None, ge=1, le=10_000)  # in rounds
-
-    @field_validator("map")
-    @classmethod
-    def _check_map(cls, text: str) -> str:
-        read_map(text)
-        return text
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -123,17 +114,15 @@ class Scene(Settings):
         return self
 
     def _check_symbols(self) -> None:
-        shown = set("".join(self.grid.rows))
         reserved = {*".#|-+", *_SYMBOLS.values(), *ascii_uppercase}
         for symbol in self.terrain:
             if len(symbol) != 1 or symbol in reserved or symbol.isspace():
                 raise ValueError(f'terrain: "{symbol}" is not a free symbol, such as "~".')
-        for symbol in sorted(shown - (reserved - {"+"}) - set(self.terrain)):
-            raise ValueError(
-                f'map: unknown symbol "{symbol}" at {self.grid.find(symbol)[0]}. Use . # a p o x, '
-                "a capital letter for an object, or a symbol listed under terrain."
-            )
-        letters = shown & set(ascii_uppercase)
+        self.grid.refuse_unknown(
+            (reserved - {"+"}) | set(self.terrain),
+            "A map takes . # a p o x, a capital letter for an object, or a symbol under terrain.",
+        )
+        letters = self.grid.letters.keys()
         for letter in sorted(set(self.objects) - letters):
             raise ValueError(f'objects: "{letter}" is not a capital letter on the map.')
         names = self.object_cells.keys()
@@ -162,14 +151,9 @@ class Scene(Settings):
             raise ValueError(f"more boulders and boxes than the limit of {MAX_THINGS}.")
 
     @property
-    def grid(self) -> Grid:
-        return read_map(self.map)
-
-    @property
     def object_cells(self) -> dict[str, tuple[Cell, ...]]:
         """The cells of each object, by name, in the order of their letters."""
-        letters = sorted(set("".join(self.grid.rows)) & set(ascii_uppercase))
-        return {self.objects.get(letter, letter): self.grid.find(letter) for letter in letters}
+        return {self.objects.get(letter, letter): at for letter, at in self.grid.letters.items()}
 
     @property
     def partner_goals(self) -> tuple[str, ...]:

@@ -2,7 +2,6 @@
 
 import html
 import operator
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,16 +14,15 @@ from socialtom.errors import InputError
 from socialtom.worlds.game import Playable
 from socialtom.worlds.grid import OFFSETS
 from socialtom.worlds.joint import State, Tables
+from socialtom.worlds.moves import split_moves
 from socialtom.worlds.scene import ACTOR, HELD, PARTNER, TURN, Frame, Scene
 from socialtom.worlds.scene_tables import next_states, starts
 
-MAX_MOVES = 10_000
 ROLES = ("actor", "partner")
 
 _LETTERS = ".UDLR"
-_MOVE = re.compile(
-    r"(grab(?::[UDLR])?|release|pull:[UDLR]|[UDLR]\+[UDLR]|[UDLR.])([1-9][0-9]{0,5})?[\s,]*", re.I
-)
+_WORDS = r"grab(?::[UDLR])?|release|pull:[UDLR]|[UDLR]\+[UDLR]|[UDLR.]"
+_ADVICE = "Write U, D, L, R, a dot for no move, grab, grab:U, pull:U or release."
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,18 +121,8 @@ _STILL = _Move(".", (0, 0), "", 0)
 
 
 def _read_moves(text: str, role: str) -> list[_Move]:
-    if not isinstance(text, str):
-        raise InputError(f'{role}: moves are text, such as "R R U ."; got {text!r:.60}.')
     moves: list[_Move] = []
-    text, position = text.strip(), 0
-    while position < len(text):
-        found = _MOVE.match(text, position)
-        if found is None:
-            raise InputError(
-                f'{role}, move {len(moves) + 1}: cannot read "{text[position:].split()[0]:.20}". '
-                "Write U, D, L, R, a dot for no move, grab, grab:U, pull:U or release."
-            )
-        word, position = found[1], found.end()
+    for word in split_moves(text, _WORDS, role, _ADVICE):
         verb, _, letters = word.partition(":") if word[1:2].isalpha() else ("", "", word)
         sides = [_LETTERS.index(letter) for letter in letters.upper().replace("+", "")]
         if verb and role == "partner":
@@ -144,9 +132,7 @@ def _read_moves(text: str, role: str) -> list[_Move]:
         else:
             down, right = (sum(OFFSETS[side][axis] for side in sides) for axis in range(2))
             move = _Move(word, (down, right), verb.lower(), 0)
-        moves += [move] * int(found[2] or 1)
-        if len(moves) > MAX_MOVES:
-            raise InputError(f"{role}: more moves than the limit of {MAX_MOVES:,}.")
+        moves.append(move)
     return moves
 
 

@@ -8,7 +8,9 @@ from pydantic import Field, model_validator
 
 from socialtom.errors import did_you_mean
 from socialtom.files.settings import Settings
+from socialtom.worlds.change import Change, Evolution, Gossip, PartnerChoice, Reciprocity
 from socialtom.worlds.encounters import (
+    MAX_WITNESSES,
     ErrandEncounter,
     Menu,
     SceneEncounter,
@@ -16,7 +18,16 @@ from socialtom.worlds.encounters import (
     Watching,
     Weight,
 )
-from socialtom.worlds.rules import MAX_MAGNITUDE, Grids, Reputation, Rules, rho_grid
+from socialtom.worlds.rules import (
+    DEEP_MENUS_ONLY,
+    MAX_MAGNITUDE,
+    Depth,
+    Grids,
+    Reputation,
+    Rules,
+    Share,
+    rho_grid,
+)
 from socialtom.worlds.spread import Distribution, Spread, exactly
 from socialtom.worlds.ties import Name, Network
 
@@ -55,12 +66,19 @@ class World(Settings):
     steps: int = Field(100, ge=1)
     seed: int = Field(0, ge=0)
     beta: Spread = exactly(2)
+    depth: Depth = 1  # of regard within regard; see `minds.regard`
+    damping: Share = Rules().damping
     grids: Grids = Grids()
     reputation: Reputation = Reputation()
     groups: dict[Name, Group] = Field(default_factory=dict, max_length=MAX_GROUPS)
     named: dict[Name, Named] = Field(default_factory=dict)
     network: Network = Network()
     witnesses: Watching = Watching()
+    gossip: Gossip = Gossip()
+    partner_choice: PartnerChoice = PartnerChoice()
+    reciprocity: Reciprocity = Reciprocity()
+    change: Change = Change()
+    evolution: Evolution | None = None
     menus: dict[Name, Menu] = Field(default_factory=dict)
     scenes: dict[Name, SceneEncounter] = Field(default_factory=dict)
     errands: dict[Name, ErrandEncounter] = Field(default_factory=dict)
@@ -69,6 +87,12 @@ class World(Settings):
     @property
     def n_agents(self) -> int:
         return self.agents or len(self.network.names or self.named)
+
+    @property
+    def changes(self) -> bool:
+        """Whether anyone's rho or theta can change during a run."""
+        evolves = self.evolution is not None and self.evolution.share > 0
+        return evolves or self.reciprocity.rate > 0 or self.change != Change()
 
     @property
     def episodes(self) -> dict[str, EpisodeSpec]:
@@ -84,7 +108,13 @@ class World(Settings):
         if any(loose) or (not self.groups and len(self.named) < self.n_agents):
             betas.add(self.beta.exact)
         beta = betas.pop() if len(betas) == 1 else None
-        return Rules(grids=self.grids, reputation=self.reputation, beta=beta)
+        return Rules(
+            grids=self.grids,
+            reputation=self.reputation,
+            beta=beta,
+            depth=self.depth,
+            damping=self.damping,
+        )
 
     @property
     def tie_scale(self) -> float:
@@ -165,8 +195,33 @@ class World(Settings):
             raise ValueError("each menu, scene, errand and speech needs a name of its own.")
         if self.reputation.lookahead > 1 and self.episodes:
             raise ValueError("reputation.lookahead: above 1 is for worlds of menus alone.")
+        if self.depth != 1 and self.episodes:
+            raise ValueError(DEEP_MENUS_ONLY)
         for menu in self.menus.values():
             self.reputation.check_plans(len(menu.options))
+        return self
+
+    @model_validator(mode="after")
+    def _check_change(self) -> Self:
+        agents = dict.fromkeys(self.network.names or self.named)
+        listed = {tie[:2] for tie in self.network.ties}
+        low, high = rho_grid(self.grids.rho)[[0, -1]]
+        for number, turn in enumerate(self.change.scheduled, 1):
+            place = f"change.scheduled[{number}]"
+            for name in (turn.actor, turn.partner):
+                if name not in agents:
+                    hint = did_you_mean(name, agents)
+                    raise ValueError(f'{place}: "{name}" is neither named nor in an edge list.{hint}')
+            if listed and (turn.actor, turn.partner) not in listed:
+                raise ValueError(f'{place}: no tie runs from "{turn.actor}" to "{turn.partner}".')
+            if turn.rho is not None and not low <= turn.rho <= high:
+                raise ValueError(f"{place}.rho: lies outside the rho grid, {low:g} to {high:g}.")
+        reach = (self.witnesses.count + 1) * self.network.mean_degree(self.n_agents)
+        if self.gossip.chance and min(reach, self.n_agents - 1) > MAX_WITNESSES:
+            raise ValueError(
+                f"gossip: news of one choice could reach more than {MAX_WITNESSES:,} agents. "
+                "Use fewer witnesses, or a network of a smaller degree."
+            )
         return self
 
     def _minds(self) -> Iterator[tuple[str, Mind]]:

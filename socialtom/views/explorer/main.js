@@ -25,7 +25,7 @@ function viewText(all) {
   }
   if (state.witness === null) return `Name an agent under "Seen by". The ${state.layer.name} observer`;
   const name = data.names[state.witness];
-  if (!data.views[state.witness]) return `The page is too small to carry the view of ${name}`;
+  if (!data.views[state.witness]) return `The page cannot carry the view of ${name}`;
   return all.length ? `From only what ${name} saw` : `${name} saw no choice`;
 }
 

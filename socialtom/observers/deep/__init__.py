@@ -1,0 +1,1 @@
+"""The observer of regard within regard, which samples the whole network at once."""

@@ -1,0 +1,116 @@
+import inspect
+import subprocess
+import sys
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import socialtom as st
+from socialtom import views
+from socialtom.observers.retrace import retrace, witness_views
+
+pytestmark = pytest.mark.filterwarnings("ignore::socialtom.InferenceWarning")
+PAIR = ["actor", "partner"]
+
+
+def choices(*pairs):
+    rows = [(k, *pair, -kind, 3 * kind, kind) for k, pair in enumerate(pairs) for kind in (0, 1)]
+    columns = ["event", *PAIR, "actor_payoff", "partner_payoff", "chosen"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+@pytest.fixture(scope="module")
+def inference():
+    return st.infer(st.simulate("village", agents=10, steps=24, seed=1), prior="uniform")
+
+
+def test_snapshots_are_what_the_observer_would_have_concluded_by_then(inference):
+    actors = list(inference.agents["agent"][2:7])
+    snapshots = retrace(inference, actors, [0, 1, 9, 24]).snapshots
+    assert 0 not in snapshots["step"].to_numpy()
+    for step in 1, 9, 24:
+        then = inference.until(step).edges.query("actor in @actors")
+        found = snapshots[snapshots["step"] == step]
+        assert (
+            inference.edges[PAIR].iloc[found["edge"]].to_numpy().tolist()
+            == then[PAIR].to_numpy().tolist()
+        )
+        columns = ["n", "rho_mean", "p_help"]
+        assert found[columns].to_numpy() == pytest.approx(then[columns].to_numpy(), abs=1e-9)
+
+
+def test_the_moves_of_a_scene_are_one_encounter():
+    inference = st.infer(st.simulate("boulders", agents=6, steps=4), observer="naive")
+    met = retrace(inference, inference.log.agents, []).encounters
+    assert len(met) == inference.log.to_frame()["event"].nunique() < inference.edges["n"].sum()
+    last = met.groupby("edge").last()
+    assert last["n"].tolist() == inference.edges["n"].tolist()
+    assert last["rho_mean"].to_numpy() == pytest.approx(inference.edges["rho_mean"], abs=1e-9)
+
+
+def test_all_views_at_once_equal_each_on_its_own(inference):
+    witnesses = inference.log.agents[::4]
+    found = witness_views(inference, witnesses)
+    assert set(found["witness"]) == set(witnesses)
+    for witness, view in found.groupby("witness"):
+        view = view.drop(columns="witness").sort_values(PAIR, ignore_index=True)
+        pd.testing.assert_frame_equal(view, inference.seen_by(witness).edges, check_dtype=False)
+
+
+def test_a_run_leaves_its_pictures_and_a_graph_that_reads_back(tmp_path):
+    result = st.run("factions", tmp_path, agents=18, steps=30, observers=["naive"])
+    for name in "network", "matrix", "recovery":
+        assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+    graph = nx.read_graphml(tmp_path / "network.graphml")
+    read = nx.to_pandas_edgelist(graph, "actor", "partner").sort_values(PAIR, ignore_index=True)
+    pd.testing.assert_frame_equal(read[result.edges.columns], result.edges, check_dtype=False)
+    assert len({(node["x"], node["y"]) for node in graph.nodes.values()}) == 18
+    assert "<img" in result._repr_html_()
+
+
+def test_any_name_survives_in_graphml_and_one_choice_is_enough(tmp_path):
+    st.infer(choices(("<a>&\x07", "日本 $x_1$")), tmp_path, beta=1)
+    assert list(nx.read_graphml(tmp_path / "network.graphml").edges) == [
+        (r"<a>&\x07", "日本 $x_1$")
+    ]
+    assert "2 agents, 1 tie, 1 choice" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_same_inference_gives_the_same_page(tmp_path):
+    inference = st.infer(choices(("a", "b"), ("b", "c"), ("c", "a")), beta=1)
+    first, second = (views.write_report(inference, tmp_path / f"{k}.html") for k in "ab")
+    assert first.read_bytes() == second.read_bytes()
+
+
+def test_what_cannot_be_a_report_is_refused(tmp_path, inference):
+    with pytest.raises(st.InputError, match="expected an Inference"):
+        views.write_report(inference.edges, tmp_path / "a.html")
+    with pytest.raises(st.InputError, match="same log"):
+        views.write_report({"all": inference, "early": inference.until(2)}, tmp_path / "a.html")
+    with pytest.raises(st.InputError, match=r"must end in \.html"):
+        views.write_report(inference, tmp_path / "edges.csv")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_tie_and_a_timeline_end_on_the_whole_log(inference):
+    edge = inference.edges.iloc[0]
+    line = views.plot_tie(inference.course(edge["actor"], edge["partner"])).lines[0]
+    assert line.get_xydata()[-1] == pytest.approx([24, edge["rho_mean"]])
+    panels = views.plot_timeline(inference, [1, 24]).child_axes
+    assert [len(panel.collections[0].get_paths()) for panel in panels] == [10, len(inference.edges)]
+    assert np.array_equal(*(panel.get_xlim() for panel in panels))
+
+
+@pytest.mark.parametrize("part", ["views", "scenes", "preferences", "beliefs"])
+def test_every_public_plot_takes_an_axes(part):
+    module = getattr(st, part)
+    plots = [name for name in module.__all__ if name.startswith(("plot_", "draw_"))]
+    assert plots
+    assert [n for n in plots if "ax" not in inspect.signature(getattr(module, n)).parameters] == []
+
+
+def test_importing_the_views_loads_no_plotting_library():
+    code = "import sys, socialtom.views.report; print({'matplotlib', 'bokeh'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
