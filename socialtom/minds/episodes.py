@@ -8,6 +8,7 @@ import numpy as np
 from socialtom.arrays import Floats
 
 State = tuple[int, ...]
+STATES_KEPT = 50_000  # in each cache of what was worked out for a state
 
 
 class Episode(Protocol):

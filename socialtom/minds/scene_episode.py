@@ -1,15 +1,17 @@
 """A scene or a Python game as an encounter in a population."""
 
+from bisect import bisect
 from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
-from socialtom.minds.choice import draw
-from socialtom.minds.episodes import State
+from socialtom.minds.episodes import STATES_KEPT, State
 from socialtom.minds.levels import Actor, Plan, partner_mind
-from socialtom.minds.play import draw_next, draw_start
+from socialtom.minds.play import draw_start
 from socialtom.minds.social import Motive, actor_side
 from socialtom.planning.responses import side_of, still_policy
 from socialtom.worlds.game import Playable, tabulate
@@ -20,6 +22,14 @@ GRIDS_KEPT = 2
 MAX_DRAWS = 10_000
 # A log belief is written as a whole number of these units, and no lower than this.
 BELIEF_UNIT, LEAST_LOG_BELIEF = 1e-6, -2000.0
+
+
+class _Place(NamedTuple):
+    """A state as the tables know it."""
+
+    goal: int
+    row: int
+    memory: tuple[float, ...]  # the actor's, then the partner's
 
 
 class SceneEpisode:
@@ -41,6 +51,9 @@ class SceneEpisode:
         self._decides = (tables.transitions.allowed[ACTOR].sum(axis=1) > 1) & ~tables.over
         self._plans: dict[bytes, Callable[[int], Plan]] = {}
         self._payoffs: dict[int, Floats] = {}
+        self._first_memory = *self._actor.start(), *self._partner.start()
+        for name in ("_outcomes", "_after", "_place_of"):  # a population meets each many times
+            setattr(self, name, lru_cache(STATES_KEPT)(getattr(self, name)))
 
     @property
     def options(self) -> tuple[str, ...]:
@@ -50,8 +63,7 @@ class SceneEpisode:
         for _ in range(MAX_DRAWS):
             goal = int(rng.integers(len(self._goals)))
             index = draw_start(self._tables, goal, rng)
-            memory = np.concatenate([self._actor.start(), self._partner.start()])
-            state = self._next_decision(goal, index, memory, None, rng)
+            state = self._next_decision(_Place(goal, index, self._first_memory), None, rng)
             if state is not None:
                 return state
         raise InputError("the game ends before the actor has any choice to make.")
@@ -73,35 +85,54 @@ class SceneEpisode:
 
         In a game with no routes, the second is a level-0 partner's expected reward for the step.
         """
-        (goal,), (index,), _ = self._locate([state])
+        goal, index, _ = self._place_of(state)
         if goal not in self._payoffs:
             self._payoffs[goal] = self._plain_effects(goal)
         return self._payoffs[goal][0, index], self._payoffs[goal][1, index]
 
     def advance(self, state: State, option: int, rng: np.random.Generator) -> State | None:
-        (goal,), (index,), (memory,) = self._locate([state])
-        return self._next_decision(int(goal), index, memory, option, rng)
+        return self._next_decision(self._place_of(state), option, rng)
 
     def _next_decision(
-        self, goal: int, index: int, memory: Floats, option: int | None, rng: np.random.Generator
+        self, place: _Place, option: int | None, rng: np.random.Generator
     ) -> State | None:
         """Take `option`, if one is given, and play on until the actor has a choice."""
-        tables, transitions = self._tables, self._tables.transitions
-        own, theirs = memory[: self._actor.width], memory[self._actor.width :]
         for _ in range(MAX_DRAWS):
-            if tables.over[goal, index]:
+            if self._tables.over[place.goal, place.row]:
                 break
-            if option is None and self._decides[goal, index]:
-                beliefs = np.maximum(np.concatenate([own, theirs]), LEAST_LOG_BELIEF) / BELIEF_UNIT
-                return (goal, *transitions.states[index].tolist(), *map(round, beliefs.tolist()))
-            action = int(transitions.allowed[ACTOR][index].argmax()) if option is None else option
-            reply = draw(self._partner.log_policy(goal, np.array([index]), theirs[None])[0], rng)
-            step = index, draw_next(tables, index, action, reply, rng)
-            if rng.random() >= tables.discount:
+            if option is None and self._decides[place.goal, place.row]:
+                return self._state_of(place)
+            cumulative, successors = self._outcomes(place, option)
+            if rng.random() >= self._tables.discount:
                 break
-            own, theirs = self._actor.after(own, *step), self._partner.after(theirs, *step)
-            index, option = step[1], None
+            following = successors[bisect(cumulative, rng.random() * cumulative[-1])]
+            place, option = self._after(place, following), None
         return None
+
+    def _outcomes(self, place: _Place, option: int | None) -> tuple[list[float], list[int]]:
+        """The cumulative chances of the states that may follow, over the partner's replies."""
+        transitions, (goal, index, memory) = self._tables.transitions, place
+        action = transitions.allowed[ACTOR][index].argmax() if option is None else option
+        theirs = np.array([memory[self._actor.width :]])
+        replies = np.exp(self._partner.log_policy(goal, np.array([index]), theirs)[0])
+        entries = transitions.entries(index)
+        own, other = transitions.action[:, entries]
+        chances = (transitions.probability[entries] * replies[other])[own == action]
+        return chances.cumsum().tolist(), transitions.successor[entries][own == action].tolist()
+
+    def _after(self, place: _Place, following: int) -> _Place:
+        own, theirs = np.split(np.array(place.memory), [self._actor.width])
+        step = place.row, following
+        memory = *self._actor.after(own, *step), *self._partner.after(theirs, *step)
+        return _Place(place.goal, following, memory)
+
+    def _state_of(self, place: _Place) -> State:
+        beliefs = (round(max(belief, LEAST_LOG_BELIEF) / BELIEF_UNIT) for belief in place.memory)
+        return (place.goal, *self._tables.transitions.states[place.row].tolist(), *beliefs)
+
+    def _place_of(self, state: State) -> _Place:
+        goals, indices, memories = self._locate([state])
+        return _Place(goals.item(), indices.item(), tuple(memories[0]))
 
     def _locate(self, states: Sequence[State]) -> tuple[Ints, Ints, Floats]:
         """The partner's goal, the index of the game's state, and the two memories in one row."""

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel
+from socialtom.compiled import inner_kernel, kernel
 
 
 class ValueTables(NamedTuple):
@@ -33,3 +33,15 @@ def fill_values(tables: ValueTables, i: int, out: Floats) -> int:
             for r in range(len(tables.rho)):
                 out[a, r] = tables.planned[row, a, r]
     return n_options
+
+
+@kernel
+def values_at(values: Floats, grid: Floats, rho: float) -> Floats:
+    """A table that was planned on an even `grid`, read between the two points nearest `rho`."""
+    place = min(max((rho - grid[0]) / (grid[1] - grid[0]), 0.0), len(grid) - 1.0)
+    below = min(int(place), len(grid) - 2)
+    worth = values[:, below].copy()
+    for a in range(len(worth)):
+        if worth[a] != values[a, below + 1]:  # both are -inf if it is not on offer
+            worth[a] += (place - below) * (values[a, below + 1] - worth[a])
+    return worth

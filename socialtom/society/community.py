@@ -7,6 +7,7 @@ on simulated runs without it. `Society` is this as a Mesa model.
 import random
 from bisect import bisect
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
@@ -18,7 +19,7 @@ from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.logs.log import CHUNK_ROWS, Log
 from socialtom.logs.recorder import Row, to_table
-from socialtom.minds.episodes import State
+from socialtom.minds.episodes import STATES_KEPT, State
 from socialtom.minds.witnesses import Witnesses
 from socialtom.minds.world_episodes import as_episode, episodes_of
 from socialtom.society.changes import Changes
@@ -66,6 +67,7 @@ class Community:
         self._kinds, self._cumulative = list(weights), list(accumulate(weights.values()))
         self._rows: list[Row] = []
         self._chances: dict[int, Floats] = {}
+        self._options = lru_cache(STATES_KEPT)(self._options_in)
         self.members = self._populate(member)
         self.regard = None if world.depth == 1 else Regard(self)
         self.witnesses = Witnesses(len(self.members), rho_grid(world.grids.rho), world.reputation)
@@ -231,10 +233,16 @@ class Community:
     def _move(
         self, actor: Member, partner: Member, audience: Any, scene: str, state: State
     ) -> Decision:
+        return Decision(actor, partner, audience, *self._options(scene, state), scene, state)
+
+    def _options_in(self, scene: str, state: State) -> tuple[Floats, Floats, Floats]:
         episode = self.episodes[scene]
-        values = np.ascontiguousarray(episode.values([state], self.witnesses.rho)[0], float)
         own, other = (np.asarray(payoffs, float) for payoffs in episode.payoffs(state))
-        return Decision(actor, partner, audience, own, other, values, scene, state)
+        return (
+            own,
+            other,
+            np.array(episode.values([state], self.witnesses.rho)[0], float, order="C"),
+        )
 
     def _expected(self, actor: Member, audience: Sequence[int]) -> tuple[Sequence[int], Floats]:
         """Those who, to the actor, may come to know of its choice, and the chance of each."""

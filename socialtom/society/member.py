@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from socialtom.arrays import Floats
 from socialtom.minds.episodes import State
 from socialtom.minds.reputation import pick, with_reputation
+from socialtom.minds.values import values_at
 
 if TYPE_CHECKING:
     from socialtom.society.community import Community
@@ -77,9 +76,7 @@ class Member:
         rho = self.rho[decision.partner.name]
         if decision.scene is None:
             return decision.actor_payoff + rho * decision.partner_payoff
-        # An episode is planned on the grid, and read between the two nearest points.
-        grid = self.model.witnesses.rho
-        return np.array([np.interp(rho, grid, option) for option in decision.values])
+        return values_at(decision.values, self.model.witnesses.rho, rho)
 
     def belief(self, actor: Member, partner: Member) -> Floats:
         """This agent's belief about `actor`'s regard for `partner`, on the world's grid of rho."""
