@@ -9,6 +9,7 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Check": "studies.fit",
     "Course": "observers.inference",
     "Inference": "observers.inference",
     "InferenceWarning": "errors",
@@ -22,6 +23,7 @@ _HOMES = {
     "Truth": "worlds.truth",
     "World": "worlds.world",
     "bundled_worlds": "worlds.world_file",
+    "check": "jobs.check",
     "experiment": "files.script",
     "infer": "jobs.infer",
     "load_world": "worlds.world_file",

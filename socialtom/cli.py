@@ -37,6 +37,23 @@ Damping = Annotated[
     float | None, Option(metavar="G", help="Of each deeper level. Default: a run's, or 0.5.")
 ]
 Effort = Annotated[float, Option(metavar="X", help="Above depth 1, sample X times as long.")]
+Source = Annotated[Path, Argument(help="A run folder, or a choice log: CSV, .xlsx or Parquet.")]
+Beta = Annotated[
+    str | None,
+    Option(metavar="B", help='Rationality, or "infer". Default: a run\'s own, or inferred.'),
+]
+Rho = Annotated[str | None, Option(metavar="LOW:HIGH:N", help="Default: a run's grid, or -2:2:41.")]
+Theta = Annotated[
+    str | None, Option(metavar="LOW:HIGH:N", help="Default: a run's grid, or fit to the payoffs.")
+]
+Prior = Annotated[str, Option(metavar="NAME", help="learned from the population, or uniform.")]
+Reputation = Annotated[
+    list[str] | None, Option(metavar="KEY=VALUE", help="How witnesses judge, as in memory=0.9.")
+]
+SamplerSeed = Annotated[int, Option(metavar="N", help="Of the sampler, above depth 1.")]
+Columns = Annotated[
+    list[str] | None, Option(metavar="OURS=YOURS", help="Map a header, as in actor=Subject.")
+]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster.")]
 
 
@@ -107,28 +124,16 @@ def simulate(
 
 @cli.command()
 def infer(
-    source: Annotated[Path, Argument(help="A run folder, or a choice log: CSV, .xlsx or Parquet.")],
+    source: Source,
     out: Out,
     observer: Annotated[
         str, Option(metavar="NAME", help="nested, naive, cues, tracking or full_knowledge.")
     ] = "nested",
-    beta: Annotated[
-        str | None,
-        Option(metavar="B", help='Rationality, or "infer". Default: a run\'s own, or inferred.'),
-    ] = None,
-    rho: Annotated[
-        str | None, Option(metavar="LOW:HIGH:N", help="Default: a run's grid, or -2:2:41.")
-    ] = None,
-    theta: Annotated[
-        str | None,
-        Option(metavar="LOW:HIGH:N", help="Default: a run's grid, or fit to the payoffs."),
-    ] = None,
-    prior: Annotated[
-        str, Option(metavar="NAME", help="learned from the population, or uniform.")
-    ] = "learned",
-    reputation: Annotated[
-        list[str] | None, Option(metavar="KEY=VALUE", help="How witnesses judge, as in memory=0.9.")
-    ] = None,
+    beta: Beta = None,
+    rho: Rho = None,
+    theta: Theta = None,
+    prior: Prior = "learned",
+    reputation: Reputation = None,
     rate: Annotated[
         list[str] | None,
         Option(metavar="KEY=VALUE", help="Fix a rate of change for tracking, as in drift=0.02."),
@@ -136,10 +141,8 @@ def infer(
     depth: Depth = "1",
     damping: Damping = None,
     effort: Effort = 1.0,
-    seed: Annotated[int, Option(metavar="N", help="Of the sampler, above depth 1.")] = 0,
-    column: Annotated[
-        list[str] | None, Option(metavar="OURS=YOURS", help="Map a header, as in actor=Subject.")
-    ] = None,
+    seed: SamplerSeed = 0,
+    column: Columns = None,
     draw: Draw = True,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -168,6 +171,49 @@ def infer(
         progress=True,
     )
     _finish(inference.summary(), out)
+
+
+@cli.command()
+def check(
+    source: Source,
+    out: Out,
+    held_out: Annotated[
+        float, Option(metavar="SHARE", help="Of each actor's choices: the last, to be predicted.")
+    ] = 0.3,
+    beta: Beta = None,
+    rho: Rho = None,
+    theta: Theta = None,
+    prior: Prior = "learned",
+    reputation: Reputation = None,
+    depth: Annotated[
+        str | None,
+        Option(metavar="D", help="Of the deep observer; 1 for none. Default: a deep run's, or 2."),
+    ] = None,
+    damping: Damping = None,
+    effort: Effort = 0.5,
+    seed: SamplerSeed = 0,
+    column: Columns = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Find which observer best predicts held-out choices, and whether any fits."""
+    result = socialtom.check(
+        source,
+        out,
+        held_out=held_out,
+        beta=beta,
+        rho=rho,
+        theta=theta,
+        prior=prior,
+        reputation=_keys(reputation),
+        depth=depth,
+        damping=damping,
+        effort=effort,
+        seed=seed,
+        columns=_keys(column, as_text=True),
+        overwrite=overwrite,
+        progress=True,
+    )
+    _finish(result.summary(), out)
 
 
 @cli.command()

@@ -10,12 +10,13 @@ from socialtom.errors import InputError
 
 RUN_FILES = frozenset({"run.json", "log", "truth", "checkpoint.npz"})
 INFERENCE_FILES = frozenset(
-    {"edges.csv", "agents.csv", "inference.json", "history.csv", "scores.csv", "checks.csv"}
+    {"edges.csv", "agents.csv", "inference.json", "history.csv", "scores.csv"}
     | {"network.png", "network.graphml", "matrix.png", "recovery.png", "report.html"}
 )
+CHECK_FILES = frozenset({"checks.csv", "misfits.csv", "forecasts.csv", "check.json"})
 SWEEP_TABLES = frozenset({"results.csv", "failures.csv", "warnings.csv", "sweep.png"})
 SWEEP_FILES = SWEEP_TABLES | {"sweep.json", "sweep-runs"}
-RESULT_FILES = RUN_FILES | INFERENCE_FILES | SWEEP_FILES | {"predictions.csv"}
+RESULT_FILES = RUN_FILES | INFERENCE_FILES | CHECK_FILES | SWEEP_FILES | {"predictions.csv"}
 
 
 def claim(folder: Path, names: Collection[str], overwrite: bool) -> None:

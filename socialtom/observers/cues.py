@@ -65,7 +65,7 @@ class _Regression:
         return mean[:, None] + self.errors[np.searchsorted(self.bin_edges, mean)]
 
 
-def _one_thread() -> Any:
+def one_thread() -> Any:
     """Threads only slow these small fits, and would make their sums depend on the machine."""
     import sklearn.ensemble  # noqa: F401  (its thread pool must be loaded to be limited)
     from threadpoolctl import threadpool_limits
@@ -102,7 +102,7 @@ class CueObserver:
             thetas += truth.agents.set_index("agent")["theta"][actors].tolist()
         if len(thetas) < FOLDS:
             raise InputError(f"The cue observer needs at least {FOLDS} actors to learn from.")
-        with _one_thread():
+        with one_thread():
             of_rho = _Regression.fit(np.vstack(of_pairs), np.array(rhos), np.concatenate(owners))
             of_theta = _Regression.fit(
                 np.vstack(of_actors), np.array(thetas), np.arange(len(thetas))
@@ -114,7 +114,7 @@ class CueObserver:
         pairs, n = [np.empty((0, 2), np.int64)], [np.empty(0, np.int64)]
         posterior, theta = [np.empty((0, len(self.rho)))], [np.empty((0, _QUANTILES))]
         actors = n.copy()
-        with _one_thread():
+        with one_thread():
             for decisions in survey.blocks(survey.n_blocks(_CELLS)):
                 tally = Tally(decisions).add()
                 pairs.append(decisions.pairs)
@@ -155,6 +155,6 @@ class CueObserver:
 
     def _trace(self, decisions: Decisions) -> Iterator[Floats]:
         tally = Tally(decisions)
-        with _one_thread():
+        with one_thread():
             for rows in [np.empty(0, np.int64), *decisions.rounds()]:
                 yield self._posterior(tally.add(rows))

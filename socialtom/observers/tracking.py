@@ -32,19 +32,24 @@ class TrackingObserver(ExactObserver):
 
     rates: Mapping[str, float] = field(default_factory=dict)
 
-    def read(self, survey: Survey, map: Map = map) -> Inference:
-        hypotheses, log = self.hypotheses, survey.log
+    def admit(self, survey: Survey) -> int:
+        """Refuse a log or a grid that is past a limit; otherwise, how many blocks it takes."""
+        hypotheses = self.hypotheses
         if len(hypotheses.rho) > MAX_RHO_POINTS:
             raise InputError(
                 f"The tracking observer takes a rho grid of at most {MAX_RHO_POINTS} points; this "
                 f"one has {len(hypotheses.rho)}."
             )
         hypotheses.reputation.check_plans(survey.most_options)
-        n_blocks = survey.n_blocks(self.cells)
+        return survey.n_blocks(self.cells)
+
+    def read(self, survey: Survey, map: Map = map) -> Inference:
+        hypotheses, log, n_blocks = self.hypotheses, survey.log, self.admit(survey)
         motion = Motion(hypotheses.rho, Rates(**self.rates), Prior.uniform(hypotheses))
         tracker = Tracker(hypotheses, self.beta, self.stake, motion)
         if n_blocks:
-            tracker = learn(tracker, self._sample(survey), self.rates, self.learns_prior)
+            sample = Decisions.of(self.sample(survey), log.agents, log.episodes, hypotheses.grids)
+            tracker = learn(tracker, sample, self.rates, self.learns_prior)
         read = partial(_read_block, tracker, log.agents, _window(survey))
         blocks = list(map(read, survey.blocks(n_blocks, hypotheses.grids)))
         found = self._join([found for found, _ in blocks])
@@ -60,7 +65,7 @@ class TrackingObserver(ExactObserver):
             history=pd.concat(history)[columns].sort_values(columns[:3], ignore_index=True),
         )
 
-    def _sample(self, survey: Survey) -> Decisions:
+    def sample(self, survey: Survey) -> pa.Table:
         """The choices of some actors drawn at random: as many as there is time and memory for."""
         log, hypotheses = survey.log, self.hypotheses
         actors = np.random.default_rng(0).permutation(np.flatnonzero(survey.n_partners))
@@ -73,7 +78,7 @@ class TrackingObserver(ExactObserver):
             parts.append(chunk[: most - sum(len(part) for part in parts)])
             if len(parts[-1]) < len(chunk):
                 break
-        return Decisions.of(pa.concat_tables(parts), log.agents, log.episodes, hypotheses.grids)
+        return pa.concat_tables(parts)
 
 
 def _window(survey: Survey) -> int:

@@ -30,6 +30,15 @@ class Tracker:
         """`(n,)` the log probability of each choice, given the actor's earlier ones."""
         return self.follow(decisions).log_predictive
 
+    def forecast(self, known: Decisions, decisions: Decisions) -> Floats:
+        """`log_predictive`, on grids of beta that are placed by the actors' `known` choices alone."""
+        tracks = Tracks(decisions, self)
+        if not self.beta:
+            placed = self.follow(known)
+            tracks.beta, tracks.doubling = placed.beta, placed.doubling
+        tracks._fill(Likelihood(decisions, self.hypotheses), np.ones(len(tracks.beta), bool))
+        return tracks.log_predictive
+
     def trace(self, decisions: Decisions) -> Iterator[Floats]:
         """Every pair's posterior at the start, and after each of `decisions.rounds()`."""
         tracks = Tracks(decisions, self) if self.beta else self.follow(decisions)  # for its betas

@@ -8,6 +8,7 @@ from pydantic import Field
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.files.settings import Settings
+from socialtom.logs.log import Log
 from socialtom.minds.regard import Ties, weigh
 from socialtom.observers.blocks import Map, Survey
 from socialtom.observers.decisions import Decisions
@@ -38,6 +39,9 @@ class Sampling(Settings):
     damping: Share | None = None  # that of the log's world, or a world's default
     effort: float = Field(1.0, ge=0.01, le=MAX_EFFORT)
     seed: int = Field(0, ge=0)
+
+    def damping_for(self, log: Log) -> float:
+        return (log.rules or Rules()).damping if self.damping is None else self.damping
 
 
 @dataclass(frozen=True)
@@ -91,9 +95,8 @@ class DeepObserver(ExactObserver):
         )
 
     def _choices(self, survey: Survey) -> tuple[Decisions, Choices]:
-        log, depth, damping = survey.log, self.sampling.depth, self.sampling.damping
-        if damping is None:
-            damping = (log.rules or Rules()).damping
+        log, depth = survey.log, self.sampling.depth
+        damping = self.sampling.damping_for(log)
         terms = FIXED_POINT_TERMS if depth == "inf" else depth
 
         def limit(size: float, most: int, what: str, advice: str = "Use depth 1") -> None:
@@ -165,10 +168,11 @@ class DeepObserver(ExactObserver):
         worst = max(r_hat.max(), of_minds.max())
         if poor.mean() < 0.05 and worst < BAD_R_HAT:
             return []
+        more = min(4 * self.sampling.effort, MAX_EFFORT)
         return [
             f"The chains have not mixed: {poor.sum():,} of {len(poor):,} pairs have an R-hat above "
             f"{POOR_R_HAT} or under {POOR_SIZE:.0f} effective draws, and the worst R-hat is "
-            f"{worst:.2f}. Try --effort {min(4 * self.sampling.effort, MAX_EFFORT):g}. If R-hat stays high, quite different "
+            f"{worst:.2f}. Try --effort {more:g}. If R-hat stays high, quite different "
             "networks explain these choices, and no one of them should be trusted."
         ]
 

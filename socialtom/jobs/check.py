@@ -1,0 +1,143 @@
+"""Check the model against a log: which observer predicts held-out choices, and does any fit?"""
+
+import json
+import warnings
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+import socialtom
+from socialtom.errors import InferenceWarning, InputError
+from socialtom.files import settings
+from socialtom.files.output import CHECK_FILES, output_folder
+from socialtom.files.tables import write_csv
+from socialtom.jobs.infer import LogLike, read_source, spread
+from socialtom.jobs.observers import Assumptions, inverse_planner
+from socialtom.jobs.progress import say
+from socialtom.logs.log import Log
+from socialtom.observers.blocks import Survey
+from socialtom.observers.deep.observer import DeepObserver, Sampling
+from socialtom.observers.forecasts import Split, forecast
+from socialtom.observers.rivals import Rivals
+from socialtom.observers.tracking import TrackingObserver
+from socialtom.studies.fit import Check
+from socialtom.worlds.rules import GridLike
+
+FEWEST_HELD_OUT = 10
+
+
+class _Holding(settings.Settings):
+    held_out: float = Field(ge=0.05, le=0.9)
+
+
+def check(
+    source: LogLike,
+    out: str | Path | None = None,
+    *,
+    held_out: float = 0.3,
+    beta: float | str | None = None,
+    rho: GridLike | None = None,
+    theta: GridLike | None = None,
+    prior: str = "learned",
+    reputation: Mapping[str, Any] | None = None,
+    depth: int | float | str | None = None,
+    damping: float | None = None,
+    effort: float = 0.5,
+    seed: int = 0,
+    columns: Mapping[str, str] | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> Check:
+    """Score the observers on the last `held_out` share of each actor's choices; warn if none fits.
+
+    The naive and the tracking observer always compete, and the nested one if anyone was watched.
+    Where partners also act, so does one of this `depth`: by default a deep run's own, or 2. The
+    other arguments are those of `infer`. A long log is checked on a random sample of its actors.
+    """
+    held_out = settings.check(_Holding, {"held_out": held_out}, "check").held_out
+    deep = {"depth": 2 if depth is None else depth, "damping": damping, "effort": effort}
+    sampling = settings.check(Sampling, deep | {"seed": seed}, "check")
+    assumed = Assumptions(beta, rho, theta, prior, reputation)
+    log, _ = read_source(source, columns)
+    if depth is None and log.rules and log.rules.depth != 1:
+        sampling = sampling.replace(depth=log.rules.depth)
+    writing = output_folder(out or "", overwrite=overwrite, replaces=CHECK_FILES)
+    with nullcontext() if out is None else writing as folder:
+        result = _compete(Survey.of(log), assumed, sampling, held_out, progress)
+        if folder is not None:
+            _write(result, folder)
+    for message in result.warnings:
+        warnings.warn(message, InferenceWarning, stacklevel=2)
+    return result
+
+
+def _compete(
+    survey: Survey, assumed: Assumptions, sampling: Sampling, held_out: float, progress: bool
+) -> Check:
+    log, names = survey.log, ["naive", *["nested"] * survey.watched, "tracking"]
+    observers = {name: inverse_planner(name, survey, assumed) for name in names}
+    tracking = cast(TrackingObserver, observers["tracking"])
+    tracking.admit(survey)
+    table = tracking.sample(survey)
+    split = Split.of(log, table, tracking.hypotheses.grids, held_out)
+    if (n_held := split.held.sum()) < FEWEST_HELD_OUT:
+        raise InputError(
+            f"{log.name}: leaves {n_held} choices to hold out, and a check needs at least "
+            f"{FEWEST_HELD_OUT}. An actor's first choice is never held out."
+        )
+    found, doubts = {}, []
+    for name, observer in observers.items():
+        say(f"forecasting: {name}", progress)
+        found[name] = forecast(observer, split)
+    actors, partners = split.decisions.pairs.T
+    if sampling.depth != 1 and not log.episodes and np.isin(partners, actors).any():
+        name = f"depth_{sampling.depth}"
+        if len(table) < survey.n_decisions:
+            doubts.append(
+                f"The {name} observer was left out: it needs the whole network, and the check "
+                f"reads {len(table):,} of these {survey.n_decisions:,} choices."
+            )
+        else:
+            say(f"forecasting: {name}", progress)
+            deep = inverse_planner("nested", survey, replace(assumed, sampling=sampling))
+            with spread(None, None) as map_:
+                found[name], unmixed = cast(DeepObserver, deep).forecast(
+                    survey, split.n_known, map_
+                )
+            doubts += [f"{name}: {doubt}" for doubt in unmixed]
+    rivals, names = Rivals(split.decisions), list(found)
+    found |= {"trees": rivals.trees(~split.held), **rivals.rules()}
+    rows = pd.DataFrame(found, split.decisions.position)[split.held].sort_index()
+    events = table.select(["event", "actor", "partner"]).to_pandas()
+    record = _record(log, tracking, sampling) | {
+        "held_out": held_out,
+        "choices": survey.n_decisions,
+    }
+    return Check.of(events.join(rows, how="inner").reset_index(drop=True), names, doubts, record)
+
+
+def _record(log: Log, observer: TrackingObserver, sampling: Sampling) -> dict[str, Any]:
+    hypotheses = observer.hypotheses
+    return {
+        "beta": observer.beta or "inferred",
+        "prior": "learned" if observer.learns_prior else "uniform",
+        "reputation": hypotheses.reputation.model_dump(),
+        "grids": {"rho": hypotheses.rho.tolist(), "theta": hypotheses.theta.tolist()},
+        **sampling.model_dump(),
+        "damping": sampling.damping_for(log),
+    }
+
+
+def _write(result: Check, folder: Path) -> None:
+    write_csv(result.scores, folder / "checks.csv")
+    write_csv(result.misfits, folder / "misfits.csv")
+    write_csv(result.forecasts, folder / "forecasts.csv")
+    verdict = {"best": result.best, "fits": result.fits, "warnings": result.warnings}
+    record = {"socialtom": socialtom.__version__, **verdict, **result.settings}
+    (folder / "check.json").write_text(json.dumps(record, indent=1), encoding="utf-8")

@@ -1,0 +1,133 @@
+"""Whether any observer fits a log, judged by the probabilities that it gave to held-out choices.
+
+If an observer's forecasts p are right, then no rival's forecasts q improve on them, even in part:
+
+    product over choices of (1 - s + s * q / p)
+
+has a mean of at most 1 for any share s, and so has its mean over several shares. That mean is the
+*evidence* against the observer. By Markov's inequality it reaches 1,000 at most once in 1,000
+logs, whatever the rival and however few the choices.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from socialtom.minds.choice import log_total
+
+SHARES = np.array([0.003, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 0.99])
+CONVINCING = np.log(1000.0)
+WORTH_TELLING = 0.005  # a gain in log probability per choice
+FEW = 200  # held-out choices
+
+_PLACE = ["event", "actor", "partner"]
+_RIVALS = {
+    "chance": "were made at random",
+    "repetition": "repeated the place on the menu of the actor's last choice",
+    "selfishness": "took the most for the actor",
+    "efficiency": "took the most for both together",
+    "equality": "made the two payoffs most equal",
+    "tit_for_tat": "answered the partner's last choice in kind",
+    "trees": "followed patterns that boosted trees learn from menus and past conduct",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Check:
+    """How well each observer, and each baseline, predicts the held-out choices of a log."""
+
+    scores: pd.DataFrame  # observer, log_likelihood, behind, behind_se, fits: the best first
+    misfits: pd.DataFrame  # observer, rival, share, gain, log_evidence, convincing
+    forecasts: pd.DataFrame  # event, actor, partner, and each predictor's log probability
+    best: str  # the simplest observer that is within two standard errors of the best one
+    fits: bool  # whether some observer withstood every rival
+    warnings: tuple[str, ...]
+    settings: Mapping[str, Any]
+
+    @classmethod
+    def of(
+        cls,
+        forecasts: pd.DataFrame,
+        observers: Sequence[str],
+        doubts: Sequence[str],
+        settings: Mapping[str, Any],
+    ) -> "Check":
+        """`observers` names some columns of `forecasts`, the simplest first."""
+        scored = forecasts[[*observers, "trees", "chance"]]
+        misfits = _misfits(forecasts.drop(columns=_PLACE), list(scored))
+        fits = ~misfits.groupby("observer")["convincing"].any()
+        some_fit = bool(fits[list(observers)].any())
+        ranked = scored.mean().sort_values(ascending=False, kind="stable")
+        scores = pd.DataFrame({"log_likelihood": ranked}).join(_behind(scored))
+        scores = scores.assign(fits=fits).rename_axis("observer").reset_index()
+        gaps = _behind(forecasts[[name for name in observers if fits[name] or not some_fit]])
+        best = gaps.index[gaps["behind"] <= 2 * gaps["behind_se"]][0]
+        warnings = [*_warnings(forecasts, misfits, best, some_fit), *doubts]
+        kept = forecasts[_PLACE].join(scored)
+        return cls(scores, misfits, kept, best, some_fit, tuple(warnings), settings)
+
+    def __repr__(self) -> str:
+        return f"<Check: the {self.best} observer {'fits' if self.fits else 'is best; none fits'}>"
+
+    def summary(self) -> str:
+        table = self.scores.assign(fits=np.where(self.scores["fits"], "yes", "no"))
+        ending = "fits" if self.fits else "does not fit, and nor does any other"
+        return (
+            f"Held out: {len(self.forecasts):,} of {self.settings['choices']:,} choices, the last "
+            f"of {self.forecasts['actor'].nunique():,} actors. Log likelihood per choice:\n"
+            f"{table.to_string(index=False, float_format='{:.3f}'.format)}\n"
+            f"The simplest of the best observers is {self.best}. It {ending}."
+        )
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(self.summary())}</pre>"
+
+
+def _behind(forecasts: pd.DataFrame) -> pd.DataFrame:
+    """How far each column's mean is below the best one's, with the error of that paired gap."""
+    gaps = forecasts.rsub(forecasts[forecasts.mean().idxmax()], axis=0)
+    return pd.DataFrame({"behind": gaps.mean(), "behind_se": gaps.sem()})
+
+
+def _misfits(forecasts: pd.DataFrame, observers: Sequence[str]) -> pd.DataFrame:
+    rows = []
+    for name in observers:
+        for rival in forecasts.columns.drop(name):
+            odds = (forecasts[rival] - forecasts[name]).to_numpy()[:, None]
+            gains = np.logaddexp(np.log1p(-SHARES), np.log(SHARES) + odds).sum(axis=0)
+            evidence = log_total(gains).item() - np.log(len(SHARES))
+            rows.append((name, rival, SHARES[gains.argmax()], gains.max() / len(odds), evidence))
+    table = pd.DataFrame(rows, columns=["observer", "rival", "share", "gain", "log_evidence"])
+    table["convincing"] = (table["log_evidence"] > CONVINCING) & (table["gain"] > WORTH_TELLING)
+    return table.sort_values(["observer", "gain"], ascending=[True, False], ignore_index=True)
+
+
+def _warnings(forecasts: pd.DataFrame, misfits: pd.DataFrame, best: str, fits: bool) -> list[str]:
+    warnings = []
+    if not fits:
+        rivals = misfits[misfits["convincing"] & (misfits["observer"] == best)].head(3)
+        causes = "; or that ".join(
+            f"{row.share:.1%} ".replace(".0%", "%")
+            + _RIVALS.get(row.rival, f"followed the {row.rival} observer")
+            + f" ({row.gain:+.3f} per choice)"
+            for row in rivals.itertuples()
+        )
+        warnings.append(
+            f"No observer fits this log. The {best} one would predict better by supposing, "
+            f"of all choices, that {causes}. Read its rho as a summary of conduct, and distrust its intervals. Wider "
+            "grids or other settings of --beta and --reputation may fit."
+        )
+    lead = forecasts[best] - forecasts["chance"]
+    if lead.mean() <= 2 * lead.sem():
+        warnings.append(
+            f"The {best} observer predicts no better than chance, so this log says little of rho."
+        )
+    if len(forecasts) < FEW:
+        warnings.append(
+            f"Only {len(forecasts)} choices are held out, so only a gross misfit would show."
+        )
+    return warnings
