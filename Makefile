@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint browser-scripts
 
 demo: .venv/.installed
 	$(BIN)/socialtom run village --out results/demo --overwrite
@@ -15,6 +15,10 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs npm. Without these scripts, the test of the live page is skipped.
+browser-scripts: .venv/.installed-dev
+	$(BIN)/python tests/browser/fetch_scripts.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

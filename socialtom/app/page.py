@@ -69,7 +69,7 @@ def Networks(society: LiveSociety) -> None:
                 f"{world.n_agents} agents, seed {world.seed}, step {frame.step} of {world.steps}",
                 classes=["status"],
             )
-            solara.ToggleButtonsSingle(observer, society.observers, picked.set, dense=True)
+            solara.ToggleButtonsSingle(observer, society.observers, on_value=picked.set, dense=True)
         with solara.Div(classes=["networks"]):
             solara.Text("The true network", classes=["title"])
             solara.Text(_verdict(frame, observer), classes=["title", "verdict"])

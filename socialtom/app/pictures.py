@@ -30,12 +30,12 @@ def course_picture(scores: pd.DataFrame) -> str:
     """Each observer's r and RMSE at the steps that have been drawn."""
     figure, panels = style.panels(2, size=(6.0, 2.1))
     figure.set_layout_engine("none")
-    figure.subplots_adjust(left=0.06, right=0.985, bottom=0.22, top=0.95, wspace=0.15)
-    for score, ax in zip(("r", "rmse"), panels, strict=True):
+    for score, left, ax in zip(("r", "rmse"), (0.06, 0.56), panels, strict=True):
+        ax.set_position((left, 0.22, 0.425, 0.73))
         for index, (name, own) in enumerate(scores.groupby("observer", sort=False)):
             look = {"color": style.series_colour(index), "marker": "o", "markersize": 4}
             ax.plot(own["step"], own[score], markevery=[-1], label=name, **look)
         ax.set(xlabel="step", ylabel=SCORES[score], xlim=(0, max(10, 1.03 * scores["step"].max())))
-        ax.set_ylim(min(0, scores[score].min()), 1 if score == "r" else None)
+        ax.set_ylim(min(0, scores[score].min()), 1.05 if score == "r" else None)
     panels[0].legend(loc="lower right", frameon=False, ncols=4)
     return style.data_url(style.png(figure, dpi=120))

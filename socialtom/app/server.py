@@ -2,6 +2,7 @@
 
 import os
 import socket
+import warnings
 import webbrowser
 from collections.abc import Mapping
 from contextlib import closing, suppress
@@ -89,6 +90,8 @@ def _application(world: World) -> Any:
 
     os.environ["SOLARA_APP"] = "socialtom.app.page:Page"
     os.environ["SOLARA_TELEMETRY_MIXPANEL_ENABLE"] = "false"
+    # Remarks on Mesa's code and on https, about which a user can do nothing.
+    warnings.filterwarnings("ignore", module=r"solara\.(validate_hooks|server\.starlette)")
     from solara.server import settings
 
     settings.telemetry.mixpanel_enable = False  # in case Solara has read its settings already

@@ -1,0 +1,183 @@
+"""The live page, served by the real command and used in Chromium."""
+
+import base64
+import io
+import os
+import re
+import runpy
+import signal
+import subprocess
+import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib.colors import to_rgb
+from PIL import Image
+
+import socialtom as st
+from socialtom.views import style
+
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
+
+SCRIPTS = runpy.run_path(str(Path(__file__).with_name("fetch_scripts.py")))["FOLDER"]
+WORLD = """
+name = "<i>club</i> $x_1$"
+agents = 10
+steps = 24
+beta = 3
+groups.kind = { share = 0.5, rho = 0.9 }
+groups.cruel = { share = 0.5, rho = -0.9 }
+network = { kind = "watts_strogatz", degree = 4 }
+menus.gift.options = [{}, { actor = -0.5, partner = 2 }, { actor = -0.5, partner = -2 }]
+"""
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    path = tmp_path_factory.mktemp("app") / "club.toml"
+    path.write_text(WORLD)
+    return path
+
+
+@pytest.fixture(scope="module")
+def cdn():
+    """Solara's scripts, on loopback."""
+    if not SCRIPTS.is_dir():
+        required = os.environ.get("SOCIALTOM_REQUIRE_BROWSER") == "1"
+        (pytest.fail if required else pytest.skip)("no scripts; run `make browser-scripts`")
+    files = partial(SimpleHTTPRequestHandler, directory=SCRIPTS)
+    with ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def url(chromium, cdn, world):
+    """The command must say nothing else, and end cleanly at Ctrl-C."""
+    assets = {"SOLARA_ASSETS_CDN": cdn, "SOLARA_ASSETS_PROXY_CACHE_DIR": str(world.parent)}
+    command = [sys.executable, "-m", "socialtom", "app", world, "--port", "0", "--no-browser"]
+    log = world.with_name("stderr.txt")
+    with (
+        log.open("w") as stderr,
+        subprocess.Popen(
+            command, env=os.environ | assets, stdout=subprocess.PIPE, stderr=stderr, text=True
+        ) as app,
+    ):
+        try:
+            address = re.search(r"http://127\.0\.0\.1:\d+", app.stdout.readline())
+            assert address, log.read_text()
+            yield address[0]
+            app.send_signal(signal.SIGINT)
+            assert app.wait(60) == 0
+            assert log.read_text() == ""
+        finally:
+            app.kill()
+
+
+@pytest.fixture
+def page(tab, url):
+    tab.page.goto(url)
+    shows(tab.page, "10 agents, seed 0, step 0 of 24")
+    yield tab.page
+    assert [each for each in tab.requests if not each.startswith((url, "data:"))] == []
+
+
+def shows(page, text):
+    page.get_by_text(text).first.wait_for()
+
+
+def press(page, label):
+    page.get_by_role("button", name=label, exact=True).click()
+
+
+def slide(page, label, end):
+    """Move a slider to its "Home" or its "End"."""
+    page.get_by_role("slider", name=label, exact=True).press(end)
+
+
+def source(page, which):
+    return page.get_by_alt_text(f"the {which} network").get_attribute("src")
+
+
+def signs(page, which):
+    """For each pixel of a network: 1 in the colour of help, -1 in that of hindering, or else 0."""
+    picture = Image.open(io.BytesIO(base64.b64decode(source(page, which).partition(",")[2])))
+    ink = 1 - np.asarray(picture.convert("RGB")) / 255
+    amount = np.linalg.norm(ink, axis=-1)
+
+    def is_in(colour):  # however faint
+        pure = 1 - np.array(to_rgb(colour))
+        return (amount > 0.2) & (ink @ pure > 0.995 * amount * np.linalg.norm(pure))
+
+    return is_in(style.HELP).astype(int) - is_in(style.HINDER)
+
+
+def verdict(world, observer, **changes):
+    """What the page should say, from a run that never saw it."""
+    score = st.run(world, observers=[observer], **changes).scores.iloc[0]
+    return f"Inferred ({observer}): r = {score['r']:.2f}, RMSE = {score['rmse']:.2f}"
+
+
+def test_steps_and_play_draw_the_true_network_and_reset_clears_it(page, world, tmp_path):
+    shows(page, "socialtom: <i>club</i> $x_1$")
+    truth = signs(page, "true")
+    assert min((truth == 1).sum(), (truth == -1).sum()) > 2000
+    assert not signs(page, "inferred").any()
+    left, right = (
+        page.get_by_alt_text(f"the {which} network").bounding_box()
+        for which in ("true", "inferred")
+    )
+    assert left["y"] == right["y"]
+    assert left["x"] + left["width"] <= right["x"] < 1280 - 400
+
+    press(page, "Step")
+    shows(page, "step 1 of 24")
+    shows(page, verdict(world, "nested", steps=1))
+    page.get_by_alt_text("scores by step").wait_for()
+    early, first_picture = signs(page, "inferred"), source(page, "inferred")
+
+    press(page, "▶")
+    shows(page, "step 24 of 24")
+    shows(page, verdict(world, "nested"))
+    page.screenshot(path=tmp_path / "end.png")
+    assert page.get_by_role("button", name="Step").is_disabled()
+    late = signs(page, "inferred")
+    assert (early * truth).sum() < 0.8 * (late * truth).sum()
+    assert (late * truth).sum() > 0.5 * np.abs(truth).sum()
+    assert (late * truth == -1).sum() < 0.02 * np.abs(truth).sum()
+
+    press(page, "naive")
+    shows(page, verdict(world, "naive"))
+
+    press(page, "Reset")
+    shows(page, "Inferred: nothing seen yet")
+    assert not signs(page, "inferred").any()
+    assert np.array_equal(signs(page, "true"), truth)
+    press(page, "nested")
+    press(page, "Step")
+    shows(page, verdict(world, "nested", steps=1))
+    assert source(page, "inferred") == first_picture
+
+
+def test_sliders_take_effect_at_reset_and_a_bad_setting_is_explained(page, world, tmp_path):
+    slide(page, "Share: cruel", "Home")
+    slide(page, "Steps", "Home")
+    page.get_by_label("Seed").fill("7")
+    page.get_by_label("Seed").press("Enter")
+    press(page, "Reset")
+    shows(page, "10 agents, seed 7, step 0 of 1")
+    assert set(np.unique(signs(page, "true"))) == {0, 1}
+    press(page, "Step")
+    shows(page, verdict(world, "nested", seed=7, steps=1, set={"groups.cruel.share": 0}))
+
+    page.get_by_label("Seed").fill("seven")
+    page.get_by_label("Seed").press("Enter")
+    press(page, "Reset")
+    shows(page, re.compile("The sliders were not applied.*seed.*seven"))
+    shows(page, "10 agents, seed 0, step 0 of 24")
+    page.screenshot(path=tmp_path / "refused.png")
