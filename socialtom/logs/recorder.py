@@ -1,60 +1,86 @@
-"""Decisions noted one at a time, and handed over as chunks of a log."""
+"""Decisions noted one at a time, and handed over as a chunk of a log."""
 
 from collections.abc import Sequence
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from socialtom.arrays import Floats
-from socialtom.logs.log import SCHEMA
+from socialtom.arrays import Floats, Ints
+from socialtom.logs.log import NAME_LISTS, SCHEMA
+
+_NUMBERS = ("event", "step", "actor", "partner", "chosen", "n_options", "n_witnesses")
 
 
-class Row(NamedTuple):
-    """The columns of `SCHEMA`, with events and agents as numbers."""
+class Recorder:
+    """The columns of `SCHEMA`, with events and agents as numbers.
 
-    event: int
-    step: int
-    actor: int
-    partner: int
-    actor_payoff: Floats
-    partner_payoff: Floats
-    chosen: int
-    witnesses: Sequence[int]
-    hearers: Sequence[int] | None
-    suspected: Sequence[int] | None
-    chances: Floats | None
-    scene: str | None
-    state: Sequence[int] | None
+    They are kept flat, since an object for each decision would keep the garbage collector busy.
+    """
+
+    def __init__(self) -> None:
+        self._numbers: list[int] = []
+        self._witnesses: list[int] = []
+        self._payoffs = bytearray(), bytearray()
+        self._scenes: dict[int, str] = {}
+        # Of the lists that are mostly null: the rows that have one, its length and its items.
+        self._rare: dict[str, tuple[list[int], list[int], list[Any]]] = {
+            name: ([], [], []) for name in ("hearers", "suspected", "chances", "state")
+        }
+
+    def __len__(self) -> int:
+        return len(self._numbers) // len(_NUMBERS)
+
+    def add(
+        self,
+        event: int,
+        step: int,
+        actor: int,
+        partner: int,
+        own: Floats,
+        other: Floats,
+        chosen: int,
+        witnesses: Sequence[int],
+    ) -> None:
+        self._numbers += event, step, actor, partner, chosen, len(own), len(witnesses)
+        self._witnesses += witnesses
+        self._payoffs[0].extend(own.tobytes())
+        self._payoffs[1].extend(other.tobytes())
+
+    def amend(self, scene: str | None = None, **lists: Sequence[Any] | None) -> None:
+        """Fill in the other columns of the decision that was added last."""
+        row = len(self) - 1
+        if scene is not None:
+            self._scenes[row] = scene
+        for name, given in lists.items():
+            if given is not None:
+                rows, lengths, items = self._rare[name]
+                rows.append(row)
+                lengths.append(len(given))
+                items += given
+
+    def table(self, names: Sequence[str]) -> pa.Table:
+        """The decisions so far, with agent number i called `names[i]`."""
+        called = pa.array(names, pa.string())
+        numbers = np.array(self._numbers, np.int64).reshape(-1, len(_NUMBERS))
+        columns: dict[str, Any] = dict(zip(_NUMBERS, numbers.T, strict=True))
+        columns["event"] = pa.array(columns["event"]).cast(pa.string())
+        columns["scene"] = pa.array(map(self._scenes.get, range(len(self))), pa.string())
+        for role, payoffs in zip(("actor", "partner"), self._payoffs, strict=True):
+            columns[role] = called.take(columns[role])
+            flat = pa.array(np.frombuffer(bytes(payoffs)))
+            columns[f"{role}_payoff"] = _lists(columns["n_options"], flat)
+        witnesses = called.take(np.array(self._witnesses, np.int64))
+        columns["witnesses"] = _lists(columns["n_witnesses"], witnesses)
+        for name, (rows, lengths, items) in self._rare.items():
+            every = np.full(len(self), -1)
+            every[rows] = lengths
+            flat = pa.array(items, pa.float64() if name == "chances" else pa.int64())
+            columns[name] = _lists(every, called.take(flat) if name in NAME_LISTS else flat)
+        return pa.table([columns[name] for name in SCHEMA.names], schema=SCHEMA)
 
 
-def to_table(rows: Sequence[Row], names: Sequence[str]) -> pa.Table:
-    """`rows` in `SCHEMA`, with agent number i called `names[i]`."""
-    if not rows:
-        return SCHEMA.empty_table()
-    called = pa.array(names, pa.string())
-    given = dict(zip(Row._fields, zip(*rows, strict=True), strict=True))
-
-    def column(name: str, kind: pa.DataType) -> pa.Array:
-        cells = given[name]
-        if name in ("actor", "partner"):
-            return called.take(np.array(cells))
-        if not pa.types.is_list(kind):
-            return pa.array(cells).cast(kind)
-        present = [cell for cell in cells if cell is not None]
-        if not present:
-            return pa.nulls(len(cells), kind)
-        if kind.value_type == pa.float64():
-            flat = pa.array(np.concatenate(present))
-        else:
-            flat = pa.array(np.fromiter(chain.from_iterable(present), np.int64))
-        return _lists(cells, called.take(flat) if kind.value_type == pa.string() else flat)
-
-    return pa.table([column(field.name, field.type) for field in SCHEMA], schema=SCHEMA)
-
-
-def _lists(cells: Sequence[Any], flat: pa.Array) -> pa.ListArray:
-    lengths = np.fromiter([-1 if cell is None else len(cell) for cell in cells], np.int32)
+def _lists(lengths: Ints, flat: pa.Array) -> pa.ListArray:
+    """A length of -1 stands for null."""
     offsets = np.append(0, np.cumsum(lengths.clip(0))).astype(np.int32)
     return pa.ListArray.from_arrays(offsets, flat, mask=pa.array(lengths < 0))

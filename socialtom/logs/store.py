@@ -10,9 +10,10 @@ from pydantic import BaseModel, ValidationError
 
 from socialtom.errors import InputError
 from socialtom.files.output import whole_file
-from socialtom.logs.log import SCHEMA
+from socialtom.logs.log import NAME_LISTS, SCHEMA
 
 MANIFEST = "_manifest.json"  # Parquet readers skip a name that starts with _
+_NAMES = ["actor", "partner", "scene", *(f"{name}.list.element" for name in NAME_LISTS)]
 
 
 class Part(BaseModel):
@@ -51,7 +52,7 @@ class Store:
 
     def append(self, table: pa.Table, steps: int) -> None:
         buffer = pa.BufferOutputStream()
-        pq.write_table(table, buffer, compression="zstd", compression_level=1)
+        pq.write_table(table, buffer, use_dictionary=_NAMES, write_statistics=False)
         contents = buffer.getvalue()
         with whole_file(self._path(len(self.manifest.parts))) as draft:
             draft.write_bytes(contents)
@@ -76,7 +77,7 @@ class Store:
     def read(self) -> Iterator[pa.Table]:
         for number in range(len(self.manifest.parts)):
             part = pq.ParquetFile(pa.BufferReader(self._contents(number)))
-            yield part.read(use_threads=False).cast(SCHEMA)
+            yield part.read().cast(SCHEMA)
 
     def _contents(self, number: int) -> bytes:
         path = self._path(number)

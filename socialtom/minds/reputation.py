@@ -261,8 +261,9 @@ def witness_choice(
 @kernel
 def pick(worth: Floats, beta: float, uniform: float) -> int:
     """Step 4: the option that a softmax chooser takes, given a uniform draw in [0, 1)."""
-    log_policy, policy = np.empty((len(worth), 1)), np.empty((len(worth), 1))
-    softmax_policy(worth.copy().reshape(-1, 1), beta, log_policy, policy)
+    values, log_policy, policy = np.empty((3, len(worth), 1))
+    values[:, 0] = worth
+    softmax_policy(values, beta, log_policy, policy)
     for a in range(len(worth)):
         uniform -= policy[a, 0]
         if uniform < 0.0:

@@ -6,6 +6,7 @@ import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.minds.choice import normalise
+from socialtom.minds.numbering import enter, keys_of, look_up, table_for
 from socialtom.minds.reputation import (
     Beliefs,
     Judgement,
@@ -29,11 +30,10 @@ class Witnesses:
         self.rho = rho
         self.judgement = Judgement.of(reputation, rho)
         self._by_pair = reputation.judge == "pair"
-        self._rows: dict[int, int] = {}
-        self._beliefs = Beliefs.blank(64, len(rho))
+        self._hold(np.empty(0, np.int64), Beliefs.blank(1, len(rho)))
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return self._count
 
     def _subject(self, actor: int, partner: int) -> int:
         """Add a witness's number to this to get the key of its belief about these two."""
@@ -51,8 +51,8 @@ class Witnesses:
         step: int,
     ) -> Floats:
         """What each plan would do for the actor's standing with those who may be looking."""
-        subject, row_of = self._subject(actor, partner), self._rows.get
-        rows = np.array([row_of(subject + witness, 0) for witness in audience], dtype=np.int64)
+        rows = np.array(audience, np.int64)
+        look_up(self._rows, rows, self._subject(actor, partner))
         score, memory, lookahead, _ = self.judgement
         return option_gains(
             values, beta, *self._beliefs, rows, chances, step, score, memory, lookahead
@@ -69,20 +69,28 @@ class Witnesses:
         step: int,
     ) -> None:
         """Update the belief of each agent who saw, or was told of, a choice."""
-        subject, known = self._subject(actor, partner), self._rows
-        rows = [known.setdefault(subject + witness, len(known) + 1) for witness in informed]
-        if len(known) >= len(self._beliefs.last_seen):
-            self._grow(len(known) * 3 // 2)
-        memory = self.judgement.memory
-        witness_choice(values, beta, chosen, *self._beliefs, np.array(rows), step, memory)
+        rows = np.array(informed, np.int64)
+        if self._count + len(rows) >= self._capacity:
+            self._hold(self._keys(), self._beliefs, len(rows))
+        self._count = enter(self._rows, self._count, rows, self._subject(actor, partner))
+        witness_choice(values, beta, chosen, *self._beliefs, rows, step, self.judgement.memory)
 
-    def _grow(self, capacity: int) -> None:
-        old, self._beliefs = self._beliefs, Beliefs.blank(capacity, len(self.rho))
-        for before, after in zip(old, self._beliefs, strict=True):
-            after[: len(before)] = before
+    def _keys(self) -> Ints:
+        return keys_of(self._rows, self._count)
+
+    def _hold(self, keys: Ints, beliefs: Beliefs, more: int = 0) -> None:
+        """Take on the `beliefs` with those `keys`, and leave room for `more` and to spare."""
+        self._capacity = (len(keys) + more) * 3 // 2 + 64
+        self._rows = table_for(self._capacity)
+        self._count = enter(self._rows, 0, keys.copy(), 0)
+        self._beliefs = Beliefs.blank(self._capacity, len(self.rho))
+        for before, after in zip(beliefs, self._beliefs, strict=True):
+            after[: len(keys) + 1] = before[: len(keys) + 1]
 
     def _log_weight(self, witness: int, actor: int, partner: int, step: int) -> Floats:
-        row = self._rows.get(self._subject(actor, partner) + witness, 0)
+        rows = np.array([witness], np.int64)
+        look_up(self._rows, rows, self._subject(actor, partner))
+        row = rows.item()
         kept = remembered(self._beliefs, row, step, self.judgement.memory)
         return kept * self._beliefs.log_weight[row]
 
@@ -96,8 +104,7 @@ class Witnesses:
 
     def subjects(self) -> tuple[Ints, ...]:
         """The witness, the actor and the partner of each belief. For character, the actor twice."""
-        keys = np.fromiter(self._rows, np.int64, len(self))
-        actor, partner, witness = np.unravel_index(keys, (self.n_agents,) * 3)
+        actor, partner, witness = np.unravel_index(self._keys(), (self.n_agents,) * 3)
         return witness, actor, partner
 
     def updated_at(self, step: int) -> Bools:
@@ -109,14 +116,13 @@ class Witnesses:
         return mean_scores(self._beliefs, subjects + 1, step, self.judgement.memory, self.rho)
 
     def snapshot(self) -> dict[str, Floats | Ints]:
-        used = len(self._rows) + 1
+        used = self._count + 1
         return {
-            "belief_keys": np.fromiter(self._rows, np.int64, used - 1),
+            "belief_keys": self._keys(),
             "belief_log_weight": self._beliefs.log_weight[:used],
             "belief_last_seen": self._beliefs.last_seen[:used],
         }
 
     def restore(self, saved: dict[str, np.ndarray]) -> None:
-        self._rows = {key: row + 1 for row, key in enumerate(saved["belief_keys"].tolist())}
-        self._beliefs = Beliefs(saved["belief_log_weight"], saved["belief_last_seen"])
-        self._grow(len(self._rows) + 64)
+        beliefs = Beliefs(saved["belief_log_weight"], saved["belief_last_seen"])
+        self._hold(saved["belief_keys"], beliefs)

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
@@ -48,7 +49,7 @@ class Survey:
         for chunk in log.chunks():
             n_decisions += len(chunk)
             actor, partner = (numbers_of(chunk[role], names) for role in ("actor", "partner"))
-            pairs = np.union1d(pairs, actor * len(names) + partner)
+            pairs = pc.unique(np.append(pairs, actor * len(names) + partner)).to_numpy()
             payoffs = [chunk[f"{role}_payoff"].combine_chunks() for role in ("actor", "partner")]
             n_options = payoffs[0].value_lengths().to_numpy()
             most_options = max(most_options, int(n_options.max()))

@@ -139,7 +139,8 @@ class Decisions:
         subject = (self.pair if by_pair else self.owner[self.pair]) * self.n_agents
         groups = (self.expected, self.informed)
         keys = np.concatenate([np.repeat(subject, one.count) + one.who for one in groups])
-        distinct, belief = np.unique(keys, return_inverse=True)
+        numbered = pc.dictionary_encode(keys)
+        belief = numbered.indices.to_numpy().astype(np.int64)
         expected, informed = np.split(belief + 1, [len(self.expected.who)])
         return Audiences(
             self.step,
@@ -149,7 +150,7 @@ class Decisions:
             self.chance,
             self.informed.start,
             informed,
-            len(distinct) + 1,
+            len(numbered.dictionary) + 1,
         )
 
 

@@ -25,7 +25,7 @@ _MAX_ZOOMS = 4
 # The learned prior starts from this many imagined cases, spread evenly, so that a small population
 # learns little and no value is ever ruled out.
 _IMAGINED_PAIRS, _IMAGINED_ACTORS = 10.0, 3.0
-_MAX_ROUNDS, _SETTLED = 200, 1e-4
+_MAX_LEAPS, _LONGEST_LEAP, _SETTLED = 40, 16, 1e-4
 
 
 @dataclass(frozen=True)
@@ -145,10 +145,14 @@ class Evidence:
 
 
 def learn_prior(sample: Sequence[Evidence], hypotheses: Hypotheses) -> Prior:
-    """Empirical Bayes: the prior that is the mean of the posteriors it leads to, found by EM."""
-    prior = Prior.uniform(hypotheses)
+    """Empirical Bayes: the prior that is the mean of the posteriors it leads to, found by EM.
+
+    EM creeps, so every two steps are followed by a leap along them (SQUAREM; Varadhan and Roland,
+    2008). The leap is taken in logs, which keeps it among the priors.
+    """
     knots = [evidence.knots() for evidence in sample]
-    for _ in range(_MAX_ROUNDS):
+
+    def step(prior: Prior) -> Prior:
         rho, theta, beta = (np.zeros_like(chances) for chances in vars(prior).values())
         for evidence, weights in zip(sample, knots, strict=True):
             of_pairs, minds = evidence.posterior(prior)
@@ -157,12 +161,20 @@ def learn_prior(sample: Sequence[Evidence], hypotheses: Hypotheses) -> Prior:
             shares = weights * prior.beta
             shares /= shares.sum(axis=2, keepdims=True)
             beta = beta + np.einsum("ab,abk->k", minds.sum(axis=2), shares)
-        before, prior = prior, Prior.from_counts(rho, theta, beta)
-        if all(
-            np.abs(now - vars(before)[key]).max() < _SETTLED for key, now in vars(prior).items()
-        ):
+        return Prior.from_counts(rho, theta, beta)
+
+    prior = Prior.uniform(hypotheses)
+    sizes = np.cumsum([len(chances) for chances in vars(prior).values()])[:-1]
+    for _ in range(_MAX_LEAPS):
+        path = [prior := step(prior), prior := step(prior), prior := step(prior)]
+        chances = np.array([np.concatenate(list(vars(each).values())) for each in path])
+        if np.abs(chances[2] - chances[1]).max() < _SETTLED:
             break
-    return prior
+        start, pace, bend = (np.diff(np.log(chances), order, axis=0)[0] for order in range(3))
+        reach = np.clip(np.sqrt((pace**2).sum() / max((bend**2).sum(), 1e-300)), 1, _LONGEST_LEAP)
+        landing = start + np.clip(2 * reach * pace + reach**2 * bend, -1, 1)
+        prior = Prior(*(np.exp(normalise(part)) for part in np.split(landing, sizes)))
+    return path[-1]
 
 
 def trace(

@@ -18,7 +18,7 @@ import pyarrow as pa
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.logs.log import CHUNK_ROWS, Log
-from socialtom.logs.recorder import Row, to_table
+from socialtom.logs.recorder import Recorder
 from socialtom.minds.episodes import STATES_KEPT, State
 from socialtom.minds.witnesses import Witnesses
 from socialtom.minds.world_episodes import as_episode, episodes_of
@@ -65,7 +65,7 @@ class Community:
         if not any(weights.values()):
             raise InputError(f"{world.name}: needs a menu or a scene with a weight above 0.")
         self._kinds, self._cumulative = list(weights), list(accumulate(weights.values()))
-        self._rows: list[Row] = []
+        self._recorder = Recorder()
         self._chances: dict[int, Floats] = {}
         self._options = lru_cache(STATES_KEPT)(self._options_in)
         self.members = self._populate(member)
@@ -86,7 +86,7 @@ class Community:
         if self._matchmaker:
             self._matchmaker.begin(self.clock)
         self.activate()
-        if len(self._rows) >= CHUNK_ROWS:
+        if len(self._recorder) >= CHUNK_ROWS:
             self.close_chunk()
 
     def activate(self) -> None:
@@ -110,13 +110,12 @@ class Community:
         if self.random.random() >= watching.watched:
             return [partner.number] if watching.partner == "always" else []
         pool = actor.partners if watching.pool == "neighbours" else self.members
-        present, uniform, size = [], self.random.random, len(pool)
-        if size <= watching.count + 2:
-            drawn = self.random.sample(pool, size)
-            present = [one.number for one in drawn if one is not actor and one is not partner]
+        present: list[int] = []
+        if len(pool) - 1 - (pool is self.members) <= watching.count:
+            present += [one.number for one in pool if one is not actor and one is not partner]
             del present[watching.count :]
         else:  # drawing again is much quicker than `sample`
-            missing = watching.count
+            uniform, size, missing = self.random.random, len(pool), watching.count
             while missing:
                 one = pool[int(uniform() * size)]
                 if one is not partner and one is not actor and one.number not in present:
@@ -141,39 +140,27 @@ class Community:
         actor, partner, audience = decision.actor, decision.partner, decision.audience
         if not 0 <= chosen < len(decision.values) or decision.values.item(chosen, 0) == -np.inf:
             raise InputError(f'agent "{actor.name}" chose option {chosen}, which is not on offer.')
-        actor.payoff += decision.actor_payoff.item(chosen)
-        partner.payoff += decision.partner_payoff.item(chosen)
-        notice = self.world.witnesses.notice
-        saw, heard, suspected, chances = audience, None, None, None
-        if audience and (notice < 1 or self._grapevine):
+        own, other = decision.actor_payoff, decision.partner_payoff
+        actor.payoff += own.item(chosen)
+        partner.payoff += other.item(chosen)
+        saw, heard, notice = audience, None, self.world.witnesses.notice
+        if unsure := audience and (notice < 1 or self._grapevine):
             suspected, chances = self._expected(actor, audience)
             saw = [one for one in audience if self.random.random() < notice]
             if self._grapevine:
                 heard = self._grapevine.spread(actor.number, saw, self.random)
+        doer, other_party = actor.number, partner.number
         if saw:
             knew = [*saw, *heard] if heard else saw
             self.witnesses.watch(
-                decision.values, actor.beta, chosen, actor.number, partner.number, knew, self.clock
+                decision.values, actor.beta, chosen, doer, other_party, knew, self.clock
             )
-        self._rows.append(
-            Row(
-                self.n_events,
-                self.clock,
-                actor.number,
-                partner.number,
-                decision.actor_payoff,
-                decision.partner_payoff,
-                chosen,
-                saw,
-                heard,
-                suspected,
-                chances,
-                decision.scene,
-                decision.state,
-            )
-        )
+        self._recorder.add(self.n_events, self.clock, doer, other_party, own, other, chosen, saw)
+        if unsure:
+            self._recorder.amend(hearers=heard, suspected=suspected, chances=chances.tolist())
         if decision.scene is None or decision.state is None:
             return None
+        self._recorder.amend(decision.scene, state=decision.state)
         state = self.episodes[decision.scene].advance(decision.state, chosen, self.rng)
         return (
             None if state is None else self._move(actor, partner, audience, decision.scene, state)
@@ -198,9 +185,9 @@ class Community:
 
     def close_chunk(self) -> None:
         """Move the decisions noted so far into `chunks`."""
-        if self._rows:
-            self.chunks.append(to_table(self._rows, [member.name for member in self.members]))
-            self._rows = []
+        if self._recorder:
+            self.chunks.append(self._recorder.table([member.name for member in self.members]))
+            self._recorder = Recorder()
 
     def snapshot(self) -> dict[str, np.ndarray]:
         """All that has changed since the start, but for the log."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from socialtom.arrays import Floats
 from socialtom.minds.episodes import State
 from socialtom.minds.reputation import pick, with_reputation
-from socialtom.minds.values import values_at
+from socialtom.minds.values import values_at, weighed
 
 if TYPE_CHECKING:
     from socialtom.society.community import Community
@@ -75,7 +75,7 @@ class Member:
             return own * decision.actor_payoff + other * decision.partner_payoff
         rho = self.rho[decision.partner.name]
         if decision.scene is None:
-            return decision.actor_payoff + rho * decision.partner_payoff
+            return weighed(decision.actor_payoff, decision.partner_payoff, rho)
         return values_at(decision.values, self.model.witnesses.rho, rho)
 
     def belief(self, actor: Member, partner: Member) -> Floats:

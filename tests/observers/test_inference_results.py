@@ -56,7 +56,9 @@ def test_a_course_is_the_posterior_of_the_log_so_far(society):
 def test_a_course_ends_at_the_posterior(society, assumed, monkeypatch):
     monkeypatch.setattr(lessons, "PAIRS", 100)
     found = st.infer(society, **assumed)
-    ends = [c.posterior[-1] for c in found.courses(found.edges[["actor", "partner"]].itertuples(False))]
+    ends = [
+        c.posterior[-1] for c in found.courses(found.edges[["actor", "partner"]].itertuples(False))
+    ]
     np.testing.assert_allclose(ends, found.posterior, atol=1e-9)
 
 
@@ -105,7 +107,10 @@ def test_extreme_logs_give_no_nan(observer, cost):
 
 def test_the_cues_never_train_on_the_minds_that_they_are_scored_on(monkeypatch):
     monkeypatch.setattr(lessons, "PAIRS", 30)
-    named = {"named": {name: {"rho": 0.31} for name in "abc"}, "menus": {"m": {"options": [{}, {}]}}}
+    named = {
+        "named": {name: {"rho": 0.31} for name in "abc"},
+        "menus": {"m": {"options": [{}, {}]}},
+    }
     for world in (st.load_world(named, steps=2), st.load_world("village", steps=2)):
         scored = set(st.simulate(world).truth.edges["rho"])
         for _, truth in lessons.other_runs(world):
@@ -119,7 +124,9 @@ def test_real_relationships_agree_with_an_independent_measure(shared):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("world", "least_r", "of_naive"), [("village", 0.9, 0.7), ("boulders", 0.8, 1)])
+@pytest.mark.parametrize(
+    ("world", "least_r", "of_naive"), [("village", 0.9, 0.7), ("boulders", 0.8, 1)]
+)
 def test_the_nested_observer_sees_through_hypocrites(world, least_r, of_naive):
     scores = st.run(world).scores.set_index("observer")
     nested = scores.loc["nested"]

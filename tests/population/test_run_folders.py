@@ -69,7 +69,9 @@ def test_no_observer_needs_the_truth(folder, observer, monkeypatch):
 
 @pytest.mark.mesa
 @pytest.mark.parametrize("at", [2, 17])
-def test_an_interrupted_run_says_so_and_resumes_to_the_same_bytes(folder, tmp_path, monkeypatch, at):
+def test_an_interrupted_run_says_so_and_resumes_to_the_same_bytes(
+    folder, tmp_path, monkeypatch, at
+):
     broken = tmp_path / "broken"
     interrupt(broken, monkeypatch, at)
     with pytest.raises(st.InputError, match=f"incomplete: its log has {at // 5 * 5} of 30 steps"):

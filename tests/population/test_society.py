@@ -32,10 +32,11 @@ def test_hypocrites_are_kind_only_when_watched_and_the_rest_do_not_mind():
 
 
 def test_witnesses_are_who_the_world_says():
-    log = st.simulate("village", steps=50, set={"witnesses.count": 2}).log.to_frame()
+    run = st.simulate("village", steps=50, set={"witnesses.count": 2})
+    log, ties = run.log.to_frame(), run.truth.edges
     watched = log[log["witnesses"].map(len) > 0]
     assert len(watched) / len(log) == pytest.approx(0.8, abs=0.03)
-    tied = set(zip(log["actor"], log["partner"], strict=True))
+    tied = set(zip(ties["actor"], ties["partner"], strict=True))
     for row in watched.itertuples():
         assert row.witnesses[0] == row.partner and len(set(row.witnesses)) == 3
         assert all((row.actor, witness) in tied for witness in row.witnesses)

@@ -9,7 +9,7 @@ import socialtom as st
 from socialtom.worlds.population import draw_population
 from socialtom.worlds.spread import Distribution
 
-PAIR = '[named.ana]\ntoward = { ben = 0.5 }\n[named.ben]\nrho = -0.25\n'
+PAIR = "[named.ana]\ntoward = { ben = 0.5 }\n[named.ben]\nrho = -0.25\n"
 
 
 def population(world, **changes):
@@ -31,7 +31,10 @@ def test_a_bundled_world_survives_being_stored(name):
 
 def test_named_agents_have_exactly_their_values(tmp_path):
     (tmp_path / "pair.toml").write_text(PAIR)
-    assert regard(population(tmp_path / "pair.toml")) == {("ana", "ben"): 0.5, ("ben", "ana"): -0.25}
+    assert regard(population(tmp_path / "pair.toml")) == {
+        ("ana", "ben"): 0.5,
+        ("ben", "ana"): -0.25,
+    }
 
 
 def test_an_agents_own_entry_comes_before_its_groups():
@@ -82,7 +85,9 @@ def test_blocks_have_their_share_of_ties_between_them():
 
 
 def test_an_edge_list_sets_rho_and_travels_with_the_run(tmp_path):
-    (tmp_path / "ties.csv").write_text("source,target,weight\n007,NA,2\nNA,007,-1\n007,Zoë,1\n", "utf-8")
+    (tmp_path / "ties.csv").write_text(
+        "source,target,weight\n007,NA,2\nNA,007,-1\n007,Zoë,1\n", "utf-8"
+    )
     (tmp_path / "w.toml").write_text(
         '[network]\nedges = "ties.csv"\n[menus.m]\noptions = [{}, { partner = 1 }]'
     )
