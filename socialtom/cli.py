@@ -186,8 +186,7 @@ def check(
     prior: Prior = "learned",
     reputation: Reputation = None,
     depth: Annotated[
-        str | None,
-        Option(metavar="D", help="Of the deep observer; 1 for none. Default: a deep run's, or 2."),
+        str | None, Option(metavar="D", help="Default: a deep run's, or 2 if beta is known.")
     ] = None,
     damping: Damping = None,
     effort: Effort = 0.5,

@@ -57,16 +57,17 @@ def check(
     """Score the observers on the last `held_out` share of each actor's choices; warn if none fits.
 
     The naive and the tracking observer always compete, and the nested one if anyone was watched.
-    Where partners also act, so does one of this `depth`: by default a deep run's own, or 2. The
-    other arguments are those of `infer`. A long log is checked on a random sample of its actors.
+    Where partners also act, so does one of this `depth`: by default a deep run's own, or 2 if
+    beta is known. The other arguments are those of `infer`. A long log is checked on a random
+    sample of its actors.
     """
     held_out = settings.check(_Holding, {"held_out": held_out}, "check").held_out
-    deep = {"depth": 2 if depth is None else depth, "damping": damping, "effort": effort}
+    deep = {"depth": 1 if depth is None else depth, "damping": damping, "effort": effort}
     sampling = settings.check(Sampling, deep | {"seed": seed}, "check")
     assumed = Assumptions(beta, rho, theta, prior, reputation)
     log, _ = read_source(source, columns)
-    if depth is None and log.rules and log.rules.depth != 1:
-        sampling = sampling.replace(depth=log.rules.depth)
+    if depth is None:
+        sampling = sampling.replace(depth=_usual_depth(log, assumed))
     writing = output_folder(out or "", overwrite=overwrite, replaces=CHECK_FILES)
     with nullcontext() if out is None else writing as folder:
         result = _compete(Survey.of(log), assumed, sampling, held_out, progress)
@@ -75,6 +76,13 @@ def check(
     for message in result.warnings:
         warnings.warn(message, InferenceWarning, stacklevel=2)
     return result
+
+
+def _usual_depth(log: Log, assumed: Assumptions) -> int | str:
+    """With a beta for each actor, depth 1 can mimic any other, so no contest could tell."""
+    if log.rules and log.rules.depth != 1:
+        return log.rules.depth
+    return 2 if assumed.beta_for(log) else 1
 
 
 def _compete(
@@ -105,7 +113,8 @@ def _compete(
             )
         else:
             say(f"forecasting: {name}", progress)
-            deep = inverse_planner("nested", survey, replace(assumed, sampling=sampling))
+            alike = replace(assumed, rho=tracking.hypotheses.rho, sampling=sampling)
+            deep = inverse_planner("nested", survey, alike)
             with spread(None, None) as map_:
                 found[name], unmixed = cast(DeepObserver, deep).forecast(
                     survey, split.n_known, map_

@@ -27,6 +27,7 @@ OBSERVERS = ("nested", "naive", "cues", "tracking", "depth_1", "full_knowledge")
 DEEP_OBSERVERS = ("nested", "naive")  # "depth_1" is the nested one, whatever the depth
 PRIORS = ("learned", "uniform")
 CHOICE_LOG_RHO = "-2:2:41"
+NARROW_RHO = "-1:1:21"  # beyond it, deep regard with an unknown beta has a second reading
 CHOICE_LOG_THETA = np.linspace(0, 2, 9)  # times the stakes
 REHEARSED_BETAS = (0.5, 32.0)  # over the stakes
 
@@ -60,7 +61,8 @@ class Assumptions:
         return None if self.beta == "infer" else float(self.beta)
 
     def rho_for(self, log: Log) -> Floats:
-        default = log.rules.grids.rho if log.rules else CHOICE_LOG_RHO
+        ambiguous = self.sampling.depth != 1 and self.beta_for(log) is None
+        default = log.rules.grids.rho if log.rules else NARROW_RHO if ambiguous else CHOICE_LOG_RHO
         return rho_grid(default if self.rho is None else self.rho)
 
     def hypotheses(self, survey: Survey) -> Hypotheses:

@@ -145,6 +145,7 @@ class DeepObserver(ExactObserver):
             *(weigh(choices.ties, rho, choices.terms, choices.damping) for rho in some), strict=True
         )
         warnings = self._unmixed(r_hat, size, minds) + self._unsettled(choices, some)
+        warnings += self._ambiguous()
         return replace(
             plain,
             edges=plain.edges.assign(weight=np.mean(other, axis=0), r_hat=r_hat, ess=size),
@@ -174,6 +175,15 @@ class DeepObserver(ExactObserver):
             f"{POOR_R_HAT} or under {POOR_SIZE:.0f} effective draws, and the worst R-hat is "
             f"{worst:.2f}. Try --effort {more:g}. If R-hat stays high, quite different "
             "networks explain these choices, and no one of them should be trusted."
+        ]
+
+    def _ambiguous(self) -> list[str]:
+        """Choices show only `beta * W`. A large rho raises `W[i, i]`, which a low beta can undo."""
+        if self.beta or np.abs(self.hypotheses.rho).max() <= 1:
+            return []
+        return [
+            "With beta unknown, strong regard and a low beta can explain the same choices as mild "
+            "regard and a high one. Give --beta, or keep --rho within -1 and 1."
         ]
 
     def _unsettled(self, choices: Choices, draws: Floats) -> list[str]:

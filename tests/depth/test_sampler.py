@@ -1,0 +1,124 @@
+"""The deep observer, against exact enumeration, the exact observer and known Markov chains."""
+
+from collections import defaultdict
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+from scipy.special import log_softmax, logsumexp, softmax
+
+import socialtom as st
+from socialtom.observers.deep.mixing import diagnose
+
+RHO, THETA = np.linspace(-1, 1, 5), np.array([0.0, 4.0])
+RING = {"network": {"kind": "watts_strogatz", "degree": 4}}
+
+
+def enumerated(run, depth, damping):
+    """`(6, 5)` each pair's posterior, from every network of three agents and every theta."""
+    pairs = [(i, j) for i, j in product(range(3), repeat=2) if i != j]
+    places = np.array(list(product(range(len(RHO)), repeat=6)))
+    p = np.zeros((len(places), 3, 3))
+    p[:, *np.transpose(pairs)] = RHO[places]
+    w = np.eye(3) + sum(damping**k * np.linalg.matrix_power(p, k + 1) for k in range(depth))
+    fit, beliefs = np.zeros((3, len(THETA), len(p))), defaultdict(lambda: np.zeros(len(RHO)))
+    for row in run.log.table().to_pylist():
+        i, j = (run.log.agents.index(row[role]) for role in ("actor", "partner"))
+        own, other = np.array(row["actor_payoff"]), np.array(row["partner_payoff"])
+        naive, gain = log_softmax(2 * (own[:, None] + np.outer(other, RHO)), axis=0), 0 * own
+        for witness in row["witnesses"]:
+            gain += softmax(beliefs[witness, i, j] + naive, axis=1) @ RHO
+            beliefs[witness, i, j] += naive[row["chosen"]]
+        worth = (
+            np.outer(w[:, i, i], own) + np.outer(w[:, i, j], other) + THETA[:, None, None] * gain
+        )
+        fit[i] += log_softmax(2 * worth, axis=2)[:, :, row["chosen"]]
+    posterior = softmax(logsumexp(fit, axis=1).sum(axis=0))
+    return np.array([np.bincount(place, posterior) for place in places.T])
+
+
+@pytest.mark.parametrize(("depth", "watched"), [(2, 0), (2, 0.6), (3, 0)])
+def test_three_agents_agree_with_exact_enumeration(depth, watched):
+    keys = {"grids.rho": "-1:1:5", "reputation": {}, "witnesses.watched": watched}
+    run = st.simulate("cliques", agents=3, steps=12, set=keys | {"depth": depth, "damping": 0.8})
+    exact = enumerated(run, depth, 0.8)
+    found = st.infer(run, depth=depth, theta=THETA, prior="uniform")
+    assert found.posterior == pytest.approx(exact, abs=0.05)
+    assert found.edges["rho_mean"].to_numpy() == pytest.approx(exact @ RHO, abs=0.04)
+    assert np.abs(exact - enumerated(run, 1, 0.8)).max() > 0.15  # so depth matters in this log
+
+
+@pytest.mark.parametrize(("beta", "lookahead"), [(2, 1), ("infer", 1), (2, 2)])
+def test_without_damping_the_glides_agree_with_the_exact_observer(beta, lookahead):
+    run = st.simulate("cliques", agents=5, steps=30, set={"reputation.lookahead": lookahead})
+    given = {"beta": beta, "prior": "uniform"}
+    exact, found = st.infer(run, **given), st.infer(run, depth=2, damping=0, effort=0.5, **given)
+    assert found.settings["moves"] == "Hamiltonian glides"
+    for column in "rho_mean", "rho_sd":
+        assert found.edges[column].to_numpy() == pytest.approx(exact.edges[column], abs=0.06)
+    assert found.agents["theta_mean"].to_numpy() == pytest.approx(exact.agents.theta_mean, abs=0.6)
+    assert found.agents["beta_mean"].to_numpy() == pytest.approx(exact.agents.beta_mean, rel=0.15)
+
+
+def test_a_deep_choice_log_is_read_better_at_its_own_depth(tmp_path):
+    run = st.simulate("cliques", agents=10, steps=225, set={"witnesses.watched": 0})
+    log = run.log.to_choices()
+    found = [st.infer(log, tmp_path, depth=2, damping=0.4, effort=0.5, draw=False), st.infer(run)]
+    deep, shallow = st.score_observers(found, run.truth).itertuples()
+    assert deep.rmse < 0.75 * shallow.rmse and deep.coverage > 0.8
+    assert {"r_hat", "ess", "weight"} <= set(pd.read_csv(tmp_path / "edges.csv"))
+
+
+def test_short_chains_are_warned_of_and_long_ones_are_not():
+    run = st.simulate("cliques", agents=8, steps=40, set=RING)
+    with pytest.warns(st.InferenceWarning, match="have not mixed"):
+        st.infer(run, depth=2, effort=0.02)
+    assert not any("mixed" in warning for warning in st.infer(run, depth=2).warnings)
+
+
+def test_an_unknown_beta_with_a_wide_grid_is_warned_of():
+    log = st.simulate("cliques", agents=5, steps=10).log.to_choices()
+    with pytest.warns(st.InferenceWarning, match="Give --beta"):
+        st.infer(log, depth=2, rho="-2:2:21", effort=0.02)
+
+
+def test_draws_depend_on_the_seed_and_not_on_the_workers():
+    run = st.simulate("cliques", agents=5, steps=10)
+    one, same, other = (
+        st.infer(run, depth=2, effort=0.05, **more).posterior
+        for more in ({}, {"workers": 1}, {"seed": 1})
+    )
+    assert (one == same).all() and (one != other).any()
+
+
+@pytest.mark.parametrize("carried", [0.0, 0.8])
+def test_the_effective_size_of_an_autoregression_is_the_textbooks(carried):
+    draws = lfilter([1], [1, -carried], np.random.default_rng(0).normal(size=(4, 4000, 20)), axis=1)
+    r_hat, size = diagnose(draws)
+    assert size.mean() == pytest.approx(16_000 * (1 - carried) / (1 + carried), rel=0.08)
+    assert r_hat.max() < 1.01
+
+
+def test_r_hat_sees_a_chain_apart_and_chains_that_drift_together():
+    draws = np.random.default_rng(0).normal(size=(4, 2000, 2))
+    draws[0, :, 0] += 2
+    draws[:, 1000:, 1] += 2
+    between = [np.var([2, 2, 0, 0, 0, 0, 0, 0], ddof=1), np.var([0, 2] * 4, ddof=1)]
+    assert diagnose(draws)[0] == pytest.approx(np.sqrt(1 + np.array(between)), rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"depth": 0}, "depth"),
+        ({"depth": 2, "damping": -1}, "damping"),
+        ({"depth": 2, "damping": float("nan")}, "damping"),
+        ({"depth": 2, "effort": 0}, "effort"),
+        ({"depth": 2, "observer": "cues"}, "nested and the naive"),
+    ],
+)
+def test_bad_options_are_refused(given, cause):
+    with pytest.raises(st.InputError, match=cause):
+        st.infer(st.simulate("cliques", agents=3, steps=1), **given)
