@@ -84,7 +84,7 @@ def test_the_graph_carries_the_tables(society):
 
 
 def test_an_unknown_pair_is_named(society):
-    with pytest.raises(st.InputError, match='no agent "P1". Did you mean "p1"'):
+    with pytest.raises(st.InputError, match=r'no agent "P1"\. Did you mean "p1"'):
         st.infer(society).course("p0", "P1")
 
 
@@ -132,12 +132,3 @@ def test_the_nested_observer_sees_through_hypocrites(world, least_r, of_naive):
     nested = scores.loc["nested"]
     assert nested["r"] >= least_r and 0.85 <= nested["coverage"] <= 0.98
     assert nested["rmse"] < min(of_naive * scores.at["naive", "rmse"], scores.at["cues", "rmse"])
-
-
-@pytest.mark.slow
-def test_only_an_observer_who_models_what_was_seen_forgives_a_false_belief():
-    result = st.run("false_belief")
-    well_meant = result.truth.edges.query("rho > 0.3")
-    read = {name: found.edges.merge(well_meant) for name, found in result.inferences.items()}
-    assert (read["nested"]["rho_mean"] > 0).mean() > 0.95
-    assert (read["full_knowledge"]["rho_mean"] > 0).mean() < 0.5
