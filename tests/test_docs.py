@@ -41,7 +41,7 @@ def has_examples(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", filter(has_examples, PAGES), ids=name_of)
+@pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=name_of)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
