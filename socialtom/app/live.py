@@ -11,6 +11,7 @@ from socialtom.app.controls import sliders
 from socialtom.errors import InputError
 from socialtom.jobs.observers import Assumptions, observe
 from socialtom.jobs.run import observers_for
+from socialtom.observers.deep.observer import Sampling
 from socialtom.observers.inference import Inference
 from socialtom.society.model import Society
 from socialtom.studies.recovery import score_observers
@@ -18,6 +19,8 @@ from socialtom.views.layout import network_layout
 from socialtom.worlds.truth import Truth
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import load_world
+
+EFFORT = 0.1  # above depth 1, where the usual sampling would take seconds a picture
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +55,13 @@ class LiveSociety(Society):
         self.positions = network_layout(self.truth)
         self.last_frame = Frame(0, self.truth, {}, pd.DataFrame())
         self._lock = threading.Lock()  # the page plays in one thread, and may draw in another
+        self.drawing = threading.Lock()  # the page puts its own here, held while it is drawn
 
     def step(self) -> None:
+        # A page that changes while it is drawn starts again. Without this wait, a click during
+        # play could leave it frozen, and deaf to Pause, until the run ends.
+        with self.drawing:
+            pass
         with self._lock:
             if self.running:  # SolaraViz takes a whole interval of steps without looking
                 super().step()
@@ -65,7 +73,8 @@ class LiveSociety(Society):
                 self.close_chunk()
                 self.chunks = [pa.concat_tables(self.chunks).combine_chunks()]
                 log, truth = self.log, self.truth
-                found = {n: observe(n, log, Assumptions(), self.world) for n in self.observers}
+                assumed = Assumptions(sampling=Sampling(depth=self.world.depth, effort=EFFORT))
+                found = {n: observe(n, log, assumed, self.world) for n in self.observers}
                 scores = score_observers(found.values(), truth).assign(step=self.clock)
                 course = pd.concat([self.last_frame.scores, scores], ignore_index=True)
                 self.last_frame = Frame(self.clock, truth, found, course)

@@ -4,6 +4,7 @@ import pandas as pd
 import solara
 from mesa.visualization import SolaraViz
 from mesa.visualization.utils import update_counter
+from reacton.core import get_render_context
 
 from socialtom.app import server
 from socialtom.app.controls import sliders
@@ -50,6 +51,7 @@ def Page() -> None:
 def Networks(society: LiveSociety) -> None:
     """The true network, the inferred one, and how each observer's scores have grown."""
     update_counter.get()
+    society.drawing = get_render_context().thread_lock
     picked = solara.use_reactive(society.observers[0])
     frame, failure = _latest(society)
     observer = picked.value if picked.value in society.observers else society.observers[0]

@@ -27,7 +27,7 @@ SCRIPTS = runpy.run_path(str(Path(__file__).with_name("fetch_scripts.py")))["FOL
 WORLD = """
 name = "<i>club</i> $x_1$"
 agents = 10
-steps = 24
+steps = 12
 beta = 3
 groups.kind = { share = 0.5, rho = 0.9 }
 groups.cruel = { share = 0.5, rho = -0.9 }
@@ -82,7 +82,7 @@ def url(chromium, cdn, world):
 @pytest.fixture
 def page(tab, url):
     tab.page.goto(url)
-    shows(tab.page, "10 agents, seed 0, step 0 of 24")
+    shows(tab.page, "10 agents, seed 0, step 0 of 12")
     yield tab.page
     assert [each for each in tab.requests if not each.startswith((url, "data:"))] == []
 
@@ -136,13 +136,13 @@ def test_steps_and_play_draw_the_true_network_and_reset_clears_it(page, world, t
     assert left["x"] + left["width"] <= right["x"] < 1280 - 400
 
     press(page, "Step")
-    shows(page, "step 1 of 24")
+    shows(page, "step 1 of 12")
     shows(page, verdict(world, "nested", steps=1))
     page.get_by_alt_text("scores by step").wait_for()
     early, first_picture = signs(page, "inferred"), source(page, "inferred")
 
     press(page, "▶")
-    shows(page, "step 24 of 24")
+    shows(page, "step 12 of 12")
     shows(page, verdict(world, "nested"))
     page.screenshot(path=tmp_path / "end.png")
     assert page.get_by_role("button", name="Step").is_disabled()
@@ -179,5 +179,19 @@ def test_sliders_take_effect_at_reset_and_a_bad_setting_is_explained(page, world
     page.get_by_label("Seed").press("Enter")
     press(page, "Reset")
     shows(page, re.compile("The sliders were not applied.*seed.*seven"))
-    shows(page, "10 agents, seed 0, step 0 of 24")
+    shows(page, "10 agents, seed 0, step 0 of 12")
     page.screenshot(path=tmp_path / "refused.png")
+
+
+def test_the_page_answers_clicks_while_it_plays(page):
+    slide(page, "Steps", "End")
+    slide(page, "Play Interval (ms)", "Home")
+    press(page, "Reset")
+    shows(page, "step 0 of 1000")
+    press(page, "▶")
+    for observer in "naive", "nested":
+        press(page, observer)
+        shows(page, f"Inferred ({observer})")
+    press(page, "❚❚")
+    page.get_by_role("button", name="▶").wait_for()
+    assert "step 1000 of" not in page.locator(".status").inner_text()

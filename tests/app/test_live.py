@@ -1,0 +1,48 @@
+"""The live page's model and refusals, without a browser."""
+
+import socket
+
+import pytest
+from pandas.testing import assert_frame_equal
+
+import socialtom as st
+from socialtom.app.controls import sliders
+from socialtom.app.live import EFFORT, LiveSociety
+
+
+def test_watching_does_not_alter_a_run_and_it_stops_at_its_last_step():
+    world = st.load_world("village", agents=10, steps=5)
+    society = LiveSociety(world)
+    for _ in range(7):
+        society.step()
+        frame = society.frame()
+    assert frame.scores["step"].unique().tolist() == [1, 2, 3, 4, 5]
+    assert_frame_equal(frame.inferences["nested"].edges, st.infer(st.simulate(world)).edges)
+
+
+def test_a_deep_world_is_read_at_its_own_depth():
+    society = LiveSociety(st.load_world("cliques", agents=6, steps=1))
+    society.step()
+    found = society.frame().inferences
+    assert_frame_equal(found["nested"].edges, st.infer(society, depth=2, effort=EFFORT).edges)
+    assert_frame_equal(found["depth_1"].edges, st.infer(society).edges)
+
+
+@pytest.mark.parametrize("name", st.bundled_worlds()["world"])
+def test_either_end_of_each_slider_makes_a_valid_world(name):
+    world = st.load_world(name)
+    for key, slider in sliders(world).items():
+        for end in {"min", "max"} & set(slider):
+            assert slider["min"] <= slider["value"] <= slider["max"]
+            st.load_world(world, set={key: slider[end]})
+
+
+def test_too_many_agents_and_a_busy_port_are_refused():
+    pytest.importorskip("solara")
+    with pytest.raises(st.InputError, match="limit of 500"):
+        st.serve_app("village", agents=501, browser=False)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as taken,
+        pytest.raises(st.InputError, match="Choose another with --port"),
+    ):
+        st.serve_app("village", port=taken.getsockname()[1], browser=False)
