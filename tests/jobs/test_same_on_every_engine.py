@@ -18,7 +18,7 @@ import socialtom as st
 from socialtom.jobs import engine as engines
 from socialtom.observers import blocks, exact
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::socialtom.InferenceWarning")]
+pytestmark = pytest.mark.slow
 
 # The fine grids pass every check of a world, and are then too much for an observer.
 SWEEP = """
@@ -55,6 +55,13 @@ def started(*arguments, **options):
     finally:
         process.kill()
         process.wait()
+
+
+def listening(*processes):
+    import psutil  # comes with Dask
+
+    sockets = [one for each in processes for one in psutil.Process(each.pid).net_connections()]
+    return {one.laddr.ip for one in sockets if one.status == psutil.CONN_LISTEN}
 
 
 def write_sweep(folder):
@@ -153,6 +160,7 @@ def test_a_killed_command_resumes_to_the_same_results(serial, tmp_path):
 def test_a_cluster_gives_the_same_results_though_it_loses_a_worker(
     cluster, serial, infer, tmp_path, monkeypatch
 ):
+    assert listening(cluster.scheduler, *cluster.workers.values()) == {"127.0.0.1"}
     infer(scheduler=cluster.address)
     path, out = write_sweep(tmp_path), tmp_path / "out"
     with ThreadPoolExecutor(1) as thread:

@@ -48,7 +48,7 @@ def folder(first, tmp_path):
 
 def test_each_row_is_what_a_single_run_with_its_seed_gives(first):
     result, out = first
-    table = pd.read_csv(out / "results.csv", float_precision="round_trip")
+    table = pd.read_csv(out / "results.csv")
     assert list(table) == ["agents", "seed", "observer", "r", "rmse", "coverage"]
     assert table["agents"].tolist() == [6] * 4 + [8] * 4
     assert table["seed"].nunique() == 4
