@@ -48,7 +48,8 @@ def summarise(runs, by):
     """Means over seeds, with half the width of their 95% intervals."""
     grouped = runs.drop(columns="seed").groupby([by, "observer"], sort=False)
     margin = grouped.sem() * stats.t.ppf(0.975, runs["seed"].nunique() - 1)
-    return grouped.mean().join(margin[["rmse", "hypocrite_bias"]], rsuffix="_margin").reset_index()
+    margin = margin[["rmse", "hypocrite_bias"]].add_suffix("_margin")
+    return grouped.mean().join(margin).reset_index()
 
 
 def draw(by_share, by_payoffs):
@@ -64,7 +65,7 @@ def draw(by_share, by_payoffs):
         transfer.bar(x, rows["rmse"], 0.2, label=name.replace("_", ", "), **bars)
     shares = "share of encounters watched"
     error.set(xlabel=shares, ylabel="RMSE of rho", ylim=(0, None))
-    bias.set(xlabel=shares, ylabel="inferred minus true rho, of hypocrites")
+    bias.set(xlabel=shares, ylabel="bias in hypocrites' rho")
     transfer.set(xlabel="payoffs", ylabel="RMSE of rho", xticks=range(3), xticklabels=PAYOFFS)
     error.legend(frameon=False)
     transfer.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))

@@ -73,8 +73,8 @@ def findings(
     helps, hinders = (edges["p_help"] > high).sum(), (edges["p_help"] < low).sum()
     lines = [
         f"The {observer} observer read {edges['n'].sum():,} choices by {len(agents):,} agents.",
-        f"Of {len(edges):,} relationships, {helps:,} are helpful and {hinders:,} hostile with "
-        f"{high:.0%} certainty; {len(edges) - helps - hinders:,} are unclear.",
+        f"Of {len(edges):,} relationships, it finds {helps:,} helpful and {hinders:,} hostile with "
+        f"{high:.0%} certainty, and {len(edges) - helps - hinders:,} unclear.",
     ]
     ranked = edges.sort_values("rho_mean", kind="stable")
     for label, rows in [("Warmest", ranked.tail(1)), ("Coldest", ranked.iloc[:-1].head(1))]:

@@ -1,0 +1,48 @@
+"""Kernels compile once, say so, and work where nothing can be written."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import socialtom
+from socialtom.compiled import exp_of_regret
+from socialtom.minds.numbering import enter, keys_of, look_up, table_for
+
+CALL = "from socialtom.minds.reputation import count_plans; print(count_plans(3, 2))"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("home_is_writable", "compilations"), [(True, 1), (False, 2)])
+def test_a_read_only_install_works(tmp_path, home_is_writable, compilations):
+    # Root ignores permissions, so a file stands where each folder for a cache would go.
+    package, home = tmp_path / "socialtom", tmp_path / "home"
+    shutil.copytree(Path(socialtom.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
+    for module in list(package.rglob("__init__.py")):
+        module.with_name("__pycache__").touch()
+    home.mkdir() if home_is_writable else home.touch()
+    names = {"HOME": str(home), "XDG_CACHE_HOME": str(home), "NUMBA_CACHE_DIR": ""}
+    options = {"cwd": tmp_path, "env": os.environ | names, "capture_output": True, "text": True}
+    runs = [subprocess.run([sys.executable, "-c", CALL], **options) for _ in range(2)]
+    assert [run.stdout for run in runs] == ["12\n", "12\n"]
+    assert sum("compiling kernels" in run.stderr for run in runs) == compilations
+
+
+def test_our_exponential_is_numpys():
+    x = -np.random.default_rng(0).exponential(50, 2000)
+    np.testing.assert_allclose([exp_of_regret(each) for each in x], np.exp(x), rtol=5e-16)
+    assert (exp_of_regret(0.0), exp_of_regret(-np.inf)) == (1, 0)
+
+
+def test_keys_are_numbered_as_a_dict_would():
+    keys, known = np.random.default_rng(0).integers(400, size=1000) * 2**40, {}
+    expected = [known.setdefault(key + 7, len(known) + 1) for key in keys.tolist()]
+    table, entered, found = table_for(400), keys.copy(), np.append(keys, -5)
+    count = enter(table, 0, entered, 7)
+    look_up(table, found, 7)
+    assert entered.tolist() == expected and found.tolist() == [*expected, 0]
+    assert keys_of(table, count).tolist() == list(known)
