@@ -53,10 +53,6 @@ class Table:
         """Every column's header, as typed."""
         return [name for name in self.sheet.header if name]
 
-    def called(self, name: str, unit: str) -> "Table":
-        """The same table, under other words in messages."""
-        return replace(self, sheet=replace(self.sheet, name=name, unit=unit))
-
     def where(self, keep: Bools) -> "Table":
         """Some of the rows, which still know their place in the source."""
         return replace(self, sheet=self.sheet.where(keep))
@@ -124,17 +120,21 @@ class Table:
         values = self._parse(lists.flatten(), column, lists.value_parent_indices().to_numpy())
         return pa.ListArray.from_arrays(lists.offsets, pa.array(values))
 
-    def refuse_twins(self, *columns: str) -> None:
-        """Refuse a name that `columns` spell in two ways, which would make two people of one."""
-        listed = {column: self.lists(column) for column in columns}
+    def check_names(self, *columns: str) -> None:
+        """Refuse a name that runs over lines, or is spelt two ways and would make two people."""
         spellings: dict[str, str] = {}
-        for column, lists in listed.items():
+        for column in columns:
+            lists = self.lists(column)
             names = lists.flatten()
             for name in names.unique().to_pylist():
-                if (first := spellings.setdefault(as_seen(name), name)) != name:
-                    row = lists.value_parent_indices()[names.index(name).as_py()].as_py()
-                    cause = f"{_quoted(name)} also appears as {_quoted(first)}."
-                    raise self.error(row, column, f"{cause} Spell each name one way.")
+                if re.search(r"[\t\r\n]", name):
+                    cause = "holds a tab or a line break. Separate the names of a list with |."
+                elif (first := spellings.setdefault(as_seen(name), name)) != name:
+                    cause = f"also appears as {_quoted(first)}. Spell each name one way."
+                else:
+                    continue
+                row = lists.value_parent_indices()[names.index(name).as_py()].as_py()
+                raise self.error(row, column, f"{_quoted(name)} {cause}")
 
     def place(self, row: int) -> str:
         """Where a row is in the source, such as "line 12"."""
@@ -221,11 +221,13 @@ def read_table(
     optional: Sequence[str] = (),
     *,
     columns: Mapping[str, str] | None = None,
+    called: tuple[str, str] | None = None,
 ) -> Table:
     """Read a CSV, TSV, .xlsx or Parquet file, or a DataFrame, that has the `required` columns.
 
     The header is found by the names in `required` and `optional`, in any case or spacing.
-    `columns` maps our names to the user's headers.
+    `columns` maps our names to the user's headers. `called` is what messages call the source and
+    one of its rows, if it was something else before it became a table.
     """
     known = [*required, *optional]
     ours = {fold(name): name for name in known}
@@ -237,7 +239,8 @@ def read_table(
                 f"It goes from our name to your header.{did_you_mean(name, known)}"
             )
         headers[ours[fold(name)]] = str(header).strip()
-    table = Table(read_sheet(source, [headers.get(name, name) for name in known]), headers)
+    sheet = read_sheet(source, [headers.get(name, name) for name in known])
+    table = Table(replace(sheet, name=called[0], unit=called[1]) if called else sheet, headers)
     table.require(*required, *headers)
     if not len(table):
         raise InputError(f"{table.name}: has a header but no rows.")

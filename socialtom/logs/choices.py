@@ -43,7 +43,7 @@ def read_choices(source: Source, *, columns: Mapping[str, str] | None = None) ->
         table.require("event", *PAYOFFS)
     events = read_long(table) if is_long else read_wide(table, wide)
 
-    table.refuse_twins("actor", "partner", *(name for name in _AUDIENCES if name in table))
+    table.check_names("actor", "partner", *(name for name in _AUDIENCES if name in table))
     actor, partner = (
         _per_event(table, events, column, table.strings(column)) for column in ("actor", "partner")
     )

@@ -27,12 +27,13 @@ def read_edges(
     """
     import networkx as nx
 
-    rows = _edge_list(source) if isinstance(source, nx.Graph) else source
-    table = read_table(rows, ["source", "target", "weight"], ["relation"], columns=columns)
+    called = None
     if isinstance(source, nx.Graph):
-        table = table.called("graph", "edge")
+        source, called = _edge_list(source), ("graph", "edge")
+    required = ["source", "target", "weight"]
+    table = read_table(source, required, ["relation"], columns=columns, called=called)
     table = table.where(_rows_of(table, relation))
-    table.refuse_twins("source", "target")
+    table.check_names("source", "target")
     edges = pd.DataFrame(
         {
             "source": table.text("source"),

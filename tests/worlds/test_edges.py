@@ -31,6 +31,7 @@ def test_one_relation_is_read_without_its_repeats_and_its_empty_diagonal(read):
         ("helps;NA;NA;1", "helps", 'line 5.*"NA" is also the source'),
         ("helps;O'Neil;NA;1\nhelps;NA;O\u2019Neil;1", "helps", 'line 6.* also appears as "O.Neil"'),
         ("helps;7;NA;1\nhelps;7.0;007;1", "helps", 'line 6.*"7.0" also appears as "7"'),
+        ('helps;"N\nA";007;1', "helps", 'line 5, column "Source".* a line break'),
         ("helps;NA;007;+", "helps", 'line 5, column "Weight"'),
     ],
 )
@@ -44,7 +45,7 @@ def test_graphs_and_frames_go_in():
     assert read_edges(nx.path_graph(2)).to_numpy().tolist() == both_ways
     signed = nx.DiGraph([("a", "b", {"sign": -1})])
     assert read_edges(signed, columns={"weight": "sign"}).to_numpy().tolist() == [["a", "b", -1]]
-    with pytest.raises(InputError, match='no column "weight"'):
+    with pytest.raises(InputError, match='graph: has no column "weight"'):
         read_edges(signed)
     frame = pd.DataFrame({"i": [0, 1], "j": [1, 0], "weight": 1})
     assert read_edges(frame, columns={"source": "i", "target": "j"}).values.tolist() == both_ways

@@ -1,0 +1,37 @@
+"""Awkward names go from an edge list, through a run and a choice log, into every result."""
+
+import csv
+
+import networkx as nx
+import pandas as pd
+import pytest
+
+import socialtom as st
+from socialtom.files.tables import read_table, write_csv
+
+NAMES = ["007", "7", "NA", "nan", "True", "1e3", "Zoë", "<script>", "$x_1$", "=1+1", 'a,"b"']
+
+
+@pytest.mark.slow
+def test_names_stay_as_typed_and_none_is_written_as_a_formula(tmp_path):
+    ties = pd.DataFrame({"source": NAMES, "target": NAMES[1:] + NAMES[:1], "weight": 1})
+    ties.to_csv(tmp_path / "ties.csv", index=False)
+    world = {
+        "steps": 4,
+        "network": {"edges": str(tmp_path / "ties.csv")},
+        "witnesses": {"watched": 1},
+        "menus": {"gift": {"options": [{}, {"actor": -1, "partner": 3}]}},
+    }
+    st.simulate(world, tmp_path / "run")
+    run = st.open_run(tmp_path / "run")
+    assert set(run.truth.agents.agent) == set(NAMES)
+    write_csv(run.log.to_choices(), tmp_path / "log.csv")
+    st.infer(tmp_path / "log.csv", tmp_path / "out", beta=2)
+
+    pairs = set(zip(ties.source, ties.target, strict=True))
+    assert set(nx.read_graphml(tmp_path / "out/network.graphml").edges) == pairs
+    for path in tmp_path / "out/edges.csv", tmp_path / "run/truth/edges.csv":
+        table = read_table(path, ["actor", "partner"])
+        assert set(zip(table.text("actor"), table.text("partner"), strict=True)) == pairs
+        rows = list(csv.reader(path.read_text(encoding="utf-8").splitlines()))
+        assert {row[0] for row in rows[1:]} == set(NAMES) - {"=1+1"} | {"'=1+1"}
