@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
+import socialtom as st
 from socialtom import InputError
 from socialtom.files.settings import check
 from socialtom.minds.speech_episode import SpeechEpisode
@@ -104,6 +105,16 @@ def test_an_episode_hides_the_reward_by_the_odds_and_lasts_one_decision():
     assert np.bincount(places) / 2000 == pytest.approx([0.6, 0.3, 0.1], abs=0.03)
     assert episode.advance((0,), 1, rng) is None
     assert np.sign(episode.payoffs((1,))[1]).tolist() == [0, -1, 1, -1]
+
+
+@pytest.mark.slow
+def test_in_the_bundled_world_two_faced_speakers_fool_only_the_naive_observer():
+    result = st.run("honesty", steps=150, observers=["nested", "naive"])
+    two_faced = result.truth.agents.query("theta > 0").agent
+    hostile = result.truth.edges.query("rho < 0").merge(two_faced.rename("actor"))
+    nested, naive = (found.edges.merge(hostile) for found in result.inferences.values())
+    assert nested.rho_mean.mean() == pytest.approx(hostile.rho.mean(), abs=0.1)
+    assert naive.rho_mean.mean() > 0
 
 
 @pytest.mark.parametrize(
