@@ -3,6 +3,10 @@
 Red has ten rounds to reach a star, and blue can move boxes. People watched 48 episodes and rated
 whether blue meant to hinder (0) or to help (100), and whether red would have won without blue.
 
+The observer inverts a blue who best-responds to a noisy red. It is unsure whether blue counts on
+its own body as an obstacle or only on the boxes, and sums over both. People are conservative:
+their odds of help against hindrance are the observer's, raised to the power `evidence`.
+
 --data is a clone of github.com/cicl-stanford/counterfactual_agents.
 """
 
@@ -12,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 from tqdm import tqdm
 
 import socialtom as st
@@ -21,11 +26,14 @@ STIMULI = tomllib.loads((Path(__file__).parent / "stimuli" / "wu2023.toml").read
 TRIALS = range(1, 25)
 QUESTIONS = {"intention": "int", "counterfactual": "cf"}
 MEASURES = [(question, experiment) for question in QUESTIONS for experiment in (1, 2)]
+RHO = [-1.0, -0.5, -0.2, 0.2, 0.5, 1.0]  # people were told that blue either helps or hinders
 GRID = {
     "red_beta": [0.5, 1.0, 2.0],
     "no_route": [1.0, 3.0, 10.0],
-    "blue_beta": [0.5, 1.0, 2.0, 4.0],
+    "blue_beta": [0.5, 1.0, 2.0, 4.0, 8.0],
+    "evidence": [0.25, 0.5, 1.0],
 }
+QUICK = {"red_beta": [1.0], "no_route": [1.0]}
 
 
 def read_table(args, name, columns):
@@ -55,21 +63,32 @@ def episode(scenario):
     return scenes.Trajectory.from_moves(scene, actor=scenario["actor"], partner=scenario["partner"])
 
 
-def with_red(seen, **changes):
-    """The same episode, under other assumptions about red."""
-    scene = seen.scene.replace(partner=seen.scene.partner.replace(**changes))
+def assuming(seen, solid=True, **red):
+    """The same episode, under other assumptions about the players' bodies and about red."""
+    scene = seen.scene.replace(solid=solid, partner=seen.scene.partner.replace(**red))
     return scenes.Trajectory(scene, seen.states)
+
+
+def log_odds(seen, betas, **red):
+    """For each of blue's `betas`, the log odds of help against hindrance."""
+    joint = []
+    for solid in (True, False):
+        posterior = scenes.infer_goal(assuming(seen, solid, **red), rho=RHO, beta=betas)
+        log_joint = posterior.log_evidence + posterior.log_prob[-1, 0]
+        joint.append(posterior.motives.assign(log_joint=log_joint))
+    total = pd.concat(joint).groupby(["goal", "beta"]).log_joint.agg(np.logaddexp.reduce)
+    return total["help"] - total["hinder"]
 
 
 def judge(seen, grid):
     """Blue's intention under each setting, and red's chance alone, from 0 to 100."""
     intention = {}
-    for red_beta, no_route, blue_beta in product(*grid.values()):
-        assumed = with_red(seen, beta=red_beta, no_route=no_route)
-        posterior = scenes.infer_goal(assumed, beta=blue_beta)
-        intention[red_beta, no_route, blue_beta] = 100 * posterior.intention.iloc[-1]
+    for red_beta, no_route in product(grid["red_beta"], grid["no_route"]):
+        odds = log_odds(seen, grid["blue_beta"], beta=red_beta, no_route=no_route)
+        for blue_beta, power in product(grid["blue_beta"], grid["evidence"]):
+            intention[red_beta, no_route, blue_beta, power] = 100 * expit(power * odds[blue_beta])
     # As in the paper, red alone takes a shortest way and stalls one turn in ten.
-    return intention, 100 * scenes.counterfactual(with_red(seen, beta=100, fails=0.1))
+    return intention, 100 * scenes.counterfactual(assuming(seen, beta=100, fails=0.1))
 
 
 def by_measure(**answers):
@@ -123,7 +142,7 @@ def main():
         episodes = list(map(episode, scenarios))
         others = baselines(args, episodes)
 
-        grid = {key: values[1:2] for key, values in GRID.items()} if args.quick else GRID
+        grid = GRID | QUICK if args.quick else GRID
         judged = [judge(seen, grid) for seen in tqdm(episodes, disable=None, leave=False)]
         intentions, alone = zip(*judged, strict=True)
 

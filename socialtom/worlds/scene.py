@@ -89,6 +89,7 @@ class Scene(Mapped):
     first: Literal["actor", "partner"] = "actor"  # whose move takes effect first in a round
     grab: Literal["turn", "free"] = "turn"  # "free": part of the first move with the box
     drag_sideways: bool = False
+    solid: bool = True  # or else the agents pass through each other
     discount: float | None = Field(default=None, gt=0, le=1)  # a round: 0.99, or 1 if timed
     time_limit: int | None = Field(default=None, ge=1, le=10_000)  # in rounds
 

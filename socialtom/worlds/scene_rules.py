@@ -36,6 +36,7 @@ class Rules(NamedTuple):
     alternating: bool
     free_grab: bool
     drag_sideways: bool
+    solid: bool
     last_turn: int  # -1 without a time limit
 
     @classmethod
@@ -49,6 +50,7 @@ class Rules(NamedTuple):
             scene.turns == "alternating",
             scene.grab == "free",
             scene.drag_sideways,
+            scene.solid,
             scene.time_limit * scene.turns_per_round if scene.time_limit else -1,
         )
 
@@ -97,6 +99,8 @@ def _act(rules: Rules, neighbours: Ints, work: Ints, row: int, agent: int, actio
     if there < 0:
         return NOTHING
     ahead = _occupant(work, row, there)
+    if ahead == 1 - agent and not rules.solid:
+        ahead = FREE
 
     side = work[row, HELD] if agent == ACTOR else 0
     if agent == ACTOR and rules.free_grab and side == 0:
@@ -112,7 +116,8 @@ def _act(rules: Rules, neighbours: Ints, work: Ints, row: int, agent: int, actio
             return NOTHING
         if not (in_line or rules.drag_sideways) or (ahead != FREE and ahead != box):
             return NOTHING
-        if box_there != here and _occupant(work, row, box_there) != FREE:
+        vacated = box_there == here and work[row, PARTNER] != here
+        if not vacated and _occupant(work, row, box_there) != FREE:
             return NOTHING
         work[row, agent], work[row, box], work[row, HELD] = there, box_there, side
         return PUSHED

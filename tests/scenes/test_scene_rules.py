@@ -189,3 +189,16 @@ def test_a_huge_scene_is_refused_before_its_joint_states_are_searched(monkeypatc
     with pytest.raises(InputError, match=r"the limit is 1,000,000 states.*take out a boulder"):
         tabulate(Scene(map="\n".join(rows), anywhere=anywhere))
     assert all(np.all(begun[:, 1] == -1) for begun in searched)
+
+
+def test_agents_who_are_not_solid_share_a_cell_but_no_box_lands_on_either():
+    with pytest.raises(InputError, match="in the way"):
+        last_frame("p a . A", partner="R")
+    assert last_frame("p a . A", partner="R R", solid=False).partner == (0, 2)
+    walked = last_frame("a p . A", actor="R", solid=False)
+    assert walked.actor == walked.partner == (0, 1)  # and the partner was not pushed
+
+    scene = Scene(map="p a x .\n. . . A", solid=False, time_limit=5)
+    frames = list(map(scene.frame, tabulate(scene).transitions.states))
+    assert any(frame.actor == frame.partner and frame.held for frame in frames)
+    assert not any({frame.actor, frame.partner} & {*frame.boxes} for frame in frames)
