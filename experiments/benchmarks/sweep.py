@@ -44,7 +44,7 @@ def main():
     with st.experiment(__doc__) as args, tempfile.TemporaryDirectory() as scratch:
         folder, text = Path(scratch), TOKEN if args.quick else SWEEP
         if not args.quick:
-            sweep(folder, TOKEN, 1)  # to compile the kernels
+            sweep(folder, 'world = "village"', 1)  # to compile the kernels
         (alone, results), (paired, again) = (sweep(folder, text, workers) for workers in (1, 2))
         pd.testing.assert_frame_equal(results, again)
         table = pd.DataFrame({"workers": [1, 2], "seconds": [alone, paired]})

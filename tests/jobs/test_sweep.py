@@ -168,7 +168,7 @@ def test_paths_start_from_the_sweep_file_and_an_edited_edge_list_is_noticed(tmp_
         (tmp_path / f"{name}.csv").write_text("source,target,weight\nana,ben,1\nben,ana,-1\n")
     path = tmp_path / "sweep.toml"
     path.write_text(
-        'world = "worlds/club.toml"\nobservers = "naive"\n[vary]\nnetwork.edges = ["a.csv", "b.csv"]'
+        'world = "worlds/club.toml"\nobservers = "naive"\nvary.network.edges = ["a.csv", "b.csv"]'
     )
     assert sweep(path, tmp_path / "out").results["network.edges"].tolist() == ["a.csv", "b.csv"]
     (tmp_path / "b.csv").write_text("source,target,weight\nana,ben,1\nben,ana,1\n")
