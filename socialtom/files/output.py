@@ -11,7 +11,8 @@ from socialtom.errors import InputError
 RUN_FILES = frozenset({"run.json", "log", "truth", "checkpoint.npz"})
 INFERENCE_FILES = frozenset(
     {"edges.csv", "agents.csv", "inference.json", "history.csv", "scores.csv"}
-    | {"network.png", "network.graphml", "matrix.png", "recovery.png", "report.html"}
+    | {"network.png", "network.graphml", "matrix.png", "recovery.png", "timeline.png"}
+    | {"report.html"}
 )
 CHECK_FILES = frozenset({"checks.csv", "misfits.csv", "forecasts.csv", "check.json"})
 SWEEP_TABLES = frozenset({"results.csv", "failures.csv", "warnings.csv", "sweep.png"})

@@ -27,7 +27,7 @@ class Retraced:
 
     decisions: pa.Table
     prior: pd.DataFrame  # edge, rho_mean, rho_low, rho_high
-    encounters: pd.DataFrame  # edge, start, stop, n, before, rho_mean, rho_low, rho_high
+    encounters: pd.DataFrame  # edge, step, start, stop, n, before, rho_mean, rho_low, rho_high
     snapshots: pd.DataFrame  # step, edge, n, rho_mean, p_help, for the pairs that had met by then
 
 
@@ -42,14 +42,12 @@ def retrace(inference: Inference, actors: Sequence[str], steps: Sequence[int]) -
     pair, n_pairs = decisions.pair, len(decisions.pairs)
 
     # A snapshot of a pair is due in the round that ends its actor's decisions up to that step.
-    n = np.array([np.bincount(pair[decisions.step <= step], minlength=n_pairs) for step in steps])
-    n = n.reshape(len(steps), n_pairs)
+    counts = [np.bincount(pair[decisions.step <= step], minlength=n_pairs) for step in steps]
+    n = np.array(counts, np.int64).reshape(len(steps), n_pairs)
     due = np.add.reduceat(n, decisions.first_pair, axis=1)[:, decisions.owner].ravel()
     rounds = decisions.rounds()
-    queue, first = (
-        np.argsort(due, kind="stable"),
-        starts(np.bincount(due, minlength=len(rounds) + 1)),
-    )
+    queue = np.argsort(due, kind="stable")
+    first = starts(np.bincount(due, minlength=len(rounds) + 1))
     seen = np.zeros((len(due), 2))
     before, after = np.empty(len(decisions)), np.empty((len(decisions), len(_INTERVAL)))
 
@@ -88,7 +86,8 @@ def _by_encounter(table: pa.Table, edge: Ints, before: Floats, after: Floats) ->
     start = np.flatnonzero(np.r_[True, (np.diff(edge) != 0) | (np.diff(event) != 0)])
     stop = np.r_[start[1:], len(edge)]
     n = stop - np.searchsorted(edge, edge[start])
-    known = {"edge": edge[start], "start": start, "stop": stop, "n": n, "before": before[start]}
+    known = {"edge": edge[start], "step": table["step"].to_numpy()[start]}
+    known |= {"start": start, "stop": stop, "n": n, "before": before[start]}
     return pd.DataFrame(known | dict(zip(_INTERVAL, after[stop - 1].T, strict=True)))
 
 

@@ -218,7 +218,7 @@ def _camped(places: Floats, camp: Ints) -> Floats:
 def _packed(shapes: list[Floats]) -> list[Floats]:
     """The parts in rows, largest first, on a page that is a little wider than it is tall."""
     sizes = np.array([np.ptp(shape, axis=0) + np.array([1.6, 1.3]) for shape in shapes])
-    width = max(sizes[:, 0].max(), 1.15 * np.sqrt(sizes.prod(axis=1).sum()))
+    width = max(sizes[:, 0].max(), _WIDE * np.sqrt(sizes.prod(axis=1).sum()))
     placed = list(shapes)
     x = top = tallest = 0.0
     for k in np.argsort([-len(shape) for shape in shapes], kind="stable"):

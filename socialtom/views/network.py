@@ -93,7 +93,7 @@ def draw_network(
         caption = f"the {len(shown):,} strongest and surest of {len(network.rho):,} ties"
         ax.text(0.5, 0, caption, transform=ax.transAxes, ha="center", va="top", fontsize=9)
     if legend:
-        draw_legend(ax, network, scale, widest * points)
+        draw_legend(ax, [network], scale, widest * points)
     return ax
 
 
@@ -243,13 +243,18 @@ def _draw_agents(ax: Axes, network: Network, places: Floats, scale: float, point
     return fill
 
 
+def name_sides(network: Network, places: Floats) -> Ints:
+    """+1 for an agent whose name goes above it, away from its ties, and -1 for below."""
+    drop = places[network.actor, 1] - places[network.partner, 1]
+    lean = np.bincount(np.r_[network.actor, network.partner], np.r_[drop, -drop], len(network))
+    return np.where(lean > 1e-9, 1, -1)
+
+
 def _draw_names(ax: Axes, network: Network, places: Floats, fill: Floats, points: float) -> None:
     """Inside each agent whose name fits there, and otherwise on the side away from its ties."""
     from matplotlib.patheffects import withStroke
 
-    drop = places[network.actor, 1] - places[network.partner, 1]
-    lean = np.bincount(np.r_[network.actor, network.partner], np.r_[drop, -drop], len(network))
-    radius = _radii(network)
+    radius, sides = _radii(network), name_sides(network, places)
     fitting = 2 * radius * points / (0.6 * np.array([len(name) for name in network.names]) + 0.5)
     inner_size = min(fitting[fitting >= 6].min(initial=11), 0.7 * AGENT_RADIUS * points)
     halo = [withStroke(linewidth=2.2, foreground="white", alpha=0.9)]
@@ -259,13 +264,13 @@ def _draw_names(ax: Axes, network: Network, places: Floats, fill: Floats, points
             dark = fill[k, :3] @ [0.3, 0.59, 0.11] < 0.5
             text.set(va="center_baseline", size=inner_size, color="white" if dark else style.INK)
         else:
-            side = 1 if lean[k] > 1e-9 else -1
+            side = sides[k]
             text.set(y=y + side * (radius[k] + WIDEST_RING), va="bottom" if side > 0 else "top")
             text.set(size=np.clip(0.19 * points, 5.5, 10), path_effects=halo)
         text.set_in_layout(False)
 
 
-def draw_legend(ax: Axes, network: Network, scale: float, widest: float) -> None:
+def draw_legend(ax: Axes, networks: Sequence[Network], scale: float, widest: float) -> None:
     from matplotlib.legend_handler import HandlerPatch
     from matplotlib.lines import Line2D
     from matplotlib.patches import FancyArrow, Patch
@@ -290,11 +295,11 @@ def draw_legend(ax: Axes, network: Network, scale: float, widest: float) -> None
         f"|rho| = {scale:g}": arrow(style.INK, 1.0),
         f"|rho| = {scale / 4:g}": arrow(style.INK, 0.25),
     }
-    if (network.certainty < 1).any():
+    if any((network.certainty < 1).any() for network in networks):
         keys["sign certain"] = arrow(style.INK)
         keys["sign 75% sure"] = arrow(style.INK, certainty=0.75)
     keys["fill: mean rho given"] = agent("#7FB8D8", style.INK, 0.4)
-    if ring_widths(network.theta).any():
+    if any(ring_widths(network.theta).any() for network in networks):
         keys["ring: cares for its image (theta)"] = agent("white", style.IMAGE, 2.2)
     ax.legend(
         keys.values(),

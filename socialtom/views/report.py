@@ -18,6 +18,7 @@ from socialtom.views.explorer.page import is_crowded, render_page
 from socialtom.views.matrix import draw_matrix
 from socialtom.views.network import draw_network
 from socialtom.views.recovery import recovery_figure
+from socialtom.views.timeline import timeline_figure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +38,8 @@ def write_pictures(
 ) -> None:
     """Write network.png, network.graphml and report.html for the first of `inferences`.
 
-    matrix.png is added for a network that is crowded or has factions, and recovery.png for a truth.
+    matrix.png is added for a network that is crowded or has factions, recovery.png for a truth,
+    and timeline.png for an observer's history of a network that is not crowded.
     """
     laid_out = _lay_out(inferences, truth)
     pictures = _draw(inferences, truth, title, *laid_out)
@@ -102,6 +104,10 @@ def _draw(
     figures: dict[str, Any] = {"network": draw_network(network, places, camp, title=heading).figure}
     if is_crowded(network) or camp.any() or len(network.rho) > _DENSE * len(network):
         figures["matrix"] = draw_matrix(network, camp).figure
+    tracked = [each for each in inferences.values() if each.history is not None]
+    if tracked and not is_crowded(network):
+        positions = dict(zip(network.names, places.tolist(), strict=True))
+        figures["timeline"] = timeline_figure(tracked[0], truth, positions)
     if truth is not None:
         figures["recovery"] = recovery_figure(inferences, truth)
     # A letter that matplotlib's font lacks is drawn as a box, with no need of a warning for each.

@@ -187,7 +187,7 @@ def test_a_scene_is_replayed_move_by_move(tab, tmp_path):
     page.click("#details a[data-tie] >> nth=0")
     card = page.locator(".encounter").first
     event = card.locator("b").inner_text().split("event ")[1].strip(": ")
-    moves = result.log.to_frame().query("event == @event")
+    moves = result.log.to_frame().loc[lambda log: log["event"] == event]
     scene = result.log.episodes[moves["scene"].iloc[0]].game
     cells = [scene.frame(state[1:]).partner for state in moves["state"]]
     assert cells[0] != cells[-1]
@@ -200,9 +200,31 @@ def test_a_scene_is_replayed_move_by_move(tab, tmp_path):
     assert partner_is_on(cells[0])
     card.get_by_text("Replay").click()
     card.get_by_text(f"Choice {len(moves)} of {len(moves)}").wait_for()
-    page.wait_for_function("!document.getAnimations().length")
+    page.wait_for_function("() => !document.getAnimations().length")
     assert partner_is_on(cells[-1])
     assert explorer.stayed_offline()
+
+
+def test_a_flip_is_seen_over_time_beside_the_changing_truth(tab, tmp_path):
+    world = {"named": {f"p{k}": {"rho": 0.9} for k in range(5)}, "network.degree": 2}
+    world["network.rewire"] = 0
+    world["change.scheduled"] = [{"actor": "p0", "partner": "p1", "step": 41}]
+    run = st.simulate("village", agents=5, steps=80, set=world)
+    tracking = st.infer(run, observer="tracking")
+    explorer, page = Explorer(tab, write_report(tracking, tmp_path / "a.html", run.truth)), tab.page
+    for view in "the truth", "tracking observer":
+        page.select_option("#view", label=view)
+        assert page.locator("#details table").first.locator("a").all_inner_texts() == ["p0 → p1"]
+        for place, colour in ("8", style.HELP), ("19", style.HINDER):
+            page.fill("#time", place)
+            assert explorer.arrows()["colour"]["p0", "p1"] == colour
+
+    page.click("#details a[data-tie] >> nth=0")
+    history = tracking.history.query("actor == 'p0' and partner == 'p1'")
+    means = explorer.chart("course", "points")["mean"][1:-1]
+    assert means.to_numpy() == pytest.approx(history["rho_mean"], abs=1e-3)
+    true = explorer.chart("course", "truth")["rho"][1:-1]
+    assert true.to_numpy() == pytest.approx(np.where(history["step"] < 41, 0.9, -0.9))
 
 
 def test_names_stay_text(tab, tmp_path):
@@ -215,12 +237,12 @@ def test_names_stay_text(tab, tmp_path):
             -kind,
             3 * kind,
             int(kind == k // 8),
-            names[2] * (k > 7),
+            names[k % 8 - 2] * (k > 7),
         )
         for k, actor in enumerate(names * 2)
         for kind in (0, 1)
     ]
-    columns = "event actor partner actor_payoff partner_payoff chosen witnesses".split()
+    columns = ["event", "actor", "partner", "actor_payoff", "partner_payoff", "chosen", "witnesses"]
     inference = st.infer(pd.DataFrame(rows, columns=columns), beta=1)
     explorer = Explorer(tab, write_report(inference, tmp_path / "a.html", title=names[0]))
     page = tab.page

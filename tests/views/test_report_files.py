@@ -1,6 +1,7 @@
 import inspect
 import subprocess
 import sys
+from collections import defaultdict
 
 import networkx as nx
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import socialtom as st
 from socialtom import views
 from socialtom.observers.retrace import retrace, witness_views
+from socialtom.views.explorer.encounters import Encounters
 
 pytestmark = pytest.mark.filterwarnings("ignore::socialtom.InferenceWarning")
 PAIR = ["actor", "partner"]
@@ -70,10 +72,46 @@ def test_a_run_leaves_its_pictures_and_a_graph_that_reads_back(tmp_path):
     assert "<img" in result._repr_html_()
 
 
+def test_a_changing_world_leaves_a_timeline_of_the_history(tmp_path):
+    change = {"change.flip": 0.05}
+    result = st.run("village", tmp_path, agents=8, steps=12, set=change, observers=["tracking"])
+    assert (tmp_path / "timeline.png").read_bytes().startswith(b"\x89PNG")
+    last = views.plot_timeline(result.truth, 2).child_axes[-1].collections[0].get_facecolors()
+    assert (last[:, 2] > last[:, 0]).sum() == (result.truth.edges["rho"] > 0).sum()
+    first = views.plot_timeline(result.inference, [1, 12]).child_axes[0]
+    assert len(first.collections[0].get_paths()) == 8
+
+
+def told(world, **size):
+    run = st.simulate(world, **size)
+    table, encounters = run.log.table(), Encounters(run.log, defaultdict(int))
+    rows = run.log.to_frame().groupby("event", sort=False).indices
+    assert all(np.ptp(places) == len(places) - 1 for places in rows.values())
+    encounters.add(table, list(rows), *np.array([(r[0], r[-1] + 1) for r in rows.values()]).T)
+    return encounters.told
+
+
+def test_an_errand_is_told_with_its_route_and_what_the_actor_believed():
+    errands = told("false_belief", agents=6, steps=3)
+    spots = {(0, 0), (0, 4)}
+    assert all(each["tracks"][0][1][0] == (0, 2) for each in errands)
+    assert all(each["tracks"][0][1][-1] in spots for each in errands if each["moves"][-1] == "take")
+    assert {
+        "The actor was shown cure at A, poison at B. By now there was poison at A, cure at B.",
+        "The actor was shown cure at A, poison at B. That was still so.",
+    } <= {each["setting"] for each in errands}
+
+
+def test_a_speech_is_told_with_the_truth_as_the_best_thing_to_hear():
+    for speech in told("honesty", agents=8, steps=1):
+        best = speech["labels"][max(speech["menu"], key=lambda option: option[2])[0]]
+        assert speech["setting"] == f'The reward is at "{best.removeprefix("say ")}".'
+
+
 def test_any_name_survives_in_graphml_and_one_choice_is_enough(tmp_path):
-    st.infer(choices(("<a>&\x07", "日本 $x_1$")), tmp_path, beta=1)
+    st.infer(choices(("<a>&\uffff", "日本 $x_1$")), tmp_path, beta=1)
     assert list(nx.read_graphml(tmp_path / "network.graphml").edges) == [
-        (r"<a>&\x07", "日本 $x_1$")
+        (r"<a>&\uffff", "日本 $x_1$")
     ]
     assert "2 agents, 1 tie, 1 choice" in (tmp_path / "report.html").read_text("utf-8")
 

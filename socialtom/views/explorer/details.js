@@ -32,11 +32,28 @@ function tieTable(heading, ties, name) {
   return [make("h3", {}, heading), table(headings, rows), more];
 }
 
+/** The ties that were surely helpful at one time and surely hostile at another, widest swing first. */
+function turned(layer) {
+  const spans = new Map();
+  for (const { tie, mean, help } of [...layer.past, layer.now]) {
+    tie.forEach((each, k) => {
+      const [low, high] = spans.get(each) ?? [0, 0];
+      if (Math.max(help[k], 1000 - help[k]) >= look.sure) spans.set(each, [Math.min(low, mean[k]), Math.max(high, mean[k])]);
+    });
+  }
+  const swings = [...spans].filter(([, [low, high]]) => low < 0 && high > 0);
+  return swings.sort(([, a], [, b]) => b[1] - b[0] - (a[1] - a[0])).map(([tie]) => tie);
+}
+
 function welcome(passing) {
+  const { layer } = state;
+  const shown = new Map(passing.map((each) => [each.tie, each]));
+  const turns = layer.changes ? (layer.turned ??= turned(layer)).flatMap((tie) => shown.get(tie) ?? []) : [];
   return [
     make("h2", {}, "Who cares for whom"),
     make("p", {}, "Click an arrow to see the evidence for it, or an agent to see its ties. Drag to pan and scroll to zoom."),
     ...[...document.querySelectorAll(".warning")].map((warning) => warning.cloneNode(true)),
+    ...tieTable("The widest changes of sign", turns.slice(0, 8), tieName),
     ...tieTable("The strongest ties shown", passing.slice(0, 15), tieName),
   ];
 }
@@ -74,7 +91,7 @@ function tieDetails(tie, ties) {
   return [
     make("h2", {}, agentLink(data.actor[tie]), " → ", agentLink(data.partner[tie])),
     make("p", { id: "estimate" }, when ? `${when}: ` : "", shown ? ["rho = ", signed(shown.mean), evidence] : "no choice was seen", "."),
-    table([when ? "whole log" : "", "rho", "90% interval", "helps"], rows),
+    table([when ? "at the end" : "", "rho", "90% interval", "helps"], rows),
     back >= 0 && note(link("tie", back, `The other way: ${tieName(back)}`)),
   ];
 }
@@ -86,14 +103,15 @@ function encounterCard({ encounter, before, after }, rank) {
   const payoff = (value) => String(value).replace("-", "−");
   const options = () =>
     seen.menu.map(([k, own, other]) => ({
-      cells: [`${k + 1} of ${seen.options}` + (k === seen.chosen ? " (chosen)" : ""), payoff(own), payoff(other)],
+      cells: [(seen.labels?.[k] ?? `${k + 1} of ${seen.options}`) + (k === seen.chosen ? " (chosen)" : ""), payoff(own), payoff(other)],
       marked: k === seen.chosen && "chosen",
     }));
   return make(
     "div", { className: "encounter" },
     make("p", {}, make("b", {}, `${rank + 1}. ${seen.when}: `), signed(before), " to ", signed(after)),
-    note(seen.watchers ? audience : "unwatched", others > 0 && ` and ${others} more`, seen.moves && !seen.tracks && `; ${seen.moves.join(", ")}`),
-    seen.tracks ? replay(seen) : seen.menu && table(["option", "to actor", "to partner"], options()),
+    note(seen.watchers ? audience : "unwatched", others > 0 && ` and ${others} more`),
+    seen.setting && note(seen.setting),
+    seen.tracks ? replay(seen) : table(["option", "to actor", "to partner"], options()),
   );
 }
 
@@ -102,12 +120,12 @@ let charts = null;
 async function drawCharts(tie, layer, detail) {
   const [posterior, course] = await (charts ??= Promise.all([posteriorFigure(), courseFigure()]));
   const truth = data.layers.find(({ isTruth }) => isTruth)?.now;
-  const truths = truth?.tie.includes(tie) ? [{ rho: toRho(truth.mean[truth.tie.indexOf(tie)]) }] : [];
-  const dashed = truths.length ? "; dashed: the truth" : "";
+  const truths = truth?.tie.includes(tie) ? [{ n: 0, rho: toRho(truth.mean[truth.tie.indexOf(tie)]) }] : [];
+  const dashed = truths.length ? "; dashed: truth" : "";
   const { grid } = layer;
   const spacing = grid[1] - grid[0];
   const colour = (rho) => (Math.abs(rho) < spacing / 100 ? look.neutral : rho > 0 ? look.help : look.hinder);
-  byId("posterior-title").textContent = `Posterior (${layer.name}, whole log${dashed})`;
+  byId("posterior-title").textContent = `Final posterior (${layer.name}${dashed})`;
   fill(posterior.bars, grid.map((rho, k) => ({ rho, chance: detail.posterior[k] / 1000, width: 0.85 * spacing, colour: colour(rho) })));
   fill(posterior.truth, truths);
   const span = { start: grid[0] - spacing, end: grid.at(-1) + spacing };
@@ -120,7 +138,7 @@ async function drawCharts(tie, layer, detail) {
   const points = detail.n.map((n, k) => ({ n, mean: toRho(detail.mean[k]), low: toRho(detail.low[k]), high: toRho(detail.high[k]) }));
   fill(course.points, points);
   fill(course.marks, detail.telling.map(({ n, after }, k) => ({ n, mean: toRho(after), text: String(k + 1) })));
-  fill(course.truth, truths);
+  fill(course.truth, truths.flatMap(({ rho }) => detail.n.map((n, k) => ({ n, rho: detail.truth ? toRho(detail.truth[k]) : rho }))));
   course.plot.x_range.setv({ start: -0.03 * detail.n.at(-1), end: 1.03 * detail.n.at(-1) });
   course.plot.y_range.setv(span);
 }
@@ -138,11 +156,13 @@ async function showDetails(all, passing) {
   evidenceShown = `${tie} ${layer.name}`;
   const detail = layer.details[tie];
   byId("charts").hidden = !detail;
+  const other = data.layers.find(({ details }) => details?.[tie]?.telling);
+  const advice = other ? `Show the ${other.name} observer to see one.` : "The summary says what is left out.";
   const cards = detail?.telling
     ? [make("h3", {}, "The encounters that moved it most"), ...detail.telling.map(encounterCard)]
     : tie === null ? []
     : !layer.now.tie.includes(tie) ? [note("The log has no choice by this pair.")]
-    : [note(`The page has no course of this tie for the ${layer.name} observer. The summary says what is left out.`)];
+    : [note(`The page has no course of this tie for the ${layer.name} observer. ${advice}`)];
   byId("encounters").replaceChildren(...cards);
   if (detail) await drawCharts(tie, layer, detail);
 }

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -11,8 +12,13 @@ import pyarrow as pa
 
 from socialtom.arrays import Ints
 from socialtom.logs.log import Log
-from socialtom.views import scene as still
+from socialtom.minds.errand_episode import ErrandEpisode, Moment
+from socialtom.minds.speech_episode import SpeechEpisode
 from socialtom.views import maps, style
+from socialtom.views import scene as still
+from socialtom.views.search import plot_search
+from socialtom.worlds.errand import Errand
+from socialtom.worlds.grid import Grid
 from socialtom.worlds.scene import THINGS, Scene
 
 _WITNESSES_NAMED = 6
@@ -49,17 +55,52 @@ class Encounters:
         if first["scene"] is None:
             return told | _menu(first)
         episode: Any = self._log.episodes[first["scene"]]
-        told |= {"scene": first["scene"], "moves": [episode.options[row["chosen"]] for row in rows]}
-        scene = getattr(episode, "game", None)
-        if isinstance(scene, Scene):
-            if first["scene"] not in self.maps:
-                self.maps[first["scene"]] = _map(scene)
-            # A logged state is the partner's goal, the scene's state, and then any beliefs.
-            end = 1 + THINGS + scene.n_boulders + scene.n_boxes
-            tracks = still.tracks(tuple(scene.frame(row["state"][1:end]) for row in rows))
-            told["tracks"] = [(piece, track.astype(int).tolist()) for piece, track in tracks]
-            told["goal"] = scene.partner_goals[first["state"][0]]
+        moves = [episode.options[row["chosen"]] for row in rows]
+        if isinstance(getattr(episode, "game", None), Scene):
+            return told | {"moves": moves} | self._scene(episode.game, rows)
+        if isinstance(episode, ErrandEpisode):
+            return told | {"moves": moves} | self._errand(episode.spec, rows)
+        told |= _menu(first) | {"labels": episode.options}
+        if isinstance(episode, SpeechEpisode):
+            told["setting"] = f'The reward is at "{episode.spec.places[first["state"][0]]}".'
         return told
+
+    def _scene(self, scene: Scene, rows: list[dict[str, Any]]) -> dict[str, Any]:
+        # A logged state is the partner's goal, the scene's state, and then any beliefs.
+        end = 1 + THINGS + scene.n_boulders + scene.n_boxes
+        tracks = still.tracks(tuple(scene.frame(row["state"][1:end]) for row in rows))
+        goal = scene.partner_goals[rows[0]["state"][0]]
+        return {
+            "scene": self._map(rows[0]["scene"], scene.grid, partial(still.draw_backdrop, scene)),
+            "tracks": [(piece, track.astype(int).tolist()) for piece, track in tracks],
+            "setting": f'The actor is dark. The partner is yellow, and its goal is "{goal}".',
+        }
+
+    def _errand(self, errand: Errand, rows: list[dict[str, Any]]) -> dict[str, Any]:
+        moments, worlds = [Moment(*row["state"]) for row in rows], list(errand.worlds.values())
+        true, shown = (
+            ", ".join(f"{thing} at {spot}" for spot, thing in worlds[k].items()) or "nothing"
+            for k in (moments[0].world, moments[0].shown)
+        )
+        unchanged = moments[0].world == moments[0].shown
+        return {
+            "scene": self._map(rows[0]["scene"], errand.grid, partial(plot_search, errand)),
+            "tracks": [("actor", [(now.row, now.column) for now in moments])],
+            "setting": f"The actor was shown {shown}. "
+            + ("That was still so." if unchanged else f"By now there was {true}."),
+        }
+
+    def _map(self, name: str, grid: Grid, draw: Callable[..., Any]) -> str:
+        """`name`, once `maps` has a picture under it."""
+        if name not in self.maps:
+            figure = style.new_figure(maps.map_size(grid))
+            ax = figure.add_axes((0, 0, 1, 1))
+            figure.set_layout_engine("none")
+            draw(ax=ax)
+            ax.set_aspect("auto")
+            picture = style.data_url(style.png(figure))
+            self.maps[name] = {"picture": picture, "rows": grid.shape[0], "columns": grid.shape[1]}
+        return name
 
 
 def _menu(row: dict[str, Any]) -> dict[str, Any]:
@@ -70,13 +111,3 @@ def _menu(row: dict[str, Any]) -> dict[str, Any]:
         listed = sorted({row["chosen"], np.argmax(own), np.argmax(other), np.argmin(other)})
     menu = [(int(k), float(f"{own[k]:.3g}"), float(f"{other[k]:.3g}")) for k in listed]
     return {"menu": menu, "options": len(own), "chosen": row["chosen"]}
-
-
-def _map(scene: Scene) -> dict[str, Any]:
-    figure = style.new_figure(maps.map_size(scene.grid))
-    ax = figure.add_axes((0, 0, 1, 1))
-    figure.set_layout_engine("none")
-    still.draw_backdrop(scene, ax)
-    ax.set_aspect("auto")
-    rows, columns = scene.grid.shape
-    return {"picture": style.data_url(style.png(figure)), "rows": rows, "columns": columns}

@@ -67,7 +67,7 @@ function chart(name, options, draw) {
       axis.setv({ axis_label_text_font_style: "normal", axis_label_text_font_size: "12px" });
     }
     plot.yaxes[0].ticker.desired_num_ticks = 4;
-    draw(plot, source, { source: source("truth", "rho"), line_color: look.ink, line_dash: { value: [5, 3] } });
+    draw(plot, source, { source: source("truth", "n rho"), line_color: look.ink, line_dash: { value: [5, 3] } });
   });
 }
 
@@ -86,7 +86,7 @@ function courseFigure() {
     const place = { x: field("n"), y: field("mean") };
     plot.varea({ x: field("n"), y1: field("low"), y2: field("high"), source: points, fill_color: look.faint });
     plot.hspan([0], { line_color: look.neutral, line_width: 0.5 });
-    plot.hspan(field("rho"), { ...truth });
+    plot.line({ x: field("n"), y: field("rho"), ...truth });
     plot.line({ ...place, source: points, line_color: look.ink, line_width: 1.8 });
     plot.scatter({ ...place, size: 14, source: marks, fill_color: look.highlight, line_color: look.ink });
     plot.text({ ...place, text: field("text"), source: marks, text_align: "center", text_baseline: "middle", text_font_size: "10px" });

@@ -23,7 +23,7 @@ MAX_CHOICES = 500_000  # behind those
 MAX_ROUNDS = 3_000  # choices of one actor
 MAX_POINTS = 300_000  # of all of an observer's courses
 MAX_SEEN = 1_500_000  # choices times their witnesses, behind the agents' views
-MAX_VIEW_TIES = 250_000
+MAX_VIEW_TIES = 60_000
 # Time goes with grid points times ties times rounds for courses, and times choices for views.
 _COURSE_WORK, _VIEW_WORK = 2e9, 6e8
 _GRIDLESS_CELLS = 2_000  # an observer without grids costs about as much as this many points
@@ -66,7 +66,7 @@ def viewed_witnesses(inference: Any) -> tuple[list[str], list[str]]:
         return [], ["Agents' own views are left out. In Python, Inference.seen_by gives one."]
     count = (seen.cumsum() <= min(MAX_SEEN, _VIEW_WORK / cells(inference))).sum()
     ties = np.concatenate([(pair * n + who)[who < count] for who, pair in _sightings(log)])
-    known = np.bincount(np.unique(ties) % n, minlength=count)
+    known = np.bincount(pd.unique(ties) % n, minlength=count)
     count = (known.cumsum() <= min(MAX_VIEW_TIES, _VIEW_WORK / 5 / cells(inference))).sum()
     sentence = (
         f"The views of the first {count:,} of the {n:,} agents by name are carried. "

@@ -51,7 +51,9 @@ async function refresh() {
   const whose = state.agent === null ? "" : `, to and from ${data.names[state.agent]}`;
   const partial = isPast() && data.partial ? " Earlier times are carried for only some actors." : "";
   status = `${viewText(all)}: ${passing.length.toLocaleString("en")} of ${count(all.length, "tie")}${whose}.${partial}`;
-  picture.show(all, passing, state.witness === null && !isPast() ? state.layer.rings : null);
+  const rings = state.witness === null && !isPast() ? state.layer.rings : [];
+  byId("ring-key").hidden = !rings.some(Boolean);
+  picture.show(all, passing, rings);
   await showDetails(all, passing);
 }
 

@@ -48,7 +48,7 @@ class Picture {
   }
 
   /** `all` colours the agents, and `passing` are the ties to draw. */
-  show(all, passing, theta) {
+  show(all, passing, rings) {
     const [sums, counts] = [0, 1].map(() => new Float64Array(data.names.length));
     for (const { tie, mean } of all) {
       sums[data.actor[tie]] += mean;
@@ -57,7 +57,7 @@ class Picture {
     const last = look.palette.length - 1;
     const shade = (mean) => look.palette[Math.round(last * Math.min(Math.max(0.5 + mean / 2000, 0), 1))];
     this.fills = data.names.map((_, a) => (counts[a] ? shade(sums[a] / counts[a]) : "white"));
-    this.rings = theta ?? [];
+    this.rings = rings;
     this.ties = passing;
     this.draw();
   }
@@ -137,7 +137,7 @@ class Picture {
     const fitting = (2 * this.radius) / (0.6 * letters.length + 0.5);
     const inside = fitting >= 8.5 && this.radius >= 7;
     const size = inside ? Math.min(fitting, 12) : Math.min(Math.max(0.24 * this.zoom, state.agent === null ? 8 : 11), 12);
-    return { x, y, text, opacity, size: `${size}px`, drop: inside ? 0 : this.radius + 0.8 * size, backing: inside ? 0 : 0.7 * opacity };
+    return { x, y, text, opacity, size: `${size}px`, drop: inside ? 0 : -data.sides[agent] * (this.radius + 0.8 * size), backing: inside ? 0 : 0.7 * opacity };
   }
 
   /** The agent, or else the arrow, under the pointer. */

@@ -114,12 +114,14 @@ def _picture(network: Network, places: Floats, camp: Ints) -> dict[str, Any]:
         "mostArrows": drawing.MAX_ARROWS,
         "palette": [to_hex(colour) for colour in style.regard_colours()(np.linspace(0, 1, 41))],
         "pieces": still.FILL,
+        "sure": thousandths(summary.SURE),
     }
     x, y = places.round(2).T.tolist()
     return {
         "names": network.names.tolist(),
         "x": x,
         "y": y,
+        "sides": drawing.name_sides(network, places).tolist(),
         "camps": camps,
         "look": look | _COLOURS,
     }

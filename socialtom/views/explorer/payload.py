@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from socialtom.arrays import Ints
+from socialtom.arrays import Floats, Ints
 from socialtom.observers.inference import Inference
 from socialtom.observers.retrace import Retraced, retrace, witness_views
 from socialtom.studies.network import Network
@@ -22,6 +23,7 @@ TELLING = 3  # encounters of a tie
 _MOST_POINTS = 200  # of one course
 # An observer that is slow to retrace reads the log afresh a few times, if the log is short.
 _REREADINGS, _MAX_REREAD = 4, 1_000_000
+_PAIR = ["actor", "partner"]
 _RHO_COLUMNS = {"rho": "mean", "rho_mean": "mean", "rho_low": "low", "rho_high": "high"}
 
 
@@ -32,10 +34,11 @@ class Payload:
         self, inferences: Mapping[str, Inference], truth: Any, network: Network, scale: float
     ) -> None:
         self._inferences, self._truth = inferences, truth
+        self._changes = truth is not None and truth.changes
         self._main = next(iter(inferences.values()))
         self._names, self._scale = network.names, scale
         self.left_out: list[str] = []
-        ties = self._main.edges[["actor", "partner"]]
+        ties = self._main.edges[_PAIR]
         ties = ties.iloc[np.sort(strongest(network, limits.MAX_TIES))]
         if len(ties) < len(network.rho):
             self.left_out.append(
@@ -43,7 +46,7 @@ class Payload:
                 "edges.csv has them all, and so do the figures here."
             )
         elif truth is not None:
-            ties = pd.concat([ties, truth.edges[["actor", "partner"]]]).drop_duplicates()
+            ties = pd.concat([ties, truth.edges[_PAIR]]).drop_duplicates()
         self._ties = pd.MultiIndex.from_frame(ties.head(limits.MAX_TIES))
         self._span = time_span(self._main.log)
         self._number = {name: k for k, name in enumerate(network.names)}
@@ -56,7 +59,7 @@ class Payload:
         layers = [self._observer(*named, actors) for named in self._inferences.items()]
         if self._truth is not None:
             layers.append(self._true_layer())
-        ends = {role: self._ties.get_level_values(role) for role in ("actor", "partner")}
+        ends = {role: self._ties.get_level_values(role) for role in _PAIR}
         return {
             **{role: self._names.get_indexer(names).tolist() for role, names in ends.items()},
             "partial": bool(missing),
@@ -70,7 +73,7 @@ class Payload:
         return thousandths(np.asarray(rho, float) / self._scale)
 
     def _tie(self, edges: pd.DataFrame) -> Ints:
-        return self._ties.get_indexer(pd.MultiIndex.from_frame(edges[["actor", "partner"]]))
+        return self._ties.get_indexer(pd.MultiIndex.from_frame(edges[_PAIR]))
 
     def _table(self, edges: pd.DataFrame, *, intervals: bool = False) -> dict[str, list[int]]:
         """Ties by column. A true tie is certain."""
@@ -96,10 +99,9 @@ class Payload:
         }
 
     def _true_layer(self) -> dict[str, Any]:
-        changes = getattr(self._truth, "changes", False)
-        steps = even_steps(*self._span, SNAPSHOTS)[:-1] if changes else []
+        steps = even_steps(*self._span, SNAPSHOTS)[:-1] if self._changes else []
         past = {step: self._truth.at(step).edges for step in steps}
-        return self._layer("truth", self._truth, past) | {"isTruth": True}
+        return self._layer("truth", self._truth, past) | {"isTruth": True, "changes": self._changes}
 
     def _observer(self, name: str, inference: Inference, actors: list[str]) -> dict[str, Any]:
         edges, tie = inference.edges, self._tie(inference.edges)
@@ -120,7 +122,7 @@ class Payload:
         if actors and not (inference.replay and quick):
             times = f"at {len(past) + 1} times only" if past else "for the whole log only"
             self.left_out.append(f"The {name} observer is shown {times}, and without courses.")
-        layer = self._layer(name, inference, past)
+        layer = self._layer(name, inference, past) | {"changes": inference.history is not None}
         return layer | {"grid": inference.rho.tolist(), "details": details}
 
     def _add_courses(
@@ -137,11 +139,14 @@ class Payload:
         kept = (place % -(-count // most) == 0) | (place < 3) | (rank <= TELLING)
         # Later choices toward others can still move a tie, so it ends as `edges` has it.
         shown = met["edge"].unique()
-        opening = found.prior[found.prior["edge"].isin(shown)].assign(n=0)
-        points = pd.concat([opening, met[kept], edges.iloc[shown].assign(edge=shown)])
-        points = points.sort_values("edge", kind="stable")
+        opening = found.prior[found.prior["edge"].isin(shown)].assign(n=0, step=self._span[0])
+        closing = edges.iloc[shown].assign(edge=shown, step=self._span[1])
+        points = pd.concat([opening, met[kept], closing]).sort_values("edge", kind="stable")
         columns = {key: self._whole(points[f"rho_{key}"]) for key in ("mean", "low", "high")}
         columns["n"] = points["n"].tolist()
+        if self._changes:
+            pairs = edges[_PAIR].iloc[points["edge"]].assign(step=points["step"].to_numpy())
+            columns["truth"] = self._whole(_true_rho(self._truth, pairs))
         ends = np.searchsorted(points["edge"], shown, side="right").tolist()
         for at, first, last in zip(tie[shown].tolist(), [0, *ends], ends, strict=False):
             details[at] |= {key: values[first:last] for key, values in columns.items()}
@@ -167,6 +172,18 @@ class Payload:
         seen = seen.assign(tie=self._tie(seen))
         rows = seen.groupby("witness").indices
         return {self._number[w]: self._table(seen.iloc[rows.get(w, [])]) for w in witnesses}
+
+
+def _true_rho(truth: Any, moments: pd.DataFrame) -> Floats:
+    """For each `actor`, `partner` and `step`. A long history is read a part at a time."""
+    order = np.argsort(moments["step"].to_numpy(), kind="stable")
+    moments, rho = moments.iloc[order], np.zeros(len(moments))
+    wanted = pc.field("actor").isin(moments["actor"].unique().tolist())
+    for part in truth.past.tables():
+        rows = part.filter(wanted).sort_by("step").to_pandas().astype(moments.dtypes)
+        held = pd.merge_asof(moments, rows, on="step", by=_PAIR)["rho"].to_numpy()
+        rho[order] = np.where(np.isnan(held), rho[order], held)
+    return rho
 
 
 def thousandths(values: Any) -> Any:

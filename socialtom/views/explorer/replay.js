@@ -6,9 +6,9 @@ function shape(tag, attributes) {
   return element;
 }
 
-function replay({ scene, moves, tracks, goal }) {
+function replay({ scene, moves, tracks }) {
   const { picture, rows, columns } = data.maps[scene];
-  const board = shape("svg", { viewBox: `0 0 ${columns} ${rows}` });
+  const board = shape("svg", { viewBox: `0 0 ${columns} ${rows}`, height: Math.min(44 * rows, 240) });
   board.append(shape("image", { href: picture, width: columns, height: rows, preserveAspectRatio: "none" }));
   const pieces = tracks.map(([piece]) => {
     const paint = { fill: look.pieces[piece], stroke: look.ink, "stroke-width": 0.02 };
@@ -27,7 +27,7 @@ function replay({ scene, moves, tracks, goal }) {
     tracks.forEach(([, cells], piece) => {
       pieces[piece].style.transform = `translate(${cells[k][1]}px, ${cells[k][0]}px)`;
     });
-    caption.textContent = `Choice ${k + 1} of ${moves.length}: ${moves[k]}. The actor is dark; the partner is yellow and wants ${goal}.`;
+    caption.textContent = `Choice ${k + 1} of ${moves.length}: ${moves[k]}`;
   };
   slider.oninput = pose;
   pose();
