@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,14 @@ from socialtom.minds.choice import draw, normalise
 from socialtom.minds.play import play
 from socialtom.observers.goals import GoalPosterior, Hypotheses, counterfactual, weigh
 from socialtom.observers.scene_cues import CueObserver, all_cues, motion_cues, route_cue
-from socialtom.studies.design import PARTNER_GOAL, Design, Scenario, located
+from socialtom.studies.design import (
+    PARTNER_GOAL,
+    TYPES_OF_MIND,
+    Design,
+    Scenario,
+    located,
+    type_of_mind,
+)
 from socialtom.worlds.game import tabulate
 from socialtom.worlds.trajectory import Trajectory
 
@@ -65,7 +73,8 @@ def _invert(
 
 def _quantities(posterior: GoalPosterior, alone: Floats | None) -> pd.DataFrame:
     cost, wanted = posterior.cost, posterior.partner_goal
-    table = posterior.goal.join(wanted.add_prefix(PARTNER_GOAL)).assign(
+    types = (posterior.marginal(k).rename(columns=partial(type_of_mind, k)) for k in TYPES_OF_MIND)
+    table = pd.concat([posterior.goal, wanted.add_prefix(PARTNER_GOAL), *types], axis=1).assign(
         intention=posterior.intention, rho=posterior.rho_mean, cost=cost @ cost.columns.to_numpy()
     )
     return table if alone is None else table.assign(counterfactual=wanted @ alone)

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
 from socialtom.errors import InputError, did_you_mean
 from socialtom.files.settings import Settings, check, read_toml
-from socialtom.observers.goals import Hypotheses
+from socialtom.observers.hypotheses import Hypotheses
 from socialtom.studies.rating_files import Item
 from socialtom.studies.ratings import MAX_ITEMS
 from socialtom.worlds.scene import Scene
@@ -22,6 +22,7 @@ MAX_SETTINGS = 1000
 SOCIAL_GOALS = ("help", "hinder")
 SUMMARIES = ("intention", "rho", "cost", "counterfactual")
 PARTNER_GOAL = "partner:"
+TYPES_OF_MIND = ("level", "partner_level", "depth", "knows_goal")
 
 
 def _as_name(given: Any) -> Any:
@@ -155,6 +156,11 @@ def _items(scenario: Scenario, seen: Trajectory) -> dict[str, Item]:
     return {n: Item(n, scenario.name, p, group) for n, p in zip(names, probes, strict=True)}
 
 
+def type_of_mind(key: str, value: object) -> str:
+    """What a measure asks for the chance of one type, as in "level:3" or "knows_goal:true"."""
+    return f"{key}:{value}".lower()
+
+
 def _measures(
     file: StudyFile, trajectories: Mapping[str, Trajectory], source: str
 ) -> dict[str, Measure]:
@@ -168,8 +174,15 @@ def _measures(
     measures = file.measures or dict.fromkeys([*SOCIAL_GOALS, *objects, "intention"], Measure())
     wanted = dict.fromkeys(PARTNER_GOAL + goal for scene in scenes for goal in scene.partner_goals)
     known = [*SOCIAL_GOALS, "neither", *objects, *SUMMARIES, *wanted]
+    known += [type_of_mind(k, v) for k in TYPES_OF_MIND for v in getattr(hypotheses, k) or ()]
     for name, measure in measures.items():
         asks, place = measure.asks or name, f"{source}: measures.{name}"
+        key = asks.partition(":")[0]
+        if asks not in known and key in TYPES_OF_MIND:
+            raise InputError(
+                f'{place}: cannot predict "{asks}". Write "{key}:VALUE", with one of the values '
+                f"that observer.{key} lists."
+            )
         if asks not in known:
             raise InputError(
                 f'{place}: cannot predict "{asks}"; set asks.{did_you_mean(asks, known)}'

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from socialtom import InputError, scenes
+from socialtom import InputError, scenes, study
 from socialtom.minds.levels import Actor
 from socialtom.minds.scene_episode import SceneEpisode
 from socialtom.minds.social import Motive, regard_weights
@@ -243,3 +243,28 @@ def test_deep_regard_is_a_row_of_the_matrix_series(depth):
     powers = (0.4 ** (k - 1) * np.linalg.matrix_power(regard, k) for k in range(1, depth + 1))
     weights = regard_weights(0.7, Minds(depth=depth, damping=0.4, partner_rho=-0.9))
     np.testing.assert_allclose(weights, (np.eye(2) + sum(powers))[0])
+
+
+ROOM = {
+    "map": "p . . .\n. # x .\na . . A",
+    "turns": "alternating",
+    "grab": "free",
+    "time_limit": 7,
+    "actor": {"strength": 1, "move_cost": 0.5},
+}
+
+
+def test_a_study_asks_for_the_chance_of_a_type_of_mind():
+    observer = {"rho": [-1, 1], "level": [1, 3], "partner_level": [0, 2]}
+    observer |= {"knows_goal": [True, False]}
+    moves = {"actor": "R R .", "partner": "R R R"}
+    design = {"scene": ROOM, "scenarios": [{"name": "room", **moves}], "observer": observer}
+    design |= {"scoring": {"simulations": 0}}
+    asked = ["level:3", "partner_level:0", "knows_goal:true"]
+    result = study(design | {"measures": {name: {} for name in asked}})
+    posterior = infer_goal(Trajectory.from_moves(Scene(**ROOM), **moves), **observer)
+    expected = [posterior.level[3].iloc[-1], posterior.partner_level[0].iloc[-1], 0.5]
+    assert list(result.predictions.prediction) == pytest.approx(expected)
+    assert abs(expected[0] - 0.5) > 0.01
+    with pytest.raises(InputError, match=re.escape("values that observer.level lists")):
+        study(design | {"measures": {"level:0": {}}})
