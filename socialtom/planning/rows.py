@@ -5,6 +5,9 @@ import numpy as np
 from socialtom.arrays import Floats, Ints
 from socialtom.compiled import kernel
 
+# Unsigned indices spare the inner loops a test for negative ones.
+ONE = np.uint64(1)
+
 
 @kernel
 def components(row_start: Ints, successor: Ints, n_actions: int) -> tuple[Ints, Ints]:
@@ -13,40 +16,41 @@ def components(row_start: Ints, successor: Ints, n_actions: int) -> tuple[Ints, 
     A component comes after all that it leads to (Tarjan, 1972), and keeps its states in order.
     """
     n_states = (len(row_start) - 1) // n_actions
-    found_at = np.full(n_states, -1, np.int32)
-    low = np.empty(n_states, np.int32)
-    label = np.full(n_states, -1, np.int32)
-    cursor = row_start[:-1:n_actions].copy()
-    path = np.empty(n_states, np.int32)
-    waiting = np.empty(n_states, np.int32)
+    targets, cursor = successor.view(np.uint32), row_start[:-1:n_actions].astype(np.uint64)
+    found_at = np.empty(n_states, np.int32)
+    # The earliest find that a state leads back to: -1 until it is found, and past all once placed.
+    low = np.full(n_states, -1, np.int32)
+    label = np.empty(n_states, np.int32)
+    path = np.empty(n_states, np.uint32)
+    waiting = np.empty(n_states, np.uint32)
     begins = np.zeros(n_states + 1, np.int64)
     n_found = n_waiting = n_labels = 0
     for root in range(n_states - 1, -1, -1):
-        depth = 0 if found_at[root] < 0 else -1
+        depth = 0 if low[root] < 0 else -1
         path[0] = root
         while depth >= 0:
             state = path[depth]
-            if found_at[state] < 0:
+            if low[state] < 0:
                 found_at[state] = low[state] = n_found
                 waiting[n_waiting] = state
                 n_found += 1
                 n_waiting += 1
-            entry, stop = cursor[state], row_start[(state + 1) * n_actions]
-            while entry < stop and found_at[successor[entry]] >= 0:
-                if label[successor[entry]] < 0:
-                    low[state] = min(low[state], low[successor[entry]])
-                entry += 1
-            cursor[state] = entry
+            entry, stop = cursor[state], np.uint64(row_start[(state + 1) * n_actions])
+            earliest = low[state]
+            while entry < stop and low[targets[entry]] >= 0:
+                earliest = min(earliest, low[targets[entry]])
+                entry += ONE
+            cursor[state], low[state] = entry, earliest
             if entry < stop:
                 depth += 1
-                path[depth] = successor[entry]
+                path[depth] = targets[entry]
                 continue
             depth -= 1
-            if low[state] == found_at[state]:
+            if earliest == found_at[state]:
                 begins[n_labels + 1] = begins[n_labels]
-                while label[state] < 0:
+                while low[state] < n_states:
                     n_waiting -= 1
-                    label[waiting[n_waiting]] = n_labels
+                    label[waiting[n_waiting]], low[waiting[n_waiting]] = n_labels, n_states
                     begins[n_labels + 1] += 1
                 n_labels += 1
     order = np.empty(n_states, np.int32)

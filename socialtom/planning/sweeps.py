@@ -7,7 +7,8 @@ every state under a time limit, is solved for all hypotheses in one vectorised p
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import kernel
+from socialtom.compiled import inner_kernel, kernel
+from socialtom.planning.rows import ONE
 
 # A change this small, relative to the values, is rounding and no sweep will remove it.
 ROUNDING = 1e-14
@@ -18,8 +19,6 @@ PLAIN_AFRESH, PLAIN_WARM = 8, 2
 MAX_POLICIES = 50
 # A policy is followed for this many steps, or until its residual has shrunk by this factor.
 DIRECTIONS, GAIN = 12, 1e-3
-# Unsigned indices spare the inner loops a test for negative ones.
-ONE = np.uint64(1)
 
 Rows = tuple[Ints, Ints, Floats]  # compressed sparse rows: starts, targets and discounted chances
 
@@ -32,7 +31,7 @@ def _repeated(worth: float, leaves: float) -> float:
     return 0.0 if worth == 0.0 else worth * np.inf
 
 
-@kernel
+@inner_kernel
 def _sweep(
     rows: Rows, base: Floats, ended: Bools, values: Floats, greedy: Ints, backwards: bool
 ) -> float:
@@ -61,7 +60,7 @@ def _sweep(
     return change
 
 
-@kernel
+@inner_kernel
 def _there_and_back(rows: Rows, base: Floats, values: Floats) -> None:
     """Two Gauss-Seidel sweeps, one each way, of a chain that has one row for each state."""
     starts, targets, shares = rows
@@ -75,7 +74,7 @@ def _there_and_back(rows: Rows, base: Floats, values: Floats) -> None:
         values[state] = worth
 
 
-@kernel
+@inner_kernel
 def _dot(one: Floats, other: Floats) -> float:
     total = 0.0
     for i in range(len(one)):
@@ -83,7 +82,7 @@ def _dot(one: Floats, other: Floats) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def _add(total: Floats, times: float, part: Floats) -> None:
     for i in range(len(total)):
         total[i] += times * part[i]
@@ -225,6 +224,42 @@ def _compact(
     return (starts, targets[:n_inside], shares[:n_inside]), exits, amounts, leaving
 
 
+@inner_kernel
+def _fill_base(
+    base: Floats,
+    amounts: Floats,
+    leaving: Floats,
+    exits: Rows,
+    weights: Floats,
+    values: Floats,
+    h: int,
+) -> None:
+    """All that sweeps leave alone: rewards, self-loops, and components already solved."""
+    for row in range(len(base)):
+        base[row] = 0.0
+    for feature in range(len(amounts)):
+        if weights[feature, h] != 0.0:
+            _add(base, weights[feature, h], amounts[feature])
+    rows, targets, shares = exits
+    for k in range(len(rows)):
+        base[rows[k]] += shares[k] * values[targets[k], h]
+    for row in range(len(base)):
+        worth = _repeated(base[row], leaving[row])
+        base[row] = -np.inf if leaving[row] < 0.0 else worth
+
+
+@inner_kernel
+def _floor(base: Floats, discount: float) -> float:
+    """No state is worth less than the worst state's best action, taken for ever."""
+    worst = 0.0
+    for state in range(len(base)):
+        best = -np.inf
+        for action in range(base.shape[1]):
+            best = base[state, action] if base[state, action] > best else best
+        worst = best if -np.inf < best < worst else worst
+    return worst / (1.0 - discount)
+
+
 @kernel
 def solve_components(
     row_start: Ints,
@@ -298,35 +333,21 @@ def solve_components(
         for i in range(size):
             place[members[i]] = -1
         base = np.empty(size * n_actions)
+        table = base.reshape(size, n_actions)
         current, earlier = np.zeros(size), np.zeros(size)
         ended = np.zeros(size, np.bool_)
         for h in range(n_hypotheses):
-            # All that sweeps leave alone: rewards, self-loops, and components already solved.
-            base[:] = 0.0
-            for feature in range(n_features):
-                if weights[feature, h] != 0.0:
-                    _add(base, weights[feature, h], amounts[feature])
-            for k in range(len(exits[0])):
-                base[exits[0][k]] += exits[2][k] * values[exits[1][k], h]
-            for row in range(len(base)):
-                base[row] = -np.inf if leaving[row] < 0.0 else _repeated(base[row], leaving[row])
-
+            _fill_base(base, amounts, leaving, exits, weights, values, h)
             afresh = np.isnan(reach[h])
             # From below, good news crosses the whole component in one sweep. Without a discount
             # there is no such floor, and only 0 is right for a loop that pays nothing.
-            floor = 0.0
-            if afresh and discount < 1.0:
-                for row in range(len(base)):
-                    floor = base[row] if -np.inf < base[row] < floor else floor
-                floor /= 1.0 - discount
+            floor = _floor(table, discount) if afresh and discount < 1.0 else 0.0
             for i in range(size):
                 ended[i] = ends.size > 0 and ends[h, members[i]]
                 start = floor if afresh else current[i] + reach[h] * (current[i] - earlier[i])
                 earlier[i], current[i] = current[i], 0.0 if ended[i] else start
             n_plain = max_sweeps if discount == 1.0 else PLAIN_AFRESH if afresh else PLAIN_WARM
-            n_sweeps, change = _settle(
-                rows, base.reshape(size, n_actions), ended, current, threshold, n_plain, max_sweeps
-            )
+            n_sweeps, change = _settle(rows, table, ended, current, threshold, n_plain, max_sweeps)
             sweeps[h] = max(sweeps[h], n_sweeps)
             residual[h] = max(residual[h], change)
             for i in range(size):
