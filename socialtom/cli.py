@@ -1,5 +1,6 @@
 """The `socialtom` command. Each subcommand is one call to the public API."""
 
+import io
 import sys
 import warnings
 from pathlib import Path
@@ -278,6 +279,8 @@ def _finish(summary: str, out: Path) -> None:
 
 def main() -> None:
     """Bad input exits with status 2, and our warnings are plain sentences."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack the letters of a name
+        sys.stdout.reconfigure(errors="backslashreplace")
     usual = warnings.formatwarning
 
     def plain(message: Any, category: type[Warning], *place: Any, **line: Any) -> str:

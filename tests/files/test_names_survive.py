@@ -1,12 +1,16 @@
 """Awkward names go from an edge list, through a run and a choice log, into every result."""
 
 import csv
+import io
+import sys
+from pathlib import Path
 
 import networkx as nx
 import pandas as pd
 import pytest
 
 import socialtom as st
+from socialtom.cli import main
 from socialtom.files.tables import read_table, write_csv
 
 NAMES = ["007", "7", "NA", "nan", "True", "1e3", "Zoë", "<script>", "$x_1$", "=1+1", 'a,"b"']
@@ -35,3 +39,13 @@ def test_names_stay_as_typed_and_none_is_written_as_a_formula(tmp_path):
         assert set(zip(table.text("actor"), table.text("partner"), strict=True)) == pairs
         rows = list(csv.reader(path.read_text(encoding="utf-8").splitlines()))
         assert {row[0] for row in rows[1:]} == set(NAMES) - {"=1+1"} | {"'=1+1"}
+
+
+def test_a_console_without_the_letters_of_a_name_still_gets_the_summary(tmp_path, monkeypatch):
+    log, console = Path(__file__).parents[1] / "compat/choices_long.csv", io.BytesIO()
+    arguments = ["infer", str(log), "--beta", "1", "--no-draw", "--out", str(tmp_path / "out")]
+    monkeypatch.setattr(sys, "argv", ["socialtom", *arguments])
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(console, "ascii", write_through=True))
+    with pytest.raises(SystemExit, match="0"):
+        main()
+    assert rb"Zo\xeb" in console.getvalue()
