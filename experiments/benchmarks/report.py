@@ -1,7 +1,7 @@
-"""What it costs to draw `village` as the population grows, and to open its report.
+"""What it costs to write and to open the report of `village`, with every observer, as it grows.
 
-draw_seconds     `socialtom infer` on a run, less the same with --no-draw; draw_cpu is that in CPU
-megabytes        the peak memory of the command that draws
+write_seconds    `write_report`, which also draws the pictures; write_cpu is that in CPU time
+megabytes        the peak memory of this process so far, simulating and inferring included
 file_megabytes   the size of report.html
 load_seconds     from opening the file in a new tab to a painted first view
 explore_seconds  from there to a painted network, for a page that opens on its summary
@@ -11,14 +11,13 @@ SOCIALTOM_CHROMIUM.
 """
 
 import os
+import resource
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from playwright.sync_api import sync_playwright
 
@@ -27,23 +26,6 @@ import socialtom as st
 SIZES = [(40, 300), (1_000, 300), (10_000, 100)]  # agents, steps
 QUICK_SIZES = [(12, 10)]
 PAINTED = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
-
-# A child's peak memory counts that of the process that started it, so a small one does that.
-METER = """
-import resource, subprocess, sys, time
-
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)
-"""
-
-
-def infer(run, out, *options):
-    """The seconds, the CPU seconds and the peak memory of the command."""
-    command = [sys.executable, "-m", "socialtom", "infer", run, "--out", out, "--overwrite"]
-    printed = subprocess.check_output([sys.executable, "-c", METER, *command, *options])
-    return np.array(printed.split(), float)
 
 
 def open_report(browser, path):
@@ -65,17 +47,18 @@ def open_report(browser, path):
 
 
 def measure(browser, folder, agents, steps):
-    run, out = folder / "run", folder / "found"
-    st.simulate("village", run, agents=agents, steps=steps, overwrite=True)
-    bare, drawn = infer(run, out, "--no-draw"), infer(run, out)
+    result = st.run("village", agents=agents, steps=steps)
+    start, start_cpu = time.perf_counter(), time.process_time()
+    path = st.views.write_report(result, folder / f"{agents}.html")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return {
         "agents": agents,
         "steps": steps,
-        "draw_seconds": drawn[0] - bare[0],
-        "draw_cpu": drawn[1] - bare[1],
-        "megabytes": drawn[2] / (1e6 if sys.platform == "darwin" else 1e3),
-        "file_megabytes": (out / "report.html").stat().st_size / 1e6,
-        **open_report(browser, out / "report.html"),
+        "write_seconds": time.perf_counter() - start,
+        "write_cpu": time.process_time() - start_cpu,
+        "megabytes": peak / (1e6 if sys.platform == "darwin" else 1e3),
+        "file_megabytes": path.stat().st_size / 1e6,
+        **open_report(browser, path),
     }
 
 

@@ -31,5 +31,5 @@ def plot_tie(course: Course, ax: Axes | None = None, *, label: str | None = None
     )
     ax.axhline(0, color=style.NEUTRAL, linewidth=0.6, zorder=0)
     ax.set(xlabel="step", ylabel="rho", ylim=(course.rho[0], course.rho[-1]))
-    ax.legend(drawn, [line.get_label() for line in drawn], frameon=False, fontsize=9)
+    ax.legend(drawn, [str(line.get_label()) for line in drawn], frameon=False, fontsize=9)
     return ax

@@ -36,7 +36,7 @@ class Truth:
         return self.past.to_frame()
 
     def at(self, step: int) -> "Truth":
-        """The minds during `step`. If they change, it has no `payoff`, which is known at the end."""
+        """The minds during `step`. If they change, it has no `payoff`, known only at the end."""
         if not self.changes:
             return self
         ties = self.past.at(max(step, 1))
@@ -45,6 +45,10 @@ class Truth:
             self.edges[["actor", "partner"]].merge(ties[["actor", "partner", "rho"]], how="left"),
             self.agents.assign(theta=theta).drop(columns="payoff", errors="ignore"),
         )
+
+    def _repr_html_(self) -> str:
+        tables = (frame.round(3).to_html(max_rows=10) for frame in (self.edges, self.agents))
+        return f"<p>The true minds{' in the last step' * self.changes}:</p>{''.join(tables)}"
 
     def write(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)

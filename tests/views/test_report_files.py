@@ -53,6 +53,9 @@ def test_the_moves_of_a_scene_are_one_encounter():
 
 
 def test_all_views_at_once_equal_each_on_its_own(inference):
+    # Names that are numbers, as subjects' often are, must not be confused with the copies' own.
+    log = inference.log.to_choices().replace("p", "", regex=True)
+    inference = st.infer(log, beta=2, prior="uniform", theta="0:8:5")
     witnesses = inference.log.agents[::4]
     found = witness_views(inference, witnesses)
     assert set(found["witness"]) == set(witnesses)
@@ -70,6 +73,18 @@ def test_a_run_leaves_its_pictures_and_a_graph_that_reads_back(tmp_path):
     pd.testing.assert_frame_equal(read[result.edges.columns], result.edges, check_dtype=False)
     assert len({(node["x"], node["y"]) for node in graph.nodes.values()}) == 18
     assert "<img" in result._repr_html_()
+
+
+def test_results_and_plots_show_themselves_in_a_notebook_with_names_as_text():
+    formatter = pytest.importorskip("IPython.core.formatters").DisplayFormatter()
+    named = {"named": {"<b>x": {"rho": 1}, "y": {"rho": -1}}, "network.degree": 2}
+    result = st.run("village", agents=4, steps=9, set=named, observers=["naive"])
+    course = result.inference.course(*result.edges.query("partner == '<b>x'")[PAIR].iloc[0])
+    for shown in result, result.inference, result.truth, result.log, course:
+        html = formatter.format(shown)[0]["text/html"]
+        assert "&lt;b&gt;x" in html
+        assert "<b>x" not in html
+    assert "image/png" in formatter.format(views.plot_tie(course))[0]
 
 
 def test_a_changing_world_leaves_a_timeline_of_the_history(tmp_path):

@@ -50,8 +50,9 @@ def detailed_actors(inference: Any, first: list[str]) -> tuple[list[str], list[s
     ]
     sentence = (
         f"Posteriors, courses, encounters and earlier times are carried for the ties of "
-        f"{len(fitting):,} of the {len(actors):,} actors, first those whose public and private "
-        "conduct differ most. In Python, Inference.course(actor, partner) gives any pair's."
+        f"{len(fitting):,} of the {len(actors):,} actors: first those with the strongest ties, "
+        "and those whose public and private conduct differ most. "
+        "In Python, Inference.course(actor, partner) gives any pair's."
     )
     return fitting.index.tolist(), [sentence] * (len(fitting) < len(actors))
 

@@ -27,6 +27,7 @@ _COLOURS = {"help": style.HELP, "hinder": style.HINDER, "neutral": style.NEUTRAL
 _COLOURS |= {"ink": style.INK, "faint": style.FAINT, "image": style.IMAGE}
 _COLOURS |= {"camp": style.CAMP, "highlight": style.HIGHLIGHT}
 _BOKEH = ("bokeh.min.js", "bokeh-api.min.js")
+_STRONGEST_DETAILED = 30  # ties, since the page opens on a list of the strongest
 _TIES_DRAWN = 2_000_000  # over all the networks drawn from the posterior
 
 
@@ -53,7 +54,8 @@ def render_page(
 
     scale = drawing.rho_scale(network.rho)
     payload = Payload(inferences, truth, network, scale)
-    data = payload.gather(gaps["agent"].tolist())
+    listed_first = network.actor[drawing.strongest(network, _STRONGEST_DETAILED)]
+    data = payload.gather([*network.names[listed_first[::-1]], *gaps["agent"]])
     data |= _picture(network, places, camp)
     conduct = gaps[["public", "private"]].round(2).to_numpy().tolist()
     data |= {
@@ -63,6 +65,8 @@ def render_page(
         "conduct": dict(zip(map(number.get, gaps["agent"]), conduct, strict=True)),
     }
 
+    if is_crowded(network) and not camp.any():  # a hairball, and megabytes of it
+        pictures = {key: picture for key, picture in pictures.items() if key != "network"}
     assets = files(__package__)
     loader = jinja2.FunctionLoader(lambda file: (assets / file).read_text("utf-8"))
     pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)

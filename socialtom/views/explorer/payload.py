@@ -94,7 +94,7 @@ class Payload:
             "now": self._table(source.edges, intervals=True),
             "steps": [*past, self._span[1]],
             "past": [self._table(edges) for edges in past.values()],
-            "theta": np.where(told, theta.round(2).astype(object), None).tolist(),
+            "theta": [round(t, 2) if ok else None for t, ok in zip(theta, told, strict=True)],
             "rings": thousandths(ring_widths(theta)),
         }
 

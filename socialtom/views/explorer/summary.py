@@ -50,7 +50,9 @@ def structure_table(structures: dict[str, Structure]) -> pd.DataFrame:
     """A row for each statistic, indexed by its name and meaning, and a column for each network."""
     summaries = {name: structure.summary for name, structure in structures.items()}
     rows = {
-        (label, meaning): [_interval(*table.loc[key], digits) for table in summaries.values()]
+        (label, meaning): [
+            _interval(**table.loc[key], digits=digits) for table in summaries.values()
+        ]
         for key, (label, meaning, digits) in _STATISTICS.items()
     }
     return pd.DataFrame(rows, index=list(structures)).T
