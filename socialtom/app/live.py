@@ -73,7 +73,9 @@ class LiveSociety(Society):
                 self.close_chunk()
                 self.chunks = [pa.concat_tables(self.chunks).combine_chunks()]
                 log, truth = self.log, self.truth
-                assumed = Assumptions(sampling=Sampling(depth=self.world.depth, effort=EFFORT))
+                assumed = Assumptions(
+                    sampling=Sampling(depth=self.world.depth, effort=EFFORT, seed=0)
+                )
                 found = {n: observe(n, log, assumed, self.world) for n in self.observers}
                 scores = score_observers(found.values(), truth).assign(step=self.clock)
                 course = pd.concat([self.last_frame.scores, scores], ignore_index=True)

@@ -33,8 +33,8 @@ def course_picture(scores: pd.DataFrame) -> str:
     for score, left, ax in zip(("r", "rmse"), (0.06, 0.56), panels, strict=True):
         ax.set_position((left, 0.22, 0.425, 0.73))
         for index, (name, own) in enumerate(scores.groupby("observer", sort=False)):
-            look = {"color": style.series_colour(index), "marker": "o", "markersize": 4}
-            ax.plot(own["step"], own[score], markevery=[-1], label=name, **look)
+            colour = style.series_colour(index)
+            ax.plot(own["step"], own[score], "o-", color=colour, ms=4, markevery=[-1], label=name)
         ax.set(xlabel="step", ylabel=SCORES[score], xlim=(0, max(10, 1.03 * scores["step"].max())))
         ax.set_ylim(min(0, scores[score].min()), 1.05 if score == "r" else None)
     panels[0].legend(loc="lower right", frameon=False, ncols=4)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -59,7 +59,7 @@ def plot_sweep(
         )
     if not is_scale:
         labels = [style.short(level, 30) for level in levels]
-        tilt = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 30 else {}
+        tilt: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 30 else {}
         ax.set_xticks(places, labels, **tilt)
         ax.set_xlim(-0.5, len(places) - 0.5)
     elif len(places) <= 5 or ax.get_xscale() == "log":
