@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -87,7 +88,8 @@ class StudyResult(Comparison):
             (folder / part).mkdir(exist_ok=True)
         for number, (name, seen) in enumerate(self.trajectories.items(), 1):
             # The number keeps apart names that differ only in case or in what a file name bars.
-            stem = f"{number:02}-" + re.sub(r"\W+", "-", name)[:40].strip("-")
+            letters = normalize("NFKD", name).encode("ascii", "ignore").decode()
+            stem = re.sub(r"\W+", "-", f"{number:02}-{letters[:40]}").strip("-")
             style.save(self.scenario_figure(name), folder / "scenarios" / f"{stem}.png", dpi=90)
             style.save(draw_scene(seen), folder / "stimuli" / f"{stem}.png")
             if animate:
