@@ -56,7 +56,7 @@ def trials_of(question, seed):
     for beta in BETAS:
         play = partial(scenes.play, scene, **wants, beta=beta)
         seen = play(**truth)
-        posterior = scenes.infer_goal(seen, **types, beta=beta)
+        posterior = scenes.infer_goal(seen, **types, rho=RHO, beta=beta)
         for key, values in types.items():
             twins = (play(**truth | {key: value}) for value in values if value != truth[key])
             chances = posterior.marginal(key).iloc[-1]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from socialtom import InputError, scenes, study
+from socialtom import InputError, load_world, scenes, study
 from socialtom.minds.levels import Actor
 from socialtom.minds.scene_episode import SceneEpisode
 from socialtom.minds.social import Motive, regard_weights
@@ -268,3 +268,45 @@ def test_a_study_asks_for_the_chance_of_a_type_of_mind():
     assert abs(expected[0] - 0.5) > 0.01
     with pytest.raises(InputError, match=re.escape("values that observer.level lists")):
         study(design | {"measures": {"level:0": {}}})
+
+
+SHORT_CUT = Scene(
+    map="""
+    # p . . . .
+    # . # # # .
+    . o . . a|.
+        - - -
+    # S . . . .
+    """,
+    turns="alternating",
+    time_limit=11,
+    solid=False,
+    actor={"move_cost": 0.5},
+    partner={"beta": 8},
+    minds={"partner_level": 2},
+)
+
+
+def test_a_level_3_hinderer_feints_and_the_observer_sees_through_it():
+    plain, sly = (play(SHORT_CUT, rho=-1, level=level, beta=50) for level in (1, 3))
+    assert set(plain.moves["actor"].split()) == {"."}
+    assert plain.frames[-1].partner == (3, 1)  # it took the long way, in time
+    assert sly.moves["actor"].startswith("L L .")  # towards the boulder, which it never pushes
+    assert sly.frames[-1].partner != (3, 1)
+    trust = scenes.partner_beliefs(sly)["rho = 1"]
+    assert trust.max() > 0.95 > 0.05 > trust.iloc[-1]
+    for seen, level in (plain, 1), (sly, 3):
+        assert infer_goal(seen, level=[1, 3], beta=8).level.iloc[-1].idxmax() == level
+
+
+def test_the_minds_of_a_world_file_are_those_that_its_scene_is_played_and_read_with(tmp_path):
+    path = tmp_path / "world.toml"
+    path.write_text(
+        "agents = 4\n[groups.all]\nshare = 1\n"
+        f'[scenes.cut]\nmap = """{SHORT_CUT.map}"""\nturns = "alternating"\n'
+        "time_limit = 11\nsolid = false\nactor.move_cost = 0.5\npartner.beta = 8\n"
+        "minds = { level = 3, partner_level = 2 }\n"
+    )
+    seen = play(load_world(path).scenes["cut"], rho=-1, beta=50)
+    assert seen.states == play(SHORT_CUT, rho=-1, level=3, beta=50).states
+    assert list(infer_goal(seen).level.columns) == [3]
