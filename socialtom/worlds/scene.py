@@ -104,10 +104,10 @@ class Scene(Mapped):
                     raise ValueError(f'{role}.goals: there is no object "{goal}".{hint}')
             if len(set(agent.goals or ())) < len(agent.goals or ()):
                 raise ValueError(f"{role}.goals: an object is listed twice.")
-        for goal in (suspect.goal for suspect in self.minds.suspects):
-            if goal is not None and goal not in self.actor_goals:
-                hint = did_you_mean(goal, self.actor_goals)
-                raise ValueError(f'minds.suspects: "{goal}" is not among actor.goals.{hint}')
+        for wanted in (suspect.goal for suspect in self.minds.suspects):
+            if wanted is not None and wanted not in self.actor_goals:
+                hint = did_you_mean(wanted, self.actor_goals)
+                raise ValueError(f'minds.suspects: "{wanted}" is not among actor.goals.{hint}')
         if not self.partner_goals:
             raise ValueError("the partner needs a goal: put a capital letter on the map.")
         if self.discount == 1 and self.time_limit is None:
