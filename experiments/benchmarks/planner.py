@@ -4,10 +4,11 @@ goals    64 candidate goals in nine rooms (373 cells), as in goal inference.
 boulder  A grid scene of 24,360 states: for each of 2 goals, the partner's plan and the actor's
          best response for 21 values of rho.
 
-Both solvers get the same tables and a tolerance of 1e-6, and are timed warm, on one thread, with
-no cached solution. QuantEcon gets the fastest of the methods in methods.csv, which include our own
-way of starting each rho. timings.csv has the solving, overheads.csv the building of tables and a
-first call, and answers.csv the comparison. Without the `benchmark` extra, only ours runs.
+Both solvers get the same tables and a tolerance of 1e-6, and are timed warm, by the clock, with no
+cached solution. Ours uses up to two threads and QuantEcon one, so methods.csv has processor time
+too. QuantEcon gets the fastest of the methods there, which include our own way of starting each
+rho. timings.csv has the solving, overheads.csv the building of tables and a first call, and
+answers.csv the comparison. Without the `benchmark` extra, only ours runs.
 """
 
 import importlib.util
@@ -156,13 +157,13 @@ def with_quantecon(models, method, k, starts):
 
 
 def timed(function, *arguments, repeats=1):
-    """The shortest time of some calls, in seconds of processor time, and the result."""
-    seconds = []
+    """The seconds of the quickest of some calls, its processor time, and the result."""
+    times = []
     for _ in range(repeats):
-        started = time.process_time()
+        clock, processor = time.perf_counter(), time.process_time()
         result = function(*arguments)
-        seconds.append(time.process_time() - started)
-    return min(seconds), result
+        times.append((time.perf_counter() - clock, time.process_time() - processor))
+    return *min(times), result
 
 
 def first_calls():
@@ -178,9 +179,9 @@ def main():
     with st.experiment(__doc__) as args:
         with_socialtom(boulder(boulder_scene("A.o.")))  # loads the kernels
         scene = boulder_scene("A.#B\n.o..\n...." if args.quick else BOULDER_MAP)
-        rooms_seconds, (goals, number) = timed(rooms)
-        boulder_seconds, _ = timed(tabulate, scene)
-        folding_seconds, problems = timed(boulder, scene)
+        rooms_seconds, _, (goals, number) = timed(rooms)
+        boulder_seconds, _, _ = timed(tabulate, scene)
+        folding_seconds, _, problems = timed(boulder, scene)
         overheads = [
             ("goals", "building the tables", rooms_seconds),
             ("boulder", "building the tables", boulder_seconds),
@@ -192,8 +193,9 @@ def main():
 
         timings, methods = [], []
         answers = [("goals", "P(goal = (15, 18))", rooms_check(goals, number))]
-        for workload, work, repeats in ("goals", [goals], 10), ("boulder", problems, 2):
-            seconds, ours = timed(with_socialtom, work, repeats=repeats)
+        for workload, work, repeats in ("goals", [goals], 10), ("boulder", problems, 3):
+            seconds, used, ours = timed(with_socialtom, work, repeats=repeats)
+            methods.append((workload, "socialtom", 0, "line", seconds, used))
             timings.append((workload, "socialtom", seconds))
             if workload == "boulder":
                 names = "partner", "actor, rho = -1", "actor, rho = 1"
@@ -204,9 +206,9 @@ def main():
                 continue
             models, times, gap = [for_quantecon(problem) for problem in work], [], 0.0
             for how in QUANTECON_METHODS[workload][: 1 if args.quick else None]:
-                taken, theirs = timed(with_quantecon, models, *how, repeats=repeats)
+                taken, used, theirs = timed(with_quantecon, models, *how, repeats=repeats)
                 times.append(taken)
-                methods.append((workload, *how, taken, taken / seconds))
+                methods.append((workload, *how, taken, used))
                 gap = max(gap, *(np.abs(a - b).max() for a, b in zip(ours, theirs, strict=True)))
             timings.append((workload, "quantecon", min(times)))
             answers.append((workload, "largest difference from quantecon", gap))
@@ -215,7 +217,7 @@ def main():
 
         for name, rows, columns in (
             ("timings", timings, ["workload", "solver", "seconds"]),
-            ("methods", methods, ["workload", "method", "k", "start", "seconds", "times_ours"]),
+            ("methods", methods, ["workload", "method", "k", "start", "seconds", "processor"]),
             ("overheads", overheads, ["workload", "stage", "seconds"]),
             ("answers", answers, ["workload", "quantity", "value"]),
         ):

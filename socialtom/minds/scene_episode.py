@@ -144,7 +144,7 @@ class SceneEpisode:
             goals, indices = given[:, 0], self._tables.transitions.index(given[:, 1:seen])
             known = (indices >= 0) & self._decides[goals, indices]
             if known.all():
-                return goals, indices, given[:, seen:] * BELIEF_UNIT
+                return goals, indices, given[:, seen:].astype(float) * BELIEF_UNIT
         unknown = tuple(map(int, states[int(known.argmin())]))
         raise InputError(f"the actor has no decision to make in the state {unknown} of this scene.")
 

@@ -25,6 +25,10 @@ class Witnesses:
     A witness holds one belief per actor and partner or, if it judges character, one per actor.
     """
 
+    _rows: Ints  # see `numbering`
+    _count: int
+    _beliefs: Beliefs
+
     def __init__(self, n_agents: int, rho: Floats, reputation: Reputation) -> None:
         self.n_agents = n_agents
         self.rho = rho

@@ -111,7 +111,8 @@ class CueObserver:
 
     def observe(self, log: Log, map: Map = map) -> Inference:
         survey = Survey.of(log)
-        pairs, n = [np.empty((0, 2), np.int64)], [np.empty(0, np.int64)]
+        pairs: list[Ints] = [np.empty((0, 2), np.int64)]
+        n = [np.empty(0, np.int64)]
         posterior, theta = [np.empty((0, len(self.rho)))], [np.empty((0, _QUANTILES))]
         actors = n.copy()
         with one_thread():

@@ -77,7 +77,7 @@ class ExactObserver:
         empty = Found(none.reshape(0, 2), none, rho, none, theta, rows(0), rows(0), knots)
         whole = Found(*(np.concatenate(parts) for parts in zip(empty, *found, strict=True)))
         by_pair, by_actor = np.lexsort(whole.pairs.T[::-1]), np.argsort(whole.actors)
-        return Found(*(part[by_pair] for part in whole[:3]), *(p[by_actor] for p in whole[3:]))
+        return Found._make([p[by_pair] for p in whole[:3]] + [p[by_actor] for p in whole[3:]])
 
     def _inference(self, survey: Survey, prior: Prior, found: Found) -> Inference:
         log, hypotheses = survey.log, self.hypotheses

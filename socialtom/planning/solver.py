@@ -7,12 +7,15 @@ Under hypothesis h, with `reward = weights[h] @ features`, it solves Bellman's e
 
 by Gauss-Seidel sweeps over one strongly connected component at a time, with self-loops solved in
 closed form, and with steps of policy iteration where sweeps are slow. Hypotheses that lie along a
-line, such as a grid of rho, are solved fastest in order.
+line, such as a grid of rho, are solved fastest in order. Many are solved in two halves, on two
+threads: always two, so that the values do not depend on the machine.
 """
 
 import warnings
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +29,8 @@ from socialtom.worlds.process import Process
 
 _Answer = tuple[Floats, bool, int, float]
 _CACHE: Cache[_Answer] = Cache(64_000_000, lambda answer: answer[0].nbytes)
+# A second thread pays from this many hypotheses for each, and this many times the transitions.
+_LEAST_HALF, _LEAST_WORK = 4, 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,16 +153,31 @@ def _solve(
     # A Bellman residual of e everywhere leaves an error of at most e / (1 - discount).
     threshold = tolerance * (1 - discount if discount < 1 else 1e-3)
     tables = _tables(process)
-    values, sweeps, residuals = solve_components(
-        *tables,
-        *components(tables[0], tables[1], process.n_actions),
-        weights.T.copy(),
-        np.zeros((0, 0), bool) if ends is None else ends,
-        np.zeros((0, 0), bool) if allowed is None else allowed,
-        _reach(weights, ends, discount),
-        threshold,
-        max_sweeps,
-    )
+    order, begins = components(tables[0], tables[1], process.n_actions)
+
+    def solve_some(rows: slice) -> tuple[Floats, Ints, Floats]:
+        ending = None if ends is None else ends[rows]
+        return solve_components(
+            *tables,
+            order,
+            begins,
+            weights[rows].T.copy(),
+            np.zeros((0, 0), bool) if ending is None else ending,
+            np.zeros((0, 0), bool) if allowed is None else allowed,
+            _reach(weights[rows], ending, discount),
+            threshold,
+            max_sweeps,
+        )
+
+    half, has_loops = len(weights) // 2, len(begins) <= process.n_states
+    if has_loops and half >= _LEAST_HALF and half * len(process.successor) >= _LEAST_WORK:
+        with ThreadPoolExecutor(1) as thread:
+            second = thread.submit(solve_some, slice(half, None))
+            halves = solve_some(slice(half)), second.result()
+        solved: Any = map(np.hstack, zip(*halves, strict=True))
+    else:
+        solved = solve_some(slice(None))
+    values, sweeps, residuals = solved
     values.flags.writeable = False
     largest = max(values.max(initial=0.0), -values.min(initial=0.0))
     residual = float(residuals.max(initial=0.0)) if np.isfinite(largest) else np.inf
