@@ -1,9 +1,10 @@
 """Do people help more when seen, as agents who mind their image would? Batistoni et al. (2022).
 
-Each person could spend a share x of 0.45 on helping a stranger: unseen, seen by a bystander, or seen
-by one who would then choose a partner. This is a fit, of four parameters to one population: the
-mean and sd of a normal rho, one theta and one beta. The file does not say what the help was worth,
-so that is assumed, in three ways. The third condition is never fitted, and is predicted as the second.
+Each person could spend a share x of 0.45 on helping a stranger: unseen, seen by a bystander, or
+seen by one who would then choose a partner. This is a fit, of four parameters to one population:
+the mean and sd of a normal rho, one theta and one beta. The file does not say what the help was
+worth, so that is assumed, in three ways. The third condition is never fitted, and is predicted to
+be like the second.
 
 --data holds all_data.csv, from data/Batistoni_2021 in github.com/sradkani/punishment-rcsa-cogsci22.
 """
@@ -127,11 +128,11 @@ def replications(benefit, belief, options, n_seeds):
 def plot(options, fitted):
     figure = Figure(figsize=(9, 3), layout="constrained")
     panels = figure.subplots(1, 3, sharey=True)
-    titles = ["unseen", "seen", "seen, with partner choice (not fitted)"]
+    titles = ["unseen", "seen", "partner choice (not fitted)"]
     for ax, title, seen, audience in zip(panels, titles, counts(options), AUDIENCE, strict=True):
         ax.bar(SPENT, seen / seen.sum(), 0.09, color="0.8", label="people")
-        for name, shares in fitted.items():
-            ax.plot(SPENT, shares[audience], ".-", label=name.replace("_", " "))
+        for (name, shares), style in zip(fitted.items(), ["o-", "--", ".-"], strict=True):
+            ax.plot(SPENT, shares[audience], style, label=name.replace("_", " "))
         ax.set(title=title, xlabel="share spent on helping")
     panels[0].set_ylabel("share of people")
     panels[0].legend(frameon=False)

@@ -6,7 +6,7 @@ toward the regard that each infers in the other. Balance is measured at the end,
 conduct: the mean payoff that one agent gave another in the last third of the run.
 
 --data holds tribes.csv, monastery.csv and wiring_room.csv: the GAMA, SAMPSON and WIRING data of
-Batagelj & Mrvar (2003) as lists of source, target and weight. Without it, only a made-up network runs.
+Batagelj & Mrvar (2003) as lists of source, target and weight. It is optional.
 """
 
 from itertools import combinations, product
@@ -96,7 +96,7 @@ def plot(summary, observed):
         if name in observed.index:
             ax.axhline(observed.at[name, "balance"], color="black", ls="--", label="observed")
         ax.set(title=name.replace("_", " "), xlabel="depth", xticks=DEPTHS)
-    panels[0].set_ylabel("share of triangles that are balanced")
+    panels[0].set_ylabel("share of triangles balanced")
     figure.legend(*panels[-1].get_legend_handles_labels(), loc="outside right", frameon=False)
     return figure
 

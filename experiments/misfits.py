@@ -118,7 +118,7 @@ def tally(names):
 
 def main():
     with st.experiment(__doc__) as args:
-        seeds, steps = (1, 20) if args.quick else (10, WORLD["steps"])
+        seeds, steps = (1, 20) if args.quick else (6, WORLD["steps"])
         runs = [(population, seed) for seed in range(seeds) for population in POPULATIONS]
         trials = pd.DataFrame(trial(*run, steps) for run in tqdm(runs, disable=None, leave=False))
         verdicts = trials.groupby("population", sort=False).agg(

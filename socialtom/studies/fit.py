@@ -118,8 +118,8 @@ def _warnings(forecasts: pd.DataFrame, misfits: pd.DataFrame, best: str, fits: b
         )
         warnings.append(
             f"No observer fits this log. The {best} one would predict better by supposing, "
-            f"of all choices, that {causes}. Read its rho as a summary of conduct, and distrust its intervals. Wider "
-            "grids or other settings of --beta and --reputation may fit."
+            f"of all choices, that {causes}. Read its rho as a summary of conduct, and distrust "
+            "its intervals. Wider grids or other settings of --beta and --reputation may fit."
         )
     lead = forecasts[best] - forecasts["chance"]
     if lead.mean() <= 2 * lead.sem():

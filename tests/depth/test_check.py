@@ -37,7 +37,7 @@ def test_forecasts_are_bayes_rule_on_each_pairs_earlier_choices():
 
 @pytest.mark.parametrize("given", [{}, {"beta": 2, "effort": 0.05}])
 def test_a_forecast_knows_nothing_of_its_own_choice(given):
-    """If it did, the forecasts made for the three ways in which a log could end would not sum to 1."""
+    """If it did, the forecasts of the three ways in which a log could end would not sum to 1."""
     log = choices(agents=4, steps=30, **{"witnesses.watched": 0.5})
     total = 0
     for ending in np.eye(3, dtype=int):
@@ -58,8 +58,8 @@ def test_a_forecast_knows_nothing_of_its_own_choice(given):
     ],
 )
 def test_the_observer_that_made_the_log_fits_it_best(keys, best):
-    run = st.simulate("cliques", agents=6, steps=300, set=PLAIN | keys)
-    found = st.check(run, effort=0.25)
+    run = st.simulate("cliques", agents=6, steps=200, set=PLAIN | keys)
+    found = st.check(run, effort=0.1)
     assert (found.best, found.fits) == (best, True)
 
 

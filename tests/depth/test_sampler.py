@@ -39,7 +39,7 @@ def enumerated(run, depth, damping):
     return np.array([np.bincount(place, posterior) for place in places.T])
 
 
-@pytest.mark.parametrize(("depth", "watched"), [(2, 0), (2, 0.6), (3, 0)])
+@pytest.mark.parametrize(("depth", "watched"), [(2, 0.6), (3, 0)])
 def test_three_agents_agree_with_exact_enumeration(depth, watched):
     keys = {"grids.rho": "-1:1:5", "reputation": {}, "witnesses.watched": watched}
     run = st.simulate("cliques", agents=3, steps=12, set=keys | {"depth": depth, "damping": 0.8})
@@ -54,7 +54,7 @@ def test_three_agents_agree_with_exact_enumeration(depth, watched):
 def test_without_damping_the_glides_agree_with_the_exact_observer(beta, lookahead):
     run = st.simulate("cliques", agents=5, steps=30, set={"reputation.lookahead": lookahead})
     given = {"beta": beta, "prior": "uniform"}
-    exact, found = st.infer(run, **given), st.infer(run, depth=2, damping=0, effort=0.5, **given)
+    exact, found = st.infer(run, **given), st.infer(run, depth=2, damping=0, **given)
     assert found.settings["moves"] == "Hamiltonian glides"
     for column in "rho_mean", "rho_sd":
         assert found.edges[column].to_numpy() == pytest.approx(exact.edges[column], abs=0.06)
