@@ -33,7 +33,7 @@ class Picture {
       agents.reduce(([low, high], a) => [Math.min(low, axis[a]), Math.max(high, axis[a])], [Infinity, -Infinity]),
     );
     if (!agents.length) spans.fill([0, 0]);
-    const margin = data.camps.length ? 110 : 50;
+    const margin = data.camps.length ? 110 : 64;
     const zooms = spans.map(([low, high], k) => Math.max(this.size[k] - margin, 50) / (high - low + 0.6));
     this.lookAt(spans.map(([low, high]) => (low + high) / 2), Math.min(...zooms, 110));
   }
