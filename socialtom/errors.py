@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -10,6 +11,13 @@ class InputError(ValueError):
 
 class InferenceWarning(UserWarning):
     """A result was computed, but should not be trusted as it stands."""
+
+
+def damaged(path: Path, cause: str) -> InputError:
+    """For a file of a run folder that is not as it was written."""
+    return InputError(
+        f"{path}: the run is damaged: {cause}. Restore it, or simulate again with --overwrite."
+    )
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -30,7 +30,7 @@ class Run:
     @cached_property
     def truth(self) -> Truth:
         source = self.truth_source
-        return source if isinstance(source, Truth) else Truth.read(source)
+        return source if isinstance(source, Truth) else Truth.read(source, self.world.changes)
 
     def summary(self) -> str:
         world = self.world

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ValidationError
 
-from socialtom.errors import InputError
+from socialtom.errors import damaged
 from socialtom.files.output import whole_file
 from socialtom.logs.log import NAME_LISTS, SCHEMA
 
@@ -40,9 +40,9 @@ class Store:
         try:
             store.manifest = Manifest.model_validate_json(path.read_bytes())
         except OSError as error:
-            raise _damaged(path, f"it cannot be read ({error.strerror})") from None
+            raise damaged(path, f"it cannot be read ({error.strerror})") from None
         except ValidationError:
-            raise _damaged(path, "it is not a manifest") from None
+            raise damaged(path, "it is not a manifest") from None
         return store
 
     @property
@@ -84,9 +84,9 @@ class Store:
         try:
             contents = path.read_bytes()
         except OSError as error:
-            raise _damaged(path, f"it cannot be read ({error.strerror})") from None
+            raise damaged(path, f"it cannot be read ({error.strerror})") from None
         if zlib.crc32(contents) != self.manifest.parts[number].crc32:
-            raise _damaged(path, "it has changed since it was written")
+            raise damaged(path, "it has changed since it was written")
         return contents
 
     def _path(self, number: int) -> Path:
@@ -95,9 +95,3 @@ class Store:
     def _save(self) -> None:
         with whole_file(self.folder / MANIFEST) as draft:
             draft.write_text(self.manifest.model_dump_json(indent=1), encoding="utf-8")
-
-
-def _damaged(path: Path, cause: str) -> InputError:
-    return InputError(
-        f"{path}: the run is damaged: {cause}. Restore it, or simulate again with --overwrite."
-    )

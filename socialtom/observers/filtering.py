@@ -149,7 +149,9 @@ def _read(
             state.pair_survival[p, t] = survival[t]
             mass = 0.0
             for r in range(n_rho):
-                belief[t, r] = (kept * belief[t, r] + (1 - kept) * prior_rho[r]) * likelihood[k, t, r]
+                belief[t, r] = (kept * belief[t, r] + (1 - kept) * prior_rho[r]) * likelihood[
+                    k, t, r
+                ]
                 mass += belief[t, r]
             for r in range(n_rho):
                 belief[t, r] = belief[t, r] / mass + FLOOR

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from socialtom.errors import InputError
 from socialtom.observers.blocks import BLOCK_CELLS, Map, Survey
 from socialtom.observers.decisions import Decisions, starts
 from socialtom.observers.evidence import Prior
@@ -18,7 +19,6 @@ from socialtom.observers.motion import Motion, Rates
 from socialtom.observers.rates import learn
 from socialtom.observers.summaries import edge_table
 from socialtom.observers.tracks import Tracker
-from socialtom.errors import InputError
 
 SAMPLE_ROWS = 20_000  # rates and priors are learned from this many choices, or from all if fewer
 SAMPLE_ACTORS = 20  # and from this many actors at least, if need be from their first choices

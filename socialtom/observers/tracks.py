@@ -77,7 +77,9 @@ class Tracks(Evidence):
         first, closes = np.flatnonzero(opens), np.roll(opens, -1)
         # The log probability of the actor's choices up to each, summed over the betas so far.
         total, after = np.full(len(rows), -np.inf), np.zeros((len(rows), len(prior.rho)))
-        for at, (betas, weight) in enumerate(zip(self.beta.T, self.beta_prior(prior).T, strict=True)):
+        for at, (betas, weight) in enumerate(
+            zip(self.beta.T, self.beta_prior(prior).T, strict=True)
+        ):
             one, beta = Filter(decisions, self.motion, self.powers), betas[actor]
             read = map(one.read, batches(likelihood, beta, likelihood.gains(beta, rows), rows))
             log_chance, posterior = map(np.concatenate, zip(*read, strict=True))

@@ -122,7 +122,8 @@ class Changes:
 
     def keep_in(self, folder: Path, step: int) -> None:
         """From now on write the history to `folder`, where what follows `step` is dropped."""
-        kept = {last: part for last, part in History.open(folder).parts.items() if last <= step}
+        found = History.found_in(folder).parts
+        kept = {last: part for last, part in found.items() if last <= step}
         self._folder, self._history = folder, History(kept)
         self._history.save(folder)
 

@@ -1,5 +1,6 @@
 """The true minds of a changing world over time, in parts that can wait on disk."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from socialtom.errors import InputError
+from socialtom.errors import damaged
 from socialtom.files.output import whole_file
 
 SCHEMA = pa.schema(
@@ -22,6 +23,7 @@ SCHEMA = pa.schema(
     ]
 )
 _PAIR = ["actor", "partner"]
+_INDEX = "_parts.json"  # Parquet readers skip a name that starts with _
 
 
 @dataclass
@@ -34,13 +36,32 @@ class History:
     parts: dict[int, pa.Table | Path] = field(default_factory=dict)
 
     @classmethod
-    def open(cls, folder: Path) -> "History":
+    def found_in(cls, folder: Path) -> "History":
+        """Whatever parts `folder` holds: those of an interrupted run, say."""
         paths = sorted(folder.glob("until-" + "[0-9]" * 10 + ".parquet"))
         return cls({int(path.stem.removeprefix("until-")): path for path in paths})
 
+    @classmethod
+    def read(cls, folder: Path) -> "History":
+        """The whole history that `write` left in `folder`."""
+        found = cls.found_in(folder)
+        try:
+            listed = json.loads((folder / _INDEX).read_bytes())
+        except (OSError, ValueError):
+            raise damaged(folder / _INDEX, "it cannot be read") from None
+        if listed != list(found.parts):
+            raise damaged(folder, f"its parts are not those that {_INDEX} lists")
+        return found
+
+    def write(self, folder: Path) -> None:
+        """`save` a finished history, with a list of its parts so that a lost one is noticed."""
+        self.save(folder)
+        with whole_file(folder / _INDEX) as draft:
+            draft.write_text(json.dumps(list(self.parts)), encoding="utf-8")
+
     def save(self, folder: Path) -> None:
         """Move the parts to `folder`, and so out of memory. Any other parts there are deleted."""
-        for step, stale in History.open(folder).parts.items():
+        for step, stale in History.found_in(folder).parts.items():
             if step not in self.parts:
                 Path(stale).unlink()
         for step, part in self.parts.items():
@@ -79,7 +100,4 @@ def _table(part: pa.Table | Path) -> pa.Table:
     try:
         return pq.ParquetFile(part, page_checksum_verification=True).read().cast(SCHEMA)
     except (OSError, ValueError):
-        raise InputError(
-            f"{part}: the run is damaged: this part of the truth cannot be read. "
-            "Restore the file, or simulate again with --overwrite."
-        ) from None
+        raise damaged(part, "this part of the truth cannot be read") from None

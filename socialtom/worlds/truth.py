@@ -54,10 +54,11 @@ class Truth:
         folder.mkdir(exist_ok=True)
         for name in _REQUIRED:
             write_csv(getattr(self, name), folder / f"{name}.csv")
-        self.past.save(folder / HISTORY)
+        if self.changes:
+            self.past.write(folder / HISTORY)
 
     @classmethod
-    def read(cls, folder: Path) -> "Truth":
+    def read(cls, folder: Path, changes: bool = False) -> "Truth":
         frames = {}
         for name, required in _REQUIRED.items():
             table = read_table(folder / f"{name}.csv", required)
@@ -67,4 +68,5 @@ class Truth:
                     for key in table.header
                 }
             )
-        return cls(frames["edges"], frames["agents"], History.open(folder / HISTORY))
+        past = History.read(folder / HISTORY) if changes else History()
+        return cls(frames["edges"], frames["agents"], past)
