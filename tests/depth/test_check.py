@@ -58,8 +58,8 @@ def test_a_forecast_knows_nothing_of_its_own_choice(given):
     ],
 )
 def test_the_observer_that_made_the_log_fits_it_best(keys, best):
-    run = st.simulate("cliques", agents=6, steps=200, set=PLAIN | keys)
-    found = st.check(run, effort=0.1)
+    run = st.simulate("cliques", agents=6, steps=300, set=PLAIN | keys)
+    found = st.check(run, effort=0.25)
     assert (found.best, found.fits) == (best, True)
 
 
