@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+import socialtom as st
 from socialtom.cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -69,3 +70,9 @@ def test_every_link_leads_somewhere_and_every_page_is_linked():
                 slugs = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
                 assert anchor in slugs, f"{name_of(page)}: {target}#{anchor}"
     assert [name_of(page) for page in PAGES if page not in reached] == []
+
+
+def test_the_api_page_lists_every_public_name():
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    for part in (st, st.scenes, st.preferences, st.beliefs, st.studies, st.views):
+        assert [name for name in part.__all__ if not re.search(rf"`{name}[`(]", page)] == []
