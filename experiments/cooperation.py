@@ -29,7 +29,7 @@ WORLD = {
         "theta_mutation": 0.1,
     },
 }
-STEPS, SEEDS = 600, 10
+STEPS, SEEDS = 600, 20
 WATCHED = [0.0, 0.05, 0.2, 1.0]
 SOCIETIES = {
     "partner choice": {"partner_choice.strength": 4},

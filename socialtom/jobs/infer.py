@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -36,6 +37,10 @@ if TYPE_CHECKING:
 LogLike: TypeAlias = "str | Path | pd.DataFrame | Run | Log | Society"
 
 MAX_THREADS = 8  # each holds a block
+_MINDS_CHANGE = (
+    "Minds change in this world, and this observer takes them to be fixed: it blends each rho's "
+    "past with its present. Try --observer tracking."
+)
 
 
 def infer(
@@ -92,6 +97,8 @@ def infer(
                 inference = observe(observer, log, assumed, world, map_)
             else:
                 inference = observer.observe(log, map_)
+        if world is not None and world.changes and inference.history is None:
+            inference = replace(inference, warnings=(*inference.warnings, _MINDS_CHANGE))
         if folder is not None:
             write_results(folder, [inference], draw=draw, progress=progress)
     warn_of(inference)

@@ -40,7 +40,7 @@ def batches(likelihood: Likelihood, beta: Floats, gains: Floats, rows: Ints) -> 
 
 
 class _State(NamedTuple):
-    """A pair is brought up to date only when it is needed, so a choice costs the same in any network."""
+    """A pair is moved on only when it is needed, so a choice costs the same in any network."""
 
     belief: Floats  # (n_pairs, n_theta, n_rho) p(rho | theta) after the pair's last choice
     pair_step: Ints  # the step of that choice; -1 before the first
@@ -67,7 +67,7 @@ class Filter:
         self.theta = self._state.theta
 
     def read(self, batch: Batch) -> tuple[Floats, Floats]:
-        """Each choice's log probability given those before it, and its pair's posterior after it."""
+        """Each choice's log probability given those before, and its pair's posterior after it."""
         decisions, prior = self._decisions, self._motion.prior
         pair = decisions.pair[batch.rows]
         chance, after = np.empty(len(pair)), np.zeros((len(pair), len(prior.rho)))
@@ -77,13 +77,13 @@ class Filter:
         return np.log(chance) + batch.shift, after
 
     def unrenewed(self) -> Floats:
-        """Each pair's last `p(rho | theta)`, times the chance that it has not been renewed since."""
+        """Each pair's last `p(rho | theta)`, times the chance of no renewal since."""
         state = self._state
         kept = np.exp(state.survival[self._decisions.owner] - state.pair_survival)
         return state.belief * (kept * (state.pair_step >= 0)[:, None])[:, :, None]
 
     def up_to_date(self, unrenewed: Floats) -> Floats:
-        """Beliefs `(n_pairs, any, n_rho)` from mixtures of `unrenewed`, as of each actor's last step."""
+        """Beliefs `(n_pairs, any, n_rho)` from mixtures of `unrenewed`, at actors' last steps."""
         state, moved = self._state, unrenewed.copy()
         gaps = (state.actor_step[self._decisions.owner] - state.pair_step) * (state.pair_step >= 0)
         _move_all(moved, gaps, self._powers, np.empty(moved.shape[2]))

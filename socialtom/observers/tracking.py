@@ -24,6 +24,10 @@ SAMPLE_ROWS = 20_000  # rates and priors are learned from this many choices, or 
 SAMPLE_ACTORS = 20  # and from this many actors at least, if need be from their first choices
 HISTORY_ROWS = 1_000_000
 MAX_RHO_POINTS = 201
+_TOO_DEEP = (
+    "Regard in this world is deeper than the one level that the tracking observer reads. Its rho "
+    "includes what an actor feels for a partner on others' account."
+)
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,10 @@ class TrackingObserver(ExactObserver):
         columns = ["step", *inference.edges]
         learned = [name for name in Rates.model_fields if name not in self.rates]
         rates = {"rates": tracker.motion.rates.model_dump(), "learned_rates": learned}
+        deep = [_TOO_DEEP] if log.rules and log.rules.depth != 1 else []
         return replace(
             inference,
+            warnings=(*inference.warnings, *deep),
             settings={**inference.settings, **rates},
             replay=Replay(tracker.trace, hypotheses.grids, tracker.log_predictive),
             history=pd.concat(history)[columns].sort_values(columns[:3], ignore_index=True),

@@ -31,7 +31,7 @@ class Tracker:
         return self.follow(decisions).log_predictive
 
     def forecast(self, known: Decisions, decisions: Decisions) -> Floats:
-        """`log_predictive`, on grids of beta that are placed by the actors' `known` choices alone."""
+        """`log_predictive`, on grids of beta placed by the actors' `known` choices alone."""
         tracks = Tracks(decisions, self)
         if not self.beta:
             placed = self.follow(known)

@@ -47,7 +47,7 @@ class Changes:
         self._folder: Path | None = None
 
     def begin(self, step: int, rng: np.random.Generator) -> None:
-        """Bring the minds up to `step`. They are read from the members, who may have changed them."""
+        """Bring the minds up to `step`. They are read from the members, who may change them."""
         world, members = self._world, self._members
         before = np.fromiter(chain.from_iterable(one.rho.values() for one in members), float)
         rho, theta = before.copy(), np.array([one.theta for one in members], float)

@@ -10,7 +10,7 @@ from socialtom.society.member import Member
 
 
 class Grapevine:
-    """Each of those present sees by the chance `notice`, and then tells each neighbour by `chance`."""
+    """Each one present sees by the chance `notice`, and then tells each neighbour by `chance`."""
 
     def __init__(self, members: Sequence[Member], chance: float, notice: float) -> None:
         self._neighbours = [[other.number for other in one.partners] for one in members]

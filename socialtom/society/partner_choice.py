@@ -21,7 +21,7 @@ class Matchmaker:
         self._links = Links(members)
 
     def begin(self, step: int) -> None:
-        """A reputation is the mean of one's beliefs about an agent; without any, that of the grid."""
+        """A reputation is the mean of one's beliefs about an agent; without any, the grid's."""
         links, witnesses = self._links, self._witnesses
         tie = links.find(*witnesses.subjects()[:2])
         held = np.flatnonzero(tie >= 0)

@@ -27,7 +27,7 @@ class Turn(Settings):
 
 
 class Change(Settings):
-    """At every step, each rho moves by a normal of sd `drift`, and changes sign by the chance `flip`."""
+    """Each step, a rho moves by a normal of sd `drift`, and changes sign by the chance `flip`."""
 
     drift: Size = 0.0
     flip: Share = 0.0

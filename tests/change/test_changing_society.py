@@ -145,7 +145,7 @@ def test_strong_selection_copies_whoever_earned_most_since_the_last_round():
         for _ in range(3):
             society.step()
         earned = Counter()
-        for row in society.log.to_frame().query("@last - 3 < step <= @last").itertuples():
+        for row in society.log.to_frame().query(f"{last - 3} < step <= {last}").itertuples():
             earned[row.actor] += row.actor_payoff[row.chosen]
             earned[row.partner] += row.partner_payoff[row.chosen]
         richest = max(society.members, key=lambda one: earned[one.name])

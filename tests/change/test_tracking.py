@@ -167,6 +167,15 @@ def test_a_flip_is_noticed_within_ten_informative_choices():
     assert right.loc["tracking"].min() >= 0.9 and right.at["nested", "new_sign"] < 0.5
 
 
+def test_an_observer_that_does_not_suit_the_world_says_so(changing):
+    def told(run, observer):
+        return " ".join(st.infer(run, observer=observer).warnings)
+
+    assert "--observer tracking" in told(changing, "nested")
+    assert "this world" not in told(changing, "tracking") + told(st.simulate(WORLD), "nested")
+    assert "deeper" in told(st.simulate(WORLD, set={"depth": 2}), "tracking")
+
+
 def test_a_long_history_is_thinned_and_keeps_each_pairs_last_row(changing, monkeypatch):
     whole = st.infer(changing, observer="tracking", rates=STEADY).history
     monkeypatch.setattr(tracking, "HISTORY_ROWS", 60)
