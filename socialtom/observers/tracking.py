@@ -79,7 +79,7 @@ class TrackingObserver(ExactObserver):
         enough = max(len(actors) * most // survey.n_decisions, SAMPLE_ACTORS)
         room = np.count_nonzero(survey.n_partners[actors].cumsum() * self.cells <= 2 * BLOCK_CELLS)
         names = pa.array([log.agents[actor] for actor in actors[: max(min(enough, room), 1)]])
-        parts = []
+        parts: list[pa.Table] = []
         for chunk in log.where(lambda chunk: pc.is_in(chunk["actor"], names)).chunks():
             parts.append(chunk[: most - sum(len(part) for part in parts)])
             if len(parts[-1]) < len(chunk):

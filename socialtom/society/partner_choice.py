@@ -1,7 +1,8 @@
 """Choosing partners by reputation.
 
 The choice rests on what the actor has seen and heard, and not on its own rho or theta. So whom an
-agent meets says nothing more about its mind, and observers lose nothing by ignoring it.
+agent meets says nothing more about its mind, and observers who know beta lose nothing by
+ignoring it.
 """
 
 from collections.abc import Sequence
