@@ -71,9 +71,20 @@ class Filter:
         decisions, prior = self._decisions, self._motion.prior
         pair = decisions.pair[batch.rows]
         chance, after = np.empty(len(pair)), np.zeros((len(pair), len(prior.rho)))
-        when: tuple[Ints, Ints, Ints] = decisions.owner[pair], pair, decisions.step[batch.rows]
-        moves = self._powers, self._motion.rates.renewal, prior.rho, prior.theta
-        _read(self._state, *when, batch.scaled, *moves, np.empty_like(prior.rho), chance, after)
+        _read(
+            self._state,
+            decisions.owner[pair],
+            pair,
+            decisions.step[batch.rows],
+            batch.scaled,
+            self._powers,
+            self._motion.rates.renewal,
+            prior.rho,
+            prior.theta,
+            np.empty_like(prior.rho),
+            chance,
+            after,
+        )
         return np.log(chance) + batch.shift, after
 
     def unrenewed(self) -> Floats:
