@@ -60,7 +60,7 @@ def inner_kernel(function: F) -> F:
     return kernel(function, _nrt=False)
 
 
-@intrinsic
+@cast(Any, intrinsic)
 def _from_bits(context: Any, bits: Any) -> Any:
     def build(target: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], target.get_value_type(numba.float64))

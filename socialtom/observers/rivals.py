@@ -90,7 +90,7 @@ class Rivals:
         return np.divide(values - low, high - low, out=np.full(len(low), 0.5), where=high > low)
 
     def _best(self, aim: Floats) -> Floats:
-        return (self._scaled(aim) >= self._each(np.maximum, self._scaled(aim)) - 1e-9) * 1.0
+        return (self._scaled(aim) >= self._each(np.maximum, self._scaled(aim)) - 1e-9).astype(float)
 
     def _log_share(self, odds: Floats) -> Floats:
         with np.errstate(divide="ignore"):

@@ -211,7 +211,9 @@ class World(Settings):
             for name in (turn.actor, turn.partner):
                 if name not in agents:
                     hint = did_you_mean(name, agents)
-                    raise ValueError(f'{place}: "{name}" is neither named nor in an edge list.{hint}')
+                    raise ValueError(
+                        f'{place}: "{name}" is neither named nor in an edge list.{hint}'
+                    )
             if listed and (turn.actor, turn.partner) not in listed:
                 raise ValueError(f'{place}: no tie runs from "{turn.actor}" to "{turn.partner}".')
             if turn.rho is not None and not low <= turn.rho <= high:

@@ -37,8 +37,8 @@ class Sampling(Settings):
 
     depth: Depth = 1
     damping: Share | None = None  # that of the log's world, or a world's default
-    effort: float = Field(1.0, ge=0.01, le=MAX_EFFORT)
-    seed: int = Field(0, ge=0)
+    effort: float = Field(default=1.0, ge=0.01, le=MAX_EFFORT)
+    seed: int = Field(default=0, ge=0)
 
     def damping_for(self, log: Log) -> float:
         return (log.rules or Rules()).damping if self.damping is None else self.damping
@@ -137,7 +137,7 @@ class DeepObserver(ExactObserver):
         )
         plain = self._inference(survey, sample.prior, found)
         r_hat, size = diagnose(sample.rho)
-        minds = np.where(sampler.watched, diagnose(sample.theta)[0], 1.0)
+        minds = np.where(sampler.watched, diagnose(sample.theta.astype(float))[0], 1.0)
         if sampler.infers_beta:
             minds = np.maximum(minds, diagnose(sample.doubling)[0])
         some = _some(sample.rho, _WEIGHED_DRAWS)
