@@ -2,11 +2,12 @@
 
 Agents may pay about 1 to give a partner 4. Minds that earn more leave more heirs, so helping dies
 out unless it is repaid. Here only a good name can repay it: actors prefer partners of whom they
-think well, and only a partner can be helped. The control has no such preference.
+think well, and only a partner can be helped. With "gossip alone" they have no such preference.
 """
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from scipy import stats
 from tqdm import tqdm
 
@@ -34,6 +35,10 @@ WATCHED = [0.0, 0.05, 0.2, 1.0]
 SOCIETIES = {
     "partner choice": {"partner_choice.strength": 4},
     "partner choice and gossip": {"partner_choice.strength": 4, "gossip.chance": 0.3},
+    "partner choice and unforeseen gossip": {
+        "partner_choice.strength": 4,
+        "gossip": {"chance": 0.3, "anticipated": False},
+    },
     "gossip alone": {"gossip.chance": 0.3},
 }
 MEASURES = {"helping": "share of choices that help", "rho": "mean rho", "theta": "mean theta"}
@@ -64,18 +69,17 @@ def summarise(runs):
 
 
 def draw(summary, path):
-    from matplotlib.figure import Figure
-
     figure = Figure((10, 3.4), layout="constrained")
     for ax, (measure, label) in zip(figure.subplots(1, 3), MEASURES.items(), strict=True):
-        for shift, society in enumerate(SOCIETIES, -1):
+        for shift, society in enumerate(SOCIETIES):
             rows = summary.loc[measure, society]
             place = np.arange(len(rows))
             error = rows["high"] - rows["mean"]
-            ax.errorbar(place + 0.06 * shift, rows["mean"], error, marker="o", label=society)
+            dodged = place + 0.06 * (shift - 1.5)
+            ax.errorbar(dodged, rows["mean"], error, marker="o", label=society)
         ax.set_xticks(place, map("{:g}".format, rows.index))
         ax.set(xlabel="share of choices watched", ylabel=label)
-    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=4)
     views.save(figure, path)
 
 
