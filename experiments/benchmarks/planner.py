@@ -46,8 +46,9 @@ A..#..B
 # Method, its k, and where it starts. Policy iteration is left out: it cycles among tied actions.
 QUANTECON_METHODS = {
     "goals": [("vi", 0, "afresh"), ("mpi", 2, "afresh"), ("mpi", 20, "afresh")],
-    "boulder": [("mpi", 20, "line"), ("mpi", 50, "line"), ("mpi", 20, "previous")],
+    "boulder": [("mpi", 50, "line"), ("mpi", 100, "line"), ("mpi", 20, "previous")],
 }
+OURS = ("socialtom", 0, "line")
 FIRST_CALL = """
 import time
 started = time.perf_counter()
@@ -156,14 +157,22 @@ def with_quantecon(models, method, k, starts):
     return answers
 
 
-def timed(function, *arguments, repeats=1):
-    """The seconds of the quickest of some calls, its processor time, and the result."""
-    times = []
-    for _ in range(repeats):
-        clock, processor = time.perf_counter(), time.process_time()
-        result = function(*arguments)
-        times.append((time.perf_counter() - clock, time.process_time() - processor))
-    return *min(times), result
+def timed(function, *arguments):
+    """The seconds that a call takes, its processor time, and its result."""
+    clock, processor = time.perf_counter(), time.process_time()
+    result = function(*arguments)
+    return time.perf_counter() - clock, time.process_time() - processor, result
+
+
+def race(problems, peers, rounds):
+    """Each method's quickest call. They take turns, since a shared machine's speed drifts."""
+    models, best = [for_quantecon(problem) for problem in problems] if peers else [], {}
+    turns = [how for peer in peers for how in (OURS, peer)] or [OURS]
+    for how in turns * rounds:
+        call = (with_socialtom, problems) if how == OURS else (with_quantecon, models, *how)
+        now = timed(*call)
+        best[how] = min(best.get(how, now), now, key=lambda each: each[0])
+    return best
 
 
 def first_calls():
@@ -193,27 +202,26 @@ def main():
 
         timings, methods = [], []
         answers = [("goals", "P(goal = (15, 18))", rooms_check(goals, number))]
-        for workload, work, repeats in ("goals", [goals], 10), ("boulder", problems, 3):
-            seconds, used, ours = timed(with_socialtom, work, repeats=repeats)
-            methods.append((workload, "socialtom", 0, "line", seconds, used))
+        for workload, work, rounds in ("goals", [goals], 10), ("boulder", problems, 3):
+            peers = QUANTECON_METHODS[workload][: 1 if args.quick else None]
+            if importlib.util.find_spec("quantecon") is None:
+                print(f"{workload}: QuantEcon is not installed, and is left out.", file=sys.stderr)
+                peers = []
+            best = race(work, peers, 1 if args.quick else rounds)
+            methods += [(workload, *how, *times) for how, (*times, _) in best.items()]
+            seconds, _, ours = best.pop(OURS)
             timings.append((workload, "socialtom", seconds))
             if workload == "boulder":
                 names = "partner", "actor, rho = -1", "actor, rho = 1"
                 checks = zip(names, boulder_checks(scene, ours), strict=True)
                 answers += [(workload, f"mean value: {name}", value) for name, value in checks]
-            if importlib.util.find_spec("quantecon") is None:
-                print(f"{workload}: QuantEcon is not installed, and is left out.", file=sys.stderr)
-                continue
-            models, times, gap = [for_quantecon(problem) for problem in work], [], 0.0
-            for how in QUANTECON_METHODS[workload][: 1 if args.quick else None]:
-                taken, used, theirs = timed(with_quantecon, models, *how, repeats=repeats)
-                times.append(taken)
-                methods.append((workload, *how, taken, used))
-                gap = max(gap, *(np.abs(a - b).max() for a, b in zip(ours, theirs, strict=True)))
-            timings.append((workload, "quantecon", min(times)))
-            answers.append((workload, "largest difference from quantecon", gap))
-            if gap > 2 * TOLERANCE:
-                raise SystemExit(f"{workload}: the solvers differ by {gap:.3g}.")
+            if peers:
+                timings.append((workload, "quantecon", min(each[0] for each in best.values())))
+                pairs = (pair for each in best.values() for pair in zip(ours, each[2], strict=True))
+                gap = max(np.abs(a - b).max() for a, b in pairs)
+                answers.append((workload, "largest difference from quantecon", gap))
+                if gap > 2 * TOLERANCE:
+                    raise SystemExit(f"{workload}: the solvers differ by {gap:.3g}.")
 
         for name, rows, columns in (
             ("timings", timings, ["workload", "solver", "seconds"]),

@@ -30,7 +30,7 @@ from socialtom.worlds.process import Process
 _Answer = tuple[Floats, bool, int, float]
 _CACHE: Cache[_Answer] = Cache(64_000_000, lambda answer: answer[0].nbytes)
 # A second thread pays from this many hypotheses for each, and this many times the transitions.
-_LEAST_HALF, _LEAST_WORK = 4, 50_000
+_LEAST_HALF, _LEAST_WORK = 4, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -335,13 +335,17 @@ def solve_components(
         base = np.empty(size * n_actions)
         table = base.reshape(size, n_actions)
         current, earlier = np.zeros(size), np.zeros(size)
-        ended = np.zeros(size, np.bool_)
+        ended, floor = np.zeros(size, np.bool_), np.nan
         for h in range(n_hypotheses):
-            _fill_base(base, amounts, leaving, exits, weights, values, h)
+            # Hypotheses that differ only in where they end, as goals do, share their base.
+            if h == 0 or len(exits[0]) or (weights[:, h] != weights[:, h - 1]).any():
+                _fill_base(base, amounts, leaving, exits, weights, values, h)
+                floor = np.nan
             afresh = np.isnan(reach[h])
             # From below, good news crosses the whole component in one sweep. Without a discount
             # there is no such floor, and only 0 is right for a loop that pays nothing.
-            floor = _floor(table, discount) if afresh and discount < 1.0 else 0.0
+            if afresh and np.isnan(floor):
+                floor = _floor(table, discount) if discount < 1.0 else 0.0
             for i in range(size):
                 ended[i] = ends.size > 0 and ends[h, members[i]]
                 start = floor if afresh else current[i] + reach[h] * (current[i] - earlier[i])
