@@ -10,7 +10,6 @@ from socialtom.minds.numbering import enter, keys_of, look_up, table_for
 from socialtom.minds.reputation import (
     Beliefs,
     Judgement,
-    mean_score,
     mean_scores,
     option_gains,
     remembered,
@@ -91,20 +90,13 @@ class Witnesses:
         for before, after in zip(beliefs, self._beliefs, strict=True):
             after[: len(keys) + 1] = before[: len(keys) + 1]
 
-    def _log_weight(self, witness: int, actor: int, partner: int, step: int) -> Floats:
+    def belief(self, witness: int, actor: int, partner: int, step: int) -> Floats:
+        """`(n_rho,)` the witness's belief about the actor's regard for the partner."""
         rows = np.array([witness], np.int64)
         look_up(self._rows, rows, self._subject(actor, partner))
         row = rows.item()
         kept = remembered(self._beliefs, row, step, self.judgement.memory)
-        return kept * self._beliefs.log_weight[row]
-
-    def belief(self, witness: int, actor: int, partner: int, step: int) -> Floats:
-        """`(n_rho,)` the witness's belief about the actor's regard for the partner."""
-        return np.exp(normalise(self._log_weight(witness, actor, partner, step)))
-
-    def impression(self, witness: int, actor: int, partner: int, step: int) -> float:
-        """The mean of that belief."""
-        return mean_score(self._log_weight(witness, actor, partner, step), self.rho)
+        return np.exp(normalise(kept * self._beliefs.log_weight[row]))
 
     def subjects(self) -> tuple[Ints, ...]:
         """The witness, the actor and the partner of each belief. For character, the actor twice."""
@@ -116,7 +108,7 @@ class Witnesses:
         return self._beliefs.last_seen[1 : len(self) + 1] == step
 
     def impressions(self, subjects: Ints, step: int) -> Floats:
-        """The `impression` of each of some `subjects`."""
+        """The mean of the belief about each of some `subjects`."""
         return mean_scores(self._beliefs, subjects + 1, step, self.judgement.memory, self.rho)
 
     def snapshot(self) -> dict[str, Floats | Ints]:

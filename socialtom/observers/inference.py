@@ -40,8 +40,6 @@ class Replay:
 
     trace: Callable[[Decisions], Iterator[Floats]]
     grids: Sequence[Floats] = ()  # of rho, on which episodes must be planned
-    # `(n,)` the log probability of each choice, given the same actor's earlier ones
-    log_predictive: Callable[[Decisions], Floats] | None = None
 
 
 @dataclass(frozen=True, eq=False)

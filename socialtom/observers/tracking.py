@@ -67,7 +67,7 @@ class TrackingObserver(ExactObserver):
             inference,
             warnings=(*inference.warnings, *deep),
             settings={**inference.settings, **rates},
-            replay=Replay(tracker.trace, hypotheses.grids, tracker.log_predictive),
+            replay=Replay(tracker.trace, hypotheses.grids),
             history=pd.concat(history)[columns].sort_values(columns[:3], ignore_index=True),
         )
 

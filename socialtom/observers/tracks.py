@@ -26,12 +26,11 @@ class Tracker:
     def follow(self, decisions: Decisions) -> "Tracks":
         return Tracks(decisions, self).weigh(Likelihood(decisions, self.hypotheses), self.stake)
 
-    def log_predictive(self, decisions: Decisions) -> Floats:
-        """`(n,)` the log probability of each choice, given the actor's earlier ones."""
-        return self.follow(decisions).log_predictive
-
     def forecast(self, known: Decisions, decisions: Decisions) -> Floats:
-        """`log_predictive`, on grids of beta placed by the actors' `known` choices alone."""
+        """`(n,)` the log probability of each choice, given the actor's earlier ones.
+
+        The grids of beta are placed by the actors' `known` choices alone.
+        """
         tracks = Tracks(decisions, self)
         if not self.beta:
             placed = self.follow(known)
