@@ -16,8 +16,8 @@ from socialtom.arrays import Floats
 from socialtom.files.settings import Settings
 from socialtom.minds.choice import log_policy, normalise
 from socialtom.planning.solver import solve
+from socialtom.worlds.bounds import MAX_MAGNITUDE, Amount, Share
 from socialtom.worlds.process import Process
-from socialtom.worlds.rules import MAX_MAGNITUDE, Amount, Share
 
 EFFORTS = np.linspace(0.0, 1.0, 41)
 GIVE_UP = len(EFFORTS)  # the last action

@@ -19,8 +19,9 @@ from socialtom.files.settings import Settings
 from socialtom.minds.choice import log_policy, log_total
 from socialtom.minds.social import Motive
 from socialtom.minds.witnesses import Witnesses
+from socialtom.worlds.bounds import GameAmount
 from socialtom.worlds.joint import Tables
-from socialtom.worlds.levels import RHO_GRID, ActorLevel, Minds, Rho, Values
+from socialtom.worlds.levels import RHO_GRID, ActorLevel, Minds, Values
 from socialtom.worlds.rules import MAX_GRID_POINTS, Reputation
 from socialtom.worlds.scene import ACTOR, PARTNER
 
@@ -30,7 +31,7 @@ _WITNESS = [2]  # its number, after the two agents'
 class Witness(Settings):
     """Someone who knows the partner's goal and the types of mind, and infers the actor's rho."""
 
-    rho: Annotated[Values[Rho], Field(min_length=2, max_length=MAX_GRID_POINTS)] = RHO_GRID
+    rho: Annotated[Values[GameAmount], Field(min_length=2, max_length=MAX_GRID_POINTS)] = RHO_GRID
     meta_reward: Literal["mean", "helpful"] = "mean"
     level: ActorLevel | None = None  # that it takes the actor to be at; by default the true one
     matters_to: Literal["anyone", "helpers"] = "anyone"  # "helpers": only if rho is above 0

@@ -17,9 +17,9 @@ from socialtom.minds.levels import Actor, partner_mind
 from socialtom.minds.social import Motive, partner_log_policy
 from socialtom.planning.responses import side_of, still_policy
 from socialtom.planning.solver import evaluate
+from socialtom.worlds.bounds import GameAmount, GamePositive, GameSize
 from socialtom.worlds.game import Playable, tabulate
 from socialtom.worlds.joint import State, Tables, goal_index
-from socialtom.worlds.levels import Amount, Positive, Rho
 from socialtom.worlds.moves import MAX_MOVES
 from socialtom.worlds.scene import ACTOR, Scene
 from socialtom.worlds.scene_tables import tables_alone
@@ -29,12 +29,12 @@ DEFAULT_STEPS = 50
 
 
 class _Play(Settings):
-    rho: Rho
-    cost: Amount
-    reward: Amount
-    reach: Positive
-    beta: Amount
-    theta: Amount
+    rho: GameAmount
+    cost: GameSize
+    reward: GameSize
+    reach: GamePositive
+    beta: GameSize
+    theta: GameSize
     witness: Witness
     steps: int | None = Field(ge=0, le=2 * MAX_MOVES)
 

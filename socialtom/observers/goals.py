@@ -113,7 +113,7 @@ class GoalPosterior:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class GoalEvidence:
     """All that planning says about a trajectory, from which any beta's posterior is cheap."""
 
     hypotheses: Hypotheses
@@ -182,7 +182,7 @@ def infer_goal(
 
 def weigh(
     trajectory: Trajectory, hypotheses: Hypotheses, *, actions_seen: bool = False
-) -> Evidence:
+) -> GoalEvidence:
     """Plan for every hypothesis, and keep what bears on `trajectory`."""
     tables = tabulate(trajectory.game)
     visited, entries = trace(tables, trajectory, actions_seen=actions_seen)
@@ -230,7 +230,7 @@ def weigh(
         return np.concatenate([values(minds, tuple(motives)), imagined], axis=2)
 
     steps = zip(states, visited[1:], strict=True) if is_watched else ()
-    return Evidence(
+    return GoalEvidence(
         hypotheses,
         types,
         motives,

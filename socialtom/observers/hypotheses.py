@@ -15,18 +15,9 @@ from socialtom.files.settings import Settings
 from socialtom.minds.choice import normalise
 from socialtom.minds.gestures import Witness
 from socialtom.minds.social import Motive
+from socialtom.worlds.bounds import GameAmount, GamePositive, GameSize
 from socialtom.worlds.joint import Tables
-from socialtom.worlds.levels import (
-    RHO_GRID,
-    ActorLevel,
-    Amount,
-    Depth,
-    Minds,
-    PartnerLevel,
-    Positive,
-    Rho,
-    Values,
-)
+from socialtom.worlds.levels import RHO_GRID, ActorLevel, GameDepth, Minds, PartnerLevel, Values
 
 MAX_MOTIVES = 10_000
 MAX_HYPOTHESES = 200_000
@@ -45,22 +36,22 @@ class Hypotheses(Settings):
     A key that lists several values is inferred.
     """
 
-    rho: Values[Rho] = RHO_GRID
-    cost: Some[Amount] = (1.0,)  # times the actor's costs
+    rho: Values[GameAmount] = RHO_GRID
+    cost: Some[GameSize] = (1.0,)  # times the actor's costs
     objects: tuple[str, ...] | None = None  # by default, all that the scene's actor may want
-    reward: Some[Amount] = (0.5, 1.5, 2.5)  # per round, on the object
-    reach: Some[Positive] = (2.5,)
-    beta: Some[Amount] = (2.0,)
-    theta: Some[Amount] = (0.0,)  # how much the actor cares what the witness thinks
+    reward: Some[GameSize] = (0.5, 1.5, 2.5)  # per round, on the object
+    reach: Some[GamePositive] = (2.5,)
+    beta: Some[GameSize] = (2.0,)
+    theta: Some[GameSize] = (0.0,)  # how much the actor cares what the witness thinks
     witness: Witness = Witness()
     # By default, each of these is as the game's `minds` have it.
     level: Some[ActorLevel] | None = None
-    depth: Some[Depth] | None = None
+    depth: Some[GameDepth] | None = None
     knows_goal: Some[StrictBool] | None = None
     partner_level: Some[PartnerLevel] | None = None
-    partner_rho: Some[Rho] | None = None
-    prior: dict[str, Amount] = Field(default_factory=dict)  # weights by goal; 1 if not given
-    partner_prior: dict[str, Amount] = Field(default_factory=dict)
+    partner_rho: Some[GameAmount] | None = None
+    prior: dict[str, GameSize] = Field(default_factory=dict)  # weights by goal; 1 if not given
+    partner_prior: dict[str, GameSize] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:

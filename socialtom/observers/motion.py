@@ -8,8 +8,7 @@ import numpy as np
 from socialtom.arrays import Floats
 from socialtom.files.settings import Settings
 from socialtom.observers.evidence import Prior
-from socialtom.worlds.change import Size
-from socialtom.worlds.rules import Share
+from socialtom.worlds.bounds import Share, Size
 
 BASE = 16  # a gap of any length is crossed with one matrix for each of its digits in this base
 FLOOR = 1e-100  # no probability falls below this, so that any belief can be overturned

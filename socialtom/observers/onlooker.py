@@ -22,7 +22,7 @@ from socialtom.minds.pomdp import Belief, check_rationality, distribution, posit
 from socialtom.observers.belief_filter import Policies, Threads, follow
 from socialtom.observers.preferences.priors import Finite, Prior, read_prior
 from socialtom.planning.belief_plan import BeliefPlan, Method
-from socialtom.worlds.rules import MAX_MAGNITUDE
+from socialtom.worlds.bounds import MAX_MAGNITUDE
 from socialtom.worlds.search import Search, Steps
 from socialtom.worlds.search_tables import DOUBT, SearchTables
 

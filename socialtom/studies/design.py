@@ -30,16 +30,16 @@ def _as_name(given: Any) -> Any:
     return str(given).strip() if type(given) in (int, str) else given
 
 
-Name = Annotated[str, Field(min_length=1, max_length=200), BeforeValidator(_as_name)]
+Label = Annotated[str, Field(min_length=1, max_length=200), BeforeValidator(_as_name)]
 
 
 class Scenario(Settings):
-    name: Name
+    name: Label
     map: str | None = None
     actor: str = ""  # moves, as `Trajectory.from_moves` reads them
     partner: str = ""
     probes: tuple[Annotated[StrictInt, Field(ge=0)], ...] = ()  # steps; by default the last
-    group: Name | None = None  # held out together; by default the scenario alone
+    group: Label | None = None  # held out together; by default the scenario alone
     scene: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -71,7 +71,7 @@ class StudyFile(Settings):
     scenarios: tuple[Scenario, ...] = Field(max_length=MAX_SCENARIOS)
     scene: dict[str, Any] = Field(default_factory=dict)
     observer: dict[str, Any] = Field(default_factory=dict)
-    measures: dict[Name, Measure] = Field(default_factory=dict, max_length=32)
+    measures: dict[Label, Measure] = Field(default_factory=dict, max_length=32)
     ratings: RatingsFile = RatingsFile()
     fit: dict[str, Any] = Field(default_factory=dict)
     scoring: Scoring = Scoring()

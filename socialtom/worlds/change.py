@@ -1,14 +1,12 @@
 """The tables of a world in which news travels, partners are chosen and minds change."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from socialtom.files.settings import Settings
-from socialtom.worlds.rules import Amount, Share
+from socialtom.worlds.bounds import Amount, Share, Size
 from socialtom.worlds.ties import Name
-
-Size = Annotated[Amount, Field(ge=0)]
 
 
 class Turn(Settings):

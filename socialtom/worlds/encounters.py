@@ -1,22 +1,20 @@
 """What happens when two agents meet, and who is there to see it."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from socialtom.arrays import Floats
 from socialtom.files.settings import Settings
+from socialtom.worlds.bounds import Share, Size
 from socialtom.worlds.errand import Errand
-from socialtom.worlds.rules import Amount, Share
 from socialtom.worlds.scene import Scene
 from socialtom.worlds.speech import Speech
 from socialtom.worlds.spread import Spread, exactly
 
 MAX_OPTIONS = 256
 MAX_WITNESSES = 1000
-
-Weight = Annotated[Amount, Field(ge=0)]  # how often an encounter is drawn, against the others
 
 
 class Option(Settings):
@@ -28,7 +26,7 @@ class Option(Settings):
 
 class Menu(Settings):
     options: tuple[Option, ...] = Field(min_length=2, max_length=MAX_OPTIONS)
-    weight: Weight = 1.0
+    weight: Size = 1.0  # how often an encounter is drawn, against the others
 
     def draw(self, rng: np.random.Generator, n: int) -> tuple[Floats, Floats]:
         """The actor's and the partner's payoffs in `n` meetings, `(n, n_options)` each."""
@@ -38,15 +36,15 @@ class Menu(Settings):
 
 
 class SceneEncounter(Scene):
-    weight: Weight = 1.0
+    weight: Size = 1.0
 
 
 class ErrandEncounter(Errand):
-    weight: Weight = 1.0
+    weight: Size = 1.0
 
 
 class SpeechEncounter(Speech):
-    weight: Weight = 1.0
+    weight: Size = 1.0
 
 
 class Watching(Settings):

@@ -7,12 +7,9 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt
 
 from socialtom.files.settings import Settings, check
+from socialtom.worlds.bounds import GameAmount, GamePositive, GameSize, Share
 
 RHO_GRID = tuple(k / 10 for k in range(-10, 11))
-
-Amount = Annotated[float, Field(ge=0, le=1e6)]
-Positive = Annotated[float, Field(gt=0, le=1e6)]
-Rho = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
 def _one_or_many(given: Any) -> Any:
@@ -36,18 +33,18 @@ T = TypeVar("T")
 Values = Annotated[tuple[T, ...], BeforeValidator(_one_or_many), AfterValidator(_ascending)]
 ActorLevel = Annotated[Literal[0, 1, 3], BeforeValidator(_not_a_switch)]
 PartnerLevel = Annotated[Literal[0, 2], BeforeValidator(_not_a_switch)]
-Depth = Annotated[StrictInt, Field(ge=1, le=20)]
+GameDepth = Annotated[StrictInt, Field(ge=1, le=20)]
 
 
 class Suspect(Settings):
     """One thing that the partner thinks the actor may want."""
 
-    rho: Rho = 0.0
-    cost: Amount = 1.0
+    rho: GameAmount = 0.0
+    cost: GameSize = 1.0
     goal: str | None = None  # an object
-    reward: Amount = 1.5
-    reach: Positive = 2.5
-    weight: Positive = 1.0  # how likely beforehand
+    reward: GameSize = 1.5
+    reach: GamePositive = 2.5
+    weight: GamePositive = 1.0  # how likely beforehand
 
 
 class Minds(Settings):
@@ -60,14 +57,14 @@ class Minds(Settings):
 
     level: ActorLevel = 1
     knows_goal: StrictBool = True  # or else the actor infers the partner's goal as it goes
-    depth: Depth = 1  # of the actor's regard: from 2, it counts the partner's regard for it
-    damping: float = Field(default=0.5, ge=0, le=1)
+    depth: GameDepth = 1  # of the actor's regard: from 2, it counts the partner's regard for it
+    damping: Share = 0.5
     partner_level: PartnerLevel = 0
-    partner_rho: Rho = 0.0
+    partner_rho: GameAmount = 0.0
     suspects: tuple[Suspect, ...] = Field(
         default=(Suspect(rho=-1), Suspect(rho=1)), min_length=1, max_length=41
     )
-    suspected_beta: Amount = 2.0  # the rationality that the partner credits the actor with
+    suspected_beta: GameSize = 2.0  # the rationality that the partner credits the actor with
     resolution: int = Field(default=8, ge=1, le=1000)  # of the beliefs that level 3 plans over
 
     def changed(self, changes: Mapping[str, Any], source: str) -> "Minds":

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import AfterValidator, Field, PlainValidator, field_validator
+from pydantic import Field, PlainValidator, field_validator
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.files.settings import Settings
+from socialtom.worlds.bounds import MAX_MAGNITUDE, Positive, Share
 
 MAX_GRID_POINTS = 1001
 MAX_PLANS = 4096
 MAX_DEPTH = 64
-MAX_MAGNITUDE = 1e12  # of a payoff, a grid point or beta: their products stay finite
 DEEP_MENUS_ONLY = (
     "depth: above 1 is for menus alone, since an episode is planned with the actor's own payoff "
     "at a weight of 1. A scene has a depth of its own, in its table of minds."
@@ -58,12 +58,6 @@ def theta_grid(given: GridLike) -> Floats:
     return points
 
 
-def _not_zero(value: float) -> float:
-    if value < 1 / MAX_MAGNITUDE:
-        raise ValueError(f"must be above 0; got {value:g}.")
-    return value
-
-
 def _depth(given: Any) -> int | str:
     if str(given) == "inf":
         return "inf"
@@ -76,9 +70,6 @@ def _depth(given: Any) -> int | str:
 
 
 Depth = Annotated[int | Literal["inf"], PlainValidator(_depth)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Amount = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
-Positive = Annotated[float, Field(le=MAX_MAGNITUDE), AfterValidator(_not_zero)]
 
 
 class Grids(Settings):

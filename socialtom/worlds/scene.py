@@ -10,8 +10,9 @@ from pydantic import Field, model_validator
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import did_you_mean
 from socialtom.files.settings import Settings
+from socialtom.worlds.bounds import GamePositive, GameSize
 from socialtom.worlds.grid import MOVES, Cell, Mapped
-from socialtom.worlds.levels import Amount, Minds, Positive
+from socialtom.worlds.levels import Minds
 
 # The columns of a state. Boulders' cells follow, then boxes', each in ascending order.
 # HELD is the index in MOVES of the side on which the actor holds a box, or 0.
@@ -30,17 +31,17 @@ class _Agent(Settings):
     goals: tuple[str, ...] | None = None  # the objects that it might want
     strength: int = Field(default=1, ge=0, le=100)  # it pushes a weaker agent, and from 2 a boulder
     fails: float = Field(default=0.0, ge=0, lt=1)  # the chance that a move does nothing
-    move_cost: Amount = 1.0
-    stay_cost: Amount = 0.0
-    push_cost: Amount | None = None  # of a move that shifts something; by default `move_cost`
+    move_cost: GameSize = 1.0
+    stay_cost: GameSize = 0.0
+    push_cost: GameSize | None = None  # of a move that shifts something; by default `move_cost`
 
 
 class Actor(_Agent):
     """The agent whose mind is in question. Only the actor handles boxes."""
 
     strength: int = Field(default=BOULDER_STRENGTH, ge=0, le=100)
-    move_cost: Amount = 0.25
-    grab_cost: Amount | None = None  # of a turn spent to grab or release; by default `move_cost`
+    move_cost: GameSize = 0.25
+    grab_cost: GameSize | None = None  # of a turn spent to grab or release; by default `move_cost`
 
 
 class Partner(_Agent):
@@ -50,12 +51,12 @@ class Partner(_Agent):
     round pays `reward * max(1 - distance / reach, 0)`, as in Ullman and colleagues (2009).
     """
 
-    stay_cost: Amount = 1.0
-    reward: Amount = 10.0
-    reach: Positive | None = None
-    late_cost: Amount = 0.0  # per step of its route that is left at the time limit
-    no_route: Amount = 10.0  # how much longer a route counts while something closes it
-    beta: Amount = 2.0
+    stay_cost: GameSize = 1.0
+    reward: GameSize = 10.0
+    reach: GamePositive | None = None
+    late_cost: GameSize = 0.0  # per step of its route that is left at the time limit
+    no_route: GameSize = 10.0  # how much longer a route counts while something closes it
+    beta: GameSize = 2.0
     plans: Literal["random_actor", "still_actor", "route"] = "random_actor"
 
 
@@ -78,7 +79,9 @@ class Scene(Mapped):
     """
 
     objects: dict[str, str] = Field(default_factory=dict)  # names for the capital letters
-    terrain: dict[str, Positive] = Field(default_factory=dict)  # times the cost of moving onto it
+    terrain: dict[str, GamePositive] = Field(
+        default_factory=dict
+    )  # times the cost of moving onto it
     actor: Actor = Actor()
     partner: Partner = Partner()
     minds: Minds = Minds()

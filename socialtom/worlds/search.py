@@ -1,16 +1,16 @@
 """A search: an agent walks a map to take one thing, without knowing what is where."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, did_you_mean
+from socialtom.worlds.bounds import GameSize, Share
 from socialtom.worlds.grid import MOVES, Cell, Mapped, read_map
 from socialtom.worlds.moves import read_walk
-from socialtom.worlds.rules import Share
 from socialtom.worlds.sight import in_sight
 
 ACTIONS = (*MOVES, "take")
@@ -18,7 +18,6 @@ TAKE = ACTIONS.index("take")
 START = "a"
 MAX_WORLDS = 1000
 
-Cost = Annotated[float, Field(ge=0, le=1e6)]
 Steps = str | Sequence[str | Sequence[int]]
 
 
@@ -40,8 +39,8 @@ class Search(Mapped):
     seen_from: dict[str, tuple[tuple[float, ...], ...]] = Field(default_factory=dict)
     miss: Share = 0.0
     mistake: Share = 0.0
-    move_cost: Cost = 1.0  # also of a move that is blocked, and of trying to take
-    stay_cost: Cost = 1.0
+    move_cost: GameSize = 1.0  # also of a move that is blocked, and of trying to take
+    stay_cost: GameSize = 1.0
     discount: float = Field(0.99, gt=0, le=1)
 
     @field_validator("map")

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from socialtom.arrays import Floats
 from socialtom.errors import did_you_mean
 from socialtom.files.settings import Settings
-from socialtom.worlds.rules import Amount, Positive
+from socialtom.worlds.bounds import Amount, Positive
 
 MAX_PLACES = 32
 

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_serializer, model_validator
 
 from socialtom.arrays import Floats
 from socialtom.files.settings import Settings
-from socialtom.worlds.rules import Amount, Positive
+from socialtom.worlds.bounds import Amount, Positive
 
 
 class Distribution(Settings):

@@ -12,7 +12,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from socialtom.arrays import Ints
 from socialtom.files.settings import Settings
-from socialtom.worlds.rules import Amount, Positive, Share
+from socialtom.worlds.bounds import Amount, Positive, Share
 
 if TYPE_CHECKING:
     import networkx as nx

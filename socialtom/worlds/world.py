@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from socialtom.errors import did_you_mean
 from socialtom.files.settings import Settings
+from socialtom.worlds.bounds import MAX_MAGNITUDE, Share, Size
 from socialtom.worlds.change import Change, Evolution, Gossip, PartnerChoice, Reciprocity
 from socialtom.worlds.encounters import (
     MAX_WITNESSES,
@@ -16,18 +17,8 @@ from socialtom.worlds.encounters import (
     SceneEncounter,
     SpeechEncounter,
     Watching,
-    Weight,
 )
-from socialtom.worlds.rules import (
-    DEEP_MENUS_ONLY,
-    MAX_MAGNITUDE,
-    Depth,
-    Grids,
-    Reputation,
-    Rules,
-    Share,
-    rho_grid,
-)
+from socialtom.worlds.rules import DEEP_MENUS_ONLY, Depth, Grids, Reputation, Rules, rho_grid
 from socialtom.worlds.spread import Distribution, Spread, exactly
 from socialtom.worlds.ties import Name, Network
 
@@ -48,7 +39,7 @@ class Mind(Settings):
 
 
 class Group(Mind):
-    share: Weight = 1.0
+    share: Size = 1.0
 
 
 class Named(Mind):

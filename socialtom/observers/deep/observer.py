@@ -19,7 +19,8 @@ from socialtom.observers.evidence import DOUBLINGS
 from socialtom.observers.exact import ExactObserver, Found
 from socialtom.observers.inference import Inference
 from socialtom.observers.likelihood import Likelihood
-from socialtom.worlds.rules import DEEP_MENUS_ONLY, Depth, Rules, Share
+from socialtom.worlds.bounds import Share
+from socialtom.worlds.rules import DEEP_MENUS_ONLY, Depth, Rules
 
 FIXED_POINT_TERMS = 30
 MAX_OPTIONS = 6_000_000  # in the whole log

@@ -18,7 +18,7 @@ from scipy.special import betaincinv
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, did_you_mean
 from socialtom.minds.choice import log_policy, log_total
-from socialtom.observers.preferences.posterior import Hypotheses, Posterior
+from socialtom.observers.preferences.posterior import Posterior, Quantities
 from socialtom.observers.preferences.priors import (
     MAX_VALUE,
     Prior,
@@ -130,7 +130,7 @@ class _Menu:
     amounts: tuple[tuple[float, ...], ...]  # (n_options, n_quantities)
     constants: tuple[float, ...]  # (n_options,)
 
-    def log_policy(self, values: Hypotheses) -> Floats:
+    def log_policy(self, values: Quantities) -> Floats:
         """`(n_options, n_hypotheses)`."""
         shape = (len(self.quantities), values["beta"].size)
         table = np.reshape([values[name] for name in self.quantities], shape)
@@ -179,7 +179,7 @@ def infer_rewards(
         "beta": read_beta("beta", beta),
     }
 
-    def evidence(values: Hypotheses) -> Iterator[tuple[str, Floats]]:
+    def evidence(values: Quantities) -> Iterator[tuple[str, Floats]]:
         policy = lru_cache(maxsize=8)(lambda menu: menu.log_policy(values))
         return ((place, policy(menu)[chosen]) for place, menu, chosen in seen.choices)
 
@@ -213,17 +213,17 @@ def infer_reward_beliefs(
         "beta": read_beta("beta", beta),
     }
 
-    def shapes(values: Hypotheses) -> Iterator[tuple[str, Floats, Floats]]:
+    def shapes(values: Quantities) -> Iterator[tuple[str, Floats, Floats]]:
         return ((item, values[f"shape_a({item})"], values[f"shape_b({item})"]) for item in items)
 
-    def derived(values: Hypotheses) -> Hypotheses:
+    def derived(values: Quantities) -> Quantities:
         moments = {}
         for item, a, b in shapes(values):
             moments[f"expected({item})"] = mean = a / (a + b)
             moments[f"uncertainty({item})"] = np.sqrt(mean * (1 - mean) / (a + b + 1))
         return moments
 
-    def evidence(values: Hypotheses) -> Iterator[tuple[str, Floats]]:
+    def evidence(values: Quantities) -> Iterator[tuple[str, Floats]]:
         beliefs = {f"reward({item})": _quantiles(a, b) for item, a, b in shapes(values)}
         policy = lru_cache(maxsize=64)(lambda menu: _average_policy(menu, beliefs, values))
         return ((place, policy(menu)[chosen]) for place, menu, chosen in seen.choices)
@@ -238,7 +238,7 @@ def _quantiles(shape_a: Floats, shape_b: Floats) -> Floats:
     return betaincinv(pairs[:, :1], pairs[:, 1:], levels)[which.ravel()]
 
 
-def _average_policy(menu: _Menu, beliefs: Hypotheses, values: Hypotheses) -> Floats:
+def _average_policy(menu: _Menu, beliefs: Quantities, values: Quantities) -> Floats:
     """The integral 14.9, `(n_options, n_hypotheses)`, over a Sobol design of the quantiles.
 
     For two items, the design is every pair of quantiles.

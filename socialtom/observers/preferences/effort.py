@@ -13,7 +13,7 @@ from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.minds.choice import log_total, normalise
 from socialtom.minds.effort import EFFORTS, GIVE_UP, Task, Trier
-from socialtom.observers.preferences.posterior import Hypotheses, Posterior
+from socialtom.observers.preferences.posterior import Posterior, Quantities
 from socialtom.observers.preferences.priors import (
     RHO_GRID,
     Prior,
@@ -98,7 +98,7 @@ def infer_motivation(
         "beta": read_beta("beta", beta),
     }
 
-    def evidence(values: Hypotheses) -> Iterator[tuple[str, Floats]]:
+    def evidence(values: Quantities) -> Iterator[tuple[str, Floats]]:
         for place, attempt in seen:
             decisions = _decisions(attempt, values, noise)
             yield place, np.sum([log_total(joint)[:, 0] for joint in decisions], axis=0)
@@ -115,7 +115,7 @@ def infer_motivation(
     return EffortPosterior(**vars(posterior), efforts=efforts)
 
 
-def _decisions(attempt: Attempt, values: Hypotheses, noise: float) -> Iterator[Floats]:
+def _decisions(attempt: Attempt, values: Quantities, noise: float) -> Iterator[Floats]:
     """For each try, the log probability of each effort with what was seen; then of giving up."""
     task, tries = attempt.task, attempt._tries()
     prize = values["reward"] + values["rho"] * task.partner_reward

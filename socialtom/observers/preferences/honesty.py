@@ -17,7 +17,7 @@ from socialtom.errors import InputError, did_you_mean
 from socialtom.minds.choice import log_policy, log_total, normalise
 from socialtom.minds.speech_episode import SpeechEpisode
 from socialtom.minds.witnesses import Witnesses
-from socialtom.observers.preferences.posterior import Hypotheses, Posterior
+from socialtom.observers.preferences.posterior import Posterior, Quantities
 from socialtom.observers.preferences.priors import RHO_GRID, Prior, read_number, read_prior
 from socialtom.observers.preferences.weighing import Method, numbered, weigh
 from socialtom.worlds.rules import Reputation
@@ -93,7 +93,7 @@ class _Speaker:
         worth = self.episode.values([(truth,)], rho)[0] + gains[truth, :, None] * theta
         return log_policy(worth, self.beta, axis=0)
 
-    def log_joint(self, occasion: _Occasion, values: Hypotheses) -> Floats:
+    def log_joint(self, occasion: _Occasion, values: Quantities) -> Floats:
         """`(n_places, n_hypotheses)`: the log probability of the place and of what was said."""
         joint = np.full((len(self.states), values["rho"].size), -np.inf)
         for truth in np.flatnonzero(np.isfinite(occasion.log_prior)).tolist():
@@ -165,7 +165,7 @@ def infer_speaker(
     speaker = _Speaker(speech, beta, utterances)
     unknowns = {"rho": read_prior("rho", rho), "theta": read_prior("theta", theta, least=0)}
 
-    def evidence(values: Hypotheses) -> Iterator[tuple[str, Floats]]:
+    def evidence(values: Quantities) -> Iterator[tuple[str, Floats]]:
         for occasion in speaker.occasions:
             yield occasion.place, log_total(speaker.log_joint(occasion, values), axis=0)[0]
 

@@ -12,7 +12,7 @@ from socialtom.errors import InputError, did_you_mean
 from socialtom.minds.choice import log_policy
 
 #: For each quantity, such as "reward(cake)", its value under each hypothesis: `(n_hypotheses,)`.
-Hypotheses: TypeAlias = Mapping[str, Floats]
+Quantities: TypeAlias = Mapping[str, Floats]
 
 
 def effective_size(log_prob: Floats) -> float:
@@ -25,7 +25,7 @@ def effective_size(log_prob: Floats) -> float:
 class Posterior:
     """A joint posterior over named quantities, as weighted grid points or weighted samples."""
 
-    values: Hypotheses  # every quantity, known or not
+    values: Quantities  # every quantity, known or not
     log_prior: Floats  # (n_hypotheses,) their weights before any observation
     log_prob: Floats  # (n_hypotheses,) and after all of them, normalised
     history: pd.DataFrame  # posterior mean of each unknown after each observation; row 0: prior
@@ -62,7 +62,7 @@ class Posterior:
         weights = np.bincount(which, np.exp(self.log_prob))
         return pd.Series(weights, index=pd.Index(values, name=name), name="probability")
 
-    def probability(self, claim: Callable[[Hypotheses], Bools]) -> float:
+    def probability(self, claim: Callable[[Quantities], Bools]) -> float:
         """The probability of a claim, such as `lambda v: v["reward(tea)"] > 0`."""
         return float(np.exp(self.log_prob) @ claim(self.values))
 

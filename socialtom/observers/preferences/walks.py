@@ -18,7 +18,7 @@ from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.minds.choice import log_policy, log_total, normalise
 from socialtom.minds.walking import Pursuit
-from socialtom.observers.preferences.posterior import Hypotheses, Posterior
+from socialtom.observers.preferences.posterior import Posterior, Quantities
 from socialtom.observers.preferences.priors import (
     Prior,
     Priors,
@@ -151,7 +151,7 @@ class _Watcher:
         posterior = weigh(unknowns, self._evidence, method=method, samples=samples, seed=seed)
         return WalkPosterior(**vars(posterior), goals=self._goals_over_time(posterior))
 
-    def _evidence(self, values: Hypotheses) -> Iterator[tuple[str, Floats]]:
+    def _evidence(self, values: Quantities) -> Iterator[tuple[str, Floats]]:
         for k, (place, _) in enumerate(self.walks):
             for step, joint in enumerate(self._filter(k, values)):
                 if step:
@@ -171,7 +171,7 @@ class _Watcher:
                     rows.append(dict(zip(offer, np.exp(together).sum(axis=1), strict=True)))
         return pd.DataFrame(rows, index=table.index, columns=names).fillna(0.0)
 
-    def _filter(self, k: int, values: Hypotheses) -> Iterator[Floats]:
+    def _filter(self, k: int, values: Quantities) -> Iterator[Floats]:
         """`(n_goals, n_hypotheses)` for walk k: `log p(goal)`, and then for each step
         `log p(goal, this step | the steps before)`."""
         utilities, steps = self._plan(k, values)
@@ -189,7 +189,7 @@ class _Watcher:
             joint += log_likelihood
             yield joint
 
-    def _plan(self, k: int, values: Hypotheses) -> tuple[Floats, Floats]:
+    def _plan(self, k: int, values: Quantities) -> tuple[Floats, Floats]:
         """Each goal's expected utility, if it is needed, and the log probability of each step.
 
         Their shapes are `(n_goals, n_hypotheses)` and `(n_steps, n_goals, n_hypotheses)`.

@@ -19,7 +19,7 @@ from scipy.special import ndtri
 from socialtom.arrays import Floats
 from socialtom.errors import InferenceWarning, InputError, did_you_mean
 from socialtom.minds.choice import log_total, normalise
-from socialtom.observers.preferences.posterior import Hypotheses, Posterior, effective_size
+from socialtom.observers.preferences.posterior import Posterior, Quantities, effective_size
 from socialtom.observers.preferences.priors import (
     Continuous,
     Finite,
@@ -31,7 +31,7 @@ from socialtom.observers.preferences.priors import (
 T = TypeVar("T")
 Method: TypeAlias = Literal["auto", "grid", "sampling"]
 #: Yields, for each observation, its name and its log likelihood given those before it.
-Evidence: TypeAlias = Callable[[Hypotheses], Iterator[tuple[str, Floats]]]
+Likelihoods: TypeAlias = Callable[[Quantities], Iterator[tuple[str, Floats]]]
 
 MAX_CELLS = 50_000_000  # hypotheses times quantities
 FEWEST_POINTS, MOST_POINTS = 31, 201  # of a grid over one continuous prior
@@ -52,12 +52,12 @@ class _Weighed:
 
 def weigh(
     unknowns: Mapping[str, Unknown],
-    evidence: Evidence,
+    evidence: Likelihoods,
     *,
     method: Method,
     samples: int,
     seed: int,
-    derived: Callable[[Hypotheses], Hypotheses] = lambda values: {},
+    derived: Callable[[Quantities], Quantities] = lambda values: {},
 ) -> Posterior:
     """The posterior over `unknowns`, and over any quantities `derived` from them."""
     _check(method, samples, seed, len(unknowns))
@@ -117,8 +117,8 @@ class _Problem:
     def __init__(
         self,
         unknowns: Mapping[str, Unknown],
-        evidence: Evidence,
-        derived: Callable[[Hypotheses], Hypotheses],
+        evidence: Likelihoods,
+        derived: Callable[[Quantities], Quantities],
     ) -> None:
         self.unknowns, self.evidence, self.derived = unknowns, evidence, derived
         self.free = [name for name, unknown in unknowns.items() if not is_known(unknown)]
@@ -188,7 +188,7 @@ class _Problem:
         return best
 
     def _update(
-        self, free: Hypotheses, log_prior: Floats, method: Literal["grid", "sampling"]
+        self, free: Quantities, log_prior: Floats, method: Literal["grid", "sampling"]
     ) -> _Weighed:
         """Multiply each observation into the prior, keeping the means along the way."""
         values = {
