@@ -1,7 +1,8 @@
 """Two-agent games in space: scenes drawn as text, social planning, and inference from movement."""
 
 from socialtom.minds.play import play
-from socialtom.observers.goals import GoalPosterior, counterfactual, infer_goal
+from socialtom.observers.counterfactuals import counterfactual
+from socialtom.observers.goals import GoalPosterior, infer_goal
 from socialtom.observers.hypotheses import Hypotheses
 from socialtom.observers.mind_reading import actor_beliefs, partner_beliefs
 from socialtom.observers.scene_cues import CueObserver, all_cues, motion_cues, route_cue

@@ -1,28 +1,22 @@
-"""Playing a two-agent game forwards: simulated trajectories, and the partner's chance alone."""
+"""Playing a two-agent game forwards, to simulate a trajectory."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from pydantic import Field
-from scipy import sparse
 
-from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.files.settings import Settings, check
 from socialtom.minds.choice import draw, log_policy
 from socialtom.minds.gestures import Watcher, Witness, outcomes_of
 from socialtom.minds.levels import Actor, partner_mind
-from socialtom.minds.social import Motive, partner_log_policy
-from socialtom.planning.responses import side_of, still_policy
-from socialtom.planning.solver import evaluate
+from socialtom.minds.social import Motive
 from socialtom.worlds.bounds import GameAmount, GamePositive, GameSize
 from socialtom.worlds.game import Playable, tabulate
-from socialtom.worlds.joint import State, Tables, goal_index
+from socialtom.worlds.joint import Tables, goal_index
 from socialtom.worlds.moves import MAX_MOVES
-from socialtom.worlds.scene import ACTOR, Scene
-from socialtom.worlds.scene_tables import tables_alone
+from socialtom.worlds.scene import Scene
 from socialtom.worlds.trajectory import Trajectory
 
 DEFAULT_STEPS = 50
@@ -116,37 +110,3 @@ def draw_next(tables: Tables, state: int, action: int, reply: int, rng: np.rando
     matching = (own == action) & (other == reply)
     outcome = draw(np.log(transitions.probability[entries][matching]), rng)
     return int(transitions.successor[entries][matching][outcome])
-
-
-def chances_alone(game: Playable, start: State, steps: int | None) -> Floats:
-    """`(n_goals,)`: the chance that a partner with each goal arrives within `steps`, unaided.
-
-    From a scene the actor is taken out. In any other game it stays, and does nothing. Either way
-    the partner knows this, and is at level 0. With `steps=None` it has as long as the game lasts.
-    """
-    source = game.game if isinstance(game, Tables) else game
-    if isinstance(source, Scene):
-        tables, origin = tables_alone(source, start), 0
-    else:
-        tables = replace(tabulate(game), partner_plans="still_actor")
-        origin = int(tables.transitions.index([start])[0])
-        if not tables.arrived.any():
-            raise InputError(f"{type(source).__name__}: has_arrived() is true in no state.")
-    stopping = replace(tables, over=tables.over | tables.arrived, discount=1.0)
-    chances = tables.arrived[:, origin].astype(float)
-    for goal in np.flatnonzero(chances == 0).tolist():
-        policy = np.exp(partner_log_policy(tables, goal, tables.minds))
-        arrives = tables.arrived[goal][tables.transitions.successor]
-        process = side_of(stopping, ACTOR, goal, policy, [arrives]).process
-        idle = still_policy(stopping, ACTOR, goal)
-        if steps is None:
-            chances[goal] = evaluate(process, idle)[0, origin]
-            continue
-        rows = np.flatnonzero(idle)
-        shape = idle.size, len(idle)
-        chain = sparse.csr_array((process.probability, process.successor, process.row_start), shape)
-        chain, now, within = chain[rows], process.features.ravel()[rows], np.zeros(len(idle))
-        for _ in range(steps):
-            within = now + chain @ within
-        chances[goal] = within[origin]
-    return np.clip(chances, 0.0, 1.0)

@@ -24,15 +24,13 @@ from socialtom.files.settings import check
 from socialtom.minds.choice import log_policy, log_total, normalise
 from socialtom.minds.gestures import Outcomes, Watcher, outcomes_of
 from socialtom.minds.levels import Actor, partner_mind
-from socialtom.minds.play import chances_alone, ends_by_itself
 from socialtom.minds.reputation import helpfulness
 from socialtom.minds.social import Motive
 from socialtom.observers.hypotheses import MIND_KEYS, Hypotheses, goal_of
 from socialtom.worlds.game import tabulate
-from socialtom.worlds.joint import Tables, goal_index
+from socialtom.worlds.joint import Tables
 from socialtom.worlds.levels import Minds
 from socialtom.worlds.scene import PARTNER, Scene
-from socialtom.worlds.scene_tables import is_possible
 from socialtom.worlds.trajectory import ROLES, Trajectory
 
 MAX_VALUES = 100_000_000
@@ -240,29 +238,6 @@ def weigh(
         np.stack(list(map(fits, partners)), axis=2),
         [(outcomes_of(tables, state), following) for state, following in steps],
     )
-
-
-def counterfactual(
-    trajectory: Trajectory, *, partner_goal: str | None = None, steps: int | None = None
-) -> float:
-    """The chance that the partner would have reached its goal without the actor.
-
-    It sets out from the same start, and has `steps`: by default until the time limit, or as many
-    as `trajectory` has if the game is discounted. If its goal is not given, its moves suggest it.
-    """
-    # A scene is not compiled with its actor in it, unless to say what is wrong with a move.
-    game = trajectory.game if isinstance(trajectory.game, Scene) else tabulate(trajectory.game)
-    if not (isinstance(game, Scene) and is_possible(game, trajectory.states)):
-        trace(tabulate(game), trajectory)
-    if steps is not None and not (isinstance(steps, int) and 0 <= steps <= 100_000):
-        raise InputError(f"steps must be a whole number from 0 to 100,000; got {steps!r}.")
-    if steps is None and not ends_by_itself(game):
-        steps = trajectory.n_steps
-    chances = chances_alone(game, trajectory.states[0], steps)
-    if partner_goal is not None or len(chances) == 1:
-        goals = game.partner_goals if isinstance(game, Scene) else game.goals
-        return float(chances[goal_index(goals, partner_goal)])
-    return float(infer_goal(trajectory).partner_goal.iloc[-1] @ chances)
 
 
 def trace(

@@ -11,7 +11,8 @@ import pandas as pd
 from socialtom.arrays import Floats
 from socialtom.minds.choice import draw, normalise
 from socialtom.minds.play import play
-from socialtom.observers.goals import GoalPosterior, counterfactual, weigh
+from socialtom.observers.counterfactuals import counterfactual
+from socialtom.observers.goals import GoalPosterior, weigh
 from socialtom.observers.hypotheses import Hypotheses
 from socialtom.observers.scene_cues import CueObserver, all_cues, motion_cues, route_cue
 from socialtom.studies.design import (

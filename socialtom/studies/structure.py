@@ -1,21 +1,18 @@
-"""The shape of a network of regard, with its uncertainty, and conduct in public and in private."""
+"""The shape of a network of regard, with its uncertainty."""
 
 from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, cycle, islice
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
-from socialtom.logs.log import SCHEMA, Log
 from socialtom.studies.network import Network
 from socialtom.studies.signed import Neighbours, best_partition, count_triangles
 from socialtom.studies.statistics import pearson
@@ -23,7 +20,6 @@ from socialtom.studies.statistics import pearson
 SMALLEST_FACTION = 3
 MAX_DRAWS = 100_000
 _SHUFFLES = 5
-_Z_90 = 1.6448536269514722
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,61 +185,3 @@ def _stays(faction: Ints, drawn: Ints) -> Any:
     heirs[own] = heir[largest]
     heirs[0] = 0
     return drawn == heirs[faction]
-
-
-def conduct_gaps(log: Log) -> pd.DataFrame:
-    """How much kinder each actor is in public than in private, the surest wide gaps first.
-
-    This describes behaviour, and assumes no model. The kindness of a choice is where it puts the
-    partner's payoff between the worst on offer (0) and the best (1). A choice is public if the
-    actor knew of a witness, or thought one more likely than not. The two are compared within each
-    pair, weighted by `n_public * n_private / n`, so that meeting friends in public and enemies in
-    private makes no gap. Actors who met no partner in both ways are left out.
-
-    The columns are `agent, n_public, n_private, public, private, gap, gap_low, gap_high`. The 90%
-    interval is normal, with a variance for each side that includes one imagined choice of the
-    greatest variance, so that a few identical choices are not taken for certainty.
-    """
-    cell = ["actor", "partner", "seen"]
-    chunks = chain([SCHEMA.empty_table()], log.chunks())
-    sums = pd.concat([_kindness(chunk).groupby(cell).sum() for chunk in chunks])
-    sums = sums.groupby(level=cell).sum()
-    sums["scatter"] = sums["squares"] - sums["kindness"] ** 2 / sums["n"]
-    is_seen = sums.index.get_level_values("seen").to_numpy(bool)
-    seen, unseen = (sums[side].droplevel("seen") for side in (is_seen, ~is_seen))
-    seen, unseen = seen.align(unseen, join="inner", axis=0)
-    weight = seen["n"] * unseen["n"] / (seen["n"] + unseen["n"])
-
-    def by_actor(values: pd.Series) -> pd.Series:
-        return values.groupby(level="actor").sum()
-
-    share = weight / weight.groupby(level="actor").transform("sum")
-    sides = {"public": seen, "private": unseen}
-    table = pd.DataFrame({f"n_{name}": by_actor(side["n"]) for name, side in sides.items()})
-    variance = 0.0
-    for name, side in sides.items():
-        table[name] = by_actor(share * side["kindness"] / side["n"])
-        spread = (by_actor(side["scatter"]) + 0.25) / (by_actor(side["n"] - 1) + 1)
-        variance += spread * by_actor(share**2 / side["n"])
-    table["gap"] = gap = table["public"] - table["private"]
-    margin = _Z_90 * np.sqrt(variance)
-    table["gap_low"], table["gap_high"] = (gap - margin).clip(-1, 1), (gap + margin).clip(-1, 1)
-    order = np.argsort((margin - gap.abs()).to_numpy(), kind="stable")
-    return table.iloc[order].rename_axis("agent").reset_index()
-
-
-def _kindness(chunk: pa.Table) -> pd.DataFrame:
-    """A row for each decision whose options differ for the partner."""
-    payoffs = pc.list_flatten(chunk["partner_payoff"]).to_numpy()
-    count = pc.list_value_length(chunk["partner_payoff"]).to_numpy().astype(np.int64)
-    first = count.cumsum() - count
-    worst, best = np.minimum.reduceat(payoffs, first), np.maximum.reduceat(payoffs, first)
-    spread = np.where(best > worst, best - worst, np.nan)
-    kindness = (payoffs[first + chunk["chosen"].to_numpy()] - worst) / spread
-    unseen = np.ones(len(chunk))
-    chances = chunk["chances"].combine_chunks()
-    np.multiply.at(unseen, pc.list_parent_indices(chances), 1 - chances.flatten().to_numpy())
-    witnessed = pc.list_value_length(chunk["witnesses"]).fill_null(0).to_numpy() > 0
-    seen = np.where(chunk["chances"].is_null().to_numpy(), witnessed, unseen < 0.5)
-    table = chunk.select(["actor", "partner"]).to_pandas()
-    return table.assign(seen=seen, n=1, kindness=kindness, squares=kindness**2).dropna()

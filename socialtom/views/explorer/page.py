@@ -14,8 +14,9 @@ import pandas as pd
 
 from socialtom.arrays import Floats, Ints
 from socialtom.observers.inference import Inference
+from socialtom.studies.conduct import conduct_gaps
 from socialtom.studies.network import Network
-from socialtom.studies.structure import conduct_gaps, network_structure
+from socialtom.studies.structure import network_structure
 from socialtom.views import layout, style
 from socialtom.views import network as drawing
 from socialtom.views import scene as still
