@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 import socialtom
-from socialtom.errors import InferenceWarning, InputError, did_you_mean
+from socialtom.errors import InferenceWarning, InputError, one_of
 
 cli = typer.Typer(
     help="Simulate agents who help and hinder, and infer who cares for whom.",
@@ -82,10 +82,9 @@ def worlds(
     if name is None:
         for world, description in table["description"].items():
             print(f"{world:<14}{description}")
-    elif name in table.index:
-        print(Path(table.at[name, "file"]).read_text(encoding="utf-8"), end="")
     else:
-        raise InputError(f'There is no bundled world "{name}".{did_you_mean(name, table.index)}')
+        one_of("bundled world", name, table.index)
+        print(Path(table.at[name, "file"]).read_text(encoding="utf-8"), end="")
 
 
 @cli.command()

@@ -1,7 +1,8 @@
 """The error and the warning that users see."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
@@ -29,3 +30,18 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     if 0 < len(by_folded) <= 16:
         return f" Choose from: {', '.join(by_folded.values())}."
     return ""
+
+
+def one_of(what: str, given: str, known: Collection[str]) -> None:
+    """Refuse a name that is not among those `known`."""
+    if given not in known:
+        raise InputError(f'There is no {what} "{given}".{did_you_mean(str(given), known)}')
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Put `place` before the message of any InputError from the block."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

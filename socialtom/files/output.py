@@ -44,6 +44,15 @@ def remove(folder: Path, names: Collection[str]) -> None:
 
 
 @contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Turn the block's failure to write into an error that names `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written to: {error.strerror}.") from None
+
+
+@contextmanager
 def output_folder(
     folder: str | Path, *, overwrite: bool = False, replaces: Collection[str] = RESULT_FILES
 ) -> Iterator[Path]:
@@ -55,10 +64,8 @@ def output_folder(
     folder = Path(folder)
     existed = folder.exists()
     claim(folder, replaces, overwrite)
-    try:
+    with writing_to(folder):
         scratch = Path(tempfile.mkdtemp(prefix=".writing-", dir=folder))
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be written to: {error.strerror}.") from None
     try:
         yield scratch
         written = {entry.name for entry in scratch.iterdir()}

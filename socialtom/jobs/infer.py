@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pandas as pd
 
 import socialtom
-from socialtom.errors import InferenceWarning, InputError
+from socialtom.errors import InferenceWarning, InputError, one_of
 from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, claim, output_folder
 from socialtom.files.settings import check
 from socialtom.files.tables import write_csv
 from socialtom.jobs.engine import Engine, cores, engine
-from socialtom.jobs.observers import DEEP_OBSERVERS, OBSERVERS, Assumptions, observe, one_of
+from socialtom.jobs.observers import DEEP_OBSERVERS, OBSERVERS, Assumptions, observe
 from socialtom.jobs.progress import say
 from socialtom.jobs.runs import Run, open_run
 from socialtom.logs.choices import read_choices

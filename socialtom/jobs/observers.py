@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from socialtom.arrays import Floats
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError, one_of
 from socialtom.files.settings import check
 from socialtom.logs.log import Log
 from socialtom.observers.blocks import Map, Survey
@@ -75,11 +75,6 @@ class Assumptions:
             rho_grid(rules.grids.rho) if rules else rho,
             (rules or Rules()).reputation.replace(**(self.reputation or {})),
         )
-
-
-def one_of(what: str, given: str, known: tuple[str, ...]) -> None:
-    if given not in known:
-        raise InputError(f'There is no {what} "{given}".{did_you_mean(str(given), known)}')
 
 
 def observe(

@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from socialtom.errors import one_of
 from socialtom.files.output import INFERENCE_FILES, claim
 from socialtom.jobs.infer import results_folder, spread, warn_of, write_results
-from socialtom.jobs.observers import OBSERVERS, Assumptions, observe, one_of
+from socialtom.jobs.observers import OBSERVERS, Assumptions, observe
 from socialtom.jobs.progress import say
 from socialtom.jobs.runs import Run
 from socialtom.jobs.simulate import simulate

@@ -13,7 +13,7 @@ import numpy as np
 
 import socialtom
 from socialtom.errors import InputError
-from socialtom.files.output import RESULT_FILES, claim, remove, whole_file
+from socialtom.files.output import RESULT_FILES, claim, remove, whole_file, writing_to
 from socialtom.jobs.progress import counted
 from socialtom.jobs.runs import Run, open_run, read_record, write_record
 from socialtom.logs.store import MANIFEST, Store
@@ -62,11 +62,9 @@ def simulate(
         if not resume:
             claim(folder, RESULT_FILES, overwrite)
             remove(folder, RESULT_FILES)
-        try:
+        with writing_to(folder):
             write_record(folder, world)
             _continue(society, folder, store, progress)
-        except OSError as error:
-            raise InputError(f"{folder}: cannot be written to: {error.strerror}.") from None
         log = replace(open_run(folder).log, episodes=society.episodes)
         return Run(world, log, society.truth)
 

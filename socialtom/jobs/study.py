@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from socialtom.errors import InputError
+from socialtom.errors import InputError, located
 from socialtom.files.output import RESULT_FILES, output_folder
 from socialtom.files.tables import Source
 from socialtom.studies import answers
 from socialtom.studies.answers import Answers, at_probes
 from socialtom.studies.comparison import Comparison, compare
-from socialtom.studies.design import Design, located, read_design
+from socialtom.studies.design import Design, read_design
 from socialtom.studies.models import (
     MAIN_MODEL,
     Fixed,

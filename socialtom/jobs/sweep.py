@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from socialtom.errors import InferenceWarning, InputError
+from socialtom.files.output import writing_to
 from socialtom.files.tables import write_csv
 from socialtom.jobs.engine import MAX_WORKERS, Engine, cores, engine
 from socialtom.jobs.progress import counted, say
@@ -116,7 +117,7 @@ def sweep(
             done[one.key] = outcome
     result = _gather(plan, runs, done, errors, len(runs) - len(missing))
     if store:
-        with store.writing():
+        with writing_to(store.folder):
             _write(result, store.folder, draw)
     _warn(result)
     return result

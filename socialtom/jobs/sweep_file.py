@@ -11,9 +11,9 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from socialtom.errors import InputError
+from socialtom.errors import InputError, located, one_of
 from socialtom.files.settings import Settings, check, read_toml
-from socialtom.jobs.observers import OBSERVERS, one_of
+from socialtom.jobs.observers import OBSERVERS
 from socialtom.jobs.run import observers_for
 from socialtom.worlds.spread import Distribution
 from socialtom.worlds.world import World
@@ -125,11 +125,8 @@ def read_plan(source: str | Path | Mapping[str, Any]) -> Plan:
     combinations, size = [], 0
     for chosen in product(*file.vary.values()):
         values = dict(zip(file.vary, chosen, strict=True))
-        try:
+        with located(f"{label}: with {describe(values)}" if values else label):
             combinations.append(_combination(file, values, folder))
-        except InputError as error:
-            place = f"with {describe(values)}: " if values else ""
-            raise InputError(f"{label}: {place}{error}") from None
         size += len(combinations[-1].world)
         if size > MAX_WORLD_BYTES:
             raise InputError(
@@ -156,12 +153,12 @@ def describe(values: Mapping[str, Any]) -> str:
 def _combination(file: SweepFile, values: dict[str, Any], folder: Path) -> Combination:
     source = file.world
     if isinstance(source, Mapping):
-        source = _located("", dict(source), folder)
-    elif isinstance(source, Path) or (isinstance(source, str) and not _is_bundled(source)):
+        source = _anchored("", dict(source), folder)
+    elif isinstance(source, Path) or (isinstance(source, str) and source not in BUNDLED):
         source = folder / source
     # A table goes in before the keys within it, which it would otherwise wipe out.
     changes = sorted((file.set | values).items(), key=lambda change: change[0].count("."))
-    world = load_world(source, seed=file.seed, set={k: _located(k, v, folder) for k, v in changes})
+    world = load_world(source, seed=file.seed, set={k: _anchored(k, v, folder) for k, v in changes})
     observers = tuple(dict.fromkeys(file.observers or observers_for(world)))
     if not any(spec.weight for spec in (world.menus | world.episodes).values()):
         raise InputError(f"{world.name}: needs a menu or a scene with a weight above 0.")
@@ -174,16 +171,12 @@ def _combination(file: SweepFile, values: dict[str, Any], folder: Path) -> Combi
     return Combination(name, values, world.model_dump_json(), encounters, observers, seeds)
 
 
-def _is_bundled(name: str) -> bool:
-    return name in {path.stem for path in BUNDLED.glob("*.toml")}
-
-
-def _located(key: str, value: Any, folder: Path) -> Any:
+def _anchored(key: str, value: Any, folder: Path) -> Any:
     """`value`, with the path of any edge list in it taken from the sweep file's folder."""
     if key == "network.edges" and isinstance(value, str):
         return str((folder / value).absolute())
     if key in ("", "network") and isinstance(value, dict):
-        return {k: _located(f"{key}.{k}".lstrip("."), v, folder) for k, v in value.items()}
+        return {k: _anchored(f"{key}.{k}".lstrip("."), v, folder) for k, v in value.items()}
     return value
 
 

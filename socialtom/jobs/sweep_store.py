@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 import socialtom
 from socialtom.errors import InputError
-from socialtom.files.output import RESULT_FILES, SWEEP_TABLES, claim, remove, whole_file
+from socialtom.files.output import RESULT_FILES, SWEEP_TABLES, claim, remove, whole_file, writing_to
 from socialtom.files.settings import check
 from socialtom.jobs.sweep_file import Combination, Plan, describe
 from socialtom.worlds.world import World
@@ -66,7 +64,7 @@ class SweepStore:
     def begin(self) -> None:
         """Take the folder. Its tables go, so that a sweep that has them has ended."""
         file = self.plan.file
-        with self.writing():
+        with writing_to(self.folder):
             if not self._resumes:
                 claim(self.folder, RESULT_FILES, self._overwrite)
             remove(self.folder, SWEEP_TABLES if self._resumes else RESULT_FILES)
@@ -75,19 +73,12 @@ class SweepStore:
 
     def save(self, combination: Combination, seed: int, outcome: Outcome) -> None:
         place = self._place(combination)
-        with self.writing():
+        with writing_to(self.folder):
             if combination.name not in self._digests:
                 place.mkdir(parents=True, exist_ok=True)
                 self._digests[combination.name] = _write(place / RECORD, _record(combination))
             stamp = {"seed": seed, "combination": self._digests[combination.name]}
             _write(place / f"{seed}.json", stamp | outcome.model_dump())
-
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise InputError(f"{self.folder}: cannot be written to: {error.strerror}.") from None
 
     def _place(self, combination: Combination) -> Path:
         return self.folder / RUNS / combination.name

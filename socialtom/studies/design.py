@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError, did_you_mean, located
 from socialtom.files.settings import Settings, check, read_toml
 from socialtom.observers.hypotheses import Hypotheses
 from socialtom.studies.rating_files import Item
@@ -130,15 +129,6 @@ def read_design(study: str | Path | Mapping[str, Any]) -> Design:
     measures = _measures(file, trajectories, source)
     grid = _grid(file, source)
     return Design(source, folder, file, trajectories, tuple(items.values()), measures, grid)
-
-
-@contextmanager
-def located(place: str) -> Iterator[None]:
-    """Put `place` before the message of any InputError from the block."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def _place(source: str, scenario: str) -> str:

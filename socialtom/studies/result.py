@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 import pandas as pd
 
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import one_of
 from socialtom.files.tables import write_csv
 from socialtom.studies.comparison import Comparison
 from socialtom.studies.models import MAIN_MODEL
@@ -48,12 +48,8 @@ class StudyResult(Comparison):
         """One measure over time: inverse planning as a line, and the baselines and people at the
         probes. The default is the first measure."""
         measure = next(iter(self.scales)) if measure is None else measure
-        for kind, name, known in (
-            ("scenario", scenario, self.goals),
-            ("measure", measure, self.scales),
-        ):
-            if name not in known:
-                raise InputError(f'There is no {kind} "{name}".{did_you_mean(name, known)}')
+        one_of("scenario", scenario, self.goals)
+        one_of("measure", measure, self.scales)
         line, probed = (
             table[(table.scenario == scenario) & (table.measure == measure)]
             for table in (self.courses, self.predictions)
@@ -64,9 +60,7 @@ class StudyResult(Comparison):
 
     def scenario_figure(self, scenario: str) -> Figure:
         """The paths taken, the chance of each goal, and the course of each measure."""
-        if scenario not in self.trajectories:
-            hint = did_you_mean(scenario, self.trajectories)
-            raise InputError(f'There is no scenario "{scenario}".{hint}')
+        one_of("scenario", scenario, self.trajectories)
         seen, count = self.trajectories[scenario], 2 + len(self.scales)
         figure, panels = style.panels(count, 4 if count in (4, 7, 8) else 3, (3.7, 2.7))
         draw_scene(seen, ax=panels[0]).set_title(style.plain(scenario), fontsize=10)

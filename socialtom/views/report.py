@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
-from socialtom.files.output import whole_file
+from socialtom.files.output import whole_file, writing_to
 from socialtom.observers.inference import Inference
 from socialtom.studies.network import Network
 from socialtom.views import layout, style
@@ -70,11 +70,8 @@ def write_report(
     laid_out = _lay_out(inferences, truth)
     pictures = _draw(inferences, truth, title, *laid_out)
     page = render_page(inferences, truth, scores, title, laid_out, pictures)
-    try:
-        with whole_file(path) as draft:
-            draft.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}.") from None
+    with writing_to(path), whole_file(path) as draft:
+        draft.write_text(page, encoding="utf-8")
     return path
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from socialtom.errors import InputError
-from socialtom.files.output import whole_file
+from socialtom.files.output import whole_file, writing_to
 from socialtom.views import maps, style
 from socialtom.views import scene as still
 from socialtom.worlds.trajectory import Trajectory
@@ -79,12 +79,9 @@ def animate_scene(
     durations[0] += round(2 * seconds_per_step * 100) * 10
     first, *rest = stage.images(times)
     repeats = {"loop": 0} if loop else {}
-    try:
-        with whole_file(path) as draft:
-            timing = {"duration": durations.tolist() if rest else durations[0], **repeats}
-            first.save(draft, "GIF", save_all=True, append_images=rest, optimize=False, **timing)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}.") from None
+    with writing_to(path), whole_file(path) as draft:
+        timing = {"duration": durations.tolist() if rest else durations[0], **repeats}
+        first.save(draft, "GIF", save_all=True, append_images=rest, optimize=False, **timing)
     return Animation(path)
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from socialtom.errors import InputError
-from socialtom.files.output import whole_file
+from socialtom.files.output import whole_file, writing_to
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -105,12 +105,10 @@ def save(picture: Axes | Figure, path: str | Path, *, dpi: int = 150) -> Path:
     figure: Any = picture
     while figure.figure not in (figure, None):
         figure = figure.figure
-    try:
-        # Type 42 fonts stay editable, as journals ask; the salt fixes an SVG's ids.
-        with whole_file(path) as draft, rc_context({"pdf.fonttype": 42, "svg.hashsalt": "0"}):
-            figure.savefig(draft, format=kind, dpi=dpi, metadata=_METADATA[kind])
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}.") from None
+    # Type 42 fonts stay editable, as journals ask; the salt fixes an SVG's ids.
+    settings: Any = {"pdf.fonttype": 42, "svg.hashsalt": "0"}
+    with writing_to(path), whole_file(path) as draft, rc_context(settings):
+        figure.savefig(draft, format=kind, dpi=dpi, metadata=_METADATA[kind])
     return path
 
 

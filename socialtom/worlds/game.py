@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError, did_you_mean, located
 from socialtom.files.settings import check
 from socialtom.worlds.joint import MAX_ENTRIES, MAX_STATES, State, Tables, Transitions
 from socialtom.worlds.levels import Minds
@@ -79,10 +79,8 @@ def tabulate(game: Playable) -> Tables:
         raise InputError(
             f"expected a Scene, or an instance of a subclass of Game; got {game!r:.60}."
         )
-    try:
+    with located(type(game).__name__):
         return _game_tables(game)
-    except InputError as error:
-        raise InputError(f"{type(game).__name__}: {error}") from None
 
 
 def _game_tables(game: Game) -> Tables:

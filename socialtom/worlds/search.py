@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from socialtom.arrays import Floats
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError, did_you_mean, one_of
 from socialtom.worlds.bounds import GameSize, Share
 from socialtom.worlds.grid import MOVES, Cell, Mapped, read_map
 from socialtom.worlds.moves import read_walk
@@ -118,8 +118,7 @@ class Search(Mapped):
 
     def sight(self, spot: str) -> Floats:
         """`(n_rows, n_columns)`: the chance that one look from each cell shows `spot`."""
-        if spot not in self.spots:
-            raise InputError(f'There is no spot "{spot}".{did_you_mean(spot, self.spots)}')
+        one_of("spot", spot, self.spots)
         if spot not in self.seen_from:
             return (1 - self.miss) * in_sight(self.grid, self.spots[spot]).astype(float)
         chances = np.zeros(self.grid.shape)

@@ -18,7 +18,8 @@ WorldLike: TypeAlias = str | Path | World | Mapping[str, Any]
 
 # A wheel carries the worlds inside the package; a checkout keeps them at its top.
 _PACKAGED = Path(__file__).parent / "bundled"
-BUNDLED = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "worlds"
+_FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "worlds"
+BUNDLED = {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
 
 
 def bundled_worlds() -> pd.DataFrame:
@@ -26,8 +27,8 @@ def bundled_worlds() -> pd.DataFrame:
     import pandas as pd
 
     return pd.DataFrame(
-        {"world": path.stem, "description": read_toml(path)["description"], "file": str(path)}
-        for path in sorted(BUNDLED.glob("*.toml"))
+        {"world": name, "description": read_toml(path)["description"], "file": str(path)}
+        for name, path in BUNDLED.items()
     )
 
 
@@ -62,10 +63,9 @@ def _contents(source: WorldLike) -> tuple[dict[str, Any], str, Path]:
         return source.model_dump(mode="json", exclude_defaults=True), source.name, Path()
     if isinstance(source, Mapping):
         return copy.deepcopy(dict(source)), str(source.get("name", "world")), Path()
-    bundled = {path.stem: path for path in sorted(BUNDLED.glob("*.toml"))}
-    path = bundled.get(source, Path(source)) if isinstance(source, str) else source
+    path = BUNDLED.get(source, Path(source)) if isinstance(source, str) else source
     if not path.exists():
-        hint = did_you_mean(path.stem, bundled)
+        hint = did_you_mean(path.stem, BUNDLED)
         raise InputError(f"{source}: is neither a file nor a bundled world.{hint}")
     return {"name": path.stem} | read_toml(path), str(source), path.parent
 

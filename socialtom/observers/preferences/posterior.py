@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Bools, Floats
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError, did_you_mean, one_of
 from socialtom.minds.choice import log_policy
 
 #: For each quantity, such as "reward(cake)", its value under each hypothesis: `(n_hypotheses,)`.
@@ -78,8 +78,7 @@ class Posterior:
 
     def values_of(self, name: str) -> Floats:
         """The value of the quantity `name` under each hypothesis."""
-        if name not in self.values:
-            raise InputError(f'There is no quantity "{name}".{did_you_mean(name, self.values)}')
+        one_of("quantity", name, self.values)
         return self.values[name]
 
     def _tables(self) -> list[pd.DataFrame]:
