@@ -1,9 +1,7 @@
 """Check the model against a log: which observer predicts held-out choices, and does any fit?"""
 
 import json
-import warnings
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -13,13 +11,15 @@ import pandas as pd
 from pydantic import Field
 
 import socialtom
-from socialtom.errors import InferenceWarning, InputError
+from socialtom.errors import InputError
 from socialtom.files import settings
-from socialtom.files.output import CHECK_FILES, output_folder
+from socialtom.files.output import CHECK_FILES
 from socialtom.files.tables import write_csv
-from socialtom.jobs.infer import LogLike, read_source, spread
+from socialtom.jobs.engine import spread
+from socialtom.jobs.infer import LogLike, read_source
 from socialtom.jobs.observers import Assumptions, inverse_planner
 from socialtom.jobs.progress import say
+from socialtom.jobs.results import results_folder, warn_of
 from socialtom.logs.log import Log
 from socialtom.observers.blocks import Survey
 from socialtom.observers.deep.observer import DeepObserver, Sampling
@@ -68,13 +68,11 @@ def check(
     log, _ = read_source(source, columns)
     if depth is None:
         sampling = sampling.replace(depth=_usual_depth(log, assumed))
-    writing = output_folder(out or "", overwrite=overwrite, replaces=CHECK_FILES)
-    with nullcontext() if out is None else writing as folder:
+    with results_folder(out, overwrite, CHECK_FILES) as folder:
         result = _compete(Survey.of(log), assumed, sampling, held_out, progress)
         if folder is not None:
             _write(result, folder)
-    for message in result.warnings:
-        warnings.warn(message, InferenceWarning, stacklevel=2)
+    warn_of(result.warnings)
     return result
 
 

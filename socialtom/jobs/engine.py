@@ -29,6 +29,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 MAX_WORKERS = 256
+MAX_THREADS = 8  # each holds a block of a log
 CONNECT_SECONDS = 10
 RECOUNT_SECONDS = 2  # how soon workers that join a cluster are given tasks
 _THREAD_LIMITS = ("NUMBA", "OMP", "OPENBLAS", "MKL")
@@ -100,6 +101,18 @@ def engine(workers: int = 1, scheduler: str | None = None) -> Iterator[Engine]:
     else:
         with closing(_Processes(workers)) as processes:
             yield Engine(processes, lambda: 2 * workers)
+
+
+@contextmanager
+def spread(workers: int | None, scheduler: str | None) -> Iterator[Callable[..., Iterator[Any]]]:
+    """A `map` over the engine. By default it is over threads, since the kernels free the GIL."""
+    if workers is None and scheduler is None:
+        count = min(cores(), MAX_THREADS)
+        with ThreadPoolExecutor(count) as threads:
+            yield Engine(threads, lambda: count + 1).map
+    else:
+        with engine(1 if workers is None else workers, scheduler) as working:
+            yield working.map
 
 
 class _ThisProcess(Executor):

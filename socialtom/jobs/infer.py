@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
-import json
-import warnings
-from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
-import socialtom
-from socialtom.errors import InferenceWarning, InputError, one_of
-from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, claim, output_folder
+from socialtom.errors import InputError, one_of
+from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, claim
 from socialtom.files.settings import check
-from socialtom.files.tables import write_csv
-from socialtom.jobs.engine import Engine, cores, engine
+from socialtom.jobs.engine import spread
 from socialtom.jobs.observers import DEEP_OBSERVERS, OBSERVERS, Assumptions, observe
 from socialtom.jobs.progress import say
+from socialtom.jobs.results import results_folder, warn_of, write_results
 from socialtom.jobs.runs import Run, open_run
 from socialtom.logs.choices import read_choices
 from socialtom.logs.log import Log
-from socialtom.observers.blocks import Map
 from socialtom.observers.deep.observer import Sampling
 from socialtom.observers.inference import Inference, Observer
 from socialtom.worlds.rules import GridLike
@@ -32,11 +26,9 @@ from socialtom.worlds.world import World
 
 if TYPE_CHECKING:
     from socialtom.society.model import Society
-    from socialtom.worlds.truth import Truth
 
 LogLike: TypeAlias = "str | Path | pd.DataFrame | Run | Log | Society"
 
-MAX_THREADS = 8  # each holds a block
 _MINDS_CHANGE = (
     "Minds change in this world, and this observer takes them to be fixed: it blends each rho's "
     "past with its present. Try --observer tracking."
@@ -90,7 +82,7 @@ def infer(
     log, world = read_source(source, columns)
     if out is not None and Path(out).exists() and not _same_folder(log.name, Path(out)):
         claim(Path(out), RESULT_FILES, overwrite)
-    with results_folder(out, overwrite) as folder:
+    with results_folder(out, overwrite, INFERENCE_FILES) as folder:
         say("inferring", progress)
         with spread(workers, scheduler) as map_:
             if isinstance(observer, str):
@@ -101,7 +93,7 @@ def infer(
             inference = replace(inference, warnings=(*inference.warnings, _MINDS_CHANGE))
         if folder is not None:
             write_results(folder, [inference], draw=draw, progress=progress)
-    warn_of(inference)
+    warn_of(inference.warnings)
     return inference
 
 
@@ -120,59 +112,6 @@ def read_source(source: LogLike, columns: Mapping[str, str] | None) -> tuple[Log
     if not log.agents:
         raise InputError(f"{log.name}: the log is empty.")
     return log, world
-
-
-@contextmanager
-def spread(workers: int | None, scheduler: str | None) -> Iterator[Map]:
-    """A `map` over the engine. By default it is over threads, since the kernels free the GIL."""
-    if workers is None and scheduler is None:
-        count = min(cores(), MAX_THREADS)
-        with ThreadPoolExecutor(count) as threads:
-            yield Engine(threads, lambda: count + 1).map
-    else:
-        with engine(1 if workers is None else workers, scheduler) as working:
-            yield working.map
-
-
-def results_folder(out: str | Path | None, overwrite: bool) -> Any:
-    """A context that gives a folder for `write_results`, or None without `out`."""
-    if out is None:
-        return nullcontext()
-    return output_folder(out, overwrite=overwrite, replaces=INFERENCE_FILES)
-
-
-def write_results(
-    folder: Path,
-    inferences: list[Inference],
-    truth: Truth | None = None,
-    scores: pd.DataFrame | None = None,
-    *,
-    draw: bool,
-    progress: bool,
-    title: str | None = None,
-) -> None:
-    """Write the first observer's tables, and pictures of them all."""
-    main = inferences[0]
-    write_csv(main.edges, folder / "edges.csv")
-    write_csv(main.agents, folder / "agents.csv")
-    for tracked in [each.history for each in inferences if each.history is not None][:1]:
-        write_csv(tracked, folder / "history.csv")
-    if scores is not None:
-        write_csv(scores, folder / "scores.csv")
-    record = {"socialtom": socialtom.__version__, "observer": main.observer}
-    record_text = json.dumps({**record, "warnings": main.warnings, **main.settings}, indent=1)
-    (folder / "inference.json").write_text(record_text, encoding="utf-8")
-    if draw:
-        from socialtom.views.report import write_pictures
-
-        say("drawing", progress)
-        by_name = {inference.observer: inference for inference in inferences}
-        write_pictures(folder, by_name, truth, scores, title or Path(main.log.name).name)
-
-
-def warn_of(inference: Inference) -> None:
-    for message in inference.warnings:
-        warnings.warn(message, InferenceWarning, stacklevel=3)
 
 
 def _same_folder(name: str, out: Path) -> bool:

@@ -9,9 +9,10 @@ import pandas as pd
 
 from socialtom.errors import one_of
 from socialtom.files.output import INFERENCE_FILES, claim
-from socialtom.jobs.infer import results_folder, spread, warn_of, write_results
+from socialtom.jobs.engine import spread
 from socialtom.jobs.observers import OBSERVERS, Assumptions, observe
 from socialtom.jobs.progress import say
+from socialtom.jobs.results import results_folder, warn_of, write_results
 from socialtom.jobs.runs import Run
 from socialtom.jobs.simulate import simulate
 from socialtom.observers.deep.observer import Sampling
@@ -98,10 +99,10 @@ def run(
             inferences[name] = observe(name, simulated.log, assumed, world, map_)
     truth, found = simulated.truth, list(inferences.values())
     scores = score_observers(found, truth)
-    with results_folder(out, overwrite) as folder:
+    with results_folder(out, overwrite, INFERENCE_FILES) as folder:
         if folder is not None:
             write_results(
                 folder, found, truth, scores, draw=draw, progress=progress, title=world.name
             )
-    warn_of(found[0])
+    warn_of(found[0].warnings)
     return Result(world, simulated.log, truth, inferences, scores)

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from socialtom.errors import InputError, located
-from socialtom.files.output import RESULT_FILES, output_folder
+from socialtom.files.output import RESULT_FILES
 from socialtom.files.tables import Source
+from socialtom.jobs.results import results_folder
 from socialtom.studies import answers
 from socialtom.studies.answers import Answers, at_probes
 from socialtom.studies.comparison import Comparison, compare
@@ -55,11 +56,10 @@ def study(
     if ratings is None and design.file.ratings.file is not None:
         ratings = design.folder / design.file.ratings.file
     rated = None if ratings is None else _read(design, ratings)
-    if out is None:
-        return _run(design, rated)
-    with output_folder(out, overwrite=overwrite, replaces=STUDY_FILES) as folder:
+    with results_folder(out, overwrite, STUDY_FILES) as folder:
         result = _run(design, rated)
-        result.save(folder, animate=design.file.animate)
+        if folder is not None:
+            result.save(folder, animate=design.file.animate)
     return result
 
 
