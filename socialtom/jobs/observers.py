@@ -10,6 +10,7 @@ from socialtom.arrays import Floats
 from socialtom.errors import InputError, one_of
 from socialtom.files.settings import check
 from socialtom.logs.log import Log
+from socialtom.minds.errand_episode import ErrandEpisode
 from socialtom.observers.blocks import Map, Survey
 from socialtom.observers.cues import CueObserver
 from socialtom.observers.deep.observer import DeepObserver, Sampling
@@ -68,10 +69,10 @@ class Assumptions:
     def hypotheses(self, survey: Survey) -> Hypotheses:
         """Witnesses keep their world's grid of rho; in a choice log they share the observer's."""
         rules, rho = survey.log.rules, self.rho_for(survey.log)
-        theta = rules.grids.theta if rules else CHOICE_LOG_THETA * survey.stake
+        theta = theta_grid(rules.grids.theta) if rules else CHOICE_LOG_THETA * survey.stake
         return Hypotheses(
             rho,
-            theta_grid(self.theta) if self.theta is not None else _points(theta),
+            theta if self.theta is None else theta_grid(self.theta),
             rho_grid(rules.grids.rho) if rules else rho,
             (rules or Rules()).reputation.replace(**(self.reputation or {})),
         )
@@ -117,10 +118,6 @@ def train_cues(world: WorldLike, **changes: Any) -> CueObserver:
     return CueObserver.train(other_runs(world), rho_grid(world.grids.rho))
 
 
-def _points(grid: str | Floats) -> Floats:
-    return theta_grid(grid) if isinstance(grid, str) else grid
-
-
 def _cues(log: Log, assumed: Assumptions, world: World | None) -> CueObserver:
     if world is not None:
         return CueObserver.train(other_runs(world, dict(log.episodes)), assumed.rho_for(log))
@@ -139,7 +136,7 @@ def _all_seeing(log: Log) -> Log:
     errands = {
         name: episode.omniscient()
         for name, episode in log.episodes.items()
-        if hasattr(episode, "omniscient")
+        if isinstance(episode, ErrandEpisode)
     }
     if not errands:
         raise InputError(f"{log.name}: has no errands, so its actors already know everything.")

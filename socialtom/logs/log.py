@@ -119,7 +119,12 @@ class Log:
 
     def by(self, actor: str) -> Log:
         """The decisions of one actor."""
-        return self.where(lambda chunk: pc.equal(chunk["actor"], actor))
+        return self.by_any([actor])
+
+    def by_any(self, actors: Iterable[str]) -> Log:
+        """The decisions of some actors."""
+        wanted = pa.array(actors, pa.string())
+        return self.where(lambda chunk: pc.is_in(chunk["actor"], wanted))
 
     def seen_by(self, agent: str) -> Log:
         """The rows that `agent` witnessed or was told of."""

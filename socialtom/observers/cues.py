@@ -88,10 +88,8 @@ class CueObserver:
         of_pairs, rhos, owners, of_actors = [], [], [], []
         thetas: list[float] = []
         for log, truth in lessons:
-            decisions, names = (
-                Decisions.of(log.table(), log.agents, {}),
-                np.array(log.agents, object),
-            )
+            decisions = Decisions.of(log.table(), log.agents, {})
+            names = np.array(log.agents, object)
             tally = Tally(decisions).add()
             of_pairs.append(tally.of_pairs())
             of_actors.append(tally.of_actors())
@@ -112,9 +110,8 @@ class CueObserver:
     def observe(self, log: Log, map: Map = map) -> Inference:
         survey = Survey.of(log)
         pairs: list[Ints] = [np.empty((0, 2), np.int64)]
-        n = [np.empty(0, np.int64)]
+        n, actors = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
         posterior, theta = [np.empty((0, len(self.rho)))], [np.empty((0, _QUANTILES))]
-        actors = n.copy()
         with one_thread():
             for decisions in survey.blocks(survey.n_blocks(_CELLS)):
                 tally = Tally(decisions).add()

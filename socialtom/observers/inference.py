@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
@@ -116,8 +115,7 @@ class Inference:
             self._row(*pair)
         if not pairs:
             return []
-        actors = pa.array(sorted({actor for actor, _ in pairs}))
-        table = self.log.where(lambda chunk: pc.is_in(chunk["actor"], actors)).table()
+        table = self.log.by_any({actor for actor, _ in pairs}).table()
         decisions = Decisions.of(table, agents, self.log.episodes, self.replay.grids)
         row_of = {(agents[i], agents[j]): k for k, (i, j) in enumerate(decisions.pairs.tolist())}
         wanted = np.array([row_of[pair] for pair in pairs])

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
@@ -36,8 +35,7 @@ def retrace(inference: Inference, actors: Sequence[str], steps: Sequence[int]) -
     log, replay, rho = inference.log, inference.replay, inference.rho
     if replay is None:
         raise InputError(f"The {inference.observer} observer keeps no course.")
-    wanted = pa.array(actors, pa.string())
-    table = log.where(lambda chunk: pc.is_in(chunk["actor"], wanted)).table()
+    table = log.by_any(actors).table()
     decisions = Decisions.of(table, log.agents, log.episodes, replay.grids)
     pair, n_pairs = decisions.pair, len(decisions.pairs)
 

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from socialtom.errors import InputError
 from socialtom.observers.blocks import BLOCK_CELLS, Map, Survey
@@ -78,9 +77,9 @@ class TrackingObserver(ExactObserver):
         most = min(SAMPLE_ROWS, 2 * BLOCK_CELLS // (len(hypotheses.rho) * len(hypotheses.theta)))
         enough = max(len(actors) * most // survey.n_decisions, SAMPLE_ACTORS)
         room = np.count_nonzero(survey.n_partners[actors].cumsum() * self.cells <= 2 * BLOCK_CELLS)
-        names = pa.array([log.agents[actor] for actor in actors[: max(min(enough, room), 1)]])
+        names = [log.agents[actor] for actor in actors[: max(min(enough, room), 1)]]
         parts: list[pa.Table] = []
-        for chunk in log.where(lambda chunk: pc.is_in(chunk["actor"], names)).chunks():
+        for chunk in log.by_any(names).chunks():
             parts.append(chunk[: most - sum(len(part) for part in parts)])
             if len(parts[-1]) < len(chunk):
                 break

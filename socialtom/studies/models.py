@@ -180,7 +180,7 @@ class Grid:
         if self.rescale:
             slope, intercept = _line(table, human)
             table = slope * table + intercept
-        value = STATISTICS[self.criterion](table[:, known], human[known], np.ones(known.sum()))
+        value = STATISTICS[self.criterion](table[:, known], human[known])
         if self.criterion == "rmse":
             return value**2 / human[known].var()
         return -np.nan_to_num(value)  # a flat prediction explains nothing

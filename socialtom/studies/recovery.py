@@ -27,7 +27,7 @@ def score_observers(inferences: Iterable[Inference], truth: Truth) -> pd.DataFra
     rows = []
     for inference in inferences:
         edges = beside_truth(inference, truth)
-        both = (edges["rho_mean"].to_numpy(), edges["rho"].to_numpy(), np.ones(len(edges)))
+        both = (edges["rho_mean"].to_numpy(), edges["rho"].to_numpy())
         covered = edges["rho"].between(edges["rho_low"] - 1e-12, edges["rho_high"] + 1e-12)
         r = float(np.nan_to_num(pearson(*both)))
         rows.append((inference.observer, r, float(rmse(*both)), covered.mean()))

@@ -14,8 +14,9 @@ RESAMPLES = 2000
 SPLITS, _SPLITS_AT_ONCE = 1000, 100
 
 
-def pearson(x: Floats, y: Floats, weights: Floats) -> Floats:
+def pearson(x: Floats, y: Floats, weights: Floats | None = None) -> Floats:
     """Pearson's r along the last axis, each item counted `weights` times; NaN if one is flat."""
+    weights = np.ones(x.shape[-1]) if weights is None else weights
     total = weights.sum(axis=-1)
 
     def mean(first: Floats, second: Floats) -> Floats:
@@ -36,13 +37,15 @@ def pearson(x: Floats, y: Floats, weights: Floats) -> Floats:
     return np.clip(r, -1.0, 1.0)
 
 
-def spearman(x: Floats, y: Floats, weights: Floats) -> Floats:
+def spearman(x: Floats, y: Floats, weights: Floats | None = None) -> Floats:
     """Spearman's rank correlation along the last axis. Ties share their mean rank."""
+    weights = np.ones(x.shape[-1]) if weights is None else weights
     return pearson(_ranks(x, weights), _ranks(y, weights), weights)
 
 
-def rmse(x: Floats, y: Floats, weights: Floats) -> Floats:
+def rmse(x: Floats, y: Floats, weights: Floats | None = None) -> Floats:
     """The root mean squared difference along the last axis."""
+    weights = np.ones(x.shape[-1]) if weights is None else weights
     return np.sqrt(np.inner((x - y) ** 2, weights) / weights.sum(axis=-1))
 
 

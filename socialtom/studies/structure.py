@@ -162,7 +162,7 @@ def _reciprocity(network: Network, rho: Floats) -> float:
     both = network.reverse >= 0
     if both.sum() < 4:  # one pair alone always gives -1
         return np.nan
-    return float(pearson(rho[both], rho[network.reverse[both]], np.ones(both.sum())))
+    return float(pearson(rho[both], rho[network.reverse[both]]))
 
 
 def _balance(onward: Neighbours, sign: Floats) -> dict[str, float]:

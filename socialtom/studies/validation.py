@@ -53,7 +53,7 @@ def random_holdouts(
         fit = model.fit({ratings.measure: _without(target, part)})
         scored = np.isin(target.groups, part) & np.isfinite(target.human)
         predicted = np.ravel(fit.predictions[ratings.measure])[scored]
-        return float(pearson(predicted, target.human[scored], np.ones(len(predicted))))
+        return float(pearson(predicted, target.human[scored]))
 
     rng = np.random.default_rng(seed)
     draws = (rng.choice(groups, size, replace=False) for _ in range(repeats))

@@ -43,7 +43,7 @@ def plot_recovery(inference: Any, truth: Any, ax: Axes | None = None, *, title: 
         ax.scatter(x[among & drawn], y[among & drawn], c=colour, marker=marker, label=label, **look)
     if minding.any():
         ax.legend(loc="lower right", frameon=False, fontsize=9, handletextpad=0, markerscale=1.5)
-    r, error = (float(statistic(x, y, np.ones(len(x)))) for statistic in (pearson, rmse))
+    r, error = float(pearson(x, y)), float(rmse(x, y))
     lines = [f"r = {r:.2f}, " * bool(np.isfinite(r)) + f"RMSE = {error:.2f}"]
     lines += [f"{MAX_POINTS:,} of {len(x):,} ties drawn"] * (len(x) > MAX_POINTS)
     heading = style.plain(title or getattr(inference, "observer", ""))

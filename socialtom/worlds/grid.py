@@ -206,3 +206,18 @@ class Mapped(Settings):
     @property
     def grid(self) -> Grid:
         return read_map(self.map)
+
+
+class Furnished(Mapped):
+    """Settings on a map whose capital letters are objects."""
+
+    objects: dict[str, str] = Field(default_factory=dict)  # names for the capital letters
+
+    @property
+    def object_cells(self) -> dict[str, tuple[Cell, ...]]:
+        """The cells of each object, by name, in the order of their letters."""
+        return {self.objects.get(letter, letter): at for letter, at in self.grid.letters.items()}
+
+    def _check_letters(self) -> None:
+        for letter in sorted(set(self.objects) - self.grid.letters.keys()):
+            raise ValueError(f'objects: "{letter}" is not a capital letter on the map.')

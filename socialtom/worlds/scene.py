@@ -11,7 +11,7 @@ from socialtom.arrays import Floats, Ints
 from socialtom.errors import did_you_mean
 from socialtom.files.settings import Settings
 from socialtom.worlds.bounds import GamePositive, GameSize
-from socialtom.worlds.grid import MOVES, Cell, Mapped
+from socialtom.worlds.grid import MOVES, Cell, Furnished
 from socialtom.worlds.levels import Minds
 
 # The columns of a state. Boulders' cells follow, then boxes', each in ascending order.
@@ -71,14 +71,13 @@ class Frame:
     held: Cell | None  # the box in the actor's hands
 
 
-class Scene(Mapped):
+class Scene(Furnished):
     """A two-agent game on a grid that is drawn as text.
 
     In `map`, `.` is floor, `#` a wall, `a` and `p` where the actor and the partner may start, `o`
     a boulder, `x` a box, and a capital letter an object. `|` and `-` are walls between cells.
     """
 
-    objects: dict[str, str] = Field(default_factory=dict)  # names for the capital letters
     terrain: dict[str, GamePositive] = Field(
         default_factory=dict
     )  # times the cost of moving onto it
@@ -126,11 +125,9 @@ class Scene(Mapped):
             (reserved - {"+"}) | set(self.terrain),
             "A map takes . # a p o x, a capital letter for an object, or a symbol under terrain.",
         )
-        letters = self.grid.letters.keys()
-        for letter in sorted(set(self.objects) - letters):
-            raise ValueError(f'objects: "{letter}" is not a capital letter on the map.')
+        self._check_letters()
         names = self.object_cells.keys()
-        if len(names) < len(letters) or names & {"help", "hinder", "neither", ""}:
+        if len(names) < len(self.grid.letters) or names & {"help", "hinder", "neither", ""}:
             raise ValueError("objects: each needs its own name, and not help, hinder or neither.")
 
     def _check_pieces(self) -> None:
@@ -153,11 +150,6 @@ class Scene(Mapped):
                 taken[row, column] = piece
         if self.n_boulders + self.n_boxes > MAX_THINGS:
             raise ValueError(f"more boulders and boxes than the limit of {MAX_THINGS}.")
-
-    @property
-    def object_cells(self) -> dict[str, tuple[Cell, ...]]:
-        """The cells of each object, by name, in the order of their letters."""
-        return {self.objects.get(letter, letter): at for letter, at in self.grid.letters.items()}
 
     @property
     def partner_goals(self) -> tuple[str, ...]:

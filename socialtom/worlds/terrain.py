@@ -10,20 +10,19 @@ from pydantic import Field, model_validator
 from socialtom.arrays import Ints
 from socialtom.errors import InputError
 from socialtom.worlds.goals import is_name
-from socialtom.worlds.grid import MOVES, Cell, Mapped
+from socialtom.worlds.grid import MOVES, Cell, Furnished
 from socialtom.worlds.moves import read_walk
 
 ACTIONS = ("take", *MOVES[1:])  # taking is the one action that stays in place
 TAKE = 0
 
 
-class Terrain(Mapped):
+class Terrain(Furnished):
     """A map with `.` for floor, `#` for a wall, `a` for the start and capitals for objects.
 
     Other symbols are kinds of ground. An action costs what the ground on which it ends costs.
     """
 
-    objects: dict[str, str] = Field(default_factory=dict)  # names for the capital letters
     ground: dict[str, str] = Field(default_factory=dict)  # names for symbols; "." is "floor"
     under: dict[str, str] = Field(default_factory=dict)  # the symbol under "a" or a capital: "."
 
@@ -41,8 +40,7 @@ class Terrain(Mapped):
             raise ValueError(
                 'map: needs one "a" for the start, and a capital letter for an object.'
             )
-        for letter in sorted(set(self.objects) - letters):
-            raise ValueError(f'objects: "{letter}" is not a capital letter on the map.')
+        self._check_letters()
         if len(self.object_cells) < len(letters) or not all(map(is_name, self.object_cells)):
             raise ValueError("objects: each needs its own name, without and, or, then or brackets.")
         for mark, symbol in self.under.items():
@@ -57,11 +55,6 @@ class Terrain(Mapped):
     @property
     def start(self) -> Cell:
         return self.grid.find("a")[0]
-
-    @property
-    def object_cells(self) -> dict[str, tuple[Cell, ...]]:
-        """The cells of each object, by name, in the order of their letters."""
-        return {self.objects.get(c, c): cells for c, cells in self.grid.letters.items()}
 
     def ground_at(self, cell: Cell) -> str:
         """The name of the ground in a cell that is not a wall."""
