@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -75,9 +76,18 @@ class Store:
             self._contents(number)
 
     def read(self) -> Iterator[pa.Table]:
-        for number in range(len(self.manifest.parts)):
-            part = pq.ParquetFile(pa.BufferReader(self._contents(number)))
-            yield part.read().cast(SCHEMA)
+        """The parts in order. Each is decoded while the caller works on the one before."""
+        with ThreadPoolExecutor(1) as thread:
+            coming: list[Future[pa.Table]] = []
+            for number in range(len(self.manifest.parts)):
+                coming.append(thread.submit(self._part, number))
+                if number:
+                    yield coming.pop(0).result()
+            yield from (part.result() for part in coming)
+
+    def _part(self, number: int) -> pa.Table:
+        part = pq.ParquetFile(pa.BufferReader(self._contents(number)))
+        return part.read(use_threads=False).cast(SCHEMA)
 
     def _contents(self, number: int) -> bytes:
         path = self._path(number)
