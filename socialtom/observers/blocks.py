@@ -24,6 +24,7 @@ BLOCK_ROWS = 60_000
 BLOCK_CELLS = 8_000_000  # pairs times grid points
 MAX_ACTOR_CELLS = 100_000_000
 MAX_BLOCKS = 200  # each is an open file; past this many, blocks grow
+_ROUNDING = 1e-10  # a gap below this share of the larger payoffs is a tie
 
 # The built-in `map`, or an engine's: results in order, items taken only as they are needed.
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -36,6 +37,7 @@ class Survey:
     log: Log
     n_decisions: int
     n_partners: Ints  # (n_agents,)
+    actors: Ints  # shuffled from their order of appearance, so that names play no part in a sample
     stake: float  # the geometric mean, over decisions, of the widest gap between two payoffs
     watched: bool  # whether any actor ever had an audience
     most_options: int
@@ -53,15 +55,20 @@ class Survey:
             payoffs = [chunk[f"{role}_payoff"].combine_chunks() for role in ("actor", "partner")]
             n_options = payoffs[0].value_lengths().to_numpy()
             most_options = max(most_options, int(n_options.max()))
-            gaps = [gap(lists.flatten().to_numpy(), starts(n_options)) for lists in payoffs]
-            stakes = np.maximum(*gaps)
-            log_stakes += np.log(stakes[stakes > 0]).sum()
-            n_staked += int(np.count_nonzero(stakes))
+            flat = np.array([lists.flatten().to_numpy() for lists in payoffs])
+            first = starts(n_options)
+            stakes = np.maximum(*(gap(each, first) for each in flat))
+            sizes = np.maximum.reduceat(np.abs(flat).max(axis=0), first[:-1])
+            stakes = stakes[stakes > _ROUNDING * np.quantile(sizes, 0.9, method="lower")]
+            log_stakes += np.log(stakes).sum()
+            n_staked += len(stakes)
             for column in ("witnesses", "suspected"):
                 watched = watched or len(chunk[column].combine_chunks().flatten()) > 0
-        n_partners = np.bincount(pairs // max(len(names), 1), minlength=len(names))
+        owners = pairs // max(len(names), 1)
+        n_partners = np.bincount(owners, minlength=len(names))
+        actors = np.random.default_rng(0).permutation(pc.unique(owners).to_numpy().copy())
         stake = float(np.exp(log_stakes / max(n_staked, 1)))
-        return cls(log, n_decisions, n_partners, stake, watched, most_options)
+        return cls(log, n_decisions, n_partners, actors, stake, watched, most_options)
 
     @property
     def n_pairs(self) -> int:
@@ -77,17 +84,18 @@ class Survey:
                 f"{MAX_ACTOR_CELLS * MAX_BLOCKS:,} in all. Use coarser grids, or give beta."
             )
         needed = max(self.n_decisions / BLOCK_ROWS, self.n_pairs * cells / BLOCK_CELLS)
-        return min(int(np.ceil(needed)), int(np.count_nonzero(self.n_partners)), MAX_BLOCKS)
+        return min(int(np.ceil(needed)), len(self.actors), MAX_BLOCKS)
 
     def blocks(self, n_blocks: int, grids: Sequence[Floats] = ()) -> Iterator[Decisions]:
-        """Actors are dealt to the blocks in turn, so that each is a fair sample of them."""
+        """The shuffled actors are dealt to the blocks, so that each is a fair sample of them."""
         log = self.log
         for table in [log.table()] if n_blocks == 1 else self._spilled(n_blocks):
             yield Decisions.of(table, log.agents, log.episodes, grids)
 
     def _spilled(self, n_blocks: int) -> Iterator[pa.Table]:
         names = pa.array(self.log.agents, pa.string())
-        dealt = np.cumsum(self.n_partners > 0) % max(n_blocks, 1)
+        dealt = np.zeros(len(names), np.int64)
+        dealt[self.actors] = np.arange(len(self.actors)) % max(n_blocks, 1)
         with TemporaryDirectory(prefix="socialtom-") as folder:
             paths = [str(Path(folder, str(number))) for number in range(n_blocks)]
             with ExitStack() as files:

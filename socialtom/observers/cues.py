@@ -88,8 +88,10 @@ class CueObserver:
         of_pairs, rhos, owners, of_actors = [], [], [], []
         thetas: list[float] = []
         for log, truth in lessons:
-            decisions = Decisions.of(log.table(), log.agents, {})
-            names = np.array(log.agents, object)
+            # In the lesson's order and not the alphabet's, or names would decide the folds.
+            agents = dict.fromkeys([*truth.agents["agent"], *truth.edges["partner"], *log.agents])
+            decisions = Decisions.of(log.table(), list(agents), {})
+            names = np.array(list(agents), object)
             tally = Tally(decisions).add()
             of_pairs.append(tally.of_pairs())
             of_actors.append(tally.of_actors())

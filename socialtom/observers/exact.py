@@ -112,6 +112,11 @@ class ExactObserver:
                 f"{count} {of_all} theta = {theta[-1]:.3g}, the edge of the grid. Their theta may "
                 f"lie beyond it: try --theta=0:{2 * theta[-1]:.3g}:{2 * len(theta) - 1}."
             )
+        if theta[0] > 0 and (count := piled_up(found.theta[:, ::-1])):
+            warnings.append(
+                f"{count} {of_all} theta = {theta[0]:.3g}, the edge of the grid. Their theta may "
+                f"lie below it: try --theta=0:{theta[-1]:.3g}:{2 * len(theta) - 1}."
+            )
         if count := piled_up(found.beta_knots[:, ::-1]):
             warnings.append(
                 f"{count} {of_all} the lowest beta, {2 ** DOUBLINGS[0] / self.stake:.3g}. Their "

@@ -21,8 +21,9 @@ def moments(probability: Floats, grid: Floats) -> tuple[Floats, Floats]:
 def quantile(probability: Floats, grid: Floats, level: float) -> Floats:
     """Each point's mass is spread over its cell, so an interval can cover what lies between."""
     cumulative = probability.cumsum(axis=1)
-    cell, rows = (cumulative < level).sum(axis=1), np.arange(len(probability))
-    beyond = (cumulative[rows, cell] - level) / probability[rows, cell]
+    # Where the mass reaches `level` exactly, rounding must not carry the end across empty cells.
+    cell, rows = (cumulative < level - 1e-12).sum(axis=1), np.arange(len(probability))
+    beyond = (cumulative[rows, cell] - level).clip(min=0) / probability[rows, cell]
     return np.clip(grid[cell] + (0.5 - beyond) * (grid[1] - grid[0]), grid[0], grid[-1])
 
 

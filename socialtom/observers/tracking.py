@@ -72,8 +72,7 @@ class TrackingObserver(ExactObserver):
 
     def sample(self, survey: Survey) -> pa.Table:
         """The choices of some actors drawn at random: as many as there is time and memory for."""
-        log, hypotheses = survey.log, self.hypotheses
-        actors = np.random.default_rng(0).permutation(np.flatnonzero(survey.n_partners))
+        log, hypotheses, actors = survey.log, self.hypotheses, survey.actors
         most = min(SAMPLE_ROWS, 2 * BLOCK_CELLS // (len(hypotheses.rho) * len(hypotheses.theta)))
         enough = max(len(actors) * most // survey.n_decisions, SAMPLE_ACTORS)
         room = np.count_nonzero(survey.n_partners[actors].cumsum() * self.cells <= 2 * BLOCK_CELLS)

@@ -204,3 +204,19 @@ def test_cutting_the_log_into_blocks_changes_nothing(monkeypatch, beta):
 def test_grids_too_large_are_refused():
     with pytest.raises(st.InputError, match="past the limit"):
         st.infer(st.simulate("factions", steps=40), rho="-1:1:1001", theta="0:1:1001", beta="infer")
+
+
+def test_a_theta_grid_that_starts_too_high_draws_a_warning():
+    run = st.simulate("village", agents=12, steps=40)
+    with pytest.warns(st.InferenceWarning, match="theta = 4, the edge.*--theta=0:16:13"):
+        st.infer(run, theta="4:16:7")
+
+
+def test_options_that_differ_only_by_rounding_do_not_shrink_the_stakes():
+    choices = st.simulate("village", agents=8, steps=40, set={"reputation": {}}).log.to_choices()
+    tied = choices["event"].astype(int) % 5 == 0
+    choices.loc[tied, ["actor_payoff", "partner_payoff"]] = 0.3
+    rounded = choices.copy()
+    rounded.loc[tied & (choices["chosen"] == 1), "actor_payoff"] = 0.1 + 0.2
+    grids = [st.infer(log, observer="naive").settings["grids"] for log in (choices, rounded)]
+    np.testing.assert_allclose(grids[1]["beta"], grids[0]["beta"])
