@@ -3,6 +3,7 @@
 None is the run that it will be scored on: each has minds and choices of its own.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from socialtom.arrays import Floats
+from socialtom.errors import InputError
 from socialtom.logs.log import Log
 from socialtom.minds.reputation import pick, with_reputation
 from socialtom.minds.witnesses import Witnesses
 from socialtom.society.community import Community
+from socialtom.society.regard import NoFixedPointError
 from socialtom.worlds.rules import Reputation, rho_grid, theta_grid
 from socialtom.worlds.truth import Truth
 from socialtom.worlds.world import World
@@ -23,6 +26,7 @@ PAIRS = 2000  # enough to learn from
 DECISIONS = 120_000  # or as many as there is time for
 ACTORS = 12  # and never fewer actors than this
 MOST_AGENTS = 200
+MOST_REFUSALS = 100  # in a row, of minds that have no fixed point
 
 Lesson = tuple[Log, Truth]
 
@@ -43,13 +47,14 @@ def other_runs(world: World, episodes: dict[str, Any] | None = None) -> list[Les
 
     Agents whom the world names or lists would have the same minds under every seed, which would
     give the truth away. In such a world, minds are drawn from anywhere on the grids instead.
+    Minds with no fixed point are passed over, as the run itself would have been refused.
     """
     fixed = bool(world.named or world.network.ties)
     agents = world.n_agents if fixed else min(world.n_agents, MOST_AGENTS)
     steps = min(world.steps, max(DECISIONS // min(agents, 40), 1))
     rng = np.random.default_rng([world.seed, 1])
-    lessons: list[Lesson] = []
-    while not _enough(lessons):
+
+    def another() -> Community:
         changes = {"seed": world.seed + 1 + int(rng.integers(2**62)), "agents": agents}
         community = Community(world.model_copy(update=changes), episodes=episodes)
         for member in community.members if fixed else []:
@@ -58,6 +63,20 @@ def other_runs(world: World, episodes: dict[str, Any] | None = None) -> list[Les
             member.theta = _any_minds(rng, 1, theta_grid(world.grids.theta), zero=0.5).item()
         for _ in range(steps):
             community.step()
+        return community
+
+    lessons: list[Lesson] = []
+    while not _enough(lessons):
+        for _ in range(MOST_REFUSALS):
+            with suppress(NoFixedPointError):
+                community = another()
+                break
+        else:
+            raise InputError(
+                f"{world.name}: the cues cannot be trained: at damping {world.damping:g}, regard "
+                f"had no fixed point in {MOST_REFUSALS} runs with other minds. Lower the damping, "
+                "or use simulate and infer with another observer."
+            )
         episodes = community.episodes  # with the plans that they have made
         lessons.append((community.log, community.truth))
     return lessons

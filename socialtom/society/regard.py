@@ -20,6 +20,10 @@ MOST_TERMS = 4000  # toward a fixed point
 _USUAL_TERMS = 200
 
 
+class NoFixedPointError(InputError):
+    """These values of rho have none, though others from the same world may."""
+
+
 class Regard:
     """`minds.regard` for a community. Every rho is read anew at the first choice of each step."""
 
@@ -61,7 +65,7 @@ class Regard:
         own, other, last = weigh(ties, rho, terms, world.damping)
         if world.depth == "inf" and last >= SETTLED:
             safe = 0.99 / np.add.reduceat(np.append(np.abs(rho), 0), ties.start[:-1]).max()
-            raise InputError(
+            raise NoFixedPointError(
                 f"{place} has no fixed point at step {self._clock}: regard grows with each level "
                 "or hardly fades, since damping times the spectral radius of rho is not below "
                 f"0.99. Give a whole number for depth, or lower damping; {safe:.2g} is low enough."

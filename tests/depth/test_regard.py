@@ -88,3 +88,18 @@ def test_a_fixed_point_that_does_not_exist_is_refused(back):
 def test_bad_depths_are_refused(world, changes, cause):
     with pytest.raises(st.InputError, match=cause):
         st.simulate(world, set=changes, steps=1)
+
+
+def test_the_cues_pass_over_other_seeds_that_have_no_fixed_point():
+    keys = {"depth": "inf", "damping": 0.5}
+    with pytest.raises(st.InputError, match="no fixed point"):
+        st.simulate("cliques", seed=0, steps=1, set=keys)
+    found = st.run("cliques", seed=1, steps=20, set=keys, observers=["cues"])
+    assert found.scores["r"].item() > 0.2
+
+
+def test_the_cues_say_so_if_no_other_minds_have_a_fixed_point():
+    named = {f"n{number}": {"rho": 0.01} for number in range(12)}
+    world = {"named": named, "menus": GIFT, "steps": 2, "depth": "inf", "damping": 1}
+    with pytest.raises(st.InputError, match="cues cannot be trained"):
+        st.run(world, observers=["cues"])
