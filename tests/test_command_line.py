@@ -98,3 +98,28 @@ def test_a_command_imports_only_what_it_needs(tmp_path, line, unwanted):
 def test_every_public_name_exists_and_is_explained():
     for part in (st, st.scenes, st.preferences, st.beliefs, st.studies, st.views):
         assert [name for name in part.__all__ if not getattr(part, name).__doc__] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [
+        ("history.csv", "infer history.csv"),
+        ("edges.csv", "run village --steps 2"),
+        ("log/notes.txt", "simulate village --steps 2"),
+    ],
+)
+def test_overwrite_spares_a_users_file_with_the_name_of_a_result(command, tmp_path, name, line):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text(LOG)
+    status, _, error = command(f"{line} --out . --overwrite")
+    assert status == 2 and name.partition("/")[0] in error
+    assert (tmp_path / name).read_text() == LOG
+
+
+@pytest.mark.parametrize("line", ["infer log.csv --out r", "infer r --out r/truth"])
+def test_results_are_not_mixed_into_a_run(command, tmp_path, line):
+    (tmp_path / "log.csv").write_text(LOG)
+    st.simulate("village", "r", agents=4, steps=2)
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.csv")}
+    assert command(f"{line} --overwrite --no-draw")[0] == 2
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.csv")} == before

@@ -17,16 +17,38 @@ INFERENCE_FILES = frozenset(
 CHECK_FILES = frozenset({"checks.csv", "misfits.csv", "forecasts.csv", "check.json"})
 SWEEP_TABLES = frozenset({"results.csv", "failures.csv", "warnings.csv", "sweep.png"})
 SWEEP_FILES = SWEEP_TABLES | {"sweep.json", "sweep-runs"}
+STUDY_FILES = frozenset(
+    {"predictions.csv", "scores.csv", "parameters.csv", "courses.csv", "scatter.png"}
+    | {"scenarios", "stimuli"}
+)
 RESULT_FILES = RUN_FILES | INFERENCE_FILES | CHECK_FILES | SWEEP_FILES | {"predictions.csv"}
+# Each job's record, and the files that it shows to be results. It comes first and goes last.
+_RECORDS = {
+    "run.json": RUN_FILES,
+    "inference.json": INFERENCE_FILES,
+    "check.json": CHECK_FILES,
+    "sweep.json": SWEEP_FILES,
+    "predictions.csv": STUDY_FILES,
+}
 
 
-def claim(folder: Path, names: Collection[str], overwrite: bool) -> None:
-    """Make sure that `folder` exists, and holds none of `names` unless they may be overwritten."""
+def claim(folder: Path, names: Collection[str], overwrite: bool, recorded: bool = True) -> None:
+    """Make sure that `folder` exists, and holds none of `names` unless they may be overwritten.
+
+    Where results are `recorded`, a file with no job's record beside it is the user's own, such as
+    an edge list called edges.csv, and is never overwritten.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         held = sorted(entry.name for entry in folder.iterdir() if entry.name in names)
     except OSError as error:
         raise InputError(f"{folder}: cannot be used as a folder: {error.strerror}.") from None
+    ours = {name for key, files in _RECORDS.items() if (folder / key).exists() for name in files}
+    if recorded and (theirs := [name for name in held if name not in ours]):
+        raise InputError(
+            f"{folder}: holds {', '.join(theirs[:4])}, which no socialtom command is known to have "
+            "written, and results could replace. Choose another folder, or move that away."
+        )
     if held and not overwrite:
         raise InputError(
             f"{folder}: already holds results ({', '.join(held[:4])}). "
@@ -36,7 +58,7 @@ def claim(folder: Path, names: Collection[str], overwrite: bool) -> None:
 
 def remove(folder: Path, names: Collection[str]) -> None:
     """Delete those of `names` that `folder` holds, and nothing else."""
-    for path in (folder / name for name in names):
+    for path in (folder / name for name in sorted(names, key=_RECORDS.__contains__)):
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
         else:
@@ -54,7 +76,11 @@ def writing_to(path: Path) -> Iterator[None]:
 
 @contextmanager
 def output_folder(
-    folder: str | Path, *, overwrite: bool = False, replaces: Collection[str] = RESULT_FILES
+    folder: str | Path,
+    *,
+    overwrite: bool = False,
+    replaces: Collection[str] = RESULT_FILES,
+    recorded: bool = True,
 ) -> Iterator[Path]:
     """Yield a scratch folder, whose contents move into `folder` if the block succeeds.
 
@@ -63,15 +89,15 @@ def output_folder(
     """
     folder = Path(folder)
     existed = folder.exists()
-    claim(folder, replaces, overwrite)
+    claim(folder, replaces, overwrite, recorded)
     with writing_to(folder):
         scratch = Path(tempfile.mkdtemp(prefix=".writing-", dir=folder))
     try:
         yield scratch
         written = {entry.name for entry in scratch.iterdir()}
-        claim(folder, written, overwrite)
+        claim(folder, written, overwrite, recorded)
         remove(folder, written | set(replaces) if overwrite else ())
-        for name in written:
+        for name in sorted(written, key=_RECORDS.__contains__, reverse=True):
             (scratch / name).rename(folder / name)
     finally:
         shutil.rmtree(scratch)

@@ -41,7 +41,7 @@ def experiment(description: str | None, *, needs_data: bool = False) -> Iterator
     parser.add_argument("--overwrite", action="store_true", help="replace earlier results")
     given = parser.parse_args()
     try:
-        with output_folder(given.out, overwrite=given.overwrite) as scratch:
+        with output_folder(given.out, overwrite=given.overwrite, recorded=False) as scratch:
             yield Experiment(scratch, given.data, given.quick)
     except InputError as error:
         print(error, file=sys.stderr)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 LogLike: TypeAlias = "str | Path | pd.DataFrame | Run | Log | Society"
 
+_IDLE_DAMPING = "Damping has no effect at depth 1. Give --depth too."
 _MINDS_CHANGE = (
     "Minds change in this world, and this observer takes them to be fixed: it blends each rho's "
     "past with its present. Try --observer tracking."
@@ -75,12 +76,17 @@ def infer(
     assumed = Assumptions(
         beta, rho, theta, prior, reputation, rates, check(Sampling, deep, "infer")
     )
-    if isinstance(observer, str):
-        one_of("observer", observer, OBSERVERS)
+    if not hasattr(observer, "observe"):
+        one_of("observer", str(observer), OBSERVERS)
     if assumed.sampling.depth != 1 and observer not in DEEP_OBSERVERS:
         raise InputError("depth: above 1 is for the nested and the naive observer.")
     log, world = read_source(source, columns)
     if out is not None and Path(out).exists() and not _same_folder(log.name, Path(out)):
+        if (Path(out) / "run.json").exists():
+            raise InputError(
+                f"{out}: holds a run, and these results of {log.name} would pass for its own. "
+                "Choose another folder."
+            )
         claim(Path(out), RESULT_FILES, overwrite)
     with results_folder(out, overwrite, INFERENCE_FILES) as folder:
         say("inferring", progress)
@@ -91,6 +97,8 @@ def infer(
                 inference = observer.observe(log, map_)
         if world is not None and world.changes and inference.history is None:
             inference = replace(inference, warnings=(*inference.warnings, _MINDS_CHANGE))
+        if damping is not None and assumed.sampling.depth == 1:
+            inference = replace(inference, warnings=(*inference.warnings, _IDLE_DAMPING))
         if folder is not None:
             write_results(folder, [inference], draw=draw, progress=progress)
     warn_of(inference.warnings)
@@ -104,7 +112,7 @@ def read_source(source: LogLike, columns: Mapping[str, str] | None) -> tuple[Log
     if isinstance(source, str | Path | pd.DataFrame):
         name = "DataFrame" if isinstance(source, pd.DataFrame) else str(source)
         return Log.of(name, [read_choices(source, columns=columns)]), None
-    if not isinstance(source, Log) and not hasattr(source, "log"):
+    if not isinstance(source, Log) and not hasattr(source, "world"):
         raise InputError(f"Give a run or a choice log to infer from; got {type(source).__name__}.")
     log, world = (source, None) if isinstance(source, Log) else (source.log, source.world)
     if columns:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from socialtom.errors import InputError, located
-from socialtom.files.output import RESULT_FILES
+from socialtom.files.output import RESULT_FILES, STUDY_FILES
 from socialtom.files.tables import Source
 from socialtom.jobs.results import results_folder
 from socialtom.studies import answers
@@ -29,14 +29,6 @@ from socialtom.studies.ratings import Ratings
 from socialtom.studies.regression import Regression
 from socialtom.studies.result import StudyResult
 
-STUDY_FILES = RESULT_FILES | {
-    "parameters.csv",
-    "courses.csv",
-    "scatter.png",
-    "scenarios",
-    "stimuli",
-}
-
 Views = Mapping[str, Mapping[str, Answers]]  # by model, then by scenario
 
 
@@ -56,7 +48,7 @@ def study(
     if ratings is None and design.file.ratings.file is not None:
         ratings = design.folder / design.file.ratings.file
     rated = None if ratings is None else _read(design, ratings)
-    with results_folder(out, overwrite, STUDY_FILES) as folder:
+    with results_folder(out, overwrite, RESULT_FILES | STUDY_FILES) as folder:
         result = _run(design, rated)
         if folder is not None:
             result.save(folder, animate=design.file.animate)
