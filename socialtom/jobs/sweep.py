@@ -23,6 +23,7 @@ from socialtom.jobs.progress import counted, say
 from socialtom.jobs.run import run
 from socialtom.jobs.sweep_file import Combination, Plan, as_typed, describe, read_plan
 from socialtom.jobs.sweep_store import Outcome, SweepStore
+from socialtom.worlds.idle import idle_settings
 
 ON_DISK = 1_000_000  # encounters, past which a run keeps its log in the worker's temporary folder
 SUMMARY_ROWS = 30
@@ -135,6 +136,7 @@ def _perform(one: _Run) -> Outcome:
         world, observers = json.loads(combination.world), combination.observers
         result = run(world, folder, seed=one.seed, observers=observers, draw=False, workers=1)
     doubts = [(name, text) for name, found in result.inferences.items() for text in found.warnings]
+    doubts += [("", text) for text in idle_settings(result.world)]
     return Outcome(scores=result.scores.to_dict("records"), warnings=doubts)
 
 
@@ -205,7 +207,7 @@ def _write(result: SweepResult, folder: Path, draw: bool) -> None:
 def _warn(result: SweepResult) -> None:
     of_all = f"of {result.n_runs:,} runs"
     if doubted := len(result.warnings.drop_duplicates([*result.keys, "seed"])):
-        message = f"An observer had doubts in {doubted:,} {of_all}: see the table of warnings."
+        message = f"There were doubts in {doubted:,} {of_all}: see the table of warnings."
         warnings.warn(message, InferenceWarning, stacklevel=3)
     if failed := len(result.failures):
         message = f"{failed:,} {of_all} failed. The first: {result.failures['error'].iloc[0]}"

@@ -1,12 +1,15 @@
 """The society as a Mesa model, and its people as Mesa agents."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import mesa
 
+from socialtom.errors import InferenceWarning
 from socialtom.society.community import Community
 from socialtom.society.member import Member
+from socialtom.worlds.idle import idle_settings
 from socialtom.worlds.world_file import WorldLike, load_world
 
 
@@ -40,6 +43,8 @@ class Society(Community, mesa.Model):
         loaded = load_world(world, **changes)
         mesa.Model.__init__(self, rng=loaded.seed)
         Community.__init__(self, loaded, person, episodes)
+        for message in idle_settings(loaded):
+            warnings.warn(message, InferenceWarning, stacklevel=2)
 
     def step(self) -> None:
         """Give every agent one encounter. `running` ends after the world's `steps`."""

@@ -65,14 +65,20 @@ def _names(world: World) -> list[str]:
     return [*given, *(name for name in made if name not in taken)][: world.n_agents]
 
 
+def group_sizes(world: World) -> dict[str, int]:
+    """How many of those who are not named each group gets, by largest remainder."""
+    n, shares = world.n_agents - len(world.named), [g.share for g in world.groups.values()]
+    quota = n * np.array(shares) / np.sum(shares)
+    counts = np.floor(quota).astype(int)
+    counts[np.argsort(counts - quota, kind="stable")[: n - counts.sum()]] += 1
+    return dict(zip(world.groups, counts.tolist(), strict=True))
+
+
 def _groups(world: World, names: list[str], rng: np.random.Generator) -> list[str]:
-    """Those who are not named are dealt out by largest remainder, in random order."""
-    n, shares = len(names) - len(world.named), np.array([g.share for g in world.groups.values()])
-    dealt = [""] * n
-    if n and world.groups:
-        quota = n * shares / shares.sum()
-        counts = np.floor(quota).astype(int)
-        counts[np.argsort(counts - quota, kind="stable")[: n - counts.sum()]] += 1
+    """Those who are not named are dealt out in random order."""
+    dealt = [""] * (len(names) - len(world.named))
+    if dealt and world.groups:
+        counts = list(group_sizes(world).values())
         dealt = rng.permutation(np.repeat(list(world.groups), counts)).tolist()
     return [world.named[name].group or "" if name in world.named else dealt.pop() for name in names]
 

@@ -12,7 +12,7 @@ from socialtom.jobs import sweep as job
 from socialtom.jobs.sweep_file import read_plan
 from socialtom.views import plot_sweep
 
-pytestmark = pytest.mark.filterwarnings("ignore:An observer had doubts")
+pytestmark = pytest.mark.filterwarnings("ignore:There were doubts")
 
 SMALL = {
     "world": "village",

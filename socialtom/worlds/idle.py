@@ -1,0 +1,55 @@
+"""Settings of a valid world that can have no effect on its run.
+
+They are not refused, since a sweep or a control condition may switch off what they depend on.
+"""
+
+from collections.abc import Iterator
+
+from socialtom.worlds.population import group_sizes
+from socialtom.worlds.world import World
+
+
+def idle_settings(world: World) -> list[str]:
+    """A sentence for each cause, which names the keys that it leaves idle."""
+    return [
+        f"{world.name}: {', '.join(keys)} {'has' if len(keys) == 1 else 'have'} no effect: {cause}."
+        for keys, cause in _causes(world)
+        if keys
+    ]
+
+
+def _causes(world: World) -> Iterator[tuple[list[str], str]]:
+    def given(*keys: str) -> list[str]:
+        return [key for key in keys if _differs(world, key)]
+
+    watching = world.witnesses
+    bystanders = watching.watched and watching.count
+    partner = {"always": True, "when_watched": watching.watched, "never": False}[watching.partner]
+    if not (watching.notice and (bystanders or partner)):
+        minds = [*world.groups.values(), *world.named.values()]
+        vain = any(mind.theta and mind.theta.exact != 0 for mind in minds)
+        social = given("reputation", "gossip", "partner_choice", "reciprocity")
+        yield ["theta"] * vain + social, "nobody ever witnesses a choice. See witnesses.watched"
+    elif not (partner or world.gossip.chance or world.reputation.judge == "character"):
+        yield given("reciprocity"), "no partner learns what was done to it. See witnesses.partner"
+    if world.depth == 1:
+        yield given("damping"), "depth is 1"
+    if world.reputation.lookahead == 1:
+        yield given("reputation.patience"), "reputation.lookahead is 1"
+    if world.evolution and world.evolution.every >= world.steps:
+        yield ["evolution"], "the run ends before its first round. See evolution.every"
+    turns = enumerate(world.change.scheduled, 1)
+    late = [f"change.scheduled[{number}]" for number, turn in turns if turn.step > world.steps]
+    yield late, f"the run ends at step {world.steps:,}"
+    if world.n_agents > len(world.named):
+        joined = {mind.group for mind in world.named.values()}
+        empty = [name for name, size in group_sizes(world).items() if not size]
+        wanted = [name for name in empty if world.groups[name].share and name not in joined]
+        yield [f"groups.{name}" for name in wanted], "the share is too small for one agent"
+
+
+def _differs(world: World, key: str) -> bool:
+    """Whether a table of the world, or a key of one, is not at its default."""
+    table, _, inner = key.partition(".")
+    value, default = getattr(world, table), World.model_fields[table].default
+    return getattr(value, inner) != getattr(default, inner) if inner else value != default
