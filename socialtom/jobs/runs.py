@@ -7,7 +7,7 @@ from html import escape
 from pathlib import Path
 
 import socialtom
-from socialtom.errors import InputError
+from socialtom.errors import InputError, damaged
 from socialtom.files.output import whole_file
 from socialtom.files.settings import check
 from socialtom.logs.log import Log
@@ -53,6 +53,8 @@ def open_run(folder: str | Path) -> Run:
             f"{folder}: the run is incomplete: its log has {store.steps if store else 0:,} of "
             f"{world.steps:,} steps. Run the same command again to finish it."
         )
+    if store.steps != world.steps:
+        raise damaged(folder, f"its log has {store.steps:,} steps, and run.json {world.steps:,}")
     store.verify()
     log = Log(str(folder), store.read, world.rules, episodes_of(world))
     return Run(world, log, folder / "truth")
@@ -79,7 +81,7 @@ def read_record(folder: Path) -> tuple[World, str]:
         record = json.loads(path.read_bytes())
         newer, world, version = record["format"] > FORMAT, record["world"], record["socialtom"]
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: the run is damaged: cannot be read ({error!r}).") from None
+        raise damaged(path, f"it cannot be read ({type(error).__name__}: {error})") from None
     if newer:
         raise InputError(f"{path}: written by socialtom {version} in a newer format. Upgrade.")
     return check(World, world, path), version

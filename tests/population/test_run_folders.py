@@ -144,3 +144,11 @@ def test_other_results_are_replaced_only_when_asked(folder, tmp_path):
     st.simulate("village", folder, seed=1, overwrite=True, **SMALL)
     assert st.open_run(folder).world.seed == 1
     assert not (folder / "edges.csv").exists() and (folder / "notes.txt").read_text() == "mine"
+
+
+def test_a_log_that_ends_before_its_world_does_is_refused(tmp_path):
+    st.simulate("village", tmp_path, agents=4, steps=2)
+    record = tmp_path / "run.json"
+    record.write_text(record.read_text().replace('"steps": 2', '"steps": 5'))
+    with pytest.raises(st.InputError, match="damaged: its log has 2 steps"):
+        st.open_run(tmp_path)
