@@ -1,16 +1,17 @@
 """TOML files checked against pydantic models, with errors that name the key and the cause."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self, TypeVar
 from unicodedata import normalize
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 
 from socialtom.errors import InputError, did_you_mean
 
 MAX_TOML_BYTES = 20_000_000
+_PLAINER = {"model_type": "give a table of keys", "tuple_type": "give a list, in [ ]"}
 
 
 class Settings(BaseModel):
@@ -36,6 +37,14 @@ class Settings(BaseModel):
                 if key not in known:
                     raise ValueError(f'unknown key "{key}".{did_you_mean(str(key), known)}')
         return given
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _refuse_yes_for_a_number(cls, given: Any, read: Callable[[Any], Any]) -> Any:
+        value = read(given)
+        if isinstance(given, bool) and type(value) in (int, float):
+            raise ValueError(f"give a number; got {str(given).lower()}.")
+        return value
 
     def replace(self, **changes: Any) -> Self:
         """A checked copy with some keys changed."""
@@ -96,6 +105,6 @@ def _describe(problem: Mapping[str, Any]) -> str:
     elif problem["type"] == "value_error":
         cause = str(problem["ctx"]["error"])
     else:
-        message = problem["msg"]
+        message = _PLAINER.get(problem["type"], problem["msg"])
         cause = f"{message[0].lower()}{message[1:]}; got {problem['input']!r:.60}."
     return f"{place}: {cause}" if place else cause

@@ -86,6 +86,7 @@ def run(
     With `out`, that folder gets the run, the first observer's tables, the scores and the pictures.
     """
     world = load_world(world, seed=seed, agents=agents, steps=steps, set=set)
+    observers = [observers] if isinstance(observers, str) else observers
     names = list(dict.fromkeys(observers or observers_for(world)))
     for name in names:
         one_of("observer", name, OBSERVERS)

@@ -119,6 +119,7 @@ class Log:
 
     def by(self, actor: str) -> Log:
         """The decisions of one actor."""
+        self.check_agent(actor)
         return self.by_any([actor])
 
     def by_any(self, actors: Iterable[str]) -> Log:

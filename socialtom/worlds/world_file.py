@@ -46,11 +46,15 @@ def load_world(
     `network.edges` is read into the world; in Python it can be a DataFrame or a networkx graph.
     """
     given, label, folder = _contents(source)
+    if not isinstance(set, Mapping | None):
+        raise InputError(f'set: give a dict, such as {{"witnesses.watched": 0.5}}; got {set!r}.')
     changes = {"seed": seed, "agents": agents, "steps": steps}
     for key, value in (
         dict(set or {}) | {k: v for k, v in changes.items() if v is not None}
     ).items():
-        _assign(given, key, value, label)
+        _assign(given, str(key), value, label)
+        if key in ("network", "network.edges"):
+            folder = Path()  # a path that is typed starts from where it is typed
     network = given.get("network")
     if isinstance(network, Mapping) and "edges" in network:
         given["network"] = _with_ties(dict(network), folder, label)
@@ -63,6 +67,8 @@ def _contents(source: WorldLike) -> tuple[dict[str, Any], str, Path]:
         return source.model_dump(mode="json", exclude_defaults=True), source.name, Path()
     if isinstance(source, Mapping):
         return copy.deepcopy(dict(source)), str(source.get("name", "world")), Path()
+    if not isinstance(source, str | Path):
+        raise InputError(f"Give a world's name, its file or a dict; got {source!r:.60}.")
     path = BUNDLED.get(source, Path(source)) if isinstance(source, str) else source
     if not path.exists():
         hint = did_you_mean(path.stem, BUNDLED)
