@@ -117,6 +117,12 @@ class ExactObserver:
                 f"{count} {of_all} theta = {theta[0]:.3g}, the edge of the grid. Their theta may "
                 f"lie below it: try --theta=0:{theta[-1]:.3g}:{2 * len(theta) - 1}."
             )
+        count = int((found.theta[:, 1:-1] > 0.95).sum())
+        if count > 0.25 * np.count_nonzero(found.theta[:, 0] < 0.05):
+            warnings.append(
+                f"{count} {of_all} single points of the theta grid, so their intervals are too "
+                f"narrow: try --theta={theta[0]:.3g}:{theta[-1]:.3g}:{4 * len(theta) - 3}."
+            )
         if count := piled_up(found.beta_knots[:, ::-1]):
             warnings.append(
                 f"{count} {of_all} the lowest beta, {2 ** DOUBLINGS[0] / self.stake:.3g}. Their "
