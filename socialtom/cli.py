@@ -1,9 +1,13 @@
 """The `socialtom` command. Each subcommand is one call to the public API."""
 
 import io
+import signal
 import sys
+import threading
+import traceback
 import warnings
 from pathlib import Path
+from types import FrameType
 from typing import Annotated, Any
 
 import typer
@@ -276,6 +280,14 @@ def _finish(summary: str, out: Path) -> None:
     print(f"\n{summary}\n\nWritten to {out}." + (f" Open {report}." if report.exists() else ""))
 
 
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Put Ctrl-C off while LLVM calls back into Python, where it would be lost or would crash."""
+    modules = (caller.f_globals.get("__name__", "") for caller, _ in traceback.walk_stack(frame))
+    if not any(module.startswith("llvmlite.binding") for module in modules):
+        raise KeyboardInterrupt
+    threading.Timer(0.05, signal.raise_signal, [number]).start()
+
+
 def main() -> None:
     """Bad input exits with status 2, and our warnings are plain sentences."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack the letters of a name
@@ -287,6 +299,7 @@ def main() -> None:
         return f"Warning: {message}\n" if ours else usual(message, category, *place, **line)
 
     warnings.formatwarning = plain
+    on_interrupt = signal.signal(signal.SIGINT, _interrupt)
     try:
         cli(prog_name="socialtom")
     except InputError as error:
@@ -294,3 +307,4 @@ def main() -> None:
         raise SystemExit(2) from None
     finally:
         warnings.formatwarning = usual
+        signal.signal(signal.SIGINT, on_interrupt)

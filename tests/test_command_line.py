@@ -1,7 +1,9 @@
 """The command writes what the interface promises, and refuses bad input with status 2."""
 
+import signal
 import subprocess
 import sys
+import time
 
 import networkx as nx
 import pandas as pd
@@ -123,3 +125,15 @@ def test_results_are_not_mixed_into_a_run(command, tmp_path, line):
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.csv")}
     assert command(f"{line} --overwrite --no-draw")[0] == 2
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.csv")} == before
+
+
+def test_ctrl_c_waits_for_the_compiler_to_return(command, monkeypatch):
+    compiler = {"__name__": "llvmlite.binding.ffi", "signal": signal}
+
+    def job():
+        exec("signal.raise_signal(signal.SIGINT); returned = True", compiler)
+        for _ in range(1000):
+            time.sleep(0.01)
+
+    monkeypatch.setattr(st, "bundled_worlds", job)
+    assert command("worlds")[0] in (1, 130) and compiler["returned"]
