@@ -75,7 +75,8 @@ def draw_network(
     margin = 0.55 + (0.3 + 0.025 * np.ptp(corners)) * camp.any()
     low, high = corners.min(axis=0) - margin, corners.max(axis=0) + margin
     inches = (high - low) * min(0.85, 12 / (high - low).max())
-    ax = style.axes(ax, (max(inches[0], 6.4), inches[1] + 0.7 * legend + 0.4 * bool(title)))
+    width = max(inches[0], 7.4 if legend else 6.4)  # the legend is that wide
+    ax = style.axes(ax, (width, inches[1] + 0.7 * legend + 0.4 * bool(title)))
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     ax.set_axis_off()
     points = float((np.array(ax.bbox.size) * 72 / ax.figure.dpi / (high - low)).min())  # to a unit

@@ -137,3 +137,13 @@ def test_names_are_drawn_as_typed_on_the_users_own_axes(tmp_path, plot):
     for name in NAMES:
         assert f">{name.replace('<', '&lt;').replace('>', '&gt;')}</text>" in svg
     assert views.save(ax, tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_whole_legend_fits_under_a_small_network():
+    ties = pd.DataFrame({"actor": ["a"], "partner": ["b"], "rho": [0.55], "p_help": [0.8]})
+    agents = pd.DataFrame({"agent": ["a", "b"], "theta": [4.0, 0.0]})
+    ax = views.plot_network(SimpleNamespace(edges=ties, agents=agents))
+    ax.figure.draw_without_rendering()
+    legend = ax.get_legend()
+    assert len(legend.get_texts()) == 8
+    assert 0 <= legend.get_window_extent().x0 < legend.get_window_extent().x1 <= ax.figure.bbox.x1
