@@ -122,7 +122,7 @@ def test_another_version_starts_again_only_when_told_to(folder, monkeypatch):
 
 def test_other_results_are_left_alone(tmp_path):
     (tmp_path / "results.csv").write_text("mine")
-    with pytest.raises(st.InputError, match="holds results.csv"):
+    with pytest.raises(st.InputError, match=r"holds results\.csv"):
         sweep(SMALL, tmp_path)
     assert contents(tmp_path) == {tmp_path / "results.csv": b"mine"}
 
