@@ -191,9 +191,12 @@ def test_a_cluster_gives_the_same_results_though_it_loses_a_worker(
 def test_a_scheduler_that_does_not_answer_costs_no_earlier_results(tmp_path, monkeypatch):
     pytest.importorskip("distributed")
     monkeypatch.setattr(engines, "CONNECT_SECONDS", 0.3)
-    pd.DataFrame({"r": [1]}).to_csv(tmp_path / "results.csv")
+    out = tmp_path / "out"
+    earlier = {"world": "village", "observers": ["naive"], "set": {"agents": 6, "steps": 8}}
+    st.sweep(earlier, out, workers=1, draw=False)
+    results = (out / "results.csv").read_bytes()
     with socket.socket() as deaf, pytest.raises(st.InputError, match="no Dask scheduler answers"):
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
-        st.sweep(write_sweep(tmp_path), tmp_path, scheduler=address, overwrite=True)
-    assert (tmp_path / "results.csv").exists()
+        st.sweep(write_sweep(tmp_path), out, scheduler=address, overwrite=True)
+    assert (out / "results.csv").read_bytes() == results
