@@ -10,7 +10,6 @@ from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
