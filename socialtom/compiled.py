@@ -4,11 +4,11 @@ import math
 import sys
 from collections.abc import Callable
 from decimal import Decimal
-from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core import event
 from numba.extending import intrinsic
 
@@ -36,16 +36,13 @@ event.register("numba:compile", _Announcer())
 def kernel(function: F, **extra: Any) -> F:
     """Compile `function` with numba, releasing the GIL.
 
-    Sums may be reordered so that loops vectorise, but infinities and NaN keep their meaning.
+    There is no `fastmath`. Numba optimises a kernel afresh in each caller, and which copy runs
+    depends on what came from its cache: sums that may be reordered differ between processes.
+
     From a read-only install numba caches in the user's cache folder. Where that is read-only too,
     it refuses to cache, and the kernel is compiled in every process.
     """
-    options: dict[str, Any] = {
-        "nogil": True,
-        "error_model": "numpy",
-        "fastmath": {"reassoc", "contract", "nsz"},
-        **extra,
-    }
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", **extra}
     try:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:
@@ -68,12 +65,26 @@ def _from_bits(context: Any, bits: Any) -> Any:
     return numba.float64(numba.int64), build
 
 
+@cast(Any, intrinsic)
+def multiply_add(context: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c` inside a kernel, as one instruction where the processor has it."""
+
+    def build(target: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        double = target.get_value_type(numba.float64)
+        takes = ir.FunctionType(double, [double] * 3)
+        return builder.call(
+            builder.module.declare_intrinsic("llvm.fmuladd", [double], takes), arguments
+        )
+
+    return numba.float64(numba.float64, numba.float64, numba.float64), build
+
+
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 _LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32  # so that its whole multiples are exact
 _LN2_LOW = float(Decimal(2).ln() - Decimal(_LN2_HIGH))
 
 
-@partial(kernel, fastmath={"contract"})
+@kernel
 def exp_of_regret(x: float) -> float:
     """`exp(x)` for x <= 0, to the last bit or two; 0 below -708.
 
@@ -83,5 +94,5 @@ def exp_of_regret(x: float) -> float:
     twos = np.floor(bounded * (1 / math.log(2)) + 0.5)
     rest, series = bounded - twos * _LN2_HIGH - twos * _LN2_LOW, 0.0
     for coefficient in _TAYLOR:
-        series = series * rest + coefficient
+        series = multiply_add(series, rest, coefficient)
     return series * _from_bits((np.int64(np.int32(twos)) + 1023) << 52) if x > -708.0 else 0.0

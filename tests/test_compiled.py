@@ -12,6 +12,8 @@ import pytest
 import socialtom
 from socialtom.compiled import exp_of_regret
 from socialtom.minds.numbering import enter, keys_of, look_up, table_for
+from socialtom.minds.reputation import mean_score
+from socialtom.planning.sweeps import _dot
 
 CALL = "from socialtom.minds.reputation import count_plans; print(count_plans(3, 2))"
 
@@ -30,6 +32,21 @@ def test_a_read_only_install_works(tmp_path, home_is_writable, compilations):
     runs = [subprocess.run([sys.executable, "-c", CALL], **options) for _ in range(2)]
     assert [run.stdout for run in runs] == ["12\n", "12\n"]
     assert sum("compiling kernels" in run.stderr for run in runs) == compilations
+
+
+@pytest.mark.parametrize("compiled", [mean_score, _dot])
+def test_kernels_round_as_they_are_written(compiled):
+    """Or a process that compiles them could disagree with one that loads them from the cache."""
+    rng = np.random.default_rng(0)
+    for size in range(1, 100):
+        arguments = -rng.exponential(size=size), rng.normal(size=size)
+        assert compiled(*arguments) == compiled.py_func(*arguments)
+
+
+def test_our_dot_product_is_numpys():
+    for size in range(10):
+        one, other = np.random.default_rng(size).normal(size=(2, size))
+        assert _dot(one, other) == pytest.approx(one @ other, abs=1e-14)
 
 
 def test_our_exponential_is_numpys():

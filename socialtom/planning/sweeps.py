@@ -7,7 +7,7 @@ every state under a time limit, is solved for all hypotheses in one vectorised p
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
+from socialtom.compiled import inner_kernel, kernel, multiply_add
 from socialtom.planning.rows import ONE
 
 # A change this small, relative to the values, is rounding and no sweep will remove it.
@@ -50,7 +50,7 @@ def _sweep(
             row += ONE
             worth, stop = base[state, np.uint64(action)], starts[row]
             while entry < stop:
-                worth += shares[entry] * values[targets[entry]]
+                worth = multiply_add(shares[entry], values[targets[entry]], worth)
                 entry += ONE
             best_action = action if worth > best else best_action
             best = worth if worth > best else best
@@ -69,17 +69,24 @@ def _there_and_back(rows: Rows, base: Floats, values: Floats) -> None:
         state = np.uint64(abs(size - 1 - turn))
         worth, entry, stop = base[state], starts[state], starts[state + ONE]
         while entry < stop:
-            worth += shares[entry] * values[targets[entry]]
+            worth = multiply_add(shares[entry], values[targets[entry]], worth)
             entry += ONE
         values[state] = worth
 
 
 @inner_kernel
 def _dot(one: Floats, other: Floats) -> float:
-    total = 0.0
-    for i in range(len(one)):
-        total += one[i] * other[i]
-    return total
+    """Four running sums, so that an addition need not wait for the one before."""
+    a = b = c = d = 0.0
+    fours = len(one) // 4
+    for k in range(fours):
+        a += one[4 * k] * other[4 * k]
+        b += one[4 * k + 1] * other[4 * k + 1]
+        c += one[4 * k + 2] * other[4 * k + 2]
+        d += one[4 * k + 3] * other[4 * k + 3]
+    for i in range(4 * fours, len(one)):
+        a += one[i] * other[i]
+    return (a + b) + (c + d)
 
 
 @inner_kernel
