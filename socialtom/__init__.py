@@ -10,8 +10,8 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "Check": "studies.fit",
-    "Course": "observers.inference",
-    "Inference": "observers.inference",
+    "Course": "inference.result",
+    "Inference": "inference.result",
     "InferenceWarning": "errors",
     "InputError": "errors",
     "Log": "logs.log",

@@ -34,7 +34,7 @@ def command(monkeypatch, tmp_path, capsys):
 
 
 def test_run_writes_every_promised_file(command, tmp_path, monkeypatch):
-    monkeypatch.setattr("socialtom.society.lessons.PAIRS", 100)
+    monkeypatch.setattr("socialtom.society.training.PAIRS", 100)
     status, out, _ = command("run village --out r --agents 8 --steps 30 --set witnesses.count=1")
     assert status == 0 and "8 agents" in out and "nested" in out
     headers = {

@@ -11,11 +11,11 @@ import pytest
 
 import socialtom
 from socialtom.compiled import exp_of_regret
-from socialtom.minds.numbering import enter, keys_of, look_up, table_for
-from socialtom.minds.reputation import mean_score
 from socialtom.planning.sweeps import _dot
+from socialtom.theory.numbering import enter, keys_of, look_up, table_for
+from socialtom.theory.reputation import mean_score
 
-CALL = "from socialtom.minds.reputation import count_plans; print(count_plans(3, 2))"
+CALL = "from socialtom.theory.reputation import count_plans; print(count_plans(3, 2))"
 
 
 @pytest.mark.slow

@@ -26,13 +26,13 @@ from scipy import sparse
 
 import socialtom as st
 from socialtom.files.tables import write_csv
-from socialtom.minds.choice import log_policy, normalise
-from socialtom.minds.social import actor_side
-from socialtom.planning.responses import random_policy, side_of
+from socialtom.games.responses import random_policy, side_of
+from socialtom.planning.process import Process
 from socialtom.planning.solver import solve
 from socialtom.scenes import Scene, tabulate
-from socialtom.worlds.grid import read_map
-from socialtom.worlds.process import Process
+from socialtom.scenes.social import actor_side
+from socialtom.space.grid import read_map
+from socialtom.theory.choice import log_policy, normalise
 
 TOLERANCE = 1e-6
 ROOMS_GOALS = list(product([0, 2, 5, 8, 12, 15, 18, 20], repeat=2))

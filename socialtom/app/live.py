@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from socialtom.app.controls import sliders
 from socialtom.errors import InputError
+from socialtom.inference.deep.observer import Sampling
+from socialtom.inference.result import Inference
 from socialtom.jobs.observers import Assumptions, observe
 from socialtom.jobs.run import observers_for
-from socialtom.observers.deep.observer import Sampling
-from socialtom.observers.inference import Inference
 from socialtom.society.model import Society
 from socialtom.studies.recovery import score_observers
 from socialtom.views.layout import network_layout

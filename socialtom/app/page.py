@@ -6,12 +6,12 @@ from mesa.visualization import SolaraViz
 from mesa.visualization.utils import update_counter
 from reacton.core import get_render_context
 
+from socialtom import style
 from socialtom.app import server
 from socialtom.app.controls import sliders
 from socialtom.app.live import Frame, LiveSociety
 from socialtom.app.pictures import course_picture, network_picture
 from socialtom.errors import InputError
-from socialtom.views import style
 
 KEY = (
     f'Arrows go from actor to partner: <b style="color: {style.HELP}">helps</b> or '

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from socialtom import style
 from socialtom.app.live import LiveSociety
-from socialtom.views import style
+from socialtom.theory.rules import rho_grid
 from socialtom.views.network import plot_network
 from socialtom.views.sweep import SCORES
-from socialtom.worlds.rules import rho_grid
 
 
 def network_picture(society: LiveSociety, source: Any) -> str:

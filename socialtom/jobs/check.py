@@ -11,23 +11,23 @@ import pandas as pd
 from pydantic import Field
 
 import socialtom
+from socialtom.baselines.rivals import Rivals
 from socialtom.errors import InputError
 from socialtom.files import settings
 from socialtom.files.output import CHECK_FILES
 from socialtom.files.tables import write_csv
+from socialtom.inference.blocks import Survey
+from socialtom.inference.deep.observer import DeepObserver, Sampling
+from socialtom.inference.forecasts import Split, forecast
+from socialtom.inference.tracking.observer import TrackingObserver
 from socialtom.jobs.engine import spread
 from socialtom.jobs.infer import LogLike, read_source
 from socialtom.jobs.observers import Assumptions, inverse_planner
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of
 from socialtom.logs.log import Log
-from socialtom.observers.blocks import Survey
-from socialtom.observers.deep.observer import DeepObserver, Sampling
-from socialtom.observers.forecasts import Split, forecast
-from socialtom.observers.rivals import Rivals
-from socialtom.observers.tracking import TrackingObserver
 from socialtom.studies.fit import Check
-from socialtom.worlds.rules import GridLike
+from socialtom.theory.rules import GridLike
 
 FEWEST_HELD_OUT = 10
 

@@ -12,6 +12,8 @@ import pandas as pd
 from socialtom.errors import InputError, one_of
 from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, claim
 from socialtom.files.settings import check
+from socialtom.inference.deep.observer import Sampling
+from socialtom.inference.result import Inference, Observer
 from socialtom.jobs.engine import spread
 from socialtom.jobs.observers import DEEP_OBSERVERS, OBSERVERS, Assumptions, observe
 from socialtom.jobs.progress import say
@@ -19,9 +21,7 @@ from socialtom.jobs.results import results_folder, warn_of, write_results
 from socialtom.jobs.runs import Run, open_run
 from socialtom.logs.choices import read_choices
 from socialtom.logs.log import Log
-from socialtom.observers.deep.observer import Sampling
-from socialtom.observers.inference import Inference, Observer
-from socialtom.worlds.rules import GridLike
+from socialtom.theory.rules import GridLike
 from socialtom.worlds.world import World
 
 if TYPE_CHECKING:

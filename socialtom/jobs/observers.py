@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 
 from socialtom.arrays import Floats
+from socialtom.baselines.cues import CueObserver
+from socialtom.beliefs.encounter import ErrandEpisode
 from socialtom.errors import InputError, one_of
 from socialtom.files.settings import check
+from socialtom.inference.blocks import Map, Survey
+from socialtom.inference.deep.observer import DeepObserver, Sampling
+from socialtom.inference.exact import ExactObserver
+from socialtom.inference.likelihood import Hypotheses
+from socialtom.inference.result import Inference
+from socialtom.inference.tracking.dynamics import Rates
+from socialtom.inference.tracking.observer import TrackingObserver
 from socialtom.logs.log import Log
-from socialtom.minds.errand_episode import ErrandEpisode
-from socialtom.observers.blocks import Map, Survey
-from socialtom.observers.cues import CueObserver
-from socialtom.observers.deep.observer import DeepObserver, Sampling
-from socialtom.observers.exact import ExactObserver
-from socialtom.observers.inference import Inference
-from socialtom.observers.likelihood import Hypotheses
-from socialtom.observers.motion import Rates
-from socialtom.observers.tracking import TrackingObserver
-from socialtom.society.lessons import other_runs, rehearsals
-from socialtom.worlds.rules import GridLike, Reputation, Rules, rho_grid, theta_grid
+from socialtom.society.training import other_runs, rehearsals
+from socialtom.theory.rules import GridLike, Reputation, Rules, rho_grid, theta_grid
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import WorldLike, load_world
 

@@ -12,8 +12,8 @@ import socialtom
 from socialtom.errors import InferenceWarning
 from socialtom.files.output import output_folder
 from socialtom.files.tables import write_csv
+from socialtom.inference.result import Inference
 from socialtom.jobs.progress import say
-from socialtom.observers.inference import Inference
 from socialtom.worlds.truth import Truth
 
 

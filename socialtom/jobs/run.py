@@ -9,14 +9,14 @@ import pandas as pd
 
 from socialtom.errors import one_of
 from socialtom.files.output import INFERENCE_FILES, claim
+from socialtom.inference.deep.observer import Sampling
+from socialtom.inference.result import Inference
 from socialtom.jobs.engine import spread
 from socialtom.jobs.observers import OBSERVERS, Assumptions, observe
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of, write_results
 from socialtom.jobs.runs import Run
 from socialtom.jobs.simulate import simulate
-from socialtom.observers.deep.observer import Sampling
-from socialtom.observers.inference import Inference
 from socialtom.studies.recovery import score_observers
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import WorldLike, load_world
@@ -47,7 +47,8 @@ class Result(Run):
         return f"{super().summary()}\n{self.inference.summary()}\n\nAgainst the true rho:\n{scores}"
 
     def _repr_html_(self) -> str:
-        from socialtom.views import plot_network, style
+        from socialtom import style
+        from socialtom.views import plot_network
 
         picture = style.data_url(style.png(plot_network(self.inference).figure))
         return f'{super()._repr_html_()}<img alt="the network of inferred rho" src="{picture}">'

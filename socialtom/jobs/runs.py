@@ -12,7 +12,7 @@ from socialtom.files.output import whole_file
 from socialtom.files.settings import check
 from socialtom.logs.log import Log
 from socialtom.logs.store import MANIFEST, Store
-from socialtom.minds.world_episodes import episodes_of
+from socialtom.worlds.episodes import episodes_of
 from socialtom.worlds.truth import Truth
 from socialtom.worlds.world import World
 

@@ -198,7 +198,7 @@ def _write(result: SweepResult, folder: Path, draw: bool) -> None:
             write_csv(table, folder / f"{name}.csv")
     write_csv(result.results, folder / "results.csv")
     if draw and len(result.results):
-        from socialtom.views.style import save
+        from socialtom.style import save
         from socialtom.views.sweep import sweep_figure
 
         save(sweep_figure(result.results, result.keys), folder / "sweep.png")

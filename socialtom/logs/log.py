@@ -17,8 +17,8 @@ from socialtom.errors import InputError, did_you_mean
 if TYPE_CHECKING:
     import pandas as pd
 
-    from socialtom.minds.episodes import Episode
-    from socialtom.worlds.rules import Rules
+    from socialtom.theory.encounter import Episode
+    from socialtom.theory.rules import Rules
 
 CHUNK_ROWS = 50_000
 

@@ -17,8 +17,8 @@ from scipy import sparse
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
-from socialtom.worlds.hidden import HiddenProcess, entries_of
-from socialtom.worlds.process import Process
+from socialtom.planning.hidden import HiddenProcess, entries_of
+from socialtom.planning.process import Process
 
 MAX_BELIEFS = 200_000
 BATCH_ENTRIES = 2_000_000  # beliefs are updated in batches that give about this many numbers

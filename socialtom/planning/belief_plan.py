@@ -9,9 +9,9 @@ from scipy import sparse
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InferenceWarning, InputError, did_you_mean
 from socialtom.planning.belief_graph import MAX_BELIEFS, BeliefGraph, TooManyBeliefs, update
+from socialtom.planning.hidden import HiddenProcess
 from socialtom.planning.point_based import solve_at_points, spread_points
 from socialtom.planning.solver import solve
-from socialtom.worlds.hidden import HiddenProcess
 
 Method = Literal["auto", "exact", "points"]
 MAX_VALUES = 50_000_000  # beliefs times hypotheses

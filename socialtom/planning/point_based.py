@@ -20,7 +20,7 @@ from scipy.sparse.linalg import spsolve
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.planning.belief_graph import BATCH_ENTRIES, Branches, fingerprints, update
-from socialtom.worlds.hidden import HiddenProcess, entries_of
+from socialtom.planning.hidden import HiddenProcess, entries_of
 
 MAX_TABLE = 20_000_000  # points times states
 MAX_SWEEPS = 5_000

@@ -22,10 +22,10 @@ from numpy.typing import ArrayLike
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InferenceWarning
+from socialtom.planning.cache import Cache
+from socialtom.planning.process import Process
 from socialtom.planning.rows import back_up, components, mix_rows
 from socialtom.planning.sweeps import ROUNDING, solve_components
-from socialtom.worlds.cache import Cache
-from socialtom.worlds.process import Process
 
 _Answer = tuple[Floats, bool, int, float]
 _CACHE: Cache[_Answer] = Cache(64_000_000, lambda answer: answer[0].nbytes)

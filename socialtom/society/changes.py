@@ -13,13 +13,13 @@ import numpy as np
 import pyarrow as pa
 
 from socialtom.arrays import Floats, Ints
-from socialtom.minds.witnesses import Witnesses
 from socialtom.society.evolution import inherited_rho, role_models
 from socialtom.society.links import Links
 from socialtom.society.member import Member
+from socialtom.theory.rules import theta_grid
+from socialtom.theory.witnesses import Witnesses
 from socialtom.worlds.change import Evolution, Turn
 from socialtom.worlds.history import SCHEMA, History
-from socialtom.worlds.rules import theta_grid
 from socialtom.worlds.world import World
 
 PART_ROWS = 250_000  # of the history

@@ -19,18 +19,18 @@ from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.logs.log import CHUNK_ROWS, Log
 from socialtom.logs.recorder import Recorder
-from socialtom.minds.episodes import STATES_KEPT, State
-from socialtom.minds.witnesses import Witnesses
-from socialtom.minds.world_episodes import as_episode, episodes_of
 from socialtom.society.changes import Changes
 from socialtom.society.gossip import Grapevine
 from socialtom.society.member import Decision, Member
 from socialtom.society.partner_choice import Matchmaker
 from socialtom.society.regard import Regard
+from socialtom.theory.encounter import STATES_KEPT, State
+from socialtom.theory.rules import rho_grid
+from socialtom.theory.witnesses import Witnesses
 from socialtom.worlds.encounters import Menu
+from socialtom.worlds.episodes import as_episode, episodes_of
 from socialtom.worlds.history import History
 from socialtom.worlds.population import draw_population
-from socialtom.worlds.rules import rho_grid
 from socialtom.worlds.truth import Truth
 from socialtom.worlds.world import World
 

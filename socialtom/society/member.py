@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from socialtom.arrays import Floats
-from socialtom.minds.episodes import State
-from socialtom.minds.reputation import pick, with_reputation
-from socialtom.minds.values import values_at, weighed
+from socialtom.theory.encounter import State
+from socialtom.theory.reputation import pick, with_reputation
+from socialtom.theory.values import values_at, weighed
 
 if TYPE_CHECKING:
     from socialtom.society.community import Community

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from socialtom.minds.witnesses import Witnesses
 from socialtom.society.links import Links
 from socialtom.society.member import Member
+from socialtom.theory.witnesses import Witnesses
 
 
 class Matchmaker:

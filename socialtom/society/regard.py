@@ -8,8 +8,8 @@ import numpy as np
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
-from socialtom.minds.regard import RUNAWAY, SETTLED, Ties, weigh
-from socialtom.worlds.rules import DEEP_MENUS_ONLY
+from socialtom.theory.regard import RUNAWAY, SETTLED, Ties, weigh
+from socialtom.theory.rules import DEEP_MENUS_ONLY
 
 if TYPE_CHECKING:
     from socialtom.society.community import Community
@@ -25,7 +25,7 @@ class NoFixedPointError(InputError):
 
 
 class Regard:
-    """`minds.regard` for a community. Every rho is read anew at the first choice of each step."""
+    """`theory.regard` for a community. Every rho is read anew at the first choice of each step."""
 
     def __init__(self, model: Community) -> None:
         self.model = model

@@ -10,15 +10,15 @@ import pandas as pd
 
 from socialtom.arrays import Floats
 from socialtom.errors import located
-from socialtom.minds.choice import draw, normalise
-from socialtom.minds.play import play
-from socialtom.observers.counterfactuals import counterfactual
-from socialtom.observers.goals import GoalPosterior, weigh
-from socialtom.observers.hypotheses import Hypotheses
-from socialtom.observers.scene_cues import CueObserver, all_cues, motion_cues, route_cue
+from socialtom.scenes.counterfactuals import counterfactual
+from socialtom.scenes.cues import CueObserver, all_cues, motion_cues, route_cue
+from socialtom.scenes.game import tabulate
+from socialtom.scenes.goals import GoalPosterior, weigh
+from socialtom.scenes.hypotheses import Hypotheses
+from socialtom.scenes.playing import play
+from socialtom.scenes.trajectory import Trajectory
 from socialtom.studies.design import PARTNER_GOAL, TYPES_OF_MIND, Design, Scenario, type_of_mind
-from socialtom.worlds.game import tabulate
-from socialtom.worlds.trajectory import Trajectory
+from socialtom.theory.choice import draw, normalise
 
 BASELINES = {"cues": motion_cues, "route": route_cue, "all_cues": all_cues}
 

@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from socialtom import style
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, did_you_mean
 from socialtom.files.output import claim
 from socialtom.files.tables import write_csv
 from socialtom.studies.models import MAIN_MODEL, Fixed, Model, targets_of
+from socialtom.studies.plots import agreement_panels, plot_agreement
 from socialtom.studies.ratings import Ratings
 from socialtom.studies.statistics import STATISTICS, Estimate, resample
 from socialtom.studies.validation import cross_validate
-from socialtom.views import style
-from socialtom.views.ratings import agreement_panels, plot_agreement
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

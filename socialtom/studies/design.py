@@ -10,11 +10,11 @@ from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
 from socialtom.errors import InputError, did_you_mean, located
 from socialtom.files.settings import Settings, check, read_toml
-from socialtom.observers.hypotheses import Hypotheses
+from socialtom.scenes.hypotheses import Hypotheses
+from socialtom.scenes.scene import Scene
+from socialtom.scenes.trajectory import Trajectory
 from socialtom.studies.rating_files import Item
 from socialtom.studies.ratings import MAX_ITEMS
-from socialtom.worlds.scene import Scene
-from socialtom.worlds.trajectory import Trajectory
 
 MAX_SCENARIOS = 500
 MAX_SETTINGS = 1000

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from socialtom.minds.choice import log_total
+from socialtom.theory.choice import log_total
 
 SHARES = np.array([0.003, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 0.99])
 CONVINCING = np.log(1000.0)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from socialtom.errors import InputError
-from socialtom.observers.inference import Inference
+from socialtom.inference.result import Inference
 from socialtom.studies.statistics import pearson, rmse
 from socialtom.worlds.truth import Truth
 

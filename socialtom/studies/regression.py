@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from socialtom.arrays import Floats
+from socialtom.baselines.softmax_regression import fit_softmax, standardiser
 from socialtom.errors import InputError
-from socialtom.observers.softmax_regression import fit_softmax, standardiser
 from socialtom.studies.models import Fit, Target, by_measure
 
 # (training cues, training ratings, penalties, cues to predict) -> predictions for each penalty

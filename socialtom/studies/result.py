@@ -11,15 +11,15 @@ from unicodedata import normalize
 
 import pandas as pd
 
+from socialtom import style
 from socialtom.errors import one_of
 from socialtom.files.tables import write_csv
+from socialtom.scenes.animation import animate_scene
+from socialtom.scenes.drawing import draw_scene, plot_goals
+from socialtom.scenes.trajectory import Trajectory
 from socialtom.studies.comparison import Comparison
 from socialtom.studies.models import MAIN_MODEL
-from socialtom.views import style
-from socialtom.views.ratings import plot_course
-from socialtom.views.scene import draw_scene, plot_goals
-from socialtom.views.scene_animation import animate_scene
-from socialtom.worlds.trajectory import Trajectory
+from socialtom.studies.plots import plot_course
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

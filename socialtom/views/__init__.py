@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
-    "network_layout": "layout",
-    "plot_matrix": "matrix",
-    "plot_network": "network",
-    "plot_recovery": "recovery",
-    "plot_sweep": "sweep",
-    "plot_tie": "course",
-    "plot_timeline": "timeline",
-    "save": "style",
-    "write_report": "report",
+    "network_layout": ".layout",
+    "plot_matrix": ".matrix",
+    "plot_network": ".network",
+    "plot_recovery": ".recovery",
+    "plot_sweep": ".sweep",
+    "plot_tie": ".course",
+    "plot_timeline": ".timeline",
+    "save": "..style",
+    "write_report": ".report",
 }
 __all__ = list(_HOMES)
 
@@ -20,7 +20,7 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(_HOMES[name], __name__), name)
 
 
 def __dir__() -> list[str]:

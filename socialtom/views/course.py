@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from socialtom import style
 from socialtom.errors import InputError
-from socialtom.observers.inference import Course
-from socialtom.views import style
+from socialtom.inference.result import Course
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

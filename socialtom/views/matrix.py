@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from socialtom import style
 from socialtom.arrays import Floats, Ints
 from socialtom.studies.network import Network
-from socialtom.views import layout, style
+from socialtom.views import layout
 from socialtom.views.network import rho_scale
 
 if TYPE_CHECKING:

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from socialtom import style
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.studies.network import Network
-from socialtom.views import layout, style
+from socialtom.views import layout
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from socialtom import style
 from socialtom.errors import InputError
 from socialtom.studies.network import Network
 from socialtom.studies.statistics import pearson, rmse
-from socialtom.views import style
 from socialtom.views.network import rho_scale
 
 if TYPE_CHECKING:

@@ -8,12 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from socialtom import style
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.files.output import whole_file, writing_to
-from socialtom.observers.inference import Inference
+from socialtom.inference.result import Inference
 from socialtom.studies.network import Network
-from socialtom.views import layout, style
+from socialtom.views import layout
 from socialtom.views.explorer.page import is_crowded, render_page
 from socialtom.views.matrix import draw_matrix
 from socialtom.views.network import draw_network

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from socialtom import style
 from socialtom.errors import InputError, did_you_mean
-from socialtom.views import style
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

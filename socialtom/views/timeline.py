@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from socialtom import style
 from socialtom.errors import InputError
 from socialtom.studies.network import Network
-from socialtom.views import layout, style
+from socialtom.views import layout
 from socialtom.views.network import Positions, draw_legend, plot_network, rho_scale
 from socialtom.worlds.truth import Truth
 

@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from socialtom.files.bounds import Amount, Share, Size
 from socialtom.files.settings import Settings
-from socialtom.worlds.bounds import Amount, Share, Size
 from socialtom.worlds.ties import Name
 
 

@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from socialtom.arrays import Floats
+from socialtom.beliefs.errand import Errand
+from socialtom.files.bounds import Share, Size
 from socialtom.files.settings import Settings
-from socialtom.worlds.bounds import Share, Size
-from socialtom.worlds.errand import Errand
-from socialtom.worlds.scene import Scene
-from socialtom.worlds.speech import Speech
+from socialtom.preferences.speech import Speech
+from socialtom.scenes.scene import Scene
 from socialtom.worlds.spread import Spread, exactly
 
 MAX_OPTIONS = 256

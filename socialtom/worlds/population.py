@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.worlds.bounds import MAX_MAGNITUDE
-from socialtom.worlds.rules import rho_grid
+from socialtom.files.bounds import MAX_MAGNITUDE
+from socialtom.theory.rules import rho_grid
 from socialtom.worlds.spread import Distribution, exactly
 from socialtom.worlds.world import Mind, World
 

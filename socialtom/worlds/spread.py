@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_serializer, model_validator
 
 from socialtom.arrays import Floats
+from socialtom.files.bounds import Amount, Positive
 from socialtom.files.settings import Settings
-from socialtom.worlds.bounds import Amount, Positive
 
 
 class Distribution(Settings):

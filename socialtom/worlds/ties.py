@@ -11,8 +11,8 @@ import numpy as np
 from pydantic import Field, StringConstraints, model_validator
 
 from socialtom.arrays import Ints
+from socialtom.files.bounds import Amount, Positive, Share
 from socialtom.files.settings import Settings
-from socialtom.worlds.bounds import Amount, Positive, Share
 
 if TYPE_CHECKING:
     import networkx as nx

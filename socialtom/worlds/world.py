@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from socialtom.errors import did_you_mean
+from socialtom.files.bounds import MAX_MAGNITUDE, Share, Size
 from socialtom.files.settings import Settings
-from socialtom.worlds.bounds import MAX_MAGNITUDE, Share, Size
+from socialtom.theory.rules import DEEP_MENUS_ONLY, Depth, Grids, Reputation, Rules, rho_grid
 from socialtom.worlds.change import Change, Evolution, Gossip, PartnerChoice, Reciprocity
 from socialtom.worlds.encounters import (
     MAX_WITNESSES,
@@ -18,7 +19,6 @@ from socialtom.worlds.encounters import (
     SpeechEncounter,
     Watching,
 )
-from socialtom.worlds.rules import DEEP_MENUS_ONLY, Depth, Grids, Reputation, Rules, rho_grid
 from socialtom.worlds.spread import Distribution, Spread, exactly
 from socialtom.worlds.ties import Name, Network
 
@@ -57,7 +57,7 @@ class World(Settings):
     steps: int = Field(100, ge=1)
     seed: int = Field(0, ge=0)
     beta: Spread = exactly(2)
-    depth: Depth = 1  # of regard within regard; see `minds.regard`
+    depth: Depth = 1  # of regard within regard; see `theory.regard`
     damping: Share = Rules().damping
     grids: Grids = Grids()
     reputation: Reputation = Reputation()

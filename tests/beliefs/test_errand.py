@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from socialtom import InputError
+from socialtom.beliefs.encounter import ErrandEpisode, Moment
+from socialtom.beliefs.errand import Errand
 from socialtom.files.settings import check
-from socialtom.minds.errand_episode import ErrandEpisode, Moment
-from socialtom.worlds.errand import Errand
 
 SPEC = {
     "map": "A a B\n# . #",

@@ -19,7 +19,7 @@ from matplotlib.colors import to_rgb
 from PIL import Image
 
 import socialtom as st
-from socialtom.views import style
+from socialtom import style
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 

@@ -7,8 +7,9 @@ from matplotlib.colors import to_rgb
 from PIL import Image
 
 import socialtom as st
+from socialtom import style
 from socialtom.studies import conduct_gaps
-from socialtom.views import style, write_report
+from socialtom.views import write_report
 from socialtom.views.explorer import limits
 
 pytestmark = [pytest.mark.browser, pytest.mark.filterwarnings("ignore::socialtom.InferenceWarning")]

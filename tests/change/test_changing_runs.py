@@ -5,7 +5,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import socialtom as st
-from socialtom.observers import blocks
+from socialtom.inference import blocks
 from socialtom.society import changes, community
 
 BUSY = {

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import socialtom as st
-from socialtom.minds.regard import Ties, pull_back, weigh
+from socialtom.theory.regard import Ties, pull_back, weigh
 
 GIFT = {"gift": {"options": [{"actor": 0, "partner": 0}, {"actor": -1, "partner": 3}]}}
 

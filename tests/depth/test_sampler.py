@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 from scipy.special import log_softmax, logsumexp, softmax
 
 import socialtom as st
-from socialtom.observers.deep.mixing import diagnose
+from socialtom.inference.deep.mixing import diagnose
 
 RHO, THETA = np.linspace(-1, 1, 5), np.array([0.0, 4.0])
 RING = {"network": {"kind": "watts_strogatz", "degree": 4}}

@@ -14,8 +14,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import socialtom as st
+from socialtom.inference import blocks, exact
 from socialtom.jobs import engine as engines
-from socialtom.observers import blocks, exact
 
 pytestmark = pytest.mark.slow
 

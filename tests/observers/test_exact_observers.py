@@ -10,7 +10,7 @@ from scipy.special import log_softmax, logsumexp, softmax
 from scipy.stats import chisquare
 
 import socialtom as st
-from socialtom.observers import blocks
+from socialtom.inference import blocks
 
 RHO, THETA = np.linspace(-1, 1, 5), np.linspace(0, 6, 3)
 COARSE = {"rho": RHO, "theta": THETA, "prior": "uniform"}

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import socialtom as st
-from socialtom.observers.summaries import describe_rho
-from socialtom.society import lessons
+from socialtom.inference.summaries import describe_rho
+from socialtom.society import training as lessons
 
 PAIR = ("p0", "p1")
 

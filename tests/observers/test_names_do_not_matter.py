@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 import socialtom as st
-from socialtom.observers import blocks, exact, tracking
-from socialtom.society import lessons
+from socialtom.inference import blocks, exact
+from socialtom.inference.tracking import observer as tracking
+from socialtom.society import training as lessons
 
 
 def alternating(n_actors, n_choices):

@@ -1,7 +1,7 @@
 import numpy as np
 
 import socialtom as st
-from socialtom.observers import evidence
+from socialtom.inference import evidence
 
 
 def test_leaping_ends_where_plain_em_does(monkeypatch):

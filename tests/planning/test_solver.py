@@ -4,8 +4,8 @@ from scipy import sparse
 
 from socialtom.errors import InferenceWarning
 from socialtom.planning import solver
+from socialtom.planning.process import Process
 from socialtom.planning.solver import evaluate, solve
-from socialtom.worlds.process import Process
 
 
 def process_of(transitions, features, discount):

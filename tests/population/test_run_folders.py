@@ -60,7 +60,7 @@ def test_run_json_is_enough_to_repeat_the_run(folder):
 
 @pytest.mark.parametrize("observer", ["nested", "cues"])
 def test_no_observer_needs_the_truth(folder, observer, monkeypatch):
-    monkeypatch.setattr("socialtom.society.lessons.PAIRS", 200)
+    monkeypatch.setattr("socialtom.society.training.PAIRS", 200)
     before = st.infer(folder, observer=observer).edges
     for path in (folder / "truth").glob("*.csv"):
         path.unlink()

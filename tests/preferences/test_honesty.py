@@ -7,8 +7,8 @@ from scipy.special import expit, softmax
 import socialtom as st
 from socialtom import InputError
 from socialtom.files.settings import check
-from socialtom.minds.speech_episode import SpeechEpisode
 from socialtom.preferences import Speech, Utterance, infer_speaker, predict_speech
+from socialtom.preferences.encounter import SpeechEpisode
 
 RHO = np.linspace(-1, 1, 21)
 # By hand, for the default speech: a claim is believed to 0.9, and followed with expit(4 * 0.8).

@@ -5,9 +5,8 @@ import pytest
 from scipy import stats
 from scipy.special import softmax
 
-from socialtom import InputError
+from socialtom import InputError, style
 from socialtom.files.settings import check
-from socialtom.minds.walking import Pursuit
 from socialtom.preferences import (
     Terrain,
     Walk,
@@ -18,9 +17,9 @@ from socialtom.preferences import (
     plot_walk,
     track_goal,
 )
-from socialtom.views import style
-from socialtom.worlds.goals import DONE, after, describe, read_goal
-from socialtom.worlds.terrain import Layout
+from socialtom.preferences.goals import DONE, after, describe, read_goal
+from socialtom.preferences.terrain import Layout
+from socialtom.preferences.walking import Pursuit
 
 CORRIDOR = Terrain(map="A . . a . . B")
 ROWS = ["A~.", ".#~", "a.B"]

@@ -7,8 +7,8 @@ import pytest
 from scipy.special import softmax
 
 from socialtom import InputError
-from socialtom.minds.scene_episode import SceneEpisode
 from socialtom.scenes import Game, Scene, Trajectory, counterfactual, infer_goal, play, tabulate
+from socialtom.scenes.encounter import SceneEpisode
 
 STEPS = {"stay": 0, "up": -4, "down": 4, "left": -1, "right": 1}
 GOALS = {"A": 0, "B": 7}

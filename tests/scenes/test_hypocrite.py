@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from socialtom.minds.choice import draw, log_policy, normalise
-from socialtom.minds.scene_episode import SceneEpisode
-from socialtom.minds.witnesses import Witnesses
 from socialtom.scenes import Scene
-from socialtom.worlds.rules import Reputation
+from socialtom.scenes.encounter import SceneEpisode
+from socialtom.theory.choice import draw, log_policy, normalise
+from socialtom.theory.rules import Reputation
+from socialtom.theory.witnesses import Witnesses
 
 RHO, THETA, BETA = np.linspace(-1, 1, 21), np.arange(9.0), 2.0
 TRUE_RHO, TRUE_THETA = 2, 6  # indices: rho = -0.8 and theta = 6

@@ -10,11 +10,11 @@ import pytest
 from scipy.special import softmax
 
 from socialtom import InputError, load_world, scenes, study
-from socialtom.minds.levels import Actor
-from socialtom.minds.scene_episode import SceneEpisode
-from socialtom.minds.social import Motive, regard_weights
+from socialtom.games.minds import Minds
 from socialtom.scenes import Game, Scene, Trajectory, infer_goal, play, tabulate
-from socialtom.worlds.levels import Minds
+from socialtom.scenes.encounter import SceneEpisode
+from socialtom.scenes.levels import Actor
+from socialtom.scenes.social import Motive, regard_weights
 
 ROUNDS, DISCOUNT, BETA, SUSPECTED_BETA = 3, 0.9, 1.5, 1.0
 SUSPECTS = [{"rho": -1}, {"rho": 1, "weight": 2}]

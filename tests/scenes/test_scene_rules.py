@@ -5,10 +5,10 @@ import pytest
 
 from socialtom import InputError
 from socialtom.files.settings import check
-from socialtom.minds.social import Motive, actor_plan
 from socialtom.scenes import Scene, Trajectory, play, tabulate
-from socialtom.worlds import scene_tables
-from socialtom.worlds.scene_tables import estimate_states
+from socialtom.scenes import tables as scene_tables
+from socialtom.scenes.social import Motive, actor_plan
+from socialtom.scenes.tables import estimate_states
 
 
 def outcomes(scene, actor, partner):

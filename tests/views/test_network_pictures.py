@@ -8,8 +8,7 @@ import pytest
 from matplotlib.colors import to_hex
 from scipy.spatial.distance import cdist, pdist
 
-from socialtom import InputError, views
-from socialtom.views import style
+from socialtom import InputError, style, views
 
 NAMES = ["<script>", "$x_1$", "=1+1", r"$\nosuch$", "_under", "007"]
 

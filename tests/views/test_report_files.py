@@ -10,7 +10,7 @@ import pytest
 
 import socialtom as st
 from socialtom import views
-from socialtom.observers.retrace import retrace, witness_views
+from socialtom.inference.retrace import retrace, witness_views
 from socialtom.views.explorer.encounters import Encounters
 
 pytestmark = pytest.mark.filterwarnings("ignore::socialtom.InferenceWarning")

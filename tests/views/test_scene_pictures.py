@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from socialtom import InputError
+from socialtom import InputError, style
 from socialtom.scenes import Scene, Trajectory, animate_scene, draw_scene, infer_goal, plot_goals
-from socialtom.views import style
-from socialtom.views.scene import tracks
+from socialtom.scenes.drawing import tracks
 
 SCENE = Scene(map="p . . . G\na o . . .", objects={"G": r"$\nosuch$"})
 SEEN = Trajectory.from_moves(SCENE, actor="R R .", partner="R R R")

@@ -1,8 +1,7 @@
 import matplotlib
 import pytest
 
-from socialtom import InputError
-from socialtom.views import style
+from socialtom import InputError, style
 
 
 @pytest.mark.parametrize(

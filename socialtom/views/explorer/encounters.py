@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from socialtom import style
 from socialtom.arrays import Ints
+from socialtom.beliefs.drawing import plot_search
+from socialtom.beliefs.encounter import ErrandEpisode, Moment
+from socialtom.beliefs.errand import Errand
 from socialtom.logs.log import Log
-from socialtom.minds.errand_episode import ErrandEpisode, Moment
-from socialtom.minds.speech_episode import SpeechEpisode
-from socialtom.views import maps, style
-from socialtom.views import scene as still
-from socialtom.views.search import plot_search
-from socialtom.worlds.errand import Errand
-from socialtom.worlds.grid import Grid
-from socialtom.worlds.scene import THINGS, Scene
+from socialtom.preferences.encounter import SpeechEpisode
+from socialtom.scenes import drawing as still
+from socialtom.scenes.scene import THINGS, Scene
+from socialtom.space import maps
+from socialtom.space.grid import Grid
 
 _WITNESSES_NAMED = 6
 _OPTIONS_LISTED = 12

@@ -11,10 +11,10 @@ import pandas as pd
 import pyarrow as pa
 
 from socialtom.arrays import Ints
+from socialtom.inference.blocks import BLOCK_CELLS
+from socialtom.inference.decisions import numbers_of
+from socialtom.inference.retrace import informed
 from socialtom.logs.log import Log
-from socialtom.observers.blocks import BLOCK_CELLS
-from socialtom.observers.decisions import numbers_of
-from socialtom.observers.retrace import informed
 
 MAX_TIES = 150_000  # with an estimate
 MAX_DETAILED = 12_000  # with a posterior, a course and encounters

@@ -12,14 +12,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from socialtom import style
 from socialtom.arrays import Floats, Ints
-from socialtom.observers.inference import Inference
+from socialtom.inference.result import Inference
+from socialtom.scenes import drawing as still
 from socialtom.studies.conduct import conduct_gaps
 from socialtom.studies.network import Network
 from socialtom.studies.structure import network_structure
-from socialtom.views import layout, style
+from socialtom.views import layout
 from socialtom.views import network as drawing
-from socialtom.views import scene as still
 from socialtom.views.explorer import summary
 from socialtom.views.explorer.payload import Payload, thousandths
 

@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
-from socialtom.observers.inference import Inference
-from socialtom.observers.retrace import Retraced, retrace, witness_views
+from socialtom.inference.result import Inference
+from socialtom.inference.retrace import Retraced, retrace, witness_views
 from socialtom.studies.network import Network
 from socialtom.views.explorer import limits
 from socialtom.views.explorer.encounters import Encounters

@@ -1,0 +1,1 @@
+"""Observers and forecasters that have no theory of mind."""

@@ -1,0 +1,168 @@
+"""The baseline without a theory of mind: regression from cues to rho, learned on other runs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from socialtom.arrays import Floats, Ints
+from socialtom.baselines.conduct import Tally
+from socialtom.errors import InputError
+from socialtom.inference.blocks import Map, Survey
+from socialtom.inference.decisions import Decisions
+from socialtom.inference.result import Inference, Replay
+from socialtom.inference.summaries import edge_table
+from socialtom.logs.log import Log
+
+FOLDS = 3
+_BINS, _QUANTILES = 5, 60  # of held-out errors, by the size of the prediction
+_CELLS = 400  # numbers held for a pair, for sizing blocks
+
+
+class TrainingRun(NamedTuple):
+    """A simulated log, and the minds that the cues should learn to read from it."""
+
+    log: Log
+    edges: pd.DataFrame  # actor, partner, rho
+    agents: pd.DataFrame  # agent, theta
+
+
+@dataclass(frozen=True)
+class _Regression:
+    """Ridge regression, boosted trees or their mean: whichever does best on held-out actors."""
+
+    models: dict[str, Any]
+    bin_edges: Floats
+    errors: Floats  # (n_bins, n_quantiles) held out and centred
+
+    @classmethod
+    def fit(cls, cues: Floats, target: Floats, actor: Ints) -> "_Regression":
+        from sklearn.ensemble import HistGradientBoostingRegressor
+        from sklearn.linear_model import RidgeCV
+        from sklearn.model_selection import GroupKFold, cross_val_predict
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import StandardScaler
+
+        models = {
+            "ridge": make_pipeline(StandardScaler(), RidgeCV(np.logspace(-2, 4, 13))),
+            "trees": HistGradientBoostingRegressor(
+                max_iter=80, max_leaf_nodes=10, max_bins=32, early_stopping=False, random_state=0
+            ),
+        }
+        held_out: dict[tuple[str, ...], Floats] = {
+            (name,): cross_val_predict(model, cues, target, groups=actor, cv=GroupKFold(FOLDS))
+            for name, model in models.items()
+        }
+        held_out[tuple(models)] = np.mean(list(held_out.values()), axis=0)
+        best = min(held_out, key=lambda names: np.mean((held_out[names] - target) ** 2))
+        bins = np.array_split(np.argsort(held_out[best], kind="stable"), min(_BINS, len(target)))
+        levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+        errors = np.array([np.quantile((target - held_out[best])[rows], levels) for rows in bins])
+        return cls(
+            {name: models[name].fit(cues, target) for name in best},
+            np.array([held_out[best][rows[0]] for rows in bins[1:]]),
+            errors - errors.mean(axis=1, keepdims=True),
+        )
+
+    def predict(self, cues: Floats) -> Floats:
+        """`(n, n_quantiles)` equally likely values, whose mean is the prediction."""
+        mean = np.mean([model.predict(cues) for model in self.models.values()], axis=0)
+        return mean[:, None] + self.errors[np.searchsorted(self.bin_edges, mean)]
+
+
+def one_thread() -> Any:
+    """Threads only slow these small fits, and would make their sums depend on the machine."""
+    import sklearn.ensemble  # noqa: F401  (its thread pool must be loaded to be limited)
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1)
+
+
+@dataclass(frozen=True, repr=False)
+class CueObserver:
+    """Predicts rho and theta from conduct. Its intervals come from its held-out errors."""
+
+    rho: Floats
+    of_rho: _Regression
+    of_theta: _Regression
+    n_pairs: int  # that it was trained on
+
+    @classmethod
+    def train(cls, runs: Sequence[TrainingRun], rho: Floats) -> "CueObserver":
+        """Learn from simulated logs whose truth is known. Never score it on one of these."""
+        of_pairs, rhos, owners, of_actors = [], [], [], []
+        thetas: list[float] = []
+        for run in runs:
+            log = run.log
+            # In the run's order and not the alphabet's, or names would decide the folds.
+            agents = dict.fromkeys([*run.agents["agent"], *run.edges["partner"], *log.agents])
+            decisions = Decisions.of(log.table(), list(agents), {})
+            names = np.array(list(agents), object)
+            tally = Tally(decisions).add()
+            of_pairs.append(tally.of_pairs())
+            of_actors.append(tally.of_actors())
+            owners.append(decisions.owner + len(thetas))
+            pairs = pd.MultiIndex.from_arrays(names[decisions.pairs.T])
+            rhos += run.edges.set_index(["actor", "partner"])["rho"][pairs].tolist()
+            actors = names[decisions.pairs[decisions.first_pair, 0]]
+            thetas += run.agents.set_index("agent")["theta"][actors].tolist()
+        if len(thetas) < FOLDS:
+            raise InputError(f"The cue observer needs at least {FOLDS} actors to learn from.")
+        with one_thread():
+            of_rho = _Regression.fit(np.vstack(of_pairs), np.array(rhos), np.concatenate(owners))
+            of_theta = _Regression.fit(
+                np.vstack(of_actors), np.array(thetas), np.arange(len(thetas))
+            )
+        return cls(rho, of_rho, of_theta, len(rhos))
+
+    def observe(self, log: Log, map: Map = map) -> Inference:
+        survey = Survey.of(log)
+        pairs: list[Ints] = [np.empty((0, 2), np.int64)]
+        n, actors = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+        posterior, theta = [np.empty((0, len(self.rho)))], [np.empty((0, _QUANTILES))]
+        with one_thread():
+            for decisions in survey.blocks(survey.n_blocks(_CELLS)):
+                tally = Tally(decisions).add()
+                pairs.append(decisions.pairs)
+                n.append(np.bincount(decisions.pair))
+                posterior.append(self._posterior(tally))
+                actors.append(decisions.pairs[decisions.first_pair, 0])
+                theta.append(self.of_theta.predict(tally.of_actors()).clip(min=0))
+        order, by_actor = np.lexsort(np.vstack(pairs).T[::-1]), np.argsort(np.concatenate(actors))
+        found, thetas = np.vstack(posterior)[order], np.vstack(theta)[by_actor]
+        names = np.array(log.agents, object)[np.concatenate(actors)[by_actor]]
+        return Inference(
+            "cues",
+            log,
+            self.rho,
+            found,
+            edge_table(
+                log.agents, np.vstack(pairs)[order], np.concatenate(n)[order], found, self.rho
+            ),
+            pd.DataFrame(
+                {"agent": names, "theta_mean": thetas.mean(axis=1), "theta_sd": thetas.std(axis=1)}
+            ),
+            (),
+            {"models": list(self.of_rho.models), "trained_on_pairs": self.n_pairs},
+            self.observe,
+            Replay(self._trace),
+        )
+
+    def _posterior(self, tally: Tally) -> Floats:
+        """Each likely value is shared between its two nearest grid points, which keeps the mean."""
+        likely = self.of_rho.predict(tally.of_pairs())
+        n_rho = len(self.rho)
+        place = np.interp(likely, self.rho, np.arange(n_rho))
+        below = np.minimum(place.astype(int), n_rho - 2)
+        cell, size = (below + n_rho * np.arange(len(likely))[:, None]).ravel(), len(likely) * n_rho
+        above = (place - below).ravel()
+        mass = np.bincount(cell, 1 - above, size) + np.bincount(cell + 1, above, size)
+        return mass.reshape(-1, n_rho) / _QUANTILES
+
+    def _trace(self, decisions: Decisions) -> Iterator[Floats]:
+        tally = Tally(decisions)
+        with one_thread():
+            for rows in [np.empty(0, np.int64), *decisions.rounds()]:
+                yield self._posterior(tally.add(rows))

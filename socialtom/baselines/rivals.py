@@ -1,0 +1,115 @@
+"""Ways to predict a choice with no theory of mind: rules of thumb, and trees trained on conduct.
+
+Each reads the menu and what came earlier in the log. Results are in the order of `Decisions`.
+"""
+
+import numpy as np
+import pandas as pd
+
+from socialtom.arrays import Bools, Floats
+from socialtom.baselines.cues import one_thread
+from socialtom.inference.decisions import Decisions
+
+MOST_TRAINING_OPTIONS = 300_000
+_FLOOR = 1e-4  # of the trees' odds, so that they never rule an option out
+
+
+class Rivals:
+    """Arrays here have a row for each option of each decision."""
+
+    def __init__(self, decisions: Decisions) -> None:
+        self._decisions, self._first = decisions, decisions.option_start[:-1]
+        self._of = np.repeat(np.arange(len(decisions)), decisions.n_options)
+        self._place = np.arange(len(self._of)) - self._first[self._of]
+        self._taken = self._first + decisions.chosen
+        self._actor, self._partner = decisions.pairs[decisions.pair].T
+        self._kindness = self._scaled(decisions.other)
+        self._repeats = self._place == self._last(decisions.chosen, self._actor)[self._of]
+        self._received = self._last_received()[self._of]
+
+    def rules(self) -> dict[str, Floats]:
+        """The log probability of each choice under each rule; ties share it equally."""
+        own, other = self._decisions.own, self._decisions.other
+        aims = {
+            "chance": np.zeros(len(own)),
+            "repetition": self._repeats * 1.0,
+            "selfishness": own,
+            "efficiency": own + other,
+            "equality": -np.abs(own - other),
+        }
+        if not np.isnan(self._received).all():
+            aims["tit_for_tat"] = -np.nan_to_num(np.abs(self._kindness - self._received))
+        return {name: self._log_share(self._best(aim)) for name, aim in aims.items()}
+
+    def trees(self, known: Bools) -> Floats:
+        """The log probability of each choice to boosted trees that learn from the `known` ones."""
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        cues, taken = self._cues(), self._place == self._decisions.chosen[self._of]
+        share = MOST_TRAINING_OPTIONS / known[self._of].sum()
+        lessons = (known & (np.random.default_rng(0).random(len(known)) < share))[self._of]
+        cues = cues[:, ~np.isnan(cues[lessons]).all(axis=0)]
+        model = HistGradientBoostingClassifier(
+            learning_rate=0.07,
+            max_leaf_nodes=int(np.clip(np.sqrt(known.sum()) / 5, 4, 24)),
+            l2_regularization=5.0,
+            early_stopping=False,
+            random_state=0,
+        )
+        with one_thread():
+            odds = model.fit(cues[lessons], taken[lessons]).predict_proba(cues)[:, 1]
+        return self._log_share(odds + _FLOOR)
+
+    def _cues(self) -> Floats:
+        """`(n_options, n_cues)`; NaN where there is no history yet."""
+        made, of = self._decisions, self._of
+        own, other, watched = made.own, made.other, made.expected.count > 0
+        columns = [self._place, self._repeats, self._received, made.expected.count[of]]
+        columns.append(np.abs(self._kindness - self._received))
+        for payoff in own, other, own + other, np.abs(own - other):
+            lead = payoff - self._each(np.add, payoff) / made.n_options[of]
+            columns += [lead, self._scaled(payoff)]
+        for trait in self._kindness, self._scaled(own):
+            shown = trait[self._taken]
+            habits = [self._mean_before(shown, key) for key in (self._actor, made.pair)]
+            habits += [self._mean_before(shown, 2 * made.pair + watched)]
+            habits += [self._last(shown, made.pair)]
+            columns += [each for habit in habits for each in (habit[of], np.abs(trait - habit[of]))]
+        taken = self._place == made.chosen[of]
+        for key in self._actor, made.pair:
+            columns.append(self._mean_before(taken, key[of] * made.n_options.max() + self._place))
+        columns.append(pd.Series(made.pair).groupby(made.pair).cumcount().to_numpy()[of])
+        return np.column_stack(columns)
+
+    def _each(self, reduction: np.ufunc, values: Floats) -> Floats:
+        return reduction.reduceat(values, self._first)[self._of]
+
+    def _scaled(self, values: Floats) -> Floats:
+        """From 0 for the lowest on a menu to 1 for the highest; 0.5 if all are alike."""
+        low, high = self._each(np.minimum, values), self._each(np.maximum, values)
+        return np.divide(values - low, high - low, out=np.full(len(low), 0.5), where=high > low)
+
+    def _best(self, aim: Floats) -> Floats:
+        return (self._scaled(aim) >= self._each(np.maximum, self._scaled(aim)) - 1e-9).astype(float)
+
+    def _log_share(self, odds: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(odds[self._taken] / np.add.reduceat(odds, self._first))
+
+    @staticmethod
+    def _last(values: np.ndarray, key: np.ndarray) -> Floats:
+        return pd.Series(values).groupby(key).shift().to_numpy(float)
+
+    @staticmethod
+    def _mean_before(values: np.ndarray, key: np.ndarray) -> Floats:
+        groups = pd.Series(values, dtype=float).groupby(key)
+        count = groups.cumcount()
+        return (groups.cumsum().groupby(key).shift() / count.where(count > 0)).to_numpy()
+
+    def _last_received(self) -> Floats:
+        """By decision, the kindness of the partner's latest choice toward the actor."""
+        ends = {"actor": self._actor, "partner": self._partner}
+        made = pd.DataFrame({"when": self._decisions.position, **ends}).sort_values("when")
+        given = made.assign(kindness=self._kindness[self._taken][made.index])
+        met = pd.merge_asof(made, given, on="when", left_by=[*ends], right_by=[*ends][::-1])
+        return met["kindness"].set_axis(made.index).sort_index().to_numpy()

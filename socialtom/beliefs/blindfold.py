@@ -1,0 +1,60 @@
+"""The blindfolded walker of figure 14.10."""
+
+import numpy as np
+
+from socialtom.beliefs.pomdp import POMDP
+from socialtom.errors import InputError
+from socialtom.space.grid import MOVES, read_map
+
+MAX_CELLS = 900
+
+
+def blindfolded(
+    map: str,
+    *,
+    goal: str = "G",
+    reward: float = 10.0,
+    cost: float = 1.0,
+    slip: float = 0.0,
+    discount: float = 0.99,
+) -> POMDP:
+    """A walker who does not know where it stands, and feels only the walls that it walks into.
+
+    States are the floor cells, named "row,column". Every move costs `cost`, and does nothing with
+    the chance `slip`, unfelt. The percepts are "nothing" and "wall". On the cell marked `goal`,
+    the action "take" pays `reward` and ends the walk; elsewhere it finds nothing, at the same cost.
+    """
+    try:
+        grid = read_map(map)
+        grid.refuse_unknown([goal], f"Use . for floor, # for a wall and {goal} for the goal.")
+    except ValueError as error:
+        raise InputError(f"map: {error}") from None
+    if goal in (".", "#") or not grid.find(goal):
+        raise InputError(f'goal: the map has no cell marked "{goal}".')
+    if not 0 <= slip < 1:
+        raise InputError(f"slip: must be at least 0 and below 1; got {slip}.")
+    floor = np.flatnonzero(grid.symbols != "#")
+    if floor.size > MAX_CELLS:
+        raise InputError(f"map: {floor.size:,} cells of floor pass the limit of {MAX_CELLS}.")
+
+    actions = (*MOVES[1:], "take")
+    order = [1, 2, 3, 4, 0]  # taking stays in place
+    near, target = grid.neighbours[floor][:, order], grid.moves_among(floor)[:, order]
+    state, action = np.indices(near.shape)
+    transitions = np.zeros((*near.shape, floor.size))
+    transitions[state, action, state] = slip
+    transitions[state, action, target] += 1 - slip
+    observations = np.stack([near >= 0, near < 0], axis=-1).astype(float)[:, :, None]
+    rewards = np.full(near.shape, -cost, dtype=float)
+    at_goal = grid.symbols.ravel()[floor] == goal
+    transitions[at_goal, -1] = 0.0
+    rewards[at_goal, -1] += reward
+    return POMDP(
+        states=["{},{}".format(*grid.cell(number)) for number in floor.tolist()],
+        actions=actions,
+        percepts=("nothing", "wall"),
+        transitions=transitions,
+        observations=np.broadcast_to(observations, (*transitions.shape, 2)),
+        rewards=rewards,
+        discount=discount,
+    )

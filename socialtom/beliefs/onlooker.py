@@ -1,0 +1,246 @@
+"""What an agent wanted, what it believed and what is where, from one walk (14.25 and 14.4.1).
+
+    p(mind, world, rewards, cost | walk) ~ p(walk | mind, world, rewards, cost)
+                                           p(mind) p(world) p(rewards) p(cost)
+
+A mind is an initial belief about the world. An onlooker who knows the world infers desires and
+beliefs; one who knows the desires learns what is where. Both are this one sum, which is exact.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from socialtom.arrays import Floats
+from socialtom.beliefs.filtering import Policies, Threads, follow
+from socialtom.beliefs.pomdp import Belief, check_rationality, distribution, position
+from socialtom.beliefs.search import Search, Steps
+from socialtom.beliefs.tables import DOUBT, SearchTables
+from socialtom.errors import InputError
+from socialtom.files.bounds import MAX_MAGNITUDE
+from socialtom.planning.belief_plan import BeliefPlan, Method
+from socialtom.theory.choice import log_total, normalise
+from socialtom.theory.priors import Finite, Prior, read_prior
+
+MAX_HYPOTHESES = 20_000_000
+
+
+@dataclass(frozen=True)
+class Knows:
+    """The mind of an agent who knows the true world from the start, whichever that is.
+
+    With `about`, a function of a world's name, the agent knows only its value, and finds all the
+    worlds that share that value equally likely.
+    """
+
+    about: Callable[[str], Hashable] = str
+
+
+def belief_grid(search: Search, steps: int, doubt: float = 0.0) -> dict[str, Floats]:
+    """Every belief whose probabilities are multiples of `1 / steps`, named as in "1:0:5".
+
+    Each is mixed with a share `doubt` of the uniform belief.
+    """
+    n_worlds = len(search.worlds)
+    if not isinstance(steps, int | np.integer) or steps < 1 or not 0 <= doubt <= 1:
+        raise InputError("belief_grid: steps must be a whole number from 1, and doubt from 0 to 1.")
+    if (count := math.comb(steps + n_worlds - 1, steps)) > 100_000:
+        raise InputError(f"belief_grid: {count:,} beliefs pass the limit of 100,000.")
+    grid = {}
+    for draws in itertools.combinations_with_replacement(range(n_worlds), steps):
+        counts = np.bincount(draws, minlength=n_worlds)
+        grid[":".join(map(str, counts))] = (1 - doubt) * counts / steps + doubt / n_worlds
+    return grid
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What an onlooker concludes from a walk."""
+
+    log_prob: Floats  # (n_minds, n_worlds, n_desires) the joint posterior
+    log_evidence: float  # of the walk, under the prior
+    mind_names: tuple[str, ...]
+    world_names: tuple[str, ...]
+    things: tuple[str, ...]
+    desires: Floats  # (n_desires, n_things + 1) each thing's reward, then the cost's multiplier
+    initial_beliefs: Floats  # (n_minds, n_worlds, n_worlds) [mind, true world, believed world]
+
+    @property
+    def joint(self) -> pd.DataFrame:
+        """The probability of each mind (rows) with each true world (columns)."""
+        return pd.DataFrame(self._joint(), self.mind_names, self.world_names)
+
+    @property
+    def minds(self) -> pd.Series:
+        """The probability that the agent began with each of the initial beliefs."""
+        return pd.Series(self._joint().sum(axis=1), self.mind_names, name="probability")
+
+    @property
+    def worlds(self) -> pd.Series:
+        """The probability that each world is the true one."""
+        return pd.Series(self._joint().sum(axis=0), self.world_names, name="probability")
+
+    @property
+    def belief(self) -> pd.Series:
+        """The posterior mean of what the agent believed before it saw anything."""
+        mean = np.einsum("mw,mwb->b", self._joint(), self.initial_beliefs)
+        return pd.Series(mean, self.world_names, name="belief")
+
+    @property
+    def rewards(self) -> pd.Series:
+        """The posterior mean of each thing's reward."""
+        return pd.Series(self._desire() @ self.desires[:, :-1], self.things, name="reward")
+
+    @property
+    def cost(self) -> float:
+        """The posterior mean of the number that multiplies the agent's costs."""
+        return float(self._desire() @ self.desires[:, -1])
+
+    def marginal(self, thing: str) -> pd.Series:
+        """The probability of each candidate reward of `thing`."""
+        values = self.desires[:, position(thing, self.things, "thing")]
+        return pd.Series(self._desire(), name="probability").groupby(values).sum()
+
+    def _joint(self) -> Floats:
+        return np.exp(self.log_prob).sum(axis=2)
+
+    def _desire(self) -> Floats:
+        return np.exp(self.log_prob).sum(axis=(0, 1))
+
+    def _tables(self) -> list[pd.DataFrame]:
+        worlds = pd.DataFrame({"is true": self.worlds, "was believed": self.belief})
+        return [self.rewards.to_frame().round(3), worlds.round(3)]
+
+    def __repr__(self) -> str:
+        return "\n\n".join(table.to_string(max_rows=30) for table in self._tables())
+
+    def _repr_html_(self) -> str:
+        return "".join(table.to_html(max_rows=30) for table in self._tables())
+
+
+class Onlooker:
+    """Watches walks through one `Search`, which it solves once for every hypothesis.
+
+    `rewards` gives each thing that can be taken a known reward, a list of equally likely ones, or
+    `{reward: prior weight}`. `cost` multiplies the search's costs, and takes the same forms.
+    `beliefs` names the initial beliefs that the agent might hold: each is weights over the worlds,
+    one world's name, or `Knows()`. By default the agent finds all worlds equally likely.
+    `belief_prior` weighs those names. `beta` is the agent's rationality. `method` and `points` are
+    as in `POMDP.solve`.
+    """
+
+    def __init__(
+        self,
+        search: Search,
+        *,
+        rewards: Mapping[str, Prior],
+        beliefs: Mapping[str, Belief | Knows] | None = None,
+        belief_prior: Belief = None,
+        cost: Prior = 1.0,
+        beta: float = 2.0,
+        method: Method = "auto",
+        points: int | None = None,
+    ) -> None:
+        self.search, self.beta = search, check_rationality(beta)
+        beliefs = {"unsure": None} if beliefs is None else beliefs
+        if not isinstance(beliefs, Mapping) or not beliefs:
+            raise InputError('beliefs: give at least one, by name, as in {"unsure": None}.')
+        self._minds, self._worlds = tuple(beliefs), tuple(search.worlds)
+        self._mind_prior = distribution(belief_prior, self._minds, "belief_prior")
+
+        for thing in rewards:
+            position(thing, search.things, "rewards")
+        if missing := [thing for thing in search.things if thing not in rewards]:
+            raise InputError(f'rewards: "{missing[0]}" needs a reward, or a list of candidates.')
+        axes = [_candidates(rewards[thing], f'rewards["{thing}"]') for thing in search.things]
+        axes.append(_candidates(cost, "cost", least=0))
+        n_desires, n_worlds = math.prod(axis.values.size for axis in axes), len(self._worlds)
+        size = len(beliefs) * n_worlds * max(n_desires, n_worlds * len(search.starts))
+        if size > MAX_HYPOTHESES:
+            raise InputError(
+                f"{len(beliefs):,} beliefs, {n_worlds:,} worlds and {n_desires:,} desires pass "
+                f"the limit of {MAX_HYPOTHESES:,} hypotheses. Use fewer of any of them."
+            )
+        self._desires = _product([axis.values for axis in axes])
+        self._desire_prior = np.log(_product([axis.probabilities for axis in axes])).sum(axis=1)
+        self._beliefs = np.stack([self._believed(name, mind) for name, mind in beliefs.items()])
+
+        self._tables = SearchTables(search)
+        places = self._tables.entrance(np.arange(len(search.starts)))
+        starts = self._tables.beliefs_at(places[:, None, None], self._beliefs)
+        weights = self._desires * np.append(np.ones(len(search.things)), -1.0)
+        # Evidence that can be wrong never settles a question, so beliefs would not close.
+        method = "points" if method == "auto" and search.mistake > 0 else method
+        self._policies = Policies(
+            BeliefPlan(self._tables.hidden, starts, weights, method, points), 0
+        )
+
+    def _believed(self, name: str, mind: Belief | Knows) -> Floats:
+        """`[true world, believed world]` for one mind."""
+        if isinstance(mind, Knows):
+            known = [mind.about(world) for world in self._worlds]
+            alike = np.array([[one == other for other in known] for one in known], dtype=float)
+            return alike / alike.sum(axis=1, keepdims=True)
+        belief = np.maximum(distribution(mind, self._worlds, f'beliefs["{name}"]'), DOUBT)
+        return np.tile(belief / belief.sum(), (len(belief), 1))
+
+    @property
+    def exact(self) -> bool:
+        """Whether the agent's values were solved exactly, and not by the point-based solver."""
+        return self._policies.plan.exact
+
+    def watch(self, walk: Steps, world: Belief = None, *, beta: float | None = None) -> Reading:
+        """The posterior after `walk`: moves, as in "up left stay take", or the cells visited.
+
+        `world` is the true world's name if the onlooker knows it, or prior weights over the
+        worlds, by default equal. Another `beta` needs no new solving. The onlooker sees cells, not
+        attempts: a pause may be a stay, a bump into a wall, or a grab at nothing.
+        """
+        beta = self.beta if beta is None else check_rationality(beta)
+        if beta != self._policies.beta:
+            self._policies = Policies(self._policies.plan, beta)
+        cells, took = self.search.trace(walk)
+        tables, start = self._tables, self.search.starts.index(cells[0])
+        prior = np.outer(self._mind_prior, distribution(world, self._worlds, "world")).ravel()
+        origin = np.flatnonzero(prior)
+        threads = Threads(
+            origin,
+            tables.state(tables.entrance(start), origin % len(self._worlds)),
+            self._policies.plan.starts[start * prior.size + origin],
+            np.log(prior[origin])[:, None] + self._desire_prior,
+        )
+        seen = [tables.number[cell] for cell in cells] + [tables.finished] * took
+        steps = follow(self._policies, threads, tables.place, seen)
+        for step in range(len(seen)):
+            if (after := next(steps, None)) is None:
+                what = "taking something" if step == len(cells) else f"being at {cells[step]}"
+                raise InputError(
+                    f"walk: no hypothesis explains {what} at step {step}. Allow more worlds, "
+                    "rewards or beliefs, or a finite beta."
+                )
+            threads = after
+        log_joint = threads.log_likelihood(prior.size).reshape(*self._beliefs.shape[:2], -1)
+        return Reading(
+            normalise(log_joint, axis=None),
+            log_total(log_joint, axis=None).item(),
+            self._minds,
+            self._worlds,
+            self.search.things,
+            self._desires,
+            self._beliefs,
+        )
+
+
+def _candidates(given: Prior, place: str, least: float = -MAX_MAGNITUDE) -> Finite:
+    prior = read_prior(place, given, least=least, most=MAX_MAGNITUDE)
+    if not isinstance(prior, Finite):
+        raise InputError(f"{place}: every candidate is planned for, so give a list of them.")
+    return prior
+
+
+def _product(axes: Sequence[Floats]) -> Floats:
+    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))

@@ -1,0 +1,1 @@
+"""What two-agent games share: joint tables, types of mind and best responses."""

@@ -1,0 +1,1 @@
+"""A log in, a posterior out. Nothing here can import a world."""

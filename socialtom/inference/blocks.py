@@ -1,0 +1,117 @@
+"""A log of any length, cut by actor into blocks that each fit in memory.
+
+Actors are independent given the prior, so blocks can be read in any order and anywhere. They depend
+on the log alone, and so no result depends on the number of workers.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from socialtom.arrays import Floats, Ints
+from socialtom.errors import InputError
+from socialtom.inference.decisions import Decisions, numbers_of, starts
+from socialtom.logs.log import SCHEMA, Log
+
+BLOCK_ROWS = 60_000
+BLOCK_CELLS = 8_000_000  # pairs times grid points
+MAX_ACTOR_CELLS = 100_000_000
+MAX_BLOCKS = 200  # each is an open file; past this many, blocks grow
+_ROUNDING = 1e-10  # a gap below this share of the larger payoffs is a tie
+
+# The built-in `map`, or an engine's: results in order, items taken only as they are needed.
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What one pass over a log finds."""
+
+    log: Log
+    n_decisions: int
+    n_partners: Ints  # (n_agents,)
+    actors: Ints  # shuffled from their order of appearance, so that names play no part in a sample
+    stake: float  # the geometric mean, over decisions, of the widest gap between two payoffs
+    watched: bool  # whether any actor ever had an audience
+    most_options: int
+
+    @classmethod
+    def of(cls, log: Log) -> "Survey":
+        names = pa.array(log.agents, pa.string())
+        pairs = np.empty(0, np.int64)
+        n_decisions = n_staked = most_options = 0
+        log_stakes, watched = 0.0, False
+        for chunk in log.chunks():
+            n_decisions += len(chunk)
+            actor, partner = (numbers_of(chunk[role], names) for role in ("actor", "partner"))
+            pairs = pc.unique(np.append(pairs, actor * len(names) + partner)).to_numpy()
+            payoffs = [chunk[f"{role}_payoff"].combine_chunks() for role in ("actor", "partner")]
+            n_options = payoffs[0].value_lengths().to_numpy()
+            most_options = max(most_options, int(n_options.max()))
+            flat = np.array([lists.flatten().to_numpy() for lists in payoffs])
+            first = starts(n_options)
+            stakes = np.maximum(*(gap(each, first) for each in flat))
+            sizes = np.maximum.reduceat(np.abs(flat).max(axis=0), first[:-1])
+            stakes = stakes[stakes > _ROUNDING * np.quantile(sizes, 0.9, method="lower")]
+            log_stakes += np.log(stakes).sum()
+            n_staked += len(stakes)
+            for column in ("witnesses", "suspected"):
+                watched = watched or len(chunk[column].combine_chunks().flatten()) > 0
+        owners = pairs // max(len(names), 1)
+        n_partners = np.bincount(owners, minlength=len(names))
+        actors = np.random.default_rng(0).permutation(pc.unique(owners).to_numpy().copy())
+        stake = float(np.exp(log_stakes / max(n_staked, 1)))
+        return cls(log, n_decisions, n_partners, actors, stake, watched, most_options)
+
+    @property
+    def n_pairs(self) -> int:
+        return int(self.n_partners.sum())
+
+    def n_blocks(self, cells: int) -> int:
+        """How many blocks it takes when each pair needs `cells` numbers."""
+        busiest = int(self.n_partners.max(initial=0))
+        if busiest * cells > MAX_ACTOR_CELLS or self.n_pairs * cells > MAX_ACTOR_CELLS * MAX_BLOCKS:
+            raise InputError(
+                f"{self.log.name}: {self.n_pairs:,} pairs, {busiest:,} of them of one actor, times "
+                f"{cells:,} grid points is past the limit of {MAX_ACTOR_CELLS:,} for an actor or "
+                f"{MAX_ACTOR_CELLS * MAX_BLOCKS:,} in all. Use coarser grids, or give beta."
+            )
+        needed = max(self.n_decisions / BLOCK_ROWS, self.n_pairs * cells / BLOCK_CELLS)
+        return min(int(np.ceil(needed)), len(self.actors), MAX_BLOCKS)
+
+    def blocks(self, n_blocks: int, grids: Sequence[Floats] = ()) -> Iterator[Decisions]:
+        """The shuffled actors are dealt to the blocks, so that each is a fair sample of them."""
+        log = self.log
+        for table in [log.table()] if n_blocks == 1 else self._spilled(n_blocks):
+            yield Decisions.of(table, log.agents, log.episodes, grids)
+
+    def _spilled(self, n_blocks: int) -> Iterator[pa.Table]:
+        names = pa.array(self.log.agents, pa.string())
+        dealt = np.zeros(len(names), np.int64)
+        dealt[self.actors] = np.arange(len(self.actors)) % max(n_blocks, 1)
+        with TemporaryDirectory(prefix="socialtom-") as folder:
+            paths = [str(Path(folder, str(number))) for number in range(n_blocks)]
+            with ExitStack() as files:
+                writers = [files.enter_context(pa.ipc.new_stream(path, SCHEMA)) for path in paths]
+                for chunk in self.log.chunks():
+                    block = dealt[numbers_of(chunk["actor"], names)]
+                    ordered = chunk.take(np.argsort(block, kind="stable"))
+                    first = starts(np.bincount(block, minlength=n_blocks))
+                    for number, writer in enumerate(writers):
+                        writer.write_table(ordered[first[number] : first[number + 1]])
+            for path in paths:
+                with pa.OSFile(path) as file:
+                    yield pa.ipc.open_stream(file).read_all()
+
+
+def gap(payoffs: Floats, option_start: Ints) -> Floats:
+    """The highest less the lowest payoff of each decision."""
+    first = option_start[:-1]
+    return np.maximum.reduceat(payoffs, first) - np.minimum.reduceat(payoffs, first)

@@ -1,0 +1,179 @@
+"""The decisions of some actors, as the flat arrays that kernels read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from socialtom.arrays import Floats, Ints
+from socialtom.errors import InputError
+from socialtom.theory.encounter import Episode
+from socialtom.theory.reputation import Audiences
+from socialtom.theory.values import ValueTables
+
+
+def starts(lengths: np.ndarray) -> Ints:
+    """`(n + 1,)` where each of n runs begins, and where the last ends."""
+    return np.append(0, np.cumsum(lengths, dtype=np.int64))
+
+
+def numbers_of(cells: pa.Array | pa.ChunkedArray, names: pa.Array) -> Ints:
+    return pc.index_in(cells, names).to_numpy(zero_copy_only=False).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class People:
+    """Some agents for each decision: those of decision i are `who[start[i] : start[i + 1]]`."""
+
+    start: Ints
+    who: Ints
+
+    @classmethod
+    def of(cls, names: pa.Array, *columns: pa.ListArray) -> People:
+        """Everyone who is listed in any of `columns`, once."""
+        row = np.concatenate([lists.value_parent_indices().to_numpy() for lists in columns])
+        who = np.concatenate([numbers_of(lists.flatten(), names) for lists in columns])
+        if len(who) > len(columns[0].flatten()):
+            row, who = np.divmod(np.unique(row * len(names) + who), len(names))
+        return cls(starts(np.bincount(row, minlength=len(columns[0]))), who)
+
+    @property
+    def count(self) -> Ints:
+        return np.diff(self.start)
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """Sorted by actor, and then in the order of the log. Agents are numbered by `Log.agents`."""
+
+    n_agents: int
+    position: Ints  # (n,) of each decision in the table that it came from
+    pairs: Ints  # (n_pairs, 2) actor and partner, sorted
+    pair: Ints  # (n,) each decision's row of `pairs`
+    step: Ints
+    chosen: Ints
+    option_start: Ints  # (n + 1,) into `own` and `other`
+    own: Floats
+    other: Floats
+    expected: People  # who, to the actor, might be looking
+    chance: Floats  # of each of those
+    informed: People  # who saw it or was told
+    planned_row: Ints  # (n,) see `ValueTables`
+    planned: dict[bytes, Floats]  # by grid of rho
+
+    @classmethod
+    def of(
+        cls,
+        table: pa.Table,
+        agents: Sequence[str],
+        episodes: Mapping[str, Episode],
+        grids: Sequence[Floats] = (),
+    ) -> Decisions:
+        """The rows of a log. Moves in episodes are planned on each of the `grids` of rho."""
+        names = pa.array(agents, pa.string())
+        actor = numbers_of(table["actor"], names)
+        position = np.argsort(actor, kind="stable")
+        log = {name: table[name].combine_chunks().take(position) for name in table.column_names}
+        key = actor[position] * len(names) + numbers_of(log["partner"], names)
+        keys, pair = np.unique(key, return_inverse=True)
+        unsure = log["suspected"].is_valid()
+        expected = People.of(names, pc.if_else(unsure, log["suspected"], log["witnesses"]))
+        chance = np.ones(len(expected.who))
+        doubted = np.repeat(unsure.to_numpy(zero_copy_only=False), expected.count)
+        chance[doubted] = log["chances"].flatten().to_numpy()
+        planned_row, planned = _plan(log["scene"], log["state"], episodes, grids)
+        return cls(
+            len(names),
+            position,
+            np.column_stack(np.divmod(keys, len(names))),
+            pair,
+            log["step"].to_numpy().astype(np.int64),
+            log["chosen"].to_numpy().astype(np.int64),
+            starts(log["actor_payoff"].value_lengths().to_numpy()),
+            log["actor_payoff"].flatten().to_numpy().copy(),
+            log["partner_payoff"].flatten().to_numpy().copy(),
+            expected,
+            chance,
+            People.of(names, log["witnesses"], log["hearers"]),
+            planned_row,
+            planned,
+        )
+
+    def __len__(self) -> int:
+        return len(self.pair)
+
+    @cached_property
+    def first_pair(self) -> Ints:
+        """`(n_actors,)` where each actor's pairs begin."""
+        return np.flatnonzero(np.diff(self.pairs[:, 0], prepend=-1))
+
+    @cached_property
+    def owner(self) -> Ints:
+        """`(n_pairs,)` the actor of each pair, counting only these actors."""
+        return np.cumsum(np.diff(self.pairs[:, 0], prepend=-1) > 0) - 1
+
+    @property
+    def n_options(self) -> Ints:
+        return np.diff(self.option_start)
+
+    def rounds(self) -> list[Ints]:
+        """Every actor's first decision, then every actor's second, and so on."""
+        actor = self.owner[self.pair]
+        rank = np.arange(len(self)) - starts(np.bincount(actor))[actor]
+        return np.split(np.argsort(rank, kind="stable"), np.cumsum(np.bincount(rank))[:-1])
+
+    def values(self, rho: Floats) -> ValueTables:
+        planned = self.planned[rho.tobytes()] if self.planned else np.empty((0, 0, 0))
+        most = int(self.n_options.max())
+        return ValueTables(
+            rho, self.option_start, self.own, self.other, self.planned_row, planned, most
+        )
+
+    def audiences(self, by_pair: bool) -> Audiences:
+        """Number the witnesses' beliefs: one per pair or, if they judge character, per actor."""
+        subject = (self.pair if by_pair else self.owner[self.pair]) * self.n_agents
+        groups = (self.expected, self.informed)
+        keys = np.concatenate([np.repeat(subject, one.count) + one.who for one in groups])
+        numbered = pc.dictionary_encode(keys)
+        belief = numbered.indices.to_numpy().astype(np.int64)
+        expected, informed = np.split(belief + 1, [len(self.expected.who)])
+        return Audiences(
+            self.step,
+            self.chosen,
+            self.expected.start,
+            expected,
+            self.chance,
+            self.informed.start,
+            informed,
+            len(numbered.dictionary) + 1,
+        )
+
+
+def _plan(
+    scene: pa.Array, state: pa.Array, episodes: Mapping[str, Episode], grids: Sequence[Floats]
+) -> tuple[Ints, dict[bytes, Floats]]:
+    """The values of each distinct state, and each decision's row among them."""
+    row = np.full(len(scene), -1)
+    moves = np.flatnonzero(scene.is_valid().to_numpy(zero_copy_only=False))
+    if not len(moves) or not grids:
+        return row, {}
+    known: dict[tuple[str, tuple[int, ...]], int] = {}
+    met = zip(scene.take(moves).to_pylist(), state.take(moves).to_pylist(), strict=True)
+    row[moves] = [known.setdefault((name, tuple(at)), len(known)) for name, at in met]
+    names = dict.fromkeys(name for name, _ in known)
+    for name in names.keys() - episodes.keys():
+        raise InputError(f'the log has moves in "{name}", which is not in its world.')
+    most = max(len(episodes[name].options) for name in names)
+    planned = {}
+    for key, rho in {rho.tobytes(): rho for rho in grids}.items():
+        planned[key] = np.zeros((len(known), most, len(rho)))
+        for name in names:
+            rows = {at: number for (of, at), number in known.items() if of == name}
+            values = episodes[name].values(list(rows), rho)
+            planned[key][list(rows.values()), : values.shape[1]] = values
+    return row, planned

@@ -1,0 +1,207 @@
+"""One Markov chain over networks, and the two ways in which it moves.
+
+A small network jumps between points of the grid of rho, with hotter copies to carry it between
+modes (parallel tempering). In a larger one that is too slow, as one rho bears on the choices of all
+its neighbours. There every rho glides at once over the grid's cells, by Hamiltonian Monte Carlo
+(Neal 2011). After either move, each actor's theta takes Metropolis steps on its grid.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from socialtom.arrays import Floats, Ints
+from socialtom.compiled import kernel
+from socialtom.inference.deep.density import Choices, Target, log_density, log_likelihoods
+from socialtom.theory.regard import weigh
+
+COPIES = 6
+_ACCEPTED = 0.75  # the share of glides to accept, which sets the stride
+_NONE = np.empty(0)
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Row 0 of `points` and of `theta` is the chain itself; any others are its hotter copies."""
+
+    points: Floats
+    theta: Ints  # (n_copies, n_actors) places on the grid
+    stride: float = 0.1
+
+
+class Draws(NamedTuple):
+    points: Floats  # (n_draws, n_pairs + n_unknown_betas)
+    theta: Ints
+    log_likelihood: Floats  # (n_draws,)
+    spread: Floats  # a scale for each coordinate, learned from these draws
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A stretch of sampling, alike for every chain."""
+
+    choices: Choices
+    target: Target
+    low: Floats  # the bounds of each coordinate of a point
+    high: Floats
+    theta: Floats
+    log_theta: Floats
+    spread: Floats
+    n_draws: int
+    n_steps: int  # jumps, or steps of a glide, to a draw
+    adapts: bool
+
+    def run(self, job: tuple[Chain, np.random.SeedSequence]) -> tuple[Chain, Draws]:
+        chain, rng = job[0], np.random.default_rng(job[1])
+        chain = replace(chain, points=chain.points.copy(), theta=chain.theta.copy())
+        with np.errstate(all="ignore"):  # a move that overflows is rejected
+            return self._jump(chain, rng) if len(chain.points) > 1 else self._glide(chain, rng)
+
+    def _jump(self, chain: Chain, rng: np.random.Generator) -> tuple[Chain, Draws]:
+        points, theta, draws = chain.points, chain.theta, self._blank(chain)
+        per_pair = len(self.choices.pair) / len(self.choices.ties.partner)
+        heats = self.target.heat * np.geomspace(1, 0.5 / (1 + per_pair), COPIES)
+        targets, fits = [self.target._replace(heat=heat) for heat in heats], np.empty(COPIES)
+        for draw in range(self.n_draws):
+            noise = rng.random((COPIES, self.n_steps, points.shape[1] + 3))
+            for k, target in enumerate(targets):
+                fits[k] = _jumps(self.choices, target, points[k], self.theta[theta[k]], noise[k])
+                fits[k] += self._step_theta(points[k], theta[k], target.heat, rng)
+            for k in range(draw % 2, COPIES - 1, 2):
+                if rng.exponential() > (heats[k] - heats[k + 1]) * (fits[k] - fits[k + 1]):
+                    for held in (points, theta, fits):
+                        held[[k, k + 1]] = held[[k + 1, k]]
+            draws.points[draw], draws.theta[draw] = points[0], theta[0]
+            draws.log_likelihood[draw] = fits[0]
+        return chain, draws
+
+    def _glide(self, chain: Chain, rng: np.random.Generator) -> tuple[Chain, Draws]:
+        """Coordinates are logits of their place between the bounds, and so have none."""
+        point, theta, stride = chain.points[0], chain.theta[0], chain.stride
+        draws, bounds = self._blank(chain), (self.low, self.high)
+        free = np.log((point - self.low) / (self.high - point)).clip(-30, 30)
+        path, forces = np.empty_like(draws.points), np.zeros(len(point))
+        for draw in range(self.n_draws):
+            strides = self.spread * stride * rng.uniform(0.6, 1.2)
+            speed, ended, force = rng.standard_normal(len(free)), free.copy(), np.empty(len(free))
+            moved, minds = point.copy(), self.theta[theta]
+            error, before, after = _leapfrog(
+                self.choices, self.target, minds, *bounds, strides, self.n_steps,
+                ended, speed, moved, force,
+            )  # fmt: skip
+            chance = float(np.nan_to_num(np.exp(min(-error, 0.0))))
+            if rng.random() < chance:
+                free, point[:], before = ended, moved, after
+            if self.adapts:
+                stride *= np.exp((chance - _ACCEPTED) * 2 / (draw + 2) ** 0.6)
+            before += self._step_theta(point, theta, self.target.heat, rng)
+            draws.points[draw], draws.theta[draw], draws.log_likelihood[draw] = point, theta, before
+            path[draw] = free
+            forces += force**2
+        # For a normal density both factors give its scale, and their errors pull opposite ways.
+        variance = (path.var(axis=0) * self.n_draws + 3 * self.spread**2) / (self.n_draws + 2)
+        stiffness = (forces + 3 / self.spread**2) / (self.n_draws + 3)
+        return replace(chain, stride=stride), draws._replace(spread=(variance / stiffness) ** 0.25)
+
+    def _step_theta(
+        self, point: Floats, theta: Ints, heat: float, rng: np.random.Generator
+    ) -> float:
+        """Offer each actor a neighbouring theta or any other. Return the gain in log likelihood."""
+        choices, size = self.choices, len(self.theta)
+        if size == 1 or not choices.gains.size:
+            return 0.0
+        rho, doubling = np.split(point, [len(choices.ties.partner)])
+        own, other, _ = weigh(choices.ties, rho, choices.terms, choices.damping)
+        now = before = log_likelihoods(choices, own, other, self.theta[theta], doubling, _NONE)[0]
+        sideways, anywhere = rng.integers([[2], [size]], size=(2, len(theta)))
+        for far in (False, True):
+            offered = anywhere if far else (theta + 2 * sideways - 1).clip(0, size - 1)
+            then = log_likelihoods(choices, own, other, self.theta[offered], doubling, _NONE)[0]
+            gain = heat * (then - now) + self.log_theta[offered] - self.log_theta[theta]
+            taken = rng.exponential(size=len(theta)) > -gain
+            theta[taken], now = offered[taken], np.where(taken, then, now)
+        return (now - before).sum()
+
+    def _blank(self, chain: Chain) -> Draws:
+        points = np.empty((self.n_draws, chain.points.shape[1]))
+        theta = np.empty((self.n_draws, chain.theta.shape[1]), np.int16)
+        return Draws(points, theta, np.empty(self.n_draws), self.spread)
+
+
+@kernel
+def _jumps(choices: Choices, target: Target, point: Floats, theta: Floats, noise: Floats) -> float:
+    """A Metropolis jump for each row of uniform `noise`. Returns the last log likelihood.
+
+    A jump moves one coordinate, or each with some chance, by steps of a random size.
+    """
+    size, n_pairs, grid = len(point), len(choices.ties.partner), target.rho
+    fit, prior = log_density(choices, target, point, theta, point[:0])
+    offered = np.empty(size)
+    for row in noise:
+        alone, reach, inside = int(2 * size * row[size]), row[size + 1] ** 3, True
+        chance = (alone + 1 - size) / size
+        for k in range(size):
+            offered[k] = point[k]
+            if k == alone or row[k] < chance:
+                shift = 2 * (row[k] if k == alone else row[k] / chance) - 1
+                if k < n_pairs:
+                    steps = np.sign(shift) * np.ceil(abs(shift) * reach * len(grid))
+                    place = round((point[k] - grid[0]) / (grid[1] - grid[0]) + steps)
+                    inside &= 0 <= place < len(grid)
+                    offered[k] = grid[place % len(grid)]
+                else:
+                    offered[k] += shift * (0.1 + 4 * reach)
+                    inside &= target.doublings[0] <= offered[k] <= target.doublings[-1]
+        if inside:
+            new_fit, new_prior = log_density(choices, target, offered, theta, point[:0])
+            if np.log(row[size + 2]) < target.heat * (new_fit - fit) + new_prior - prior:
+                fit, prior = new_fit, new_prior
+                for k in range(size):
+                    point[k] = offered[k]
+    return fit
+
+
+@kernel
+def _leapfrog(
+    choices: Choices,
+    target: Target,
+    theta: Floats,
+    low: Floats,
+    high: Floats,
+    strides: Floats,
+    n_steps: int,
+    free: Floats,
+    speed: Floats,
+    point: Floats,
+    first_force: Floats,
+) -> tuple[float, float, float]:
+    """Move `free`, `speed` and `point`. Returns the rise in energy, and the first and last fit."""
+    size = len(free)
+    share, slope = np.empty(size), np.empty(size)
+    error = first_fit = fit = 0.0
+    for step in range(n_steps + 1):
+        for k in range(size):
+            share[k] = 1 / (1 + np.exp(-free[k]))
+            point[k] = low[k] + (high[k] - low[k]) * share[k]
+        fit, prior = log_density(choices, target, point, theta, slope)
+        at_end = step == 0 or step == n_steps
+        energy = -target.heat * fit - prior
+        for k in range(size):
+            stretch = share[k] * (1 - share[k])
+            force = slope[k] * (high[k] - low[k]) * stretch + 1 - 2 * share[k]
+            if step == 0:
+                first_force[k] = force
+                energy += speed[k] ** 2 / 2 - np.log(stretch)
+            speed[k] += strides[k] * force * (0.5 if at_end else 1.0)
+            if step == n_steps:
+                energy += speed[k] ** 2 / 2 - np.log(stretch)
+            else:
+                free[k] += strides[k] * speed[k]
+        if not np.isfinite(energy):
+            return np.inf, first_fit if step else fit, fit
+        if step == 0:
+            error, first_fit = -energy, fit
+        elif step == n_steps:
+            error += energy
+    return error, first_fit, fit

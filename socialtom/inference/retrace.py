@@ -1,0 +1,120 @@
+"""For all pairs at once, what `Inference.course`, `until` and `seen_by` give one at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from socialtom.arrays import Floats, Ints
+from socialtom.errors import InputError
+from socialtom.inference.decisions import Decisions, People, numbers_of, starts
+from socialtom.inference.result import Inference
+from socialtom.inference.summaries import describe_rho, moments
+
+_INTERVAL = ["rho_mean", "rho_low", "rho_high"]
+
+
+@dataclass(frozen=True)
+class Retraced:
+    """How posteriors grew, under the prior of the whole log. `edge` is a row of `Inference.edges`.
+
+    `encounters` has a row for each, by edge and then in order: its rows `start:stop` of
+    `decisions`, the pair's `n` choices so far, its mean `before`, and its mean and interval after.
+    """
+
+    decisions: pa.Table
+    prior: pd.DataFrame  # edge, rho_mean, rho_low, rho_high
+    encounters: pd.DataFrame  # edge, step, start, stop, n, before, rho_mean, rho_low, rho_high
+    snapshots: pd.DataFrame  # step, edge, n, rho_mean, p_help, for the pairs that had met by then
+
+
+def retrace(inference: Inference, actors: Sequence[str], steps: Sequence[int]) -> Retraced:
+    """Follow every pair of some `actors` through the log once, with snapshots at `steps`."""
+    log, replay, rho = inference.log, inference.replay, inference.rho
+    if replay is None:
+        raise InputError(f"The {inference.observer} observer keeps no course.")
+    table = log.by_any(actors).table()
+    decisions = Decisions.of(table, log.agents, log.episodes, replay.grids)
+    pair, n_pairs = decisions.pair, len(decisions.pairs)
+
+    # A snapshot of a pair is due in the round that ends its actor's decisions up to that step.
+    counts = [np.bincount(pair[decisions.step <= step], minlength=n_pairs) for step in steps]
+    n = np.array(counts, np.int64).reshape(len(steps), n_pairs)
+    due = np.add.reduceat(n, decisions.first_pair, axis=1)[:, decisions.owner].ravel()
+    rounds = decisions.rounds()
+    queue = np.argsort(due, kind="stable")
+    first = starts(np.bincount(due, minlength=len(rounds) + 1))
+    seen = np.zeros((len(due), 2))
+    before, after = np.empty(len(decisions)), np.empty((len(decisions), len(_INTERVAL)))
+
+    trace = replay.trace(decisions)
+    posterior = next(trace)
+    prior = _columns(posterior, rho, _INTERVAL)
+    for number, rows in enumerate(rounds, 1):
+        before[rows] = moments(posterior[pair[rows]], rho)[0]
+        posterior = next(trace)
+        after[rows] = _columns(posterior[pair[rows]], rho, _INTERVAL)
+        if len(cells := queue[first[number] : first[number + 1]]):
+            seen[cells] = _columns(posterior[cells % n_pairs], rho, ["rho_mean", "p_help"])
+
+    named = pd.MultiIndex.from_arrays(np.array(log.agents, object)[decisions.pairs.T])
+    edge = pd.MultiIndex.from_frame(inference.edges[["actor", "partner"]]).get_indexer(named)
+    order = np.argsort(edge[pair], kind="stable")
+    table = table.take(decisions.position[order])
+    snapshots = pd.DataFrame(
+        {"step": np.repeat(steps, n_pairs), "edge": np.tile(edge, len(steps)), "n": n.ravel()}
+    ).assign(rho_mean=seen[:, 0], p_help=seen[:, 1])
+    return Retraced(
+        table,
+        pd.DataFrame(prior, columns=_INTERVAL).assign(edge=edge),
+        _by_encounter(table, edge[pair[order]], before[order], after[order]),
+        snapshots[snapshots["n"] > 0],
+    )
+
+
+def _columns(posterior: Floats, rho: Floats, names: Sequence[str]) -> Floats:
+    described = describe_rho(posterior, rho)
+    return np.column_stack([described[name] for name in names])
+
+
+def _by_encounter(table: pa.Table, edge: Ints, before: Floats, after: Floats) -> pd.DataFrame:
+    event = table["event"].combine_chunks().dictionary_encode().indices.to_numpy()
+    start = np.flatnonzero(np.r_[True, (np.diff(edge) != 0) | (np.diff(event) != 0)])
+    stop = np.r_[start[1:], len(edge)]
+    n = stop - np.searchsorted(edge, edge[start])
+    known = {"edge": edge[start], "step": table["step"].to_numpy()[start]}
+    known |= {"start": start, "stop": stop, "n": n, "before": before[start]}
+    return pd.DataFrame(known | dict(zip(_INTERVAL, after[stop - 1].T, strict=True)))
+
+
+def informed(chunk: pa.Table, agents: pa.Array) -> People:
+    """Who saw each row of a log, or was told of it."""
+    return People.of(agents, chunk["witnesses"].combine_chunks(), chunk["hearers"].combine_chunks())
+
+
+def witness_views(inference: Inference, witnesses: Sequence[str]) -> pd.DataFrame:
+    """The `edges` of `inference.seen_by(witness)` for many, with a first column `witness`.
+
+    Each actor is read once per witness, as if it were that many actors, so this is only for
+    observers to whom actors are independent. A learned prior is learned once, from all the views.
+    """
+    log = inference.log
+    agents, names = pa.array(log.agents, pa.string()), np.array(log.agents, object)
+    wanted = pd.Index(names).isin(witnesses)
+
+    def copies() -> Iterator[pa.Table]:
+        for chunk in log.chunks():
+            people = informed(chunk, agents)
+            keep = wanted[people.who]
+            rows = np.repeat(np.arange(len(chunk)), people.count)[keep]
+            alias = people.who[keep] * len(names) + numbers_of(chunk["actor"], agents)[rows]
+            column = chunk.schema.get_field_index("actor")
+            for part in np.array_split(np.arange(len(rows)), len(rows) // len(chunk) + 1):
+                aliases = pa.array(alias[part]).cast(pa.string())
+                yield chunk.take(rows[part]).set_column(column, "actor", aliases)
+
+    edges = inference.again(replace(log, read=copies)).edges
+    witness, actor = np.divmod(edges["actor"].to_numpy(object).astype(np.int64), len(names))
+    return edges.assign(witness=names[witness], actor=names[actor])[["witness", *edges]]

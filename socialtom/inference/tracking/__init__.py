@@ -1,0 +1,1 @@
+"""The observer of minds that change."""

@@ -1,0 +1,94 @@
+"""`Evidence` about minds that move: the filter at each of an actor's betas, weighed together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from socialtom.arrays import Bools, Floats
+from socialtom.inference.decisions import Decisions
+from socialtom.inference.evidence import Evidence
+from socialtom.inference.likelihood import Hypotheses, Likelihood
+from socialtom.inference.tracking.dynamics import Motion
+from socialtom.inference.tracking.filtering import Filter, batches
+from socialtom.theory.choice import log_total, normalise
+
+
+@dataclass(frozen=True)
+class Tracker:
+    """All that the tracking observer assumes, once its rates and its prior are settled."""
+
+    hypotheses: Hypotheses
+    beta: float | None
+    stake: float
+    motion: Motion
+
+    def follow(self, decisions: Decisions) -> "Tracks":
+        return Tracks(decisions, self).weigh(Likelihood(decisions, self.hypotheses), self.stake)
+
+    def forecast(self, known: Decisions, decisions: Decisions) -> Floats:
+        """`(n,)` the log probability of each choice, given the actor's earlier ones.
+
+        The grids of beta are placed by the actors' `known` choices alone.
+        """
+        tracks = Tracks(decisions, self)
+        if not self.beta:
+            placed = self.follow(known)
+            tracks.beta, tracks.doubling = placed.beta, placed.doubling
+        tracks._fill(Likelihood(decisions, self.hypotheses), np.ones(len(tracks.beta), bool))
+        return tracks.log_predictive
+
+    def trace(self, decisions: Decisions) -> Iterator[Floats]:
+        """Every pair's posterior at the start, and after each of `decisions.rounds()`."""
+        tracks = Tracks(decisions, self) if self.beta else self.follow(decisions)  # for its betas
+        likelihood, owner = Likelihood(decisions, self.hypotheses), decisions.owner
+        actor, log_weight = owner[decisions.pair], np.log(tracks.beta_prior(self.motion.prior))
+        betas = [column[actor] for column in tracks.beta.T]
+        gains = [likelihood.gains(beta, np.arange(len(decisions))) for beta in betas]
+        filters = [Filter(decisions, self.motion, tracks.powers) for _ in betas]
+        for rows in [np.empty(0, np.int64), *decisions.rounds()]:
+            for at, one in enumerate(filters):
+                for batch in batches(likelihood, betas[at], gains[at], rows):
+                    log_weight[actor[batch.rows], at] += one.read(batch)[0]
+            shares = np.exp(normalise(log_weight))
+            mixed = sum(
+                np.einsum("pt,ptr->pr", (share[:, None] * one.theta)[owner], one.unrenewed())
+                for share, one in zip(shares.T, filters, strict=True)
+            )
+            yield filters[0].up_to_date(np.asarray(mixed)[:, None])[:, 0]
+
+
+class Tracks(Evidence):
+    """The likelihood of the rho and theta that held at each actor's last decision."""
+
+    def __init__(self, decisions: Decisions, tracker: Tracker) -> None:
+        super().__init__(decisions, tracker.hypotheses, tracker.beta)
+        self.motion = tracker.motion
+        self.powers = self.motion.powers(int(np.ptp(decisions.step)))
+        self.log_predictive = np.zeros(len(decisions))
+        self.after = np.zeros((len(decisions), len(self.motion.rho)))  # of each decision's pair
+
+    def _fill(self, likelihood: Likelihood, actors: Bools) -> None:
+        decisions, prior = likelihood.decisions, self.motion.prior
+        actor = self.owner[decisions.pair]
+        pairs, rows = np.flatnonzero(actors[self.owner]), np.flatnonzero(actors[actor])
+        opens = np.diff(actor[rows], prepend=-1) > 0
+        first, closes = np.flatnonzero(opens), np.roll(opens, -1)
+        # The log probability of the actor's choices up to each, summed over the betas so far.
+        total, after = np.full(len(rows), -np.inf), np.zeros((len(rows), len(prior.rho)))
+        for at, (betas, weight) in enumerate(
+            zip(self.beta.T, self.beta_prior(prior).T, strict=True)
+        ):
+            one, beta = Filter(decisions, self.motion, self.powers), betas[actor]
+            read = map(one.read, batches(likelihood, beta, likelihood.gains(beta, rows), rows))
+            log_chance, posterior = map(np.concatenate, zip(*read, strict=True))
+            so_far = np.concatenate([part.cumsum() for part in np.split(log_chance, first[1:])])
+            joint = so_far + np.log(weight)[actor[rows]]
+            total = log_total([total, joint], axis=0)[0]
+            after += np.exp(joint - total)[:, None] * (posterior - after)
+            # Dividing out the prior leaves a likelihood, which is what `Evidence` holds.
+            self.scaled[pairs, at] = one.up_to_date(one.unrenewed())[pairs] / prior.rho
+            of_theta = so_far[closes, None] + np.log(one.theta[actors] / prior.theta)
+            self.shift[self.first_pair[actors], at] = of_theta
+        self.log_predictive[rows] = np.where(opens, total, np.diff(total, prepend=0.0))
+        self.after[rows] = after

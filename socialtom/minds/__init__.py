@@ -1,1 +1,0 @@
-"""Softmax choice, belief update and meta-rewards, shared by actors and observers."""

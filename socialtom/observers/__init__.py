@@ -1,1 +1,0 @@
-"""Observers, which read behaviour and infer the minds behind it."""

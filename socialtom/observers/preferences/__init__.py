@@ -1,1 +1,0 @@
-"""Observers of one agent: what its choices, walks, efforts and words say about what it wants."""

@@ -1,0 +1,34 @@
+"""Two-agent games in space: scenes drawn as text, social planning, and inference from movement."""
+
+from socialtom.scenes.animation import animate_scene
+from socialtom.scenes.counterfactuals import counterfactual
+from socialtom.scenes.cues import CueObserver, all_cues, motion_cues, route_cue
+from socialtom.scenes.drawing import draw_scene, plot_goals
+from socialtom.scenes.game import Game, tabulate
+from socialtom.scenes.goals import GoalPosterior, infer_goal
+from socialtom.scenes.hypotheses import Hypotheses
+from socialtom.scenes.mind_reading import actor_beliefs, partner_beliefs
+from socialtom.scenes.playing import play
+from socialtom.scenes.scene import Scene
+from socialtom.scenes.trajectory import Trajectory
+
+__all__ = [
+    "CueObserver",
+    "Game",
+    "GoalPosterior",
+    "Hypotheses",
+    "Scene",
+    "Trajectory",
+    "actor_beliefs",
+    "all_cues",
+    "animate_scene",
+    "counterfactual",
+    "draw_scene",
+    "infer_goal",
+    "motion_cues",
+    "partner_beliefs",
+    "play",
+    "plot_goals",
+    "route_cue",
+    "tabulate",
+]

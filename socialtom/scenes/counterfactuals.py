@@ -1,0 +1,76 @@
+"""Would the partner have reached its goal without the actor?"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from socialtom.arrays import Floats
+from socialtom.errors import InputError
+from socialtom.games.joint import State, Tables, goal_index
+from socialtom.games.responses import side_of, still_policy
+from socialtom.planning.solver import evaluate
+from socialtom.scenes.game import Playable, tabulate
+from socialtom.scenes.goals import infer_goal, trace
+from socialtom.scenes.playing import ends_by_itself
+from socialtom.scenes.scene import ACTOR, Scene
+from socialtom.scenes.social import partner_log_policy
+from socialtom.scenes.tables import is_possible, tables_alone
+from socialtom.scenes.trajectory import Trajectory
+
+
+def counterfactual(
+    trajectory: Trajectory, *, partner_goal: str | None = None, steps: int | None = None
+) -> float:
+    """The chance that the partner would have reached its goal without the actor.
+
+    It sets out from the same start, and has `steps`: by default until the time limit, or as many
+    as `trajectory` has if the game is discounted. If its goal is not given, its moves suggest it.
+    """
+    # A scene is not compiled with its actor in it, unless to say what is wrong with a move.
+    game = trajectory.game if isinstance(trajectory.game, Scene) else tabulate(trajectory.game)
+    if not (isinstance(game, Scene) and is_possible(game, trajectory.states)):
+        trace(tabulate(game), trajectory)
+    if steps is not None and not (isinstance(steps, int) and 0 <= steps <= 100_000):
+        raise InputError(f"steps must be a whole number from 0 to 100,000; got {steps!r}.")
+    if steps is None and not ends_by_itself(game):
+        steps = trajectory.n_steps
+    chances = _chances_alone(game, trajectory.states[0], steps)
+    if partner_goal is not None or len(chances) == 1:
+        goals = game.partner_goals if isinstance(game, Scene) else game.goals
+        return float(chances[goal_index(goals, partner_goal)])
+    return float(infer_goal(trajectory).partner_goal.iloc[-1] @ chances)
+
+
+def _chances_alone(game: Playable, start: State, steps: int | None) -> Floats:
+    """`(n_goals,)`: the chance that a partner with each goal arrives within `steps`, unaided.
+
+    From a scene the actor is taken out. In any other game it stays, and does nothing. Either way
+    the partner knows this, and is at level 0. With `steps=None` it has as long as the game lasts.
+    """
+    source = game.game if isinstance(game, Tables) else game
+    if isinstance(source, Scene):
+        tables, origin = tables_alone(source, start), 0
+    else:
+        tables = replace(tabulate(game), partner_plans="still_actor")
+        origin = int(tables.transitions.index([start])[0])
+        if not tables.arrived.any():
+            raise InputError(f"{type(source).__name__}: has_arrived() is true in no state.")
+    stopping = replace(tables, over=tables.over | tables.arrived, discount=1.0)
+    chances = tables.arrived[:, origin].astype(float)
+    for goal in np.flatnonzero(chances == 0).tolist():
+        policy = np.exp(partner_log_policy(tables, goal, tables.minds))
+        arrives = tables.arrived[goal][tables.transitions.successor]
+        process = side_of(stopping, ACTOR, goal, policy, [arrives]).process
+        idle = still_policy(stopping, ACTOR, goal)
+        if steps is None:
+            chances[goal] = evaluate(process, idle)[0, origin]
+            continue
+        rows = np.flatnonzero(idle)
+        shape = idle.size, len(idle)
+        chain = sparse.csr_array((process.probability, process.successor, process.row_start), shape)
+        chain, now, within = chain[rows], process.features.ravel()[rows], np.zeros(len(idle))
+        for _ in range(steps):
+            within = now + chain @ within
+        chances[goal] = within[origin]
+    return np.clip(chances, 0.0, 1.0)

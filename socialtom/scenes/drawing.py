@@ -1,0 +1,220 @@
+"""A grid scene as a still picture, with the paths taken, and an observer's beliefs over time.
+
+Everything is drawn in map units, with x the column and y the row, so it scales with its Axes. The
+agents wear neither the colour of help nor that of hindrance, so that a stimulus gives nothing away.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from socialtom import style
+from socialtom.arrays import Floats
+from socialtom.errors import InputError
+from socialtom.scenes.scene import Frame, Piece, Scene
+from socialtom.scenes.trajectory import Trajectory
+from socialtom.space import maps
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.patches import Patch
+
+    from socialtom.scenes.goals import GoalPosterior
+
+PIECES: tuple[Piece, ...] = ("boulders", "boxes", "actor", "partner")
+FILL = {"actor": "#3B3B58", "partner": "#F0D842", "boulders": "#BDB5AA", "boxes": "#C9A06A"}
+_TRAIL = {"actor": "#3B3B58", "partner": "#B08D00", "boulders": "#857A6B", "boxes": "#9A7440"}
+_LANE = {"actor": -0.08, "partner": 0.08, "boulders": -0.22, "boxes": -0.22}
+_GOAL_COLOURS = {"help": style.HELP, "hinder": style.HINDER, "neither": style.NEUTRAL}
+
+
+def draw_scene(
+    shown: Scene | Trajectory,
+    step: int | None = None,
+    *,
+    paths: bool = True,
+    ax: Axes | None = None,
+) -> Axes:
+    """A scene at its start, or a trajectory after `step` (by default its last).
+
+    The actor is the large dark agent and the partner the small yellow one. With `paths`, an arrow
+    shows each move, a ring each pause, and a dotted outline each start. Where a scene has several
+    starts, all are shown faintly.
+    """
+    if not isinstance(shown, Scene | Trajectory):
+        raise InputError(f"expected a Scene or a Trajectory; got {shown!r:.60}.")
+    scene = shown if isinstance(shown, Scene) else shown.scene
+    ax = style.axes(ax, maps.map_size(scene.grid))
+    draw_backdrop(scene, ax)
+    if isinstance(shown, Scene):
+        for piece in PIECES:
+            cells = scene.start_cells(piece)
+            unsure = piece in scene.anywhere or (piece in ("actor", "partner") and len(cells) > 1)
+            for cell in cells:
+                Sprite.add(piece, ax, alpha=0.4 if unsure else 1.0).move(cell)
+        return ax
+    frames = frames_until(shown, step)
+    # Paths go by rounds, since waiting for one's turn is no pause.
+    rounds = [*range(0, len(frames) - 1, scene.turns_per_round), len(frames) - 1]
+    for piece, track in tracks(frames):
+        if paths and np.ptp(track, axis=0).any():
+            _draw_path(piece, track[rounds], ax)
+        Sprite.add(piece, ax).move(track[-1])
+    grip(frames[-1], np.array(frames[-1].actor), add_grip(ax))
+    return ax
+
+
+def plot_goals(
+    posterior: GoalPosterior | pd.DataFrame, ax: Axes | None = None, *, scene: Scene | None = None
+) -> Axes:
+    """The chance of each goal of the actor by step, from a posterior or its `goal` table.
+
+    Given the `scene`, objects keep their colours on its map even if the actor may want only some.
+    """
+    from matplotlib.ticker import MaxNLocator
+
+    ax, table = style.axes(ax, (4.8, 3.2)), goal_table(posterior)
+    colours = goal_colours({*table.columns, *(scene.object_cells if scene else ())})
+    lines = [
+        ax.plot(table.index, table[goal], color=colours[goal], linewidth=2.2, clip_on=False)[0]
+        for goal in table.columns
+    ]
+    ax.set(xlabel="step", ylabel="probability", ylim=(0, 1), xlim=(0, max(len(table) - 1, 1)))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    names = [style.plain(goal) for goal in table.columns]
+    ax.legend(lines, names, frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
+    return ax
+
+
+def goal_table(posterior: GoalPosterior | pd.DataFrame) -> pd.DataFrame:
+    return posterior if hasattr(posterior, "columns") else posterior.goal
+
+
+def goal_colours(goals: Iterable[str]) -> dict[str, str]:
+    """Help and hindrance in their own colours, and objects in alphabetical order in the others."""
+    goals = list(goals)
+    objects = sorted(goal for goal in goals if goal not in _GOAL_COLOURS)
+    return {g: _GOAL_COLOURS.get(g) or style.series_colour(objects.index(g)) for g in goals}
+
+
+def frames_until(trajectory: Trajectory, step: int | None) -> tuple[Frame, ...]:
+    if step is not None and step not in range(trajectory.n_steps + 1):
+        raise InputError(f"step must be a whole number from 0 to {trajectory.n_steps}; got {step}.")
+    return trajectory.frames[: None if step is None else int(step) + 1]
+
+
+def tracks(frames: tuple[Frame, ...]) -> list[tuple[Piece, Floats]]:
+    """Each thing that can move, and its `(n_frames, 2)` cells."""
+    from scipy.optimize import linear_sum_assignment
+
+    found: list[tuple[Piece, Floats]] = []
+    for piece in PIECES:
+        places = [np.array(getattr(frame, piece), float).reshape(-1, 2) for frame in frames]
+        # Things of a kind have no identity in a state, so follow the match that moves them least.
+        for k in range(1, len(places)):
+            apart = ((places[k - 1][:, None] - places[k]) ** 2).sum(axis=2) ** 0.25
+            places[k] = places[k][linear_sum_assignment(apart)[1]]
+        found += [(piece, track) for track in np.stack(places, axis=1)]
+    return found
+
+
+def draw_backdrop(scene: Scene, ax: Axes) -> None:
+    """The floor, terrain, walls and objects."""
+    from matplotlib.colors import to_rgb
+
+    effort = scene.effort
+    # Hard going is shaded brown, and easy going blue-green, by the log of its cost.
+    depth = np.log(effort) / max(np.abs(np.log(effort)).max(), 1.0)
+    tint = np.where(depth[..., None] > 0, to_rgb("#C7B299"), to_rgb("#CFE8E6"))
+    floor = 0.99 + np.abs(depth)[..., None] ** 0.7 * (tint - 0.99)
+    colours = goal_colours(scene.object_cells)
+    for index, name in enumerate(sorted(scene.object_cells)):
+        for cell in scene.object_cells[name]:
+            floor[cell] = 0.78 + 0.22 * np.array(to_rgb(colours[name]))
+            _draw_object(name, index, colours[name], cell, ax)
+    maps.draw_map(scene.grid, floor, ax)
+
+
+def _draw_object(name: str, index: int, colour: str, cell: tuple[int, int], ax: Axes) -> None:
+    """A shape of its own, so that colour is never the only difference, over its name."""
+    from matplotlib.patches import PathPatch
+    from matplotlib.path import Path
+    from matplotlib.textpath import TextPath
+    from matplotlib.transforms import Affine2D
+
+    corners = (5, 3, 4, 6, 8)[index % 5]
+    shape = Path.unit_regular_star(corners, 0.5)
+    place = Affine2D().scale(0.3, -0.3).translate(cell[1], cell[0] - 0.1)
+    ax.add_patch(PathPatch(shape.transformed(place), color=colour, linewidth=0, zorder=1))
+    if name.strip():
+        label = TextPath((0, 0), style.plain(name.replace("\n", " ")), size=1)
+        box = label.get_extents()
+        size = min(0.22, 0.88 / max(box.width, 1))
+        place = Affine2D().translate(-box.intervalx.mean(), 0).scale(size, -size)
+        label_path = place.translate(cell[1], cell[0] + 0.42).transform_path(label)
+        ax.add_patch(PathPatch(label_path, color=style.INK, linewidth=0, zorder=1))
+
+
+@dataclass(frozen=True, eq=False)
+class Sprite:
+    """An agent, a boulder or a box, which can be put anywhere on the map."""
+
+    patches: list[Patch]
+    place: Any  # the Affine2D that all its patches share
+
+    @classmethod
+    def add(cls, piece: Piece, ax: Axes, *, alpha: float = 1.0, outline: bool = False) -> Sprite:
+        from matplotlib.patches import Circle, Rectangle, RegularPolygon
+        from matplotlib.transforms import Affine2D
+
+        radius = 0.26 if piece == "partner" else 0.36
+        patches: list[Patch] = [
+            Rectangle((-0.34, -0.34), 0.68, 0.68)
+            if piece == "boxes"
+            else RegularPolygon((0, 0), 7, radius=0.4, orientation=0.3)
+            if piece == "boulders"
+            else Circle((0, 0), radius)
+        ]
+        if outline:
+            patches[0].set(fill=False, edgecolor=_TRAIL[piece], linestyle=":", linewidth=1.2)
+        else:
+            patches[0].set(facecolor=FILL[piece], edgecolor=style.INK, linewidth=0.8)
+        if piece in ("actor", "partner") and not outline:
+            for centre in (-0.36 * radius, -0.15 * radius), (0.36 * radius, -0.15 * radius):
+                patches.append(Circle(centre, 0.27 * radius, color="white", linewidth=0))
+                patches.append(Circle(centre, 0.13 * radius, color=style.INK, linewidth=0))
+        place = Affine2D()
+        for patch in patches:
+            patch.set(transform=place + ax.transData, alpha=alpha, zorder=3 if outline else 6)
+            ax.add_artist(patch)
+        return cls(patches, place)
+
+    def move(self, cell: Any) -> None:
+        self.place.clear().translate(cell[1], cell[0])
+
+
+def add_grip(ax: Axes) -> Any:
+    """The arm with which the actor holds a box, for `grip` to place."""
+    return ax.plot([], [], color=FILL["actor"], linewidth=5, solid_capstyle="round", zorder=7)[0]
+
+
+def grip(frame: Frame, actor: Floats, arm: Any) -> None:
+    """Reach from the actor, drawn at `actor`, toward the box that it holds in `frame`."""
+    if frame.held is None:
+        arm.set_data([], [])
+    else:
+        ends = actor + np.outer([0.36, 0.78], np.subtract(frame.held, frame.actor))
+        arm.set_data(ends[:, 1], ends[:, 0])
+
+
+def _draw_path(piece: Piece, track: Floats, ax: Axes) -> None:
+    Sprite.add(piece, ax, outline=True).move(track[0])
+    if piece in ("boulders", "boxes"):  # which do not pause, but only lie
+        track = track[np.r_[True, np.diff(track, axis=0).any(axis=1)]]
+    # Each mover is shifted a little, so that two who go the same way both show.
+    maps.draw_route(ax, (track + _LANE[piece]).tolist(), _TRAIL[piece])

@@ -1,0 +1,177 @@
+"""A scene or a Python game as an encounter in a population."""
+
+from bisect import bisect
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from socialtom.arrays import Floats, Ints
+from socialtom.errors import InputError
+from socialtom.games.responses import side_of, still_policy
+from socialtom.scenes.game import Playable, tabulate
+from socialtom.scenes.levels import Actor, Plan, partner_mind
+from socialtom.scenes.playing import draw_start
+from socialtom.scenes.scene import ACTOR, PARTNER
+from socialtom.scenes.social import Motive, actor_side
+from socialtom.theory.encounter import STATES_KEPT, State
+
+MAX_VALUES = 100_000_000
+GRIDS_KEPT = 2
+MAX_DRAWS = 10_000
+# A log belief is written as a whole number of these units, and no lower than this.
+BELIEF_UNIT, LEAST_LOG_BELIEF = 1e-6, -2000.0
+
+
+class _Place(NamedTuple):
+    """A state as the tables know it."""
+
+    goal: int
+    row: int
+    memory: tuple[float, ...]  # the actor's, then the partner's
+
+
+class SceneEpisode:
+    """Encounters that each draw a start and a goal for the partner, and are played move by move.
+
+    A state is the index of the partner's goal, which is plain to the witnesses, and then the
+    game's state. Where the game's `minds` have beliefs, the actor's memory and the partner's
+    follow: they sum up the moves seen so far in this encounter, and do not depend on rho.
+
+    The actor decides wherever it has a choice. A discounted game stops after each step with the
+    chance `1 - discount`, which is what the discount means to the planner.
+    """
+
+    def __init__(self, game: Playable) -> None:
+        self._tables = tables = tabulate(game)
+        self.game = tables.game
+        self._goals = range(len(tables.goals))
+        self._actor, self._partner = Actor(tables, tables.minds), partner_mind(tables, tables.minds)
+        self._decides = (tables.transitions.allowed[ACTOR].sum(axis=1) > 1) & ~tables.over
+        self._plans: dict[bytes, Callable[[int], Plan]] = {}
+        self._payoffs: dict[int, Floats] = {}
+        self._first_memory = *self._actor.start(), *self._partner.start()
+        for name in ("_outcomes", "_after", "_place_of"):  # a population meets each many times
+            setattr(self, name, lru_cache(STATES_KEPT)(getattr(self, name)))
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return self._tables.transitions.action_names[ACTOR]
+
+    def start(self, rng: np.random.Generator) -> State:
+        for _ in range(MAX_DRAWS):
+            goal = int(rng.integers(len(self._goals)))
+            index = draw_start(self._tables, goal, rng)
+            state = self._next_decision(_Place(goal, index, self._first_memory), None, rng)
+            if state is not None:
+                return state
+        raise InputError("the game ends before the actor has any choice to make.")
+
+    def values(self, states: Sequence[State], rho: Floats) -> Floats:
+        """`(n_states, n_options, n_rho)`; -inf for an option that is not on offer."""
+        values = np.empty((len(states), len(self.options), len(rho)))
+        if len(states):
+            goals, indices, memories = self._locate(states)
+            plans = self._plans_for(np.asarray(rho, float))
+            for goal in set(goals.tolist()):
+                rows = goals == goal
+                planned = plans(goal)(indices[rows], memories[rows, : self._actor.width])
+                values[rows] = planned.transpose(1, 2, 0)
+        return values
+
+    def payoffs(self, state: State) -> tuple[Floats, Floats]:
+        """Each option's cost, and by how much it shortens the partner's route if that stays put.
+
+        In a game with no routes, the second is a level-0 partner's expected reward for the step.
+        """
+        goal, index, _ = self._place_of(state)
+        if goal not in self._payoffs:
+            self._payoffs[goal] = self._plain_effects(goal)
+        return self._payoffs[goal][0, index], self._payoffs[goal][1, index]
+
+    def advance(self, state: State, option: int, rng: np.random.Generator) -> State | None:
+        return self._next_decision(self._place_of(state), option, rng)
+
+    def _next_decision(
+        self, place: _Place, option: int | None, rng: np.random.Generator
+    ) -> State | None:
+        """Take `option`, if one is given, and play on until the actor has a choice."""
+        for _ in range(MAX_DRAWS):
+            if self._tables.over[place.goal, place.row]:
+                break
+            if option is None and self._decides[place.goal, place.row]:
+                return self._state_of(place)
+            cumulative, successors = self._outcomes(place, option)
+            if rng.random() >= self._tables.discount:
+                break
+            following = successors[bisect(cumulative, rng.random() * cumulative[-1])]
+            place, option = self._after(place, following), None
+        return None
+
+    def _outcomes(self, place: _Place, option: int | None) -> tuple[list[float], list[int]]:
+        """The cumulative chances of the states that may follow, over the partner's replies."""
+        transitions, (goal, index, memory) = self._tables.transitions, place
+        action = transitions.allowed[ACTOR][index].argmax() if option is None else option
+        theirs = np.array([memory[self._actor.width :]])
+        replies = np.exp(self._partner.log_policy(goal, np.array([index]), theirs)[0])
+        entries = transitions.entries(index)
+        own, other = transitions.action[:, entries]
+        chances = (transitions.probability[entries] * replies[other])[own == action]
+        return chances.cumsum().tolist(), transitions.successor[entries][own == action].tolist()
+
+    def _after(self, place: _Place, following: int) -> _Place:
+        own, theirs = np.split(np.array(place.memory), [self._actor.width])
+        step = place.row, following
+        memory = *self._actor.after(own, *step), *self._partner.after(theirs, *step)
+        return _Place(place.goal, following, memory)
+
+    def _state_of(self, place: _Place) -> State:
+        beliefs = (round(max(belief, LEAST_LOG_BELIEF) / BELIEF_UNIT) for belief in place.memory)
+        return (place.goal, *self._tables.transitions.states[place.row].tolist(), *beliefs)
+
+    def _place_of(self, state: State) -> _Place:
+        goals, indices, memories = self._locate([state])
+        return _Place(goals.item(), indices.item(), tuple(memories[0]))
+
+    def _locate(self, states: Sequence[State]) -> tuple[Ints, Ints, Floats]:
+        """The partner's goal, the index of the game's state, and the two memories in one row."""
+        seen = 1 + self._tables.transitions.states.shape[1]
+        width = seen + self._actor.width + self._partner.width
+        known = np.array([len(state) == width and state[0] in self._goals for state in states])
+        if known.all():
+            given = np.asarray(states, np.int64)
+            goals, indices = given[:, 0], self._tables.transitions.index(given[:, 1:seen])
+            known = (indices >= 0) & self._decides[goals, indices]
+            if known.all():
+                return goals, indices, given[:, seen:].astype(float) * BELIEF_UNIT
+        unknown = tuple(map(int, states[int(known.argmin())]))
+        raise InputError(f"the actor has no decision to make in the state {unknown} of this scene.")
+
+    def _plans_for(self, rho: Floats) -> Callable[[int], Plan]:
+        key = rho.tobytes()
+        if key not in self._plans:
+            count = len(rho) * len(self._goals) * self._actor.n_plan_states
+            if count > MAX_VALUES:
+                raise InputError(
+                    f"states x goals x values of rho is {count:,}; the limit is {MAX_VALUES:,}. "
+                    "Use a coarser grid of rho, or a smaller scene."
+                )
+            if len(self._plans) == GRIDS_KEPT:
+                del self._plans[next(iter(self._plans))]
+            self._plans[key] = self._actor.plans([Motive(value) for value in rho])
+        return self._plans[key]
+
+    def _plain_effects(self, goal: int) -> Floats:
+        """`(2, n_states, n_options)`: for the actor, and for the partner."""
+        tables, transitions = self._tables, self._tables.transitions
+        if tables.route is None:
+            side = actor_side(tables, goal, tables.minds.replace(level=1))
+            losses, gains, partner = side.process.features
+            return np.array([losses + gains, partner])
+        shortened = (
+            transitions.by_entry(tables.route[goal]) - tables.route[goal][transitions.successor]
+        )
+        still = still_policy(tables, PARTNER, goal)
+        rewards = [tables.actor_reward[goal], shortened]
+        return side_of(tables, ACTOR, goal, still, rewards).process.features

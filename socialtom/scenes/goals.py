@@ -1,0 +1,301 @@
+"""Inverse planning on a trajectory: what does the actor want? (14.4.2)
+
+For a motive m of the actor and a goal g of the partner, a step from s to t has the likelihood
+
+    sum over actions a, b of  policy[m, g](a | s) * policy[g](b | s) * P(t | s, a, b)
+
+because only the states are seen. The posterior over (g, m) is updated after every step. A
+hypothesis also names the types of mind; where those have beliefs, the policies depend on them, and
+the observer replays them from the same steps.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from socialtom.arrays import Floats, Ints
+from socialtom.errors import InputError, did_you_mean
+from socialtom.files.settings import check
+from socialtom.games.joint import Tables
+from socialtom.games.minds import Minds
+from socialtom.scenes.game import tabulate
+from socialtom.scenes.gestures import Outcomes, Watcher, outcomes_of
+from socialtom.scenes.hypotheses import MIND_KEYS, Hypotheses, goal_of
+from socialtom.scenes.levels import Actor, partner_mind
+from socialtom.scenes.scene import PARTNER, Scene
+from socialtom.scenes.social import Motive
+from socialtom.scenes.trajectory import ROLES, Trajectory
+from socialtom.theory.choice import log_policy, log_total, normalise
+from socialtom.theory.reputation import helpfulness
+
+MAX_VALUES = 100_000_000
+# Motives are solved a batch at a time, of at most this many values of states.
+BATCH_VALUES = 8_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class GoalPosterior:
+    """What an observer believes at the start (step 0) and after each step of a trajectory."""
+
+    motives: pd.DataFrame  # a row for each hypothesis: what the actor wants, and the types of mind
+    partner_goals: tuple[str, ...]
+    log_prob: Floats  # (n_steps + 1, n_partner_goals, n_motives)
+    log_evidence: float  # the log chance of the whole trajectory, over all hypotheses
+
+    @property
+    def goal(self) -> pd.DataFrame:
+        """By step, the chance of each object, of help (rho > 0), hinder (rho < 0) and neither."""
+        return self.marginal("goal")
+
+    @property
+    def rho(self) -> pd.DataFrame:
+        """By step, the chance of each rho. An actor who wants an object has rho = 0."""
+        return self.marginal("rho").sort_index(axis=1)
+
+    @property
+    def cost(self) -> pd.DataFrame:
+        """By step, the chance of each multiple of the actor's costs."""
+        return self.marginal("cost")
+
+    @property
+    def level(self) -> pd.DataFrame:
+        """By step, the chance of each level of the actor."""
+        return self.marginal("level")
+
+    @property
+    def partner_level(self) -> pd.DataFrame:
+        """By step, the chance of each level of the partner."""
+        return self.marginal("partner_level")
+
+    @property
+    def depth(self) -> pd.DataFrame:
+        """By step, the chance of each depth of the actor's regard."""
+        return self.marginal("depth")
+
+    @property
+    def partner_goal(self) -> pd.DataFrame:
+        """By step, the chance of each goal of the partner."""
+        chances = np.exp(self.log_prob).sum(axis=2)
+        return pd.DataFrame(chances, columns=list(self.partner_goals)).rename_axis("step")
+
+    @property
+    def rho_mean(self) -> pd.Series:
+        return self._mean(self.motives.rho.to_numpy(), "rho_mean")
+
+    @property
+    def intention(self) -> pd.Series:
+        """By step, `P(rho > 0) + P(rho = 0) / 2`: 0 is surely hindering, and 1 surely helping."""
+        return self._mean(helpfulness(self.motives.rho.to_numpy()), "intention")
+
+    def marginal(self, column: str) -> pd.DataFrame:
+        """By step, the chance of each value in a column of `motives`, such as `theta`."""
+        if column not in self.motives:
+            hint = did_you_mean(column, self.motives.columns)
+            raise InputError(f'"{column}" is not among what was inferred.{hint}')
+        codes, labels = pd.factorize(self.motives[column])
+        chances = np.exp(self.log_prob).sum(axis=1) @ (codes[:, None] == np.arange(len(labels)))
+        return pd.DataFrame(chances, columns=labels).rename_axis("step")
+
+    def _mean(self, values: Floats, name: str) -> pd.Series:
+        means = np.exp(self.log_prob).sum(axis=1) @ values
+        return pd.Series(means, pd.RangeIndex(len(means), name="step"), name=name)
+
+    def _repr_html_(self) -> str:
+        table = pd.concat([self.goal, self.rho_mean], axis=1)
+        return table.to_html(float_format="{:.3f}".format)
+
+
+@dataclass(frozen=True, eq=False)
+class GoalEvidence:
+    """All that planning says about a trajectory, from which any beta's posterior is cheap."""
+
+    hypotheses: Hypotheses
+    minds: list[Minds]
+    motives: list[Motive]
+    partner_goals: tuple[str, ...]
+    log_prior: Floats  # (n_partner_goals, n_motives)
+    # (n_steps, n_partner_goals, n_minds, n_motives, n_actions); a witness's motives come last
+    q_values: Floats
+    log_fit: Floats  # (n_steps, n_partner_goals, n_minds, n_actions) of a step, given the action
+    watched: list[tuple[Outcomes, int]]  # each step as a witness sees it, if some theta is above 0
+
+    def posterior(self, beta: float | Sequence[float]) -> GoalPosterior:
+        """The posterior if the actor's rationality is `beta`, or is any one of several."""
+        betas, thetas = np.atleast_1d(beta).tolist(), self.hypotheses.theta
+        steps = np.stack([self._log_likelihood(beta) for beta in betas], axis=3)
+        n_types = len(self.minds) * len(betas) * len(thetas)
+        log_prior = np.tile(self.log_prior, n_types) - np.log(n_types)
+        joint = np.concatenate([log_prior[None], steps.reshape(len(steps), *log_prior.shape)])
+        joint = joint.cumsum(axis=0)
+        totals = log_total(joint, axis=(1, 2)).ravel()
+        for step in np.flatnonzero(np.isneginf(totals)):
+            raise InputError(
+                f"step {step}: the game goes on, but the partner has by now reached every goal "
+                "that it might have, which ends it."
+            )
+        wants = [(goal_of(m), m.rho, m.cost, m.reward, m.reach) for m in self.motives]
+        types = [tuple(getattr(minds, key) for key in MIND_KEYS) for minds in self.minds]
+        table = pd.DataFrame(
+            [(*want, b, t, *kind) for kind, b, t, want in product(types, betas, thetas, wants)],
+            columns=["goal", "rho", "cost", "reward", "reach", "beta", "theta", *MIND_KEYS],
+        )
+        return GoalPosterior(table, self.partner_goals, normalise(joint, (1, 2)), float(totals[-1]))
+
+    def _log_likelihood(self, beta: float) -> Floats:
+        """`(n_steps, n_partner_goals, n_minds, n_thetas, n_motives)`."""
+        values, suspected = np.split(self.q_values, [len(self.motives)], axis=3)
+        gains = np.zeros(self.log_fit.shape)
+        for goal, kind in np.ndindex(gains.shape[1:3]) if self.watched else ():
+            watcher = Watcher(self.hypotheses.witness, beta)
+            for step, (outcomes, seen) in enumerate(self.watched):
+                gains[step, goal, kind] = watcher.gains(suspected[step, goal, kind], outcomes)
+                watcher.watch(suspected[step, goal, kind], outcomes, seen)
+        concern = self.hypotheses.witness.concern([motive.rho for motive in self.motives])
+        standing = concern[:, None] * gains[:, :, :, None]
+        policies = (log_policy(values + t * standing, beta) for t in self.hypotheses.theta)
+        fit = self.log_fit[:, :, :, None]
+        return np.stack([log_total(policy + fit)[..., 0] for policy in policies], axis=3)
+
+
+def infer_goal(
+    trajectory: Trajectory,
+    hypotheses: Hypotheses | None = None,
+    *,
+    actions_seen: bool = False,
+    **changes: Any,
+) -> GoalPosterior:
+    """What the actor and the partner want, and how they think, after each step of `trajectory`.
+
+    Keywords change single keys of `hypotheses`, as in `infer_goal(seen, cost=[0.5, 1, 2])`. With
+    `actions_seen`, the observer also knows `trajectory.actions`, such as a move that failed.
+    """
+    hypotheses = check(Hypotheses, dict(hypotheses or {}) | changes, "infer_goal")
+    return weigh(trajectory, hypotheses, actions_seen=actions_seen).posterior(hypotheses.beta)
+
+
+def weigh(
+    trajectory: Trajectory, hypotheses: Hypotheses, *, actions_seen: bool = False
+) -> GoalEvidence:
+    """Plan for every hypothesis, and keep what bears on `trajectory`."""
+    tables = tabulate(trajectory.game)
+    visited, entries = trace(tables, trajectory, actions_seen=actions_seen)
+    types, (motives, log_prior) = hypotheses.minds(tables), hypotheses.motives(tables)
+    goal_prior, is_watched = hypotheses.partner_goals(tables), any(hypotheses.theta)
+    suspected = hypotheses.witness.motives if is_watched else []
+    n_actions, states = len(tables.transitions.action_names[0]), visited[:-1]
+    shape = len(entries), len(tables.goals), len(types), len(motives) + len(suspected), n_actions
+    if (count := np.prod(shape) * len(hypotheses.beta) * len(hypotheses.theta)) > MAX_VALUES:
+        raise InputError(
+            f"steps x partner's goals x hypotheses x actions is {count:,}; the limit is "
+            f"{MAX_VALUES:,}. Use coarser grids."
+        )
+    goals = np.flatnonzero(np.isfinite(goal_prior)).tolist()
+    # Each agent's part depends on its own type alone.
+    actors = [minds.replace(partner_level=0) for minds in types]
+    partners = [minds.replace(level=1, depth=1, knows_goal=True) for minds in types]
+    for minds in actors:
+        Actor(tables, minds)  # refuses one that is too large, before any is planned for
+
+    @cache
+    def values(minds: Minds, planned: tuple[Motive, ...]) -> Floats:
+        actor = Actor(tables, minds)
+        memories, batch = actor.follow(visited)[:-1], max(BATCH_VALUES // actor.n_plan_states, 1)
+        found = np.zeros((len(states), len(tables.goals), len(planned), n_actions))
+        for first in range(0, len(planned), batch):
+            part = slice(first, first + batch)
+            plans = actor.plans(planned[part])
+            for goal in goals:
+                found[:, goal, part] = plans(goal)(states, memories).swapaxes(0, 1)
+        return found
+
+    @cache
+    def fits(minds: Minds) -> Floats:
+        partner = partner_mind(tables, minds)
+        memories = partner.follow(visited)[:-1]
+        found = np.full((len(states), len(tables.goals), n_actions), -np.inf)
+        for goal in goals:
+            policy = partner.log_policy(goal, states, memories)
+            found[:, goal] = step_fit(tables, goal, states, entries, policy)
+        return found
+
+    def with_witness(minds: Minds) -> Floats:
+        imagined = values(hypotheses.witness.imagined(minds), tuple(suspected))
+        return np.concatenate([values(minds, tuple(motives)), imagined], axis=2)
+
+    steps = zip(states, visited[1:], strict=True) if is_watched else ()
+    return GoalEvidence(
+        hypotheses,
+        types,
+        motives,
+        tables.goals,
+        goal_prior[:, None] + log_prior,
+        np.stack(list(map(with_witness, actors)), axis=2),
+        np.stack(list(map(fits, partners)), axis=2),
+        [(outcomes_of(tables, state), following) for state, following in steps],
+    )
+
+
+def trace(
+    tables: Tables, trajectory: Trajectory, *, actions_seen: bool = False
+) -> tuple[Ints, list[Ints]]:
+    """The index of each state of `trajectory`, and the entries that could have made each step."""
+    transitions = tables.transitions
+    visited = transitions.index(trajectory.states)
+    if visited[0] < 0:
+        raise InputError(f"step 0: the game never reaches the state {trajectory.states[0]}.")
+    if actions_seen and trajectory.actions is None:
+        raise InputError("actions_seen: this trajectory has no actions.")
+    entries = []
+    for step in range(1, len(visited)):
+        span = transitions.entries(visited[step - 1])
+        leaving = np.arange(span.start, span.stop)
+        fitting = leaving[transitions.successor[span] == visited[step]]
+        if not len(fitting):
+            raise InputError(f"step {step}: {_impossible(tables, trajectory, step, leaving)}.")
+        for agent, name in enumerate(trajectory.actions[step - 1] if actions_seen else ()):  # type: ignore[index]
+            names = np.array(transitions.action_names[agent])
+            fitting = fitting[names[transitions.action[agent, fitting]] == name]
+            if not len(fitting):
+                raise InputError(
+                    f'step {step}: the action "{name}" of the {ROLES[agent]} cannot lead from '
+                    f"{trajectory.states[step - 1]} to {trajectory.states[step]}."
+                )
+        entries.append(fitting)
+    return visited, entries
+
+
+def step_fit(
+    tables: Tables, goal: int, states: Ints, entries: list[Ints], partner_policy: Floats
+) -> Floats:
+    """`(n_steps, n_actions)`: the log chance of each step, given each action of the actor.
+
+    `partner_policy` is `(n_steps, n_partner_actions)`, in logs.
+    """
+    transitions = tables.transitions
+    log_fit = np.full((len(entries), len(transitions.action_names[0])), -np.inf)
+    for row, state, fitting, policy in zip(log_fit, states, entries, partner_policy, strict=True):
+        if not tables.over[goal, state]:
+            action, reply = transitions.action[:, fitting]
+            log_chance = policy[reply] + np.log(transitions.probability[fitting])
+            np.logaddexp.at(row, action, log_chance)
+    return log_fit
+
+
+def _impossible(tables: Tables, trajectory: Trajectory, step: int, leaving: Ints) -> str:
+    before, after = trajectory.states[step - 1 : step + 1]
+    if not len(leaving):
+        return "the game is already over"
+    if not isinstance(tables.game, Scene):
+        return f"no actions of the actor and the partner lead from {before} to {after}"
+    options = tables.transitions.states[tables.transitions.successor[leaving]]
+    for agent in (PARTNER, 1 - PARTNER) if tables.game.first == "partner" else range(2):
+        options = options[options[:, agent] == after[agent]]
+        if not len(options):
+            here, there = (tables.game.grid.cell(state[agent]) for state in (before, after))
+            return f"the {ROLES[agent]} cannot go from {here} to {there}"
+    return "the actor's move does not leave the boulders, the boxes and the turn as they are shown"

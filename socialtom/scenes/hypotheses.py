@@ -1,0 +1,107 @@
+"""What an observer of a two-agent game considers: motives, types of mind, and their priors."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import product
+from typing import Annotated, Self, TypeVar
+
+import numpy as np
+from pydantic import Field, StrictBool, model_validator
+
+from socialtom.arrays import Floats
+from socialtom.errors import InputError, did_you_mean
+from socialtom.files.bounds import GameAmount, GamePositive, GameSize
+from socialtom.files.settings import Settings
+from socialtom.games.joint import Tables
+from socialtom.games.minds import RHO_GRID, ActorLevel, GameDepth, Minds, PartnerLevel, Values
+from socialtom.scenes.gestures import Witness
+from socialtom.scenes.social import Motive
+from socialtom.theory.choice import normalise
+
+MAX_MOTIVES = 10_000
+MAX_HYPOTHESES = 200_000
+# Those that need a new plan come first, so that each plan is finished with before the next.
+MIND_KEYS = ("partner_rho", "level", "depth", "knows_goal", "partner_level")
+
+T = TypeVar("T")
+Some = Annotated[Values[T], Field(min_length=1)]
+
+
+class Hypotheses(Settings):
+    """The minds that an observer considers, and how likely each is beforehand.
+
+    Each object, helping and hindering are equally likely, unless `prior` weighs them, and so are
+    the values within each. A rho of 0 is the goal "neither", as likely as any other one value.
+    A key that lists several values is inferred.
+    """
+
+    rho: Values[GameAmount] = RHO_GRID
+    cost: Some[GameSize] = (1.0,)  # times the actor's costs
+    objects: tuple[str, ...] | None = None  # by default, all that the scene's actor may want
+    reward: Some[GameSize] = (0.5, 1.5, 2.5)  # per round, on the object
+    reach: Some[GamePositive] = (2.5,)
+    beta: Some[GameSize] = (2.0,)
+    theta: Some[GameSize] = (0.0,)  # how much the actor cares what the witness thinks
+    witness: Witness = Witness()
+    # By default, each of these is as the game's `minds` have it.
+    level: Some[ActorLevel] | None = None
+    depth: Some[GameDepth] | None = None
+    knows_goal: Some[StrictBool] | None = None
+    partner_level: Some[PartnerLevel] | None = None
+    partner_rho: Some[GameAmount] | None = None
+    prior: dict[str, GameSize] = Field(default_factory=dict)  # weights by goal; 1 if not given
+    partner_prior: dict[str, GameSize] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        count = len(self.cost) * (len(self.rho) + len(self.reward) * len(self.reach))
+        count *= math.prod(len(getattr(self, key) or "1") for key in MIND_KEYS)
+        if count > MAX_MOTIVES:
+            raise ValueError(f"{count:,} combinations is past the limit of {MAX_MOTIVES:,}.")
+        if (count := count * len(self.beta) * len(self.theta)) > MAX_HYPOTHESES:
+            raise ValueError(
+                f"with beta and theta there are {count:,} combinations, past the limit of "
+                f"{MAX_HYPOTHESES:,}."
+            )
+        return self
+
+    def minds(self, tables: Tables) -> list[Minds]:
+        """Every pair of types of mind. They are equally likely."""
+        listed = {key: values for key in MIND_KEYS if (values := getattr(self, key))}
+        changes = (dict(zip(listed, values, strict=True)) for values in product(*listed.values()))
+        return [tables.minds.changed(change, "hypotheses") for change in changes]
+
+    def motives(self, tables: Tables) -> tuple[list[Motive], Floats]:
+        """Every motive, in the order that is fastest to solve, and its log prior."""
+        objects = dict.fromkeys(tables.object_distance if self.objects is None else self.objects)
+        motives = [Motive(rho, cost) for cost, rho in product(self.cost, self.rho)]
+        for name, cost, reach, reward in product(objects, self.cost, self.reach, self.reward):
+            motives.append(Motive(0.0, cost, name, reward, reach))
+        if not motives:
+            raise InputError("there is nothing to infer: give some values of rho, or an object.")
+        goals = [goal_of(motive) for motive in motives]
+        counts: dict[str, float] = dict(Counter(goals))
+        if social := [counts[goal] for goal in ("help", "hinder") if goal in counts]:
+            counts["neither"] = sum(social) / len(social)
+        log_prior = _log_weights(self.prior, goals, "prior")
+        return motives, normalise(log_prior - np.log([counts[goal] for goal in goals]))
+
+    def partner_goals(self, tables: Tables) -> Floats:
+        """The log prior of each goal of the partner."""
+        return normalise(_log_weights(self.partner_prior, tables.goals, "partner_prior"))
+
+
+def goal_of(motive: Motive) -> str:
+    return motive.goal or ("help" if motive.rho > 0 else "hinder" if motive.rho < 0 else "neither")
+
+
+def _log_weights(weights: dict[str, float], names: Sequence[str], key: str) -> Floats:
+    for name in weights:
+        if name not in names:
+            raise InputError(f'{key}: there is no goal "{name}".{did_you_mean(name, names)}')
+    listed = np.array([weights.get(name, 1.0) for name in names])
+    if not listed.any():
+        raise InputError(f"{key}: every weight is 0.")
+    with np.errstate(divide="ignore"):
+        return np.log(listed)

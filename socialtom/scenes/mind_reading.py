@@ -1,0 +1,40 @@
+"""What the agents of a game have made of each other, replayed from a trajectory."""
+
+from typing import Any
+
+import pandas as pd
+
+from socialtom.games.joint import goal_index
+from socialtom.games.minds import Suspect
+from socialtom.scenes.game import tabulate
+from socialtom.scenes.goals import trace
+from socialtom.scenes.levels import Actor, WaryPartner
+from socialtom.scenes.trajectory import Trajectory
+
+
+def partner_beliefs(
+    trajectory: Trajectory, *, partner_goal: str | None = None, **minds: Any
+) -> pd.DataFrame:
+    """By step, a level-2 partner's belief in each of its suspects. Keywords change `minds`."""
+    tables = tabulate(trajectory.game)
+    partner = WaryPartner(tables, tables.minds.changed(minds, "partner_beliefs"))
+    goal, visited = goal_index(tables.goals, partner_goal), trace(tables, trajectory)[0]
+    names = list(map(_name, partner.minds.suspects))
+    beliefs = partner.beliefs(goal, partner.follow(visited))
+    return pd.DataFrame(beliefs, columns=names).rename_axis("step")
+
+
+def actor_beliefs(trajectory: Trajectory, **minds: Any) -> pd.DataFrame:
+    """By step, the belief in each of the partner's goals of an actor who was not told which.
+
+    Keywords change `minds`.
+    """
+    tables = tabulate(trajectory.game)
+    actor = Actor(tables, tables.minds.changed(minds | {"knows_goal": False}, "actor_beliefs"))
+    beliefs = actor.beliefs(actor.follow(trace(tables, trajectory)[0]))
+    return pd.DataFrame(beliefs, columns=list(tables.goals)).rename_axis("step")
+
+
+def _name(suspect: Suspect) -> str:
+    shown = suspect.model_dump(exclude_defaults=True, exclude={"weight"}) or {"rho": 0}
+    return ", ".join(f"{key} = {v if key == 'goal' else f'{v:g}'}" for key, v in shown.items())

@@ -1,0 +1,236 @@
+"""The rules of a grid scene, and the search for the states that they can reach, as kernels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from socialtom.arrays import Bools, Floats, Ints
+from socialtom.compiled import kernel
+from socialtom.games.joint import slot_of
+from socialtom.scenes.scene import (
+    ABSENT,
+    ACTOR,
+    BOULDER_STRENGTH,
+    HELD,
+    PARTNER,
+    THINGS,
+    TURN,
+    Scene,
+)
+
+# Actions 1 to 4 are moves. 5 to 8 grab on that side, or pull in that direction.
+STAY, HANDLE, RELEASE = 0, 5, 9
+# What came of an action.
+NOTHING, HANDLED, MOVED, PUSHED = range(4)
+FREE = -1
+
+
+class Rules(NamedTuple):
+    """All that decides what can happen in a scene, apart from its map, in a form for kernels."""
+
+    strength: tuple[int, int]
+    fails: tuple[float, float]
+    first_box: int  # the column of a state at which boxes begin
+    n_actor_actions: int
+    first: int
+    alternating: bool
+    free_grab: bool
+    drag_sideways: bool
+    solid: bool
+    last_turn: int  # -1 without a time limit
+
+    @classmethod
+    def of(cls, scene: Scene) -> "Rules":
+        return cls(
+            (scene.actor.strength, scene.partner.strength),
+            (scene.actor.fails, scene.partner.fails),
+            THINGS + scene.n_boulders,
+            len(scene.actor_actions),
+            ACTOR if scene.first == "actor" else PARTNER,
+            scene.turns == "alternating",
+            scene.grab == "free",
+            scene.drag_sideways,
+            scene.solid,
+            scene.time_limit * scene.turns_per_round if scene.time_limit else -1,
+        )
+
+
+@kernel
+def _opposite(move: int) -> int:
+    return ((move - 1) ^ 1) + 1
+
+
+@kernel
+def _occupant(work: Ints, row: int, cell: int) -> int:
+    """The column of whatever stands on `cell` in the state `work[row]`, or FREE."""
+    found = ACTOR if work[row, ACTOR] == cell else PARTNER if work[row, PARTNER] == cell else FREE
+    for column in range(THINGS, work.shape[1]):
+        if work[row, column] == cell:
+            found = column
+    return found
+
+
+@kernel
+def _on_offer(rules: Rules, neighbours: Ints, work: Ints, agent: int, action: int) -> bool:
+    """Whether `agent` may choose `action` in `work[0]`. A move may be tried even into a wall."""
+    waits = rules.alternating and (work[0, TURN] % 2 == 0) != (agent == rules.first)
+    if waits or work[0, agent] == ABSENT:
+        return action == STAY
+    if action < HANDLE:
+        return True
+    if action == RELEASE or work[0, HELD]:
+        return action == RELEASE and work[0, HELD] > 0
+    move = action - HANDLE + 1
+    cell = neighbours[work[0, agent], _opposite(move) if rules.free_grab else move]
+    return cell >= 0 and _occupant(work, 0, cell) >= rules.first_box
+
+
+@kernel
+def _act(rules: Rules, neighbours: Ints, work: Ints, row: int, agent: int, action: int) -> int:
+    """Carry out an action that does not fail, on `work[row]` in place, and say what came of it."""
+    if action == STAY:
+        return NOTHING
+    if action == RELEASE or (action >= HANDLE and not rules.free_grab):
+        work[row, HELD] = 0 if action == RELEASE else action - HANDLE + 1
+        return HANDLED
+    move = action if action < HANDLE else action - HANDLE + 1
+    here = work[row, agent]
+    there = neighbours[here, move]
+    if there < 0:
+        return NOTHING
+    ahead = _occupant(work, row, there)
+    if ahead == 1 - agent and not rules.solid:
+        ahead = FREE
+
+    side = work[row, HELD] if agent == ACTOR else 0
+    if agent == ACTOR and rules.free_grab and side == 0:
+        side = _opposite(move) if action >= HANDLE else move if ahead >= rules.first_box else 0
+    if side:
+        box_here = neighbours[here, side]
+        box = _occupant(work, row, box_here) if box_here >= 0 else FREE
+        if box < rules.first_box:  # the partner has pushed the actor away from it
+            return NOTHING
+        box_there = neighbours[box_here, move]
+        in_line = move == side or move == _opposite(side)
+        if box_there < 0 or neighbours[there, side] != box_there:
+            return NOTHING
+        if not (in_line or rules.drag_sideways) or (ahead != FREE and ahead != box):
+            return NOTHING
+        vacated = box_there == here and work[row, PARTNER] != here
+        if not vacated and _occupant(work, row, box_there) != FREE:
+            return NOTHING
+        work[row, agent], work[row, box], work[row, HELD] = there, box_there, side
+        return PUSHED
+
+    if ahead == FREE:
+        work[row, agent] = there
+        return MOVED
+    if ahead >= THINGS:
+        yields = ahead < rules.first_box and rules.strength[agent] >= BOULDER_STRENGTH
+    else:
+        anchored = ahead == ACTOR and work[row, HELD] > 0
+        yields = rules.strength[agent] > rules.strength[ahead] and not anchored
+    beyond = neighbours[there, move]
+    if not yields or beyond < 0 or _occupant(work, row, beyond) != FREE:
+        return NOTHING
+    work[row, agent], work[row, ahead] = there, beyond
+    return PUSHED
+
+
+@kernel
+def _tidy(rules: Rules, work: Ints, row: int) -> None:
+    """Sort the boulders and the boxes, since states that swap two of a kind are the same."""
+    for column in range(THINGS + 1, work.shape[1]):
+        k = column
+        while k != THINGS and k != rules.first_box and work[row, k - 1] > work[row, k]:
+            work[row, k - 1], work[row, k] = work[row, k], work[row, k - 1]
+            k -= 1
+
+
+@kernel
+def explore(
+    rules: Rules,
+    neighbours: Ints,
+    final_cells: Bools,
+    n_starts: int,
+    max_expanded: int,
+    states: Ints,
+    slots: Ints,
+    entry_start: Ints,
+    action: Ints,
+    result: Ints,
+    successor: Ints,
+    probability: Floats,
+) -> int:
+    """Search breadth first from the first `n_starts` of `states`, filling it and what follows it.
+
+    Nothing follows a state with the partner on one of `final_cells`. `result` says, as `action`
+    does for each agent, what came of it. Returns the number of states, or -1 if room ran out.
+    """
+    width = states.shape[1]
+    for row in range(n_starts):
+        slots[slot_of(slots, states, states, row)] = row
+    work = np.empty((3, width), np.int32)  # before the step, after one agent, after both
+    first, second = rules.first, 1 - rules.first
+    offers = np.empty((2, rules.n_actor_actions), np.int64)
+    n_offers = np.empty(2, np.int64)
+    n_states, n_entries, state = n_starts, 0, -1
+    entry_start[0] = 0
+    while state + 1 < n_states:
+        state += 1
+        entry_start[state + 1] = n_entries
+        for k in range(width):
+            work[0, k] = states[state, k]
+        turn, partner = work[0, TURN], work[0, PARTNER]
+        if state >= max_expanded or turn == rules.last_turn:
+            continue
+        if partner != ABSENT and final_cells[partner]:
+            continue
+        next_turn = turn + 1 if rules.last_turn >= 0 else 1 - turn if rules.alternating else 0
+        for agent in range(2):
+            n_offers[agent] = 0
+            for choice in range(rules.n_actor_actions if agent == ACTOR else HANDLE):
+                if _on_offer(rules, neighbours, work, agent, choice):
+                    offers[agent, n_offers[agent]] = choice
+                    n_offers[agent] += 1
+
+        # Each action is tried as a success (even numbers) and as a failure (odd numbers).
+        for one in range(2 * n_offers[first]):
+            if one % 2 and rules.fails[first] == 0.0:
+                continue
+            for k in range(width):
+                work[1, k] = work[0, k]
+            did = _act(rules, neighbours, work, 1, first, offers[first, one // 2])
+            fails = rules.fails[first] if did >= MOVED else 0.0
+            chance = fails if one % 2 else 1.0 - fails
+            if chance == 0.0:
+                continue
+            middle = 0 if one % 2 else 1
+            for two in range(n_offers[second]):
+                for k in range(width):
+                    work[2, k] = work[middle, k]
+                then = _act(rules, neighbours, work, 2, second, offers[second, two])
+                fails = rules.fails[second] if then >= MOVED else 0.0
+                for failed in range(2 if fails > 0.0 else 1):
+                    if failed:
+                        for k in range(width):
+                            work[2, k] = work[middle, k]
+                    work[2, TURN] = next_turn
+                    _tidy(rules, work, 2)
+                    slot = slot_of(slots, states, work, 2)
+                    if n_entries == len(successor) or (slots[slot] < 0 and n_states == len(states)):
+                        return -1
+                    if slots[slot] < 0:
+                        slots[slot] = n_states
+                        for k in range(width):
+                            states[n_states, k] = work[2, k]
+                        n_states += 1
+                    action[first, n_entries] = offers[first, one // 2]
+                    action[second, n_entries] = offers[second, two]
+                    result[first, n_entries] = NOTHING if one % 2 else did
+                    result[second, n_entries] = NOTHING if failed else then
+                    successor[n_entries] = slots[slot]
+                    probability[n_entries] = chance * (fails if failed else 1.0 - fails)
+                    n_entries += 1
+        entry_start[state + 1] = n_entries
+    return n_states

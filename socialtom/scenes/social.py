@@ -1,0 +1,180 @@
+"""Social planning in a two-agent game (14.26; Ullman and colleagues, 2009).
+
+The partner plans for its goal with a simple model of the actor, and chooses by softmax. The actor
+knows that goal and that policy, and best-responds for the reward
+
+    cost * own losses + own gains + reward * nearness to its own object + rho * partner's reward
+
+so that rho above 0 helps and rho below 0 hinders. These are levels 0 and 1, whose plans depend on
+the state alone. `levels.py` builds on them the minds that have beliefs.
+"""
+
+import weakref
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from socialtom.arrays import Floats, Ints
+from socialtom.errors import InputError, did_you_mean
+from socialtom.games.joint import Tables, nearness
+from socialtom.games.minds import Minds
+from socialtom.games.responses import ALL, Side, random_policy, side_of, still_policy
+from socialtom.planning.cache import Cache
+from socialtom.planning.solver import Solution
+from socialtom.scenes.scene import ACTOR, PARTNER
+from socialtom.theory.choice import log_policy
+
+Lures = tuple[tuple[str, float], ...]  # objects that the actor may want, each with a reach
+
+PLAIN = Minds()
+
+_POLICIES: Cache[Floats] = Cache(32_000_000, lambda policy: policy.nbytes)
+_SIDES: Cache[Side] = Cache(192_000_000, lambda side: side.nbytes)
+
+
+class Motive(NamedTuple):
+    """One hypothesis about what the actor wants."""
+
+    rho: float = 0.0
+    cost: float = 1.0  # how many times the game's own costs it feels
+    goal: str | None = None  # an object
+    reward: float = 0.0  # per round, on that object
+    reach: float = 1.0  # the distance at which that reward has fallen to 0
+
+
+def suspects_of(minds: Minds) -> tuple[list[Motive], Floats]:
+    """The motives that the partner entertains, and its belief in each at the start."""
+    weights = np.array([suspect.weight for suspect in minds.suspects])
+    motives = [Motive(s.rho, s.cost, s.goal, s.reward, s.reach) for s in minds.suspects]
+    return motives, weights / weights.sum()
+
+
+def regard_weights(rho: float, minds: Minds) -> tuple[float, float]:
+    """What the actor's own reward and the partner's weigh with the actor.
+
+    They are its row of `W = I + P + g P^2 + ... + g^(d-1) P^d`, for the depth d, the damping g
+    and `P = [[0, rho], [partner_rho, 0]]`.
+    """
+    weights, term = [1.0, 0.0], rho
+    for power in range(1, minds.depth + 1):
+        weights[power % 2] += term
+        term *= minds.damping * (minds.partner_rho if power % 2 else rho)
+    if max(map(abs, weights)) > 1e12:
+        raise InputError(
+            f"at depth {minds.depth}, rho = {rho:g} and partner_rho = {minds.partner_rho:g} weigh "
+            "a reward by more than 1e12. Lower one of them, or the damping."
+        )
+    return weights[0], weights[1]
+
+
+def actor_rewards(tables: Tables, goal: int) -> Floats:
+    """`(3, n_entries)`: the actor's losses, its gains and the partner's reward."""
+    rewards = np.empty((3, tables.partner_reward.shape[1]))
+    np.minimum(tables.actor_reward[goal], 0, out=rewards[0])
+    np.maximum(tables.actor_reward[goal], 0, out=rewards[1])
+    rewards[2] = tables.partner_reward[goal]
+    return rewards
+
+
+def weights_of(motives: Sequence[Motive], minds: Minds) -> tuple[Floats, Lures]:
+    """Each motive's weights on the three `actor_rewards`, and then on each of the lures."""
+    lures = tuple(dict.fromkeys((m.goal, m.reach) for m in motives if m.goal is not None))
+    weights = np.zeros((len(motives), 3 + len(lures)))
+    for row, motive in zip(weights, motives, strict=True):
+        own, other = regard_weights(motive.rho, minds)
+        row[:3] = own * motive.cost, own, other
+        if motive.goal is not None:
+            row[3 + lures.index((motive.goal, motive.reach))] = own * motive.reward
+    return weights, lures
+
+
+def with_lures(
+    side: Side, tables: Tables, goal: int, lures: Lures, states: Ints | slice = ALL
+) -> Side:
+    """`side`, whose rows are `states`, with a feature for the actor's nearness to each lure."""
+    if not lures:
+        return side
+    felt = [nearness(_distance(tables, name)[states], reach) for name, reach in lures]
+    features = (np.array(felt) * ~tables.over[goal, states])[:, :, None] * side.allowed
+    features = np.concatenate([side.process.features, features])
+    return Side(replace(side.process, features=features), side.allowed)
+
+
+def regard_for_actor(
+    tables: Tables, goal: int, minds: Minds, motives: Sequence[Motive], belief: Floats
+) -> Floats | float:
+    """`(n_entries,)`: `partner_rho` times the own reward of an actor with one of `motives`."""
+    if not minds.partner_rho:
+        return 0.0
+    own, cost = tables.actor_reward[goal], belief @ [motive.cost for motive in motives]
+    felt = np.zeros(tables.transitions.n_states)
+    for motive, chance in zip(motives, belief, strict=True):
+        if motive.goal is not None:
+            felt += chance * motive.reward * nearness(_distance(tables, motive.goal), motive.reach)
+    return minds.partner_rho * (
+        own * np.where(own < 0, cost, 1) + tables.transitions.by_entry(felt)
+    )
+
+
+def policy_of(values: Floats, beta: float) -> Floats:
+    """`log_policy` along the last axis of a table for every state."""
+    # With the few actions along the first axis, numpy's reductions are several times faster.
+    return np.moveaxis(log_policy(np.moveaxis(values, -1, 0).copy(), beta, axis=0), 0, -1).copy()
+
+
+def partner_log_policy(tables: Tables, goal: int, minds: Minds = PLAIN) -> Floats:
+    """`(n_states, n_actions)`: the log chance of each action of a level-0 partner."""
+
+    def plan() -> Floats:
+        expects = random_policy if tables.partner_plans == "random_actor" else still_policy
+        reward = tables.partner_reward[goal]
+        if tables.partner_plans == "route":
+            assert tables.route is not None
+            reward = -tables.route[goal][tables.transitions.successor]
+        reward = reward + regard_for_actor(tables, goal, minds, *suspects_of(minds))
+        side = side_of(tables, PARTNER, goal, expects(tables, ACTOR, goal), [reward])
+        if tables.partner_plans == "route":
+            values = np.where(side.allowed, side.process.features[0], -np.inf)
+        else:
+            values = side.best_response([[1.0]], cache=False).q_values()[0]
+        return policy_of(values, tables.partner_beta)
+
+    return _POLICIES.get((weakref.ref(tables), goal, _stance(minds)), plan)
+
+
+def actor_side(tables: Tables, goal: int, minds: Minds = PLAIN, lures: Lures = ()) -> Side:
+    """What the actor faces: a level-0 partner or, if it is at level 0 itself, a random one."""
+
+    def fold() -> Side:
+        if lures:
+            return with_lures(actor_side(tables, goal, minds), tables, goal, lures)
+        if minds.level == 0:
+            expected = random_policy(tables, PARTNER, goal)
+        else:
+            expected = np.exp(partner_log_policy(tables, goal, minds))
+        return side_of(tables, ACTOR, goal, expected, actor_rewards(tables, goal))
+
+    against = _stance(minds) if minds.level else None
+    return _SIDES.get((weakref.ref(tables), goal, against, lures), fold)
+
+
+def actor_plan(
+    tables: Tables, goal: int, motives: Sequence[Motive], minds: Minds = PLAIN
+) -> Solution:
+    """The best response of an actor at level 0 or 1, under each motive."""
+    weights, lures = weights_of(motives, minds)
+    return actor_side(tables, goal, minds, lures).best_response(weights)
+
+
+def _stance(minds: Minds) -> Hashable:
+    """All of `minds` that matters to a level-0 partner."""
+    return (minds.partner_rho, minds.suspects) if minds.partner_rho else ()
+
+
+def _distance(tables: Tables, name: str) -> Floats:
+    if name not in tables.object_distance:
+        hint = did_you_mean(name, tables.object_distance)
+        raise InputError(f'"{name}" is not an object that the actor may want (actor.goals).{hint}')
+    return tables.object_distance[name]

@@ -1,0 +1,259 @@
+"""A scene compiled to tables: its starts, an estimate of its size, its transitions and rewards."""
+
+import math
+from collections.abc import Sequence
+from itertools import chain, combinations
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from socialtom.arrays import Bools, Floats, Ints
+from socialtom.errors import InputError
+from socialtom.games.joint import (
+    MAX_ENTRIES,
+    MAX_STATES,
+    State,
+    Tables,
+    Transitions,
+    empty_slots,
+    nearness,
+)
+from socialtom.planning.cache import Cache
+from socialtom.scenes.rules import HANDLE, MOVED, PUSHED, RELEASE, STAY, Rules, explore
+from socialtom.scenes.scene import ABSENT, ACTOR, PARTNER, THINGS, TURN, Piece, Scene
+from socialtom.space.grid import MOVES
+
+DEFAULT_DISCOUNT = 0.99
+
+
+class _Explored(NamedTuple):
+    transitions: Transitions
+    result: Ints  # (2, n_entries) what came of each agent's action
+
+
+# Kept apart, so that scenes that differ only in their costs and rewards are searched once.
+_EXPLORED: Cache[_Explored] = Cache(320_000_000, lambda found: found.transitions.nbytes)
+_TABLES: Cache[Tables] = Cache(80_000_000, lambda tables: tables.nbytes)
+
+
+def scene_tables(scene: Scene) -> Tables:
+    """The tables of the states that `scene` can reach. Recent ones are cached."""
+    return _TABLES.get(scene.model_dump_json(), lambda: _with_rewards(scene, _explored(scene)))
+
+
+def tables_alone(scene: Scene, start: State) -> Tables:
+    """The tables of `scene` from `start`, with the actor taken out of it."""
+    alone = np.array([(ABSENT, start[PARTNER], 0, *start[TURN:])], np.int32)
+    found = _search(scene, alone, 1024, MAX_STATES) or _refuse(scene, None)
+    return _with_rewards(scene.replace(actor=scene.actor.replace(goals=()), minds={}), found)
+
+
+def next_states(scene: Scene, state: State) -> Ints:
+    """`(n, width)`: the states that can follow `state`, without compiling the scene."""
+    found = _search(scene, np.array([state], np.int32), 256, 256, max_expanded=1)
+    assert found is not None
+    return found.transitions.states[np.unique(found.transitions.successor)]
+
+
+def is_possible(scene: Scene, states: Sequence[State]) -> bool:
+    """Whether `states` begin at a start and follow one another, without compiling the scene."""
+    following = (next_states(scene, state) for state in states)
+    return all(
+        list(state) in options.tolist()
+        for state, options in zip(states, chain([starts(scene)], following), strict=False)
+    )
+
+
+def starts(scene: Scene) -> Ints:
+    """`(n_starts, width)`: every way in which the scene may begin."""
+    grid = scene.grid
+    floor = np.flatnonzero(grid.symbols != "#").tolist()
+    counts: dict[Piece, int] = {
+        "actor": 1,
+        "partner": 1,
+        "boulders": scene.n_boulders,
+        "boxes": scene.n_boxes,
+    }
+    cells = {
+        piece: floor
+        if piece in scene.anywhere
+        else sorted(map(grid.number, scene.start_cells(piece)))
+        for piece in counts
+    }
+    n_ways = math.prod(math.comb(len(cells[piece]), count) for piece, count in counts.items())
+    if n_ways > 2 * MAX_STATES:
+        _refuse(scene, n_ways)
+    ways = [np.array(list(combinations(cells[p], count)), np.int32) for p, count in counts.items()]
+    picks = np.indices([len(way) for way in ways]).reshape(len(ways), -1)
+    placed = np.hstack([way[pick] for way, pick in zip(ways, picks, strict=True)])
+    placed = placed[(np.diff(np.sort(placed), axis=1) > 0).all(axis=1)]
+    if not len(placed):
+        raise InputError("the actor and the partner have no two free cells to start on.")
+    return np.ascontiguousarray(np.insert(placed, [2] * (THINGS - 2), 0, axis=1))
+
+
+def estimate_states(scene: Scene) -> int:
+    """About how many states `scene` has, at a small part of the cost of finding them.
+
+    It is the states that the actor can reach alone, times the cells that the partner can have
+    walked to by then. A scene far past the limit is refused without finishing the count.
+    """
+    grid, begun = scene.grid, starts(scene)
+    walked = grid.distances(*map(grid.cell, np.unique(begun[:, PARTNER])))
+    walked = np.sort(walked[np.isfinite(walked)])
+    begun[:, PARTNER] = ABSENT
+    most = MAX_STATES if scene.time_limit else 4 * MAX_STATES // max(len(walked), 4)
+    found = _search(scene, np.unique(begun, axis=0), 4096, most) or _refuse(scene, None)
+    if scene.time_limit is None:
+        return found.transitions.n_states * max(len(walked) - 1, 1)
+    rounds = -(-found.transitions.states[:, TURN] // scene.turns_per_round)
+    return int(np.searchsorted(walked, rounds, side="right").sum())
+
+
+def _refuse(scene: Scene, estimate: int | None) -> NoReturn:
+    size = "too many states" if estimate is None else f"about {estimate:,} states"
+    advice = ["wall off floor that nobody needs"]
+    if scene.n_boulders + scene.n_boxes:
+        advice.insert(0, "take out a boulder or a box (each multiplies the states by the floor)")
+    advice.append("shorten the time_limit" if scene.time_limit else "set a short time_limit")
+    if scene.anywhere:
+        advice.append('start less "anywhere"')
+    raise InputError(
+        f"the scene has {size}; the limit is {MAX_STATES:,} states and {MAX_ENTRIES:,} "
+        f"transitions. To shrink it, {', or '.join(advice)}."
+    )
+
+
+def _explored(scene: Scene) -> _Explored:
+    def search() -> _Explored:
+        estimate = estimate_states(scene)
+        if estimate > MAX_STATES:
+            _refuse(scene, estimate)
+        return _search(scene, begun, estimate * 9 // 8, MAX_STATES) or _refuse(scene, None)
+
+    begun = starts(scene)
+    layout = scene.map, _final_cells(scene).tobytes(), begun.shape, begun.tobytes()
+    return _EXPLORED.get((Rules.of(scene), *layout), search)
+
+
+def _goal_cells(scene: Scene) -> Bools:
+    """`(n_goals, n_cells)`: where the partner has arrived."""
+    masks = np.zeros((len(scene.partner_goals), scene.grid.symbols.size), bool)
+    for mask, goal in zip(masks, scene.partner_goals, strict=True):
+        mask[[scene.grid.number(cell) for cell in scene.object_cells[goal]]] = True
+    return masks
+
+
+def _final_cells(scene: Scene) -> Bools:
+    """The cells on which the partner ends the scene, whatever its goal."""
+    return np.logical_and(_goal_cells(scene).all(axis=0), scene.partner.reach is None)
+
+
+def _search(
+    scene: Scene, begun: Ints, room: int, most: int, max_expanded: int = MAX_STATES
+) -> _Explored | None:
+    """All that follows from `begun`, or None past `most` states. `room` is a first guess."""
+    rules = Rules.of(scene)
+    branches = math.prod(2 if chance else 1 for chance in rules.fails)
+    widest = rules.n_actor_actions * (1 if rules.alternating else len(MOVES)) * branches
+    room = min(max(room, len(begun)), most)
+    while len(begun) <= room:
+        n_entries = min(min(room, max_expanded) * widest, MAX_ENTRIES)
+        states = np.empty((room, begun.shape[1]), np.int32)
+        states[: len(begun)] = begun
+        entry_start = np.empty(room + 1, np.int64)
+        action, result = np.empty((2, 2, n_entries), np.uint8)
+        successor, probability = np.empty(n_entries, np.int32), np.empty(n_entries)
+        n_states = explore(
+            rules,
+            scene.grid.neighbours,
+            _final_cells(scene),
+            len(begun),
+            max_expanded,
+            states,
+            empty_slots(room),
+            entry_start,
+            action,
+            result,
+            successor,
+            probability,
+        )
+        if n_states >= 0:
+            used = entry_start[n_states]
+            transitions = Transitions(
+                states[:n_states].copy(),
+                len(begun),
+                entry_start[: n_states + 1].copy(),
+                action[:, :used].copy(),
+                successor[:used].copy(),
+                probability[:used].copy(),
+                (scene.actor_actions, MOVES),
+            )
+            return _Explored(transitions, result[:, :used].copy())
+        if room == most:
+            break
+        room = min(4 * room, most)
+    return None
+
+
+def _with_rewards(scene: Scene, explored: _Explored) -> Tables:
+    transitions, partner, goals = explored.transitions, scene.partner, scene.partner_goals
+    states, successor = transitions.states, transitions.successor
+    if len(goals) * len(successor) > 3 * MAX_ENTRIES:
+        raise InputError(
+            f"{len(goals)} goals times {len(successor):,} transitions is past the limit of "
+            f"{3 * MAX_ENTRIES:,}. List fewer under partner.goals, or shrink the map."
+        )
+    rules = Rules.of(scene)
+    leads = states[:, TURN] % 2 == 0
+    acts = [(leads == (agent == rules.first)) | (not rules.alternating) for agent in range(2)]
+
+    def distance(agent: int, name: str) -> Floats:
+        steps = scene.grid.distances(*scene.object_cells[name]).ravel()
+        return np.where(acts[agent], steps[states[:, agent]], np.inf)
+
+    arrived = _goal_cells(scene)[:, states[:, PARTNER]]
+    timed_out = states[:, TURN] == rules.last_turn
+    ends_on_arrival = partner.reach is None
+    route = np.array([scene.routes(states, goal) for goal in goals])
+    partner_reward = np.empty((len(goals), len(successor)))
+    partner_reward[:] = -_costs(scene, explored, PARTNER, acts[PARTNER])
+    for g, goal in enumerate(goals):
+        on_entering = partner.reward * (arrived[g] & ends_on_arrival)
+        partner_reward[g] += (on_entering - partner.late_cost * route[g] * timed_out)[successor]
+        if partner.reach is not None:
+            felt = partner.reward * nearness(distance(PARTNER, goal), partner.reach)
+            partner_reward[g] += transitions.by_entry(felt)
+    discount = scene.discount or (1.0 if scene.time_limit else DEFAULT_DISCOUNT)
+    return Tables(
+        transitions,
+        goals,
+        np.broadcast_to(-_costs(scene, explored, ACTOR, acts[ACTOR]), partner_reward.shape),
+        partner_reward,
+        arrived,
+        (arrived & ends_on_arrival) | timed_out,
+        discount ** (1 / scene.turns_per_round),
+        partner.beta,
+        partner.plans,
+        scene.minds,
+        scene,
+        route,
+        {name: distance(ACTOR, name) for name in scene.actor_goals},
+    )
+
+
+def _costs(scene: Scene, explored: _Explored, agent: int, acts: Bools) -> Floats:
+    """`(n_entries,)`: what an agent pays. A move that is blocked or fails costs `move_cost`."""
+    transitions, body = explored.transitions, (scene.actor, scene.partner)[agent]
+    action, result = transitions.action[agent], explored.result[agent]
+    price = np.full((RELEASE + 1, PUSHED + 1), body.move_cost)
+    price[STAY] = body.stay_cost
+    if body.push_cost is not None:
+        price[:, PUSHED] = body.push_cost
+    if scene.actor.grab_cost is not None:
+        price[HANDLE if scene.grab == "turn" else RELEASE :] = scene.actor.grab_cost
+    costs = price.ravel()[action * (PUSHED + 1) + result]
+    if scene.terrain:
+        entered = transitions.states[transitions.successor, agent]
+        costs *= np.where(result >= MOVED, scene.effort.ravel()[entered], 1.0)
+    return costs if acts.all() else costs * transitions.by_entry(acts)

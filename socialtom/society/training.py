@@ -1,0 +1,124 @@
+"""Simulated runs with known minds, for the cue observer to learn from.
+
+None is the run that it will be scored on: each has minds and choices of its own.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from socialtom.arrays import Floats
+from socialtom.baselines.cues import TrainingRun
+from socialtom.errors import InputError
+from socialtom.logs.log import Log
+from socialtom.society.community import Community
+from socialtom.society.regard import NoFixedPointError
+from socialtom.theory.reputation import pick, with_reputation
+from socialtom.theory.rules import Reputation, rho_grid, theta_grid
+from socialtom.theory.witnesses import Witnesses
+from socialtom.worlds.world import World
+
+PAIRS = 2000  # enough to learn from
+DECISIONS = 120_000  # or as many as there is time for
+ACTORS = 12  # and never fewer actors than this
+MOST_AGENTS = 200
+MOST_REFUSALS = 100  # in a row, of minds that have no fixed point
+
+
+def _enough(runs: list[TrainingRun]) -> bool:
+    actors = sum(len(run.agents) for run in runs)
+    pairs = sum(len(run.edges) for run in runs)
+    rows = sum(len(chunk) for run in runs for chunk in run.log.chunks())
+    return actors >= ACTORS and (pairs >= PAIRS or rows >= DECISIONS or len(runs) >= 200)
+
+
+def _any_minds(rng: np.random.Generator, n: int, grid: Floats, zero: float = 0.0) -> Floats:
+    return np.where(rng.random(n) < zero, 0.0, rng.uniform(grid[0], grid[-1], n))
+
+
+def other_runs(world: World, episodes: dict[str, Any] | None = None) -> list[TrainingRun]:
+    """Runs of `world` under other seeds, with at most `MOST_AGENTS` unless all are listed.
+
+    Agents whom the world names or lists would have the same minds under every seed, which would
+    give the truth away. In such a world, minds are drawn from anywhere on the grids instead.
+    Minds with no fixed point are passed over, as the run itself would have been refused.
+    """
+    fixed = bool(world.named or world.network.ties)
+    agents = world.n_agents if fixed else min(world.n_agents, MOST_AGENTS)
+    steps = min(world.steps, max(DECISIONS // min(agents, 40), 1))
+    rng = np.random.default_rng([world.seed, 1])
+
+    def another() -> Community:
+        changes = {"seed": world.seed + 1 + int(rng.integers(2**62)), "agents": agents}
+        community = Community(world.model_copy(update=changes), episodes=episodes)
+        for member in community.members if fixed else []:
+            rho = _any_minds(rng, len(member.rho), rho_grid(world.grids.rho))
+            member.rho = dict(zip(member.rho, rho.tolist(), strict=True))
+            member.theta = _any_minds(rng, 1, theta_grid(world.grids.theta), zero=0.5).item()
+        for _ in range(steps):
+            community.step()
+        return community
+
+    runs: list[TrainingRun] = []
+    while not _enough(runs):
+        for _ in range(MOST_REFUSALS):
+            with suppress(NoFixedPointError):
+                community = another()
+                break
+        else:
+            raise InputError(
+                f"{world.name}: the cues cannot be trained: at damping {world.damping:g}, regard "
+                f"had no fixed point in {MOST_REFUSALS} runs with other minds. Lower the damping, "
+                "or use simulate and infer with another observer."
+            )
+        episodes = community.episodes  # with the plans that they have made
+        truth = community.truth
+        runs.append(TrainingRun(community.log, truth.edges, truth.agents))
+    return runs
+
+
+def rehearsals(
+    log: Log, rho: Floats, theta: Floats, betas: tuple[float, float], reputation: Reputation
+) -> list[TrainingRun]:
+    """A choice log's own menus and audiences, faced again by made-up minds.
+
+    Rho is uniform; theta is 0 for half of the actors and uniform for the rest; beta is log-uniform
+    between `betas`. The log's own choices are not read.
+    """
+    rng, whole = np.random.default_rng(0), log.table()
+    actors = rng.permutation(np.array(whole["actor"].unique().to_pylist(), object))
+    kept = pa.array(actors[: max(len(actors) * DECISIONS // len(whole), 1)].tolist())
+    table = whole.filter(pc.is_in(whole["actor"], kept))
+    menus = table.drop_columns("chosen").to_pylist()
+    number = {name: index for index, name in enumerate(log.agents)}
+    pairs = list(dict.fromkeys((row["actor"], row["partner"]) for row in menus))
+    names = list(dict.fromkeys(actor for actor, _ in pairs))
+    runs: list[TrainingRun] = []
+    while not _enough(runs):
+        regard = dict(zip(pairs, _any_minds(rng, len(pairs), rho), strict=True))
+        thetas = dict(zip(names, _any_minds(rng, len(names), theta, zero=0.5), strict=True))
+        beta = dict(zip(names, np.exp(_any_minds(rng, len(names), np.log(betas))), strict=True))
+        witnesses, chosen = Witnesses(len(number), rho, reputation), []
+        for row in menus:
+            actor, pair = row["actor"], (number[row["actor"]], number[row["partner"]])
+            own, other = np.array(row["actor_payoff"]), np.array(row["partner_payoff"])
+            values = own[:, None] + other[:, None] * rho
+            worth = own + regard[actor, row["partner"]] * other
+            if audience := [number[name] for name in row["suspected"] or row["witnesses"]]:
+                chances = np.array(row["chances"] or [1.0] * len(audience))
+                gains = witnesses.gains(values, beta[actor], *pair, audience, chances, row["step"])
+                worth = with_reputation(worth, gains, thetas[actor], reputation.patience)
+            chosen.append(pick(worth, beta[actor], rng.random()))
+            if told := sorted({number[name] for name in row["witnesses"] + (row["hearers"] or [])}):
+                witnesses.watch(values, beta[actor], chosen[-1], *pair, told, row["step"])
+        column = table.schema.get_field_index("chosen")
+        faced = table.set_column(column, "chosen", pa.array(chosen, pa.int32()))
+        ties = [(*pair, value) for pair, value in regard.items()]
+        edges = pd.DataFrame(ties, columns=["actor", "partner", "rho"])
+        agents = pd.DataFrame(thetas.items(), columns=["agent", "theta"])
+        runs.append(TrainingRun(Log.of(log.name, [faced]), edges, agents))
+    return runs

@@ -1,0 +1,1 @@
+"""Grids drawn as text, moves on them, and sight lines."""

@@ -1,0 +1,62 @@
+"""What every picture of a map shares: its cells and walls, and a route across them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from socialtom import style
+from socialtom.arrays import Floats
+from socialtom.space.grid import Cell, Grid
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def map_size(grid: Grid, margin: float = 0.2) -> tuple[float, float]:
+    """Inches across and down: 0.6 a cell, or less for a large map."""
+    cell = min(0.6, 8 / max(grid.shape))
+    return cell * grid.shape[1] + margin, cell * grid.shape[0] + margin
+
+
+def draw_map(grid: Grid, floor: Floats, ax: Axes | None = None) -> Axes:
+    """The walls of `grid` over the colours of its `floor`, `(n_rows, n_columns, 3)`."""
+    from matplotlib.colors import to_rgb
+
+    n_rows, n_columns = grid.shape
+    ax = style.axes(ax, map_size(grid, margin=0.6))
+    is_wall = grid.symbols[..., None] == "#"
+    ax.imshow(np.where(is_wall, to_rgb(style.NEUTRAL), floor), interpolation="nearest")
+    ax.hlines(np.arange(n_rows + 1) - 0.5, -0.5, n_columns - 0.5, style.FAINT, linewidth=0.6)
+    ax.vlines(np.arange(n_columns + 1) - 0.5, -0.5, n_rows - 0.5, style.FAINT, linewidth=0.6)
+    row, column = grid.wall_right.nonzero()
+    ax.vlines(column + 0.5, row - 0.5, row + 0.5, style.NEUTRAL, linewidth=3)
+    row, column = grid.wall_below.nonzero()
+    ax.hlines(row + 0.5, column - 0.5, column + 0.5, style.NEUTRAL, linewidth=3)
+    ax.set(xticks=[], yticks=[], xlim=(-0.5, n_columns - 0.5), ylim=(n_rows - 0.5, -0.5))
+    ax.spines[:].set(visible=True, color=style.NEUTRAL)
+    return ax
+
+
+def draw_route(ax: Axes, cells: Sequence[Cell], colour: str = style.INK) -> None:
+    """A dot at the start, an arrow for each move, and a ring for each step spent in place.
+
+    Arrows keep to their right, so that a way out and a way back can be told apart.
+    """
+    points = np.array(cells, dtype=float)[:, ::-1]
+    steps = np.diff(points, axis=0)
+    moved = steps.any(axis=1)
+    ax.plot(*points[0], "o", color=colour)
+    ax.plot(*points[1:][~moved].T, "o", color=colour, fillstyle="none", markersize=11)
+    if moved.any():
+        tails = points[:-1][moved] + 0.12 * steps[moved] @ [[0, 1], [-1, 0]] + 0.1 * steps[moved]
+        arrows: Any = {
+            "angles": "xy",
+            "scale_units": "xy",
+            "scale": 1,
+            "units": "xy",
+            "width": 0.05,
+        }
+        ax.quiver(*tails.T, *(0.8 * steps[moved]).T, color=colour, headwidth=4, **arrows)

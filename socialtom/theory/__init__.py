@@ -1,0 +1,1 @@
+"""Utilities, choice and reputation, written once for actors, witnesses and observers."""

@@ -1,0 +1,119 @@
+"""The public rules of a world: all that an observer may know besides the log."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, PlainValidator, field_validator
+
+from socialtom.arrays import Floats
+from socialtom.errors import InputError
+from socialtom.files.bounds import MAX_MAGNITUDE, Positive, Share
+from socialtom.files.settings import Settings
+
+MAX_GRID_POINTS = 1001
+MAX_PLANS = 4096
+MAX_DEPTH = 64
+DEEP_MENUS_ONLY = (
+    "depth: above 1 is for menus alone, since an episode is planned with the actor's own payoff "
+    "at a weight of 1. A scene has a depth of its own, in its table of minds."
+)
+
+GridLike = str | Sequence[float] | Floats
+
+
+def even_grid(given: GridLike, name: str = "grid") -> Floats:
+    """The points of an evenly spaced grid, from `"LOW:HIGH:N"` or from the points themselves."""
+    try:
+        if isinstance(given, str):
+            first, last, count = given.split(":")
+            low, high, n = float(first), float(last), int(count)
+        else:
+            low, high, n = float(given[0]), float(given[-1]), len(given)
+    except (ValueError, TypeError, IndexError):
+        raise InputError(f'{name} "{given}" is not LOW:HIGH:N, such as -1:1:21.') from None
+    if not 1 <= n <= MAX_GRID_POINTS:
+        raise InputError(f"{name} has {n} points; it needs 1 to {MAX_GRID_POINTS}.")
+    if not (abs(low) <= MAX_MAGNITUDE and abs(high) <= MAX_MAGNITUDE):
+        raise InputError(f"{name} must lie within {MAX_MAGNITUDE:g} of 0.")
+    if not (low < high if n > 1 else low == high):
+        raise InputError(f'{name} "{given}" needs LOW below HIGH, or one point with LOW = HIGH.')
+    points = np.linspace(low, high, n)
+    if not isinstance(given, str) and not np.allclose(points, given):
+        raise InputError(f"{name} must be evenly spaced.")
+    return points
+
+
+def rho_grid(given: GridLike) -> Floats:
+    points = even_grid(given, "the rho grid")
+    if len(points) < 2:
+        raise InputError("the rho grid needs at least 2 points.")
+    return points
+
+
+def theta_grid(given: GridLike) -> Floats:
+    points = even_grid(given, "the theta grid")
+    if points[0] < 0:
+        raise InputError(f"the theta grid starts at {points[0]:g}, but theta cannot be negative.")
+    return points
+
+
+def _depth(given: Any) -> int | str:
+    if str(given) == "inf":
+        return "inf"
+    if str(given) not in map(str, range(1, MAX_DEPTH + 1)):
+        raise ValueError(
+            f'give a whole number from 1 to {MAX_DEPTH}, or "inf" for the fixed point; '
+            f"got {given!r:.60}."
+        )
+    return int(given)
+
+
+Depth = Annotated[int | Literal["inf"], PlainValidator(_depth)]
+
+
+class Grids(Settings):
+    """The values of rho that witnesses entertain, and the default grids of a run's observers."""
+
+    rho: str = "-1:1:21"
+    theta: str = "0:8:9"
+
+    @field_validator("rho")
+    @classmethod
+    def _check_rho(cls, given: str) -> str:
+        rho_grid(given)
+        return given
+
+    @field_validator("theta")
+    @classmethod
+    def _check_theta(cls, given: str) -> str:
+        theta_grid(given)
+        return given
+
+
+class Reputation(Settings):
+    """How witnesses judge an actor, and how far ahead the actor plans for their judgement."""
+
+    meta_reward: Literal["mean", "helpful"] = "mean"
+    judge: Literal["pair", "character"] = "pair"
+    memory: Share = 1.0
+    lookahead: int = Field(default=1, ge=1, le=12)
+    patience: Share = 1.0
+
+    def check_plans(self, n_options: int) -> None:
+        if self.lookahead > 1 and n_options**self.lookahead > MAX_PLANS:
+            raise InputError(
+                f"reputation.lookahead = {self.lookahead} over {n_options} options makes "
+                f"{n_options**self.lookahead:,} plans, past the limit of {MAX_PLANS:,}. "
+                "Look less far ahead, or offer fewer options."
+            )
+
+
+class Rules(Settings):
+    """`beta` is None unless the world gives everyone the same."""
+
+    grids: Grids = Grids()
+    reputation: Reputation = Reputation()
+    beta: Positive | None = None
+    depth: Depth = 1
+    damping: Share = 0.5

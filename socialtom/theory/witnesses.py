@@ -1,0 +1,124 @@
+"""What everyone in a society believes about everyone whom they have watched."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from socialtom.arrays import Bools, Floats, Ints
+from socialtom.theory.choice import normalise
+from socialtom.theory.numbering import enter, keys_of, look_up, table_for
+from socialtom.theory.reputation import (
+    Beliefs,
+    Judgement,
+    mean_scores,
+    option_gains,
+    remembered,
+    witness_choice,
+)
+from socialtom.theory.rules import Reputation
+
+
+class Witnesses:
+    """Beliefs about rho, stored only for what was witnessed. Agents are numbered from 0.
+
+    A witness holds one belief per actor and partner or, if it judges character, one per actor.
+    """
+
+    _rows: Ints  # see `numbering`
+    _count: int
+    _beliefs: Beliefs
+
+    def __init__(self, n_agents: int, rho: Floats, reputation: Reputation) -> None:
+        self.n_agents = n_agents
+        self.rho = rho
+        self.judgement = Judgement.of(reputation, rho)
+        self._by_pair = reputation.judge == "pair"
+        self._hold(np.empty(0, np.int64), Beliefs.blank(1, len(rho)))
+
+    def __len__(self) -> int:
+        return self._count
+
+    def _subject(self, actor: int, partner: int) -> int:
+        """Add a witness's number to this to get the key of its belief about these two."""
+        n = self.n_agents
+        return (actor * n + (partner if self._by_pair else actor)) * n
+
+    def gains(
+        self,
+        values: Floats,
+        beta: float,
+        actor: int,
+        partner: int,
+        audience: Sequence[int],
+        chances: Floats,
+        step: int,
+    ) -> Floats:
+        """What each plan would do for the actor's standing with those who may be looking."""
+        rows = np.array(audience, np.int64)
+        look_up(self._rows, rows, self._subject(actor, partner))
+        score, memory, lookahead, _ = self.judgement
+        return option_gains(
+            values, beta, *self._beliefs, rows, chances, step, score, memory, lookahead
+        )
+
+    def watch(
+        self,
+        values: Floats,
+        beta: float,
+        chosen: int,
+        actor: int,
+        partner: int,
+        informed: Sequence[int],
+        step: int,
+    ) -> None:
+        """Update the belief of each agent who saw, or was told of, a choice."""
+        rows = np.array(informed, np.int64)
+        if self._count + len(rows) >= self._capacity:
+            self._hold(self._keys(), self._beliefs, len(rows))
+        self._count = enter(self._rows, self._count, rows, self._subject(actor, partner))
+        witness_choice(values, beta, chosen, *self._beliefs, rows, step, self.judgement.memory)
+
+    def _keys(self) -> Ints:
+        return keys_of(self._rows, self._count)
+
+    def _hold(self, keys: Ints, beliefs: Beliefs, more: int = 0) -> None:
+        """Take on the `beliefs` with those `keys`, and leave room for `more` and to spare."""
+        self._capacity = (len(keys) + more) * 3 // 2 + 64
+        self._rows = table_for(self._capacity)
+        self._count = enter(self._rows, 0, keys.copy(), 0)
+        self._beliefs = Beliefs.blank(self._capacity, len(self.rho))
+        for before, after in zip(beliefs, self._beliefs, strict=True):
+            after[: len(keys) + 1] = before[: len(keys) + 1]
+
+    def belief(self, witness: int, actor: int, partner: int, step: int) -> Floats:
+        """`(n_rho,)` the witness's belief about the actor's regard for the partner."""
+        rows = np.array([witness], np.int64)
+        look_up(self._rows, rows, self._subject(actor, partner))
+        row = rows.item()
+        kept = remembered(self._beliefs, row, step, self.judgement.memory)
+        return np.exp(normalise(kept * self._beliefs.log_weight[row]))
+
+    def subjects(self) -> tuple[Ints, ...]:
+        """The witness, the actor and the partner of each belief. For character, the actor twice."""
+        actor, partner, witness = np.unravel_index(self._keys(), (self.n_agents,) * 3)
+        return witness, actor, partner
+
+    def updated_at(self, step: int) -> Bools:
+        """Which of the `subjects` were last seen or heard of in `step`."""
+        return self._beliefs.last_seen[1 : len(self) + 1] == step
+
+    def impressions(self, subjects: Ints, step: int) -> Floats:
+        """The mean of the belief about each of some `subjects`."""
+        return mean_scores(self._beliefs, subjects + 1, step, self.judgement.memory, self.rho)
+
+    def snapshot(self) -> dict[str, Floats | Ints]:
+        used = self._count + 1
+        return {
+            "belief_keys": self._keys(),
+            "belief_log_weight": self._beliefs.log_weight[:used],
+            "belief_last_seen": self._beliefs.last_seen[:used],
+        }
+
+    def restore(self, saved: dict[str, np.ndarray]) -> None:
+        beliefs = Beliefs(saved["belief_log_weight"], saved["belief_last_seen"])
+        self._hold(saved["belief_keys"], beliefs)
