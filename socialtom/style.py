@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from socialtom.errors import InputError
-from socialtom.files.output import whole_file, writing_to
+from socialtom.files.output import whole_file
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -107,7 +107,7 @@ def save(picture: Axes | Figure, path: str | Path, *, dpi: int = 150) -> Path:
         figure = figure.figure
     # Type 42 fonts stay editable, as journals ask; the salt fixes an SVG's ids.
     settings: Any = {"pdf.fonttype": 42, "svg.hashsalt": "0"}
-    with writing_to(path), whole_file(path) as draft, rc_context(settings):
+    with whole_file(path) as draft, rc_context(settings):
         figure.savefig(draft, format=kind, dpi=dpi, metadata=_METADATA[kind])
     return path
 

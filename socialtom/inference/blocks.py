@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
+from socialtom.files.output import writing_to
 from socialtom.inference.decisions import Decisions, numbers_of, starts
 from socialtom.logs.log import SCHEMA, Log
 
@@ -98,7 +99,7 @@ class Survey:
         dealt[self.actors] = np.arange(len(self.actors)) % max(n_blocks, 1)
         with TemporaryDirectory(prefix="socialtom-") as folder:
             paths = [str(Path(folder, str(number))) for number in range(n_blocks)]
-            with ExitStack() as files:
+            with writing_to(Path(folder)), ExitStack() as files:
                 writers = [files.enter_context(pa.ipc.new_stream(path, SCHEMA)) for path in paths]
                 for chunk in self.log.chunks():
                     block = dealt[numbers_of(chunk["actor"], names)]

@@ -49,12 +49,18 @@ class Engine:
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """`function` of each item, in order. The first error is raised."""
         running: deque[Future[R]] = deque()
+
+        def oldest() -> R:
+            while not wait([running[0]], RECOUNT_SECONDS).done:
+                self.in_flight()  # which tells of a cluster that has lost its workers
+            return running.popleft().result()
+
         for item in items:
             running.append(self.executor.submit(function, item))
             while len(running) >= self.in_flight():
-                yield running.popleft().result()
+                yield oldest()
         while running:
-            yield running.popleft().result()
+            yield oldest()
 
     def each(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, Future[R]]]:
         """Each item with its finished future, as soon as it finishes, whether it failed or not."""
@@ -71,6 +77,7 @@ class Engine:
             while len(running) >= self.in_flight():
                 yield from finished()
         while running:
+            self.in_flight()
             yield from finished()
 
 
@@ -112,7 +119,12 @@ def spread(workers: int | None, scheduler: str | None) -> Iterator[Callable[...,
             yield Engine(threads, lambda: count + 1).map
     else:
         with engine(1 if workers is None else workers, scheduler) as working:
-            yield working.map
+            try:
+                yield working.map
+            except WorkerLost as error:
+                raise InputError(
+                    f"A part of the work failed: {error} Try fewer workers, or coarser grids."
+                ) from None
 
 
 class _ThisProcess(Executor):
@@ -196,7 +208,7 @@ def _end_with(parent: int) -> None:
 @contextmanager
 def _cluster(address: str) -> Iterator[Engine]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise InputError('A scheduler needs Dask: pip install "socialtom[cluster]".') from None
     if not address.strip():  # Dask would start a cluster of its own
@@ -209,23 +221,29 @@ def _cluster(address: str) -> Iterator[Engine]:
             "`dask scheduler` prints, as tcp://HOST:PORT."
         ) from None
     with client:
-        cluster = _Cluster(client)
+        cluster = _Cluster(client, address)
         try:
-            if not cluster.threads():
-                print(f"{address}: waiting for a worker to join.", file=sys.stderr)
+            cluster.threads()
             yield Engine(cluster, lambda: 2 * max(1, cluster.threads()))
         except CancelledError:
             raise InputError(
                 f"{address}: the scheduler has gone, or has cancelled the work. "
                 "Run the same command again when it is back."
             ) from None
+        except KilledWorker as error:
+            raise InputError(
+                f"{address}: a part of the work lost its worker each time that the scheduler "
+                f"tried it, the last at {error.last_worker.address}. Workers often die for lack "
+                "of memory: see their logs, then run the same command again."
+            ) from None
 
 
 class _Cluster(Executor):
     """Dask's executor. However the loss of the scheduler shows, it raises `CancelledError`."""
 
-    def __init__(self, client: Any) -> None:
-        self._client = client
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
+        self._waiting = False
         self._executor = client.get_executor(pure=False)
 
     def submit(self, function: Callable[..., R], /, *args: Any, **kwargs: Any) -> Future[R]:
@@ -234,8 +252,13 @@ class _Cluster(Executor):
             return self._executor.submit(_with_version, socialtom.__version__, task)
 
     def threads(self) -> int:
+        """How many the workers have. Each time that there come to be none, the user is told."""
         with self._connected():
-            return sum(self._client.nthreads().values())
+            count = sum(self._client.nthreads().values())
+        if not count and not self._waiting:
+            print(f"{self._address}: has no workers; waiting for one to join.", file=sys.stderr)
+        self._waiting = not count
+        return count
 
     @contextmanager
     def _connected(self) -> Iterator[None]:

@@ -1,6 +1,7 @@
 """The main job: simulate, infer with every observer, score and draw."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from socialtom.errors import one_of
-from socialtom.files.output import INFERENCE_FILES, claim
+from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, growing_folder
 from socialtom.inference.deep.observer import Sampling
 from socialtom.inference.result import Inference
 from socialtom.jobs.engine import spread
@@ -91,20 +92,25 @@ def run(
     names = list(dict.fromkeys(observers or observers_for(world)))
     for name in names:
         one_of("observer", name, OBSERVERS)
-    if out is not None and Path(out).exists():
-        claim(Path(out), INFERENCE_FILES, overwrite)
-    inferences, assumed = {}, Assumptions(sampling=Sampling(depth=world.depth))
-    with spread(workers, None) as map_:
-        simulated = simulate(world, out, overwrite=overwrite, progress=progress)
-        for name in names:
-            say(f"inferring: {name}", progress)
-            inferences[name] = observe(name, simulated.log, assumed, world, map_)
-    truth, found = simulated.truth, list(inferences.values())
-    scores = score_observers(found, truth)
-    with results_folder(out, overwrite, INFERENCE_FILES) as folder:
-        if folder is not None:
-            write_results(
-                folder, found, truth, scores, draw=draw, progress=progress, title=world.name
-            )
+    # Without overwrite, a run that is already there may be this one, which `simulate` will tell.
+    replaces = RESULT_FILES if overwrite else INFERENCE_FILES
+    with (
+        nullcontext()
+        if out is None
+        else growing_folder(Path(out), overwrite=overwrite, replaces=replaces)
+    ):
+        inferences, assumed = {}, Assumptions(sampling=Sampling(depth=world.depth))
+        with spread(workers, None) as map_:
+            simulated = simulate(world, out, overwrite=overwrite, progress=progress)
+            for name in names:
+                say(f"inferring: {name}", progress)
+                inferences[name] = observe(name, simulated.log, assumed, world, map_)
+        truth, found = simulated.truth, list(inferences.values())
+        scores = score_observers(found, truth)
+        with results_folder(out, overwrite, INFERENCE_FILES) as folder:
+            if folder is not None:
+                write_results(
+                    folder, found, truth, scores, draw=draw, progress=progress, title=world.name
+                )
     warn_of(found[0].warnings)
     return Result(world, simulated.log, truth, inferences, scores)

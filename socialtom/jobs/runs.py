@@ -1,10 +1,12 @@
 """A simulated run, and the folder that holds it."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from pathlib import Path
+from typing import NamedTuple
 
 import socialtom
 from socialtom.errors import InputError, damaged
@@ -43,21 +45,58 @@ class Run:
         return f"<pre>{escape(self.summary())}</pre>"
 
 
+class Record(NamedTuple):
+    """What `run.json` says."""
+
+    world: World
+    version: str  # of the socialtom that wrote it
+    digest: str  # of the world as it was stored, which the log's manifest repeats
+
+
 def open_run(folder: str | Path) -> Run:
-    """The run that `simulate` wrote to `folder`. One that is incomplete or damaged is refused."""
+    """The run that `simulate` wrote to a folder. One that is incomplete or damaged is refused.
+
+    Parameters
+    ----------
+    folder
+        A run folder, of this release or an earlier one.
+
+    Returns
+    -------
+    Run
+        Its log and its truth are read from the folder when they are used.
+
+    Examples
+    --------
+    >>> import tempfile, socialtom as st
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = st.simulate("village", folder, agents=12, steps=2)
+    ...     len(st.open_run(folder).log.table())
+    24
+    """
     folder = Path(folder)
-    world, _ = read_record(folder)
-    store = Store.open(folder / "log") if (folder / "log" / MANIFEST).exists() else None
-    if store is None or not store.manifest.complete:
+    record = read_record(folder)
+    world, store = record.world, open_store(folder, record)
+    if not store.manifest.complete:
         raise InputError(
-            f"{folder}: the run is incomplete: its log has {store.steps if store else 0:,} of "
+            f"{folder}: the run is incomplete: its log has {store.steps:,} of "
             f"{world.steps:,} steps. Run the same command again to finish it."
         )
     if store.steps != world.steps:
         raise damaged(folder, f"its log has {store.steps:,} steps, and run.json {world.steps:,}")
-    store.verify()
     log = Log(str(folder), store.read, world.rules, episodes_of(world))
     return Run(world, log, folder / "truth")
+
+
+def open_store(folder: Path, record: Record) -> Store:
+    """The log of this record, which may be unfinished. That of any other run is refused."""
+    if not (folder / "log" / MANIFEST).exists():
+        return Store(folder / "log", record.digest)
+    store = Store.open(folder / "log")
+    if store.manifest.world not in (None, record.digest):
+        raise damaged(folder, "its log was not written for the world and seed in its run.json")
+    store.verify()
+    return store
 
 
 def write_record(folder: Path, world: World) -> None:
@@ -72,8 +111,7 @@ def write_record(folder: Path, world: World) -> None:
         draft.write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
 
 
-def read_record(folder: Path) -> tuple[World, str]:
-    """The world in `run.json`, and the version of socialtom that wrote it."""
+def read_record(folder: Path) -> Record:
     path = folder / "run.json"
     if not path.is_file():
         raise InputError(f"{folder}: is not a run folder: it has no run.json.")
@@ -84,4 +122,5 @@ def read_record(folder: Path) -> tuple[World, str]:
         raise damaged(path, f"it cannot be read ({type(error).__name__}: {error})") from None
     if newer:
         raise InputError(f"{path}: written by socialtom {version} in a newer format. Upgrade.")
-    return check(World, world, path), version
+    digest = hashlib.sha256(json.dumps(world).encode()).hexdigest()
+    return Record(check(World, world, path), version, digest)

@@ -13,9 +13,16 @@ import numpy as np
 
 import socialtom
 from socialtom.errors import InputError
-from socialtom.files.output import RESULT_FILES, claim, remove, whole_file, writing_to
+from socialtom.files.output import (
+    RESULT_FILES,
+    RUN_FILES,
+    claim,
+    growing_folder,
+    locked,
+    whole_file,
+)
 from socialtom.jobs.progress import counted
-from socialtom.jobs.runs import Run, open_run, read_record, write_record
+from socialtom.jobs.runs import Run, open_run, open_store, read_record, write_record
 from socialtom.logs.store import MANIFEST, Store
 from socialtom.worlds.truth import HISTORY
 from socialtom.worlds.world import World
@@ -40,33 +47,51 @@ def simulate(
     overwrite: bool = False,
     progress: bool = False,
 ) -> Run:
-    """Simulate `world`, a bundled name, a TOML file or a dict; see `load_world` for the changes.
+    """Simulate a world, in memory or into a folder.
 
-    With `out`, the log goes to that folder as it grows. If the folder holds the same run, it is
-    finished from where it stopped. Other results there are replaced only with `overwrite`.
+    Parameters
+    ----------
+    world
+        A bundled name, a TOML file, a dict or a `World`.
+    out
+        The folder that the log goes to as it grows. If it holds the same run, that is finished
+        from where it stopped.
+    seed, agents, steps, set
+        Changes to the world, as for `load_world`.
+    overwrite
+        Replace other results in `out`. They are put back if the new run cannot be written.
+    progress
+        Show a progress bar.
+
+    Returns
+    -------
+    Run
+        The world, its log and the truth.
+
+    Examples
+    --------
+    >>> simulate("village", agents=12, steps=5, seed=3)
+    <Run of village: 12 agents, 5 steps, seed 3>
     """
     world = load_world(world, seed=seed, agents=agents, steps=steps, set=set)
     if out is None:
         return _in_memory(world, progress)
     folder = Path(out)
-    resume = not overwrite and _holds(folder, world)
-    if not resume and folder.exists():
-        claim(folder, RESULT_FILES, overwrite)
-    store = Store(folder / "log")
-    if resume and (store.folder / MANIFEST).exists():
-        store = Store.open(store.folder)
-        if store.manifest.complete:
-            return open_run(folder)
-        store.verify()
-    with closing(_society(world)) as society:  # which may refuse the world, so nothing is lost yet
-        if not resume:
-            claim(folder, RESULT_FILES, overwrite)
-            remove(folder, RESULT_FILES)
-        with writing_to(folder):
-            write_record(folder, world)
-            _continue(society, folder, store, progress)
-        log = replace(open_run(folder).log, episodes=society.episodes)
-        return Run(world, log, society.truth)
+    if not overwrite and _holds(folder, world) and _finished(folder):
+        return open_run(folder)  # which needs no right to write there
+    with locked(folder):
+        resume = not overwrite and _holds(folder, world)
+        if resume:
+            claim(folder, RUN_FILES, overwrite=True)
+        with (
+            growing_folder(folder, overwrite=overwrite, replaces=() if resume else RESULT_FILES),
+            closing(_society(world)) as society,
+        ):
+            if not resume:
+                write_record(folder, world)
+            _continue(society, folder, open_store(folder, read_record(folder)), progress)
+            log = replace(open_run(folder).log, episodes=society.episodes)
+            return Run(world, log, society.truth)
 
 
 def _society(world: World) -> Society:
@@ -100,9 +125,13 @@ def _holds(folder: Path, world: World) -> bool:
     """Whether `folder` holds this very run, whole or in part."""
     if not (folder / "run.json").is_file():
         return False
-    found, version = read_record(folder)
+    found, version, _ = read_record(folder)
     # The order of groups and menus matters to the draws, and == on models would ignore it.
     return version == socialtom.__version__ and found.model_dump_json() == world.model_dump_json()
+
+
+def _finished(folder: Path) -> bool:
+    return (folder / "log" / MANIFEST).exists() and Store.open(folder / "log").manifest.complete
 
 
 def _continue(society: Society, folder: Path, store: Store, progress: bool) -> None:
@@ -126,7 +155,7 @@ def _continue(society: Society, folder: Path, store: Store, progress: bool) -> N
                 unsaved = 0
     society.truth.write(folder / "truth")
     store.finish()
-    remove(folder, [CHECKPOINT])
+    (folder / CHECKPOINT).unlink(missing_ok=True)
 
 
 def _checkpoint(path: Path) -> dict[str, np.ndarray] | None:

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from socialtom.errors import InferenceWarning, InputError
-from socialtom.files.output import writing_to
+from socialtom.files.output import locked, output_folder
 from socialtom.files.tables import write_csv
 from socialtom.jobs.engine import MAX_WORKERS, Engine, cores, engine
 from socialtom.jobs.progress import counted, say
@@ -86,15 +86,53 @@ def sweep(
     overwrite: bool = False,
     progress: bool = False,
 ) -> SweepResult:
-    """Run the sweep that a TOML file describes, or a dict of the same shape.
+    """Run a world at every combination of some settings, and score each run.
 
-    The runs go to `workers` local processes, by default one for each core, or to the Dask cluster
-    at `scheduler`; the results are the same. With `out`, each run is saved there as it ends, and
-    those already there are not run again. A run that fails is listed in `failures`, with a warning.
+    Parameters
+    ----------
+    path
+        A sweep file, or a dict of the same shape.
+    out
+        The folder where each run is saved as it ends. Those already there are not run again.
+    workers, scheduler
+        The number of local processes, by default one for each core, or the address of a Dask
+        cluster. The results are the same.
+    draw
+        Write the plot.
+    overwrite
+        Start again, and replace the results in `out`.
+    progress
+        Show a progress bar, and each failure as it comes.
+
+    Returns
+    -------
+    SweepResult
+        A run that fails is listed in its `failures`, with a warning.
+
+    Examples
+    --------
+    >>> plan = {"world": "village", "observers": ["naive"], "set": {"agents": 12}}
+    >>> sweep(plan | {"vary": {"steps": [4, 8]}}, workers=1)
+    <SweepResult of 2 runs, of which 0 failed>
     """
     plan = read_plan(path)
+    with nullcontext() if out is None else locked(Path(out)):
+        store = None if out is None else SweepStore(Path(out), plan, overwrite)
+        result = _complete(plan, store, workers, scheduler, draw, progress)
+    _warn(result)
+    return result
+
+
+def _complete(
+    plan: Plan,
+    store: SweepStore | None,
+    workers: int | None,
+    scheduler: str | None,
+    draw: bool,
+    progress: bool,
+) -> SweepResult:
+    """Do the runs that `store` lacks."""
     runs = [_Run(one, seed) for one in plan.combinations for seed in one.seeds]
-    store = None if out is None else SweepStore(Path(out), plan, overwrite)
     done = {one.key: saved for one in runs if store and (saved := store.load(*one))}
     for damaged in store.damaged if store else ():
         say(f"{damaged}: is damaged, and will be run again.", progress)
@@ -105,9 +143,7 @@ def sweep(
     errors = {}
     if workers is None:
         workers = 1 if scheduler is not None else max(1, min(cores(), len(missing), MAX_WORKERS))
-    with engine(workers, scheduler) as working:
-        if store:
-            store.begin()
+    with engine(workers, scheduler) as working, store.writing() if store else nullcontext():
         say(f"{len(missing):,} of {len(runs):,} runs to do", progress)
         for one, outcome in _finished(working, missing, progress):
             if isinstance(outcome, str):
@@ -116,11 +152,10 @@ def sweep(
             if store:
                 store.save(*one, outcome)
             done[one.key] = outcome
-    result = _gather(plan, runs, done, errors, len(runs) - len(missing))
-    if store:
-        with writing_to(store.folder):
-            _write(result, store.folder, draw)
-    _warn(result)
+        result = _gather(plan, runs, done, errors, len(runs) - len(missing))
+        if store:
+            with output_folder(store.folder, replaces=()) as scratch:
+                _write(result, scratch, draw)
     return result
 
 

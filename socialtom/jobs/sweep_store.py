@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,14 @@ from pydantic import BaseModel, ValidationError
 
 import socialtom
 from socialtom.errors import InputError
-from socialtom.files.output import RESULT_FILES, SWEEP_TABLES, claim, remove, whole_file, writing_to
+from socialtom.files.output import (
+    RESULT_FILES,
+    SWEEP_FILES,
+    SWEEP_TABLES,
+    claim,
+    growing_folder,
+    whole_file,
+)
 from socialtom.files.settings import check
 from socialtom.jobs.sweep_file import Combination, Plan, describe
 from socialtom.worlds.world import World
@@ -33,7 +42,7 @@ class _Saved(Outcome):
 
 
 class SweepStore:
-    """A sweep's folder. Opening it changes nothing, and refuses results of any other sweep."""
+    """A sweep's locked folder. Opening it changes nothing, and refuses any other sweep."""
 
     def __init__(self, folder: Path, plan: Plan, overwrite: bool) -> None:
         self.folder, self.plan = folder, plan
@@ -42,8 +51,9 @@ class SweepStore:
         self._digests: dict[str, str] = {}  # of the combinations that have a record
         self._resumes = not overwrite and (folder / MANIFEST).exists()
         if self._resumes:
+            claim(folder, SWEEP_FILES, overwrite=True)
             self._check()
-        elif folder.exists():
+        else:
             claim(folder, RESULT_FILES, overwrite)
 
     def load(self, combination: Combination, seed: int) -> Outcome | None:
@@ -61,24 +71,26 @@ class SweepStore:
         self.damaged.append(path)
         return None
 
-    def begin(self) -> None:
-        """Take the folder. Its tables go, so that a sweep that has them has ended."""
-        file = self.plan.file
-        with writing_to(self.folder):
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Take the folder. Its tables go, and come back if the sweep writes none in their place."""
+        replaces = SWEEP_TABLES if self._resumes else RESULT_FILES
+        overwrite = self._resumes or self._overwrite
+        manifest = {"format": FORMAT, "socialtom": socialtom.__version__}
+        manifest |= self.plan.file.model_dump(exclude={"world"})
+        with growing_folder(self.folder, overwrite=overwrite, replaces=replaces):
             if not self._resumes:
-                claim(self.folder, RESULT_FILES, self._overwrite)
-            remove(self.folder, SWEEP_TABLES if self._resumes else RESULT_FILES)
-            manifest = {"format": FORMAT, "socialtom": socialtom.__version__}
-            _write(self.folder / MANIFEST, manifest | file.model_dump(exclude={"world"}))
+                _write(self.folder / MANIFEST, manifest)
+            yield
+            _write(self.folder / MANIFEST, manifest)
 
     def save(self, combination: Combination, seed: int, outcome: Outcome) -> None:
         place = self._place(combination)
-        with writing_to(self.folder):
-            if combination.name not in self._digests:
-                place.mkdir(parents=True, exist_ok=True)
-                self._digests[combination.name] = _write(place / RECORD, _record(combination))
-            stamp = {"seed": seed, "combination": self._digests[combination.name]}
-            _write(place / f"{seed}.json", stamp | outcome.model_dump())
+        if combination.name not in self._digests:
+            place.mkdir(parents=True, exist_ok=True)
+            self._digests[combination.name] = _write(place / RECORD, _record(combination))
+        stamp = {"seed": seed, "combination": self._digests[combination.name]}
+        _write(place / f"{seed}.json", stamp | outcome.model_dump())
 
     def _place(self, combination: Combination) -> Path:
         return self.folder / RUNS / combination.name

@@ -24,6 +24,7 @@ class Part(BaseModel):
 
 
 class Manifest(BaseModel):
+    world: str | None = None  # the SHA-256 of the world in run.json; 0.1.0 wrote none
     complete: bool = False
     parts: list[Part] = []
 
@@ -31,9 +32,9 @@ class Manifest(BaseModel):
 class Store:
     """The folder `log/` of a run. A part counts only once the manifest lists it."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, world: str | None = None) -> None:
         self.folder = folder
-        self.manifest = Manifest()
+        self.manifest = Manifest(world=world)
 
     @classmethod
     def open(cls, folder: Path) -> "Store":
@@ -67,7 +68,8 @@ class Store:
     def rewind(self, steps: int) -> None:
         """Forget the parts after `steps`. They stay on disk until they are written again."""
         self.folder.mkdir(exist_ok=True)
-        self.manifest = Manifest(parts=[p for p in self.manifest.parts if p.steps <= steps])
+        kept = [part for part in self.manifest.parts if part.steps <= steps]
+        self.manifest = Manifest(world=self.manifest.world, parts=kept)
         self._save()
 
     def verify(self) -> None:

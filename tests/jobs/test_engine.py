@@ -4,7 +4,7 @@ import os
 import pytest
 
 from socialtom import InputError
-from socialtom.jobs.engine import WorkerLost, engine
+from socialtom.jobs.engine import WorkerLost, engine, spread
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -44,3 +44,8 @@ def test_a_task_that_ends_its_process_fails_alone_and_a_chance_death_is_retried(
 def test_an_impossible_engine_is_refused(options, message):
     with pytest.raises(InputError, match=message), engine(**options):
         pass
+
+
+def test_work_that_keeps_ending_its_process_is_explained():
+    with pytest.raises(InputError, match="lack of memory"), spread(2, None) as map_:
+        list(map_(os._exit, [1]))

@@ -1,6 +1,7 @@
 """Sweeps and inference on real processes, and on a real Dask cluster on loopback."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -120,10 +121,20 @@ def cluster(tmp_path_factory):
         until(lambda: (home / "address.json").exists() and (home / "address.json").stat().st_size)
         address = json.loads((home / "address.json").read_text())["address"]
         single = ["--nthreads", 1, "--no-nanny", "--local-directory", home]
-        workers = {name: dask("worker", address, "--name", name, *single) for name in "ab"}
+
+        def start_worker(name):
+            return dask("worker", address, "--name", name, *single)
+
+        workers = {name: start_worker(name) for name in "ab"}
         client = stack.enter_context(distributed.Client(address, set_as_default=False))
         client.wait_for_workers(2, timeout=180)
-        yield SimpleNamespace(address=address, scheduler=scheduler, workers=workers, client=client)
+        yield SimpleNamespace(
+            address=address,
+            scheduler=scheduler,
+            workers=workers,
+            client=client,
+            start_worker=start_worker,
+        )
 
 
 @pytest.mark.parametrize("workers", [None, 2], ids=["threads", "processes"])
@@ -185,6 +196,37 @@ def test_a_cluster_gives_the_same_results_though_it_loses_a_worker(
     ):
         for _ in working.each(time.sleep, [0.1] * 1000):
             cluster.scheduler.kill()
+
+
+def test_a_lost_worker_is_retried_or_explained(cluster, log, tmp_path, monkeypatch, capsys):
+    class Fatal:  # an observer whose work ends any worker that takes it
+        def observe(self, log, map_):
+            return list(map_(os._exit, [1]))
+
+    def allow_one_failure(dask_scheduler):
+        dask_scheduler.allowed_failures = 1
+
+    cluster.client.run_on_scheduler(allow_one_failure)
+    with pytest.raises(st.InputError, match="lost its worker each time"):
+        st.infer(log, tmp_path / "out", observer=Fatal(), scheduler=cluster.address)
+    assert [worker.wait(60) for worker in cluster.workers.values()] == [1, 1]
+    assert not (tmp_path / "out").exists()
+
+    def die_once(number):
+        if not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return -number
+
+    monkeypatch.setattr(engines, "RECOUNT_SECONDS", 0.1)
+    cluster.start_worker("c")
+    cluster.client.wait_for_workers(1, timeout=180)
+    capsys.readouterr()
+    with ThreadPoolExecutor(1) as thread, engines.spread(None, cluster.address) as map_:
+        mapping = thread.submit(list, map_(die_once, [7]))
+        until(lambda: "has no workers; waiting" in capsys.readouterr().err)
+        cluster.start_worker("d")
+        assert mapping.result(timeout=180) == [-7]
 
 
 def test_a_scheduler_that_does_not_answer_costs_no_earlier_results(tmp_path, monkeypatch):

@@ -150,5 +150,7 @@ def test_a_log_that_ends_before_its_world_does_is_refused(tmp_path):
     st.simulate("village", tmp_path, agents=4, steps=2)
     record = tmp_path / "run.json"
     record.write_text(record.read_text().replace('"steps": 2', '"steps": 5'))
+    manifest = tmp_path / "log" / "_manifest.json"  # as 0.1.0 wrote it, with no tie to the record
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"world": None}))
     with pytest.raises(st.InputError, match="damaged: its log has 2 steps"):
         st.open_run(tmp_path)
