@@ -56,6 +56,7 @@ RULES = {
 }
 RHO, REWARD, REACH = [1, 3, 5, 7, 9], [0.5, 1.0, 1.5, 2.0, 2.5], [0.5, 2.5, 10.5]
 OBSERVER = {"rho": [-rho for rho in RHO] + RHO, "reward": REWARD, "reach": REACH, "beta": 2}
+OBSERVER["bystander"] = False  # the published model: every agent has one of the four goals
 GOALS = ["flower", "tree", "help", "hinder"]
 PROBES = [3, 7, 11, 15]  # steps; with the start there are 16 frames
 CUES = {

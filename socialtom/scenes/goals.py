@@ -28,7 +28,7 @@ from socialtom.scenes.gestures import Outcomes, Watcher, outcomes_of
 from socialtom.scenes.hypotheses import MIND_KEYS, Hypotheses, goal_of
 from socialtom.scenes.levels import Actor, partner_mind
 from socialtom.scenes.scene import PARTNER, Scene
-from socialtom.scenes.social import Motive
+from socialtom.scenes.social import Motive, if_deliberate
 from socialtom.scenes.trajectory import ROLES, Trajectory
 from socialtom.theory.choice import log_policy, log_total, normalise
 from socialtom.theory.reputation import helpfulness
@@ -138,11 +138,21 @@ class GoalEvidence:
                 f"step {step}: the game goes on, but the partner has by now reached every goal "
                 "that it might have, which ends it."
             )
-        wants = [(goal_of(m), m.rho, m.cost, m.reward, m.reach) for m in self.motives]
+        wants = [(goal_of(m), m.rho, m.cost, m.reward, m.reach, m.deliberate) for m in self.motives]
         types = [tuple(getattr(minds, key) for key in MIND_KEYS) for minds in self.minds]
         table = pd.DataFrame(
             [(*want, b, t, *kind) for kind, b, t, want in product(types, betas, thetas, wants)],
-            columns=["goal", "rho", "cost", "reward", "reach", "beta", "theta", *MIND_KEYS],
+            columns=[
+                "goal",
+                "rho",
+                "cost",
+                "reward",
+                "reach",
+                "deliberate",
+                "beta",
+                "theta",
+                *MIND_KEYS,
+            ],
         )
         return GoalPosterior(table, self.partner_goals, normalise(joint, (1, 2)), float(totals[-1]))
 
@@ -157,7 +167,11 @@ class GoalEvidence:
                 watcher.watch(suspected[step, goal, kind], outcomes, seen)
         concern = self.hypotheses.witness.concern([motive.rho for motive in self.motives])
         standing = concern[:, None] * gains[:, :, :, None]
-        policies = (log_policy(values + t * standing, beta) for t in self.hypotheses.theta)
+        deliberate = [motive.deliberate for motive in self.motives]
+        worths = (
+            if_deliberate(values + theta * standing, deliberate) for theta in self.hypotheses.theta
+        )
+        policies = (log_policy(worth, beta) for worth in worths)
         fit = self.log_fit[:, :, :, None]
         return np.stack([log_total(policy + fit)[..., 0] for policy in policies], axis=3)
 
@@ -198,6 +212,8 @@ def weigh(
     # Each agent's part depends on its own type alone.
     actors = [minds.replace(partner_level=0) for minds in types]
     partners = [minds.replace(level=1, depth=1, knows_goal=True) for minds in types]
+    distinct: dict[Motive, int] = {}  # motives that differ only in deliberate share a plan
+    plan_of = [distinct.setdefault(m._replace(deliberate=False), len(distinct)) for m in motives]
     for minds in actors:
         Actor(tables, minds)  # refuses one that is too large, before any is planned for
 
@@ -225,7 +241,7 @@ def weigh(
 
     def with_witness(minds: Minds) -> Floats:
         imagined = values(hypotheses.witness.imagined(minds), tuple(suspected))
-        return np.concatenate([values(minds, tuple(motives)), imagined], axis=2)
+        return np.concatenate([values(minds, tuple(distinct))[:, :, plan_of], imagined], axis=2)
 
     steps = zip(states, visited[1:], strict=True) if is_watched else ()
     return GoalEvidence(

@@ -32,11 +32,19 @@ class Hypotheses(Settings):
     """The minds that an observer considers, and how likely each is beforehand.
 
     Each object, helping and hindering are equally likely, unless `prior` weighs them, and so are
-    the values within each. A rho of 0 is the goal "neither", as likely as any other one value.
-    A key that lists several values is inferred.
+    the values within each. A key that lists several values is inferred.
+
+    A rho of 0 is the goal "neither": a bystander. Under softmax alone a bystander fidgets, so that
+    stillness speaks for a social goal. So an actor with any goal may also be `deliberate`: it never
+    errs, and never acts without a reason. A deliberate bystander is as likely beforehand as all
+    helpers together, so an actor who never moves is more likely a bystander than a helper.
+
+    `bystander=False` is the model of Ullman and colleagues (2009), which takes such an actor for
+    a helper. There nobody is deliberate, and a rho of 0 is as likely as any other one value.
     """
 
     rho: Values[GameAmount] = RHO_GRID
+    bystander: StrictBool | None = None  # by default, whenever `rho` includes 0
     cost: Some[GameSize] = (1.0,)  # times the actor's costs
     objects: tuple[str, ...] | None = None  # by default, all that the scene's actor may want
     reward: Some[GameSize] = (0.5, 1.5, 2.5)  # per round, on the object
@@ -75,17 +83,23 @@ class Hypotheses(Settings):
     def motives(self, tables: Tables) -> tuple[list[Motive], Floats]:
         """Every motive, in the order that is fastest to solve, and its log prior."""
         objects = dict.fromkeys(tables.object_distance if self.objects is None else self.objects)
-        motives = [Motive(rho, cost) for cost, rho in product(self.cost, self.rho)]
+        bystander = 0 in self.rho if self.bystander is None else self.bystander
+        grid = sorted({*self.rho, 0.0}) if bystander else self.rho
+        motives = [Motive(rho, cost) for cost, rho in product(self.cost, grid)]
         for name, cost, reach, reward in product(objects, self.cost, self.reach, self.reward):
             motives.append(Motive(0.0, cost, name, reward, reach))
         if not motives:
             raise InputError("there is nothing to infer: give some values of rho, or an object.")
         goals = [goal_of(motive) for motive in motives]
         counts: dict[str, float] = dict(Counter(goals))
-        if social := [counts[goal] for goal in ("help", "hinder") if goal in counts]:
+        social = [counts[goal] for goal in ("help", "hinder") if goal in counts]
+        if social and not bystander:
             counts["neither"] = sum(social) / len(social)
-        log_prior = _log_weights(self.prior, goals, "prior")
-        return motives, normalise(log_prior - np.log([counts[goal] for goal in goals]))
+        log_prior = _log_weights(self.prior, goals, "prior") - np.log([counts[g] for g in goals])
+        if bystander:
+            motives += [motive._replace(deliberate=True) for motive in motives]
+            log_prior = np.r_[log_prior, log_prior + np.log(2) * (np.array(goals) == "neither")]
+        return motives, normalise(log_prior)
 
     def partner_goals(self, tables: Tables) -> Floats:
         """The log prior of each goal of the partner."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, StrictBool
 
 from socialtom.errors import InputError
 from socialtom.files.bounds import GameAmount, GamePositive, GameSize
@@ -14,7 +14,7 @@ from socialtom.scenes.game import Playable, tabulate
 from socialtom.scenes.gestures import Watcher, Witness, outcomes_of
 from socialtom.scenes.levels import Actor, partner_mind
 from socialtom.scenes.scene import Scene
-from socialtom.scenes.social import Motive
+from socialtom.scenes.social import Motive, if_deliberate
 from socialtom.scenes.trajectory import Trajectory
 from socialtom.space.moves import MAX_MOVES
 from socialtom.theory.choice import draw, log_policy
@@ -27,6 +27,7 @@ class _Play(Settings):
     cost: GameSize
     reward: GameSize
     reach: GamePositive
+    deliberate: StrictBool
     beta: GameSize
     theta: GameSize
     witness: Witness
@@ -42,6 +43,7 @@ def play(
     cost: float = 1.0,
     reward: float = 1.5,
     reach: float = 2.5,
+    deliberate: bool = False,
     beta: float = 2.0,
     theta: float = 0.0,
     witness: Witness | Mapping[str, Any] | None = None,
@@ -56,8 +58,8 @@ def play(
     the game's `minds`, as in `level=3, partner_level=2`. Play stops when the game is over or after
     `steps`: by default, 50 if the game is discounted.
     """
-    given = {"rho": rho, "cost": cost, "reward": reward, "reach": reach, "beta": beta}
-    given |= {"theta": theta, "witness": witness or {}, "steps": steps}  # type: ignore[dict-item]
+    given = {"rho": rho, "cost": cost, "reward": reward, "reach": reach, "deliberate": deliberate}
+    given |= {"beta": beta, "theta": theta, "witness": witness or {}, "steps": steps}  # type: ignore[dict-item]
     onlooker = check(_Play, given, "play").witness
     tables, rng = tabulate(game), np.random.default_rng(seed)
     wanted, types = goal_index(tables.goals, partner_goal), tables.minds.changed(minds, "play")
@@ -78,7 +80,7 @@ def play(
         if concern:
             judged = suspected(here, memories[2][None])[:, 0], outcomes_of(tables, state)
             values += concern * watcher.gains(*judged)
-        action = draw(log_policy(values, beta), rng)
+        action = draw(log_policy(if_deliberate(values, deliberate), beta), rng)
         reply = draw(partner.log_policy(wanted, here, memories[1][None])[0], rng)
         visited.append(draw_next(tables, state, action, reply, rng))
         actions.append((actor_names[action], partner_names[reply]))

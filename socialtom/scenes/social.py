@@ -15,6 +15,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError, did_you_mean
@@ -29,6 +30,7 @@ from socialtom.theory.choice import log_policy
 Lures = tuple[tuple[str, float], ...]  # objects that the actor may want, each with a reach
 
 PLAIN = Minds()
+TIE = 1e-5  # values this close are equal, to within the error of the solver
 
 _POLICIES: Cache[Floats] = Cache(32_000_000, lambda policy: policy.nbytes)
 _SIDES: Cache[Side] = Cache(192_000_000, lambda side: side.nbytes)
@@ -42,6 +44,14 @@ class Motive(NamedTuple):
     goal: str | None = None  # an object
     reward: float = 0.0  # per round, on that object
     reach: float = 1.0  # the distance at which that reward has fallen to 0
+    deliberate: bool = False  # it always takes a best action, and does nothing if that is one
+
+
+def if_deliberate(q_values: Floats, deliberate: ArrayLike) -> Floats:
+    """`q_values (..., n_actions)`, with -inf for what a `deliberate` actor would never do."""
+    best = q_values >= q_values.max(axis=-1, keepdims=True) - TIE
+    best[..., 1:] &= ~best[..., :1]
+    return np.where(best | ~np.asarray(deliberate)[..., None], q_values, -np.inf)
 
 
 def suspects_of(minds: Minds) -> tuple[list[Motive], Floats]:

@@ -1,4 +1,4 @@
-"""The chapter's idle helper (14.4.2), and its mend: a helper who wants to be seen as one."""
+"""The chapter's idle helper (14.4.2), its mend by a bystander, and gestures of goodwill."""
 
 import numpy as np
 import pytest
@@ -26,20 +26,46 @@ def judged(moves, **hypotheses):
 
 
 def test_the_published_model_is_sure_that_an_idle_agent_helps_and_is_blind_to_a_gesture():
-    assert judged(".", rho=SOCIAL).help > 0.99
-    assert judged("L L", rho=SOCIAL).help <= judged(".", rho=SOCIAL).help
+    published = {"rho": SOCIAL, "bystander": False}
+    assert judged(".", **published).help > 0.99
+    assert judged("L L", **published).help <= judged(".", **published).help
+    assert judged(".", bystander=False).help > 0.9
 
 
-def test_an_agent_who_only_stands_far_off_is_read_as_indifferent():
-    idle = judged(".", **MENDED)
-    assert idle.idxmax() == "neither"
-    assert idle.help < 0.45
-    assert judged(".", rho=MENDED["rho"]).idxmax() == "help"  # indifference alone is no mend
+def test_by_default_an_agent_who_only_stands_far_off_is_a_bystander():
+    for idle in judged("."), judged(".", rho=SOCIAL, bystander=True):
+        assert idle.help < 0.35 < 0.5 < idle.neither
+    assert "neither" not in judged(".", rho=SOCIAL)
+
+
+@pytest.mark.parametrize("beta", [0.5, 2, 50])
+@pytest.mark.parametrize(
+    ("map", "partner"),
+    [
+        (".#a#.\n.#o#.\np...S", "R4"),  # a hinderer would have plugged the way
+        (".#a#.\np.o.S\n.#.#.", "R.4"),  # a helper would have cleared it
+        ("p...S\n.....\n..a..", "R.RRR"),
+    ],
+)
+def test_never_moving_makes_help_no_likelier_than_indifference(map, partner, beta):
+    seen = Trajectory.from_moves(Scene(map=map, time_limit=8), partner=partner)
+    goal = infer_goal(seen, beta=beta).goal
+    assert (goal.help < goal.neither).all()
+
+
+def test_resting_after_a_good_deed_does_not_undo_it():
+    scene = Scene(map="##a####\np.o...S\n##.####\n##.####", partner={"fails": 0.5})
+    seen = Trajectory.from_moves(scene, actor="D D", partner="R . R . R . . R . . R . R")
+    assert infer_goal(seen).goal.help.iloc[-1] > 0.8
+
+
+def test_a_deliberate_bystander_never_acts():
+    assert set(play(FIELD, deliberate=True, steps=9).moves["actor"].split()) == {"."}
 
 
 def test_a_step_or_two_towards_the_partner_signals_goodwill_and_a_step_away_does_not():
-    away, idle, one, two = (judged(moves, **MENDED).help for moves in ("R", ".", "L", "L L"))
-    assert away < idle < 0.5 < one < 0.9 < two
+    idle, away, one, two = (judged(moves, **MENDED).help for moves in (".", "R", "L", "L L"))
+    assert idle < away < 0.5 < one < 0.9 < two
 
 
 def test_only_a_helper_who_minds_the_witness_gestures():

@@ -66,20 +66,25 @@ class BruteForce:
             values = q_values.max(axis=1)
         return q_values
 
-    def log_likelihoods(self, path, goal, motives):
+    def likelihoods(self, path, goal, motives):
         arrived = np.array([state[1] == GOALS[goal] for state in self.states])
         random = self.moves.mean(axis=1)
         partner = softmax(2 * self.q_values(random, 10 * random @ arrived - 1, goal), axis=1)
         moves = np.einsum("sapt,sp->sat", self.moves, partner)
         path = [self.index[state] for state in path]
-        for wanted, rho, cost, reward, reach, *_ in motives.itertuples(index=False):
+        for wanted, rho, cost, reward, reach, deliberate, *_ in motives.itertuples(index=False):
             pay = rho * (10 * moves @ arrived - 1) - cost * 0.25 * (np.arange(5) > 0)
             if wanted in GOALS:
                 cells = np.array([divmod(state[0], 4) for state in self.states])
                 distance = np.abs(cells - divmod(GOALS[wanted], 4)).sum(axis=1)
                 pay += reward * np.maximum(1 - distance / reach, 0)[:, None]
-            actor = softmax(2 * self.q_values(moves, pay, goal), axis=1)
-            yield np.log([actor[s] @ moves[s, :, t] for s, t in pairwise(path)]).cumsum()
+            values = self.q_values(moves, pay, goal)
+            actor = softmax(2 * values, axis=1)
+            if deliberate:
+                best = values > values.max(axis=1, keepdims=True) - 1e-5
+                best[best[:, 0], 1:] = False
+                actor = best / best.sum(axis=1, keepdims=True)
+            yield np.cumprod([actor[s] @ moves[s, :, t] for s, t in pairwise(path)])
 
 
 @pytest.fixture(scope="module")
@@ -92,9 +97,10 @@ def test_the_posterior_is_that_of_brute_force(seen):
     posterior = infer_goal(seen, rho=[-1, -0.5, 0, 1], cost=[1, 3], reward=[1.5])
     path = [(actor, partner, boulder) for actor, partner, _, _, boulder in seen.states]
     brute = BruteForce()
-    weights = np.exp([list(brute.log_likelihoods(path, goal, posterior.motives)) for goal in GOALS])
-    shares = {"hinder": 1 / 4, "help": 1 / 2, "neither": 1 / 3, "A": 1 / 2, "B": 1 / 2}
+    weights = np.array([list(brute.likelihoods(path, goal, posterior.motives)) for goal in GOALS])
+    shares = {"hinder": 1 / 4, "help": 1 / 2, "neither": 1 / 2, "A": 1 / 2, "B": 1 / 2}
     prior = posterior.motives.goal.map(shares).to_numpy()
+    prior = prior * (1 + posterior.motives.eval("deliberate and goal == 'neither'").to_numpy())
     joint = np.moveaxis(weights, 2, 0) * prior / prior.sum() / 2
     expected = joint / joint.sum(axis=(1, 2), keepdims=True)
     np.testing.assert_allclose(np.exp(posterior.log_prob[1:]), expected, atol=1e-6)
@@ -132,17 +138,18 @@ def test_refusing_cheap_help_implies_a_lower_rho_than_refusing_costly_help():
         return infer_goal(Trajectory.from_moves(scene, actor=".8", partner="R")).rho_mean.iloc[-1]
 
     cheap, costly, prohibitive = map(rho_after_refusing, (0.25, 5, 50))
-    assert cheap < costly - 0.1 < prohibitive - 0.2
+    assert cheap < costly - 0.02 < prohibitive - 0.1
     assert prohibitive == pytest.approx(0, abs=0.02)
 
 
 def test_the_same_move_is_help_or_hindrance_according_to_the_partners_goal():
-    def intention(goal):
+    def odds_of_help(goal):
         scene = Scene(map="A.ap..B\n#.....#", actor={"goals": []}, partner={"goals": [goal]})
-        return infer_goal(Trajectory.from_moves(scene, actor="R", partner="R")).intention.iloc[-1]
+        chances = infer_goal(Trajectory.from_moves(scene, actor="R", partner="R")).goal.iloc[-1]
+        return chances.help / chances.hinder
 
-    assert intention("B") > 0.75
-    assert intention("A") < 0.25
+    assert odds_of_help("B") > 3
+    assert odds_of_help("A") < 1 / 3
 
 
 def test_an_actor_who_walks_to_an_object_is_seen_to_want_it():
