@@ -11,6 +11,7 @@ their odds of help against hindrance are the observer's, raised to the power `ev
 """
 
 import tomllib
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -26,7 +27,8 @@ STIMULI = tomllib.loads((Path(__file__).parent / "stimuli" / "wu2023.toml").read
 TRIALS = range(1, 25)
 QUESTIONS = {"intention": "int", "counterfactual": "cf"}
 MEASURES = [(question, experiment) for question in QUESTIONS for experiment in (1, 2)]
-RHO = [-1.0, -0.5, -0.2, 0.2, 0.5, 1.0]  # people were told that blue either helps or hinders
+# People were told that blue either helps or hinders, so as in the paper it is never a bystander.
+OBSERVER = {"rho": [-1.0, -0.5, -0.2, 0.2, 0.5, 1.0], "bystander": False}
 GRID = {
     "red_beta": [0.5, 1.0, 2.0],
     "no_route": [1.0, 3.0, 10.0],
@@ -73,7 +75,7 @@ def log_odds(seen, betas, **red):
     """For each of blue's `betas`, the log odds of help against hindrance."""
     joint = []
     for solid in (True, False):
-        posterior = scenes.infer_goal(assuming(seen, solid, **red), rho=RHO, beta=betas)
+        posterior = scenes.infer_goal(assuming(seen, solid, **red), beta=betas, **OBSERVER)
         log_joint = posterior.log_evidence + posterior.log_prob[-1, 0]
         joint.append(posterior.motives.assign(log_joint=log_joint))
     total = pd.concat(joint).groupby(["goal", "beta"]).log_joint.agg(np.logaddexp.reduce)
@@ -108,7 +110,7 @@ class WithFixed:
 
     def fit(self, targets):
         fit = self.model.fit(targets)
-        return studies.Fit(fit.predictions | self.predictions, fit.n_fitted, fit.parameters)
+        return replace(fit, predictions=fit.predictions | self.predictions)
 
 
 def baselines(args, episodes):

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from socialtom import style
-from socialtom.arrays import Floats
 from socialtom.errors import InputError, did_you_mean
 from socialtom.files.output import claim
 from socialtom.files.tables import write_csv
@@ -21,7 +20,7 @@ from socialtom.studies.models import MAIN_MODEL, Fixed, Model, targets_of
 from socialtom.studies.plots import agreement_panels, plot_agreement
 from socialtom.studies.ratings import Ratings
 from socialtom.studies.statistics import STATISTICS, Estimate, resample
-from socialtom.studies.validation import cross_validate
+from socialtom.studies.validation import CrossValidation, cross_validate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,18 +34,21 @@ _SCORE_COLUMNS = (
     *(name + end for name in _ESTIMATES for end in _ENDS),
     *("n_fitted", "held_out", "n_raters", "reliability", "ceiling"),
 )
+_PARAMETER_COLUMNS = ("measure", "model", "parameter", "value", "share_of_folds", "end_of_range")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
     """Each model's predictions and scores.
 
-    `predictions`: `measure, item, model, prediction, human`; held out wherever a model was fitted.
+    `predictions`: `measure, item, model, prediction, human, fit_mean`; held out wherever a model
+    was fitted. Correlations use `prediction - fit_mean`, the mean of the fit that made it.
     `scores`: a row for each measure and model. `r`, `spearman`, `rmse` and `r_gap` (the main
     model's r less this one's, on the same resamples) come with `_low` and `_high`, their 95%
     interval. `ceiling` is the square root of the split-half `reliability`.
-    `parameters`: `measure, model, parameter, value, share_of_folds`; the value fitted to all the
-    items, and the share of the cross-validation's fits that chose the same.
+    `parameters`: `measure, model, parameter, value, share_of_folds, end_of_range`; the value fitted
+    to all the items, the share of the cross-validation's fits that chose the same, and whether it
+    is the "lowest" or the "highest" of those tried.
     """
 
     predictions: pd.DataFrame
@@ -128,24 +130,40 @@ class Comparison:
             for name, title in zip(STATISTICS, ("r", "Spearman", "RMSE"), strict=True):
                 ends = rows[[name + end for end in _ENDS]].to_numpy()
                 table[title] = [str(Estimate(*row)) for row in ends]
+            if len(rows) > 1:
+                main = MAIN_MODEL if MAIN_MODEL in set(rows.model) else first.model
+                gaps = rows[["model", *("r_gap" + end for end in _ENDS)]].to_numpy()
+                table.insert(
+                    2, "gap in r", ["" if m == main else str(Estimate(*g)) for m, *g in gaps]
+                )
             caveats = np.where(rows.held_out, "", ", not held out")
             table["fitted"] = [f"{n}{c}" for n, c in zip(rows.n_fitted, caveats, strict=True)]
             fitted = self.parameters[self.parameters.measure == measure]
+            shown = fitted[(fitted.parameter != "penalty") | (fitted.end_of_range != "")]
             notes = [
-                f"  {model} on all items: " + ", ".join(map(_setting, own.parameter, own.value))
-                for model, own in fitted[fitted.parameter != "penalty"].groupby("model", sort=False)
+                f"  {model} on all items: "
+                + ", ".join(map(_setting, own.parameter, own.value, own.end_of_range))
+                for model, own in shown.groupby("model", sort=False)
             ]
+            if len(failed := rows.model[(rows.r == 0) & (rows.n_fitted > 0) & rows.held_out]):
+                notes.append(
+                    f"  No better than chance when held out, so r is 0: {', '.join(failed)}."
+                )
             yield heading, table, notes
 
     def _footnote(self) -> str:
         if self.scores.empty:
             return f"{len(self.predictions)} predictions, and no ratings to score them against."
         note = "Fitted models are scored on held-out items. Brackets are 95% bootstrap intervals."
-        if (fewest := self.scores.n_groups.min()) < _FEW_GROUPS:
+        if self.scores.measure.duplicated().any():
             note += (
-                f"\nWith as few as {fewest} groups of items the intervals are rough, "
-                "and holding one out can drive a regression's r below 0."
+                "\nThe gap is the main model's r less the other's. "
+                "Where its interval holds 0, these ratings do not tell the two apart."
             )
+        if (self.parameters.end_of_range != "").any():
+            note += "\nWhere a value is at the end of its range, one beyond it may fit better."
+        if (fewest := self.scores.n_groups.min()) < _FEW_GROUPS:
+            note += f"\nWith as few as {fewest} groups of items, the intervals are too narrow."
         return note
 
 
@@ -170,13 +188,15 @@ def compare(
     predictions, scores, parameters = [], [], []
     for rated in ratings:
         measure = rated.measure
-        held_out = {name: p[measure] for name, (p, _) in results.items() if measure in p}
+        held_out = {name: own for name, own in results.items() if measure in own.predictions}
         estimates = _estimates(rated, held_out, seed)
         for model in (model for model in models if model.name in held_out):
             key = {"measure": measure, "model": model.name}
-            columns = {"item": rated.items, "prediction": held_out[model.name], "human": rated.mean}
+            own = held_out[model.name]
+            columns = {"item": rated.items, "prediction": own.predictions[measure]}
+            columns |= {"human": rated.mean, "fit_mean": own.fit_means[measure]}
             predictions.append(pd.DataFrame(key | columns))
-            whole, *parts = results[model.name][1]
+            whole, parts = own.whole, own.folds
             declared = model.n_fitted if isinstance(model, Fixed) else 0
             fitted = {"n_fitted": whole.n_fitted.get(measure, declared), "held_out": not declared}
             if estimates:
@@ -184,19 +204,18 @@ def compare(
             for name, value in whole.parameters.get(measure, {}).items():
                 same = [np.array_equal(part.parameters[measure][name], value) for part in parts]
                 share = float(np.mean(same)) if same else 1.0
-                parameters.append((measure, model.name, name, value, share))
-    order = ["measure", "item", "model", "prediction", "human"]
+                end = whole.end_of_range(measure, name)
+                parameters.append((measure, model.name, name, value, share, end))
+    order = ["measure", "item", "model", "prediction", "human", "fit_mean"]
     return Comparison(
         pd.concat(predictions, ignore_index=True)[order],
         pd.DataFrame(scores, columns=list(_SCORE_COLUMNS)),
-        pd.DataFrame(
-            parameters, columns=["measure", "model", "parameter", "value", "share_of_folds"]
-        ),
+        pd.DataFrame(parameters, columns=list(_PARAMETER_COLUMNS)),
     )
 
 
 def _estimates(
-    rated: Ratings, predictions: Mapping[str, Floats], seed: int
+    rated: Ratings, predictions: Mapping[str, CrossValidation], seed: int
 ) -> dict[str, dict[str, Any]]:
     """The columns of `scores` that measure agreement, for each model; nothing if nobody rated."""
     known = np.isfinite(rated.mean)
@@ -205,8 +224,8 @@ def _estimates(
     groups = list(np.array(rated.groups)[known])
     weights = resample(groups, seed)
     resampled = {
-        model: {name: f(p[known], rated.mean[known], weights) for name, f in STATISTICS.items()}
-        for model, p in predictions.items()
+        model: own.agreement(rated.measure, rated.mean, weights)
+        for model, own in predictions.items()
     }
     main = resampled.get(MAIN_MODEL, next(iter(resampled.values())))["r"]
     reliability = rated.reliability(seed)
@@ -235,8 +254,9 @@ def _select(table: pd.DataFrame, measure: str, model: str) -> pd.DataFrame:
     return table
 
 
-def _setting(name: str, value: Any) -> str:
-    return f"{name} = {value:.4g}" if isinstance(value, float) else f"{name} = {value}"
+def _setting(name: str, value: Any, end: str) -> str:
+    text = f"{name} = {value:.4g}" if isinstance(value, float) else f"{name} = {value}"
+    return f"{text} (at the end of its range: the {end} tried)" if end else text
 
 
 def _aligned(table: pd.DataFrame) -> str:

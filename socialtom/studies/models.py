@@ -8,6 +8,7 @@ import itertools
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, Protocol
 
 import numpy as np
@@ -48,6 +49,16 @@ class Fit:
     # How many numbers that each measure's predictions depend on were learned from the targets.
     n_fitted: Mapping[str, int] = field(default_factory=dict)
     parameters: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # measure -> values
+    # The values that each parameter was chosen among, so that a choice at an end can be reported.
+    ranges: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+
+    def end_of_range(self, measure: str, parameter: str) -> str:
+        """Whether the value is the "lowest" or "highest" of the numbers tried; empty if neither."""
+        tried, value = self.ranges.get(parameter, ()), self.parameters[measure][parameter]
+        if not all(isinstance(v, Real) and not isinstance(v, bool) for v in tried):
+            return ""
+        ends = {min(tried): "lowest", max(tried): "highest"} if len(set(tried)) > 1 else {}
+        return ends.get(value, "") if ends else ""
 
 
 class Model(Protocol):
@@ -160,7 +171,8 @@ class Grid:
                 setting |= {"slope": slope.item(), "intercept": intercept.item()}
                 predicted = slope * predicted + intercept
             predictions[measure], parameters[measure] = predicted, setting
-        return Fit(predictions, dict.fromkeys(tables, count), parameters)
+        ranges = self.parameters | ({"slope": [0.0, math.inf]} if self.rescale else {})
+        return Fit(predictions, dict.fromkeys(tables, count), parameters, ranges)
 
     def _tabulate(self, targets: Mapping[str, Target]) -> dict[str, Floats]:
         """For each measure, `(n_settings, n_items)`: computed once, and reused by every fold."""

@@ -14,6 +14,7 @@ from socialtom.studies.models import Fit, Target, by_measure
 
 # (training cues, training ratings, penalties, cues to predict) -> predictions for each penalty
 Learner = Callable[[Floats, Floats, Floats, Floats], Floats]
+_LEAST_PENALTY = 1e-9  # stands for 0, so that collinear cues do not magnify rounding errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,19 +47,21 @@ class Regression:
             )
             n_fitted[measure] = cues.shape[1] + 1 + (len(self.penalties) > 1)
             parameters[measure] = {"penalty": penalty}
-        return Fit(predictions, n_fitted, parameters)
+        return Fit(predictions, n_fitted, parameters, {"penalty": self.penalties})
 
 
 def _ridge(
     limits: Sequence[float], cues: Floats, human: Floats, penalties: Floats, asked: Floats
 ) -> Floats:
-    """One eigendecomposition serves every penalty. Directions with no spread get no weight."""
+    """Each penalty is one target of a single ridge regression, so that they share its SVD."""
+    from sklearn.linear_model import ridge_regression
+
     centre, scale = standardiser(cues)
-    x, mean = (cues - centre) / scale, human.mean()
-    spreads, directions = np.linalg.eigh(x.T @ x)
-    spreads[spreads <= 1e-12 * spreads.max(initial=0)] = np.inf
-    weights = directions.T @ (x.T @ (human - mean)) / np.add.outer(penalties, spreads)[..., None]
-    return np.clip(mean + (asked - centre) / scale @ directions @ weights, min(limits), max(limits))
+    targets = np.tile(human - human.mean(), len(penalties))
+    alphas = np.maximum(penalties, _LEAST_PENALTY)
+    weights = ridge_regression((cues - centre) / scale, targets, alphas, solver="svd")
+    predicted = human.mean() + np.atleast_2d(weights) @ ((asked - centre) / scale).T
+    return np.clip(predicted[..., None], min(limits), max(limits))
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +97,7 @@ class Logistic:
             )
             n_fitted[measure] = (cues.shape[1] + 1) * (n_options - 1) + (len(self.penalties) > 1)
             parameters[measure] = {"penalty": penalty}
-        return Fit(predictions, n_fitted, parameters)
+        return Fit(predictions, n_fitted, parameters, {"penalty": self.penalties})
 
     def _learn(self, cues: Floats, shares: Floats, penalties: Floats, asked: Floats) -> Floats:
         return np.exp([fit_softmax(cues, shares, p).log_predict(asked) for p in penalties])
@@ -115,6 +118,8 @@ def _tuned(
     place: str,
 ) -> tuple[Floats, float]:
     """Predictions of every row, and the penalty with the least squared error in an inner loop."""
+    from sklearn.model_selection import PredefinedSplit
+
     if len(penalties) == 0 or not all(0 <= penalty < np.inf for penalty in penalties):
         raise InputError(f"{place}: penalties must be one or more numbers, none below 0.")
     known = np.isfinite(human).all(axis=1)
@@ -124,7 +129,9 @@ def _tuned(
     fold = np.unique(np.asarray(groups)[known], return_inverse=True)[1] % inner_folds
     penalty, candidates = max(penalties), np.array(penalties, dtype=float)
     if fold.any() and len(penalties) > 1:
-        tests = (fold == k for k in np.unique(fold))
-        errors = [(learn(x[~t], y[~t], candidates, x[t]) - y[t]) ** 2 for t in tests]
+        errors = [
+            (learn(x[train], y[train], candidates, x[test]) - y[test]) ** 2
+            for train, test in PredefinedSplit(fold).split()
+        ]
         penalty = penalties[np.concatenate(errors, axis=1).sum(axis=(1, 2)).argmin()]
     return learn(x, y, np.array([penalty], dtype=float), cues).ravel(), float(penalty)

@@ -1,7 +1,7 @@
 """Cross-validation: fitting a model to some groups of items and predicting the others."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -10,29 +10,66 @@ from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.studies.models import Fit, Fixed, Model, Target, rated_groups, targets_of
 from socialtom.studies.ratings import Ratings
-from socialtom.studies.statistics import pearson
+from socialtom.studies.statistics import pearson, rmse, spearman
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation:
+    """A model's held-out predictions, and the fits that made them. The dicts are by measure."""
+
+    predictions: dict[str, Floats]  # (n_items,)
+    fit_means: dict[str, Floats]  # (n_items,) the mean prediction of the fit that predicted each
+    whole: Fit  # to all the ratings
+    folds: list[Fit]
+
+    def agreement(self, measure: str, human: Floats, weights: Floats) -> dict[str, Floats]:
+        """r, Spearman and RMSE on the rated items, for each row of `weights`.
+
+        Predictions that are pooled from many fits correlate negatively with any ratings: without a
+        high rating, a fit is lower. So each is measured from the mean of its own fit. The same
+        pull acts on slopes and cannot be subtracted, so holding out may bring a correlation down
+        to 0, but makes it no more negative than that of the fit to all the items.
+        """
+        known = np.isfinite(human)
+        predicted, level = self.predictions[measure][known], self.fit_means[measure][known]
+        centred = np.where(np.isclose(predicted, level, rtol=1e-12, atol=0), 0.0, predicted - level)
+        fitted = np.ravel(self.whole.predictions[measure]).astype(float)[known]
+        found = {}
+        for name, correlation in ("r", pearson), ("spearman", spearman):
+            found[name] = correlation(centred if self.folds else predicted, human[known], weights)
+            if self.folds:
+                floor = np.fmin(correlation(fitted, human[known], weights), 0.0)
+                found[name] = np.maximum(found[name], floor)
+        return found | {"rmse": rmse(predicted, human[known], weights)}
 
 
 def cross_validate(
     model: Model, targets: Mapping[str, Target], folds: int | None, seed: int
-) -> tuple[dict[str, Floats], list[Fit]]:
-    """Held-out predictions, and the fits: first to all the ratings, then one for each fold."""
-    fits = [model.fit(targets)]
-    predictions = {m: np.array(p, dtype=float).ravel() for m, p in fits[0].predictions.items()}
+) -> CrossValidation:
+    """Predict each group of items, or each of `folds` sets of groups, from a fit without it."""
+    whole = model.fit(targets)
+    predictions = {m: np.array(p, dtype=float).ravel() for m, p in whole.predictions.items()}
+    means = {m: np.full(len(p), p.mean()) for m, p in predictions.items()}
+    result = CrossValidation(predictions, means, whole, [])
     if isinstance(model, Fixed):
-        return predictions, fits
+        return result
+    from sklearn.model_selection import KFold
+
     groups = rated_groups(targets[measure] for measure in predictions)
     if len(groups) < 2:
         raise InputError(f'Model "{model.name}": fitting needs ratings of two groups of items.')
     if folds is not None and not 2 <= folds <= len(groups):
         raise InputError(f"folds must be from 2 to the {len(groups)} groups rated; got {folds}.")
     shuffled = np.random.default_rng(seed).permutation(groups)
-    for part in np.array_split(shuffled, folds or len(groups)):
-        fits.append(model.fit({m: _without(t, list(part)) for m, t in targets.items()}))
-        for measure, predicted in predictions.items():
+    for _, test in KFold(folds or len(groups)).split(shuffled):
+        part = list(shuffled[test])
+        result.folds.append(model.fit({m: _without(t, part) for m, t in targets.items()}))
+        for measure in predictions:
             hidden = np.isin(targets[measure].groups, part)
-            predicted[hidden] = np.ravel(fits[-1].predictions[measure])[hidden]
-    return predictions, fits
+            predicted = np.ravel(result.folds[-1].predictions[measure])
+            predictions[measure][hidden] = predicted[hidden]
+            means[measure][hidden] = predicted.mean()
+    return result
 
 
 def random_holdouts(

@@ -90,7 +90,9 @@ def test_inner_validation_picks_the_penalty_that_scikit_learn_picks():
 def test_a_groups_predictions_do_not_depend_on_its_own_ratings(model):
     groups = tuple(str(i // 4) for i in range(12))
     before, after = (
-        cross_validate(model, {"m": Target(tuple("abcdefghijkl"), groups, y)}, None, 0)[0]["m"]
+        cross_validate(model, {"m": Target(tuple("abcdefghijkl"), groups, y)}, None, 0).predictions[
+            "m"
+        ]
         for y in (X, np.r_[9, 1, 7, 3, X[4:]])
     )
     assert after[:4] == pytest.approx(before[:4])
@@ -127,6 +129,53 @@ def test_logistic_regression_recovers_planted_shares(n_options):
     assert predicted(result, "f") == pytest.approx(shares, abs=0.005)
 
 
+@pytest.mark.parametrize(
+    "cues", [np.arange(12) % 2, np.arange(12) == 0, X, np.c_[X, X**2, np.sin(9 * X)]]
+)
+def test_noise_never_gives_a_regression_a_negative_r(cues):
+    model, found = studies.Regression("cues", {"m": cues}), []
+    for seed in range(8):
+        noise = studies.Ratings("m", range(12), np.random.default_rng(seed).normal(size=12))
+        found.append(studies.compare(noise, [model]).score("m", "cues"))
+    assert not (pd.DataFrame(found).r < 0).any()
+    assert not (pd.DataFrame(found).spearman < -0.5).any()
+    assert pd.DataFrame(found).r.median() < 0.2
+
+
+def test_a_cue_that_never_varies_has_no_r():
+    result = studies.compare(
+        studies.Ratings("m", range(12), X), [studies.Regression("flat", {"m": np.ones(12)})]
+    )
+    assert np.corrcoef(predicted(result, "flat"), X)[0, 1] == pytest.approx(-1)  # if pooled
+    assert result.score("m", "flat")[["r", "spearman"]].isna().all()
+
+
+def test_a_heavily_penalised_cue_keeps_its_r_and_a_reversed_model_its_sign():
+    models = [
+        studies.Regression("timid", {"m": X}, [1e4]),
+        studies.Grid("reversed", lambda k: {"m": -(X**k)}, {"k": [1, 1.1]}),
+    ]
+    timid, backwards = studies.compare(studies.Ratings("m", range(12), X), models).scores.r
+    assert timid > 0.95
+    assert backwards < -0.95
+
+
+def test_the_summary_gives_the_gap_and_names_a_value_at_the_end_of_its_range():
+    grid = {"k": [0.5, 1, 1.5], "shift": [-1, 0, 1], "kind": ["a", "b"]}
+    models = [
+        studies.Grid("power", lambda k, shift, kind: {"m": (X + shift + 1) ** k}, grid),
+        studies.Fixed("wave", {"m": np.sin(5 * X)}),
+    ]
+    result = studies.compare(studies.Ratings("m", range(12), X**3), models)
+    assert list(result.parameters.end_of_range) == ["highest", "lowest", ""]
+    assert "k = 1.5 (at the end of its range: the highest tried)" in result.summary()
+    row = result.score("m", "wave")
+    assert row.r_gap == pytest.approx(result.score("m", "power").r - row.r)
+    assert f"{row.r_gap:.3f} [{row.r_gap_low:.3f}, {row.r_gap_high:.3f}]" in result.summary()
+    inside = studies.compare(studies.Ratings("m", range(12), X + 1), models[1:])
+    assert "end of its range" not in inside.summary()
+
+
 def test_random_holdouts_score_only_what_was_held_out():
     rng = np.random.default_rng(6)
     ratings = studies.Ratings("m", range(60), rng.normal(size=60), groups=np.arange(60) // 6)
@@ -149,7 +198,7 @@ def test_results_are_saved_and_shown_with_names_as_text(tmp_path):
     result = studies.compare(ratings, [studies.Fixed(name, {name: by_item}, n_fitted=2)])
     result.save(tmp_path)
     saved = pd.read_csv(tmp_path / "predictions.csv")
-    assert list(saved) == ["measure", "item", "model", "prediction", "human"]
+    assert list(saved) == ["measure", "item", "model", "prediction", "human", "fit_mean"]
     assert list(saved.prediction) == [1, 2, 3, 9]
     assert result.score(name, name).rmse == pytest.approx(3**-0.5)
     assert "2, not held out" in result.summary()
@@ -183,6 +232,9 @@ def test_box_movers_reference_figures_are_reproduced(shared):
             studies.Regression("outcome", {"m": authors.outcome == "success"}, [0]),
         ],
     )
-    assert list(result.scores.r) == pytest.approx([0.972, 0.641], abs=0.001)
+    pooled = result.predictions.groupby("model").apply(lambda own: own.prediction.corr(own.human))
+    assert list(pooled) == pytest.approx([0.972, 0.641], abs=0.001)
+    rows = result.predictions.query("model == 'outcome'")
+    assert result.scores.r[1] == pytest.approx((rows.prediction - rows.fit_mean).corr(rows.human))
     assert list(result.scores.rmse) == pytest.approx([11.7, 30.6], abs=0.05)
     assert result.score("m", "authors").reliability == pytest.approx(0.997, abs=0.001)

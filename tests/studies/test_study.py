@@ -56,7 +56,10 @@ def test_every_kind_of_measure_is_what_the_scene_api_gives():
     posterior = infer_goal(seen, **observer)
     rho = posterior.rho_mean[2]
     expected = [posterior.goal.F[2], posterior.goal.help[2], rho, posterior.cost.loc[2] @ [1, 3]]
-    expected += [counterfactual(seen), posterior.partner_goal["T"][2], 4 - 1.5 * rho]
+    alone = [counterfactual(seen, partner_goal=goal) for goal in "FT"] @ posterior.partner_goal.loc[
+        2
+    ]
+    expected += [alone, posterior.partner_goal["T"][2], 4 - 1.5 * rho]
     assert list(result.predictions.prediction) == pytest.approx(expected, abs=1e-3)
 
 
