@@ -4,7 +4,43 @@ Names are imported when first used, so that the command starts at once and infer
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES`
+    from socialtom import beliefs as beliefs
+    from socialtom import preferences as preferences
+    from socialtom import scenes as scenes
+    from socialtom import studies as studies
+    from socialtom import views as views
+    from socialtom.app.server import serve_app as serve_app
+    from socialtom.errors import InferenceWarning as InferenceWarning
+    from socialtom.errors import InputError as InputError
+    from socialtom.files.script import experiment as experiment
+    from socialtom.inference.result import Course as Course
+    from socialtom.inference.result import Inference as Inference
+    from socialtom.jobs.check import check as check
+    from socialtom.jobs.infer import infer as infer
+    from socialtom.jobs.observers import train_cues as train_cues
+    from socialtom.jobs.run import Result as Result
+    from socialtom.jobs.run import run as run
+    from socialtom.jobs.runs import Run as Run
+    from socialtom.jobs.runs import open_run as open_run
+    from socialtom.jobs.simulate import simulate as simulate
+    from socialtom.jobs.study import study as study
+    from socialtom.jobs.sweep import SweepResult as SweepResult
+    from socialtom.jobs.sweep import sweep as sweep
+    from socialtom.logs.log import Log as Log
+    from socialtom.society.model import Person as Person
+    from socialtom.society.model import Society as Society
+    from socialtom.studies.fit import Check as Check
+    from socialtom.studies.recovery import score_observers as score_observers
+    from socialtom.theory.parameter import Parameter as Parameter
+    from socialtom.theory.posterior import Posterior as Posterior
+    from socialtom.theory.utility import Utility as Utility
+    from socialtom.worlds.truth import Truth as Truth
+    from socialtom.worlds.world import World as World
+    from socialtom.worlds.world_file import bundled_worlds as bundled_worlds
+    from socialtom.worlds.world_file import load_world as load_world
 
 __version__ = "0.1.0"
 
@@ -15,12 +51,15 @@ _HOMES = {
     "InferenceWarning": "errors",
     "InputError": "errors",
     "Log": "logs.log",
+    "Parameter": "theory.parameter",
     "Person": "society.model",
+    "Posterior": "theory.posterior",
     "Result": "jobs.run",
     "Run": "jobs.runs",
     "Society": "society.model",
     "SweepResult": "jobs.sweep",
     "Truth": "worlds.truth",
+    "Utility": "theory.utility",
     "World": "worlds.world",
     "bundled_worlds": "worlds.world_file",
     "check": "jobs.check",

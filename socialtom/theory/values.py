@@ -1,6 +1,6 @@
 """Many decisions as tables of values, `values[option, rho]`, in the form that kernels read."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from socialtom.arrays import Floats, Ints
 from socialtom.compiled import inner_kernel, kernel
@@ -28,7 +28,7 @@ def fill_values(tables: ValueTables, i: int, out: Floats) -> int:
         if row < 0:
             own, other = tables.own[first + a], tables.other[first + a]
             for r in range(len(tables.rho)):
-                out[a, r] = own + tables.rho[r] * other
+                out[a, r] = weighed(own, other, tables.rho[r])
         else:
             for r in range(len(tables.rho)):
                 out[a, r] = tables.planned[row, a, r]
@@ -36,8 +36,8 @@ def fill_values(tables: ValueTables, i: int, out: Floats) -> int:
 
 
 @kernel
-def weighed(own: Floats, other: Floats, rho: float) -> Floats:
-    """A menu's values at one rho. On so few numbers, this is three times as quick as NumPy."""
+def weighed(own: Any, other: Any, rho: Any) -> Any:
+    """`utility.LINEAR`, compiled: for kernels, and for arrays so small that NumPy is slow."""
     return own + rho * other
 
 

@@ -212,12 +212,12 @@ class _Problem:
         log_evidence = float(log_total(log_weight)[0])
         posterior = Posterior(
             {**values, **extra},
-            log_prior,
             log_prob,
-            history,
-            log_evidence,
             method,
-            frozenset(self.continuous),
+            continuous=frozenset(self.continuous),
+            log_prior=log_prior,
+            history=history,
+            log_evidence=log_evidence,
         )
         return _Weighed(posterior, guide, unexplained)
 
