@@ -27,10 +27,10 @@ from scipy import sparse
 import socialtom as st
 from socialtom.files.tables import write_csv
 from socialtom.games.responses import random_policy, side_of
+from socialtom.games.social import actor_side
 from socialtom.planning.process import Process
 from socialtom.planning.solver import solve
 from socialtom.scenes import Scene, tabulate
-from socialtom.scenes.social import actor_side
 from socialtom.space.grid import read_map
 from socialtom.theory.choice import log_policy, normalise
 

@@ -2,8 +2,9 @@
 
 from socialtom.beliefs.blindfold import blindfolded
 from socialtom.beliefs.drawing import plot_search
-from socialtom.beliefs.onlooker import Knows, Onlooker, Reading, belief_grid
+from socialtom.beliefs.onlooker import Knows, Onlooker, belief_grid
 from socialtom.beliefs.pomdp import POMDP
+from socialtom.beliefs.reading import Reading
 from socialtom.beliefs.search import Search
 
 __all__ = [

@@ -12,6 +12,7 @@ from socialtom.beliefs.tables import SearchTables
 from socialtom.errors import InputError
 from socialtom.planning.belief_plan import BeliefPlan
 from socialtom.theory.encounter import State
+from socialtom.theory.utility import LINEAR
 
 KEPT_PLANS = 4  # one for each rho grid in use
 
@@ -131,6 +132,7 @@ class ErrandEpisode:
             beliefs = np.eye(tables.n_worlds) if self.full_knowledge else self._expected
             places = tables.entrance(np.arange(len(self._starts)))
             starts = tables.beliefs_at(places[:, None], beliefs)
-            weights = self._own + rho[:, None] * self._partners
+            payoffs = {"actor_payoff": self._own, "partner_payoff": self._partners}
+            weights = LINEAR.values(payoffs, {"rho": rho[:, None]})
             self._plans[key] = BeliefPlan(tables.hidden, starts, weights, "exact"), {}
         return self._plans[key]

@@ -13,11 +13,11 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from socialtom.arrays import Floats
-from socialtom.beliefs.filtering import Policies, Threads, follow
+from socialtom.beliefs.filtering import FilterPaths, Policies, follow
 from socialtom.beliefs.pomdp import Belief, check_rationality, distribution, position
+from socialtom.beliefs.reading import Reading
 from socialtom.beliefs.search import Search, Steps
 from socialtom.beliefs.tables import DOUBT, SearchTables
 from socialtom.errors import InputError
@@ -55,71 +55,6 @@ def belief_grid(search: Search, steps: int, doubt: float = 0.0) -> dict[str, Flo
         counts = np.bincount(draws, minlength=n_worlds)
         grid[":".join(map(str, counts))] = (1 - doubt) * counts / steps + doubt / n_worlds
     return grid
-
-
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """What an onlooker concludes from a walk."""
-
-    log_prob: Floats  # (n_minds, n_worlds, n_desires) the joint posterior
-    log_evidence: float  # of the walk, under the prior
-    mind_names: tuple[str, ...]
-    world_names: tuple[str, ...]
-    things: tuple[str, ...]
-    desires: Floats  # (n_desires, n_things + 1) each thing's reward, then the cost's multiplier
-    initial_beliefs: Floats  # (n_minds, n_worlds, n_worlds) [mind, true world, believed world]
-
-    @property
-    def joint(self) -> pd.DataFrame:
-        """The probability of each mind (rows) with each true world (columns)."""
-        return pd.DataFrame(self._joint(), self.mind_names, self.world_names)
-
-    @property
-    def minds(self) -> pd.Series:
-        """The probability that the agent began with each of the initial beliefs."""
-        return pd.Series(self._joint().sum(axis=1), self.mind_names, name="probability")
-
-    @property
-    def worlds(self) -> pd.Series:
-        """The probability that each world is the true one."""
-        return pd.Series(self._joint().sum(axis=0), self.world_names, name="probability")
-
-    @property
-    def belief(self) -> pd.Series:
-        """The posterior mean of what the agent believed before it saw anything."""
-        mean = np.einsum("mw,mwb->b", self._joint(), self.initial_beliefs)
-        return pd.Series(mean, self.world_names, name="belief")
-
-    @property
-    def rewards(self) -> pd.Series:
-        """The posterior mean of each thing's reward."""
-        return pd.Series(self._desire() @ self.desires[:, :-1], self.things, name="reward")
-
-    @property
-    def cost(self) -> float:
-        """The posterior mean of the number that multiplies the agent's costs."""
-        return float(self._desire() @ self.desires[:, -1])
-
-    def marginal(self, thing: str) -> pd.Series:
-        """The probability of each candidate reward of `thing`."""
-        values = self.desires[:, position(thing, self.things, "thing")]
-        return pd.Series(self._desire(), name="probability").groupby(values).sum()
-
-    def _joint(self) -> Floats:
-        return np.exp(self.log_prob).sum(axis=2)
-
-    def _desire(self) -> Floats:
-        return np.exp(self.log_prob).sum(axis=(0, 1))
-
-    def _tables(self) -> list[pd.DataFrame]:
-        worlds = pd.DataFrame({"is true": self.worlds, "was believed": self.belief})
-        return [self.rewards.to_frame().round(3), worlds.round(3)]
-
-    def __repr__(self) -> str:
-        return "\n\n".join(table.to_string(max_rows=30) for table in self._tables())
-
-    def _repr_html_(self) -> str:
-        return "".join(table.to_html(max_rows=30) for table in self._tables())
 
 
 class Onlooker:
@@ -207,14 +142,14 @@ class Onlooker:
         tables, start = self._tables, self.search.starts.index(cells[0])
         prior = np.outer(self._mind_prior, distribution(world, self._worlds, "world")).ravel()
         origin = np.flatnonzero(prior)
-        threads = Threads(
+        paths = FilterPaths(
             origin,
             tables.state(tables.entrance(start), origin % len(self._worlds)),
             self._policies.plan.starts[start * prior.size + origin],
             np.log(prior[origin])[:, None] + self._desire_prior,
         )
         seen = [tables.number[cell] for cell in cells] + [tables.finished] * took
-        steps = follow(self._policies, threads, tables.place, seen)
+        steps = follow(self._policies, paths, tables.place, seen)
         for step in range(len(seen)):
             if (after := next(steps, None)) is None:
                 what = "taking something" if step == len(cells) else f"being at {cells[step]}"
@@ -222,8 +157,8 @@ class Onlooker:
                     f"walk: no hypothesis explains {what} at step {step}. Allow more worlds, "
                     "rewards or beliefs, or a finite beta."
                 )
-            threads = after
-        log_joint = threads.log_likelihood(prior.size).reshape(*self._beliefs.shape[:2], -1)
+            paths = after
+        log_joint = paths.log_likelihood(prior.size).reshape(*self._beliefs.shape[:2], -1)
         return Reading(
             normalise(log_joint, axis=None),
             log_total(log_joint, axis=None).item(),

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, did_you_mean, one_of
 from socialtom.files.bounds import GameSize, Share
-from socialtom.space.grid import MOVES, Cell, Mapped, read_map
+from socialtom.space.grid import MOVES, Cell, TextMap, read_map
 from socialtom.space.moves import read_walk
 from socialtom.space.sight import in_sight
 
@@ -21,7 +21,7 @@ MAX_WORLDS = 1000
 Steps = str | Sequence[str | Sequence[int]]
 
 
-class Search(Mapped):
+class Search(TextMap):
     """A map, the ways in which things may lie on it, and what can be seen from where.
 
     In `map`, `.` is floor, `#` a wall, `a` where the agent may start, and a capital letter a spot.

@@ -1,1 +1,1 @@
-"""What two-agent games share: joint tables, types of mind and best responses."""
+"""Two-agent games of any kind: their tables, social planning, levels of mind, and a witness."""

@@ -18,6 +18,7 @@ from socialtom.errors import InputError, did_you_mean
 from socialtom.games.minds import Minds
 
 State = tuple[int, ...]
+ACTOR, PARTNER = 0, 1
 
 MAX_STATES = 1_000_000
 MAX_ENTRIES = 40_000_000

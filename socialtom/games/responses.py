@@ -22,7 +22,7 @@ ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class ResponseProblem:
     """The decision process that one agent faces, over the states of the game's tables."""
 
     process: Process
@@ -40,7 +40,7 @@ class Side:
 
 def side_of(
     tables: Tables, agent: int, goal: int, other_policy: Floats, rewards: ArrayLike
-) -> Side:
+) -> ResponseProblem:
     """The side of `agent` (0 the actor, 1 the partner) when the partner has the goal `goal`.
 
     `other_policy` is `(n_states, n_other_actions)` probabilities. Each of `rewards` is
@@ -64,7 +64,7 @@ def side_of(
         np.ascontiguousarray(over),
         allowed.shape[1],
     )
-    return Side(Process(rows[0], rows[1], rows[2], features, tables.discount), allowed)
+    return ResponseProblem(Process(rows[0], rows[1], rows[2], features, tables.discount), allowed)
 
 
 def on_offer(tables: Tables, agent: int, goal: int, states: Ints | slice = ALL) -> Bools:

@@ -95,7 +95,7 @@ def solve_at_points(
         raise InputError("The point-based solver needs a discount below 1.")
     rewards = np.tensordot(weights, process.features, 1)
     after = update(hidden, points)
-    bound = AlphaVectors(hidden, rewards, _stubborn_plans(hidden, rewards), converged=False)
+    bound = AlphaVectors(hidden, rewards, _blind_policies(hidden, rewards), converged=False)
     n_points, states = points.shape[0], np.arange(process.n_states)
     outcomes = [
         entries_of(process.row_start, states * process.n_actions + action)
@@ -129,7 +129,7 @@ def solve_at_points(
     return bound
 
 
-def _stubborn_plans(hidden: HiddenProcess, rewards: Floats) -> Floats:
+def _blind_policies(hidden: HiddenProcess, rewards: Floats) -> Floats:
     """`(n_actions, n_states)`: the value of repeating one action for ever, a first lower bound."""
     process = hidden.process
     n_states, n_actions = process.n_states, process.n_actions

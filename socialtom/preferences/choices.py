@@ -123,7 +123,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class _Menu:
+class _LinearMenu:
     """Utilities that are linear in some quantities: `constants + amounts @ quantities`."""
 
     quantities: tuple[str, ...]
@@ -138,18 +138,18 @@ class _Menu:
         return log_policy(utilities, values["beta"], axis=0)
 
 
-class _Seen:
+class _ObservedChoices:
     """Choices as menus, with the names of the rewards and costs that they involve."""
 
     def __init__(self, choices: Choice | Iterable[Choice]) -> None:
-        self.choices: list[tuple[str, _Menu, int]] = []
+        self.choices: list[tuple[str, _LinearMenu, int]] = []
         self.names: dict[str, dict[str, None]] = {"reward": {}, "cost": {}}
         for place, choice in numbered("choice", choices, Choice):
             terms = choice._terms()
             keys = list(dict.fromkeys(k for option in terms for k in option if k[0] != "constant"))
             for kind, name in keys:
                 self.names[kind][name] = None
-            menu = _Menu(
+            menu = _LinearMenu(
                 tuple(f"{kind}({name})" for kind, name in keys),
                 tuple(tuple(option.get(key, 0.0) for key in keys) for option in terms),
                 tuple(option.get(("constant", ""), 0.0) for option in terms),
@@ -172,7 +172,7 @@ def infer_rewards(
     `p(R, C | a) ~ p(R) p(C) softmax_a(beta * (E[R | a] - C(a)))`, for independent choices
     (14.7, 14.11). `beta=math.inf` is the maximiser of 14.3.
     """
-    seen = _Seen(choices)
+    seen = _ObservedChoices(choices)
     unknowns = {
         **read_priors("reward", rewards, seen.names["reward"]),
         **read_costs(costs, seen.names["cost"], least=0),
@@ -204,7 +204,7 @@ def infer_reward_beliefs(
     "shape_a(ITEM)" and "shape_b(ITEM)", and over each belief's mean, "expected(ITEM)", and
     standard deviation, "uncertainty(ITEM)".
     """
-    seen = _Seen(choices)
+    seen = _ObservedChoices(choices)
     items = list(seen.names["reward"])
     unknowns = {
         **read_priors("shape_a", shape_a, items, above=0),
@@ -238,7 +238,7 @@ def _quantiles(shape_a: Floats, shape_b: Floats) -> Floats:
     return betaincinv(pairs[:, :1], pairs[:, 1:], levels)[which.ravel()]
 
 
-def _average_policy(menu: _Menu, beliefs: Quantities, values: Quantities) -> Floats:
+def _average_policy(menu: _LinearMenu, beliefs: Quantities, values: Quantities) -> Floats:
     """The integral 14.9, `(n_options, n_hypotheses)`, over a Sobol design of the quantiles.
 
     For two items, the design is every pair of quantiles.

@@ -8,45 +8,14 @@ import numpy as np
 import pandas as pd
 
 from socialtom import style
-from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.preferences.terrain import Layout, Walk
 from socialtom.space.maps import draw_map, draw_route
-from socialtom.theory.posterior import Posterior
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MAX_EVEN_POINTS = 256
-BINS = 40
 MAX_LINES = 12
-
-
-def plot_joint(posterior: Posterior, x: str, y: str, ax: Axes | None = None) -> Axes:
-    """The joint posterior probability of two quantities, such as two rewards, as a heat map."""
-    ax = style.axes(ax, (4.2, 3.4))
-    edges = [_edges(posterior, name) for name in (x, y)]
-    values = posterior.values_of(x), posterior.values_of(y)
-    mass = np.histogram2d(*values, bins=edges, weights=np.exp(posterior.log_prob))[0]
-    # Cells differ in size where a grid is uneven, so their probabilities would mislead.
-    density = mass / np.outer(*map(np.diff, edges))
-    mesh = ax.pcolormesh(*edges, density.T, cmap="viridis", rasterized=True)
-    ax.figure.colorbar(mesh, ax=ax, label="posterior density")
-    ax.set(xlabel=style.plain(x), ylabel=style.plain(y))
-    return ax
-
-
-def _edges(posterior: Posterior, name: str) -> Floats:
-    """A cell round each value of a grid, or even bins for samples, over all but the far tails."""
-    marginal = posterior.marginal(name)
-    values = marginal.index.to_numpy()
-    if len(values) == 1:
-        return values + np.array([-0.5, 0.5])
-    if len(values) > MAX_EVEN_POINTS:
-        low, high = values[marginal.cumsum().searchsorted([0.001, 0.999])]
-        return np.histogram_bin_edges([low, high], BINS)
-    middles = (values[1:] + values[:-1]) / 2
-    return np.r_[2 * values[0] - middles[0], middles, 2 * values[-1] - middles[-1]]
 
 
 def plot_history(table: pd.DataFrame, ax: Axes | None = None) -> Axes:

@@ -11,7 +11,7 @@ from scipy.special import ndtr
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
-from socialtom.preferences.tasks import EFFORTS, GIVE_UP, Task, Trier
+from socialtom.preferences.tasks import EFFORTS, GIVE_UP, EffortPlanner, Task
 from socialtom.theory.choice import log_total, normalise
 from socialtom.theory.posterior import Posterior, Quantities
 from socialtom.theory.priors import (
@@ -23,6 +23,7 @@ from socialtom.theory.priors import (
     read_number,
     read_prior,
 )
+from socialtom.theory.utility import LINEAR, Values
 from socialtom.theory.weighing import Method, numbered, weigh
 
 
@@ -118,12 +119,13 @@ def infer_motivation(
 def _decisions(attempt: Attempt, values: Quantities, noise: float) -> Iterator[Floats]:
     """For each try, the log probability of each effort with what was seen; then of giving up."""
     task, tries = attempt.task, attempt._tries()
-    prize = values["reward"] + values["rho"] * task.partner_reward
+    payoffs: Values = {"actor_payoff": values["reward"], "partner_payoff": task.partner_reward}
+    prize = LINEAR.values(payoffs, {"rho": values["rho"]})
     named = isinstance(task.cost, str)
     cost = values[f"cost({task.cost})"] if named else np.full(prize.size, task.cost)
-    trier = Trier(task, cost, prize, values["beta"])
+    planner = EffortPlanner(task, cost, prize, values["beta"])
     for failures, effort in enumerate(tries):
-        joint = trier.log_policy(failures)[:, :GIVE_UP]
+        joint = planner.log_policy(failures)[:, :GIVE_UP]
         succeeded = attempt.succeeded if failures == len(tries) - 1 else False
         if succeeded is not None:
             with np.errstate(divide="ignore"):
@@ -135,4 +137,4 @@ def _decisions(attempt: Attempt, values: Quantities, noise: float) -> Iterator[F
         yield joint
     failed = attempt.succeeded is not None and not attempt.succeeded
     if not tries or (failed and len(tries) < task.tries):
-        yield trier.log_policy(len(tries))[:, GIVE_UP:]
+        yield planner.log_policy(len(tries))[:, GIVE_UP:]

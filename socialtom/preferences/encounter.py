@@ -22,6 +22,7 @@ from socialtom.errors import InputError
 from socialtom.preferences.speech import Speech
 from socialtom.theory.choice import draw, log_policy
 from socialtom.theory.encounter import State
+from socialtom.theory.utility import LINEAR
 
 
 class SpeechEpisode:
@@ -47,7 +48,8 @@ class SpeechEpisode:
     def values(self, states: Sequence[State], rho: Floats) -> Floats:
         """`(n_states, n_options, n_rho)`."""
         places = [self._place(state) for state in states]
-        return self._speaker[places, :, None] + self._listener[places, :, None] * rho
+        options = {"actor_payoff": self._speaker[places], "partner_payoff": self._listener[places]}
+        return LINEAR.table(options, {}, rho)
 
     def payoffs(self, state: State) -> tuple[Floats, Floats]:
         """What each option does for the speaker and for the listener, over silence."""

@@ -51,7 +51,7 @@ class Task(Settings):
         return np.interp(EFFORTS, np.linspace(0, 1, len(self.success)), self.success)
 
 
-class Trier:
+class EffortPlanner:
     """How hard each of many agents tries at a task. Each argument is `(n_hypotheses,)`."""
 
     def __init__(self, task: Task, cost: Floats, prize: Floats, beta: Floats) -> None:

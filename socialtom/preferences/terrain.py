@@ -10,14 +10,14 @@ from pydantic import Field, model_validator
 from socialtom.arrays import Ints
 from socialtom.errors import InputError
 from socialtom.preferences.goals import is_name
-from socialtom.space.grid import MOVES, Cell, Furnished
+from socialtom.space.grid import MOVES, Cell, ObjectMap
 from socialtom.space.moves import read_walk
 
 ACTIONS = ("take", *MOVES[1:])  # taking is the one action that stays in place
 TAKE = 0
 
 
-class Terrain(Furnished):
+class Terrain(ObjectMap):
     """A map with `.` for floor, `#` for a wall, `a` for the start and capitals for objects.
 
     Other symbols are kinds of ground. An action costs what the ground on which it ends costs.

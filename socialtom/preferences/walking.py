@@ -23,7 +23,7 @@ BATCH_NUMBERS = 2_000_000  # in the largest array that one batch of hypotheses n
 LEAK = 1e-13
 
 
-class Pursuit:
+class GoalProcess:
     """The decision process of one goal on one layout.
 
     Its features are the objects taken, the actions on each ground, and meeting the goal.

@@ -18,7 +18,7 @@ from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.preferences.goals import MAX_GOALS, Goal, describe, join, mentions, read_goal
 from socialtom.preferences.terrain import Layout, Walk
-from socialtom.preferences.walking import Pursuit
+from socialtom.preferences.walking import GoalProcess
 from socialtom.theory.choice import log_policy, log_total, normalise
 from socialtom.theory.posterior import Posterior, Quantities
 from socialtom.theory.priors import (
@@ -66,8 +66,8 @@ def track_goal(
     `switch` is the chance that the agent draws its goal afresh from the prior before a step, so
     that the observer can follow a change of mind (Baker, Saxe & Tenenbaum, 2009).
     """
-    watcher = _Watcher(walk, goals, discount, switch=switch)
-    return watcher.infer(rewards, costs, beta, {}, method, samples, seed)
+    observer = _WalkObserver(walk, goals, discount, switch=switch)
+    return observer.infer(rewards, costs, beta, {}, method, samples, seed)
 
 
 def infer_costs_and_rewards(
@@ -93,14 +93,14 @@ def infer_costs_and_rewards(
         raise InputError("goals: to choose among them, the agent needs a goal_beta.")
     if isinstance(goals, Mapping):
         raise InputError("goals: give a list. Here the agent's utilities set their probabilities.")
-    watcher = _Watcher(walks, goals, discount, flat=goal_beta is None)
+    observer = _WalkObserver(walks, goals, discount, flat=goal_beta is None)
     choosing = {}
     if goal_beta is not None:
         choosing["goal_beta"] = read_beta("goal_beta", goal_beta)
-    return watcher.infer(rewards, costs, beta, choosing, method, samples, seed)
+    return observer.infer(rewards, costs, beta, choosing, method, samples, seed)
 
 
-class _Watcher:
+class _WalkObserver:
     def __init__(
         self,
         walks: Walk | Iterable[Walk],
@@ -206,21 +206,23 @@ class _Watcher:
         utilities, steps = np.zeros(shape[1:]), np.full(shape, -np.inf)
         chooses = "goal_beta" in values and len(offer) > 1
         for g, (goal, _) in enumerate(offer.values()):
-            pursuit = Pursuit(layout, goal, self.discount)
-            states = pursuit.states_along(walk)
+            goal_process = GoalProcess(layout, goal, self.discount)
+            states = goal_process.states_along(walk)
             # A step that changes nothing under a goal rules it out: either the goal was already
             # met, or an object was taken that it does not call for.
             fits = states[1:] != states[:-1]
             if walk.finished:
-                fits[-1] &= states[-1] == pursuit.n_states
+                fits[-1] &= states[-1] == goal_process.n_states
             acting = np.flatnonzero(fits)
             actions = np.array(walk.actions, dtype=int)[acting]
-            for first in range(0, len(weights), pursuit.batch):
-                batch = slice(first, first + pursuit.batch)
-                policy = pursuit.log_policy(weights[batch], values["beta"][batch])
+            for first in range(0, len(weights), goal_process.batch):
+                batch = slice(first, first + goal_process.batch)
+                policy = goal_process.log_policy(weights[batch], values["beta"][batch])
                 steps[acting, g, batch] = policy[:, states[acting], actions].T
                 if chooses:
-                    utilities[g, batch] = pursuit.expected_utility(weights[batch], np.exp(policy))
+                    utilities[g, batch] = goal_process.expected_utility(
+                        weights[batch], np.exp(policy)
+                    )
         return utilities, steps
 
 

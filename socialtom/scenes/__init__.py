@@ -1,14 +1,16 @@
 """Two-agent games in space: scenes drawn as text, social planning, and inference from movement."""
 
+from socialtom.games.game import Game
+from socialtom.scenes.agent_beliefs import actor_beliefs, partner_beliefs
 from socialtom.scenes.animation import animate_scene
+from socialtom.scenes.compiling import tabulate
 from socialtom.scenes.counterfactuals import counterfactual
 from socialtom.scenes.cues import CueObserver, all_cues, motion_cues, route_cue
 from socialtom.scenes.drawing import draw_scene, plot_goals
-from socialtom.scenes.game import Game, tabulate
-from socialtom.scenes.goals import GoalPosterior, infer_goal
+from socialtom.scenes.goals import infer_goal
 from socialtom.scenes.hypotheses import Hypotheses
-from socialtom.scenes.mind_reading import actor_beliefs, partner_beliefs
 from socialtom.scenes.playing import play
+from socialtom.scenes.posterior import GoalPosterior
 from socialtom.scenes.scene import Scene
 from socialtom.scenes.trajectory import Trajectory
 

@@ -7,21 +7,18 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from socialtom import style
 from socialtom.errors import InputError
-from socialtom.files.output import whole_file, writing_to
+from socialtom.files.output import whole_file
 from socialtom.scenes import drawing as still
+from socialtom.scenes.posterior import GoalPosterior
 from socialtom.scenes.trajectory import Trajectory
 from socialtom.space import maps
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from socialtom.scenes.goals import GoalPosterior
 
 MAX_PIXELS = 500_000_000  # over all frames, at a byte each
 FRAMES_PER_STEP = 5
@@ -70,7 +67,7 @@ def animate_scene(
         )
     n_steps = len(still.frames_until(trajectory, step)) - 1
     times = np.arange(n_steps * FRAMES_PER_STEP + 1) / FRAMES_PER_STEP
-    stage = _Stage(trajectory, table)
+    stage = _Canvas(trajectory, table)
     if len(times) * math.prod(stage.canvas.get_width_height()) > MAX_PIXELS:
         raise InputError(
             f"{path}: {n_steps:,} steps at this size pass the limit of {MAX_PIXELS:,} pixels. "
@@ -80,13 +77,13 @@ def animate_scene(
     durations[0] += round(2 * seconds_per_step * 100) * 10
     first, *rest = stage.images(times)
     repeats = {"loop": 0} if loop else {}
-    with writing_to(path), whole_file(path) as draft:
+    with whole_file(path) as draft:
         timing = {"duration": durations.tolist() if rest else durations[0], **repeats}
         first.save(draft, "GIF", save_all=True, append_images=rest, optimize=False, **timing)
     return Animation(path)
 
 
-class _Stage:
+class _Canvas:
     """A figure whose fixed parts are drawn once, and whose moving parts are drawn over them."""
 
     def __init__(self, trajectory: Trajectory, table: pd.DataFrame | None) -> None:

@@ -7,16 +7,16 @@ from scipy import sparse
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
-from socialtom.games.joint import State, Tables, goal_index
+from socialtom.games.joint import ACTOR, State, Tables, goal_index
 from socialtom.games.responses import side_of, still_policy
+from socialtom.games.social import partner_log_policy
 from socialtom.planning.solver import evaluate
-from socialtom.scenes.game import Playable, tabulate
-from socialtom.scenes.goals import infer_goal, trace
+from socialtom.scenes.compiling import Playable, tabulate
+from socialtom.scenes.goals import infer_goal
 from socialtom.scenes.playing import ends_by_itself
-from socialtom.scenes.scene import ACTOR, Scene
-from socialtom.scenes.social import partner_log_policy
+from socialtom.scenes.scene import Scene
 from socialtom.scenes.tables import is_possible, tables_alone
-from socialtom.scenes.trajectory import Trajectory
+from socialtom.scenes.trajectory import Trajectory, trace
 
 
 def counterfactual(

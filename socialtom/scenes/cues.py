@@ -12,7 +12,8 @@ import pandas as pd
 from socialtom.arrays import Floats, Ints
 from socialtom.baselines.softmax_regression import SoftmaxRegression, fit_softmax
 from socialtom.errors import InputError
-from socialtom.scenes.scene import ACTOR, PARTNER, THINGS, Scene
+from socialtom.games.joint import ACTOR, PARTNER
+from socialtom.scenes.scene import THINGS, Scene
 from socialtom.scenes.trajectory import Trajectory
 
 Cues = Callable[[Trajectory], pd.DataFrame]

@@ -15,7 +15,8 @@ import numpy as np
 from socialtom import style
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
-from socialtom.scenes.scene import Frame, Piece, Scene
+from socialtom.scenes.posterior import GoalPosterior
+from socialtom.scenes.scene import Piece, Positions, Scene
 from socialtom.scenes.trajectory import Trajectory
 from socialtom.space import maps
 
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.patches import Patch
-
-    from socialtom.scenes.goals import GoalPosterior
 
 PIECES: tuple[Piece, ...] = ("boulders", "boxes", "actor", "partner")
 FILL = {"actor": "#3B3B58", "partner": "#F0D842", "boulders": "#BDB5AA", "boxes": "#C9A06A"}
@@ -102,13 +101,13 @@ def goal_colours(goals: Iterable[str]) -> dict[str, str]:
     return {g: _GOAL_COLOURS.get(g) or style.series_colour(objects.index(g)) for g in goals}
 
 
-def frames_until(trajectory: Trajectory, step: int | None) -> tuple[Frame, ...]:
+def frames_until(trajectory: Trajectory, step: int | None) -> tuple[Positions, ...]:
     if step is not None and step not in range(trajectory.n_steps + 1):
         raise InputError(f"step must be a whole number from 0 to {trajectory.n_steps}; got {step}.")
     return trajectory.frames[: None if step is None else int(step) + 1]
 
 
-def tracks(frames: tuple[Frame, ...]) -> list[tuple[Piece, Floats]]:
+def tracks(frames: tuple[Positions, ...]) -> list[tuple[Piece, Floats]]:
     """Each thing that can move, and its `(n_frames, 2)` cells."""
     from scipy.optimize import linear_sum_assignment
 
@@ -203,7 +202,7 @@ def add_grip(ax: Axes) -> Any:
     return ax.plot([], [], color=FILL["actor"], linewidth=5, solid_capstyle="round", zorder=7)[0]
 
 
-def grip(frame: Frame, actor: Floats, arm: Any) -> None:
+def grip(frame: Positions, actor: Floats, arm: Any) -> None:
     """Reach from the actor, drawn at `actor`, toward the box that it holds in `frame`."""
     if frame.held is None:
         arm.set_data([], [])

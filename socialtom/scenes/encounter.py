@@ -9,12 +9,12 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
+from socialtom.games.joint import ACTOR, PARTNER
+from socialtom.games.levels import ActorModel, Plan, partner_mind
 from socialtom.games.responses import side_of, still_policy
-from socialtom.scenes.game import Playable, tabulate
-from socialtom.scenes.levels import Actor, Plan, partner_mind
+from socialtom.games.social import Motive, actor_side
+from socialtom.scenes.compiling import Playable, tabulate
 from socialtom.scenes.playing import draw_start
-from socialtom.scenes.scene import ACTOR, PARTNER
-from socialtom.scenes.social import Motive, actor_side
 from socialtom.theory.encounter import STATES_KEPT, State
 
 MAX_VALUES = 100_000_000
@@ -47,7 +47,10 @@ class SceneEpisode:
         self._tables = tables = tabulate(game)
         self.game = tables.game
         self._goals = range(len(tables.goals))
-        self._actor, self._partner = Actor(tables, tables.minds), partner_mind(tables, tables.minds)
+        self._actor, self._partner = (
+            ActorModel(tables, tables.minds),
+            partner_mind(tables, tables.minds),
+        )
         self._decides = (tables.transitions.allowed[ACTOR].sum(axis=1) > 1) & ~tables.over
         self._plans: dict[bytes, Callable[[int], Plan]] = {}
         self._payoffs: dict[int, Floats] = {}

@@ -19,95 +19,22 @@ import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Floats, Ints
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError
 from socialtom.files.settings import check
 from socialtom.games.joint import Tables
+from socialtom.games.levels import ActorModel, partner_mind
 from socialtom.games.minds import Minds
-from socialtom.scenes.game import tabulate
-from socialtom.scenes.gestures import Outcomes, Watcher, outcomes_of
+from socialtom.games.social import Motive, if_deliberate
+from socialtom.games.witness import Outcomes, WitnessBelief, outcomes_of
+from socialtom.scenes.compiling import tabulate
 from socialtom.scenes.hypotheses import MIND_KEYS, Hypotheses, goal_of
-from socialtom.scenes.levels import Actor, partner_mind
-from socialtom.scenes.scene import PARTNER, Scene
-from socialtom.scenes.social import Motive, if_deliberate
-from socialtom.scenes.trajectory import ROLES, Trajectory
+from socialtom.scenes.posterior import GoalPosterior
+from socialtom.scenes.trajectory import Trajectory, trace
 from socialtom.theory.choice import log_policy, log_total, normalise
-from socialtom.theory.reputation import helpfulness
 
 MAX_VALUES = 100_000_000
 # Motives are solved a batch at a time, of at most this many values of states.
 BATCH_VALUES = 8_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class GoalPosterior:
-    """What an observer believes at the start (step 0) and after each step of a trajectory."""
-
-    motives: pd.DataFrame  # a row for each hypothesis: what the actor wants, and the types of mind
-    partner_goals: tuple[str, ...]
-    log_prob: Floats  # (n_steps + 1, n_partner_goals, n_motives)
-    log_evidence: float  # the log chance of the whole trajectory, over all hypotheses
-
-    @property
-    def goal(self) -> pd.DataFrame:
-        """By step, the chance of each object, of help (rho > 0), hinder (rho < 0) and neither."""
-        return self.marginal("goal")
-
-    @property
-    def rho(self) -> pd.DataFrame:
-        """By step, the chance of each rho. An actor who wants an object has rho = 0."""
-        return self.marginal("rho").sort_index(axis=1)
-
-    @property
-    def cost(self) -> pd.DataFrame:
-        """By step, the chance of each multiple of the actor's costs."""
-        return self.marginal("cost")
-
-    @property
-    def level(self) -> pd.DataFrame:
-        """By step, the chance of each level of the actor."""
-        return self.marginal("level")
-
-    @property
-    def partner_level(self) -> pd.DataFrame:
-        """By step, the chance of each level of the partner."""
-        return self.marginal("partner_level")
-
-    @property
-    def depth(self) -> pd.DataFrame:
-        """By step, the chance of each depth of the actor's regard."""
-        return self.marginal("depth")
-
-    @property
-    def partner_goal(self) -> pd.DataFrame:
-        """By step, the chance of each goal of the partner."""
-        chances = np.exp(self.log_prob).sum(axis=2)
-        return pd.DataFrame(chances, columns=list(self.partner_goals)).rename_axis("step")
-
-    @property
-    def rho_mean(self) -> pd.Series:
-        return self._mean(self.motives.rho.to_numpy(), "rho_mean")
-
-    @property
-    def intention(self) -> pd.Series:
-        """By step, `P(rho > 0) + P(rho = 0) / 2`: 0 is surely hindering, and 1 surely helping."""
-        return self._mean(helpfulness(self.motives.rho.to_numpy()), "intention")
-
-    def marginal(self, column: str) -> pd.DataFrame:
-        """By step, the chance of each value in a column of `motives`, such as `theta`."""
-        if column not in self.motives:
-            hint = did_you_mean(column, self.motives.columns)
-            raise InputError(f'"{column}" is not among what was inferred.{hint}')
-        codes, labels = pd.factorize(self.motives[column])
-        chances = np.exp(self.log_prob).sum(axis=1) @ (codes[:, None] == np.arange(len(labels)))
-        return pd.DataFrame(chances, columns=labels).rename_axis("step")
-
-    def _mean(self, values: Floats, name: str) -> pd.Series:
-        means = np.exp(self.log_prob).sum(axis=1) @ values
-        return pd.Series(means, pd.RangeIndex(len(means), name="step"), name=name)
-
-    def _repr_html_(self) -> str:
-        table = pd.concat([self.goal, self.rho_mean], axis=1)
-        return table.to_html(float_format="{:.3f}".format)
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,7 +88,7 @@ class GoalEvidence:
         values, suspected = np.split(self.q_values, [len(self.motives)], axis=3)
         gains = np.zeros(self.log_fit.shape)
         for goal, kind in np.ndindex(gains.shape[1:3]) if self.watched else ():
-            watcher = Watcher(self.hypotheses.witness, beta)
+            watcher = WitnessBelief(self.hypotheses.witness, beta)
             for step, (outcomes, seen) in enumerate(self.watched):
                 gains[step, goal, kind] = watcher.gains(suspected[step, goal, kind], outcomes)
                 watcher.watch(suspected[step, goal, kind], outcomes, seen)
@@ -215,11 +142,11 @@ def weigh(
     distinct: dict[Motive, int] = {}  # motives that differ only in deliberate share a plan
     plan_of = [distinct.setdefault(m._replace(deliberate=False), len(distinct)) for m in motives]
     for minds in actors:
-        Actor(tables, minds)  # refuses one that is too large, before any is planned for
+        ActorModel(tables, minds)  # refuses one that is too large, before any is planned for
 
     @cache
     def values(minds: Minds, planned: tuple[Motive, ...]) -> Floats:
-        actor = Actor(tables, minds)
+        actor = ActorModel(tables, minds)
         memories, batch = actor.follow(visited)[:-1], max(BATCH_VALUES // actor.n_plan_states, 1)
         found = np.zeros((len(states), len(tables.goals), len(planned), n_actions))
         for first in range(0, len(planned), batch):
@@ -256,35 +183,6 @@ def weigh(
     )
 
 
-def trace(
-    tables: Tables, trajectory: Trajectory, *, actions_seen: bool = False
-) -> tuple[Ints, list[Ints]]:
-    """The index of each state of `trajectory`, and the entries that could have made each step."""
-    transitions = tables.transitions
-    visited = transitions.index(trajectory.states)
-    if visited[0] < 0:
-        raise InputError(f"step 0: the game never reaches the state {trajectory.states[0]}.")
-    if actions_seen and trajectory.actions is None:
-        raise InputError("actions_seen: this trajectory has no actions.")
-    entries = []
-    for step in range(1, len(visited)):
-        span = transitions.entries(visited[step - 1])
-        leaving = np.arange(span.start, span.stop)
-        fitting = leaving[transitions.successor[span] == visited[step]]
-        if not len(fitting):
-            raise InputError(f"step {step}: {_impossible(tables, trajectory, step, leaving)}.")
-        for agent, name in enumerate(trajectory.actions[step - 1] if actions_seen else ()):  # type: ignore[index]
-            names = np.array(transitions.action_names[agent])
-            fitting = fitting[names[transitions.action[agent, fitting]] == name]
-            if not len(fitting):
-                raise InputError(
-                    f'step {step}: the action "{name}" of the {ROLES[agent]} cannot lead from '
-                    f"{trajectory.states[step - 1]} to {trajectory.states[step]}."
-                )
-        entries.append(fitting)
-    return visited, entries
-
-
 def step_fit(
     tables: Tables, goal: int, states: Ints, entries: list[Ints], partner_policy: Floats
 ) -> Floats:
@@ -300,18 +198,3 @@ def step_fit(
             log_chance = policy[reply] + np.log(transitions.probability[fitting])
             np.logaddexp.at(row, action, log_chance)
     return log_fit
-
-
-def _impossible(tables: Tables, trajectory: Trajectory, step: int, leaving: Ints) -> str:
-    before, after = trajectory.states[step - 1 : step + 1]
-    if not len(leaving):
-        return "the game is already over"
-    if not isinstance(tables.game, Scene):
-        return f"no actions of the actor and the partner lead from {before} to {after}"
-    options = tables.transitions.states[tables.transitions.successor[leaving]]
-    for agent in (PARTNER, 1 - PARTNER) if tables.game.first == "partner" else range(2):
-        options = options[options[:, agent] == after[agent]]
-        if not len(options):
-            here, there = (tables.game.grid.cell(state[agent]) for state in (before, after))
-            return f"the {ROLES[agent]} cannot go from {here} to {there}"
-    return "the actor's move does not leave the boulders, the boxes and the turn as they are shown"

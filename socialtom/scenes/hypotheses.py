@@ -15,8 +15,8 @@ from socialtom.files.bounds import GameAmount, GamePositive, GameSize
 from socialtom.files.settings import Settings
 from socialtom.games.joint import Tables
 from socialtom.games.minds import RHO_GRID, ActorLevel, GameDepth, Minds, PartnerLevel, Values
-from socialtom.scenes.gestures import Witness
-from socialtom.scenes.social import Motive
+from socialtom.games.social import Motive
+from socialtom.games.witness import Witness
 from socialtom.theory.choice import normalise
 
 MAX_MOTIVES = 10_000

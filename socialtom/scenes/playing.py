@@ -10,11 +10,11 @@ from socialtom.errors import InputError
 from socialtom.files.bounds import GameAmount, GamePositive, GameSize
 from socialtom.files.settings import Settings, check
 from socialtom.games.joint import Tables, goal_index
-from socialtom.scenes.game import Playable, tabulate
-from socialtom.scenes.gestures import Watcher, Witness, outcomes_of
-from socialtom.scenes.levels import Actor, partner_mind
+from socialtom.games.levels import ActorModel, partner_mind
+from socialtom.games.social import Motive, if_deliberate
+from socialtom.games.witness import Witness, WitnessBelief, outcomes_of
+from socialtom.scenes.compiling import Playable, tabulate
 from socialtom.scenes.scene import Scene
-from socialtom.scenes.social import Motive, if_deliberate
 from socialtom.scenes.trajectory import Trajectory
 from socialtom.space.moves import MAX_MOVES
 from socialtom.theory.choice import draw, log_policy
@@ -63,10 +63,13 @@ def play(
     onlooker = check(_Play, given, "play").witness
     tables, rng = tabulate(game), np.random.default_rng(seed)
     wanted, types = goal_index(tables.goals, partner_goal), tables.minds.changed(minds, "play")
-    actor, partner = Actor(tables, types), partner_mind(tables, types)
+    actor, partner = ActorModel(tables, types), partner_mind(tables, types)
     plan = actor.plans([Motive(rho, cost, goal, reward, reach)])(wanted)
     if concern := theta * onlooker.concern(rho):
-        watcher, imagined = Watcher(onlooker, beta), Actor(tables, onlooker.imagined(types))
+        watcher, imagined = (
+            WitnessBelief(onlooker, beta),
+            ActorModel(tables, onlooker.imagined(types)),
+        )
         suspected = imagined.plans(onlooker.motives)(wanted)
     everyone = [actor, partner, imagined] if concern else [actor, partner]
     if steps is None:

@@ -25,7 +25,7 @@ NOTHING, HANDLED, MOVED, PUSHED = range(4)
 FREE = -1
 
 
-class Rules(NamedTuple):
+class SceneRules(NamedTuple):
     """All that decides what can happen in a scene, apart from its map, in a form for kernels."""
 
     strength: tuple[int, int]
@@ -40,7 +40,7 @@ class Rules(NamedTuple):
     last_turn: int  # -1 without a time limit
 
     @classmethod
-    def of(cls, scene: Scene) -> "Rules":
+    def of(cls, scene: Scene) -> "SceneRules":
         return cls(
             (scene.actor.strength, scene.partner.strength),
             (scene.actor.fails, scene.partner.fails),
@@ -71,7 +71,7 @@ def _occupant(work: Ints, row: int, cell: int) -> int:
 
 
 @kernel
-def _on_offer(rules: Rules, neighbours: Ints, work: Ints, agent: int, action: int) -> bool:
+def _on_offer(rules: SceneRules, neighbours: Ints, work: Ints, agent: int, action: int) -> bool:
     """Whether `agent` may choose `action` in `work[0]`. A move may be tried even into a wall."""
     waits = rules.alternating and (work[0, TURN] % 2 == 0) != (agent == rules.first)
     if waits or work[0, agent] == ABSENT:
@@ -86,7 +86,7 @@ def _on_offer(rules: Rules, neighbours: Ints, work: Ints, agent: int, action: in
 
 
 @kernel
-def _act(rules: Rules, neighbours: Ints, work: Ints, row: int, agent: int, action: int) -> int:
+def _act(rules: SceneRules, neighbours: Ints, work: Ints, row: int, agent: int, action: int) -> int:
     """Carry out an action that does not fail, on `work[row]` in place, and say what came of it."""
     if action == STAY:
         return NOTHING
@@ -138,7 +138,7 @@ def _act(rules: Rules, neighbours: Ints, work: Ints, row: int, agent: int, actio
 
 
 @kernel
-def _tidy(rules: Rules, work: Ints, row: int) -> None:
+def _tidy(rules: SceneRules, work: Ints, row: int) -> None:
     """Sort the boulders and the boxes, since states that swap two of a kind are the same."""
     for column in range(THINGS + 1, work.shape[1]):
         k = column
@@ -149,7 +149,7 @@ def _tidy(rules: Rules, work: Ints, row: int) -> None:
 
 @kernel
 def explore(
-    rules: Rules,
+    rules: SceneRules,
     neighbours: Ints,
     final_cells: Bools,
     n_starts: int,

@@ -11,12 +11,14 @@ from socialtom.arrays import Floats, Ints
 from socialtom.errors import did_you_mean
 from socialtom.files.bounds import GamePositive, GameSize
 from socialtom.files.settings import Settings
+from socialtom.games.joint import ACTOR, PARTNER
 from socialtom.games.minds import Minds
-from socialtom.space.grid import MOVES, Cell, Furnished
+from socialtom.space.grid import MOVES, Cell, ObjectMap
 
-# The columns of a state. Boulders' cells follow, then boxes', each in ascending order.
+# The columns of a state, after the cells of the ACTOR and the PARTNER.
+# Boulders' cells follow, then boxes', each in ascending order.
 # HELD is the index in MOVES of the side on which the actor holds a box, or 0.
-ACTOR, PARTNER, HELD, TURN, THINGS = range(5)
+HELD, TURN, THINGS = 2, 3, 4
 ABSENT = -1
 BOULDER_STRENGTH = 2
 MAX_THINGS = 32
@@ -26,7 +28,7 @@ Piece = Literal["actor", "partner", "boulders", "boxes"]
 _SYMBOLS: dict[Piece, str] = {"actor": "a", "partner": "p", "boulders": "o", "boxes": "x"}
 
 
-class _Agent(Settings):
+class _AgentSettings(Settings):
     start: tuple[Cell, ...] = ()  # besides those marked on the map
     goals: tuple[str, ...] | None = None  # the objects that it might want
     strength: int = Field(default=1, ge=0, le=100)  # it pushes a weaker agent, and from 2 a boulder
@@ -36,7 +38,7 @@ class _Agent(Settings):
     push_cost: GameSize | None = None  # of a move that shifts something; by default `move_cost`
 
 
-class Actor(_Agent):
+class ActorSettings(_AgentSettings):
     """The agent whose mind is in question. Only the actor handles boxes."""
 
     strength: int = Field(default=BOULDER_STRENGTH, ge=0, le=100)
@@ -44,7 +46,7 @@ class Actor(_Agent):
     grab_cost: GameSize | None = None  # of a turn spent to grab or release; by default `move_cost`
 
 
-class Partner(_Agent):
+class PartnerSettings(_AgentSettings):
     """The agent who wants an object.
 
     Without `reach`, arriving pays `reward` and ends the scene. With it, the scene goes on and each
@@ -61,7 +63,7 @@ class Partner(_Agent):
 
 
 @dataclass(frozen=True)
-class Frame:
+class Positions:
     """Where everything is, as `(row, column)`."""
 
     actor: Cell
@@ -71,7 +73,7 @@ class Frame:
     held: Cell | None  # the box in the actor's hands
 
 
-class Scene(Furnished):
+class Scene(ObjectMap):
     """A two-agent game on a grid that is drawn as text.
 
     In `map`, `.` is floor, `#` a wall, `a` and `p` where the actor and the partner may start, `o`
@@ -81,8 +83,8 @@ class Scene(Furnished):
     terrain: dict[str, GamePositive] = Field(
         default_factory=dict
     )  # times the cost of moving onto it
-    actor: Actor = Actor()
-    partner: Partner = Partner()
+    actor: ActorSettings = ActorSettings()
+    partner: PartnerSettings = PartnerSettings()
     minds: Minds = Minds()
     boulders: tuple[Cell, ...] = ()  # besides those on the map
     boxes: tuple[Cell, ...] = ()
@@ -196,13 +198,13 @@ class Scene(Furnished):
         """`(n_rows, n_columns)`: how many times the usual cost it takes to move onto each cell."""
         return np.array([[self.terrain.get(cell, 1.0) for cell in row] for row in self.grid.rows])
 
-    def frame(self, state: Any) -> Frame:
+    def frame(self, state: Any) -> Positions:
         """The positions that a state stands for."""
         grid = self.grid
         things = tuple(grid.cell(number) for number in state[THINGS:])
         held = grid.cell(grid.neighbours[state[ACTOR], state[HELD]]) if state[HELD] else None
         agents = grid.cell(state[ACTOR]), grid.cell(state[PARTNER])
-        return Frame(*agents, things[: self.n_boulders], things[self.n_boulders :], held)
+        return Positions(*agents, things[: self.n_boulders], things[self.n_boulders :], held)
 
     def routes(self, states: Ints, goal: str) -> Floats:
         """`(n_states,)`: the length of the partner's shortest way to `goal`, weighted by terrain.

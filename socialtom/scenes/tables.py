@@ -10,8 +10,10 @@ import numpy as np
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
 from socialtom.games.joint import (
+    ACTOR,
     MAX_ENTRIES,
     MAX_STATES,
+    PARTNER,
     State,
     Tables,
     Transitions,
@@ -19,8 +21,8 @@ from socialtom.games.joint import (
     nearness,
 )
 from socialtom.planning.cache import Cache
-from socialtom.scenes.rules import HANDLE, MOVED, PUSHED, RELEASE, STAY, Rules, explore
-from socialtom.scenes.scene import ABSENT, ACTOR, PARTNER, THINGS, TURN, Piece, Scene
+from socialtom.scenes.rules import HANDLE, MOVED, PUSHED, RELEASE, STAY, SceneRules, explore
+from socialtom.scenes.scene import ABSENT, THINGS, TURN, Piece, Scene
 from socialtom.space.grid import MOVES
 
 DEFAULT_DISCOUNT = 0.99
@@ -133,7 +135,7 @@ def _explored(scene: Scene) -> _Explored:
 
     begun = starts(scene)
     layout = scene.map, _final_cells(scene).tobytes(), begun.shape, begun.tobytes()
-    return _EXPLORED.get((Rules.of(scene), *layout), search)
+    return _EXPLORED.get((SceneRules.of(scene), *layout), search)
 
 
 def _goal_cells(scene: Scene) -> Bools:
@@ -153,7 +155,7 @@ def _search(
     scene: Scene, begun: Ints, room: int, most: int, max_expanded: int = MAX_STATES
 ) -> _Explored | None:
     """All that follows from `begun`, or None past `most` states. `room` is a first guess."""
-    rules = Rules.of(scene)
+    rules = SceneRules.of(scene)
     branches = math.prod(2 if chance else 1 for chance in rules.fails)
     widest = rules.n_actor_actions * (1 if rules.alternating else len(MOVES)) * branches
     room = min(max(room, len(begun)), most)
@@ -204,7 +206,7 @@ def _with_rewards(scene: Scene, explored: _Explored) -> Tables:
             f"{len(goals)} goals times {len(successor):,} transitions is past the limit of "
             f"{3 * MAX_ENTRIES:,}. List fewer under partner.goals, or shrink the map."
         )
-    rules = Rules.of(scene)
+    rules = SceneRules.of(scene)
     leads = states[:, TURN] % 2 == 0
     acts = [(leads == (agent == rules.first)) | (not rules.alternating) for agent in range(2)]
 

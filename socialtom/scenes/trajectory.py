@@ -1,28 +1,20 @@
-"""What was seen of a game: its states in order, and for a scene the moves as a line of text."""
+"""What was seen of a game: its states in order, and the transitions that could have made them."""
 
 import html
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
-from socialtom.arrays import Bools, Ints
+from socialtom.arrays import Ints
 from socialtom.errors import InputError
-from socialtom.games.joint import State, Tables
-from socialtom.scenes.game import Playable
-from socialtom.scenes.scene import ACTOR, HELD, PARTNER, TURN, Frame, Scene
-from socialtom.scenes.tables import next_states, starts
-from socialtom.space.grid import OFFSETS
-from socialtom.space.moves import split_moves
-
-ROLES = ("actor", "partner")
-
-_LETTERS = ".UDLR"
-_WORDS = r"grab(?::[UDLR])?|release|pull:[UDLR]|[UDLR]\+[UDLR]|[UDLR.]"
-_ADVICE = "Write U, D, L, R, a dot for no move, grab, grab:U, pull:U or release."
+from socialtom.games.joint import ACTOR, PARTNER, State, Tables
+from socialtom.scenes.compiling import Playable
+from socialtom.scenes.notation import ROLES, STILL, follow, may_have_ended, read_moves, write_move
+from socialtom.scenes.scene import Positions, Scene
+from socialtom.scenes.tables import starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,18 +52,18 @@ class Trajectory:
         if len(begun) > 1:
             raise InputError(f"moves need a scene with one start, and this has {len(begun):,}.")
         states = [tuple(begun[0].tolist())]
-        moves = _read_moves(actor, "actor"), _read_moves(partner, "partner")
+        moves = read_moves(actor, "actor"), read_moves(partner, "partner")
         order = (ACTOR, PARTNER) if scene.first == "actor" else (PARTNER, ACTOR)
         turns = [order] if scene.turns == "simultaneous" else [order[:1], order[1:]]
         n_rounds = max(map(len, moves))
         for k in range(n_rounds):
             for movers in turns:
                 given = {agent: moves[agent][k] for agent in movers if k < len(moves[agent])}
-                if not given and k == n_rounds - 1 and _may_have_ended(scene, states[-1]):
+                if not given and k == n_rounds - 1 and may_have_ended(scene, states[-1]):
                     break
-                seen = {agent: given.get(agent, _STILL) for agent in movers}
+                seen = {agent: given.get(agent, STILL) for agent in movers}
                 place = f"step {len(states)}" + (f" (round {k + 1})" if len(turns) > 1 else "")
-                states.append(_follow(scene, states[-1], seen, place))
+                states.append(follow(scene, states[-1], seen, place))
         return cls(scene, states)
 
     @property
@@ -86,7 +78,7 @@ class Trajectory:
         return game
 
     @property
-    def frames(self) -> tuple[Frame, ...]:
+    def frames(self) -> tuple[Positions, ...]:
         """Where everything is at the start and after each step."""
         return tuple(map(self.scene.frame, self.states))
 
@@ -98,7 +90,7 @@ class Trajectory:
             steps = list(pairwise(self.states))
             if scene.turns == "alternating":
                 steps = steps[role != scene.first :: 2]
-            moves[role] = " ".join(_write_move(scene, agent, *step) for step in steps)
+            moves[role] = " ".join(write_move(scene, agent, *step) for step in steps)
         return moves
 
     def _repr_html_(self) -> str:
@@ -110,108 +102,45 @@ class Trajectory:
         return "<pre>" + html.escape("\n".join(lines)) + "</pre>"
 
 
-class _Move(NamedTuple):
-    text: str
-    offset: tuple[int, int]
-    verb: str  # "grab", "release", "pull" or ""
-    side: int  # of a grab; 0 if it is not said
+def trace(
+    tables: Tables, trajectory: Trajectory, *, actions_seen: bool = False
+) -> tuple[Ints, list[Ints]]:
+    """The index of each state of `trajectory`, and the entries that could have made each step."""
+    transitions = tables.transitions
+    visited = transitions.index(trajectory.states)
+    if visited[0] < 0:
+        raise InputError(f"step 0: the game never reaches the state {trajectory.states[0]}.")
+    if actions_seen and trajectory.actions is None:
+        raise InputError("actions_seen: this trajectory has no actions.")
+    entries = []
+    for step in range(1, len(visited)):
+        span = transitions.entries(visited[step - 1])
+        leaving = np.arange(span.start, span.stop)
+        fitting = leaving[transitions.successor[span] == visited[step]]
+        if not len(fitting):
+            raise InputError(f"step {step}: {_impossible(tables, trajectory, step, leaving)}.")
+        for agent, name in enumerate(trajectory.actions[step - 1] if actions_seen else ()):  # type: ignore[index]
+            names = np.array(transitions.action_names[agent])
+            fitting = fitting[names[transitions.action[agent, fitting]] == name]
+            if not len(fitting):
+                raise InputError(
+                    f'step {step}: the action "{name}" of the {ROLES[agent]} cannot lead from '
+                    f"{trajectory.states[step - 1]} to {trajectory.states[step]}."
+                )
+        entries.append(fitting)
+    return visited, entries
 
 
-_STILL = _Move(".", (0, 0), "", 0)
-
-
-def _read_moves(text: str, role: str) -> list[_Move]:
-    moves: list[_Move] = []
-    for word in split_moves(text, _WORDS, role, _ADVICE):
-        verb, _, letters = word.partition(":") if word[1:2].isalpha() else ("", "", word)
-        sides = [_LETTERS.index(letter) for letter in letters.upper().replace("+", "")]
-        if verb and role == "partner":
-            raise InputError(f"partner, move {len(moves) + 1}: only the actor handles boxes.")
-        if verb.lower() == "grab":
-            move = _Move(word, (0, 0), "grab", sum(sides))
-        else:
-            down, right = (sum(OFFSETS[side][axis] for side in sides) for axis in range(2))
-            move = _Move(word, (down, right), verb.lower(), 0)
-        moves.append(move)
-    return moves
-
-
-def _write_move(scene: Scene, agent: int, before: State, after: State) -> str:
-    down, right = np.subtract(scene.grid.cell(after[agent]), scene.grid.cell(before[agent]))
-    letters = "DU"[int(down < 0)] * abs(down) + "RL"[int(right < 0)] * abs(right)
-    if agent == ACTOR and before[HELD] != after[HELD]:
-        if not after[HELD]:
-            return "release"
-        if scene.grab == "turn":
-            return f"grab:{_LETTERS[after[HELD]]}"
-        if letters != _LETTERS[after[HELD]]:
-            return f"pull:{letters}"
-    return "+".join(letters) or "."
-
-
-def _may_have_ended(scene: Scene, state: State) -> bool:
-    cell = scene.grid.cell(state[PARTNER])
-    arrived = any(cell in scene.object_cells[goal] for goal in scene.partner_goals)
-    return arrived and scene.partner.reach is None
-
-
-def _follow(scene: Scene, state: State, seen: dict[int, _Move], place: str) -> State:
-    """The one state after `state` in which the agents of `seen` have made their moves."""
-    options = next_states(scene, state)
-    if not len(options):
-        late = scene.time_limit and state[TURN] == scene.time_limit * scene.turns_per_round
-        cause = "the time limit has passed" if late else "the partner has reached its goal"
-        role = ROLES[next((agent for agent in seen if seen[agent] is not _STILL), min(seen))]
-        raise InputError(f"{place}: the {role} has a move left, but {cause}.")
-    for agent, move in seen.items():
-        options = options[_fits(scene, state, options, agent, move)]
+def _impossible(tables: Tables, trajectory: Trajectory, step: int, leaving: Ints) -> str:
+    before, after = trajectory.states[step - 1 : step + 1]
+    if not len(leaving):
+        return "the game is already over"
+    if not isinstance(tables.game, Scene):
+        return f"no actions of the actor and the partner lead from {before} to {after}"
+    options = tables.transitions.states[tables.transitions.successor[leaving]]
+    for agent in (PARTNER, 1 - PARTNER) if tables.game.first == "partner" else range(2):
+        options = options[options[:, agent] == after[agent]]
         if not len(options):
-            raise InputError(
-                f"{place}: the {ROLES[agent]}, at {scene.grid.cell(state[agent])}, cannot make "
-                f'the move "{move.text}": {_obstacle(scene, state, agent, move)}.'
-            )
-    if len(options) > 1:
-        raise InputError(
-            f"{place}: the moves can end in more than one way. If the actor grabs, name the side, "
-            'as in "grab:U".'
-        )
-    return tuple(options[0].tolist())
-
-
-def _fits(scene: Scene, state: State, options: Ints, agent: int, move: _Move) -> Bools:
-    rows, columns = np.divmod(options[:, agent], scene.grid.shape[1])
-    row, column = np.add(scene.grid.cell(state[agent]), move.offset)
-    fits = (rows == row) & (columns == column)
-    if agent == PARTNER:
-        return fits
-    held = options[:, HELD]
-    if move.verb == "release":
-        return fits & (held == 0) & (state[HELD] > 0)
-    if move.verb == "grab":
-        return fits & (held == move.side if move.side else held > 0) & (state[HELD] == 0)
-    offsets = np.array(OFFSETS)[held]
-    if move.verb == "pull":
-        return fits & (offsets == np.negative(move.offset)).all(axis=1)
-    pushes = (offsets == move.offset).all(axis=1) & (held > 0)
-    return fits & ((held == state[HELD]) | pushes)
-
-
-def _obstacle(scene: Scene, state: State, agent: int, move: _Move) -> str:
-    """Why a move is impossible, in the user's terms."""
-    if move.verb == "release":
-        return "it holds nothing"
-    if move.verb == "grab":
-        if scene.grab == "free":
-            return "with free grabs, write the step that pushes the box, or pull:L and the like"
-        return "it already holds a box" if state[HELD] else "there is no box within reach"
-    if move.offset not in OFFSETS[1:]:
-        return "the other agent's move does not allow it"
-    there = scene.grid.neighbours[state[agent], OFFSETS.index(move.offset)]
-    if there < 0:
-        return "a wall or the edge of the map is in the way"
-    if move.verb == "pull" or (agent == ACTOR and state[HELD]):
-        return "no box can follow it that way"
-    frame, cell = scene.frame(state), scene.grid.cell(there)
-    if cell in frame.boulders or cell in frame.boxes:
-        return f"a {'box' if cell in frame.boxes else 'boulder'} is in the way"
-    return f"the {ROLES[1 - agent]}, or something that it moved, is in the way"
+            here, there = (tables.game.grid.cell(state[agent]) for state in (before, after))
+            return f"the {ROLES[agent]} cannot go from {here} to {there}"
+    return "the actor's move does not leave the boulders, the boxes and the turn as they are shown"

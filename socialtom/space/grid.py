@@ -192,7 +192,7 @@ def read_map(text: str) -> Grid:
     return Grid(tuple(rows), wall_right, wall_below)
 
 
-class Mapped(Settings):
+class TextMap(Settings):
     """Settings that take place on a map."""
 
     map: str = Field(max_length=100_000)
@@ -208,7 +208,7 @@ class Mapped(Settings):
         return read_map(self.map)
 
 
-class Furnished(Mapped):
+class ObjectMap(TextMap):
     """Settings on a map whose capital letters are objects."""
 
     objects: dict[str, str] = Field(default_factory=dict)  # names for the capital letters

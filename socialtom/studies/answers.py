@@ -10,12 +10,13 @@ import pandas as pd
 
 from socialtom.arrays import Floats
 from socialtom.errors import located
+from socialtom.scenes.compiling import tabulate
 from socialtom.scenes.counterfactuals import counterfactual
 from socialtom.scenes.cues import CueObserver, all_cues, motion_cues, route_cue
-from socialtom.scenes.game import tabulate
-from socialtom.scenes.goals import GoalPosterior, weigh
+from socialtom.scenes.goals import weigh
 from socialtom.scenes.hypotheses import Hypotheses
 from socialtom.scenes.playing import play
+from socialtom.scenes.posterior import GoalPosterior
 from socialtom.scenes.trajectory import Trajectory
 from socialtom.studies.design import PARTNER_GOAL, TYPES_OF_MIND, Design, Scenario, type_of_mind
 from socialtom.theory.choice import draw, normalise

@@ -23,7 +23,7 @@ MAX_SETTINGS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class TrainingRatings:
     """What a model may learn from on one measure."""
 
     items: tuple[str, ...]
@@ -31,14 +31,16 @@ class Target:
     human: Floats  # (n_items,) mean ratings; NaN where held out or not rated
 
 
-def rated_groups(targets: Iterable[Target]) -> np.ndarray:
+def rated_groups(targets: Iterable[TrainingRatings]) -> np.ndarray:
     """The groups that have a rating on any of `targets`, in order."""
     return np.unique(np.concatenate([np.array(t.groups)[np.isfinite(t.human)] for t in targets]))
 
 
-def targets_of(ratings: Iterable[Ratings]) -> dict[str, Target]:
+def targets_of(ratings: Iterable[Ratings]) -> dict[str, TrainingRatings]:
     """Each measure's ratings, with nothing held out."""
-    return {rated.measure: Target(rated.items, rated.groups, rated.mean) for rated in ratings}
+    return {
+        rated.measure: TrainingRatings(rated.items, rated.groups, rated.mean) for rated in ratings
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +70,12 @@ class Model(Protocol):
     def name(self) -> str:
         """What the results call it."""
 
-    def fit(self, targets: Mapping[str, Target]) -> Fit:
+    def fit(self, targets: Mapping[str, TrainingRatings]) -> Fit:
         """Learn from the finite ratings of each measure, and predict all of its items."""
 
 
 def by_measure(
-    name: str, given: Mapping[str, Any], targets: Mapping[str, Target]
+    name: str, given: Mapping[str, Any], targets: Mapping[str, TrainingRatings]
 ) -> Iterable[tuple[str, Floats, str]]:
     """Each measure of `given`, its numbers in the order of the items, and its place for errors."""
     if not isinstance(given, Mapping) or not given:
@@ -87,7 +89,7 @@ def by_measure(
 
 
 def _predictions(
-    name: str, given: Mapping[str, Any], targets: Mapping[str, Target]
+    name: str, given: Mapping[str, Any], targets: Mapping[str, TrainingRatings]
 ) -> dict[str, Floats]:
     checked = {}
     for measure, values, place in by_measure(name, given, targets):
@@ -109,7 +111,7 @@ class Fixed:
     predictions: Mapping[str, Any]
     n_fitted: int = 0
 
-    def fit(self, targets: Mapping[str, Target]) -> Fit:
+    def fit(self, targets: Mapping[str, TrainingRatings]) -> Fit:
         return Fit(_predictions(self.name, self.predictions, targets))
 
 
@@ -153,7 +155,7 @@ class Grid:
                 f"it needs between 1 and {MAX_SETTINGS:,}."
             )
 
-    def fit(self, targets: Mapping[str, Target]) -> Fit:
+    def fit(self, targets: Mapping[str, TrainingRatings]) -> Fit:
         tables = self._tabulate(targets)
         losses = {m: self._loss(tables[m], targets[m].human).reshape(self._shape) for m in tables}
         own = tuple(k for k, key in enumerate(self.parameters) if key in self.per_measure)
@@ -174,7 +176,7 @@ class Grid:
         ranges = self.parameters | ({"slope": [0.0, math.inf]} if self.rescale else {})
         return Fit(predictions, dict.fromkeys(tables, count), parameters, ranges)
 
-    def _tabulate(self, targets: Mapping[str, Target]) -> dict[str, Floats]:
+    def _tabulate(self, targets: Mapping[str, TrainingRatings]) -> dict[str, Floats]:
         """For each measure, `(n_settings, n_items)`: computed once, and reused by every fold."""
         key = tuple((measure, target.items) for measure, target in targets.items())
         if key not in self._tables:

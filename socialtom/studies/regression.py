@@ -10,7 +10,7 @@ import numpy as np
 from socialtom.arrays import Floats
 from socialtom.baselines.softmax_regression import fit_softmax, standardiser
 from socialtom.errors import InputError
-from socialtom.studies.models import Fit, Target, by_measure
+from socialtom.studies.models import Fit, TrainingRatings, by_measure
 
 # (training cues, training ratings, penalties, cues to predict) -> predictions for each penalty
 Learner = Callable[[Floats, Floats, Floats, Floats], Floats]
@@ -32,7 +32,7 @@ class Regression:
     penalties: Sequence[float] = (0.001, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0)
     limits: tuple[float, float] | Mapping[str, tuple[float, float]] = (-np.inf, np.inf)
 
-    def fit(self, targets: Mapping[str, Target]) -> Fit:
+    def fit(self, targets: Mapping[str, TrainingRatings]) -> Fit:
         predictions, n_fitted, parameters = {}, {}, {}
         for measure, cues, place in by_measure(self.name, self.cues, targets):
             target, cues = targets[measure], _as_rows(cues)
@@ -77,7 +77,7 @@ class Logistic:
     cues: Mapping[str, Any]
     penalties: Sequence[float] = (0.01, 0.1, 1.0, 10.0)
 
-    def fit(self, targets: Mapping[str, Target]) -> Fit:
+    def fit(self, targets: Mapping[str, TrainingRatings]) -> Fit:
         predictions, n_fitted, parameters = {}, {}, {}
         for measure, cues, place in by_measure(self.name, self.cues, targets):
             target, cues = targets[measure], _as_rows(cues)

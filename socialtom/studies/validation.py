@@ -8,7 +8,7 @@ import numpy as np
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
-from socialtom.studies.models import Fit, Fixed, Model, Target, rated_groups, targets_of
+from socialtom.studies.models import Fit, Fixed, Model, TrainingRatings, rated_groups, targets_of
 from socialtom.studies.ratings import Ratings
 from socialtom.studies.statistics import pearson, rmse, spearman
 
@@ -44,7 +44,7 @@ class CrossValidation:
 
 
 def cross_validate(
-    model: Model, targets: Mapping[str, Target], folds: int | None, seed: int
+    model: Model, targets: Mapping[str, TrainingRatings], folds: int | None, seed: int
 ) -> CrossValidation:
     """Predict each group of items, or each of `folds` sets of groups, from a fit without it."""
     whole = model.fit(targets)
@@ -97,5 +97,5 @@ def random_holdouts(
     return np.array([correlation(tuple(sorted(part))) for part in draws])
 
 
-def _without(target: Target, groups: Sequence[str]) -> Target:
+def _without(target: TrainingRatings, groups: Sequence[str]) -> TrainingRatings:
     return replace(target, human=np.where(np.isin(target.groups, groups), np.nan, target.human))

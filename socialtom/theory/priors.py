@@ -8,7 +8,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -26,14 +26,23 @@ MAX_VALUE = 1e24  # admits a Cauchy's tails, and still has a finite eleventh pow
 RHO_GRID = rho_grid(Grids().rho)
 
 
-class Distribution(Protocol):
+class HasQuantiles(Protocol):
     """Anything with a quantile function, such as a frozen `scipy.stats` distribution."""
 
     def ppf(self, probabilities: Any, /) -> Any: ...
 
 
-#: A known number, equally likely values, values with their weights, or a distribution.
-Prior: TypeAlias = float | Sequence[float] | Floats | Mapping[float, float] | Distribution
+@runtime_checkable
+class HasPrior(Protocol):
+    """A `Parameter`, which serves wherever its prior does."""
+
+    prior: "Unknown"
+
+
+#: A known number, equally likely values, values with their weights, a distribution, or a Parameter.
+Prior: TypeAlias = (
+    float | Sequence[float] | Floats | Mapping[float, float] | HasQuantiles | HasPrior
+)
 #: One prior for every name, or one for each.
 Priors: TypeAlias = Prior | Mapping[str, Prior]
 
@@ -59,7 +68,7 @@ class Finite:
 class Continuous:
     """A prior with a density."""
 
-    distribution: Distribution
+    distribution: HasQuantiles
 
     def at_scores(self, scores: Floats) -> Floats:
         """The values whose quantiles are those of standard normal `scores`."""
@@ -165,6 +174,8 @@ def read_costs(costs: Priors | None, names: Collection[str], **bounds: float) ->
 
 
 def _interpret(prior: Any) -> Unknown:
+    if isinstance(prior, HasPrior):
+        return prior.prior
     # A Series could be a column of values, or values in its index with their weights.
     if isinstance(prior, str | pd.Series) or (hasattr(prior, "ppf") and np.ndim(prior.ppf(0.5))):
         raise ValueError

@@ -19,7 +19,7 @@ from socialtom.preferences import (
 )
 from socialtom.preferences.goals import DONE, after, describe, read_goal
 from socialtom.preferences.terrain import Layout
-from socialtom.preferences.walking import Pursuit
+from socialtom.preferences.walking import GoalProcess
 
 CORRIDOR = Terrain(map="A . . a . . B")
 ROWS = ["A~.", ".#~", "a.B"]
@@ -91,16 +91,18 @@ def test_the_hierarchical_model_matches_a_sum_over_goals_with_iterated_expected_
 
 
 def test_the_expected_utility_of_a_composed_goal_is_the_mean_of_simulated_walks():
-    pursuit = Pursuit(Layout(YARD), read_goal("(A and B) then A", "AB"), 1.0)
+    goal_process = GoalProcess(Layout(YARD), read_goal("(A and B) then A", "AB"), 1.0)
     weights = np.array([[5, 2, -1, -2.5]])
-    policy = np.exp(pursuit.log_policy(weights, np.array([0.6])))
-    utility = np.tensordot(weights[0], pursuit.process.features[:-1], axes=1)
-    rng, states, totals = np.random.default_rng(0), np.full(20_000, pursuit.layout.start), 0.0
-    while len(states := states[states < pursuit.n_states]):
+    policy = np.exp(goal_process.log_policy(weights, np.array([0.6])))
+    utility = np.tensordot(weights[0], goal_process.process.features[:-1], axes=1)
+    rng, states, totals = np.random.default_rng(0), np.full(20_000, goal_process.layout.start), 0.0
+    while len(states := states[states < goal_process.n_states]):
         actions = (policy[0, states].cumsum(axis=1) < rng.random((len(states), 1))).sum(axis=1)
         totals += utility[states, actions].sum()
-        states = pursuit.successor[states, actions]
-    assert pursuit.expected_utility(weights, policy)[0] == pytest.approx(totals / 20_000, abs=0.2)
+        states = goal_process.successor[states, actions]
+    assert goal_process.expected_utility(weights, policy)[0] == pytest.approx(
+        totals / 20_000, abs=0.2
+    )
 
 
 def test_choosing_badly_and_walking_badly_are_told_apart():

@@ -10,11 +10,11 @@ import pytest
 from scipy.special import softmax
 
 from socialtom import InputError, load_world, scenes, study
+from socialtom.games.levels import ActorModel
 from socialtom.games.minds import Minds
+from socialtom.games.social import Motive, regard_weights
 from socialtom.scenes import Game, Scene, Trajectory, infer_goal, play, tabulate
 from socialtom.scenes.encounter import SceneEpisode
-from socialtom.scenes.levels import Actor
-from socialtom.scenes.social import Motive, regard_weights
 
 ROUNDS, DISCOUNT, BETA, SUSPECTED_BETA = 3, 0.9, 1.5, 1.0
 SUSPECTS = [{"rho": -1}, {"rho": 1, "weight": 2}]
@@ -151,7 +151,7 @@ PATH = ((0, 0, 0), (1, 0, 1), (2, -1, 0), (3, -1, 0))
 
 def level_3_values(game, rho, history=PATH[:2]):
     tables = tabulate(game)
-    actor, visited = Actor(tables, tables.minds), tables.transitions.index(history)
+    actor, visited = ActorModel(tables, tables.minds), tables.transitions.index(history)
     return actor.plans([Motive(rho)])(1)(visited, actor.follow(visited))[0]
 
 

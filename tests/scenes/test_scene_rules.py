@@ -5,9 +5,9 @@ import pytest
 
 from socialtom import InputError
 from socialtom.files.settings import check
+from socialtom.games.social import Motive, actor_plan
 from socialtom.scenes import Scene, Trajectory, play, tabulate
 from socialtom.scenes import tables as scene_tables
-from socialtom.scenes.social import Motive, actor_plan
 from socialtom.scenes.tables import estimate_states
 
 

@@ -5,7 +5,7 @@ from scipy import stats
 
 from socialtom import InputError, studies
 from socialtom.studies import statistics
-from socialtom.studies.models import Target
+from socialtom.studies.models import TrainingRatings
 from socialtom.studies.validation import cross_validate
 
 X = np.linspace(0.1, 2, 12)
@@ -74,7 +74,7 @@ def test_inner_validation_picks_the_penalty_that_scikit_learn_picks():
         scoring="neg_mean_squared_error",
         cv=model_selection.PredefinedSplit(np.arange(20) % 10),
     ).fit(cues, y)
-    fit = model.fit({"m": Target(names, names, y)})
+    fit = model.fit({"m": TrainingRatings(names, names, y)})
     assert fit.predictions["m"] == pytest.approx(search.predict(cues))
     assert min(model.penalties) < fit.parameters["m"]["penalty"] < max(model.penalties)
 
@@ -90,9 +90,9 @@ def test_inner_validation_picks_the_penalty_that_scikit_learn_picks():
 def test_a_groups_predictions_do_not_depend_on_its_own_ratings(model):
     groups = tuple(str(i // 4) for i in range(12))
     before, after = (
-        cross_validate(model, {"m": Target(tuple("abcdefghijkl"), groups, y)}, None, 0).predictions[
-            "m"
-        ]
+        cross_validate(
+            model, {"m": TrainingRatings(tuple("abcdefghijkl"), groups, y)}, None, 0
+        ).predictions["m"]
         for y in (X, np.r_[9, 1, 7, 3, X[4:]])
     )
     assert after[:4] == pytest.approx(before[:4])

@@ -5,11 +5,10 @@ from typing import Any
 import pandas as pd
 
 from socialtom.games.joint import goal_index
+from socialtom.games.levels import ActorModel, WaryPartnerModel
 from socialtom.games.minds import Suspect
-from socialtom.scenes.game import tabulate
-from socialtom.scenes.goals import trace
-from socialtom.scenes.levels import Actor, WaryPartner
-from socialtom.scenes.trajectory import Trajectory
+from socialtom.scenes.compiling import tabulate
+from socialtom.scenes.trajectory import Trajectory, trace
 
 
 def partner_beliefs(
@@ -17,7 +16,7 @@ def partner_beliefs(
 ) -> pd.DataFrame:
     """By step, a level-2 partner's belief in each of its suspects. Keywords change `minds`."""
     tables = tabulate(trajectory.game)
-    partner = WaryPartner(tables, tables.minds.changed(minds, "partner_beliefs"))
+    partner = WaryPartnerModel(tables, tables.minds.changed(minds, "partner_beliefs"))
     goal, visited = goal_index(tables.goals, partner_goal), trace(tables, trajectory)[0]
     names = list(map(_name, partner.minds.suspects))
     beliefs = partner.beliefs(goal, partner.follow(visited))
@@ -30,7 +29,7 @@ def actor_beliefs(trajectory: Trajectory, **minds: Any) -> pd.DataFrame:
     Keywords change `minds`.
     """
     tables = tabulate(trajectory.game)
-    actor = Actor(tables, tables.minds.changed(minds | {"knows_goal": False}, "actor_beliefs"))
+    actor = ActorModel(tables, tables.minds.changed(minds | {"knows_goal": False}, "actor_beliefs"))
     beliefs = actor.beliefs(actor.follow(trace(tables, trajectory)[0]))
     return pd.DataFrame(beliefs, columns=list(tables.goals)).rename_axis("step")
 

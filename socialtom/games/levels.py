@@ -25,14 +25,13 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
-from socialtom.games.joint import Tables
+from socialtom.games import social
+from socialtom.games.belief_lattice import Lattice, side_with_beliefs
+from socialtom.games.joint import ACTOR, PARTNER, Tables
 from socialtom.games.minds import Minds
-from socialtom.games.responses import Side, on_offer, side_of, step_likelihood
+from socialtom.games.responses import ResponseProblem, on_offer, side_of, step_likelihood
+from socialtom.games.social import Motive
 from socialtom.planning.cache import Cache
-from socialtom.scenes import social
-from socialtom.scenes.persuasion import Lattice, side_with_beliefs
-from socialtom.scenes.scene import ACTOR, PARTNER
-from socialtom.scenes.social import Motive
 from socialtom.theory.choice import normalise
 
 MAX_BELIEF_OPTIONS = 20_000_000  # states x points of the lattice x actions
@@ -51,10 +50,10 @@ class _Suspicions(NamedTuple):
 
 
 _SUSPICIONS: Cache[_Suspicions] = Cache(64_000_000, lambda both: sum(a.nbytes for a in both))
-_SIDES: Cache[Side] = Cache(128_000_000, lambda side: side.nbytes)
+_SIDES: Cache[ResponseProblem] = Cache(128_000_000, lambda side: side.nbytes)
 
 
-class Mind:
+class AgentModel:
     """An agent with no beliefs to keep."""
 
     width = 0  # of its memory
@@ -84,7 +83,7 @@ class Mind:
         return np.log(step_likelihood(self.tables, agent, np.array([state]), policies)[entry])
 
 
-class Partner(Mind):
+class PartnerModel(AgentModel):
     """A level-0 partner."""
 
     def __init__(self, tables: Tables, minds: Minds) -> None:
@@ -96,7 +95,7 @@ class Partner(Mind):
         return self._policy(goal)[states]
 
 
-class WaryPartner(Partner):
+class WaryPartnerModel(PartnerModel):
     """A level-2 partner. Its memory holds, for each goal that it may have, a belief in suspects."""
 
     def __init__(self, tables: Tables, minds: Minds) -> None:
@@ -144,18 +143,19 @@ def _suspect(tables: Tables, goal: int, minds: Minds) -> _Suspicions:
     policies = np.exp(social.policy_of(plan.q_values(), minds.suspected_beta))
     q_values = []
     for motive, policy in zip(motives, policies, strict=True):
-        regard = social.regard_for_actor(tables, goal, minds, [motive], np.ones(1))
-        side = side_of(tables, PARTNER, goal, policy, [tables.partner_reward[goal] + regard])
+        own = tables.partner_reward[goal]
+        reward = social.partner_utility(tables, goal, minds, own, [motive], np.ones(1))
+        side = side_of(tables, PARTNER, goal, policy, [reward])
         best = side.best_response([[1.0]], cache=False).q_values()[0]
         q_values.append(np.where(side.allowed, best, 0.0))
     return _Suspicions(policies, np.array(q_values))
 
 
-def partner_mind(tables: Tables, minds: Minds) -> Partner:
-    return (WaryPartner if minds.partner_level == 2 else Partner)(tables, minds)
+def partner_mind(tables: Tables, minds: Minds) -> PartnerModel:
+    return (WaryPartnerModel if minds.partner_level == 2 else PartnerModel)(tables, minds)
 
 
-class Actor(Mind):
+class ActorModel(AgentModel):
     """An actor at any level.
 
     Its memory is that of the partner as it imagines it, followed by its belief in each of the
@@ -164,7 +164,7 @@ class Actor(Mind):
 
     def __init__(self, tables: Tables, minds: Minds) -> None:
         super().__init__(tables, minds)
-        self.imagined = (WaryPartner if minds.level == 3 else Partner)(tables, minds)
+        self.imagined = (WaryPartnerModel if minds.level == 3 else PartnerModel)(tables, minds)
         self.width = self.imagined.width + (0 if minds.knows_goal else len(tables.goals))
         self._lattice = Lattice(len(minds.suspects), minds.resolution)
         self.n_plan_states = tables.transitions.n_states
@@ -209,23 +209,23 @@ class Actor(Mind):
 
     def _plan(self, goal: int, motives: Sequence[Motive]) -> Plan:
         tables, partner, lattice = self.tables, self.imagined, self._lattice
-        if not isinstance(partner, WaryPartner):
+        if not isinstance(partner, WaryPartnerModel):
             solved = social.actor_plan(tables, goal, motives, self.minds)
             return lambda states, _: solved.q_values(states)
 
         every = np.arange(tables.transitions.n_states)
-        weights, lures = social.weights_of(motives, self.minds)
+        weights, object_goals = social.weights_of(motives, self.minds)
         likelihood = step_likelihood(tables, ACTOR, every, partner.suspicions(goal).actor_policy)
         rewards = social.actor_rewards(tables, goal)
 
-        def side(states: Ints, beliefs: Floats) -> Side:
+        def side(states: Ints, beliefs: Floats) -> ResponseProblem:
             policy = np.exp(partner.respond(goal, states, beliefs))
             given = likelihood, rewards, states, beliefs, policy
             bare = side_with_beliefs(tables, goal, lattice, *given)
-            return social.with_lures(bare, tables, goal, lures, states)
+            return social.with_objects(bare, tables, goal, object_goals, states)
 
         whole = _SIDES.get(
-            (weakref.ref(tables), goal, partner.key, lattice, lures),
+            (weakref.ref(tables), goal, partner.key, lattice, object_goals),
             lambda: side(np.repeat(every, lattice.size), np.tile(lattice.beliefs, (len(every), 1))),
         )
         solution = whole.best_response(weights)

@@ -19,21 +19,21 @@ from numpy.typing import ArrayLike
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError, did_you_mean
-from socialtom.games.joint import Tables, nearness
+from socialtom.games.joint import ACTOR, PARTNER, Tables, nearness
 from socialtom.games.minds import Minds
-from socialtom.games.responses import ALL, Side, random_policy, side_of, still_policy
+from socialtom.games.responses import ALL, ResponseProblem, random_policy, side_of, still_policy
 from socialtom.planning.cache import Cache
 from socialtom.planning.solver import Solution
-from socialtom.scenes.scene import ACTOR, PARTNER
 from socialtom.theory.choice import log_policy
+from socialtom.theory.utility import LINEAR
 
-Lures = tuple[tuple[str, float], ...]  # objects that the actor may want, each with a reach
+ObjectGoals = tuple[tuple[str, float], ...]  # objects that the actor may want, each with a reach
 
 PLAIN = Minds()
 TIE = 1e-5  # values this close are equal, to within the error of the solver
 
 _POLICIES: Cache[Floats] = Cache(32_000_000, lambda policy: policy.nbytes)
-_SIDES: Cache[Side] = Cache(192_000_000, lambda side: side.nbytes)
+_SIDES: Cache[ResponseProblem] = Cache(192_000_000, lambda side: side.nbytes)
 
 
 class Motive(NamedTuple):
@@ -88,44 +88,55 @@ def actor_rewards(tables: Tables, goal: int) -> Floats:
     return rewards
 
 
-def weights_of(motives: Sequence[Motive], minds: Minds) -> tuple[Floats, Lures]:
-    """Each motive's weights on the three `actor_rewards`, and then on each of the lures."""
-    lures = tuple(dict.fromkeys((m.goal, m.reach) for m in motives if m.goal is not None))
-    weights = np.zeros((len(motives), 3 + len(lures)))
-    for row, motive in zip(weights, motives, strict=True):
-        own, other = regard_weights(motive.rho, minds)
-        row[:3] = own * motive.cost, own, other
+def weights_of(motives: Sequence[Motive], minds: Minds) -> tuple[Floats, ObjectGoals]:
+    """Each motive's weights on the three `actor_rewards`, and then on each object goal."""
+    object_goals = tuple(dict.fromkeys((m.goal, m.reach) for m in motives if m.goal is not None))
+    own = np.zeros((len(motives), 3 + len(object_goals)))
+    for row, motive in zip(own, motives, strict=True):
+        row[:2] = motive.cost, 1.0
         if motive.goal is not None:
-            row[3 + lures.index((motive.goal, motive.reach))] = own * motive.reward
-    return weights, lures
+            row[3 + object_goals.index((motive.goal, motive.reach))] = motive.reward
+    regard = np.reshape([regard_weights(motive.rho, minds) for motive in motives], (-1, 2))
+    payoffs = {"actor_payoff": regard[:, :1] * own, "partner_payoff": np.eye(own.shape[1])[2]}
+    return LINEAR.values(payoffs, {"rho": regard[:, 1:]}), object_goals
 
 
-def with_lures(
-    side: Side, tables: Tables, goal: int, lures: Lures, states: Ints | slice = ALL
-) -> Side:
-    """`side`, whose rows are `states`, with a feature for the actor's nearness to each lure."""
-    if not lures:
+def with_objects(
+    side: ResponseProblem,
+    tables: Tables,
+    goal: int,
+    object_goals: ObjectGoals,
+    states: Ints | slice = ALL,
+) -> ResponseProblem:
+    """`side`, whose rows are `states`, with a feature for nearness to each object goal."""
+    if not object_goals:
         return side
-    felt = [nearness(_distance(tables, name)[states], reach) for name, reach in lures]
+    felt = [nearness(_distance(tables, name)[states], reach) for name, reach in object_goals]
     features = (np.array(felt) * ~tables.over[goal, states])[:, :, None] * side.allowed
     features = np.concatenate([side.process.features, features])
-    return Side(replace(side.process, features=features), side.allowed)
+    return ResponseProblem(replace(side.process, features=features), side.allowed)
 
 
-def regard_for_actor(
-    tables: Tables, goal: int, minds: Minds, motives: Sequence[Motive], belief: Floats
-) -> Floats | float:
-    """`(n_entries,)`: `partner_rho` times the own reward of an actor with one of `motives`."""
+def partner_utility(
+    tables: Tables,
+    goal: int,
+    minds: Minds,
+    reward: Floats,
+    motives: Sequence[Motive],
+    belief: Floats,
+) -> Floats:
+    """`(n_entries,)`: the partner's `reward`, plus regard for an actor with one of `motives`."""
     if not minds.partner_rho:
-        return 0.0
+        return reward
     own, cost = tables.actor_reward[goal], belief @ [motive.cost for motive in motives]
     felt = np.zeros(tables.transitions.n_states)
     for motive, chance in zip(motives, belief, strict=True):
         if motive.goal is not None:
             felt += chance * motive.reward * nearness(_distance(tables, motive.goal), motive.reach)
-    return minds.partner_rho * (
-        own * np.where(own < 0, cost, 1) + tables.transitions.by_entry(felt)
-    )
+    actors = own * np.where(own < 0, cost, 1) + tables.transitions.by_entry(felt)
+    # The partner is the one who chooses here.
+    payoffs = {"actor_payoff": reward, "partner_payoff": actors}
+    return LINEAR.values(payoffs, {"rho": minds.partner_rho})
 
 
 def policy_of(values: Floats, beta: float) -> Floats:
@@ -143,7 +154,7 @@ def partner_log_policy(tables: Tables, goal: int, minds: Minds = PLAIN) -> Float
         if tables.partner_plans == "route":
             assert tables.route is not None
             reward = -tables.route[goal][tables.transitions.successor]
-        reward = reward + regard_for_actor(tables, goal, minds, *suspects_of(minds))
+        reward = partner_utility(tables, goal, minds, reward, *suspects_of(minds))
         side = side_of(tables, PARTNER, goal, expects(tables, ACTOR, goal), [reward])
         if tables.partner_plans == "route":
             values = np.where(side.allowed, side.process.features[0], -np.inf)
@@ -154,12 +165,14 @@ def partner_log_policy(tables: Tables, goal: int, minds: Minds = PLAIN) -> Float
     return _POLICIES.get((weakref.ref(tables), goal, _stance(minds)), plan)
 
 
-def actor_side(tables: Tables, goal: int, minds: Minds = PLAIN, lures: Lures = ()) -> Side:
+def actor_side(
+    tables: Tables, goal: int, minds: Minds = PLAIN, object_goals: ObjectGoals = ()
+) -> ResponseProblem:
     """What the actor faces: a level-0 partner or, if it is at level 0 itself, a random one."""
 
-    def fold() -> Side:
-        if lures:
-            return with_lures(actor_side(tables, goal, minds), tables, goal, lures)
+    def fold() -> ResponseProblem:
+        if object_goals:
+            return with_objects(actor_side(tables, goal, minds), tables, goal, object_goals)
         if minds.level == 0:
             expected = random_policy(tables, PARTNER, goal)
         else:
@@ -167,15 +180,15 @@ def actor_side(tables: Tables, goal: int, minds: Minds = PLAIN, lures: Lures = (
         return side_of(tables, ACTOR, goal, expected, actor_rewards(tables, goal))
 
     against = _stance(minds) if minds.level else None
-    return _SIDES.get((weakref.ref(tables), goal, against, lures), fold)
+    return _SIDES.get((weakref.ref(tables), goal, against, object_goals), fold)
 
 
 def actor_plan(
     tables: Tables, goal: int, motives: Sequence[Motive], minds: Minds = PLAIN
 ) -> Solution:
     """The best response of an actor at level 0 or 1, under each motive."""
-    weights, lures = weights_of(motives, minds)
-    return actor_side(tables, goal, minds, lures).best_response(weights)
+    weights, object_goals = weights_of(motives, minds)
+    return actor_side(tables, goal, minds, object_goals).best_response(weights)
 
 
 def _stance(minds: Minds) -> Hashable:

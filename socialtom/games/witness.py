@@ -17,10 +17,9 @@ from pydantic import Field
 from socialtom.arrays import Floats, Ints
 from socialtom.files.bounds import GameAmount
 from socialtom.files.settings import Settings
-from socialtom.games.joint import Tables
+from socialtom.games.joint import ACTOR, PARTNER, Tables
 from socialtom.games.minds import RHO_GRID, ActorLevel, Minds, Values
-from socialtom.scenes.scene import ACTOR, PARTNER
-from socialtom.scenes.social import Motive
+from socialtom.games.social import Motive
 from socialtom.theory.choice import log_policy, log_total
 from socialtom.theory.rules import MAX_GRID_POINTS, Reputation
 from socialtom.theory.witnesses import Witnesses
@@ -67,7 +66,7 @@ def outcomes_of(tables: Tables, state: int) -> Outcomes:
     return Outcomes(states, chance / transitions.allowed[PARTNER][state].sum())
 
 
-class Watcher:
+class WitnessBelief:
     """A witness's belief as a scene goes on. `values` are `(n_rho, n_actions)`, for its motives."""
 
     def __init__(self, witness: Witness, beta: float) -> None:

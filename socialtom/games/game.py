@@ -6,16 +6,14 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from numbers import Integral
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 
-from socialtom.errors import InputError, did_you_mean, located
+from socialtom.errors import InputError, did_you_mean
 from socialtom.files.settings import check
 from socialtom.games.joint import MAX_ENTRIES, MAX_STATES, State, Tables, Transitions
 from socialtom.games.minds import Minds
-from socialtom.scenes.scene import Scene
-from socialtom.scenes.tables import scene_tables
 
 MAX_ACTIONS = 255
 
@@ -62,28 +60,8 @@ class Game(Protocol):
         return self.actor_actions, self.partner_actions
 
 
-Playable: TypeAlias = Scene | Game | Tables
-
-
-def tabulate(game: Playable) -> Tables:
-    """The tables of the states that a scene or a game can reach.
-
-    They serve wherever the game does. A scene's are cached. A Python game's are built at every
-    call, since it may have changed, so pass these in its place when it is used many times.
-    """
-    if isinstance(game, Tables):
-        return game
-    if isinstance(game, Scene):
-        return scene_tables(game)
-    if Game not in type(game).__mro__:
-        raise InputError(
-            f"expected a Scene, or an instance of a subclass of Game; got {game!r:.60}."
-        )
-    with located(type(game).__name__):
-        return _game_tables(game)
-
-
-def _game_tables(game: Game) -> Tables:
+def game_tables(game: Game) -> Tables:
+    """Check `game`, and list every state that it can reach."""
     names = _names(game, "actor_actions"), _names(game, "partner_actions")
     goals = _names(game, "goals")
     if not 0 < game.discount <= 1:

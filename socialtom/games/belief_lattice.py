@@ -16,10 +16,9 @@ import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.compiled import kernel
-from socialtom.games.joint import Tables
-from socialtom.games.responses import Side, on_offer
+from socialtom.games.joint import ACTOR, Tables
+from socialtom.games.responses import ResponseProblem, on_offer
 from socialtom.planning.process import Process
-from socialtom.scenes.scene import ACTOR
 
 # How far the outermost beliefs stay from certainty, in steps of the lattice.
 MARGIN = 0.15
@@ -61,7 +60,7 @@ def side_with_beliefs(
     states: Ints,
     beliefs: Floats,
     partner_policy: Floats,
-) -> Side:
+) -> ResponseProblem:
     """The actor's options in each of `states`, with the partner holding that row of `beliefs`.
 
     They lead to the states `state * lattice.size + point`. `likelihood` is
@@ -84,7 +83,9 @@ def side_with_beliefs(
         np.ascontiguousarray(partner_policy, float),
         allowed,
     )
-    return Side(Process(row_start, successor, probability, features, tables.discount), allowed)
+    return ResponseProblem(
+        Process(row_start, successor, probability, features, tables.discount), allowed
+    )
 
 
 @kernel
