@@ -1,14 +1,15 @@
 """A society that is observed while it runs."""
 
 import threading
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from socialtom.app.controls import sliders
-from socialtom.errors import InputError
+from socialtom.app.controls import moved
+from socialtom.errors import InferenceWarning, InputError
 from socialtom.inference.deep.observer import Sampling
 from socialtom.inference.result import Inference
 from socialtom.jobs.observers import Assumptions, observe
@@ -16,6 +17,7 @@ from socialtom.jobs.run import observers_for
 from socialtom.society.model import Society
 from socialtom.studies.recovery import score_observers
 from socialtom.views.layout import network_layout
+from socialtom.worlds.idle import idle_settings
 from socialtom.worlds.truth import Truth
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import load_world
@@ -37,18 +39,20 @@ class LiveSociety(Society):
     """`world`, with the value of each of its sliders as a keyword, as SolaraViz resets a model.
 
     SolaraViz has no place for an error at a reset. So if the sliders make no valid world, this is
-    `world` as it came, and `problem` says why.
+    `world` as it came, and `problem` says why. Once `stopping` is set, it does no more work.
     """
 
-    def __init__(self, world: World, **kwargs: Any) -> None:  # Mesa 3.3 looks for this very name
-        start = {key: slider["value"] for key, slider in sliders(world).items()}
-        moved = {key: kwargs[key] for key in start if kwargs.get(key, start[key]) != start[key]}
+    def __init__(
+        self, world: World, stopping: threading.Event | None = None, **values: Any
+    ) -> None:
         self.problem = ""
         try:
-            world = load_world(world, set=moved)
+            world = load_world(world, set=moved(world, values))
         except InputError as error:
             self.problem = str(error)
-        super().__init__(world)
+        with warnings.catch_warnings(action="ignore", category=InferenceWarning):
+            super().__init__(world)
+        self.idle_settings = idle_settings(world)  # for the page, where those warnings belong
         self.close()
         # The cue observer would first have to be trained, on many other runs.
         self.observers = [name for name in observers_for(world) if name != "cues"]
@@ -56,15 +60,21 @@ class LiveSociety(Society):
         self.last_frame = Frame(0, self.truth, {}, pd.DataFrame())
         self._lock = threading.Lock()  # the page plays in one thread, and may draw in another
         self.drawing = threading.Lock()  # the page puts its own here, held while it is drawn
+        self._stopping = stopping or threading.Event()
+        # Mesa has wrapped `step` in its own count of steps, which must stop at the end too.
+        self._counted_step = self.step
+        self.step = self._step_if_running  # type: ignore[method-assign]
 
-    def step(self) -> None:
+    def _step_if_running(self) -> None:
         # A page that changes while it is drawn starts again. Without this wait, a click during
         # play could leave it frozen, and deaf to Pause, until the run ends.
         with self.drawing:
             pass
         with self._lock:
+            if self._stopping.is_set():
+                self.running = False
             if self.running:  # SolaraViz takes a whole interval of steps without looking
-                super().step()
+                self._counted_step()
 
     def frame(self) -> Frame:
         """The truth now, and what each observer makes of the log so far."""
@@ -76,7 +86,11 @@ class LiveSociety(Society):
                 assumed = Assumptions(
                     sampling=Sampling(depth=self.world.depth, effort=EFFORT, seed=0)
                 )
-                found = {n: observe(n, log, assumed, self.world) for n in self.observers}
+                found = {}
+                for name in self.observers:
+                    if self._stopping.is_set():
+                        return self.last_frame
+                    found[name] = observe(name, log, assumed, self.world)
                 scores = score_observers(found.values(), truth).assign(step=self.clock)
                 course = pd.concat([self.last_frame.scores, scores], ignore_index=True)
                 self.last_frame = Frame(self.clock, truth, found, course)

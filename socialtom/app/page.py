@@ -1,9 +1,12 @@
 """The Solara components. Each browser tab has a society of its own."""
 
+import threading
+from typing import Any
+
 import pandas as pd
 import solara
 from mesa.visualization import SolaraViz
-from mesa.visualization.utils import update_counter
+from mesa.visualization.utils import force_update, update_counter
 from reacton.core import get_render_context
 
 from socialtom import style
@@ -28,20 +31,38 @@ CSS = """
 .live img { display: block; width: 100%; }
 .live .networks { display: grid; grid-template-columns: 1fr 1fr; gap: 4px 12px; }
 .live .networks img { height: max(54vh, 320px); object-fit: contain; background: white; }
+.live .v-alert { margin: 0; }
+.live .v-alert.theme--light .v-alert__content { color: #222; }
+/* Its sliders show their values only while they are held. */
+.v-slider__thumb-label-container { display: block !important; transform: none !important; }
+.v-slider .v-slider__thumb-label {
+    background: none !important; color: inherit; transform: translate(-50%, 0) !important;
+}
+.v-slider .v-slider__thumb-label > * { transform: none !important; }
+.v-input__slider { margin-top: 6px; }
 """
+QUIET_SECONDS = 0.3  # with no step for this long, the last one is drawn if it has not been
+
+
+class ServedSociety(LiveSociety):
+    """The served world. SolaraViz resets a model from plain values, which a world is not."""
+
+    def __init__(self, **kwargs: Any) -> None:  # Mesa 3.3 looks for this very name
+        assert server.served is not None
+        super().__init__(server.served, server.stopping, **kwargs)
 
 
 @solara.component
 def Page() -> None:
     world = server.served
     assert world is not None
-    society = solara.use_memo(lambda: LiveSociety(world), [])
+    society = solara.use_memo(ServedSociety, [])
     solara.Title(f"socialtom: {world.name}")
     solara.Style(CSS)
     SolaraViz(
         society,
         components=[Networks],
-        model_params={"world": world, **sliders(world)},
+        model_params=sliders(world),
         name=f"socialtom: {world.name}",
         play_interval=51,
     )
@@ -53,6 +74,7 @@ def Networks(society: LiveSociety) -> None:
     update_counter.get()
     society.drawing = get_render_context().thread_lock
     picked = solara.use_reactive(society.observers[0])
+    _use_last_step(society)
     frame, failure = _latest(society)
     observer = picked.value if picked.value in society.observers else society.observers[0]
     inference = frame.inferences.get(observer)
@@ -66,6 +88,8 @@ def Networks(society: LiveSociety) -> None:
             solara.Error(f"The sliders were not applied. {society.problem}")
         if failure:
             solara.Error(failure)
+        for warning in society.idle_settings:
+            solara.Warning(warning, dense=True)
         with solara.Row(justify="space-between", style="align-items: center"):
             solara.Text(
                 f"{world.n_agents} agents, seed {world.seed}, step {frame.step} of {world.steps}",
@@ -78,8 +102,25 @@ def Networks(society: LiveSociety) -> None:
             _picture(true, "the true network")
             _picture(inferred, "the inferred network")
         solara.HTML(unsafe_innerHTML=KEY, classes=["caption"])
+        for warning in inference.warnings if inference else ():
+            solara.Warning(warning, dense=True)
         if course:
             _picture(course, "scores by step")
+
+
+def _use_last_step(society: LiveSociety) -> None:
+    """Draw the step at which play ends or pauses. With Use Threads, SolaraViz skips it."""
+    drawn = solara.use_ref(0)
+    drawn.current = society.clock
+
+    def watch(cancel: threading.Event) -> None:
+        clock = society.clock
+        while not cancel.wait(QUIET_SECONDS) and not server.stopping.is_set():
+            if clock == society.clock != drawn.current:
+                force_update()
+            clock = society.clock
+
+    solara.use_thread(watch, [society], intrusive_cancel=False)
 
 
 def _latest(society: LiveSociety) -> tuple[Frame, str]:

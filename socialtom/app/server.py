@@ -2,6 +2,7 @@
 
 import os
 import socket
+import threading
 import warnings
 import webbrowser
 from collections.abc import Mapping
@@ -19,6 +20,7 @@ HOST = "127.0.0.1"
 _NEEDS = {"solara": None, "altair": None, "ipyvue": 3, "ipyvuetify": 3}
 
 served: World | None = None  # Solara imports its page by name, so the world waits for it here
+stopping = threading.Event()  # ends play, whose thread would otherwise keep the process alive
 
 
 def serve_app(
@@ -31,11 +33,30 @@ def serve_app(
     port: int = 8765,
     browser: bool = True,
 ) -> None:
-    """Serve the live page of `world` to this machine alone, until interrupted.
+    """Serve the live page of a world to this machine alone, until interrupted.
 
-    `port` 0 takes any that is free. With `browser`, the page is opened.
+    Parameters
+    ----------
+    world
+        A bundled name, a TOML file, a dict or a `World`.
+    seed, agents, steps, set
+        Changes to the world, as for `load_world`.
+    port
+        On 127.0.0.1. 0 takes any that is free.
+    browser
+        Open the page.
+
+    Returns
+    -------
+    None
+        After Ctrl-C.
+
+    Examples
+    --------
+    >>> serve_app("village", agents=20)  # doctest: +SKIP
+    village is live at http://127.0.0.1:8765 (Ctrl-C stops it)
     """
-    global served
+    global served, stopping
     served = load_world(world, seed=seed, agents=agents, steps=steps, set=set)
     if served.n_agents > MAX_AGENTS:
         raise InputError(
@@ -43,16 +64,26 @@ def serve_app(
             f"{MAX_AGENTS}. Pass --agents, or use `socialtom run` and open its report."
         )
     _check_extra()
+    stopping = threading.Event()
     with closing(_listen(port)) as listener, suppress(KeyboardInterrupt):
         application = _application(served)
-        import uvicorn
-
         url = f"http://{HOST}:{listener.getsockname()[1]}"
         print(f"{served.name} is live at {url} (Ctrl-C stops it)", flush=True)
         if browser:
             webbrowser.open(url)
-        config = uvicorn.Config(application, log_level="warning", timeout_graceful_shutdown=2)
-        uvicorn.Server(config).run([listener])
+        _serve(application, listener)
+
+
+def _serve(application: Any, listener: socket.socket) -> None:
+    import uvicorn
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            stopping.set()
+            await super().shutdown(sockets)
+
+    config = uvicorn.Config(application, log_level="warning", timeout_graceful_shutdown=2)
+    Server(config).run([listener])
 
 
 def _check_extra() -> None:

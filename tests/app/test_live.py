@@ -1,6 +1,7 @@
 """The live page's model and refusals, without a browser."""
 
 import socket
+import threading
 
 import pytest
 from pandas.testing import assert_frame_equal
@@ -35,6 +36,38 @@ def test_either_end_of_each_slider_makes_a_valid_world(name):
         for end in {"min", "max"} & set(slider):
             assert slider["min"] <= slider["value"] <= slider["max"]
             st.load_world(world, set={key: slider[end]})
+
+
+@pytest.mark.parametrize(
+    ("value", "shown", "step"),
+    [
+        (0.8, 0.8, 0.05),
+        (0.02, 0.02, 0.01),
+        (1 / 3, 0.333, 0.001),
+        (4e-4, 4e-4, 1e-4),
+        (1e-9, 0, 0.05),
+    ],
+)
+def test_a_slider_that_is_not_moved_leaves_the_worlds_exact_value(value, shown, step):
+    world = st.load_world("village", agents=10, set={"witnesses.watched": value})
+    controls = sliders(world)
+    assert (controls["witnesses.watched"]["value"], controls["witnesses.watched"]["step"]) == (
+        shown,
+        step,
+    )
+    values = {key: slider["value"] for key, slider in controls.items()}
+    assert LiveSociety(world, **values).world == world
+    after = LiveSociety(world, **values | {"steps": 7, "seed": world.seed}).world
+    assert after == st.load_world(world, steps=7)
+
+
+def test_a_society_does_no_more_once_the_server_is_stopping():
+    stopping = threading.Event()
+    society = LiveSociety(st.load_world("village", agents=10), stopping)
+    society.step()
+    stopping.set()
+    society.step()
+    assert (society.clock, society.running, society.frame().step) == (1, False, 0)
 
 
 def test_too_many_agents_and_a_busy_port_are_refused():

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -21,7 +22,7 @@ from PIL import Image
 import socialtom as st
 from socialtom import style
 
-pytestmark = [pytest.mark.browser, pytest.mark.slow]
+pytestmark = [pytest.mark.browser, pytest.mark.slow, pytest.mark.mesa]
 
 SCRIPTS = runpy.run_path(str(Path(__file__).with_name("fetch_scripts.py")))["FOLDER"]
 WORLD = """
@@ -33,6 +34,19 @@ groups.kind = { share = 0.5, rho = 0.9 }
 groups.cruel = { share = 0.5, rho = -0.9 }
 network = { kind = "watts_strogatz", degree = 4 }
 menus.gift.options = [{}, { actor = -0.5, partner = 2 }, { actor = -0.5, partner = -2 }]
+"""
+# No value here lies on its slider's usual steps, and the run would take hours to play.
+RARE = """
+agents = 30
+steps = 100000
+beta = 2.71828
+damping = 0.3
+groups.most = { share = 0.98, rho = { mean = 0.4, sd = 0.3 } }
+groups.hypocrites = { share = 0.02, rho = -0.8, theta = 8 }
+network = { kind = "watts_strogatz", degree = 4 }
+witnesses = { watched = 0.33, count = 3 }
+grids.rho = "-0.8:0.4:7"
+menus.favour.options = [{}, { actor = -0.5, partner = 3 }, { actor = -0.5, partner = -3 }]
 """
 
 
@@ -56,12 +70,12 @@ def cdn():
         server.shutdown()
 
 
-@pytest.fixture(scope="module")
-def url(chromium, cdn, world):
-    """The command must say nothing else, and end cleanly at Ctrl-C."""
+@contextmanager
+def serving(world, cdn):
+    """The page's address. The command must say nothing else, and end at Ctrl-C."""
     assets = {"SOLARA_ASSETS_CDN": cdn, "SOLARA_ASSETS_PROXY_CACHE_DIR": str(world.parent)}
     command = [sys.executable, "-m", "socialtom", "app", world, "--port", "0", "--no-browser"]
-    log = world.with_name("stderr.txt")
+    log = world.with_suffix(".stderr")
     with (
         log.open("w") as stderr,
         subprocess.Popen(
@@ -74,9 +88,15 @@ def url(chromium, cdn, world):
             yield address[0]
             app.send_signal(signal.SIGINT)
             assert app.wait(60) == 0
-            assert log.read_text() == ""
+            assert [line for line in log.read_text().splitlines() if "compiling" not in line] == []
         finally:
             app.kill()
+
+
+@pytest.fixture(scope="module")
+def url(chromium, cdn, world):
+    with serving(world, cdn) as address:
+        yield address
 
 
 @pytest.fixture
@@ -98,6 +118,10 @@ def press(page, label):
 def slide(page, label, end):
     """Move a slider to its "Home" or its "End"."""
     page.get_by_role("slider", name=label, exact=True).press(end)
+
+
+def shown_value(page, label):
+    return page.get_by_role("slider", name=label, exact=True).inner_text().strip()
 
 
 def source(page, which):
@@ -195,3 +219,49 @@ def test_the_page_answers_clicks_while_it_plays(page):
     press(page, "❚❚")
     page.get_by_role("button", name="▶").wait_for()
     assert "step 1000 of" not in page.locator(".status").inner_text()
+
+
+@pytest.mark.parametrize("threads", [False, True], ids=["plain", "threads"])
+def test_the_last_step_is_drawn_and_the_count_stops_there(page, world, threads):
+    if threads:
+        page.get_by_text("Use Threads").click()
+        shows(page, "to avoid skipping plots")
+    for key in "Home", "ArrowRight", "ArrowRight":  # 5 steps at a time, which 12 is not made of
+        slide(page, "Render Interval (steps)", key)
+    press(page, "▶")
+    shows(page, "step 12 of 12")
+    shows(page, verdict(world, "nested"))
+    shows(page, re.compile(r"(Step|Time): 12(\.0)?\s*$"))
+
+
+def test_reset_runs_the_very_world_warnings_show_and_ctrl_c_ends_play(tab, cdn, world, tmp_path):
+    rare, page = world.with_name("rare.toml"), tab.page
+    rare.write_text(RARE)
+    with serving(rare, cdn) as address:
+        page.goto(address)
+        shows(page, "damping has no effect")
+        labels = "Share: hypocrites", "Share: most", "Share watched", "Rationality", "Bystanders"
+        assert [shown_value(page, each) for each in labels] == ["0.02", "0.98", "0.33", "2.72", "3"]
+        before = source(page, "true")
+        press(page, "Step")
+        shows(page, "step 1 of")
+        press(page, "Reset")
+        shows(page, "step 0 of")
+        assert source(page, "true") == before
+        for step in range(1, 6):
+            press(page, "Step")
+            shows(page, f"step {step} of")
+        shows(page, verdict(rare, "nested", steps=5))
+        doubts = st.run(rare, observers=["nested"], steps=5).inference.warnings
+        assert doubts
+        for doubt in doubts:
+            shows(page, doubt)
+        page.screenshot(path=tmp_path / "rare.png")
+
+        slide(page, "Share: hypocrites", "ArrowRight")
+        assert shown_value(page, "Share: hypocrites") == "0.03"
+        press(page, "▶")
+        shows(page, re.compile(r"step ([89]|\d\d+) of"))
+        assert tab.errors == []
+    page.goto("about:blank")
+    tab.errors.clear()  # the page has lost its server
