@@ -4,11 +4,11 @@ goals    64 candidate goals in nine rooms (373 cells), as in goal inference.
 boulder  A grid scene of 24,360 states: for each of 2 goals, the partner's plan and the actor's
          best response for 21 values of rho.
 
-Both solvers get the same tables and a tolerance of 1e-6, and are timed warm, by the clock, with no
-cached solution. Ours uses up to two threads and QuantEcon one, so methods.csv has processor time
-too. QuantEcon gets the fastest of the methods there, which include our own way of starting each
-rho. timings.csv has the solving, overheads.csv the building of tables and a first call, and
-answers.csv the comparison. Without the `benchmark` extra, only ours runs.
+Both solvers get the same tables and a tolerance of 1e-6, and are timed warm, with no cached
+solution. Ours uses up to two threads and QuantEcon one, so timings.csv gives processor seconds,
+summed over threads, and methods.csv the clock's as well. QuantEcon gets the fastest of the methods
+there, which include our own way of starting each rho. overheads.csv has the building of tables and
+a first call, and answers.csv the comparison. Without the `benchmark` extra, only ours runs.
 """
 
 import importlib.util
@@ -171,7 +171,7 @@ def race(problems, peers, rounds):
     for how in turns * rounds:
         call = (with_socialtom, problems) if how == OURS else (with_quantecon, models, *how)
         now = timed(*call)
-        best[how] = min(best.get(how, now), now, key=lambda each: each[0])
+        best[how] = min(best.get(how, now), now, key=lambda each: each[1])
     return best
 
 
@@ -209,14 +209,14 @@ def main():
                 peers = []
             best = race(work, peers, 1 if args.quick else rounds)
             methods += [(workload, *how, *times) for how, (*times, _) in best.items()]
-            seconds, _, ours = best.pop(OURS)
+            _, seconds, ours = best.pop(OURS)
             timings.append((workload, "socialtom", seconds))
             if workload == "boulder":
                 names = "partner", "actor, rho = -1", "actor, rho = 1"
                 checks = zip(names, boulder_checks(scene, ours), strict=True)
                 answers += [(workload, f"mean value: {name}", value) for name, value in checks]
             if peers:
-                timings.append((workload, "quantecon", min(each[0] for each in best.values())))
+                timings.append((workload, "quantecon", min(each[1] for each in best.values())))
                 pairs = (pair for each in best.values() for pair in zip(ours, each[2], strict=True))
                 gap = max(np.abs(a - b).max() for a, b in pairs)
                 answers.append((workload, "largest difference from quantecon", gap))

@@ -20,9 +20,28 @@ def blindfolded(
 ) -> POMDP:
     """A walker who does not know where it stands, and feels only the walls that it walks into.
 
-    States are the floor cells, named "row,column". Every move costs `cost`, and does nothing with
-    the chance `slip`, unfelt. The percepts are "nothing" and "wall". On the cell marked `goal`,
-    the action "take" pays `reward` and ends the walk; elsewhere it finds nothing, at the same cost.
+    Parameters
+    ----------
+    map
+        `.` is floor and `#` a wall.
+    goal, reward
+        On the cell with that mark, the action "take" pays `reward` and ends the walk.
+    cost
+        Of every action.
+    slip
+        The chance that a move does nothing, unfelt.
+    discount
+        Per step.
+
+    Returns
+    -------
+    POMDP
+        Its states are the floor cells, named "row,column", and its percepts "nothing" and "wall".
+
+    Example
+    -------
+    >>> blindfolded("G . .").solve("0,2").run("0,2").action.tolist()
+    ['left', 'left', 'take']
     """
     try:
         grid = read_map(map)

@@ -22,9 +22,31 @@ def plot_search(
     colour: str = style.INK,
     ax: Axes | None = None,
 ) -> Axes:
-    """The map with its spots, and `walk`. With `sight`, the cells that show that spot are shaded.
+    r"""The map with its spots, and a walk. A dot marks the start, a ring a pause, a star a taking.
 
-    A dot marks the start, a ring a pause, and a star a taking.
+    Parameters
+    ----------
+    search
+        The map.
+    walk
+        As `Onlooker.watch` takes it.
+    sight
+        A spot. The cells that show it are shaded.
+    colour
+        Of the walk.
+    ax
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Example
+    -------
+    >>> from socialtom import beliefs
+    >>> worlds = {"left": {"L": "prize"}, "right": {"R": "prize"}}
+    >>> hall = beliefs.Search(map="......a.. \n L#######R", worlds=worlds)
+    >>> figure = plot_search(hall, "R R L", sight="R").figure
     """
     from matplotlib.colors import to_rgb
 

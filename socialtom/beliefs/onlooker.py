@@ -31,19 +31,51 @@ MAX_HYPOTHESES = 20_000_000
 
 @dataclass(frozen=True)
 class Knows:
-    """The mind of an agent who knows the true world from the start, whichever that is.
+    r"""The mind of an agent who knows the true world from the start, whichever that is.
 
-    With `about`, a function of a world's name, the agent knows only its value, and finds all the
-    worlds that share that value equally likely.
+    Parameters
+    ----------
+    about
+        A function of a world's name. The agent then knows only its value, and finds all the worlds
+        that share that value equally likely.
+
+    Example
+    -------
+    >>> from socialtom import beliefs
+    >>> worlds = {"left": {"L": "prize"}, "right": {"R": "prize"}}
+    >>> hall = beliefs.Search(map="......a.. \n L#######R", worlds=worlds)
+    >>> onlooker = Onlooker(hall, rewards={"prize": 30}, beliefs={"knows": Knows()})
+    >>> onlooker.watch("left").worlds.idxmax()
+    'left'
     """
 
     about: Callable[[str], Hashable] = str
 
 
 def belief_grid(search: Search, steps: int, doubt: float = 0.0) -> dict[str, Floats]:
-    """Every belief whose probabilities are multiples of `1 / steps`, named as in "1:0:5".
+    r"""Every belief whose probabilities are multiples of `1 / steps`, named as in "1:0:5".
 
-    Each is mixed with a share `doubt` of the uniform belief.
+    Parameters
+    ----------
+    search
+        Whose worlds the beliefs are about.
+    steps
+        Into how many parts belief is divided.
+    doubt
+        The share of the uniform belief that is mixed into each.
+
+    Returns
+    -------
+    dict
+        For the `beliefs` of an `Onlooker`.
+
+    Example
+    -------
+    >>> from socialtom import beliefs
+    >>> worlds = {"left": {"L": "prize"}, "right": {"R": "prize"}}
+    >>> hall = beliefs.Search(map="......a.. \n L#######R", worlds=worlds)
+    >>> list(belief_grid(hall, 2))
+    ['2:0', '1:1', '0:2']
     """
     n_worlds = len(search.worlds)
     if not isinstance(steps, int | np.integer) or steps < 1 or not 0 <= doubt <= 1:
@@ -58,14 +90,35 @@ def belief_grid(search: Search, steps: int, doubt: float = 0.0) -> dict[str, Flo
 
 
 class Onlooker:
-    """Watches walks through one `Search`, which it solves once for every hypothesis.
+    r"""Watches walks through one `Search`, which it solves once for every hypothesis.
 
-    `rewards` gives each thing that can be taken a known reward, a list of equally likely ones, or
-    `{reward: prior weight}`. `cost` multiplies the search's costs, and takes the same forms.
-    `beliefs` names the initial beliefs that the agent might hold: each is weights over the worlds,
-    one world's name, or `Knows()`. By default the agent finds all worlds equally likely.
-    `belief_prior` weighs those names. `beta` is the agent's rationality. `method` and `points` are
-    as in `POMDP.solve`.
+    Parameters
+    ----------
+    search
+        The map and its possible worlds.
+    rewards
+        For each thing that can be taken: a known reward, a list of equally likely ones, or
+        `{reward: prior weight}`.
+    beliefs
+        The initial beliefs that the agent might hold, by name. Each is weights over the worlds, one
+        world's name, or `Knows()`. By default it finds all worlds equally likely.
+    belief_prior
+        Weights for those names.
+    cost
+        Multiplies the search's costs, and takes the same forms as a reward.
+    beta
+        The agent's rationality.
+    method, points
+        As in `POMDP.solve`.
+
+    Example
+    -------
+    >>> from socialtom import beliefs
+    >>> worlds = {"left": {"L": "prize"}, "right": {"R": "prize"}}
+    >>> hall = beliefs.Search(map="......a.. \n L#######R", worlds=worlds)
+    >>> minds = {"knows": Knows(), "unsure": None}
+    >>> Onlooker(hall, rewards={"prize": 30}, beliefs=minds).watch("R R L").minds.idxmax()
+    'unsure'
     """
 
     def __init__(
@@ -129,11 +182,31 @@ class Onlooker:
         return self._policies.plan.exact
 
     def watch(self, walk: Steps, world: Belief = None, *, beta: float | None = None) -> Reading:
-        """The posterior after `walk`: moves, as in "up left stay take", or the cells visited.
+        r"""The posterior after a walk.
 
-        `world` is the true world's name if the onlooker knows it, or prior weights over the
-        worlds, by default equal. Another `beta` needs no new solving. The onlooker sees cells, not
-        attempts: a pause may be a stay, a bump into a wall, or a grab at nothing.
+        The onlooker sees cells, not attempts: a pause may be a stay, a bump into a wall, or a grab
+        at nothing.
+
+        Parameters
+        ----------
+        walk
+            Moves, as in "up left stay take", or the cells visited.
+        world
+            The true world's name if the onlooker knows it, or prior weights over the worlds.
+        beta
+            Another rationality, which needs no new solving.
+
+        Returns
+        -------
+        Reading
+
+        Example
+        -------
+        >>> from socialtom import beliefs
+        >>> worlds = {"left": {"L": "prize"}, "right": {"R": "prize"}}
+        >>> hall = beliefs.Search(map="......a.. \n L#######R", worlds=worlds)
+        >>> Onlooker(hall, rewards={"prize": 30}).watch("R R L").worlds.idxmax()
+        'left'
         """
         beta = self.beta if beta is None else check_rationality(beta)
         if beta != self._policies.beta:

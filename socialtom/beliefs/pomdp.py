@@ -64,10 +64,34 @@ def _table(given: ArrayLike, place: str, *shapes: tuple[int, ...]) -> Floats:
 class POMDP:
     """A partially observable decision problem, given as tables.
 
-    `transitions[s, a, t]` is the chance that action `a` leads from `s` to `t`. What a row lacks of
-    1 is the chance that the episode ends. `observations[a, t, o]` is the chance of percept `o` on
-    reaching `t` by `a`; give `observations[s, a, t, o]` if it depends on `s` too. `rewards[s, a]`
-    is what the action pays, less its cost.
+    Parameters
+    ----------
+    states, actions, percepts
+        Their names.
+    transitions
+        `[s, a, t]` is the chance that action `a` leads from `s` to `t`. What a row lacks of 1 is
+        the chance that the episode ends.
+    observations
+        `[a, t, o]` is the chance of percept `o` on reaching `t` by `a`. Give `[s, a, t, o]` if it
+        depends on `s` too.
+    rewards
+        `[s, a]` is what the action pays, less its cost.
+    discount
+        Per step, from 0 to 1.
+
+    Example
+    -------
+    >>> cups = POMDP(
+    ...     states=["left", "right"],
+    ...     actions=["lift left", "lift right"],
+    ...     percepts=["nothing"],
+    ...     transitions=np.zeros((2, 2, 2)),
+    ...     observations=np.ones((2, 2, 1)),
+    ...     rewards=np.eye(2),
+    ...     discount=0.9,
+    ... )
+    >>> cups.solve({"left": 3, "right": 1}).value
+    0.75
     """
 
     def __init__(
@@ -127,11 +151,29 @@ class POMDP:
     ) -> "Policy":
         """The best way to act from `belief`, which is uniform by default.
 
-        "exact" solves over every reachable belief. "points" backs up at most `points` of them,
-        and its values are lower bounds. "auto" is exact where the beliefs close.
+        Parameters
+        ----------
+        belief
+            Weights over the states, by name or in order, or one state's name.
+        method
+            "exact" solves over every reachable belief. "points" backs up some of them, and its
+            values are lower bounds. "auto" is exact where the beliefs close.
+        points
+            How many. By default, they are doubled while the bounds prove loose.
+
+        Returns
+        -------
+        Policy
+            With `value`, `q_values(belief)` and `run(state)`.
+
+        Example
+        -------
+        >>> from socialtom import beliefs
+        >>> beliefs.blindfolded("G . .").solve("0,2").q_values().idxmax()
+        'left'
         """
         plan = BeliefPlan(self._hidden, self._row(belief), np.ones((1, 1)), method, points)
-        return Policy(self, plan)
+        return Policy(self, plan, points)
 
     def _row(self, belief: Belief) -> sparse.csr_array:
         return sparse.csr_array(distribution(belief, self.states, "belief")[None])
@@ -143,6 +185,7 @@ class Policy:
 
     problem: POMDP
     _plan: BeliefPlan
+    _points: int | None  # as the user gave them
 
     @property
     def exact(self) -> bool:
@@ -167,7 +210,7 @@ class Policy:
         nodes = plan.starts if belief is None else plan.graph.find(self.problem._row(belief))
         if nodes[0] < 0:
             method: Method = "auto" if plan.exact else "points"
-            return self.problem.solve(belief, method=method, points=plan.points).q_values()
+            return self.problem.solve(belief, method=method, points=self._points).q_values()
         return pd.Series(plan.q_values(nodes)[0, :, 0], self.problem.actions, name="q_value")
 
     def run(

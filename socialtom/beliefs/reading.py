@@ -14,7 +14,24 @@ from socialtom.theory.posterior import Posterior
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """What an onlooker concludes from a walk."""
+    r"""What an onlooker concludes from a walk.
+
+    Attributes
+    ----------
+    log_prob
+        `(n_minds, n_worlds, n_desires)`: the joint posterior.
+    log_evidence
+        The log probability of the walk.
+
+    Example
+    -------
+    >>> from socialtom import beliefs
+    >>> worlds = {"left": {"L": "prize"}, "right": {"R": "prize"}}
+    >>> hall = beliefs.Search(map="......a.. \n L#######R", worlds=worlds)
+    >>> reading = beliefs.Onlooker(hall, rewards={"prize": [0, 30]}).watch("R R L L L")
+    >>> reading.worlds.idxmax(), list(reading.posterior.mean.index)
+    ('left', ['reward(prize)', 'cost'])
+    """
 
     log_prob: Floats  # (n_minds, n_worlds, n_desires) the joint posterior
     log_evidence: float  # of the walk, under the prior

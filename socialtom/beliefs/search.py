@@ -24,14 +24,31 @@ Steps = str | Sequence[str | Sequence[int]]
 class Search(TextMap):
     """A map, the ways in which things may lie on it, and what can be seen from where.
 
-    In `map`, `.` is floor, `#` a wall, `a` where the agent may start, and a capital letter a spot.
-    `worlds` names each possibility, as `{spot: thing}`; a spot that it leaves out is empty. Taking
-    a thing ends the search. Things listed as `closed` can be seen but not taken.
+    The agent looks at the start and after every step. Taking a thing ends the search.
 
-    The agent looks at the start and after every step. It sees a spot along any clear line, unless
-    `seen_from` lists the cells that show that spot, as `(row, column)` or `(row, column, chance)`.
-    Each look at a spot fails with the chance `miss`. One that does not fail shows, with the chance
-    `mistake`, one of the other things that the spot might hold.
+    Parameters
+    ----------
+    map
+        `.` is floor, `#` a wall, `a` where the agent may start, and a capital letter a spot.
+    worlds
+        Each possibility by name, as `{spot: thing}`. A spot that it leaves out is empty.
+    closed
+        Things that can be seen but not taken.
+    seen_from
+        The cells that show a spot, as `(row, column)` or `(row, column, chance)`. By default, any
+        with a clear line to it.
+    miss
+        The chance that a look at a spot fails.
+    mistake
+        The chance that one that does not fail shows another thing that the spot might hold.
+    move_cost, stay_cost, discount
+        Per step.
+
+    Example
+    -------
+    >>> search = Search(map="A . a . B", worlds={"here": {"A": "key"}, "there": {"B": "key"}})
+    >>> search.things, search.spots
+    (('key',), {'A': (0, 0), 'B': (0, 4)})
     """
 
     worlds: dict[str, dict[str, str]] = Field(min_length=1, max_length=MAX_WORLDS)

@@ -23,6 +23,35 @@ class Game(Protocol):
 
     A state is a tuple of whole numbers, always of one length. Both agents choose at once; for
     turns, keep the turn in the state and let `offered` leave the other agent one action.
+
+    Attributes
+    ----------
+    actor_actions, partner_actions
+        Names. The first of each is to do nothing.
+    goals
+        Names of what the partner might want.
+    discount, partner_beta, partner_plans, minds
+        As for a scene.
+
+    Example
+    -------
+    >>> from socialtom import scenes
+    >>> class Door(scenes.Game):
+    ...     actor_actions, partner_actions = ("wait", "open"), ("wait",)
+    ...
+    ...     def starts(self):
+    ...         return [(0,)]
+    ...
+    ...     def step(self, state, actor, partner):
+    ...         return {(int(actor == "open"),): 1.0}
+    ...
+    ...     def rewards(self, state, actor, partner, after, goal):
+    ...         return -1.0 * after[0], 10.0 * after[0]
+    ...
+    ...     def has_arrived(self, state, goal):
+    ...         return state == (1,)
+    >>> scenes.infer_goal(scenes.Trajectory(Door(), [(0,), (1,)])).goal.iloc[-1].idxmax()
+    'help'
     """
 
     actor_actions: Sequence[str]  # the first of each is to do nothing

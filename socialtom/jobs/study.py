@@ -39,10 +39,30 @@ def study(
     ratings: Source | None = None,
     overwrite: bool = False,
 ) -> StudyResult:
-    """Run the study that a TOML file describes, or a dict of the same shape.
+    """Compare inverse planning and cue baselines with people, on scenarios of your own.
 
-    `ratings`, a file or a DataFrame, takes the place of the file that the study names. With `out`,
-    the tables and pictures are written to that folder.
+    Parameters
+    ----------
+    path
+        A study's TOML file, or a dict of the same shape.
+    out
+        A folder for the tables and pictures. Without it, nothing is written.
+    ratings
+        A file or a DataFrame, in place of the file that the study names.
+    overwrite
+        Whether to replace earlier results in `out`.
+
+    Returns
+    -------
+    StudyResult
+        A `Comparison`, with each scenario's `courses` and `trajectories`.
+
+    Example
+    -------
+    >>> push = {"name": "push", "map": "a p . . S", "actor": "R R", "partner": "R+R R"}
+    >>> result = study({"scenarios": [push], "scoring": {"simulations": 0}})
+    >>> result.predictions.set_index("measure").prediction[["help", "hinder"]].idxmax()
+    'help'
     """
     design = read_design(path)
     if ratings is None and design.file.ratings.file is not None:

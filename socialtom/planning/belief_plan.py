@@ -10,12 +10,14 @@ from socialtom.arrays import Floats, Ints
 from socialtom.errors import InferenceWarning, InputError, did_you_mean
 from socialtom.planning.belief_graph import MAX_BELIEFS, BeliefGraph, TooManyBeliefs, update
 from socialtom.planning.hidden import HiddenProcess
-from socialtom.planning.point_based import solve_at_points, spread_points
+from socialtom.planning.point_based import MAX_TABLE, solve_at_points, spread_points
 from socialtom.planning.solver import solve
 
 Method = Literal["auto", "exact", "points"]
 MAX_VALUES = 50_000_000  # beliefs times hypotheses
-LOOSE = 0.01  # a bound that one backup raises by this share of the largest reward earns a warning
+LOOSE = 0.01  # a bound that one backup raises by this share of the largest reward is loose
+MAX_DOUBLINGS = 3
+FEWEST_POINTS, MOST_POINTS, POINTS_PER_STATE = 500, 2000, 6  # to start with
 
 
 class BeliefPlan:
@@ -23,8 +25,8 @@ class BeliefPlan:
 
     `weights` is `(n_hypotheses, n_features)`. The method "exact" solves the process of reachable
     beliefs, for all hypotheses at once. "points" bounds the values from below, one hypothesis at
-    a time. "auto" tries the first, and warns if it has to take the second. `points` is by default
-    six for each state, from 500 to 2,000.
+    a time. "auto" tries the first, and warns if it has to take the second. `points` by default
+    starts at six for each state, from 500 to 2,000, and doubles while the bounds prove loose.
     """
 
     def __init__(
@@ -38,8 +40,11 @@ class BeliefPlan:
         if method not in get_args(Method):
             hint = did_you_mean(str(method), get_args(Method))
             raise InputError(f'method: there is no "{method}".{hint}')
+        self._doublings = MAX_DOUBLINGS if points is None else 0
         if points is None:
-            points = min(max(500, 6 * hidden.process.n_states), 2000)
+            points = min(
+                max(FEWEST_POINTS, POINTS_PER_STATE * hidden.process.n_states), MOST_POINTS
+            )
         if not isinstance(points, int | np.integer) or points < 1:
             raise InputError(f"points: must be a whole number, at least 1; got {points!r}.")
         self.weights, self.points = weights, points
@@ -58,14 +63,31 @@ class BeliefPlan:
         if not self.exact:
             self.graph = BeliefGraph(hidden)
             self.starts = self.graph.add(starts)
-            chosen = spread_points(hidden, self.graph.beliefs, points)
-            if not np.isin(update(hidden, chosen).beliefs.indices, chosen.indices).all():
-                message = f"{points:,} points leave some reachable states out: raise `points`."
-                warnings.warn(message, InferenceWarning, stacklevel=3)
-            self._bounds = [solve_at_points(hidden, row, chosen) for row in weights]
-            if not self.converged:
-                message = "Point-based values were still rising at the end: lower the discount."
-                warnings.warn(message, InferenceWarning, stacklevel=3)
+            self._first_beliefs = self.graph.beliefs
+            self._solve_at_points()
+
+    def _solve_at_points(self) -> None:
+        hidden = self.graph.hidden
+        while True:
+            chosen = spread_points(hidden, self._first_beliefs, self.points)
+            covered = np.isin(update(hidden, chosen).beliefs.indices, chosen.indices).all()
+            if covered or not self._double_points():
+                break
+        if not covered:
+            message = f"{self.points:,} points leave some reachable states out: raise `points`."
+            warnings.warn(message, InferenceWarning, stacklevel=4)
+        self._bounds = [solve_at_points(hidden, row, chosen) for row in self.weights]
+        if not self.converged:
+            message = "Point-based values were still rising at the end: lower the discount."
+            warnings.warn(message, InferenceWarning, stacklevel=4)
+
+    def _double_points(self) -> bool:
+        """Take twice the points, unless the user gave their number or a limit is reached."""
+        n_starts, n_states = self._first_beliefs.shape
+        if not self._doublings or (2 * self.points + n_starts) * n_states > MAX_TABLE:
+            return False
+        self.points, self._doublings = 2 * self.points, self._doublings - 1
+        return True
 
     @property
     def converged(self) -> bool:
@@ -86,6 +108,9 @@ class BeliefPlan:
             (q.max(axis=1) - bound.best(beliefs)[0]).max() > LOOSE * abs(bound.rewards).max()
             for q, bound in zip(tables, self._bounds, strict=True)
         ):
+            if self._double_points():
+                self._solve_at_points()
+                return self.q_values(nodes)
             message = f"{self.points:,} points give loose values at some beliefs: raise `points`."
             warnings.warn(message, InferenceWarning, stacklevel=2)
         return np.stack(tables, axis=-1)

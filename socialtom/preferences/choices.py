@@ -55,8 +55,20 @@ def _amounts(bundle: Any, place: str) -> dict[str, float]:
 class Option:
     """An action that yields `items` with probability `success`, and else yields `otherwise`.
 
-    `cost` is paid either way. It is a known number, or names the costs that are to be inferred.
-    A lottery with more outcomes is a dict of items and their probabilities.
+    Parameters
+    ----------
+    items, otherwise
+        A name, a list of names, or names with their amounts. A lottery with more outcomes is a dict
+        of items and their probabilities.
+    cost
+        Paid either way: a known number, or the names of costs that are to be inferred.
+    success
+        From 0 to 1.
+
+    Example
+    -------
+    >>> Option("cake", cost=0.25, success=0.6, otherwise="biscuit").success
+    0.6
     """
 
     items: Bundle
@@ -84,9 +96,19 @@ class Option:
 
 @dataclass(frozen=True)
 class Choice:
-    """One choice that was seen. `chosen` is one of `options`, or its index from 0.
+    """One choice that was seen.
 
-    An option is an item's name, a bundle of names, or an `Option`.
+    Parameters
+    ----------
+    options
+        Each is an item's name, a bundle of names, or an `Option`.
+    chosen
+        One of them, or its index from 0.
+
+    Example
+    -------
+    >>> Choice(["cake", ["tea", "biscuit"]], chosen="cake").chosen
+    'cake'
     """
 
     options: Sequence[Option | Bundle]
@@ -164,13 +186,37 @@ def infer_rewards(
     costs: Priors | None = None,
     beta: Prior = 1.0,
     method: Method = "auto",
-    samples: int = 65_536,
+    samples: int | None = None,
     seed: int = 0,
 ) -> Posterior:
     """The posterior over "reward(ITEM)", and over "cost(NAME)" and "beta" if unknown.
 
     `p(R, C | a) ~ p(R) p(C) softmax_a(beta * (E[R | a] - C(a)))`, for independent choices
     (14.7, 14.11). `beta=math.inf` is the maximiser of 14.3.
+
+    Parameters
+    ----------
+    choices
+        One `Choice`, or several by the same agent.
+    rewards, costs
+        One prior for all, or one for each name. A prior is a number, a list of values, a dict of
+        values and their weights, a frozen SciPy distribution, or a `Parameter`.
+    beta
+        The prior of the agent's rationality. `math.inf` is a maximiser.
+    method
+        "grid", "sampling", or "auto": a grid where that is small and fine enough.
+    samples, seed
+        Of the importance sampler. By default it takes more while few samples carry the weight.
+
+    Returns
+    -------
+    Posterior
+
+    Example
+    -------
+    >>> posterior = infer_rewards(Choice(["cake", "tea"], "tea"), rewards=[0, 1], beta=math.inf)
+    >>> posterior.mean.round(2).to_dict()
+    {'reward(cake)': 0.25, 'reward(tea)': 0.75}
     """
     seen = _ObservedChoices(choices)
     unknowns = {
@@ -183,7 +229,7 @@ def infer_rewards(
         policy = lru_cache(maxsize=8)(lambda menu: menu.log_policy(values))
         return ((place, policy(menu)[chosen]) for place, menu, chosen in seen.choices)
 
-    return weigh(unknowns, evidence, method=method, samples=samples, seed=seed)
+    return weigh(unknowns, evidence, method=method, samples=samples, start=65_536, seed=seed)
 
 
 def infer_reward_beliefs(
@@ -194,7 +240,7 @@ def infer_reward_beliefs(
     costs: Priors | None = None,
     beta: Prior = 1.0,
     method: Method = "auto",
-    samples: int = 2048,
+    samples: int | None = None,
     seed: int = 0,
 ) -> Posterior:
     """What an agent believes of its own rewards (14.8-14.10).
@@ -203,6 +249,29 @@ def infer_reward_beliefs(
     averaged over those beliefs, which do not change between choices. The posterior is over
     "shape_a(ITEM)" and "shape_b(ITEM)", and over each belief's mean, "expected(ITEM)", and
     standard deviation, "uncertainty(ITEM)".
+
+    Parameters
+    ----------
+    choices
+        One `Choice`, or several by the same agent.
+    shape_a, shape_b, costs
+        Priors, as in `infer_rewards`.
+    beta
+        The prior of the agent's rationality. `math.inf` is a maximiser.
+    method
+        "grid", "sampling", or "auto": a grid where that is small and fine enough.
+    samples, seed
+        Of the importance sampler. By default it takes more while few samples carry the weight.
+
+    Returns
+    -------
+    Posterior
+
+    Example
+    -------
+    >>> posterior = infer_reward_beliefs(Choice(["cake", "tea"], "tea"), [1, 5], [1, 5], beta=10)
+    >>> bool(posterior.mean["expected(tea)"] > posterior.mean["expected(cake)"])
+    True
     """
     seen = _ObservedChoices(choices)
     items = list(seen.names["reward"])
@@ -228,7 +297,9 @@ def infer_reward_beliefs(
         policy = lru_cache(maxsize=64)(lambda menu: _average_policy(menu, beliefs, values))
         return ((place, policy(menu)[chosen]) for place, menu, chosen in seen.choices)
 
-    return weigh(unknowns, evidence, method=method, samples=samples, seed=seed, derived=derived)
+    return weigh(
+        unknowns, evidence, method=method, samples=samples, start=2048, seed=seed, derived=derived
+    )
 
 
 def _quantiles(shape_a: Floats, shape_b: Floats) -> Floats:

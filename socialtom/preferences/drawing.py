@@ -19,7 +19,26 @@ MAX_LINES = 12
 
 
 def plot_history(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """A line for each column of a posterior's `history` or `goals`; of many, the highest twelve."""
+    """A line for each column of a posterior's `history` or `goals`; of many, the highest twelve.
+
+    Parameters
+    ----------
+    table
+        A posterior's `history` or `goals`.
+    ax
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Example
+    -------
+    >>> from socialtom import preferences as pf
+    >>> park = pf.Terrain(map="K . a . . D", objects={"K": "key", "D": "door"})
+    >>> len(plot_history(pf.track_goal(pf.Walk(park, "R R")).goals).lines)
+    2
+    """
     from matplotlib.ticker import MaxNLocator
 
     if not isinstance(table, pd.DataFrame) or table.empty:
@@ -44,7 +63,25 @@ def plot_history(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def plot_walk(walk: Walk, ax: Axes | None = None) -> Axes:
-    """The map with its grounds and objects, and the walk across it. A ring marks a taking."""
+    """The map with its grounds and objects, and the walk across it. A ring marks a taking.
+
+    Parameters
+    ----------
+    walk
+        What was seen.
+    ax
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Example
+    -------
+    >>> from socialtom import preferences as pf
+    >>> park = pf.Terrain(map="K . a . . D", objects={"K": "key", "D": "door"})
+    >>> figure = plot_walk(pf.Walk(park, "L2 take")).figure
+    """
     from matplotlib.colors import to_rgb
     from matplotlib.patches import Patch
 

@@ -29,10 +29,23 @@ from socialtom.theory.weighing import Method, numbered, weigh
 
 @dataclass(frozen=True)
 class Attempt:
-    """One go at a task: the effort that was seen on each try, or None where it could not be seen.
+    """One go at a task.
 
-    Every try but the last failed, and `succeeded` is how the last turned out, or None if that is
-    not known. An agent who failed with tries to spare gave up. With no efforts, it never tried.
+    Parameters
+    ----------
+    task
+        What was tried.
+    efforts
+        From 0 to 1 for each try, or None where it could not be seen. Every try but the last failed.
+        With an empty list, the agent never tried.
+    succeeded
+        How the last try turned out, or None if that is not known. An agent who failed with tries to
+        spare gave up.
+
+    Example
+    -------
+    >>> Attempt(Task(tries=2), [0.3, None], succeeded=True).efforts
+    [0.3, None]
     """
 
     task: Task
@@ -81,13 +94,38 @@ def infer_motivation(
     beta: Prior = 2.0,
     noise: float = 0.1,
     method: Method = "auto",
-    samples: int = 4096,
+    samples: int | None = None,
     seed: int = 0,
 ) -> EffortPosterior:
     """The posterior over "rho", the agent's own "reward" for success, costs and each try's effort.
 
-    The agent picks an effort, or gives up, by a softmax over their Q-values. An effort is seen
-    with normal error of standard deviation `noise`, cut off at 0 and 1.
+    The agent picks an effort, or gives up, by a softmax over their Q-values.
+
+    Parameters
+    ----------
+    attempts
+        One `Attempt`, or several by the same agent.
+    rho, reward, costs
+        Priors, as in `infer_rewards`.
+    beta
+        The prior of the agent's rationality. `math.inf` is a maximiser.
+    noise
+        An effort is seen with normal error of this standard deviation, cut off at 0 and 1.
+    method
+        "grid", "sampling", or "auto": a grid where that is small and fine enough.
+    samples, seed
+        Of the importance sampler. By default it takes more while few samples carry the weight.
+
+    Returns
+    -------
+    EffortPosterior
+        A `Posterior` with `efforts` and `mean_effort`.
+
+    Example
+    -------
+    >>> push = Task(cost=6, success=(0.2, 0.9), partner_reward=12)
+    >>> bool(infer_motivation(Attempt(push, 0.9, succeeded=False)).mean["rho"] > 0.5)
+    True
     """
     seen = numbered("attempt", attempts, Attempt)
     noise = read_number("noise", noise, least=EFFORTS[1] / 2)
@@ -104,7 +142,7 @@ def infer_motivation(
             decisions = _decisions(attempt, values, noise)
             yield place, np.sum([log_total(joint)[:, 0] for joint in decisions], axis=0)
 
-    posterior = weigh(unknowns, evidence, method=method, samples=samples, seed=seed)
+    posterior = weigh(unknowns, evidence, method=method, samples=samples, start=4096, seed=seed)
     weights, rows = np.exp(posterior.log_prob), {}
     for number, (_, attempt) in enumerate(seen, 1):
         tries = range(1, len(attempt._tries()) + 1)

@@ -134,8 +134,25 @@ def read_goal(text: str, objects: Collection[str]) -> Goal:
 def compose_goals(objects: Iterable[str], most: int = 2, split: float = 0.4) -> dict[str, float]:
     """Every goal that names up to `most` different objects, with its prior under a grammar.
 
-    With probability `split` a goal is two goals joined by one of the three operators, and
-    otherwise it is one of the objects. Derivations of the same goal are summed.
+    Parameters
+    ----------
+    objects
+        Their names.
+    most
+        From 1 to 4.
+    split
+        The chance that a goal is two goals joined by one of the three operators, and not one of the
+        objects. Derivations of the same goal are summed.
+
+    Returns
+    -------
+    dict
+        For the `goals` of `track_goal`.
+
+    Example
+    -------
+    >>> sorted(compose_goals(["a", "b"]))
+    ['a', 'a and b', 'a or b', 'a then b', 'b', 'b then a']
     """
     names = tuple(dict.fromkeys(objects))
     if isinstance(objects, str) or not (

@@ -24,14 +24,28 @@ from socialtom.theory.weighing import Method, numbered, weigh
 from socialtom.theory.witnesses import Witnesses
 
 _SPEAKER, _LISTENER = 0, 1
+THETA_GRID = tuple(range(9))
 
 
 @dataclass(frozen=True)
 class Utterance:
-    """The place that was `said`, or None for silence, and the `truth` if it has come out.
+    """One thing that a speaker said.
 
-    The speaker expects `witnesses` to learn the truth. They have learned it if it is given here.
-    The listener is a witness only if named.
+    Parameters
+    ----------
+    said
+        A place, or None for silence.
+    truth
+        Where the reward was, if that has come out.
+    witnesses
+        Who the speaker expects to learn the truth. They have learned it if it is given here. The
+        listener is a witness only if named.
+
+    Example
+    -------
+    >>> lie = Utterance("attic", truth="cellar", witnesses=["cy"])
+    >>> lie.said == lie.truth
+    False
     """
 
     said: str | None
@@ -76,6 +90,7 @@ class _Speaker:
         self.beta = read_number("beta", beta, least=0)
         self.states = [(place,) for place in range(len(speech.places))]
         heard = numbered("utterance", history, Utterance)
+        self.was_watched = any(utterance.witnesses for _, utterance in heard)
         self._numbers: dict[str, int] = {}
         # Every belief is about one pair, so witnesses can be numbered as they appear.
         self._witnesses = Witnesses(2, RHO_GRID, Reputation(lookahead=1))
@@ -134,9 +149,30 @@ def predict_speech(
     history: Iterable[Utterance] = (),
     beta: float = 2.0,
 ) -> pd.DataFrame:
-    """What a speaker says: a row for each true place, and a column for each option.
+    """The chance of each thing that a speaker may say.
 
-    `history` is what it has said before, which shapes what `witnesses` already think of it.
+    Parameters
+    ----------
+    speech
+        The places and the payoffs.
+    rho, theta
+        Its regard for the listener, and its concern for what witnesses think.
+    witnesses
+        Who will learn the truth.
+    history
+        What it has said before, which shapes what they already think of it.
+    beta
+        Its rationality.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each true place, and a column for each option.
+
+    Example
+    -------
+    >>> predict_speech(Speech(), rho=-1).loc["left"].idxmax()
+    'say right'
     """
     speaker = _Speaker(speech, beta, history)
     gains = speaker.gains(Utterance(None, witnesses=witnesses).witnesses)
@@ -151,25 +187,53 @@ def infer_speaker(
     utterances: Utterance | Iterable[Utterance],
     *,
     rho: Prior = RHO_GRID,
-    theta: Prior = 0.0,
+    theta: Prior | None = None,
     beta: float = 2.0,
     method: Method = "auto",
-    samples: int = 16_384,
+    samples: int | None = None,
     seed: int = 0,
 ) -> SpeakerPosterior:
     """The joint posterior over the speaker's "rho" and "theta", and over where the rewards are.
 
-    With `theta=0` the listener is a naive observer. Give `theta` a prior for one who allows that
-    the speaker plays to its witnesses.
+    Parameters
+    ----------
+    speech
+        The places and the payoffs.
+    utterances
+        One `Utterance` or several, in order.
+    rho
+        A prior, as in `infer_rewards`.
+    theta
+        The prior of its concern for witnesses: by default 0 to 8 if there were any. With `theta=0`
+        the listener is naive, and takes honesty in public at face value.
+    beta
+        The speaker's rationality.
+    method
+        "grid", "sampling", or "auto": a grid where that is small and fine enough.
+    samples, seed
+        Of the importance sampler. By default it takes more while few samples carry the weight.
+
+    Returns
+    -------
+    SpeakerPosterior
+        A `Posterior` whose `places` has a row for each utterance.
+
+    Example
+    -------
+    >>> heard = [Utterance("left", truth="right"), Utterance("left")]
+    >>> infer_speaker(Speech(), heard).places.loc[2].idxmax()
+    'right'
     """
     speaker = _Speaker(speech, beta, utterances)
+    if theta is None:
+        theta = THETA_GRID if speaker.was_watched else 0.0
     unknowns = {"rho": read_prior("rho", rho), "theta": read_prior("theta", theta, least=0)}
 
     def evidence(values: Quantities) -> Iterator[tuple[str, Floats]]:
         for occasion in speaker.occasions:
             yield occasion.place, log_total(speaker.log_joint(occasion, values), axis=0)[0]
 
-    posterior = weigh(unknowns, evidence, method=method, samples=samples, seed=seed)
+    posterior = weigh(unknowns, evidence, method=method, samples=samples, start=16_384, seed=seed)
     rows = [
         np.exp(
             normalise(speaker.log_joint(occasion, posterior.values), 0) + posterior.log_prob

@@ -14,7 +14,26 @@ MAX_PLACES = 32
 
 
 class Speech(Settings):
-    """The speaker names one of `places`, truly or falsely, or stays silent."""
+    """The speaker names one of `places`, truly or falsely, or stays silent.
+
+    Parameters
+    ----------
+    places, odds
+        Their names, and how often the reward is in each.
+    reward
+        To the listener, for finding it.
+    trust, listener_beta
+        The imagined listener's chance that a claim is not noise, and its rationality.
+    speaking_cost, lying_cost
+        A lie pays both.
+    wish, wished
+        The speaker's reward per unit of the listener's belief in a place: by default the true one.
+
+    Example
+    -------
+    >>> Speech(places=["attic", "cellar"], odds=[3, 1]).prior.tolist()
+    [0.75, 0.25]
+    """
 
     places: tuple[Annotated[str, Field(min_length=1)], ...] = Field(
         default=("left", "right"), min_length=2, max_length=MAX_PLACES

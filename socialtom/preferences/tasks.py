@@ -25,7 +25,26 @@ _LOG_MEASURE = np.log(np.r_[0.5, np.ones(GIVE_UP - 2), 0.5, GIVE_UP - 1] / (GIVE
 
 
 class Task(Settings):
-    """Something to try for. Success is worth the agent's own reward plus `rho * partner_reward`."""
+    """Something to try for. Success is worth the agent's own reward plus `rho * partner_reward`.
+
+    Parameters
+    ----------
+    cost, offset
+        A try with effort e costs `cost ** (offset + e)`. A name in place of the cost infers it.
+    success
+        The chance of success at evenly spaced efforts, joined by straight lines.
+    partner_reward
+        What success gives the partner.
+    setback
+        What each failure costs the agent.
+    tries
+        How many it may have.
+
+    Example
+    -------
+    >>> Task(cost=6, success=(0.2, 0.9)).chances[[0, 20, 40]].round(2).tolist()
+    [0.2, 0.55, 0.9]
+    """
 
     cost: float | str = 2.0  # C, or the name of a cost that is to be inferred
     offset: float = Field(default=0.0, ge=0, le=10)

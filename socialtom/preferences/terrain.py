@@ -18,9 +18,23 @@ TAKE = 0
 
 
 class Terrain(ObjectMap):
-    """A map with `.` for floor, `#` for a wall, `a` for the start and capitals for objects.
+    """A map for one walker, with objects and kinds of ground.
 
-    Other symbols are kinds of ground. An action costs what the ground on which it ends costs.
+    Parameters
+    ----------
+    map
+        `.` is floor, `#` a wall, `a` the start and a capital an object. Other symbols are ground.
+    objects
+        Names for the capitals.
+    ground
+        Names for the other symbols. An action costs what the ground on which it ends costs.
+    under
+        The ground's symbol under `a` or a capital. By default it is floor.
+
+    Example
+    -------
+    >>> Terrain(map="a ~ C", objects={"C": "cake"}, ground={"~": "mud"}).ground_at((0, 1))
+    'mud'
     """
 
     ground: dict[str, str] = Field(default_factory=dict)  # names for symbols; "." is "floor"
@@ -83,10 +97,22 @@ class Layout:
 
 @dataclass(frozen=True, eq=False)
 class Walk:
-    """What an agent was seen to do from the start: `U`, `D`, `L`, `R` and `take`.
+    """What an agent was seen to do from the start.
 
-    A number repeats a step, as in `R3`. The walk may be the beginning of a longer one, unless it
-    is `finished`, which says that the agent had then done all that it set out to do.
+    Parameters
+    ----------
+    terrain
+        Where.
+    moves
+        `U`, `D`, `L`, `R` and `take`. A number repeats a step, as in `R3`.
+    finished
+        Whether it had then done all that it set out to do. If not, the walk may be the beginning of
+        a longer one.
+
+    Example
+    -------
+    >>> Walk(Terrain(map="a . C"), "R2 take").cells
+    ((0, 0), (0, 1), (0, 2), (0, 2))
     """
 
     terrain: Terrain

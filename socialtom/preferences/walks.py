@@ -29,7 +29,7 @@ from socialtom.theory.priors import (
     read_number,
     read_priors,
 )
-from socialtom.theory.weighing import MAX_CELLS, Method, numbered, weigh
+from socialtom.theory.weighing import MAX_CELLS, Method, TooManyHypotheses, numbered, weigh
 
 #: Goals as text, or with their weights in the prior.
 Goals: TypeAlias = Sequence[str] | Mapping[str, float]
@@ -58,16 +58,45 @@ def track_goal(
     beta: Prior = 2.0,
     discount: float = 1.0,
     method: Method = "auto",
-    samples: int = 1024,
+    samples: int | None = None,
     seed: int = 0,
 ) -> WalkPosterior:
-    """The probability of each of `goals` after each step. By default, each object is a goal.
+    """The probability of each goal after each step of a walk.
 
-    `switch` is the chance that the agent draws its goal afresh from the prior before a step, so
-    that the observer can follow a change of mind (Baker, Saxe & Tenenbaum, 2009).
+    Parameters
+    ----------
+    walk
+        What was seen.
+    goals
+        Such as "key then door": a list, or a dict with prior weights. By default, each object.
+    switch
+        The chance that the agent draws its goal afresh from the prior before a step, so that the
+        observer can follow a change of mind (Baker, Saxe & Tenenbaum, 2009).
+    rewards, costs
+        Priors for the objects and the kinds of ground, as in `infer_rewards`.
+    beta
+        The prior of the agent's rationality. `math.inf` is a maximiser.
+    discount
+        Per step.
+    method
+        "grid", "sampling", or "auto": a grid where that is small and fine enough.
+    samples, seed
+        Of the importance sampler. By default it takes more while few samples carry the weight.
+
+    Returns
+    -------
+    WalkPosterior
+        A `Posterior` whose `goals` has a row for each step.
+
+    Example
+    -------
+    >>> from socialtom import preferences as pf
+    >>> park = pf.Terrain(map="K . a . . D", objects={"K": "key", "D": "door"})
+    >>> track_goal(pf.Walk(park, "R")).goals.iloc[-1].idxmax()
+    'door'
     """
     observer = _WalkObserver(walk, goals, discount, switch=switch)
-    return observer.infer(rewards, costs, beta, {}, method, samples, seed)
+    return observer.infer(rewards, costs, beta, {}, method, samples, 1024, seed)
 
 
 def infer_costs_and_rewards(
@@ -80,7 +109,7 @@ def infer_costs_and_rewards(
     goals: Sequence[str] | None = None,
     discount: float = 1.0,
     method: Method = "auto",
-    samples: int = 4096,
+    samples: int | None = None,
     seed: int = 0,
 ) -> WalkPosterior:
     """The posterior over "reward(OBJECT)" and "cost(GROUND)" after each step of one agent's walks.
@@ -88,6 +117,36 @@ def infer_costs_and_rewards(
     By default the agent plans in one piece, to take one object (14.12-14.15). Given a
     `goal_beta`, it first chooses among `goals` by their expected utilities, and then walks
     with `beta` (14.16-14.21). A goal is on offer on the maps that hold all of its objects.
+
+    Parameters
+    ----------
+    walks
+        One `Walk` or several, on any maps.
+    rewards, costs
+        Priors for the objects and the kinds of ground, as in `infer_rewards`.
+    beta
+        The prior of the agent's rationality. `math.inf` is a maximiser.
+    goal_beta, goals
+        The prior of its rationality in choosing a goal, and the goals. By default, each object.
+    discount
+        Per step.
+    method
+        "grid", "sampling", or "auto": a grid where that is small and fine enough.
+    samples, seed
+        Of the importance sampler. By default it takes more while few samples carry the weight.
+
+    Returns
+    -------
+    WalkPosterior
+        A `Posterior` whose `goals` has a row for each step.
+
+    Example
+    -------
+    >>> from socialtom import preferences as pf
+    >>> park = pf.Terrain(map="K . a . . D", objects={"K": "key", "D": "door"})
+    >>> posterior = infer_costs_and_rewards(pf.Walk(park, "R3 take"), [0, 5, 10], costs=1)
+    >>> posterior.highest("reward").idxmax()
+    'door'
     """
     if goals is not None and goal_beta is None:
         raise InputError("goals: to choose among them, the agent needs a goal_beta.")
@@ -97,7 +156,7 @@ def infer_costs_and_rewards(
     choosing = {}
     if goal_beta is not None:
         choosing["goal_beta"] = read_beta("goal_beta", goal_beta)
-    return observer.infer(rewards, costs, beta, choosing, method, samples, seed)
+    return observer.infer(rewards, costs, beta, choosing, method, samples, 4096, seed)
 
 
 class _WalkObserver:
@@ -139,7 +198,8 @@ class _WalkObserver:
         beta: Prior,
         choosing: Mapping[str, Unknown],
         method: Method,
-        samples: int,
+        samples: int | None,
+        start: int,
         seed: int,
     ) -> WalkPosterior:
         unknowns = {
@@ -148,7 +208,9 @@ class _WalkObserver:
             "beta": read_beta("beta", beta),
             **choosing,
         }
-        posterior = weigh(unknowns, self._evidence, method=method, samples=samples, seed=seed)
+        posterior = weigh(
+            unknowns, self._evidence, method=method, samples=samples, start=start, seed=seed
+        )
         return WalkPosterior(**vars(posterior), goals=self._goals_over_time(posterior))
 
     def _evidence(self, values: Quantities) -> Iterator[tuple[str, Floats]]:
@@ -199,7 +261,7 @@ class _WalkObserver:
         weights = np.column_stack(rewards + [-values[f"cost({name})"] for name in layout.grounds])
         shape = (len(walk.actions), len(offer), len(weights))
         if np.prod(shape) > MAX_CELLS:
-            raise InputError(
+            raise TooManyHypotheses(
                 f"{place}: {shape[0]:,} steps, {shape[1]:,} goals and {shape[2]:,} hypotheses "
                 f"together pass the limit of {MAX_CELLS:,}. Use fewer goals or fewer `samples`."
             )

@@ -14,7 +14,30 @@ from socialtom.scenes.trajectory import Trajectory, trace
 def partner_beliefs(
     trajectory: Trajectory, *, partner_goal: str | None = None, **minds: Any
 ) -> pd.DataFrame:
-    """By step, a level-2 partner's belief in each of its suspects. Keywords change `minds`."""
+    """By step, a level-2 partner's belief in each of its suspects.
+
+    Parameters
+    ----------
+    trajectory
+        What the partner saw.
+    partner_goal
+        Needed if the partner may have several.
+    **minds
+        Changes to the game's `minds`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A column for each suspect.
+
+    Example
+    -------
+    >>> from socialtom import scenes
+    >>> scene = scenes.Scene(map="a p . . S")
+    >>> seen = scenes.Trajectory.from_moves(scene, actor="R R", partner="R+R R")
+    >>> partner_beliefs(seen).iloc[-1].idxmax()
+    'rho = 1'
+    """
     tables = tabulate(trajectory.game)
     partner = WaryPartnerModel(tables, tables.minds.changed(minds, "partner_beliefs"))
     goal, visited = goal_index(tables.goals, partner_goal), trace(tables, trajectory)[0]
@@ -24,9 +47,26 @@ def partner_beliefs(
 
 
 def actor_beliefs(trajectory: Trajectory, **minds: Any) -> pd.DataFrame:
-    """By step, the belief in each of the partner's goals of an actor who was not told which.
+    r"""By step, the belief in each of the partner's goals of an actor who was not told which.
 
-    Keywords change `minds`.
+    Parameters
+    ----------
+    trajectory
+        What the actor saw.
+    **minds
+        Changes to the game's `minds`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A column for each goal.
+
+    Example
+    -------
+    >>> from socialtom import scenes
+    >>> scene = scenes.Scene(map="A . p . B \n # # a # #")
+    >>> actor_beliefs(scenes.Trajectory.from_moves(scene, partner="R")).iloc[-1].idxmax()
+    'B'
     """
     tables = tabulate(trajectory.game)
     actor = ActorModel(tables, tables.minds.changed(minds | {"knows_goal": False}, "actor_beliefs"))

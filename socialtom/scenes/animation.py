@@ -50,8 +50,32 @@ def animate_scene(
 ) -> Animation:
     """Write a GIF of `trajectory` up to `step`, with `posterior` unfolding beside it if given.
 
-    The start is held for two steps' time and the end for four. Without `loop` it plays once and
-    stops on its last frame, as a probe should. Times are rounded to a GIF's hundredths of a second.
+    Parameters
+    ----------
+    trajectory
+        Of a grid scene.
+    path
+        It must end in .gif.
+    posterior
+        What `infer_goal` returns, or its `goal` table.
+    step
+        Where to stop. By default, at the end.
+    seconds_per_step
+        Rounded to a GIF's hundredths. The start is held for two steps' time and the end for four.
+    loop
+        If false, it plays once and stops on its last frame, as a probe should.
+
+    Returns
+    -------
+    Animation
+        A notebook shows it.
+
+    Example
+    -------
+    >>> from socialtom import scenes
+    >>> scene = scenes.Scene(map="a p . . S")
+    >>> seen = scenes.Trajectory.from_moves(scene, actor="R R", partner="R+R R")
+    >>> _ = animate_scene(seen, "push.gif", step=1, loop=False)
     """
     path = Path(path)
     if path.suffix.lower() != ".gif":

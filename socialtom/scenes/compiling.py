@@ -16,6 +16,20 @@ def tabulate(game: Playable) -> Tables:
 
     They serve wherever the game does. A scene's are cached. A Python game's are built at every
     call, since it may have changed, so pass these in its place when it is used many times.
+
+    Parameters
+    ----------
+    game
+        A `Scene`, or an instance of a subclass of `Game`.
+
+    Returns
+    -------
+    Tables
+
+    Example
+    -------
+    >>> tabulate(Scene(map="a p S")).goals
+    ('S',)
     """
     if isinstance(game, Tables):
         return game

@@ -24,8 +24,26 @@ def counterfactual(
 ) -> float:
     """The chance that the partner would have reached its goal without the actor.
 
-    It sets out from the same start, and has `steps`: by default until the time limit, or as many
-    as `trajectory` has if the game is discounted. If its goal is not given, its moves suggest it.
+    Parameters
+    ----------
+    trajectory
+        The partner sets out from its start, and plans anew.
+    partner_goal
+        If it is not given, the goals are weighed by what the partner's moves suggest.
+    steps
+        How long the partner has: by default until the time limit, or as many steps as `trajectory`
+        has if the game is discounted.
+
+    Returns
+    -------
+    float
+
+    Example
+    -------
+    >>> from socialtom import scenes
+    >>> scene = scenes.Scene(map="p a S", time_limit=2, partner={"fails": 0.5, "beta": 100})
+    >>> round(counterfactual(scenes.Trajectory.from_moves(scene, actor=". .")), 2)
+    0.25
     """
     # A scene is not compiled with its actor in it, unless to say what is wrong with a move.
     game = trajectory.game if isinstance(trajectory.game, Scene) else tabulate(trajectory.game)

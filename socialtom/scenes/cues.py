@@ -25,6 +25,24 @@ def motion_cues(trajectory: Trajectory) -> pd.DataFrame:
     They are how far the actor moved in the last round, its distance to each object and to the
     partner, the change in each of those over a round, and the partner's distance to each object.
     Distances go round walls; where there is no way, they count as the number of cells.
+
+    Parameters
+    ----------
+    trajectory
+        Of a grid scene.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for the start and for each step, and a column for each cue.
+
+    Example
+    -------
+    >>> from socialtom import scenes
+    >>> scene = scenes.Scene(map="a p . . S")
+    >>> seen = scenes.Trajectory.from_moves(scene, actor="R R", partner="R+R R")
+    >>> motion_cues(seen)["actor moved"].tolist()
+    [0.0, 1.0, 1.0]
     """
     scene, frames = trajectory.scene, trajectory.frames
     grid, states = scene.grid, np.array(trajectory.states)
@@ -48,6 +66,24 @@ def route_cue(trajectory: Trajectory) -> pd.DataFrame:
     Each step adds the partner's shortest route, from where it now is, with the boulders and boxes
     as they were, less that with them as they are; and what it gained by being pushed. The cue is
     the sign of the sum. The partner is taken to want the object that it has made most way toward.
+
+    Parameters
+    ----------
+    trajectory
+        Of a grid scene.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for the start and for each step, and a column for each cue.
+
+    Example
+    -------
+    >>> from socialtom import scenes
+    >>> scene = scenes.Scene(map="a p . . S")
+    >>> seen = scenes.Trajectory.from_moves(scene, actor="R R", partner="R+R R")
+    >>> route_cue(seen).route.tolist()
+    [0.0, 1.0, 1.0]
     """
     return np.sign(_routes(trajectory)[["route"]].round(9))
 
@@ -56,6 +92,24 @@ def all_cues(trajectory: Trajectory) -> pd.DataFrame:
     """A stronger baseline: the motion cues, their means so far, and three cues about the route.
 
     Those are the route cue, the log of its size, and how often the actor has stood in the way.
+
+    Parameters
+    ----------
+    trajectory
+        Of a grid scene.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for the start and for each step, and a column for each cue.
+
+    Example
+    -------
+    >>> from socialtom import scenes
+    >>> scene = scenes.Scene(map="a p . . S")
+    >>> seen = scenes.Trajectory.from_moves(scene, actor="R R", partner="R+R R")
+    >>> all_cues(seen).shape
+    (3, 17)
     """
     motion, routes = motion_cues(trajectory), _routes(trajectory)
     return motion.join(motion.expanding().mean().add_prefix("mean ")).assign(
@@ -100,7 +154,27 @@ def _after_push(scene: Scene, before: Ints, after: Ints) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class CueObserver:
-    """An observer who names the actor's goal by multinomial logistic regression on cues."""
+    """An observer who names the actor's goal by multinomial logistic regression on cues.
+
+    Make one with `train`.
+
+    Attributes
+    ----------
+    cues
+        The function that reads a table of cues from a trajectory.
+    goals
+        Those that it was trained on.
+
+    Example
+    -------
+    >>> from socialtom import scenes
+    >>> scene = scenes.Scene(map="a p . . S")
+    >>> seen = scenes.Trajectory.from_moves(scene, actor="R R", partner="R+R R")
+    >>> alone = scenes.Trajectory.from_moves(scene, partner="R R")
+    >>> observer = CueObserver.train([seen, alone], ["help", "neither"], route_cue)
+    >>> observer.goal(seen).iloc[-1].idxmax()
+    'help'
+    """
 
     cues: Cues
     names: tuple[str, ...]  # of the cues

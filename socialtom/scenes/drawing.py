@@ -44,6 +44,28 @@ def draw_scene(
     The actor is the large dark agent and the partner the small yellow one. With `paths`, an arrow
     shows each move, a ring each pause, and a dotted outline each start. Where a scene has several
     starts, all are shown faintly.
+
+    Parameters
+    ----------
+    shown
+        A scene or a trajectory.
+    step
+        Of a trajectory.
+    paths
+        Whether to draw the moves so far.
+    ax
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Example
+    -------
+    >>> from socialtom import scenes
+    >>> scene = scenes.Scene(map="a p . . S")
+    >>> seen = scenes.Trajectory.from_moves(scene, actor="R R", partner="R+R R")
+    >>> figure = draw_scene(seen, step=1).figure
     """
     if not isinstance(shown, Scene | Trajectory):
         raise InputError(f"expected a Scene or a Trajectory; got {shown!r:.60}.")
@@ -71,9 +93,28 @@ def draw_scene(
 def plot_goals(
     posterior: GoalPosterior | pd.DataFrame, ax: Axes | None = None, *, scene: Scene | None = None
 ) -> Axes:
-    """The chance of each goal of the actor by step, from a posterior or its `goal` table.
+    """The chance of each goal of the actor, by step.
 
-    Given the `scene`, objects keep their colours on its map even if the actor may want only some.
+    Parameters
+    ----------
+    posterior
+        What `infer_goal` returns, or its `goal` table.
+    ax
+        Where to draw. By default, in a new figure.
+    scene
+        If given, objects keep their colours on its map even if the actor may want only some.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Example
+    -------
+    >>> from socialtom import scenes
+    >>> scene = scenes.Scene(map="a p . . S")
+    >>> seen = scenes.Trajectory.from_moves(scene, actor="R R", partner="R+R R")
+    >>> len(plot_goals(scenes.infer_goal(seen)).lines)
+    3
     """
     from matplotlib.ticker import MaxNLocator
 

@@ -112,8 +112,28 @@ def infer_goal(
 ) -> GoalPosterior:
     """What the actor and the partner want, and how they think, after each step of `trajectory`.
 
-    Keywords change single keys of `hypotheses`, as in `infer_goal(seen, cost=[0.5, 1, 2])`. With
-    `actions_seen`, the observer also knows `trajectory.actions`, such as a move that failed.
+    Parameters
+    ----------
+    trajectory
+        What was seen.
+    hypotheses
+        What the observer considers. By default, 21 values of rho and the actor's objects.
+    actions_seen
+        Whether the observer also knows `trajectory.actions`, such as a move that failed.
+    **changes
+        Single keys of `hypotheses`, as in `cost=[0.5, 1, 2]`.
+
+    Returns
+    -------
+    GoalPosterior
+
+    Example
+    -------
+    >>> from socialtom import scenes
+    >>> scene = scenes.Scene(map="a p . . S")
+    >>> seen = scenes.Trajectory.from_moves(scene, actor="R R", partner="R+R R")
+    >>> scenes.infer_goal(seen).goal.iloc[-1].idxmax()
+    'help'
     """
     hypotheses = check(Hypotheses, dict(hypotheses or {}) | changes, "infer_goal")
     return weigh(trajectory, hypotheses, actions_seen=actions_seen).posterior(hypotheses.beta)

@@ -41,6 +41,25 @@ class Hypotheses(Settings):
 
     `bystander=False` is the model of Ullman and colleagues (2009), which takes such an actor for
     a helper. There nobody is deliberate, and a rho of 0 is as likely as any other one value.
+
+    Parameters
+    ----------
+    rho, cost, beta, theta
+        One value or several: of the actor's regard, the multiple of its costs, its rationality, and
+        its concern for the `witness`.
+    bystander
+        By default, true if `rho` includes 0.
+    objects, reward, reach
+        What the actor may want for itself, what that pays, and from how far.
+    level, depth, knows_goal, partner_level, partner_rho
+        Types of mind. By default, those of the game.
+    prior, partner_prior
+        Weights by goal.
+
+    Example
+    -------
+    >>> Hypotheses(rho=[1, -1], prior={"hinder": 2}).rho
+    (-1.0, 1.0)
     """
 
     rho: Values[GameAmount] = RHO_GRID

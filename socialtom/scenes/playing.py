@@ -53,10 +53,40 @@ def play(
 ) -> Trajectory:
     """Simulate an actor who cares `rho` for the partner, and who may want the object `goal`.
 
-    `cost` multiplies the actor's costs, `reward` and `reach` say what its object pays, `beta` is
-    its rationality, and `theta` how much it cares what the `witness` thinks. Other keywords change
-    the game's `minds`, as in `level=3, partner_level=2`. Play stops when the game is over or after
-    `steps`: by default, 50 if the game is discounted.
+    Parameters
+    ----------
+    game
+        A scene, a Python game, or its tables.
+    rho
+        Above 0 the actor helps, and below 0 it hinders.
+    goal, reward, reach
+        An object that the actor wants, what it pays a round, and the distance at which that is 0.
+    partner_goal
+        Needed if the partner may have several.
+    cost
+        Multiplies the actor's costs.
+    deliberate
+        Whether the actor always takes a best action, and does nothing if that is one.
+    beta
+        The actor's rationality otherwise.
+    theta, witness
+        How much the actor cares what a witness thinks, and that witness's settings.
+    steps
+        Play stops then, or when the game is over. By default, 50 if the game is discounted.
+    seed
+        A number or a generator.
+    **minds
+        Changes to the game's `minds`, as in `level=3, partner_level=2`.
+
+    Returns
+    -------
+    Trajectory
+        With the actions taken.
+
+    Example
+    -------
+    >>> play(Scene(map="a p . . S"), rho=1, deliberate=True).actions[0][0]
+    'right'
     """
     given = {"rho": rho, "cost": cost, "reward": reward, "reach": reach, "deliberate": deliberate}
     given |= {"beta": beta, "theta": theta, "witness": witness or {}, "steps": steps}  # type: ignore[dict-item]

@@ -15,7 +15,28 @@ from socialtom.theory.reputation import helpfulness
 
 @dataclass(frozen=True, eq=False)
 class GoalPosterior:
-    """What an observer believes at the start (step 0) and after each step of a trajectory."""
+    """What an observer believes at the start (step 0) and after each step of a trajectory.
+
+    Attributes
+    ----------
+    motives
+        A row for each hypothesis: what the actor wants, and the types of mind.
+    log_prob
+        `(n_steps + 1, n_partner_goals, n_motives)`: the joint posterior.
+    log_evidence
+        The log chance of the whole trajectory.
+
+    Example
+    -------
+    >>> from socialtom import scenes
+    >>> scene = scenes.Scene(map="a p . . S")
+    >>> seen = scenes.Trajectory.from_moves(scene, actor="R R", partner="R+R R")
+    >>> posterior = scenes.infer_goal(seen, rho=[-1, 1])
+    >>> posterior.goal.loc[0].to_dict()
+    {'hinder': 0.5, 'help': 0.5}
+    >>> posterior.at(2).probability(lambda v: v["rho"] > 0) > 0.9
+    True
+    """
 
     motives: pd.DataFrame  # a row for each hypothesis: what the actor wants, and the types of mind
     partner_goals: tuple[str, ...]

@@ -76,8 +76,28 @@ class Positions:
 class Scene(ObjectMap):
     """A two-agent game on a grid that is drawn as text.
 
-    In `map`, `.` is floor, `#` a wall, `a` and `p` where the actor and the partner may start, `o`
-    a boulder, `x` a box, and a capital letter an object. `|` and `-` are walls between cells.
+    Parameters
+    ----------
+    map
+        `.` is floor, `#` a wall, `a` and `p` where the actor and the partner may start, `o` a
+        boulder, `x` a box, and a capital letter an object. `|` and `-` are walls between cells.
+    objects
+        Names for the letters, as in `{"F": "flower"}`.
+    terrain
+        For other symbols, how many times its usual cost a move onto one costs.
+    actor, partner
+        Dicts of each agent's costs, strength and goals.
+    minds
+        How deeply each agent thinks about the other.
+    turns, first, time_limit, discount
+        Whether the agents move at once or in turn, who is first, and what ends or shortens play.
+        docs/scenes.md lists every key.
+
+    Example
+    -------
+    >>> scene = Scene(map="a p . S", objects={"S": "star"}, partner={"fails": 0.4})
+    >>> scene.partner_goals, scene.object_cells["star"]
+    (('star',), ((0, 3),))
     """
 
     terrain: dict[str, GamePositive] = Field(

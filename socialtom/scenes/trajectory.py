@@ -22,6 +22,23 @@ class Trajectory:
     """The states of a game from its start. Step k leads from `states[k - 1]` to `states[k]`.
 
     With alternating turns, a step is one agent's turn.
+
+    Parameters
+    ----------
+    game
+        A scene, a Python game, or its tables.
+    states
+        Tuples of whole numbers. For a scene, use `from_moves`.
+    actions
+        The actor's and the partner's action at each step, if they are known.
+
+    Example
+    -------
+    >>> from socialtom import scenes
+    >>> scene = scenes.Scene(map="a p . . S")
+    >>> seen = scenes.Trajectory.from_moves(scene, actor="R R", partner="R+R R")
+    >>> seen.n_steps, seen.frames[-1].partner
+    (2, (0, 4))
     """
 
     game: Playable
@@ -47,6 +64,22 @@ class Trajectory:
         round; `.` is no change of place. The actor may also `grab` (`grab:U` names the side),
         `release`, and with free grabs `pull:L`. A number repeats a move, as in `R3`. An agent
         whose moves run out stays where it is.
+
+        Parameters
+        ----------
+        scene
+            It must have one start.
+        actor, partner
+            Each agent's moves.
+
+        Returns
+        -------
+        Trajectory
+
+        Example
+        -------
+        >>> Trajectory.from_moves(Scene(map="a p . S"), partner="R2").moves
+        {'actor': '. .', 'partner': 'R R'}
         """
         begun = starts(scene)
         if len(begun) > 1:

@@ -41,14 +41,27 @@ _PARAMETER_COLUMNS = ("measure", "model", "parameter", "value", "share_of_folds"
 class Comparison:
     """Each model's predictions and scores.
 
-    `predictions`: `measure, item, model, prediction, human, fit_mean`; held out wherever a model
-    was fitted. Correlations use `prediction - fit_mean`, the mean of the fit that made it.
-    `scores`: a row for each measure and model. `r`, `spearman`, `rmse` and `r_gap` (the main
-    model's r less this one's, on the same resamples) come with `_low` and `_high`, their 95%
-    interval. `ceiling` is the square root of the split-half `reliability`.
-    `parameters`: `measure, model, parameter, value, share_of_folds, end_of_range`; the value fitted
-    to all the items, the share of the cross-validation's fits that chose the same, and whether it
-    is the "lowest" or the "highest" of those tried.
+    Attributes
+    ----------
+    predictions
+        `measure, item, model, prediction, human, fit_mean`; held out wherever a model was fitted.
+        Correlations use `prediction - fit_mean`, the mean prediction of the fit that made it.
+    scores
+        A row for each measure and model. `r`, `spearman`, `rmse` and `r_gap` (the main model's r
+        less this one's, on the same resamples) come with `_low` and `_high`, their 95% interval.
+        `ceiling` is the square root of the split-half `reliability`.
+    parameters
+        `measure, model, parameter, value, share_of_folds, end_of_range`: the value fitted to all
+        the items, the share of the folds that chose the same, and whether it is the "lowest" or the
+        "highest" of those tried.
+
+    Example
+    -------
+    >>> from socialtom import studies
+    >>> ratings = studies.Ratings("size", "abcde", [1, 4, 9, 16, 25])
+    >>> result = compare(ratings, [studies.Fixed("truth", {"size": ratings.mean})])
+    >>> float(result.score("size", "truth").rmse)
+    0.0
     """
 
     predictions: pd.DataFrame
@@ -163,7 +176,7 @@ class Comparison:
         if (self.parameters.end_of_range != "").any():
             note += "\nWhere a value is at the end of its range, one beyond it may fit better."
         if (fewest := self.scores.n_groups.min()) < _FEW_GROUPS:
-            note += f"\nWith as few as {fewest} groups of items, the intervals are too narrow."
+            note += f"\nWith as few as {fewest} groups of items, the intervals are rough."
         return note
 
 
@@ -174,11 +187,34 @@ def compare(
     folds: int | None = None,
     seed: int = 0,
 ) -> Comparison:
-    """Score `models` against `ratings`, one `Ratings` for each measure.
+    """Score several models against the same ratings.
 
-    A model that learns from the ratings is refitted with each group of items held out in turn, or
-    with the groups dealt at random into `folds` parts. Its held-out predictions are pooled and then
-    scored. The intervals resample groups of those predictions, without refitting.
+    A model that learns from the ratings is refitted with each group of items held out in turn, and
+    scored on its predictions of those. The intervals resample groups of the predictions, without
+    refitting.
+
+    Parameters
+    ----------
+    ratings
+        One `Ratings` for each measure.
+    models
+        The main one is that named "inverse_planning", or else the first.
+    folds
+        Into how many parts to deal the groups. By default, each is held out alone.
+    seed
+        For the folds and the bootstrap.
+
+    Returns
+    -------
+    Comparison
+
+    Example
+    -------
+    >>> from socialtom import studies
+    >>> ratings = studies.Ratings("size", "abcde", [1, 4, 9, 16, 25])
+    >>> line = studies.Fixed("line", {"size": [1, 2, 3, 4, 5]})
+    >>> round(float(compare(ratings, [line]).score("size", "line").r), 2)
+    0.98
     """
     ratings, models = [ratings] if isinstance(ratings, Ratings) else list(ratings), list(models)
     _require_distinct("measure", [rated.measure for rated in ratings])
@@ -234,7 +270,7 @@ def _estimates(
     rows: dict[str, dict[str, Any]] = {model: {**counts, **noise} for model in predictions}
     for model, statistics in resampled.items():
         for name, values in (statistics | {"r_gap": main - statistics["r"]}).items():
-            ends = astuple(Estimate.of(values))
+            ends = astuple(Estimate.of(values, counts["n_groups"]))
             rows[model] |= {name + end: value for end, value in zip(_ENDS, ends, strict=True)}
     return rows
 

@@ -45,7 +45,25 @@ def targets_of(ratings: Iterable[Ratings]) -> dict[str, TrainingRatings]:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A model's predictions of every item of the measures that it covers."""
+    """A model's predictions of every item of the measures that it covers.
+
+    Parameters
+    ----------
+    predictions
+        For each measure, `(n_items,)`.
+    n_fitted
+        For each measure, how many numbers were learned from the ratings.
+    parameters
+        For each measure, the fitted values by name.
+    ranges
+        For each parameter, the values that it was chosen among.
+
+    Example
+    -------
+    >>> fit = Fit({"m": np.ones(3)}, {"m": 1}, {"m": {"k": 2}}, {"k": [0, 1, 2]})
+    >>> fit.end_of_range("m", "k")
+    'highest'
+    """
 
     predictions: Mapping[str, Floats]  # measure -> (n_items,)
     # How many numbers that each measure's predictions depend on were learned from the targets.
@@ -101,10 +119,25 @@ def _predictions(
 
 @dataclass(frozen=True, eq=False)
 class Fixed:
-    """Predictions made beforehand: for each measure an array in item order, or a dict by item.
+    """Predictions that were made beforehand.
 
-    `n_fitted` declares parameters that were tuned elsewhere on these same ratings, as a published
-    model's often were. Such a model is reported as not held out.
+    Parameters
+    ----------
+    name
+        What the results call it.
+    predictions
+        For each measure, an array in the order of the items, or a dict by item.
+    n_fitted
+        Parameters that were tuned elsewhere on these same ratings, as a published model's often
+        were. Such a model is reported as not held out.
+
+    Example
+    -------
+    >>> from socialtom import studies
+    >>> ratings = studies.Ratings("size", "abcde", [1, 4, 9, 16, 25])
+    >>> published = Fixed("published", {"size": [1, 2, 3, 4, 5]}, n_fitted=2)
+    >>> studies.compare(ratings, [published]).scores.held_out.tolist()
+    [False]
     """
 
     name: str
@@ -123,11 +156,30 @@ def settings_of(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
 class Grid:
     """A model whose parameters take the best of a grid of values.
 
-    `predict(**setting)` returns what `Fixed` takes, and is called once for each combination of
-    `parameters`, the last varying fastest. The measures share one setting, but for the parameters
-    named in `per_measure`. The `criterion`, summed over measures, is "r", "spearman" or "rmse"
-    (squared, as a share of the measure's variance, so that scales do not matter). Of settings that
-    tie, the first wins. `rescale` also fits a slope and an intercept for each measure.
+    Parameters
+    ----------
+    name
+        What the results call it.
+    predict
+        `predict(**setting)` returns what `Fixed` takes. It is called once for each combination, the
+        last parameter varying fastest.
+    parameters
+        The values to choose among, by name. Of settings that tie, the first wins.
+    per_measure
+        Parameters that each measure fits for itself. The others are shared.
+    criterion
+        Summed over measures: "r", "spearman" or "rmse" (squared, as a share of the measure's
+        variance, so that scales do not matter).
+    rescale
+        Whether to fit a slope and an intercept for each measure as well.
+
+    Example
+    -------
+    >>> from socialtom import studies
+    >>> ratings = studies.Ratings("size", "abcde", [1, 4, 9, 16, 25])
+    >>> power = Grid("power", lambda k: {"size": np.arange(1, 6) ** k}, {"k": [1, 2, 3]})
+    >>> studies.compare(ratings, [power]).parameters.value.tolist()
+    [2]
     """
 
     def __init__(

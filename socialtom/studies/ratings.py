@@ -19,14 +19,26 @@ MAX_CELLS = 50_000_000  # raters times items
 class Ratings:
     """What people said about each item, on one measure.
 
-    `values` is `(n_raters, n_items)`, or `(n_items,)` if only the means are known. NaN is a rating
-    that was not given; an item that nobody rated is predicted but not scored.
+    Parameters
+    ----------
+    measure
+        Its name.
+    items
+        Their names.
+    values
+        `(n_raters, n_items)`, or `(n_items,)` if only the means are known. NaN is a rating that was
+        not given; an item that nobody rated is predicted but not scored.
+    groups
+        Each item's group, by default the item itself. A group is held out together, in every
+        measure that has one of that name, and is resampled together by the bootstrap.
+    transform
+        Turns the `(n_items,)` means into the target of prediction, for instance by scaling each
+        trial to sum to 1. The noise ceiling applies it to each half of the raters.
 
-    `groups` names each item's group, by default the item itself. A group is held out together, in
-    every measure that has one of that name, and is resampled together by the bootstrap.
-
-    `transform` turns the `(n_items,)` means into the target of prediction, for instance by scaling
-    each trial to sum to 1. The noise ceiling applies it to each half of the raters.
+    Example
+    -------
+    >>> Ratings("liking", ["tea", "cake"], [[1, 6], [3, np.nan]]).mean.tolist()
+    [2.0, 6.0]
     """
 
     def __init__(

@@ -21,10 +21,26 @@ _LEAST_PENALTY = 1e-9  # stands for 0, so that collinear cues do not magnify rou
 class Regression:
     """Ridge regression with an intercept, fitted to each measure apart.
 
-    `cues` holds `(n_items, n_cues)` for each measure, or `(n_items,)` for a single cue. They are
-    standardised on the training items, and the penalty is the one of `penalties` that predicts
-    best when groups of those items are held out in turn. `penalties=[0]` is least squares.
-    `limits` clips the predictions to the rating scale, or to each measure's.
+    Parameters
+    ----------
+    name
+        What the results call it.
+    cues
+        For each measure, `(n_items, n_cues)`, or `(n_items,)` for a single cue. They are
+        standardised on the training items.
+    penalties
+        The one is taken that predicts best when groups of the training items are held out in turn.
+        `[0]` is least squares.
+    limits
+        Clips the predictions to the rating scale, or to each measure's.
+
+    Example
+    -------
+    >>> from socialtom import studies
+    >>> ratings = studies.Ratings("size", "abcde", [1, 4, 9, 16, 25])
+    >>> line = Regression("line", {"size": [1, 2, 3, 4, 5]}, penalties=[0])
+    >>> studies.compare(ratings, [line]).predictions.prediction.round(1).tolist()
+    [-4.0, 5.4, 11.5, 17.4, 20.0]
     """
 
     name: str
@@ -68,9 +84,25 @@ def _ridge(
 class Logistic:
     """Multinomial logistic regression, for ratings that divide belief among each trial's options.
 
-    `cues` holds `(n_trials, n_cues)` for each measure, whose items run through the options of the
-    first trial, then of the second, and so on. A trial's ratings are scaled to sum to 1, as its
-    predictions do. The penalty is chosen as in `Regression`, and must be above 0.
+    Parameters
+    ----------
+    name
+        What the results call it.
+    cues
+        `(n_trials, n_cues)` for each measure, whose items run through the options of the first
+        trial, then of the second, and so on. A trial's ratings are scaled to sum to 1, as its
+        predictions do.
+    penalties
+        Chosen as in `Regression`. Each must be above 0.
+
+    Example
+    -------
+    >>> from socialtom import studies
+    >>> shares = [0.9, 0.1, 0.7, 0.3, 0.3, 0.7, 0.1, 0.9]
+    >>> ratings = studies.Ratings("where", range(8), shares, groups="aabbccdd")
+    >>> model = Logistic("distance", {"where": [1, 2, 3, 4]}, penalties=[0.01])
+    >>> bool(studies.compare(ratings, [model]).scores.r[0] > 0.95)
+    True
     """
 
     name: str

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtr, stdtrit
 
 from socialtom.arrays import Bools, Floats
 from socialtom.errors import InputError
@@ -74,17 +75,23 @@ def resample(groups: Sequence[str], seed: int) -> Floats:
 
 @dataclass(frozen=True)
 class Estimate:
-    """A statistic and its central 95% percentile bootstrap interval."""
+    """A statistic and its central 95% bootstrap interval."""
 
     value: float
     low: float
     high: float
 
     @classmethod
-    def of(cls, resampled: Floats) -> "Estimate":
-        """From a statistic of `resample`'s rows. Resamples that leave it undefined are ignored."""
-        defined = resampled[1:][np.isfinite(resampled[1:])]
-        tails = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
+    def of(cls, resampled: Floats, n_groups: int) -> "Estimate":
+        """From a statistic of `resample`'s rows. Resamples that leave it undefined are ignored.
+
+        Plain percentiles are too narrow with few groups, so they are moved out as far as Student's
+        t lies beyond the normal: the expanded percentile interval.
+        """
+        defined = resampled[1:][np.isfinite(resampled[1:]) & (n_groups > 1)]
+        degrees = max(n_groups - 1, 1)
+        tail = ndtr(np.sqrt(n_groups / degrees) * stdtrit(degrees, (1 - LEVEL) / 2))
+        tails = [tail, 1 - tail]
         low, high = np.quantile(defined, tails) if len(defined) else (np.nan, np.nan)
         return cls(float(resampled[0]), float(low), float(high))
 
@@ -92,6 +99,8 @@ class Estimate:
         if np.isnan(self.value):
             return "undefined"
         digits = 1 if abs(self.value) >= 10 else 3
+        if np.isnan(self.low):
+            return f"{self.value:.{digits}f}"
         return f"{self.value:.{digits}f} [{self.low:.{digits}f}, {self.high:.{digits}f}]"
 
 
@@ -107,7 +116,27 @@ class Score:
 def score(
     prediction: ArrayLike, human: ArrayLike, groups: Sequence[str] | None = None, *, seed: int = 0
 ) -> Score:
-    """r, Spearman and RMSE, with intervals from resampling the items, or their `groups`."""
+    """r, Spearman and RMSE, with intervals from resampling the items, or their `groups`.
+
+    Parameters
+    ----------
+    prediction, human
+        A number for each item.
+    groups
+        Each item's group.
+    seed
+        For the bootstrap.
+
+    Returns
+    -------
+    Score
+        `r`, `spearman` and `rmse`, each with `value`, `low` and `high`.
+
+    Example
+    -------
+    >>> round(score([1, 2, 3, 4], [1, 3, 2, 4]).r.value, 2)
+    0.8
+    """
     x, y = (np.asarray(v, dtype=float).ravel() for v in (prediction, human))
     groups = [str(index) for index in range(len(x))] if groups is None else groups
     if not len(x) == len(y) == len(groups) > 0:
@@ -116,8 +145,8 @@ def score(
         )
     if not (np.isfinite(x).all() and np.isfinite(y).all()):
         raise InputError("score: every prediction and rating must be a finite number.")
-    weights = resample(groups, seed)
-    return Score(**{name: Estimate.of(f(x, y, weights)) for name, f in STATISTICS.items()})
+    weights, count = resample(groups, seed), len(set(groups))
+    return Score(**{name: Estimate.of(f(x, y, weights), count) for name, f in STATISTICS.items()})
 
 
 def rater_means(values: Floats) -> Floats:

@@ -79,6 +79,29 @@ def random_holdouts(
 
     This is the bootstrap cross-validated correlation of Jara-Ettinger, Baker and Tenenbaum (2012).
     An entry is NaN if its predictions or ratings are constant.
+
+    Parameters
+    ----------
+    ratings
+        Of one measure.
+    model
+        As `compare` takes it.
+    size
+        How many groups to hold out.
+    repeats, seed
+        Of the random draws.
+
+    Returns
+    -------
+    ndarray
+
+    Example
+    -------
+    >>> from socialtom import studies
+    >>> ratings = studies.Ratings("size", "abcde", [1, 4, 9, 16, 25])
+    >>> line = studies.Regression("line", {"size": [1, 2, 3, 4, 5]}, penalties=[0])
+    >>> random_holdouts(ratings, line, size=2, repeats=3).round(2).tolist()
+    [1.0, 1.0, 1.0]
     """
     target = targets_of([ratings])[ratings.measure]
     groups = rated_groups([target])

@@ -8,6 +8,7 @@ posterior in tempered steps. The other half stay with the prior, which bounds ev
 import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Literal, TypeAlias, TypeVar
@@ -38,9 +39,14 @@ FEWEST_POINTS, MOST_POINTS = 31, 201  # of a grid over one continuous prior
 GRID_ALLOWANCE = 4  # a grid is small if it has at most this many points for each sample
 GOOD_SHARE = 0.1  # adaptation stops when the effective sample size is this share of the samples
 LOW_EFFECTIVE_SIZE = 100
+GROWTH = (4, 16)  # times the samples, while the effective sample size is low
 MAX_ROUNDS = 25
 TAIL_DEGREES = 8
 IMPOSSIBLE = -30.0  # while adapting, the log likelihood of an observation that cannot happen
+
+
+class TooManyHypotheses(InputError):
+    """The likelihood of so many hypotheses at once would pass a limit."""
 
 
 @dataclass(frozen=True)
@@ -55,11 +61,17 @@ def weigh(
     evidence: Likelihoods,
     *,
     method: Method,
-    samples: int,
+    samples: int | None,
     seed: int,
+    start: int = 4096,
     derived: Callable[[Quantities], Quantities] = lambda values: {},
 ) -> Posterior:
-    """The posterior over `unknowns`, and over any quantities `derived` from them."""
+    """The posterior over `unknowns`, and over any quantities `derived` from them.
+
+    Without a number of `samples`, sampling takes `start`, and more while too few carry the weight.
+    """
+    growth = GROWTH if samples is None else ()
+    samples = start if samples is None else samples
     _check(method, samples, seed, len(unknowns))
     problem = _Problem(unknowns, evidence, derived)
     allowance = GRID_ALLOWANCE * samples
@@ -74,6 +86,12 @@ def weigh(
             _warn('The posterior is narrower than the grid. Use method="sampling".')
     if weighed is None:
         weighed = problem.by_sampling(samples, np.random.default_rng(seed))
+        for more in (samples * factor for factor in growth):
+            enough = weighed.posterior.effective_sample_size >= LOW_EFFECTIVE_SIZE
+            if enough or more * len(unknowns) > MAX_CELLS:
+                break
+            with suppress(TooManyHypotheses):
+                weighed = problem.by_sampling(more, np.random.default_rng(seed))
     if weighed.unexplained is not None:
         raise InputError(
             f"{weighed.unexplained}: no hypothesis explains this, given what came before. "

@@ -156,6 +156,15 @@ def test_the_posterior_is_the_sum_over_every_history_of_actions_and_percepts(mis
     assert reading.log_evidence == pytest.approx(np.log(joint.sum()), abs=1e-3)
 
 
+@pytest.mark.filterwarnings("error::socialtom.errors.InferenceWarning")
+def test_by_default_the_points_double_until_the_values_are_tight(monkeypatch):
+    walk, given = "right right left left left", {"rewards": {"prize": 30}}
+    fine = beliefs.Onlooker(search(mistake=0.1), **given, points=400).watch(walk)
+    monkeypatch.setattr("socialtom.planning.belief_plan.MOST_POINTS", 25)
+    found = beliefs.Onlooker(search(mistake=0.1), **given).watch(walk)
+    assert found.worlds["left"] == pytest.approx(fine.worlds["left"], abs=0.01)
+
+
 def test_too_few_points_for_a_walk_bring_a_warning():
     with pytest.warns(InferenceWarning, match="leave some reachable states out"):
         beliefs.Onlooker(search(mistake=0.1), rewards={"prize": 30}, points=5)

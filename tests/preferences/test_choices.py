@@ -8,6 +8,9 @@ from scipy import integrate, special, stats
 
 from socialtom import InferenceWarning, InputError
 from socialtom.preferences import Choice, Option, infer_reward_beliefs, infer_rewards
+from socialtom.theory.parameter import Parameter
+from socialtom.theory.priors import read_prior
+from socialtom.theory.weighing import weigh
 
 ICE_CREAM = Choice(["cake", "ice cream"], "ice cream")
 UNIT = stats.uniform(0, 1)
@@ -99,6 +102,22 @@ def test_a_posterior_narrower_than_the_grid_is_sampled_or_warned_of():
     assert posterior.mean["reward(a)"] == pytest.approx(exact, abs=0.03)
     with pytest.warns(InferenceWarning, match="narrower than the grid"):
         infer_rewards(choices, stats.norm(0, 100), method="grid")
+
+
+@pytest.mark.filterwarnings("error::socialtom.errors.InferenceWarning")
+def test_by_default_sampling_goes_on_until_enough_samples_carry_the_weight():
+    def evidence(values):
+        yield "seen", np.where(values["x"] > 0.5, 0.0, -np.inf)
+
+    unknowns = {"x": read_prior("x", UNIT)}
+    posterior = weigh(unknowns, evidence, method="sampling", samples=None, start=64, seed=0)
+    assert posterior.effective_sample_size >= 100
+    assert posterior.mean["x"] == pytest.approx(0.75, abs=0.01)
+
+
+def test_a_parameter_serves_as_a_prior():
+    posterior = infer_rewards(ICE_CREAM, Parameter("reward", range=(0, 1)), beta=np.inf)
+    assert sorted(posterior.mean) == pytest.approx([1 / 3, 2 / 3], abs=0.005)
 
 
 def test_too_few_effective_samples_are_warned_of_and_a_seed_repeats():

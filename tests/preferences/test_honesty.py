@@ -91,8 +91,8 @@ def test_an_unlikely_claim_lowers_rho_before_anyone_checks_it():
 def test_only_a_listener_who_allows_for_reputation_sees_through_honesty_in_public():
     public = [Utterance("left", "left", [f"witness {n}"]) for n in range(8)]
     heard = public + [Utterance("left", "right")] * 2
-    assert infer_speaker(Speech(), heard).mean["rho"] > 0.2
-    assert infer_speaker(Speech(), heard, theta=range(9)).mean["rho"] < -0.4
+    assert infer_speaker(Speech(), heard, theta=0).mean["rho"] > 0.2
+    assert infer_speaker(Speech(), heard).mean["rho"] < -0.4
 
 
 def test_an_episode_hides_the_reward_by_the_odds_and_lasts_one_decision():

@@ -36,6 +36,12 @@ def test_bootstrap_interval_is_near_fishers():
     )
 
 
+def test_intervals_from_eight_items_hold_the_true_r_about_as_often_as_they_should():
+    pairs = np.random.default_rng(7).normal(size=(300, 2, 8))
+    found = [studies.score(x, x + noise).r for x, noise in pairs]
+    assert np.mean([r.low <= 0.5**0.5 <= r.high for r in found]) > 0.93
+
+
 def test_a_constant_has_no_correlation():
     assert np.isnan(studies.score(np.full(12, 0.1), X).r.value)
 

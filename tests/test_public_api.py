@@ -1,0 +1,50 @@
+"""Examples in docstrings run, the public API is described, and a class name has one meaning."""
+
+import doctest
+import inspect
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import socialtom as st
+
+PACKAGE = Path(st.__file__).parent
+SOURCES = {path: path.read_text(encoding="utf-8") for path in sorted(PACKAGE.rglob("*.py"))}
+
+
+def module_of(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(
+        ".__init__"
+    )
+
+
+@pytest.mark.parametrize("name", [module_of(p) for p, text in SOURCES.items() if ">>> " in text])
+def test_the_examples_in_docstrings_run(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    failed, attempted = doctest.testmod(import_module(name), verbose=False, optionflags=flags)
+    assert attempted
+    assert not failed
+
+
+@pytest.mark.parametrize("part", ["scenes", "beliefs", "preferences"])
+def test_public_names_have_parameters_returns_and_an_example(part):
+    module, lacking = getattr(st, part), []
+    for name in module.__all__:
+        thing = getattr(module, name)
+        headings = set(inspect.getdoc(thing).splitlines())
+        described = {"Parameters", "Returns"} <= headings
+        if inspect.isclass(thing):
+            described = bool({"Parameters", "Attributes"} & headings)
+        if not (described and "Example" in headings):
+            lacking.append(name)
+    assert lacking == []
+
+
+def test_the_topics_import_no_library_for_drawing_simulating_or_regression():
+    code = "import sys; from socialtom import scenes, beliefs, preferences; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"matplotlib", "mesa", "sklearn", "PIL", "scipy.stats"}.isdisjoint(loaded)
