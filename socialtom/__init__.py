@@ -29,7 +29,9 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
     from socialtom.jobs.study import study as study
     from socialtom.jobs.sweep import SweepResult as SweepResult
     from socialtom.jobs.sweep import sweep as sweep
+    from socialtom.logs.game_file import bundled_games as bundled_games
     from socialtom.logs.log import Log as Log
+    from socialtom.logs.reading import read_log as read_log
     from socialtom.society.model import Person as Person
     from socialtom.society.model import Society as Society
     from socialtom.studies.fit import Check as Check
@@ -61,12 +63,14 @@ _HOMES = {
     "Truth": "worlds.truth",
     "Utility": "theory.utility",
     "World": "worlds.world",
+    "bundled_games": "logs.game_file",
     "bundled_worlds": "worlds.world_file",
     "check": "jobs.check",
     "experiment": "files.script",
     "infer": "jobs.infer",
     "load_world": "worlds.world_file",
     "open_run": "jobs.runs",
+    "read_log": "logs.reading",
     "run": "jobs.run",
     "score_observers": "studies.recovery",
     "serve_app": "app.server",

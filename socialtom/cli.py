@@ -42,7 +42,13 @@ Damping = Annotated[
     float | None, Option(metavar="G", help="Of each deeper level. Default: a run's, or 0.5.")
 ]
 Effort = Annotated[float, Option(metavar="X", help="Above depth 1, sample X times as long.")]
-Source = Annotated[Path, Argument(help="A run folder, or a choice log: CSV, .xlsx or Parquet.")]
+Source = Annotated[
+    list[Path], Argument(help="A run folder, or choice logs: a table, several, or their folder.")
+]
+Game = Annotated[
+    str | None,
+    Option(metavar="FILE.toml", help="What was on offer in each row: a file, or a bundled game."),
+]
 Beta = Annotated[
     str | None,
     Option(metavar="B", help='Rationality, or "infer". Default: a run\'s own, or inferred.'),
@@ -82,12 +88,24 @@ def worlds(
     name: Annotated[str | None, Argument(help="Print this world's file, to copy and edit.")] = None,
 ) -> None:
     """List the bundled worlds."""
-    table = socialtom.bundled_worlds().set_index("world")
+    _list_or_print(socialtom.bundled_worlds(), "world", name)
+
+
+@cli.command()
+def games(
+    name: Annotated[str | None, Argument(help="Print this game's file, to copy and edit.")] = None,
+) -> None:
+    """List the bundled game files, for tables with one row per decision."""
+    _list_or_print(socialtom.bundled_games(), "game", name)
+
+
+def _list_or_print(bundled: Any, kind: str, name: str | None) -> None:
+    table = bundled.set_index(kind)
     if name is None:
-        for world, description in table["description"].items():
-            print(f"{world:<14}{description}")
+        for each, description in table["description"].items():
+            print(f"{each:<14}{description}")
     else:
-        one_of("bundled world", name, table.index)
+        one_of(f"bundled {kind}", name, table.index)
         print(Path(table.at[name, "file"]).read_text(encoding="utf-8"), end="")
 
 
@@ -147,6 +165,7 @@ def infer(
     effort: Effort = 1.0,
     seed: SamplerSeed = 0,
     column: Columns = None,
+    game: Game = None,
     draw: Draw = True,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -168,6 +187,7 @@ def infer(
         effort=effort,
         seed=seed,
         columns=_keys(column, as_text=True),
+        game=game,
         draw=draw,
         workers=workers,
         scheduler=scheduler,
@@ -196,6 +216,7 @@ def check(
     effort: Effort = 0.5,
     seed: SamplerSeed = 0,
     column: Columns = None,
+    game: Game = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Find which observer best predicts held-out choices, and whether any fits."""
@@ -213,6 +234,7 @@ def check(
         effort=effort,
         seed=seed,
         columns=_keys(column, as_text=True),
+        game=game,
         overwrite=overwrite,
         progress=True,
     )

@@ -9,6 +9,7 @@ from unicodedata import normalize
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 
 from socialtom.errors import InputError, did_you_mean
+from socialtom.files.text import decode
 
 MAX_TOML_BYTES = 20_000_000
 _PLAINER = {"model_type": "give a table of keys", "tuple_type": "give a list, in [ ]"}
@@ -61,11 +62,11 @@ def read_toml(path: Path) -> dict[str, Any]:
         if path.stat().st_size > MAX_TOML_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_TOML_BYTES:,} bytes.")
         # Composed as in tables, so that a name with an accent matches between the two.
-        contents = tomllib.loads(normalize("NFC", path.read_text(encoding="utf-8-sig")))
+        contents = tomllib.loads(normalize("NFC", decode(path.read_bytes())))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+    except UnicodeError as error:
+        raise InputError(f"{path}: {error}. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}.") from None
     if not contents:

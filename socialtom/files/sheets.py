@@ -1,89 +1,136 @@
-"""The cells of a CSV, Excel or Parquet file or a DataFrame, found under their header."""
+"""The cells of a table under their header, each row with its place in its source."""
 
-import csv
-import re
-import warnings
-import zipfile
 from array import array
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from socialtom.arrays import Bools, Ints
 from socialtom.errors import InputError
-from socialtom.files import formulas
+from socialtom.files import cells, formulas
+from socialtom.files.headers import fold
+from socialtom.files.numbers import Spelling
 
 MAX_BYTES = 1_000_000_000  # of a file, and of its contents once unpacked
 MAX_CELLS = 200_000_000
 MAX_COLUMNS = 16_384  # as in Excel
-HEADER_SEARCH_ROWS = 50
-_BATCH_ROWS = 4096
-_SEPARATORS = ",;\t"
-_UNREADABLE_FORMATS = {".xls", ".xlsb", ".ods", ".numbers", ".sav", ".dta", ".rds", ".gz", ".zip"}
+BATCH_ROWS = 4096
 
-Row = tuple[int, list[str]]  # its number in the file, and its cells
+Row = tuple[int, list[Any]]  # its number in the file, and its cells
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A file that rows came from."""
+
+    name: str  # what messages call it
+    unit: str = "row"  # what it calls a row
+    is_workbook: bool = False
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where each of some rows is."""
+
+    origins: tuple[Origin, ...]
+    origin: Ints  # (n_rows,) which of `origins`
+    lines: Ints  # (n_rows,) counted from 1
+
+    @classmethod
+    def within(cls, origin: Origin, lines: Ints) -> "Places":
+        return cls((origin,), np.zeros(len(lines), np.int32), lines)
+
+    def take(self, rows: Ints | Bools) -> "Places":
+        return Places(self.origins, self.origin[rows], self.lines[rows])
+
+    def full(self, row: int) -> str:
+        """Such as "log.csv, line 12"."""
+        origin = self.origins[self.origin[row]]
+        return f"{origin.name}, {origin.unit} {self.lines[row]}"
+
+    def short(self, row: int) -> str:
+        """Such as "line 12", with the file if there are several."""
+        origin = self.origins[self.origin[row]]
+        line = f"{origin.unit} {self.lines[row]}"
+        return line if len(self.origins) == 1 else f"{line} of {origin.name}"
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """Columns of trimmed text, numbers or lists, without the rows that were blank."""
+    """Columns as `cells` defines them, without the rows that were blank."""
 
     name: str  # what messages call the source
     header: list[str]
     cells: list[pa.Array]
-    lines: Ints  # where each row is in the source, counted from 1
-    unit: str = "row"  # what the source calls one of `lines`
+    places: Places
     separator: str | None = None
+    program: str | None = None  # the one that exported it, where that shows
+    notes: tuple[str, ...] = ()  # sentences on what reading left out
+
+    @classmethod
+    def of(
+        cls,
+        origin: Origin,
+        header: Sequence[str],
+        columns: Sequence[pa.Array],
+        lines: Ints,
+        separator: str | None = None,
+    ) -> "Sheet":
+        """Trim and compose the text, and drop blank rows and repeats of the header."""
+        header = [normalize("NFC", name.strip()) for name in header]
+        columns = [cells.tidy(column) for column in columns]
+        used, repeats = np.zeros(len(lines), bool), np.arange(len(lines))
+        for name, column in zip(header, columns, strict=True):
+            used |= ~cells.is_blank(column)
+            same = pc.equal(cells.text_of(column.take(repeats)), name)
+            repeats = repeats[same.to_numpy(zero_copy_only=False)]
+        # Files that were pasted one under another each bring their header.
+        used[repeats] = False
+        places = Places.within(origin, lines)
+        return cls(origin.name, header, columns, places, separator).where(used)
+
+    def __len__(self) -> int:
+        return len(self.places.lines)
+
+    @cached_property
+    def spelling(self) -> Spelling:
+        """How the sheet's text writes numbers."""
+        return Spelling(self.cells, self.separator)
 
     def where(self, keep: Bools) -> "Sheet":
         """Some of the rows."""
-        if keep.all():
-            return self
-        cells = [column.filter(keep) for column in self.cells]
-        return replace(self, cells=cells, lines=self.lines[keep])
+        return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def take(self, rows: Ints) -> "Sheet":
+        """These rows, in this order."""
+        columns = [column.take(rows) for column in self.cells]
+        return replace(self, cells=columns, places=self.places.take(rows))
+
+    def adding(self, columns: Mapping[str, pa.Array]) -> "Sheet":
+        """With more columns on the right."""
+        return replace(
+            self, header=[*self.header, *columns], cells=[*self.cells, *columns.values()]
+        )
+
+    def noting(self, *notes: str) -> "Sheet":
+        return replace(self, notes=(*self.notes, *notes))
 
 
-def fold(header: str) -> str:
-    """What "Actor payoff", "actor_payoff" and "ActorPayoff" have in common."""
-    return re.sub(r"[\W_]+", "", normalize("NFC", header).casefold())
+def check_bytes(name: str | Path, size: int, unit: str = "bytes") -> None:
+    _check_size(name, size, MAX_BYTES, unit)
 
 
-def read_sheet(source: str | Path | pd.DataFrame, wanted: Collection[str]) -> Sheet:
-    """The table in `source`. Its header is the first row that holds the most of `wanted`."""
-    if isinstance(source, pd.DataFrame):
-        return _from_frame(source)
-    if not isinstance(source, str | Path):
-        raise InputError(f"Expected a file's path or a DataFrame; got {type(source).__name__}.")
-    path, folded = Path(source), {fold(name) for name in wanted}
-    suffix = path.suffix.lower()
-    try:
-        size = path.stat().st_size
-        if not path.is_file():
-            raise InputError(f"{path}: not a file.")
-        if size == 0:
-            raise InputError(f"{path}: the file is empty.")
-        _check_size(path, size, MAX_BYTES, "bytes")
-        if suffix in _UNREADABLE_FORMATS:
-            raise InputError(f"{path}: {suffix} is not read. Save it as CSV, .xlsx or Parquet.")
-        if suffix in {".xlsx", ".xlsm"}:
-            return _from_workbook(path, folded)
-        if suffix in {".parquet", ".pq"}:
-            return _from_parquet(path)
-        return _from_text(path, folded)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror or error}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f'{path}: not UTF-8 text. Save it as "CSV UTF-8" or .xlsx.') from None
+def check_cells(name: str | Path, size: int) -> None:
+    _check_size(name, size, MAX_CELLS, "cells")
 
 
 def _check_size(name: str | Path, size: int, limit: int, unit: str) -> None:
@@ -94,53 +141,10 @@ def _check_size(name: str | Path, size: int, limit: int, unit: str) -> None:
         )
 
 
-def _find_header(rows: Iterable[list[str]], wanted: set[str]) -> tuple[int, int, int]:
-    """The likeliest header: how many of `wanted` it has, its width, and minus its position."""
-    return max(
-        (
-            (len(wanted & set(map(fold, row))), sum(bool(cell.strip()) for cell in row), -position)
-            for position, row in enumerate(islice(rows, HEADER_SEARCH_ROWS))
-        ),
-        # Width only tells a header from a title when no name does.
-        key=lambda fit: (fit[0], 0 if fit[0] else fit[1], fit[2]),
-        default=(0, 0, 0),
-    )
-
-
-def _from_text(path: Path, wanted: set[str]) -> Sheet:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        top = list(islice(file, HEADER_SEARCH_ROWS))
-        fits = {mark: _find_header(_leniently(top, mark), wanted) for mark in _SEPARATORS}
-        separator = max(fits, key=fits.__getitem__)
-        above = -fits[separator][2]
-        rows = _records(path, chain(top[above:], file), separator, above)
-        return _from_rows(str(path), rows, "line", separator)
-
-
-def _leniently(lines: list[str], separator: str) -> Iterator[list[str]]:
-    # Line by line, so that a stray quotation mark in a title cannot swallow the header.
-    for line in lines:
-        start = line[: csv.field_size_limit()]
-        yield next(csv.reader([start], delimiter=separator, skipinitialspace=True), [])
-
-
-def _records(path: Path, lines: Iterable[str], separator: str, above: int) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = above + 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = above + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {line}: not valid CSV ({error}). Check its quotation marks."
-        ) from None
-
-
-def _from_rows(name: str, rows: Iterator[Row], unit: str, separator: str | None = None) -> Sheet:
-    """Turn a header and the rows below it into columns, a batch at a time."""
-    _, header = next(rows, (0, []))
-    header = [cell.strip() for cell in header]
+def from_rows(origin: Origin, rows: Iterator[Row], separator: str | None = None) -> Sheet:
+    """A header and the rows below it. With a `separator`, every cell is text."""
+    name = origin.name
+    header = [cells.shown(cell).strip() for cell in next(rows, (0, []))[1]]
     if not any(header):
         raise InputError(f"{name}: the file is empty.")
     width = max(position for position, cell in enumerate(header) if cell) + 1
@@ -149,9 +153,10 @@ def _from_rows(name: str, rows: Iterator[Row], unit: str, separator: str | None 
     # Programs that end each row with a separator do so from the first row on.
     allowed = max(len(header), *(len(row) for _, row in first), 0)
 
-    def fitted(line: int, row: list[str]) -> list[str]:
+    def fitted(line: int, row: list[Any]) -> list[Any]:
         beyond = row if len(row) > allowed else row[len(header) :]
-        if separator and "".join(beyond).strip():
+        # Between spaces an empty cell cannot be seen, so nothing says which one is absent.
+        if separator and "".join(row if separator == " " else beyond).strip():
             raise InputError(
                 f"{name}, line {line}: has {len(row)} cells, and the header has "
                 f"{len(header)}. Put quotation marks round a cell that holds {separator!r}."
@@ -163,152 +168,54 @@ def _from_rows(name: str, rows: Iterator[Row], unit: str, separator: str | None 
     batches: list[list[pa.Array]] = [[] for _ in range(width)]
     while True:
         # One flat list, since a list for each row keeps the garbage collector busy.
-        flat: list[str] = []
-        for line, row in islice(rows, _BATCH_ROWS):
+        flat: list[Any] = []
+        for line, row in islice(rows, BATCH_ROWS):
             flat += row if len(row) == width else fitted(line, row)
             lines.append(line)
-        _check_size(name, len(lines) * width, MAX_CELLS, "cells")
+        check_cells(name, len(lines) * width)
         for position, column in enumerate(batches):
-            column.append(pa.array(flat[position::width], pa.string()))
+            batch = flat[position::width]
+            column.append(pa.array(batch, pa.string()) if separator else cells.from_values(batch))
         if not flat:
             break
-    cells = [pa.concat_arrays(batches.pop(0)) for _ in range(width)]
+    columns = [cells.concatenate(batches.pop(0)) for _ in range(width)]
     if separator:
-        cells = [formulas.restore(pc.utf8_trim_whitespace(column)) for column in cells]
+        columns = [formulas.restore(pc.utf8_trim_whitespace(column)) for column in columns]
         header = formulas.restore(pa.array(header)).to_pylist()
-    return _tidy(Sheet(name, header[:width], cells, np.array(lines), unit, separator))
+    return Sheet.of(origin, header[:width], columns, np.array(lines), separator)
 
 
-def _from_workbook(path: Path, wanted: set[str]) -> Sheet:
-    import openpyxl
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        _check_size(path, unpacked, MAX_BYTES, "bytes once unpacked")
-        with warnings.catch_warnings():
-            # They are about styles and extensions, which are not read.
-            warnings.filterwarnings("ignore", module="openpyxl")
-            with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-                return _from_best_worksheet(path, book, wanted)
-    except (InputError, OSError):
-        raise
-    except Exception as error:  # openpyxl has no error class of its own for a damaged file
-        raise InputError(f"{path}: not a readable .xlsx workbook ({error}).") from None
-
-
-def _from_best_worksheet(path: Path, book: Any, wanted: set[str]) -> Sheet:
-    fits = {
-        sheet.title: _find_header((cells for _, cells in _worksheet_rows(sheet)), wanted)
-        for sheet in book.worksheets
-        if sheet.sheet_state == "visible"
-    }
-    title = max(fits, key=fits.__getitem__)
-    rivals = [f'"{other}"' for other, fit in fits.items() if fit[0] == fits[title][0] > 0]
-    if len(rivals) > 1:
-        raise InputError(
-            f"{path}: the sheets {' and '.join(rivals)} could each be the table. "
-            "Hide the others, or gather the rows on one sheet."
-        )
-    name = f'{path}, sheet "{title}"' if len(fits) > 1 else str(path)
-    return _from_rows(name, islice(_worksheet_rows(book[title]), -fits[title][2], None), "row")
-
-
-def _worksheet_rows(sheet: Any) -> Iterator[Row]:
-    sheet.reset_dimensions()  # some programs record a wrong size, which would cut the table short
-    for number, row in enumerate(sheet.iter_rows(), start=1):
-        yield number, [_as_shown(cell) for cell in row]
-
-
-def _as_shown(cell: Any) -> str:
-    text = _as_text(cell.value)
-    # Excel keeps a code such as 007 as the number 7 in the format "000".
-    if text.isdecimal() and cell.data_type == "n" and not cell.number_format.strip("0"):
-        return text.zfill(len(cell.number_format))
-    return text
-
-
-def _as_text(value: Any) -> str:
-    if isinstance(value, list | tuple | set | frozenset | np.ndarray):
-        ordered = sorted(value, key=str) if isinstance(value, set | frozenset) else value
-        return "|".join(map(_as_text, ordered))
-    if pd.isna(value):
-        return ""
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-
-
-def _from_parquet(path: Path) -> Sheet:
-    try:
-        with pq.ParquetFile(path) as file:
-            groups = [file.metadata.row_group(i) for i in range(file.num_row_groups)]
-            columns = [group.column(i) for group in groups for i in range(group.num_columns)]
-            _check_size(path, sum(column.num_values for column in columns), MAX_CELLS, "cells")
-            unpacked = sum(column.total_uncompressed_size for column in columns)
-            _check_size(path, unpacked, MAX_BYTES, "bytes once unpacked")
-            # A long text can be stored once and used in every row, so count again while reading.
-            batches, unpacked = [], 0
-            for batch in file.iter_batches(_BATCH_ROWS):
-                unpacked += batch.nbytes
-                _check_size(path, unpacked, MAX_BYTES, "bytes once unpacked")
-                batches.append(batch)
-            table = pa.Table.from_batches(batches, file.schema_arrow)
-    except pa.ArrowException as error:
-        raise InputError(f"{path}: not a readable Parquet file ({error})") from None
-    cells = [_plain(column.combine_chunks()) for column in table.columns]
-    return _tidy(Sheet(str(path), table.column_names, cells, np.arange(len(table)) + 1))
-
-
-def _from_frame(frame: pd.DataFrame) -> Sheet:
-    _check_size("DataFrame", frame.size, MAX_CELLS, "cells")
-    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    if levels:
-        frame = frame.reset_index(levels)
-    header = [str(name) for name in frame.columns]
-    cells = [_from_series(series) for _, series in frame.items()]
-    return _tidy(Sheet("DataFrame", header, cells, np.arange(len(frame)) + 1))
-
-
-def _from_series(series: pd.Series) -> pa.Array:
-    if series.dtype == object and pd.api.types.infer_dtype(series) != "string":
-        return pa.array([_as_text(value) for value in series], pa.string())
-    return _plain(pa.chunked_array(pa.array(series, from_pandas=True)).combine_chunks())
-
-
-def _plain(column: pa.Array) -> pa.Array:
-    """`column` as numbers if it is numbers, and otherwise as text."""
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-        return column
-    try:
-        return column.cast(pa.string()).fill_null("")
-    except pa.ArrowException:  # lists, and whatever else Arrow has no spelling for
-        return pa.array([_as_text(value) for value in column.to_pylist()], pa.string())
-
-
-def _tidy(sheet: Sheet) -> Sheet:
-    """Trim and compose the text, and drop the blank rows."""
-    cells = [
-        _composed(pc.utf8_trim_whitespace(column)) if column.type == pa.string() else column
-        for column in sheet.cells
+def stack(name: str, sheets: Sequence[Sheet]) -> Sheet:
+    """One sheet under another, matched by header. Where one lacks a column, it is empty."""
+    if len(sheets) == 1:
+        return sheets[0]
+    headers: dict[tuple[str, int], str] = {}
+    keyed = []
+    for sheet in sheets:
+        met: Counter[str] = Counter()
+        columns = {}
+        for header, column in zip(sheet.header, sheet.cells, strict=True):
+            met[folded := fold(header)] += 1
+            headers.setdefault((folded, met[folded]), header)
+            columns[folded, met[folded]] = column
+        keyed.append(columns)
+    check_cells(name, len(headers) * sum(map(len, sheets)))
+    empty = [cells.blanks(len(sheet)) for sheet in sheets]
+    stacked = [
+        cells.concatenate([own.get(key, none) for own, none in zip(keyed, empty, strict=True)])
+        for key in headers
     ]
-    used = np.zeros(len(sheet.lines), bool)
-    for column in cells:
-        used |= ~is_blank(column)
-    header = [normalize("NFC", name.strip()) for name in sheet.header]
-    return replace(sheet, header=header, cells=cells).where(used)
-
-
-def _composed(text: pa.Array) -> pa.Array:
-    """Unicode has two spellings of "ë", which look alike and must not make two people of Zoë."""
-    if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
-        return text
-    encoded = text.dictionary_encode()
-    words = [normalize("NFC", word) for word in encoded.dictionary.to_pylist()]
-    return pa.array(words, pa.string()).take(encoded.indices)
-
-
-def is_blank(column: pa.Array) -> Bools:
-    """Which cells of a sheet's column hold nothing."""
-    blank = pc.equal(column, "") if column.type == pa.string() else column.is_null(nan_is_null=True)
-    return blank.to_numpy(zero_copy_only=False)
+    number: dict[Origin, int] = {}
+    renumbered = [
+        np.array([number.setdefault(each, len(number)) for each in sheet.places.origins])
+        for sheet in sheets
+    ]
+    places = Places(
+        tuple(number),
+        np.concatenate([new[s.places.origin] for new, s in zip(renumbered, sheets, strict=True)]),
+        np.concatenate([sheet.places.lines for sheet in sheets]),
+    )
+    separators = {sheet.separator for sheet in sheets}
+    separator = separators.pop() if len(separators) == 1 else None
+    notes = tuple(dict.fromkeys(note for sheet in sheets for note in sheet.notes))
+    return Sheet(name, list(headers.values()), stacked, places, separator, sheets[0].program, notes)

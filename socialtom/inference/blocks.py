@@ -19,7 +19,7 @@ from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.files.output import writing_to
 from socialtom.inference.decisions import Decisions, numbers_of, starts
-from socialtom.logs.log import SCHEMA, Log
+from socialtom.logs.log import Log
 
 BLOCK_ROWS = 60_000
 BLOCK_CELLS = 8_000_000  # pairs times grid points
@@ -100,7 +100,8 @@ class Survey:
         with TemporaryDirectory(prefix="socialtom-") as folder:
             paths = [str(Path(folder, str(number))) for number in range(n_blocks)]
             with writing_to(Path(folder)), ExitStack() as files:
-                writers = [files.enter_context(pa.ipc.new_stream(path, SCHEMA)) for path in paths]
+                streams = (pa.ipc.new_stream(path, self.log.schema) for path in paths)
+                writers = [files.enter_context(stream) for stream in streams]
                 for chunk in self.log.chunks():
                     block = dealt[numbers_of(chunk["actor"], names)]
                     ordered = chunk.take(np.argsort(block, kind="stable"))

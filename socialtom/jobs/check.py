@@ -15,7 +15,7 @@ from socialtom.baselines.rivals import Rivals
 from socialtom.errors import InputError
 from socialtom.files import settings
 from socialtom.files.output import CHECK_FILES
-from socialtom.files.tables import write_csv
+from socialtom.files.tables import ColumnMapping, write_csv
 from socialtom.inference.blocks import Survey
 from socialtom.inference.deep.observer import DeepObserver, Sampling
 from socialtom.inference.forecasts import Split, forecast
@@ -25,6 +25,7 @@ from socialtom.jobs.infer import LogLike, read_source
 from socialtom.jobs.observers import Assumptions, inverse_planner
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of
+from socialtom.logs.game_file import GameLike
 from socialtom.logs.log import Log
 from socialtom.studies.fit import Check
 from socialtom.theory.rules import GridLike
@@ -50,7 +51,8 @@ def check(
     damping: float | None = None,
     effort: float = 0.5,
     seed: int = 0,
-    columns: Mapping[str, str] | None = None,
+    columns: ColumnMapping | None = None,
+    game: GameLike | None = None,
     overwrite: bool = False,
     progress: bool = False,
 ) -> Check:
@@ -65,7 +67,7 @@ def check(
     deep = {"depth": 1 if depth is None else depth, "damping": damping, "effort": effort}
     sampling = settings.check(Sampling, deep | {"seed": seed}, "check")
     assumed = Assumptions(beta, rho, theta, prior, reputation)
-    log, _ = read_source(source, columns)
+    log, _ = read_source(source, columns, game)
     if depth is None:
         sampling = sampling.replace(depth=_usual_depth(log, assumed))
     with results_folder(out, overwrite, CHECK_FILES) as folder:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -12,6 +12,7 @@ import pandas as pd
 from socialtom.errors import InputError, one_of
 from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, claim
 from socialtom.files.settings import check
+from socialtom.files.tables import ColumnMapping, Source
 from socialtom.inference.deep.observer import Sampling
 from socialtom.inference.result import Inference, Observer
 from socialtom.jobs.engine import spread
@@ -19,15 +20,16 @@ from socialtom.jobs.observers import DEEP_OBSERVERS, OBSERVERS, Assumptions, obs
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of, write_results
 from socialtom.jobs.runs import Run, open_run
-from socialtom.logs.choices import read_choices
+from socialtom.logs.game_file import GameLike
 from socialtom.logs.log import Log
+from socialtom.logs.reading import is_run_folder, read_log
 from socialtom.theory.rules import GridLike
 from socialtom.worlds.world import World
 
 if TYPE_CHECKING:
     from socialtom.society.model import Society
 
-LogLike: TypeAlias = "str | Path | pd.DataFrame | Run | Log | Society"
+LogLike: TypeAlias = "Source | Sequence[Source] | Run | Log | Society"
 
 _IDLE_DAMPING = "Damping has no effect at depth 1. Give --depth too."
 _MINDS_CHANGE = (
@@ -51,7 +53,8 @@ def infer(
     damping: float | None = None,
     effort: float = 1.0,
     seed: int = 0,
-    columns: Mapping[str, str] | None = None,
+    columns: ColumnMapping | None = None,
+    game: GameLike | None = None,
     draw: bool = True,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -60,8 +63,9 @@ def infer(
 ) -> Inference:
     """Who cares for whom, to `observer`: "nested", "naive", "cues", "tracking", "full_knowledge".
 
-    `source` is a run, its folder, a `Society`, or a choice log as a file or a DataFrame, whose
-    headers `columns` can map. `beta` is a number or "infer". `rho` and `theta` are grids, as
+    `source` is a run, its folder, a `Society`, or a choice log: a file, a DataFrame, a list of
+    them or a folder of files. `columns` maps its headers, and `game` says what was on offer, as in
+    `read_log`. `beta` is a number or "infer". `rho` and `theta` are grids, as
     "LOW:HIGH:N". `prior` is "learned" from the population, or "uniform". `reputation` holds keys
     of a world's table of that name. What is not given comes from a run's world. `rates` fixes some
     of the tracking observer's "drift", "flip", "jump" and "renewal"; it learns the rest.
@@ -80,7 +84,7 @@ def infer(
         one_of("observer", str(observer), OBSERVERS)
     if assumed.sampling.depth != 1 and observer not in DEEP_OBSERVERS:
         raise InputError("depth: above 1 is for the nested and the naive observer.")
-    log, world = read_source(source, columns)
+    log, world = read_source(source, columns, game)
     if out is not None and Path(out).exists() and not _same_folder(log.name, Path(out)):
         if (Path(out) / "run.json").exists():
             raise InputError(
@@ -105,18 +109,23 @@ def infer(
     return inference
 
 
-def read_source(source: LogLike, columns: Mapping[str, str] | None) -> tuple[Log, World | None]:
+def read_source(
+    source: LogLike, columns: ColumnMapping | None, game: GameLike | None = None
+) -> tuple[Log, World | None]:
     """The log of anything that `infer` takes, and its world if it was simulated."""
-    if isinstance(source, str | Path) and Path(source).is_dir():
+    if isinstance(source, list | tuple) and len(source) == 1:
+        source = source[0]
+    if isinstance(source, str | Path) and is_run_folder(Path(source)):
         source = open_run(source)
-    if isinstance(source, str | Path | pd.DataFrame):
-        name = "DataFrame" if isinstance(source, pd.DataFrame) else str(source)
-        return Log.of(name, [read_choices(source, columns=columns)]), None
+    if isinstance(source, str | Path | pd.DataFrame | Sequence):
+        return read_log(source, columns=columns, game=game), None
     if not isinstance(source, Log) and not hasattr(source, "world"):
         raise InputError(f"Give a run or a choice log to infer from; got {type(source).__name__}.")
     log, world = (source, None) if isinstance(source, Log) else (source.log, source.world)
-    if columns:
-        raise InputError(f"{log.name}: is a run, and a column mapping is for a choice log.")
+    if columns or game is not None:
+        given = "a column mapping" if columns else "a game"
+        what = "a run" if log.rules else "already read"
+        raise InputError(f"{log.name}: is {what}, and {given} is for reading a choice log.")
     if not log.agents:
         raise InputError(f"{log.name}: the log is empty.")
     return log, world

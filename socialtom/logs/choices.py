@@ -1,208 +1,106 @@
-"""A user's choice log, checked and turned into a log of decisions, and back."""
+"""A user's table of choices, checked and turned into a log of decisions."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from socialtom.arrays import Bools, Ints
-from socialtom.errors import InputError
-from socialtom.files.tables import Source, Table, read_table
-from socialtom.logs.layouts import PAYOFFS, Events, check_long, read_long, read_wide
-from socialtom.logs.log import SCHEMA
+from socialtom.arrays import Ints
+from socialtom.files.names import checked_names
+from socialtom.files.tables import FILE, ColumnMapping, Source, Table, read_table
+from socialtom.files.times import steps
+from socialtom.logs import layouts
+from socialtom.logs.audiences import read_audience, read_seen, with_unnamed_audience
+from socialtom.logs.events import Events
+from socialtom.logs.extras import read_extras
+from socialtom.logs.log import NAME_LISTS, PAYOFFS, SCHEMA, SEEN, Lines, Log
+from socialtom.logs.people import check_sessions, with_people
 
-_REQUIRED = ("actor", "partner", "chosen")
-_AUDIENCES = ("witnesses", "hearers", "suspected")
-_OPTIONAL = ("event", *PAYOFFS, "step", *_AUDIENCES, "chances")
-# What people and programs write for "nobody" or "somebody", and could also be a name.
-_PLACEHOLDERS = {"na", "n/a", "#n/a", "nan", "null", "none", "nobody", "-", ".", "0", "[]"}
-_PLACEHOLDERS |= {"yes", "no", "true", "false"}
+# The columns that say who, when and before whom, in every layout.
+CONTEXT = ("event", "actor", "partner", "step", SEEN, *NAME_LISTS, "chances")
+# Those whose headers are read even if they are a little off, since ignoring one changes the result.
+NEAR = ("actor", "partner", "step", *NAME_LISTS)
 
 
-def read_choices(source: Source, *, columns: Mapping[str, str] | None = None) -> pa.Table:
-    """A choice log in the long or the wide layout, as one row per decision in `log.SCHEMA`.
-
-    `columns` maps our names to the user's headers. In the wide layout, a * stands for the option's
-    label (`actor_payoff="self_*"`), or options are mapped one by one (`actor_payoff_1="left"`).
-    Without a `step` column, `step` is the event's position, from 0.
-    """
-    columns = dict(columns or {})
-    wide = {
-        name: header
-        for name, header in columns.items()
-        if name.startswith(tuple(f"{payoff}_" for payoff in PAYOFFS))
-        or (name in PAYOFFS and "*" in header)
-    }
-    plain = {name: header for name, header in columns.items() if name not in wide}
-    table = read_table(source, _REQUIRED, _OPTIONAL, columns=plain)
-    is_long = not wide and any(payoff in table for payoff in PAYOFFS)
-    if is_long:
-        table.require("event", *PAYOFFS)
-    events = read_long(table) if is_long else read_wide(table, wide)
-
-    table.check_names("actor", "partner", *(name for name in _AUDIENCES if name in table))
-    actor, partner = (
-        _per_event(table, events, column, table.strings(column)) for column in ("actor", "partner")
+def read_choices(sources: Sequence[Source], name: str, columns: ColumnMapping, menus: bool) -> Log:
+    """A choice log in the long or the wide layout. With `menus`, nothing need be chosen."""
+    wide = {key: str(to) for key, to in columns.items() if layouts.is_for_options(key, to)}
+    plain = {key: to for key, to in columns.items() if key not in wide}
+    if menus:  # so that one mapping serves a log and its new menus
+        plain.pop("chosen", None)
+    table = read_table(
+        sources,
+        [] if menus else ["chosen"],
+        [*CONTEXT, *PAYOFFS, "chosen"],
+        columns=plain,
+        near=[*NEAR, "chosen"],
+        called=(name, None) if len(sources) > 1 else None,
     )
-    _refuse_events(table, events, pc.equal(actor, partner), "partner", "{value} is also the actor.")
-    if is_long:
-        check_long(table, events)
+    if any(payoff in table for payoff in PAYOFFS) and not wide:
+        table = with_people(table)
+        if layouts.is_long(table):
+            table.require("event", *PAYOFFS)
+            table = with_names(table if menus else layouts.long_choices(table))
+            events = layouts.read_long(table, menus)
+            for role in ("actor", "partner"):
+                events.agreed(table, role, table.strings(role))
+            layouts.check_long(table, events, menus)
+            return assemble(table, events)
+    options = layouts.wide_options(table, wide)
+    table = with_names(layouts.wide_choices(table, options, menus))
+    return assemble(table, layouts.read_wide(table, options, menus))
+
+
+def with_names(table: Table) -> Table:
+    """`table` with an actor and a partner, and with everyone's name checked."""
+    table = with_unnamed_audience(with_people(table))
+    audiences = [column for column in NAME_LISTS if column in table]
+    return check_sessions(checked_names(table, "actor", "partner", *audiences))
+
+
+def assemble(table: Table, events: Events) -> Log:
+    """The log of a table's `events`, in the order of their steps."""
+    actor, partner = (table.strings(role).take(events.first_row) for role in ("actor", "partner"))
+    events.refuse(table, pc.equal(actor, partner), "partner", "{value} is also the actor.")
     offsets = pa.array(np.append(0, np.cumsum(events.n_options)), pa.int32())
+
+    def per_option(values: object) -> pa.ListArray:
+        return pa.ListArray.from_arrays(offsets, pa.array(values))
+
     found = {
-        "event": events.names,
-        "step": _steps(table, events),
+        "event": events.names(table),
+        "step": pa.array(_steps(table, events)),
         "actor": actor,
         "partner": partner,
         "chosen": pa.array(events.chosen),
-        **{
-            name: pa.ListArray.from_arrays(offsets, pa.array(values))
-            for name, values in zip(PAYOFFS, events.payoffs, strict=True)
-        },
-        **_audience(table, events, actor, partner),
+        **dict(zip(PAYOFFS, map(per_option, events.payoffs), strict=True)),
+        **read_audience(table, events, actor, partner),
     }
-    return pa.table(
-        [found.get(field.name, pa.nulls(len(actor))).cast(field.type) for field in SCHEMA],
-        schema=SCHEMA,
+    columns = {f.name: found.get(f.name, pa.nulls(len(actor))).cast(f.type) for f in SCHEMA}
+    if SEEN in table:
+        event_of_option = np.repeat(np.arange(len(actor)), events.n_options)
+        columns[SEEN] = per_option(read_seen(table, events).take(event_of_option))
+    used = {table.position(column) for column in CONTEXT if column in table}
+    extras, notes = read_extras(table.sheet, events, used | events.columns)
+    columns |= {name: pa.ListArray.from_arrays(offsets, flat) for name, flat in extras.items()}
+
+    decisions, step = pa.table(columns), found["step"].to_numpy()
+    if (np.diff(step) < 0).any():
+        decisions = decisions.take(np.argsort(step, kind="stable"))
+    parts = {part for header in table.headers.values() for part in header.strip().split("+")}
+    table.warn()
+    return replace(
+        Log.of(table.name, [decisions]),
+        timed="step" in table,
+        notes=(*table.sheet.notes, *notes),
+        unused=tuple(name for name in extras if name not in {FILE, *parts, *events.consulted}),
+        lines=Lines(found["event"], per_option(events.option_rows), table.sheet.places),
     )
 
 
-def _numpy(array: pa.Array) -> np.ndarray:
-    return array.to_numpy(zero_copy_only=False)
-
-
-def _refuse_events(table: Table, events: Events, bad: Bools, column: str, cause: str) -> None:
-    rows = np.zeros(len(table), bool)
-    rows[events.first_row] = bad
-    table.refuse(rows, column, cause)
-
-
-def _per_event(table: Table, events: Events, column: str, values: pa.Array) -> pa.Array:
-    """One of `values` for each event, whose rows must all agree."""
-    first = events.first_row[events.of_row]
-    for row in np.flatnonzero(_numpy(pc.not_equal(values, values.take(first))))[:1]:
-        raise table.error(
-            row,
-            column,
-            f"event {table.quote(row, 'event')} has {table.quote(row, column)} here and "
-            f"{table.quote(first[row], column)} on {table.place(first[row])}. The rows of an "
-            "event must agree, and each choice needs an event name of its own.",
-        )
-    return values.take(events.first_row)
-
-
-def _steps(table: Table, events: Events) -> pa.Array:
+def _steps(table: Table, events: Events) -> Ints:
     if "step" not in table:
-        return pa.array(np.arange(len(events.names)))
-    steps = _numpy(_per_event(table, events, "step", pa.array(table.integers("step"))))
-    _refuse_events(
-        table,
-        events,
-        np.diff(steps, prepend=0) < 0,
-        "step",
-        "{value} is negative, or less than the step before. Events happen in the order of the "
-        "file: sort it by step, or rename the column if it is not the time.",
-    )
-    return pa.array(steps)
-
-
-def _audience(
-    table: Table, events: Events, actor: pa.Array, partner: pa.Array
-) -> dict[str, pa.Array]:
-    """Who saw each event, who was told of it, and who might have seen it."""
-    people = set(actor.unique().to_pylist()) | set(partner.unique().to_pylist())
-    found = {"witnesses": pa.repeat(pa.scalar([], pa.list_(pa.string())), len(actor))}
-    if "suspected" in table or "chances" in table:
-        table.require("suspected", "chances")
-    for column in _AUDIENCES:
-        if column in table:
-            _check_spelling(table, column, people)
-            found[column] = _names(table, events, column, actor)
-    if "suspected" not in table:
-        return found
-
-    chances = table.number_lists("chances")
-    _per_event(table, events, "chances", _joined(chances))
-    chances = chances.take(events.first_row)
-    lengths = _numpy(chances.value_lengths())
-    unequal = lengths != _numpy(found["suspected"].value_lengths())
-    _refuse_events(table, events, unequal, "chances", "{value} is not one chance per suspect.")
-    values = _numpy(chances.flatten())
-    outside = _any_entry(chances, (values < 0) | (values > 1))
-    _refuse_events(table, events, outside, "chances", "{value} has a chance outside 0 to 1.")
-    unless_empty = pa.array(np.arange(len(actor)), mask=lengths == 0)
-    found["suspected"] = found["suspected"].take(unless_empty)
-    return found | {"chances": chances.take(unless_empty)}
-
-
-def _owners(lists: pa.ListArray) -> Ints:
-    return _numpy(lists.value_parent_indices())
-
-
-def _any_entry(lists: pa.ListArray, flagged: Bools) -> Bools:
-    return np.bincount(_owners(lists)[flagged], minlength=len(lists)) > 0
-
-
-def _joined(lists: pa.Array) -> pa.Array:
-    return pc.binary_join(lists.cast(pa.list_(pa.string())), "|").fill_null("")
-
-
-def _names(table: Table, events: Events, column: str, actor: pa.Array) -> pa.ListArray:
-    lists = table.lists(column)
-    codes = _numpy(lists.flatten().dictionary_encode().indices)
-    order = np.argsort(_owners(lists) * (codes.max(initial=0) + 1) + codes, kind="stable")
-    repeated = np.zeros(len(codes), bool)
-    repeated[1:] = (np.diff(codes[order]) == 0) & (np.diff(_owners(lists)) == 0)
-    table.refuse(_any_entry(lists, repeated), column, "{value} names someone twice.")
-    # The order of suspects ties them to their chances; the order of the others means nothing.
-    alike = pa.ListArray.from_arrays(lists.offsets, lists.flatten().take(order))
-    _per_event(table, events, column, _joined(lists if column == "suspected" else alike))
-    lists = lists.take(events.first_row)
-    own = _any_entry(lists, _numpy(pc.equal(lists.flatten(), actor.take(_owners(lists)))))
-    _refuse_events(table, events, own, column, "{value} includes the actor. List only the others.")
-    return lists
-
-
-def _check_spelling(table: Table, column: str, people: set[str]) -> None:
-    """Refuse a cell that would be read as one stranger's name, but likely means something else."""
-    cells = table.strings(column, allow_empty=True)
-    listed = pc.match_substring(cells, "|")
-    people = people | set(pc.split_pattern(cells.filter(listed), "|").flatten().unique().tolist())
-    lone = cells.filter(pc.invert(listed)).unique().to_pylist()
-    nobody_is_blank = "" in lone
-    for cell in lone:
-        if not cell or cell in people:
-            continue
-        if cell.casefold() in _PLACEHOLDERS and not nobody_is_blank:
-            fix = "Leave the cell empty for nobody."
-        elif re.search(r"[,;]|^\[.*\]$", cell) or set(re.split(r"[\s/&+]+", cell)) <= people:
-            fix = "Separate names with |."
-        else:
-            continue
-        table.refuse(
-            _numpy(pc.equal(cells, cell)),
-            column,
-            f"{{value}} is not a name used elsewhere in the log. {fix} "
-            "If it is one name as it stands, put a | after it.",
-        )
-
-
-def to_choices(table: pa.Table) -> pd.DataFrame:
-    """A log of menu decisions in the long layout, which `read_choices` reads back."""
-    if table["scene"].null_count < len(table):
-        raise InputError("A choice log holds only menus, and this log has moves in scenes.")
-    log = {name: table[name].combine_chunks() for name in table.column_names}
-    n_options = _numpy(log["actor_payoff"].value_lengths())
-    event = np.repeat(np.arange(len(table)), n_options)
-    position = np.arange(len(event)) - (np.cumsum(n_options) - n_options)[event]
-    long = {name: log[name].take(event) for name in ("event", "actor", "partner")}
-    long |= {name: log[name].flatten() for name in PAYOFFS}
-    long["chosen"] = pa.array((position == _numpy(log["chosen"])[event]).astype(np.int64))
-    for name in (*_AUDIENCES, "chances"):
-        if name == "witnesses" or log[name].null_count < len(table):
-            long[name] = _joined(log[name]).take(event)
-    if (_numpy(log["step"]) != np.arange(len(table))).any():
-        long["step"] = log["step"].take(event)
-    return pa.table(long).to_pandas()
+        return np.arange(len(events.first_row))
+    return events.agreed(table, "step", pa.array(steps(table, "step"))).to_numpy()

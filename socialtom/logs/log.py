@@ -13,10 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from socialtom.errors import InputError, did_you_mean
+from socialtom.files.headers import positions_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from socialtom.files.sheets import Places
     from socialtom.theory.encounter import Episode
     from socialtom.theory.rules import Rules
 
@@ -40,20 +42,62 @@ SCHEMA = pa.schema(
     ]
 )
 NAME_LISTS = ("witnesses", "hearers", "suspected")
+PAYOFFS = ("actor_payoff", "partner_payoff")
+SEEN = "seen"  # the extra column that says whether an unnamed audience, fresh each time, looked on
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Where in its files each option of a choice log is."""
+
+    events: pa.Array
+    rows: pa.ListArray  # for each event, the row of `places` that each option is on
+    places: Places
 
 
 @dataclass(frozen=True, eq=False)
 class Log:
     """What happened and who saw it. It holds nothing of the agents' minds.
 
-    A simulated log comes with its world's public `rules`, and with the `episodes` that its rows
-    refer to. A user's own choice log has neither.
+    A log comes from a run, as ``run.log``, or from `read_log`.
+
+    Attributes
+    ----------
+    name : str
+        What messages call its source.
+    rules, episodes
+        A simulated log's public rules, and the episodes that its rows refer to. A choice log has
+        neither.
+    schema : pyarrow.Schema
+        The columns that every log has, followed by the `extras`.
+    timed : bool
+        Whether `step` is a time. It is in a run, and in a choice log with a `step` column.
+        Otherwise it is only the event's position in the file.
+    notes : tuple of str
+        Sentences on how the log was read, such as how many rows were skipped.
+    unused : tuple of str
+        Those of the `extras` that played no part in reading it.
+
+    Example
+    -------
+    >>> log = Log.example()
+    >>> log.extras, log.timed
+    (('effort',), True)
     """
 
-    name: str  # of the source, for messages
+    name: str
     read: Callable[[], Iterable[pa.Table]] = field(repr=False)
     rules: Rules | None = field(default=None, repr=False)
     episodes: Mapping[str, Episode] = field(default_factory=dict, repr=False)
+    schema: pa.Schema = field(default=SCHEMA, repr=False)
+    timed: bool = field(default=False, repr=False)
+    notes: tuple[str, ...] = field(default=(), repr=False)
+    unused: tuple[str, ...] = field(default=(), repr=False)
+    lines: Lines | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.rules is not None:
+            object.__setattr__(self, "timed", True)
 
     @classmethod
     def of(
@@ -63,35 +107,180 @@ class Log:
         rules: Rules | None = None,
         episodes: Mapping[str, Episode] | None = None,
     ) -> Log:
-        """A log held in memory."""
+        """A log held in memory. Its tables have the columns of `SCHEMA`, and then any extras."""
         chunks = [
             table.slice(first, CHUNK_ROWS)
             for table in tables
             for first in range(0, len(table), CHUNK_ROWS)
         ]
-        return cls(name, chunks.__iter__, rules, episodes or {})
+        schema = tables[0].schema if tables else SCHEMA
+        return cls(name, chunks.__iter__, rules, episodes or {}, schema)
+
+    @classmethod
+    def example(cls) -> Log:
+        """A log of two decisions, to try things on.
+
+        Returns
+        -------
+        Log
+            Ana helps Ben while Cy looks on, and then Ben does not help Ana.
+
+        Example
+        -------
+        >>> Log.example().agents
+        ('ana', 'ben', 'cy')
+        """
+        menu = {"actor_payoff": [0, -1], "partner_payoff": [0, 3], "effort": [0, 2]}
+        first = {"actor": "ana", "partner": "ben", "chosen": 1, "witnesses": ["cy"]}
+        second = {"actor": "ben", "partner": "ana", "chosen": 0, "witnesses": []}
+        rows = [menu | row | {"event": f"e{n}", "step": n} for n, row in enumerate([first, second])]
+        schema = SCHEMA.append(pa.field("effort", pa.list_(pa.float64())))
+        return replace(cls.of("example", [pa.Table.from_pylist(rows, schema)]), timed=True)
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        """The names of the other columns. Each holds a list, with an entry for each option."""
+        return tuple(self.schema.names[len(SCHEMA) :])
+
+    def extra(self, name: str) -> str:
+        """Which of the `extras` is meant by `name`.
+
+        Parameters
+        ----------
+        name : str
+            A header in any case or spacing. An oTree field may lack its "player.".
+
+        Returns
+        -------
+        str
+            The column's name in the log. An InputError is raised if there is none, or several.
+
+        Example
+        -------
+        >>> log = Log.example()
+        >>> log.extra("Effort")
+        'effort'
+        """
+        found = [self.extras[position] for position in positions_of(name, self.extras)]
+        if len(found) > 1:
+            either = " or ".join(f'"{each}"' for each in found)
+            raise InputError(f'{self.name}: the column "{name}" could be {either}.')
+        if not found:
+            hint = did_you_mean(name, self.extras)
+            raise InputError(f'{self.name}: has no extra column "{name}".{hint}')
+        return found[0]
+
+    def place(self, event: str | int, option: int = 0) -> str:
+        """Where a decision is in its source, for a message.
+
+        Parameters
+        ----------
+        event : str or int
+            The decision's `event`, or its row in this log's `table()`.
+        option : int
+            Which option, from 0. In the long layout each has its own line.
+
+        Returns
+        -------
+        str
+            Such as "log.csv, line 12". A log that was not read from a table names the event.
+
+        Example
+        -------
+        >>> log = Log.example()
+        >>> log.place(1)
+        'example, event e1'
+        """
+        if not isinstance(event, str):
+            events = pa.chunked_array([a for c in self.chunks() for a in c["event"].chunks])
+            event = events[int(event)].as_py()
+        if self.lines is None or (found := self.lines.events.index(event).as_py()) < 0:
+            return f"{self.name}, event {event}"
+        return self.lines.places.full(self.lines.rows[found][option].as_py())
 
     def chunks(self) -> Iterator[pa.Table]:
-        """The rows in order, as Arrow tables in `SCHEMA`. None is empty."""
+        """The rows in order, a part at a time, so that a long log need not fit in memory.
+
+        Returns
+        -------
+        iterator of pyarrow.Table
+            Each has the log's `schema`, and none is empty.
+
+        Example
+        -------
+        >>> log = Log.example()
+        >>> sum(len(chunk) for chunk in log.chunks())
+        2
+        """
         return (chunk for chunk in self.read() if len(chunk))
 
     def table(self) -> pa.Table:
-        """The whole log, in memory."""
-        return pa.concat_tables([SCHEMA.empty_table(), *self.chunks()])
+        """The whole log, in memory.
+
+        Returns
+        -------
+        pyarrow.Table
+            One row per decision.
+
+        Example
+        -------
+        >>> log = Log.example()
+        >>> log.table()["effort"].to_pylist()
+        [[0.0, 2.0], [0.0, 2.0]]
+        """
+        return pa.concat_tables([self.schema.empty_table(), *self.chunks()])
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per decision."""
+        """The whole log, for pandas.
+
+        Returns
+        -------
+        DataFrame
+            One row per decision. `chosen` is the option's position, from 0.
+
+        Example
+        -------
+        >>> log = Log.example()
+        >>> log.to_frame()["chosen"].tolist()
+        [1, 0]
+        """
         return self.table().to_pandas()
 
     def _repr_html_(self) -> str:
-        first = next(self.chunks(), SCHEMA.empty_table())[:5].to_pandas().dropna(axis=1, how="all")
-        return f"<p>The log of {escape(self.name)} begins:</p>{first.to_html(index=False)}"
+        first = next(self.chunks(), self.schema.empty_table())[:5].to_pandas()
+        shown = first.dropna(axis=1, how="all").to_html(index=False)
+        return f"<p>The log of {escape(self.name)} begins:</p>{shown}"
 
     def to_choices(self) -> pd.DataFrame:
-        """A log of menus as a choice log: one row per option."""
-        from socialtom.logs.choices import to_choices
+        """A log of menus as a choice log, which `read_log` reads back.
 
-        return to_choices(self.table())
+        Returns
+        -------
+        DataFrame
+            The long layout: one row per option, with the `extras`, and `step` if it is a time.
+
+        Example
+        -------
+        >>> log = Log.example()
+        >>> log.to_choices()["chosen"].tolist()
+        [0, 1, 1, 0]
+        """
+        table = self.table()
+        if table["scene"].null_count < len(table):
+            raise InputError("A choice log holds only menus, and this log has moves in scenes.")
+        log = {name: table[name].combine_chunks() for name in table.column_names}
+        n_options = log["actor_payoff"].value_lengths().to_numpy()
+        event = np.repeat(np.arange(len(table)), n_options)
+        position = np.arange(len(event)) - (np.cumsum(n_options) - n_options)[event]
+        long = {name: log[name].take(event) for name in ("event", "actor", "partner")}
+        long |= {name: log[name].flatten() for name in PAYOFFS}
+        long["chosen"] = pa.array((position == log["chosen"].to_numpy()[event]).astype(np.int64))
+        for name in (*NAME_LISTS, "chances"):
+            if name == "witnesses" or log[name].null_count < len(table):
+                long[name] = joined(log[name]).take(event)
+        if self.timed:
+            long["step"] = log["step"].take(event)
+        return pa.table(long | {name: log[name].flatten() for name in self.extras}).to_pandas()
 
     @cached_property
     def agents(self) -> tuple[str, ...]:
@@ -110,15 +299,64 @@ class Log:
             raise InputError(f'{self.name}: has no agent "{name}".{hint}')
 
     def where(self, keep: Callable[[pa.Table], pa.Array | np.ndarray]) -> Log:
-        """The rows for which `keep`, given a chunk, is true."""
+        """Some of the decisions.
+
+        Parameters
+        ----------
+        keep : callable
+            Given a chunk, returns true for each row to keep.
+
+        Returns
+        -------
+        Log
+            It is filtered whenever it is read, and copies nothing.
+
+        Example
+        -------
+        >>> log = Log.example()
+        >>> len(log.where(lambda chunk: chunk["chosen"].to_numpy() == 1).table())
+        1
+        """
         return replace(self, read=lambda: (chunk.filter(keep(chunk)) for chunk in self.chunks()))
 
     def until(self, step: int) -> Log:
-        """The rows up to and including `step`."""
+        """The decisions up to a time.
+
+        Parameters
+        ----------
+        step : int
+            The last step to keep.
+
+        Returns
+        -------
+        Log
+
+        Example
+        -------
+        >>> log = Log.example()
+        >>> log.until(0).to_frame()["actor"].tolist()
+        ['ana']
+        """
         return self.where(lambda chunk: pc.less_equal(chunk["step"], step))
 
     def by(self, actor: str) -> Log:
-        """The decisions of one actor."""
+        """The decisions of one actor.
+
+        Parameters
+        ----------
+        actor : str
+            One of `agents`.
+
+        Returns
+        -------
+        Log
+
+        Example
+        -------
+        >>> log = Log.example()
+        >>> log.by("ben").agents
+        ('ana', 'ben')
+        """
         self.check_agent(actor)
         return self.by_any([actor])
 
@@ -128,7 +366,23 @@ class Log:
         return self.where(lambda chunk: pc.is_in(chunk["actor"], wanted))
 
     def seen_by(self, agent: str) -> Log:
-        """The rows that `agent` witnessed or was told of."""
+        """The decisions that someone witnessed or was told of.
+
+        Parameters
+        ----------
+        agent : str
+            One of `agents`.
+
+        Returns
+        -------
+        Log
+
+        Example
+        -------
+        >>> log = Log.example()
+        >>> log.seen_by("cy").to_frame()["actor"].tolist()
+        ['ana']
+        """
         self.check_agent(agent)
 
         def informed(chunk: pa.Table) -> np.ndarray:
@@ -140,3 +394,8 @@ class Log:
             return keep
 
         return self.where(informed)
+
+
+def joined(lists: pa.Array) -> pa.Array:
+    """Each list as a choice log writes it, with | between its entries."""
+    return pc.binary_join(lists.cast(pa.list_(pa.string())), "|").fill_null("")

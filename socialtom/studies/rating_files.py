@@ -13,8 +13,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from socialtom.errors import InputError, did_you_mean
-from socialtom.files.sheets import fold
-from socialtom.files.tables import Source, Table, as_seen, read_table
+from socialtom.files.cells import text_of
+from socialtom.files.headers import fold
+from socialtom.files.names import as_seen, checked_names
+from socialtom.files.tables import Source, Table, read_table
 from socialtom.studies.ratings import Ratings
 
 COLUMNS = ("scenario", "rating", "probe", "measure", "rater")
@@ -62,7 +64,8 @@ def read_ratings(
     mapped = {name: to for name, to in (columns or {}).items() if fold(name) in COLUMNS}
     renamed = {name: to for name, to in (columns or {}).items() if name not in mapped}
     names = [heading.header for heading in headings]
-    table = read_table(source, raters, [*names, *renamed.values(), *COLUMNS], columns=mapped)
+    optional = [*names, *renamed.values(), *COLUMNS]
+    table = read_table(source, raters, optional, columns=mapped, near=COLUMNS)
     table.require(*renamed.values())
     for name in renamed:
         if _words(name) not in map(_words, names):
@@ -79,9 +82,12 @@ def read_ratings(
         found = [column for column in found if not column.item]
     if not found:
         table.require("scenario", "rating")
+    if "rater" in table:
+        table = checked_names(table, "rater")
     rows = _gather(table, found, items, scales)
     if not any(rows.values()):
         raise InputError(f"{table.name}: holds no ratings.")
+    table.warn(of_every_note=True)
     item_names, groups = [item.name for item in items], [item.group for item in items]
     return [Ratings.from_rows(m, item_names, rows[m], groups=groups) for m in scales]
 
@@ -122,7 +128,8 @@ def _gather(
     # A row of means under the raters would count as one more, who agrees with them all.
     if wide or "rater" in table:
         label = "rater" if "rater" in table else table.header[0]
-        labels = table.text(label, allow_empty=True)
+        first = table.sheet.cells[table.sheet.header.index(table.header[0])]
+        labels = text_of(table.cells(label) if "rater" in table else first).to_pylist()
         summary = np.array([text.casefold().rstrip(":") in _SUMMARIES for text in labels])
         table.refuse(summary & ~summary.all(), label, "{value} is not a rater. Delete the row.")
     if "rater" in table:

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from socialtom.errors import InputError, did_you_mean
+from socialtom.files.cells import among
+from socialtom.files.names import checked_names
 from socialtom.files.tables import Source, Table, read_table
 
 if TYPE_CHECKING:
@@ -22,8 +24,9 @@ def read_edges(
     """The columns `source`, `target` (names, as text) and `weight`, one row per directed tie.
 
     `relation` picks the rows of one relation from a list that has several. `columns` maps our
-    names to the user's headers, or to a graph's edge attributes. An undirected graph gives each
-    tie in both directions, and a graph whose edges have no attributes gives each the weight 1.
+    names to the user's headers, or to a graph's edge attributes. An undirected graph, or a row
+    whose `type` is "undirected", gives each tie in both directions. A graph whose edges have no
+    attributes gives each the weight 1.
     """
     import networkx as nx
 
@@ -31,9 +34,16 @@ def read_edges(
     if isinstance(source, nx.Graph):
         source, called = _edge_list(source), ("graph", "edge")
     required = ["source", "target", "weight"]
-    table = read_table(source, required, ["relation"], columns=columns, called=called)
-    table = table.where(_rows_of(table, relation))
-    table.check_names("source", "target")
+    table = read_table(
+        source,
+        required,
+        ["relation", "type"],
+        columns=columns,
+        near=[*required, "relation"],
+        unheaded=required,
+        called=called,
+    )
+    table = checked_names(table.where(_rows_of(table, relation)), "source", "target")
     edges = pd.DataFrame(
         {
             "source": table.text("source"),
@@ -45,10 +55,12 @@ def read_edges(
     loops = (edges["source"] == edges["target"]).to_numpy()
     tied = edges["weight"].to_numpy() != 0
     table.refuse(loops & tied, "target", "{value} is also the source. A tie joins two agents.")
-    edges = edges[~loops].drop_duplicates()
-    for row in edges.index[edges.duplicated(["source", "target"])][:1]:
-        pair = edges[["source", "target"]]
-        first = (pair == pair.loc[row]).all(axis=1).idxmax()
+    back = edges[_undirected(table)].rename(columns={"source": "target", "target": "source"})
+    edges = pd.concat([edges, back]).sort_index(kind="stable")
+    edges = edges[edges["source"] != edges["target"]].drop_duplicates()
+    for again in np.flatnonzero(edges.duplicated(["source", "target"]))[:1]:
+        pair, row = edges[["source", "target"]], edges.index[again]
+        first = (pair == pair.iloc[again]).all(axis=1).idxmax()
         raise table.error(
             row,
             "weight",
@@ -57,7 +69,15 @@ def read_edges(
         )
     if edges.empty:
         raise InputError(f"{table.name}: has no tie between two agents.")
+    table.warn()
     return edges.reset_index(drop=True)
+
+
+def _undirected(table: Table) -> np.ndarray:
+    """The rows that Gephi's column "Type" marks as ties in both directions."""
+    if "type" not in table:
+        return np.zeros(len(table), bool)
+    return among(table.strings("type", allow_empty=True), ["undirected", "mutual"])
 
 
 def _edge_list(graph: "nx.Graph") -> pd.DataFrame:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from socialtom.logs.choices import read_choices
+from socialtom.logs.reading import read_log
 from socialtom.worlds.edges import read_edges
 
 HERE = Path(__file__).parent
@@ -22,7 +22,7 @@ def test_a_choice_log_keeps_its_meaning(name):
         "chosen": [1, 0, 1],
         "witnesses": [["NA", "O'Neil"], [], ["007"]],
     }
-    assert read_choices(HERE / name).select(list(expected)).to_pydict() == expected
+    assert read_log(HERE / name).table().select(list(expected)).to_pydict() == expected
 
 
 def test_an_edge_list_keeps_its_meaning():

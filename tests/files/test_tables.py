@@ -142,10 +142,11 @@ def test_a_bad_cell_is_refused_by_place_and_cause(saved, rows, message):
         ("t.csv", "\n \n", "the file is empty"),
         ("t.csv", "name,gain,chosen\na,1,1", 'no column "net_gain". Its columns are: "name"'),
         ("t.csv", "name,name,net_gain,chosen\na,b,1,1", 'columns 1 and 2 are each "name"'),
-        ("t.csv", FORMS["plain"].encode("cp1252"), "not UTF-8"),
+        ("t.csv", b"name\x81\xff", "not UTF-8"),
+        ("t.csv", FORMS["plain"].encode("utf-16-le"), "not text"),
         ("t.xlsx", "name", "not a readable .xlsx"),
         ("t.parquet", "name", "not a readable Parquet"),
-        ("t.xls", "name", "Save it as CSV"),
+        ("t.xls", b"\xd0\xcf\x11\xe0", "Save it as CSV"),
     ],
 )
 def test_a_bad_file_is_refused_by_name(saved, name, data, message):

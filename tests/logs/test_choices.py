@@ -3,8 +3,8 @@ import pytest
 
 from socialtom import InputError
 from socialtom.files.tables import write_csv
-from socialtom.logs.choices import read_choices, to_choices
 from socialtom.logs.log import SCHEMA
+from socialtom.logs.reading import read_log
 
 HEADER = "event,actor,partner,actor_payoff,partner_payoff,chosen,witnesses\n"
 LONG = HEADER + (
@@ -31,7 +31,7 @@ WIDE_ROWS = "b,007,NA,0,0,-1,3,,,{},cy|Zoë\na,NA,007,0,0,-0.5,-2,1,1,{},\n"
 def read(tmp_path):
     def read(text, **columns):
         (tmp_path / "log.csv").write_text(text, encoding="utf-8")
-        return read_choices(tmp_path / "log.csv", columns=columns)
+        return read_log(tmp_path / "log.csv", columns=columns).table()
 
     return read
 
@@ -80,7 +80,10 @@ def test_an_option_that_is_not_offered_does_not_shift_the_choice(read):
         (wide("123", "21").replace("-1,3", "-1,"), 'line 2, column "partner_payoff_2": .* empty'),
         (wide("123", "11").replace("-1,3", ","), "line 2.*single option"),
         (wide("123", "21").replace("partner_payoff_3", "x"), 'no column "partner_payoff_3"'),
-        (wide("123", "21").replace("\na,", "\nb,"), 'line 3.*event "b" already has a row'),
+        (
+            wide("123", "21").replace("\na,NA", "\nb,007").replace("007,007", "007,x"),
+            'line 3.*event "b" already has a row',
+        ),
         (LONG.replace("-1,3,1", "-1,3,0"), 'line 2, .*event "b" has no chosen option'),
         (LONG.replace("1,1,0", "1,1,1"), 'line 6, .*event "a" has 2 chosen options.*line 3'),
         (LONG.replace("partner_payoff", "x"), 'no column "partner_payoff"'),
@@ -130,7 +133,7 @@ def gossip():
 
 
 def test_steps_hearers_and_suspects_are_read_and_survive_a_round_trip(gossip, tmp_path):
-    log = read_choices(gossip)
+    log = read_log(gossip).table()
     assert log.select(["step", "witnesses", "hearers", "suspected", "chances"]).to_pydict() == {
         "step": [3, 3],
         "witnesses": [["-cy"], []],
@@ -138,9 +141,10 @@ def test_steps_hearers_and_suspects_are_read_and_survive_a_round_trip(gossip, tm
         "suspected": [["-cy", "dee"], None],
         "chances": [[0.5, 0.25], None],
     }
-    write_csv(to_choices(log), tmp_path / "log.csv")
+    write_csv(read_log(gossip).to_choices(), tmp_path / "log.csv")
     gossip.to_parquet(tmp_path / "log.parquet")
-    assert read_choices(tmp_path / "log.csv") == log == read_choices(tmp_path / "log.parquet")
+    for name in ("log.csv", "log.parquet"):
+        assert read_log(tmp_path / name).table() == log
 
 
 @pytest.mark.parametrize(
@@ -149,15 +153,15 @@ def test_steps_hearers_and_suspects_are_read_and_survive_a_round_trip(gossip, tm
         ({"chances": ["0.5", "0.5", "", ""]}, "row 1.*one chance per suspect"),
         ({"chances": ["1|2", "1|2", "", ""]}, "row 1.*outside 0 to 1"),
         ({"chances": ["1|x", "1|x", "", ""]}, "row 1.*not a finite number"),
-        ({"step": [3, 3, 2, 2]}, "row 3.*less than the step before"),
+        ({"step": [3, 2, 2, 2]}, "row 2.*must agree"),
     ],
 )
 def test_bad_steps_and_chances_are_refused(gossip, change, message):
     with pytest.raises(InputError, match=message):
-        read_choices(gossip.assign(**change))
+        read_log(gossip.assign(**change))
 
 
 def test_the_real_log_comes_back_as_pandas_reads_it(shared):
     path = shared / "data/qi2024/choice_log.csv"
     expected = pd.read_csv(path, dtype={"event": str})
-    pd.testing.assert_frame_equal(to_choices(read_choices(path))[expected.columns], expected)
+    pd.testing.assert_frame_equal(read_log(path).to_choices()[expected.columns], expected)

@@ -1,0 +1,131 @@
+"""Tables whose cells have types: DataFrames, Parquet, Stata and JSON."""
+
+import io
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from socialtom.errors import InputError
+from socialtom.files import cells
+from socialtom.files.delimited import text_of_file
+from socialtom.files.sheets import BATCH_ROWS, Origin, Sheet, check_bytes, check_cells
+
+_SPACE = re.compile(r"\s*")
+
+
+def from_frame(frame: pd.DataFrame, origin: Origin) -> Sheet:
+    """A DataFrame's columns, and the levels of its index that have names."""
+    check_cells(origin.name, frame.size)
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    if levels:
+        frame = frame.reset_index(levels)
+    columns = [_from_series(series) for _, series in frame.items()]
+    return Sheet.of(origin, list(map(str, frame.columns)), columns, np.arange(len(frame)) + 1)
+
+
+def _from_series(series: pd.Series) -> pa.Array:
+    if series.dtype != object or pd.api.types.infer_dtype(series) == "string":
+        try:
+            column = pa.chunked_array(pa.array(series, from_pandas=True)).combine_chunks()
+            return cells.from_arrow(column)
+        except (pa.ArrowException, TypeError):  # a type that Arrow lacks
+            pass
+    return cells.from_values(series)
+
+
+def from_parquet(name: str, data: bytes) -> Sheet:
+    """A Parquet file's columns."""
+    try:
+        with pq.ParquetFile(pa.BufferReader(data)) as file:
+            groups = [file.metadata.row_group(i) for i in range(file.num_row_groups)]
+            parts = [group.column(i) for group in groups for i in range(group.num_columns)]
+            check_cells(name, sum(part.num_values for part in parts))
+            unpacked = sum(part.total_uncompressed_size for part in parts)
+            check_bytes(name, unpacked, "bytes once unpacked")
+            # A long text can be stored once and used in every row, so count again while reading.
+            batches, unpacked = [], 0
+            for batch in file.iter_batches(BATCH_ROWS):
+                unpacked += batch.nbytes
+                check_bytes(name, unpacked, "bytes once unpacked")
+                batches.append(batch)
+            table = pa.Table.from_batches(batches, file.schema_arrow)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{name}: not a readable Parquet file ({error})") from None
+    columns = [cells.from_arrow(column.combine_chunks()) for column in table.columns]
+    return Sheet.of(Origin(name), table.column_names, columns, np.arange(len(table)) + 1)
+
+
+def from_stata(name: str, data: bytes) -> Sheet:
+    """A Stata file's variables. A labelled value is shown as its label, and keeps its number."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about old encodings, and values without a label
+            codes = pd.read_stata(io.BytesIO(data), convert_categoricals=False)
+            try:
+                labels = pd.read_stata(io.BytesIO(data))
+            except ValueError:  # pandas refuses a label that two values share
+                labels = codes
+    except Exception as error:  # pandas has no error class of its own for a damaged file
+        raise InputError(f"{name}: not a readable Stata file ({error}).") from None
+    check_cells(name, codes.size)
+    columns = [
+        cells.mixed(cells.text_of(cells.from_values(series)), codes[header].to_numpy(float))
+        if series.dtype == "category"
+        else _from_series(series)
+        for header, series in labels.items()
+    ]
+    return Sheet.of(Origin(name), list(labels.columns), columns, np.arange(len(labels)) + 1)
+
+
+def from_json(name: str, data: bytes) -> Sheet:
+    """A list of records, or several one after another. Nested keys are joined by points."""
+    try:
+        records = [row for value in _documents(text_of_file(name, data)) for row in _records(value)]
+        if not records or not all(isinstance(record, dict) for record in records):
+            raise InputError(f"{name}: is not a list of records, with one for each row.")
+        return from_records(records, Origin(name, "record"))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{name}, line {error.lineno}: not valid JSON ({error.msg}).") from None
+    except RecursionError:
+        raise InputError(f"{name}: its JSON is nested too deeply.") from None
+
+
+def from_records(records: list[dict[str, Any]], origin: Origin) -> Sheet:
+    """A row for each record, and a column for each key that any has."""
+    flat = [dict(_flattened(record)) for record in records]
+    header = list(dict.fromkeys(key for record in flat for key in record))
+    check_cells(origin.name, len(header) * len(flat))
+    columns = [cells.from_values(record.get(key) for record in flat) for key in header]
+    return Sheet.of(origin, header, columns, np.arange(len(flat)) + 1)
+
+
+def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    # pandas' json_normalize would turn long whole numbers into floats beside a missing value.
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _documents(text: str) -> Iterator[Any]:
+    decoder, end = json.JSONDecoder(), 0
+    while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        value, end = decoder.raw_decode(text, start)
+        yield value
+
+
+def _records(value: Any) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    if isinstance(value, dict) and isinstance(value.get("trials"), list):  # jsPsych's collection
+        shared = {key: each for key, each in value.items() if key != "trials"}
+        return [shared | trial if isinstance(trial, dict) else trial for trial in value["trials"]]
+    return [value]

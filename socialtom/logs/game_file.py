@@ -1,0 +1,172 @@
+"""A game file: what was on offer in each row of a table that records only the decision."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self, TypeAlias
+
+import pandas as pd
+from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter, model_validator
+
+from socialtom.errors import InputError, did_you_mean
+from socialtom.files.settings import Settings, check, read_toml
+from socialtom.theory.formula import Formula
+
+GameLike: TypeAlias = str | Path | Mapping[str, Any]
+
+MAX_OPTIONS = 1001
+OPTION = "option"  # in a formula, the value of the option at hand
+_BUNDLED = Path(__file__).parent / "bundled_games"
+
+
+def _formula(given: Any) -> str:
+    if isinstance(given, bool) or not isinstance(given, str | int | float):
+        raise ValueError("give a number, or a formula in quotation marks.")
+    Formula(str(given))
+    return str(given)
+
+
+def _before_options(given: Any) -> str:
+    if OPTION in Formula(_formula(given)).names:
+        raise ValueError(f'is worked out before the options, and cannot use "{OPTION}".')
+    return str(given)
+
+
+def _listed(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+OptionFormula = Annotated[str, PlainValidator(_formula)]
+RowFormula = Annotated[str, PlainValidator(_before_options)]
+Headers = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Cell: TypeAlias = str | bool | float
+Cells = Annotated[tuple[Cell, ...], BeforeValidator(_listed)]
+
+
+class OptionRange(Settings):
+    """Evenly spaced options from `low` to `high`: `n` of them, or one every `spacing`."""
+
+    low: RowFormula = "0"
+    high: RowFormula
+    n: int | None = Field(None, ge=2, le=MAX_OPTIONS)
+    spacing: float | None = Field(None, gt=0)
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if (self.n is None) == (self.spacing is None):
+            raise ValueError("give either n, the number of options, or their spacing.")
+        return self
+
+
+def _options(given: Any) -> OptionRange | tuple[str, ...]:
+    if isinstance(given, Mapping):
+        return OptionRange.model_validate(given)
+    if not isinstance(given, list | tuple) or not 2 <= len(given) <= MAX_OPTIONS:
+        raise ValueError(f"give low, high and n, or a list of 2 to {MAX_OPTIONS:,} values.")
+    values = TypeAdapter(tuple[RowFormula, ...]).validate_python(given)
+    if len(set(values)) < len(values):
+        raise ValueError("a value is listed twice.")
+    return values
+
+
+def _where(given: Any) -> str | dict[str, tuple[Cell, ...]]:
+    if isinstance(given, Mapping):
+        return TypeAdapter(dict[str, Cells]).validate_python(given)
+    return _before_options(given)
+
+
+class GameFile(Settings):
+    """The keys of a game file, which docs/games.md describes."""
+
+    description: str = ""
+    actor: Headers | None = None
+    partner: Headers | None = None
+    group: Headers | None = None
+    event: Headers | None = None
+    step: str | None = None
+    seen: str | None = None
+    witnesses: str | None = None
+    hearers: str | None = None
+    where: Annotated[str | dict[str, tuple[Cell, ...]], PlainValidator(_where)] = Field(
+        default_factory=dict
+    )
+    choice: str | None = None
+    questions: dict[str, dict[str, Cell]] = Field(default_factory=dict)
+    codes: dict[str, float] = Field(default_factory=dict)
+    missing: Cells = ()
+    options: Annotated[OptionRange | tuple[str, ...], PlainValidator(_options)]
+    actor_payoff: OptionFormula
+    partner_payoff: OptionFormula
+    features: dict[str, OptionFormula] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if bool(self.choice) == bool(self.questions):
+            raise ValueError("give either choice, the column of decisions, or [questions].")
+        if self.partner and self.group:
+            raise ValueError("give partner or group, not both.")
+        for question, values in self.questions.items():
+            for key in self.given_by_questions - values.keys():
+                raise ValueError(f'questions.{question}: has no "{key}", which another has.')
+        if not any(OPTION in Formula(text).names for text in self.of_each_option.values()):
+            raise ValueError(f'no payoff uses "{OPTION}", so every option would be the same.')
+        return self
+
+    @property
+    def given_by_questions(self) -> set[str]:
+        return {key for values in self.questions.values() for key in values}
+
+    @property
+    def of_each_option(self) -> dict[str, str]:
+        """The formulas that give each option a value, by their keys."""
+        features = {f"features.{name}": text for name, text in self.features.items()}
+        return {"actor_payoff": self.actor_payoff, "partner_payoff": self.partner_payoff} | features
+
+    @property
+    def of_each_row(self) -> list[str]:
+        """The formulas that say which options a row has."""
+        options = self.options
+        return [options.low, options.high] if isinstance(options, OptionRange) else list(options)
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that the options and their values are worked out from."""
+        texts = [*self.of_each_row, *self.of_each_option.values()]
+        return sorted({name for text in texts for name in Formula(text).names} - {OPTION})
+
+    @property
+    def filters(self) -> list[str]:
+        """The columns that `where` reads."""
+        return sorted(Formula(self.where).names if isinstance(self.where, str) else self.where)
+
+
+def bundled_games() -> pd.DataFrame:
+    """The game files that come with socialtom.
+
+    Returns
+    -------
+    DataFrame
+        The columns `game` (a name that ``game=`` takes), `description` and `file`.
+
+    Example
+    -------
+    >>> bundled_games()["game"].tolist()
+    ['budget_line', 'dictator', 'trust', 'ultimatum']
+    """
+    paths = sorted(_BUNDLED.glob("*.toml"))
+    rows = [(path.stem, read_toml(path)["description"], str(path)) for path in paths]
+    return pd.DataFrame(rows, columns=["game", "description", "file"])
+
+
+def load_game(game: GameLike) -> tuple[GameFile, str]:
+    """A game from its file, its bundled name or its keys, and what messages call it."""
+    if isinstance(game, Mapping):
+        return check(GameFile, game, "game"), "game"
+    if not isinstance(game, str | Path):
+        raise InputError(f"game: give a name, a TOML file or a dict; got {type(game).__name__}.")
+    path, bundled = Path(game), {path.stem: path for path in sorted(_BUNDLED.glob("*.toml"))}
+    if not path.is_file() and not path.suffix:
+        if str(game) not in bundled:
+            hint = did_you_mean(str(game), bundled)
+            raise InputError(f'There is no game file or bundled game "{game}".{hint}')
+        path = bundled[str(game)]
+    return check(GameFile, read_toml(path), game), str(game)

@@ -1,0 +1,202 @@
+"""The rows of a table that are decisions of a game, each with its actor, partner and choice."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from socialtom.arrays import Bools, Floats
+from socialtom.errors import InputError, did_you_mean
+from socialtom.files import cells
+from socialtom.files.formulas import PLAIN_NUMBER
+from socialtom.files.headers import fold
+from socialtom.files.sheets import check_cells, stack
+from socialtom.files.tables import ColumnMapping, Source, Table, read_table
+from socialtom.logs.choices import CONTEXT, NEAR, with_names
+from socialtom.logs.events import NO_CHOICE, event_codes, label_of, skipping
+from socialtom.logs.game_file import Cell, GameFile
+from socialtom.logs.people import with_people
+from socialtom.theory.formula import Formula
+
+QUESTION = "question"  # the column that says which of a game's `questions` a row answers
+_ROLES = ("actor", "partner", "group", "event", "step", "seen", "witnesses", "hearers", "choice")
+_YES, _NO = ("yes", "true", "y"), ("no", "false", "n")
+
+
+def read_rows(
+    sources: Sequence[Source],
+    name: str,
+    game: GameFile,
+    game_name: str,
+    columns: ColumnMapping,
+    menus: bool,
+) -> Table:
+    """A row for each decision. It has the column "choice", and those that the formulas name."""
+    table = _read(sources, name, game, game_name, columns, menus)
+    if game.questions:
+        table = _row_for_each_question(table, game, menus)
+    idle = ~_selected(table, game)
+    everyone, table = table, skipping(table, idle, 'outside the game\'s "where"')
+    missed = np.zeros(len(table), bool) if menus else _missed(table, game)
+    if table.sheet.program == "jsPsych" and game.inputs:  # its instructions have responses too
+        missed |= np.all([table.absent(column) for column in game.inputs], axis=0)
+    table = skipping(table, missed, NO_CHOICE)
+    if table.headers.get("group"):
+        partners = _other_members(with_people(_without(everyone, "partner")), ~idle, missed)
+        table = table.with_column("partner", partners)
+    table = with_names(table)
+    # Unless the game names it, a column called "event" may be something else.
+    if "event" in table and "event" not in table.headers:
+        codes = event_codes(table)
+        if codes.max() + 1 < len(table) or table.blank("event").any():
+            table = _without(table, "event")
+    return table
+
+
+def _without(table: Table, column: str) -> Table:
+    return replace(table, headers={**table.headers, column: ""})
+
+
+def _read(
+    sources: Sequence[Source],
+    name: str,
+    game: GameFile,
+    game_name: str,
+    columns: ColumnMapping,
+    menus: bool,
+) -> Table:
+    """The table, with `columns` in place of the headers that the game names."""
+    named = [n for n in (*game.inputs, *game.filters) if n not in game.given_by_questions]
+    mapping = {each: each for each in (*named, *([] if menus else game.questions))}
+    mapping |= {role: getattr(game, role) for role in _ROLES if getattr(game, role) is not None}
+    known = {fold(each): each for each in (*CONTEXT, *_ROLES, *mapping)}
+    known |= (
+        {"chosen": "choice"} | {fold(game.choice or ""): "choice"} | {fold(n): n for n in named}
+    )
+    constants = {}
+    for key, header in columns.items():
+        if fold(key) not in known:
+            hint = did_you_mean(key, dict.fromkeys(known.values()))
+            raise InputError(f'{game_name}: has no "{key}", which the column mapping names.{hint}')
+        key = known[fold(key)]
+        if key in named and re.fullmatch(PLAIN_NUMBER, str(header)):
+            constants[key] = float(str(header))
+            mapping.pop(key, None)
+        else:
+            mapping[key] = header  # type: ignore[assignment]
+    if menus:
+        mapping.pop("choice", None)
+    table = read_table(
+        sources,
+        optional=[*CONTEXT, *mapping],
+        columns=mapping,
+        near=NEAR,
+        called=(name, None) if len(sources) > 1 else None,
+    )
+    for key, value in constants.items():
+        table = table.with_column(key, pa.array(np.full(len(table), value)))
+    return table
+
+
+def _row_for_each_question(table: Table, game: GameFile, menus: bool) -> Table:
+    """A survey has a row for each person, and a column for each decision."""
+    sheet, n = table.sheet, len(table)
+    answers = {} if menus else {question: table.position(question) for question in game.questions}
+    added = {fold(name) for name in (QUESTION, "choice", *game.given_by_questions)}
+    kept = [i for i, h in enumerate(sheet.header) if i not in answers.values()]
+    kept = [i for i in kept if fold(sheet.header[i]) not in added]
+    check_cells(table.name, n * len(game.questions) * (len(kept) + len(added)))
+    common = replace(
+        sheet, header=[sheet.header[i] for i in kept], cells=[sheet.cells[i] for i in kept]
+    )
+    parts = []
+    for question, values in game.questions.items():
+        given = {QUESTION: question} | values
+        own = {
+            key: cells.from_values([value]).take(np.zeros(n, int)) for key, value in given.items()
+        }
+        parts.append(
+            common.adding(own if menus else own | {"choice": sheet.cells[answers[question]]})
+        )
+    stacked = stack(table.name, parts)
+    by_person = np.argsort(np.tile(np.arange(n), len(parts)), kind="stable")
+    headers = {key: header for key, header in table.headers.items() if key not in answers}
+    return replace(
+        table, sheet=stacked.take(by_person), headers=headers, header_by_row={"choice": QUESTION}
+    )
+
+
+def _is_one_of(table: Table, column: str, values: Sequence[Cell]) -> Bools:
+    encoded = cells.text_of(table.cells(column)).dictionary_encode()
+    wanted = {label_of(cells.shown(value)) for value in values}
+    found = np.array([label_of(cell) in wanted for cell in encoded.dictionary.to_pylist()])
+    numbers = [value for value in values if not isinstance(value, str)]
+    return found[encoded.indices.to_numpy()] | np.isin(table.numbers_if_any(column), numbers)
+
+
+def _selected(table: Table, game: GameFile) -> Bools:
+    """The rows that the game's `where` keeps."""
+    keep = np.ones(len(table), bool)
+    if not isinstance(game.where, str):
+        for column, values in game.where.items():
+            keep &= _is_one_of(table, column, values)
+        return keep
+    inputs = {column: values_of(table, column, allow_empty=True) for column in game.filters}
+    for column_values in inputs.values():
+        keep &= ~np.isnan(column_values)
+    with np.errstate(all="ignore"):
+        return keep & (np.nan_to_num(Formula(game.where).evaluate(inputs)) != 0)
+
+
+def _missed(table: Table, game: GameFile) -> Bools:
+    absent = table.absent("choice") & ~_is_one_of(table, "choice", list(game.codes))
+    return absent | _is_one_of(table, "choice", game.missing)
+
+
+def _other_members(table: Table, selected: Bools, missed: Bools) -> pa.Array:
+    """The other person in the group of each row that is `selected` and, of those, not `missed`."""
+    rows = np.flatnonzero(selected)[~missed]
+    members = pd.DataFrame({key: table.text(key, allow_empty=True) for key in ("group", "actor")})
+    members["file"] = table.sheet.places.origin
+    people = members[members["actor"] != ""].groupby(["file", "group"])["actor"]
+    pairs = people.agg(["min", "max", "nunique"])
+    own = members.iloc[rows].join(pairs, on=["file", "group"])
+    bad = np.zeros(len(table), bool)
+    bad[rows] = (own["nunique"] != 2) | (own["group"] == "")
+    table.refuse(
+        bad,
+        "group",
+        "the group {value} does not have exactly two people. List every column that it takes to "
+        "tell one pair from another, such as the session and the round.",
+    )
+    return pa.array(np.where(own["actor"] == own["min"], own["max"], own["min"]), pa.string())
+
+
+def values_of(table: Table, column: str, *, allow_empty: bool = False) -> Floats:
+    """A column of numbers, in which yes is 1 and no is 0."""
+    text = cells.text_of(table.cells(column))
+    yes, no = cells.among(text, _YES), cells.among(text, _NO)
+    values = yes.astype(np.float64)
+    values[~yes & ~no] = table.where(~yes & ~no).numbers(column, allow_empty=allow_empty)
+    return values
+
+
+def choices_of(table: Table, game: GameFile) -> Floats:
+    """The value that was chosen in each row."""
+    values = np.full(len(table), np.nan)
+    for code, value in game.codes.items():
+        values[_is_one_of(table, "choice", [code])] = value
+    rest = table.where(np.isnan(values))
+    text = cells.typed_text(rest.cells("choice"))
+    is_word = cells.matches(text, r"[^\d\s.,'eE+\-\x{2212}]|^\D+$") & ~cells.among(text, _YES + _NO)
+    rest.refuse(
+        is_word & np.isnan(rest.numbers_if_any("choice")),
+        "choice",
+        "{value} is not a number. Say which option it means in the game file, as in "
+        "codes = { {value} = 1 }.",
+    )
+    values[np.isnan(values)] = values_of(rest, "choice")
+    return values
