@@ -64,6 +64,8 @@ def from_arrow(column: pa.Array) -> pa.Array:
         return column
     if pa.types.is_floating(column.type):
         return column.cast(pa.float64())
+    if pa.types.is_duration(column.type):
+        return pa.array(column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"))
     if not pa.types.is_decimal(column.type):
         try:
             return column.cast(pa.string()).fill_null("")

@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from socialtom.errors import InputError
 from socialtom.files import cells
-from socialtom.files.headers import find_header, fold
-from socialtom.files.sheets import Origin, Row, Sheet, from_rows, stack
+from socialtom.files.headers import find_header, fold, without_owner
+from socialtom.files.sheets import Origin, Row, Sheet, check_cells, from_rows, stack
 from socialtom.files.text import how_many
 
 _OTREE_FIELD = re.compile(r"(\w+)\.(\d+)\.((?:player|group|subsession)\..+)")
@@ -116,17 +116,17 @@ def _otree(sheet: Sheet, wanted: set[str]) -> Sheet:
         if app == best[0]:
             name = f"{app}.{field}" if fold(f"{app}.{field}") in wanted else field
             rounds.setdefault(int(number), {})[name] = sheet.cells[position]
-    # Other apps' rounds would be repeated in each of this one's, so only the first is kept.
+    # Of other apps, such as a survey, the first round's own fields are kept.
+    own = {without_owner(name) for columns in rounds.values() for name in columns}
     kept = [
         i
-        for i in range(len(sheet.header))
+        for i, name in enumerate(sheet.header)
         if i not in fields
-        or fold(fields[i][0]) in wanted
-        or (fields[i][1] != best[0] and fields[i][2] == "1")
+        or fold(name) in wanted
+        or (fields[i][2] == "1" and without_owner(name) not in own)
     ]
-    common = replace(
-        sheet, header=[sheet.header[i] for i in kept], cells=[sheet.cells[i] for i in kept]
-    )
+    common = sheet.select(kept)
+    check_cells(sheet.name, len(sheet) * len(rounds) * (len(kept) + len(own)))
     parts = [common.adding(rounds[number]) for number in sorted(rounds)]
     return replace(stack(sheet.name, parts), program="oTree")
 

@@ -40,7 +40,7 @@ def is_near(header: str, name: str) -> bool:
     if header.startswith(name):
         return header.removeprefix(name) in _ENDINGS
     # Short words have too many neighbours that mean something else.
-    if len(name) < 6 or not header.isalpha() or header[:2] != name[:2]:
+    if len(name) < 6 or not header.isalpha() or header[0] != name[0]:
         return False
     return SequenceMatcher(None, header, name).ratio() >= 0.83
 

@@ -115,6 +115,11 @@ class Sheet:
         columns = [column.take(rows) for column in self.cells]
         return replace(self, cells=columns, places=self.places.take(rows))
 
+    def select(self, positions: Sequence[int]) -> "Sheet":
+        """These columns."""
+        header = [self.header[position] for position in positions]
+        return replace(self, header=header, cells=[self.cells[position] for position in positions])
+
     def adding(self, columns: Mapping[str, pa.Array]) -> "Sheet":
         """With more columns on the right."""
         return replace(

@@ -15,6 +15,7 @@ from socialtom.errors import InputError
 from socialtom.files import exports, frames, sheets
 from socialtom.files.delimited import from_text
 from socialtom.files.headers import fold
+from socialtom.files.output import RECORDS
 from socialtom.files.sheets import Origin, Sheet, check_bytes
 from socialtom.files.workbooks import from_workbook
 
@@ -106,11 +107,13 @@ def _tables(names: Iterable[str]) -> list[str]:
 
 
 def tables_in(folder: Path) -> list[Path]:
-    """The tables directly in `folder`, by name."""
+    """The tables directly in `folder`, by name, without any results that were written there."""
     try:
-        return [folder / name for name in _tables(p.name for p in folder.iterdir() if p.is_file())]
+        names = {path.name for path in folder.iterdir() if path.is_file()}
     except OSError as error:
         raise InputError(f"{folder}: cannot be read: {error.strerror}.") from None
+    results = (files for record, files in RECORDS.items() if record in names)
+    return [folder / name for name in _tables(names.difference(*results))]
 
 
 def short_names(sources: Sequence[Source]) -> list[str]:

@@ -109,9 +109,7 @@ def _row_for_each_question(table: Table, game: GameFile, menus: bool) -> Table:
     kept = [i for i, h in enumerate(sheet.header) if i not in answers.values()]
     kept = [i for i in kept if fold(sheet.header[i]) not in added]
     check_cells(table.name, n * len(game.questions) * (len(kept) + len(added)))
-    common = replace(
-        sheet, header=[sheet.header[i] for i in kept], cells=[sheet.cells[i] for i in kept]
-    )
+    common = sheet.select(kept)
     parts = []
     for question, values in game.questions.items():
         given = {QUESTION: question} | values

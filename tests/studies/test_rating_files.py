@@ -59,6 +59,15 @@ def test_dataframes_and_workbooks_are_read(tmp_path):
         np.testing.assert_array_equal(read_ratings(source, ITEMS, {"help": (1, 7)})[0].values, HELP)
 
 
+def test_the_extra_headers_of_qualtrics_are_no_raters(tmp_path):
+    text = (
+        "ResponseId,Q4_1\nResponse ID,How kind was it?\n"
+        '"{""ImportId"":""_recordId""}","{""ImportId"":""QID4_1""}"\nR_a,7\nR_b,4\n'
+    )
+    helping, _ = read(tmp_path, text, columns={"rater": "ResponseId", "door@2 help": "Q4_1"})
+    assert helping.values[:, 0].tolist() == [7, 4]
+
+
 def test_a_row_of_means_under_unnamed_raters_is_refused():
     frame = pd.DataFrame({"subject": ["p", "q", "Mean:"], "door@2": [1, 3, 2]})
     with pytest.raises(InputError, match=r'row 3.*"Mean:" is not a rater'):

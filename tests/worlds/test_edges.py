@@ -40,6 +40,28 @@ def test_a_bad_edge_list_is_refused_by_place(read, extra, relation, message):
         read(LIST + extra, relation=relation)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,2,5,1500000000\n2,3,-3,1500000100\n",
+        "% asym signed\n% 2 3 3\n1 2 5\n2  3 -3 \n",
+        "# Directed graph\n# FromNodeId\tToNodeId\tSign\n1\t2\t5\n# more\n2\t3\t-3\n",
+        "# source target weight\n1 2 5\n2 3 -3\n",
+        "source_id;target_id;weights;type\n1;2;5;Directed\n2;3;-3;friend\n",
+    ],
+)
+def test_no_tie_is_lost_to_a_missing_header_or_a_comment(read, text):
+    assert read(text) == [["1", "2", 5], ["2", "3", -3]]
+
+
+def test_undirected_ties_go_both_ways(read):
+    text = "Source,Target,Type,Weight\na,b,Undirected,2\nb,c,Directed,-1\n"
+    assert read(text) == [["a", "b", 2], ["b", "a", 2], ["b", "c", -1]]
+    assert read("% sym signed\na b 2\n") == [["a", "b", 2], ["b", "a", 2]]
+    with pytest.raises(InputError, match=r"line 4.*another weight on line 2"):
+        read(text + "b,a,Directed,1\n")
+
+
 def test_graphs_and_frames_go_in():
     both_ways = [["0", "1", 1], ["1", "0", 1]]
     assert read_edges(nx.path_graph(2)).to_numpy().tolist() == both_ways
