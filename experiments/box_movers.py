@@ -35,7 +35,11 @@ GRID = {
     "blue_beta": [0.5, 1.0, 2.0, 4.0, 8.0],
     "evidence": [0.25, 0.5, 1.0],
 }
-QUICK = {"red_beta": [1.0], "no_route": [1.0]}
+QUICK, QUICK_TRIALS = {"red_beta": [1.0], "no_route": [1.0]}, range(1, 7)
+
+
+def trials_of(args):
+    return QUICK_TRIALS if args.quick else TRIALS
 
 
 def read_table(args, name, columns):
@@ -48,6 +52,7 @@ def read_table(args, name, columns):
     table = table.dropna(subset="trial")
     if set(table.trial) != set(TRIALS):
         raise st.InputError(f"{path}: expected the trials 1 to {len(TRIALS)}.")
+    table = table[table.trial.isin(trials_of(args))]
     return table.astype({"trial": int}).sort_values("trial", kind="stable")
 
 
@@ -56,7 +61,7 @@ def read_ratings(args, question, experiment, groups):
     name = f"data/experiment{experiment}/{question}/trials.csv"
     rows = read_table(args, name, ["workerid", column])[["workerid", "trial", column]]
     return studies.Ratings.from_rows(
-        f"{question}_{experiment}", TRIALS, rows.itertuples(index=False), groups=groups
+        f"{question}_{experiment}", trials_of(args), rows.itertuples(index=False), groups=groups
     )
 
 
@@ -94,7 +99,7 @@ def judge(seen, grid):
 
 
 def by_measure(**answers):
-    """Each question's 48 answers, as its two measures."""
+    """Each question's answers in both experiments, as its two measures."""
     return {
         f"{question}_{experiment}": part
         for question, values in answers.items()
@@ -138,7 +143,7 @@ def baselines(args, episodes):
 
 def main():
     with st.experiment(__doc__, needs_data=True) as args:
-        scenarios = STIMULI["scenarios"]
+        scenarios = [s for s in STIMULI["scenarios"] if int(s["name"][2:]) in trials_of(args)]
         groups = np.reshape([s.get("group", s["name"]) for s in scenarios], (2, -1))
         ratings = [read_ratings(args, q, k, groups[k - 1]) for q, k in MEASURES]
         episodes = list(map(episode, scenarios))

@@ -89,7 +89,7 @@ def summarise(trials):
 
 def main():
     with st.experiment(__doc__) as args:
-        seeds = trange(10 if args.quick else 400, disable=None, leave=False)
+        seeds = trange(3 if args.quick else 400, disable=None, leave=False)
         trials = pd.DataFrame([row for s in seeds for q in QUESTIONS for row in trials_of(q, s)])
         scores = summarise(trials)
         print(scores.round(3).to_string())

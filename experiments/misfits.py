@@ -119,7 +119,8 @@ def tally(names):
 def main():
     with st.experiment(__doc__) as args:
         seeds, steps = (1, 20) if args.quick else (6, WORLD["steps"])
-        runs = [(population, seed) for seed in range(seeds) for population in POPULATIONS]
+        populations = ["plain", "random"] if args.quick else POPULATIONS
+        runs = [(population, seed) for seed in range(seeds) for population in populations]
         trials = pd.DataFrame(trial(*run, steps) for run in tqdm(runs, disable=None, leave=False))
         verdicts = trials.groupby("population", sort=False).agg(
             logs=("fits", "size"),

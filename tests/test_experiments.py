@@ -1,0 +1,68 @@
+"""Every script in experiments/ is run by a test: here, if no topic's tests run it."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_no_script_is_left_out():
+    tests = "".join(path.read_text("utf-8") for path in (ROOT / "tests").rglob("test_*.py"))
+    run = set(re.findall(r'run_experiment\(\s*"([\w/]+)"', tests))
+    scripts = (path.relative_to(ROOT / "experiments") for path in ROOT.glob("experiments/**/*.py"))
+    assert {path.with_suffix("").as_posix() for path in scripts} - run == set()
+
+
+@pytest.mark.slow
+def test_inverse_planning_reads_the_box_movers_as_people_do(run_experiment, shared):
+    out = run_experiment("box_movers", "--data", shared / "data/wu2023", "--quick")
+    scores = pd.read_csv(out / "scores.csv").set_index(["model", "measure"])
+    assert scores.r["inverse_planning", "intention_1"] > 0.8
+
+
+@pytest.mark.slow
+def test_each_type_of_mind_is_asked_about(run_experiment):
+    trials = pd.read_csv(run_experiment("levels", "--quick") / "trials.csv")
+    assert set(trials.key) == {"level", "partner_level", "knows_goal", "depth"}
+    assert (trials.confidence >= trials.chance - 1e-4).all()
+
+
+@pytest.mark.slow
+def test_only_the_random_population_is_taken_for_chance(run_experiment):
+    trials = pd.read_csv(run_experiment("misfits", "--quick") / "trials.csv")
+    assert list(trials.population[trials.like_chance]) == ["random"]
+
+
+@pytest.mark.slow
+def test_the_tracking_observer_follows_a_flip_that_the_nested_one_misses(run_experiment):
+    flips = pd.read_csv(run_experiment("tracking", "--quick") / "flips.csv")
+    found = flips.groupby("observer").new_sign.mean()
+    assert found["tracking"] > found["nested"]
+
+
+@pytest.mark.slow
+def test_a_deep_log_is_read_best_at_its_own_depth(run_experiment):
+    recovery = pd.read_csv(run_experiment("benchmarks/depth", "--quick") / "recovery.csv")
+    assert recovery.groupby("depth").rmse.mean().idxmin() == 2
+
+
+@pytest.mark.slow
+def test_the_sweep_is_timed_on_one_worker_and_on_two(run_experiment):
+    (timings,) = run_experiment("benchmarks/sweep", "--quick").glob("*.csv")
+    assert list(pd.read_csv(timings).workers) == [1, 2]
+
+
+@pytest.mark.slow
+@pytest.mark.browser
+def test_the_report_is_written_and_opened(run_experiment):
+    playwright = pytest.importorskip("playwright.sync_api")
+    try:
+        (timings,) = run_experiment("benchmarks/report", "--quick").glob("*.csv")
+    except playwright.Error as error:
+        if "Executable doesn't exist" not in str(error):
+            raise
+        pytest.skip("Chromium is not installed")
+    assert pd.read_csv(timings).explore_seconds.gt(0).all()
