@@ -21,7 +21,7 @@ def text_of_file(name: str, data: bytes) -> str:
     """The text that a file holds."""
     try:
         text = decode(data)
-        if "\0" in text[:100]:
+        if "\0" in text[:10]:
             raise UnicodeError("not text, or UTF-16 without its byte order mark")
     except UnicodeError as error:
         raise InputError(f'{name}: {error}. Save it as "CSV UTF-8" or .xlsx.') from None

@@ -14,7 +14,7 @@ _ENDINGS = ("s", "es", "id", "ids", "name", "names")
 
 def fold(header: str) -> str:
     """What "Actor payoff", "actor_payoff" and "ActorPayoff" have in common."""
-    return re.sub(r"[\W_]+", "", normalize("NFC", header).casefold())
+    return re.sub(r"[\W_]+", "", normalize("NFKC", header).casefold())
 
 
 def without_owner(header: str) -> str:

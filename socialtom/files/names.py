@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from unicodedata import normalize
 
+import numpy as np
 import pyarrow.compute as pc
 
 from socialtom.errors import InputError
@@ -13,6 +15,7 @@ from socialtom.files.tables import SPREADSHEET_ERRORS, Table, quoted
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013", "''\"\"---")
 # As R, pandas, JavaScript, SQL and Stata write a missing value. "Na" and "Nan" are plain names.
 _MISSING = ("NA", "N/A", "n/a", "<NA>", "NaN", "nan", "None", "null", "NULL", "undefined", ".")
+_SUMMARIES = ("mean", "means", "average", "median", "total", "totals", "grand total", "sum", "sd")
 
 
 def as_seen(name: str) -> str:
@@ -36,7 +39,7 @@ def checked_names(table: Table, *columns: str) -> Table:
         if (first := spellings.setdefault(as_seen(name), name)) != name:
             cause = f"also appears as {quoted(first)}. Spell each name one way."
             raise _refusal(table, column, name, cause)
-        cases.setdefault(name.casefold(), {}).setdefault(name, column)
+        cases.setdefault(normalize("NFKC", name).casefold().rstrip("."), {}).setdefault(name, column)
         if name in _MISSING or name.rpartition("/")[2] in _MISSING:
             roles.setdefault(name, []).append(column)
 
@@ -52,18 +55,36 @@ def checked_names(table: Table, *columns: str) -> Table:
     ]
     if twins := [spelt for spelt in cases.values() if len(spelt) > 1]:
         listed = " and ".join(at(*first) for first in list(twins[0].items())[:2])
+        how = "case" if len({name.casefold() for name in twins[0]}) == 1 else "how they are typed"
         more = f" The same goes for {len(twins) - 1:,} more." if len(twins) > 1 else ""
         doubts.append(
-            f"{listed} differ only in case, and were read as two people. If they are one, spell "
+            f"{listed} differ only in {how}, and were read as two people. If they are one, spell "
             f"the name one way.{more}"
         )
     return table.doubting(*doubts)
 
 
+def refuse_summaries(table: Table, column: str, what: str, among_rows: slice = slice(None)) -> None:
+    """Refuse a row of means or totals, which would count as one more person.
+
+    It is known by a word such as "Total" in `column`, or in the first column if there is none.
+    """
+    position = table.position(column) if column in table else table.sheet.header.index(table.header[0])
+    labels = cells.text_of(table.sheet.cells[position])
+    summary = cells.among(pc.replace_substring_regex(labels, r":$|/.*", ""), _SUMMARIES)
+    rows = np.arange(len(table))[among_rows]
+    if summary[rows].sum() == summary.sum() < len(table):
+        for row in np.flatnonzero(summary)[:1]:
+            cause = f"{quoted(labels[row].as_py())} is not {what}. Delete the row."
+            raise table.error(row, None, cause)
+
+
 def _names(table: Table, columns: Sequence[str]) -> Iterator[tuple[str, str]]:
     for column in columns:
-        for name in table.lists(column).flatten().unique().to_pylist():
-            yield column, name
+        lists = pc.split_pattern(table.strings(column, allow_empty=True).unique(), "|")
+        for name in pc.utf8_trim_whitespace(lists.flatten()).unique().to_pylist():
+            if name:
+                yield column, name
 
 
 def _first_row(table: Table, column: str, name: str) -> int:

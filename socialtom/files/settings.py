@@ -1,5 +1,6 @@
 """TOML files checked against pydantic models, with errors that name the key and the cause."""
 
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -62,7 +63,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         if path.stat().st_size > MAX_TOML_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_TOML_BYTES:,} bytes.")
         # Composed as in tables, so that a name with an accent matches between the two.
-        contents = tomllib.loads(normalize("NFC", decode(path.read_bytes())))
+        text = normalize("NFC", decode(path.read_bytes()))
+        contents = tomllib.loads(re.sub(r"\r\n?", "\n", text))
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
     except UnicodeError as error:

@@ -108,15 +108,20 @@ class Table:
 
     def absent(self, column: str) -> Bools:
         """Which cells are empty, or hold a word for a missing value, such as NA."""
-        return among(cells.text_of(self.cells(column)), MISSING)
+        held = self.cells(column)
+        return np.isnan(cells.numbers_of(held)) & among(cells.typed_text(held), MISSING)
 
     def strings(self, column: str, *, allow_empty: bool = False) -> pa.Array:
         """A column as Arrow text, as typed but for the spaces round it."""
         if not allow_empty:
             self.refuse(self.blank(column), column, "the cell is empty.")
-        text = cells.text_of(self.cells(column))
-        self.refuse(cells.matches(text, _CONTROL), column, "{value} holds a control character.")
-        return text
+        if column not in self._checked:
+            text = cells.text_of(self.cells(column))
+            if cells.matches(cells.typed_text(self.cells(column)).unique(), _CONTROL).any():
+                cause = "{value} holds a control character."
+                self.refuse(cells.matches(text, _CONTROL), column, cause)
+            self._checked[column] = text
+        return self._checked[column]
 
     def text(self, column: str, *, allow_empty: bool = False) -> np.ndarray:
         """A column as an array of `str`."""
@@ -243,6 +248,10 @@ class Table:
     def _found(self) -> dict[str, list[int]]:
         return {}
 
+    @cached_property
+    def _checked(self) -> dict[str, pa.Array]:
+        return {}
+
     def _positions(self, column: str) -> list[int]:
         if column not in self._found:
             wanted = self.headers.get(column, column)
@@ -367,6 +376,8 @@ def _joined(table: Table, parts: Sequence[str]) -> pa.Array:
     """Several columns as one name, such as "monday/7". It is empty if any of them is."""
     texts = []
     for part in parts:
+        if part not in table:
+            raise table.missing(part, f"It is one of {'+'.join(parts)}.")
         text = table.strings(part, allow_empty=True)
         table.refuse(among(text, map(str.lower, SPREADSHEET_ERRORS)), part, "{value} is no name.")
         whole = pc.replace_substring_regex(text, r"\.0$", "")

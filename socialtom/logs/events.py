@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
-from socialtom.files import cells
 from socialtom.files.sources import short_names
 from socialtom.files.tables import Table
 from socialtom.files.text import how_many
@@ -63,8 +62,9 @@ class Events:
             cause = "event {value} already has a row. Give each of an actor's choices its own name"
             table.refuse(pd.Index(codes).duplicated(), "event", f"{cause}, or drop the column.")
         names = table.strings("event").take(self.first_row)
-        if len(names.unique()) < len(names):
-            names = _within(table.strings("actor").take(self.first_row), names)
+        if len(names.unique()) == len(names):
+            return names
+        names = _within(table.strings("actor").take(self.first_row), names)
         if len(names.unique()) < len(names):
             files = pa.array(short_names([origin.name for origin in table.sheet.places.origins]))
             names = _within(files.take(_files(table)[self.first_row]), names)
@@ -80,7 +80,7 @@ def _files(table: Table) -> Ints:
 
 
 def _codes(table: Table, column: str) -> Ints:
-    return cells.text_of(table.cells(column)).dictionary_encode().indices.to_numpy()
+    return table.strings(column, allow_empty=True).dictionary_encode().indices.to_numpy()
 
 
 def _paired(first: Ints, second: Ints) -> Ints:
@@ -90,7 +90,9 @@ def _paired(first: Ints, second: Ints) -> Ints:
 
 def event_codes(table: Table) -> Ints:
     """The event of each row of a long table. Names may restart for each file and each actor."""
-    named = _paired(_codes(table, "event"), _files(table))
+    named = _codes(table, "event")
+    if len(table.sheet.places.origins) > 1:
+        named = _paired(named, _files(table))
     own = _paired(named, _codes(table, "actor"))
     sizes = np.bincount(own)
     event = np.zeros(len(sizes), np.int64)

@@ -13,6 +13,7 @@ from socialtom.errors import InputError, did_you_mean
 from socialtom.files import cells
 from socialtom.files.formulas import PLAIN_NUMBER
 from socialtom.files.headers import fold
+from socialtom.files.names import refuse_summaries
 from socialtom.files.sheets import check_cells, stack
 from socialtom.files.tables import ColumnMapping, Source, Table, read_table
 from socialtom.logs.choices import CONTEXT, NEAR, with_names
@@ -36,6 +37,7 @@ def read_rows(
 ) -> Table:
     """A row for each decision. It has the column "choice", and those that the formulas name."""
     table = _read(sources, name, game, game_name, columns, menus)
+    refuse_summaries(table, "actor", "a person", slice(-1, None))
     if game.questions:
         table = _row_for_each_question(table, game, menus)
     idle = ~_selected(table, game)

@@ -95,9 +95,11 @@ def _with_unnamed_partner(table: Table) -> Table:
 
 def _check_partners_match(table: Table) -> Table:
     """If actors are "monday/7", then the partner "7" is somebody else."""
-    actors, partners = (set(table.strings(r).unique().to_pylist()) for r in ("actor", "partner"))
     header = table.header_of("actor").strip()
-    if "+" not in header or not partners <= {a.rpartition("/")[2] for a in actors} - actors:
+    if "+" not in header:
+        return table
+    actors, partners = (set(table.strings(r).unique().to_pylist()) for r in ("actor", "partner"))
+    if not partners <= {a.rpartition("/")[2] for a in actors} - actors:
         return table
     whole = f"{header.rpartition('+')[0]}+{table.header_of('partner')}"
     return table.doubting(
@@ -111,7 +113,8 @@ def check_sessions(table: Table) -> Table:
     actors = table.strings("actor").dictionary_encode().indices.to_numpy()
     header = table.header_of("actor").strip()
     table = _check_partners_match(table)
-    groups = {"file": pa.array(table.sheet.places.origin)}
+    places = table.sheet.places
+    groups = {"file": pa.array(places.origin)} if len(places.origins) > 1 else {}
     for session in {"session", "session.code"} & set(table.sheet.header):
         groups = {session: table.sheet.cells[table.sheet.header.index(session)]} | groups
     for group, column in groups.items():

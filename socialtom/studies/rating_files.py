@@ -13,14 +13,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from socialtom.errors import InputError, did_you_mean
-from socialtom.files.cells import text_of
 from socialtom.files.headers import fold
-from socialtom.files.names import as_seen, checked_names
+from socialtom.files.names import as_seen, checked_names, refuse_summaries
 from socialtom.files.tables import Source, Table, read_table
 from socialtom.studies.ratings import Ratings
 
 COLUMNS = ("scenario", "rating", "probe", "measure", "rater")
-_SUMMARIES = {"mean", "means", "average", "median", "total", "sum", "sd"}
 
 
 @dataclass(frozen=True)
@@ -127,11 +125,7 @@ def _gather(
     item_of_row = None if wide else _items(table, items)
     # A row of means under the raters would count as one more, who agrees with them all.
     if wide or "rater" in table:
-        label = "rater" if "rater" in table else table.header[0]
-        first = table.sheet.cells[table.sheet.header.index(table.header[0])]
-        labels = text_of(table.cells(label) if "rater" in table else first).to_pylist()
-        summary = np.array([text.casefold().rstrip(":") in _SUMMARIES for text in labels])
-        table.refuse(summary & ~summary.all(), label, "{value} is not a rater. Delete the row.")
+        refuse_summaries(table, "rater", "a rater")
     if "rater" in table:
         rater_of_row = table.text("rater")
     else:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from socialtom.errors import InputError, did_you_mean
-from socialtom.files.cells import among
+from socialtom.files.cells import text_of
+from socialtom.files.headers import fold
 from socialtom.files.names import checked_names
 from socialtom.files.tables import Source, Table, read_table
 
@@ -77,7 +78,9 @@ def _undirected(table: Table) -> np.ndarray:
     """The rows that Gephi's column "Type" marks as ties in both directions."""
     if "type" not in table:
         return np.zeros(len(table), bool)
-    return among(table.strings("type", allow_empty=True), ["undirected", "mutual"])
+    kinds = text_of(table.cells("type")).dictionary_encode()
+    both_ways = [fold(kind) in ("undirected", "mutual") for kind in kinds.dictionary.to_pylist()]
+    return np.array(both_ways)[kinds.indices.to_numpy()]
 
 
 def _edge_list(graph: "nx.Graph") -> pd.DataFrame:

@@ -130,6 +130,12 @@ def test_a_bad_game_is_refused_by_key_or_row(change, message):
         st.read_log(table, game=GAME | change)
 
 
+def test_a_row_of_totals_is_no_decision():
+    table = pd.DataFrame({"actor": ["a", "b", "Total"], "endowment": [9, 9, 18], "sent": [1, 2, 3]})
+    with pytest.raises(InputError, match='row 3: "Total" is not a person'):
+        st.read_log(table, game="dictator")
+
+
 def test_otree_is_read_from_one_app_or_from_all():
     people = pd.DataFrame({"participant.code": list("abcd"), "session.code": "s"})
     groups, sent = {1: [1, 1, 2, 2], 2: [1, 2, 1, 2]}, {1: [5, 5, 0, 0], 2: [10, None, 10, None]}
