@@ -39,7 +39,9 @@ def checked_names(table: Table, *columns: str) -> Table:
         if (first := spellings.setdefault(as_seen(name), name)) != name:
             cause = f"also appears as {quoted(first)}. Spell each name one way."
             raise _refusal(table, column, name, cause)
-        cases.setdefault(normalize("NFKC", name).casefold().rstrip("."), {}).setdefault(name, column)
+        cases.setdefault(normalize("NFKC", name).casefold().rstrip("."), {}).setdefault(
+            name, column
+        )
         if name in _MISSING or name.rpartition("/")[2] in _MISSING:
             roles.setdefault(name, []).append(column)
 
@@ -69,7 +71,9 @@ def refuse_summaries(table: Table, column: str, what: str, among_rows: slice = s
 
     It is known by a word such as "Total" in `column`, or in the first column if there is none.
     """
-    position = table.position(column) if column in table else table.sheet.header.index(table.header[0])
+    position = (
+        table.position(column) if column in table else table.sheet.header.index(table.header[0])
+    )
     labels = cells.text_of(table.sheet.cells[position])
     summary = cells.among(pc.replace_substring_regex(labels, r":$|/.*", ""), _SUMMARIES)
     rows = np.arange(len(table))[among_rows]
