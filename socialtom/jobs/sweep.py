@@ -29,7 +29,7 @@ ON_DISK = 1_000_000  # encounters, past which a run keeps its log in the worker'
 SUMMARY_ROWS = 30
 
 
-class _Run(NamedTuple):
+class _Trial(NamedTuple):
     combination: Combination
     seed: int
 
@@ -132,7 +132,7 @@ def _complete(
     progress: bool,
 ) -> SweepResult:
     """Do the runs that `store` lacks."""
-    runs = [_Run(one, seed) for one in plan.combinations for seed in one.seeds]
+    runs = [_Trial(one, seed) for one in plan.combinations for seed in one.seeds]
     done = {one.key: saved for one in runs if store and (saved := store.load(*one))}
     for damaged in store.damaged if store else ():
         say(f"{damaged}: is damaged, and will be run again.", progress)
@@ -159,7 +159,7 @@ def _complete(
     return result
 
 
-def _perform(one: _Run) -> Outcome:
+def _perform(one: _Trial) -> Outcome:
     """What a worker does. It reads no file, and leaves none."""
     combination = one.combination
     large = combination.encounters > ON_DISK
@@ -176,8 +176,8 @@ def _perform(one: _Run) -> Outcome:
 
 
 def _finished(
-    working: Engine, runs: list[_Run], progress: bool
-) -> Iterator[tuple[_Run, Outcome | str]]:
+    working: Engine, runs: list[_Trial], progress: bool
+) -> Iterator[tuple[_Trial, Outcome | str]]:
     """Each run as it ends, with its outcome or else its error."""
     ticks = counted(range(len(runs)), "sweeping", "run", progress and bool(runs))
     for _, (one, future) in zip(ticks, working.each(_perform, runs), strict=True):
@@ -194,7 +194,7 @@ def _finished(
 
 def _gather(
     plan: Plan,
-    runs: list[_Run],
+    runs: list[_Trial],
     done: Mapping[tuple[str, int], Outcome],
     errors: Mapping[tuple[str, int], str],
     n_reused: int,
