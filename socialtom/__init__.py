@@ -36,6 +36,7 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
     from socialtom.society.model import Society as Society
     from socialtom.studies.fit import Check as Check
     from socialtom.studies.recovery import score_observers as score_observers
+    from socialtom.theory.encounter import Encounter as Encounter
     from socialtom.theory.parameter import Parameter as Parameter
     from socialtom.theory.posterior import Posterior as Posterior
     from socialtom.theory.utility import Utility as Utility
@@ -49,6 +50,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Check": "studies.fit",
     "Course": "inference.result",
+    "Encounter": "theory.encounter",
     "Inference": "inference.result",
     "InferenceWarning": "errors",
     "InputError": "errors",

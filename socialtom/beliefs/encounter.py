@@ -1,6 +1,7 @@
 """An errand as an encounter, valued by what the actor has seen (14.22-14.24 with 14.26)."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from socialtom.beliefs.search import ACTIONS, TAKE
 from socialtom.beliefs.tables import SearchTables
 from socialtom.errors import InputError
 from socialtom.planning.belief_plan import BeliefPlan
-from socialtom.theory.encounter import State
+from socialtom.theory.encounter import Encounter, Plan, Reward, State, step_reward
 from socialtom.theory.utility import LINEAR
 
 KEPT_PLANS = 4  # one for each rho grid in use
@@ -29,7 +30,7 @@ class Moment(NamedTuple):
     tried: int  # the set of spots at which it has tried in vain to take something
 
 
-class ErrandEpisode:
+class ErrandEpisode(Encounter):
     """The actor's reward is `own + rho * partner's`, expected under its belief.
 
     That belief is the world it was shown, allowing for `expected_change`, less the worlds that
@@ -50,7 +51,7 @@ class ErrandEpisode:
         paid = [spec.payoffs[thing] for thing in spec.things]
         self._own = np.array([*(payoff.actor for payoff in paid), -1.0])  # then the cost
         self._partners = np.array([*(payoff.partner for payoff in paid), 0.0])
-        self._plans: dict[bytes, tuple[BeliefPlan, dict[State, Floats]]] = {}
+        self._plans: dict[bytes, Plan] = {}
 
     def omniscient(self) -> "ErrandEpisode":
         """The same episode and states, valued as if the actor always knew the true world."""
@@ -63,15 +64,36 @@ class ErrandEpisode:
         return (0, *cell, world, shown, self._look(self._tables.number[cell], rng), 0)
 
     def values(self, states: Sequence[State], rho: Floats) -> Floats:
-        plan, known = self._plan(np.asarray(rho, dtype=float))
-        # The turn makes no difference to the values.
-        keys = [(0, *state[1:]) for state in states]
-        if fresh := [key for key in dict.fromkeys(keys) if key not in known]:
-            places, moments = zip(*map(self._read, fresh), strict=True)
-            beliefs = np.array([self._belief(moment) for moment in moments])
-            nodes = plan.graph.add(self._tables.beliefs_at(np.array(places), beliefs))
-            known.update(zip(fresh, plan.q_values(nodes), strict=True))
-        return np.array([known[key] for key in keys]).reshape(len(keys), len(ACTIONS), len(rho))
+        if (key := np.asarray(rho, float).tobytes()) not in self._plans:
+            if len(self._plans) >= KEPT_PLANS:
+                del self._plans[next(iter(self._plans))]
+            self._plans[key] = self.plan(step_reward(LINEAR, {"rho": rho}))
+        return self._plans[key](states)
+
+    def plan(self, reward: Reward) -> Plan:
+        """What a thing pays, and each unit of cost, count as rewards of their own."""
+        tables, weights = self._tables, np.ascontiguousarray(reward(self._own, self._partners).T)
+        known: dict[State, Floats] = {}
+
+        @cache
+        def solved() -> BeliefPlan:
+            beliefs = np.eye(tables.n_worlds) if self.full_knowledge else self._expected
+            places = tables.entrance(np.arange(len(self._starts)))
+            starts = tables.beliefs_at(places[:, None], beliefs)
+            return BeliefPlan(tables.hidden, starts, weights, "exact")
+
+        def values(states: Sequence[State]) -> Floats:
+            # The turn makes no difference to the values.
+            keys = [(0, *state[1:]) for state in states]
+            if fresh := [key for key in dict.fromkeys(keys) if key not in known]:
+                places, moments = zip(*map(self._read, fresh), strict=True)
+                beliefs = np.array([self._belief(moment) for moment in moments])
+                nodes = solved().graph.add(tables.beliefs_at(np.array(places), beliefs))
+                known.update(zip(fresh, solved().q_values(nodes), strict=True))
+            shape = len(keys), len(ACTIONS), len(weights)
+            return np.array([known[key] for key in keys]).reshape(shape)
+
+        return values
 
     def payoffs(self, state: State) -> tuple[Floats, Floats]:
         """Each option's cost, and what taking really brings, whatever the actor thinks."""
@@ -122,17 +144,3 @@ class ErrandEpisode:
             raise InputError(f"{now} is not a state of this errand: a try could not have failed.")
         belief = self._expected[now.shown] * fits
         return belief / belief.sum()
-
-    def _plan(self, rho: Floats) -> tuple[BeliefPlan, dict[State, Floats]]:
-        """The solution on one grid of rho, and the values of the states met so far."""
-        if (key := rho.tobytes()) not in self._plans:
-            if len(self._plans) >= KEPT_PLANS:
-                del self._plans[next(iter(self._plans))]
-            tables = self._tables
-            beliefs = np.eye(tables.n_worlds) if self.full_knowledge else self._expected
-            places = tables.entrance(np.arange(len(self._starts)))
-            starts = tables.beliefs_at(places[:, None], beliefs)
-            payoffs = {"actor_payoff": self._own, "partner_payoff": self._partners}
-            weights = LINEAR.values(payoffs, {"rho": rho[:, None]})
-            self._plans[key] = BeliefPlan(tables.hidden, starts, weights, "exact"), {}
-        return self._plans[key]

@@ -2,21 +2,25 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import socialtom
-from socialtom.errors import InputError, damaged
+from socialtom.errors import InputError, damaged, one_of
 from socialtom.files.output import whole_file
 from socialtom.files.settings import check
 from socialtom.logs.log import Log
+from socialtom.logs.recorder import run_schema
 from socialtom.logs.store import MANIFEST, Store
 from socialtom.worlds.episodes import episodes_of
 from socialtom.worlds.truth import Truth
+from socialtom.worlds.utility import other_columns
 from socialtom.worlds.world import World
+from socialtom.worlds.world_file import load_world
 
 FORMAT = 1
 
@@ -53,13 +57,16 @@ class Record(NamedTuple):
     digest: str  # of the world as it was stored, which the log's manifest repeats
 
 
-def open_run(folder: str | Path) -> Run:
+def open_run(folder: str | Path, *, encounters: Mapping[str, Any] | None = None) -> Run:
     """The run that `simulate` wrote to a folder. One that is incomplete or damaged is refused.
 
     Parameters
     ----------
     folder
         A run folder, of this release or an earlier one.
+    encounters
+        Any planned `Encounter` of the run that was written in Python, by name. A folder stores no
+        code, and observers need it to read those moves.
 
     Returns
     -------
@@ -84,7 +91,12 @@ def open_run(folder: str | Path) -> Run:
         )
     if store.steps != world.steps:
         raise damaged(folder, f"its log has {store.steps:,} steps, and run.json {world.steps:,}")
-    log = Log(str(folder), store.read, world.rules, episodes_of(world))
+    if encounters:
+        for name in encounters:
+            one_of("encounter", name, world.encounters)
+        world = load_world(world, set={"encounters": {**world.encounters, **encounters}})
+    schema = run_schema(other_columns(world.utility))
+    log = Log(str(folder), store.read, world.rules, episodes_of(world), schema)
     return Run(world, log, folder / "truth")
 
 

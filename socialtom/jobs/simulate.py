@@ -90,7 +90,7 @@ def simulate(
             if not resume:
                 write_record(folder, world)
             _continue(society, folder, open_store(folder, read_record(folder)), progress)
-            log = replace(open_run(folder).log, episodes=society.episodes)
+            log = replace(open_run(folder).log, rules=world.rules, episodes=society.episodes)
             return Run(world, log, society.truth)
 
 
@@ -123,7 +123,7 @@ def _history_load(world: World) -> float:
 
 def _holds(folder: Path, world: World) -> bool:
     """Whether `folder` holds this very run, whole or in part."""
-    if not (folder / "run.json").is_file():
+    if not (folder / "run.json").is_file() or world.has_code:  # which may have been edited since
         return False
     found, version, _ = read_record(folder)
     # The order of groups and menus matters to the draws, and == on models would ignore it.

@@ -15,7 +15,7 @@ from socialtom.errors import InputError, located, one_of
 from socialtom.files.settings import Settings, check, read_toml
 from socialtom.jobs.observers import OBSERVERS
 from socialtom.jobs.run import observers_for
-from socialtom.worlds.spread import Distribution
+from socialtom.worlds.spread import Spread
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import BUNDLED, load_world
 
@@ -191,7 +191,7 @@ def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]
 
 def _is_distribution(table: dict[str, Any]) -> bool:
     try:
-        return bool(check(Distribution, table, ""))
+        return bool(check(Spread, table, ""))
     except InputError:
         return False
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from socialtom.files.sheets import Places
-    from socialtom.theory.encounter import Episode
+    from socialtom.theory.encounter import Encounter
     from socialtom.theory.rules import Rules
 
 CHUNK_ROWS = 50_000
@@ -88,7 +88,7 @@ class Log:
     name: str
     read: Callable[[], Iterable[pa.Table]] = field(repr=False)
     rules: Rules | None = field(default=None, repr=False)
-    episodes: Mapping[str, Episode] = field(default_factory=dict, repr=False)
+    episodes: Mapping[str, Encounter] = field(default_factory=dict, repr=False)
     schema: pa.Schema = field(default=SCHEMA, repr=False)
     timed: bool = field(default=False, repr=False)
     notes: tuple[str, ...] = field(default=(), repr=False)
@@ -105,7 +105,7 @@ class Log:
         name: str,
         tables: Sequence[pa.Table],
         rules: Rules | None = None,
-        episodes: Mapping[str, Episode] | None = None,
+        episodes: Mapping[str, Encounter] | None = None,
     ) -> Log:
         """A log held in memory. Its tables have the columns of `SCHEMA`, and then any extras."""
         chunks = [

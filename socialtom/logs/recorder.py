@@ -1,6 +1,6 @@
 """Decisions noted one at a time, and handed over as a chunk of a log."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,19 @@ from socialtom.logs.log import NAME_LISTS, SCHEMA
 _NUMBERS = ("event", "step", "actor", "partner", "chosen", "n_options", "n_witnesses")
 
 
+def run_schema(extras: Sequence[str]) -> pa.Schema:
+    """The columns of a simulated log: `SCHEMA`, then a number for each option in each extra."""
+    return pa.schema([*SCHEMA, *((name, pa.list_(pa.float64())) for name in extras)])
+
+
 class Recorder:
-    """The columns of `SCHEMA`, with events and agents as numbers.
+    """The columns of `run_schema`, with events and agents as numbers.
 
     They are kept flat, since an object for each decision would keep the garbage collector busy.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, extras: Sequence[str] = ()) -> None:
+        self._extras = {name: bytearray() for name in extras}
         self._numbers: list[int] = []
         self._witnesses: list[int] = []
         self._payoffs = bytearray(), bytearray()
@@ -46,6 +52,11 @@ class Recorder:
         self._witnesses += witnesses
         self._payoffs[0].extend(own.tobytes())
         self._payoffs[1].extend(other.tobytes())
+
+    def add_extras(self, columns: Mapping[str, Floats]) -> None:
+        """Fill in the extras of the decision that was added last. Each decision needs them."""
+        for name, kept in self._extras.items():
+            kept.extend(columns[name].tobytes())
 
     def amend(self, scene: str | None = None, **lists: Sequence[Any] | None) -> None:
         """Fill in the other columns of the decision that was added last."""
@@ -77,7 +88,10 @@ class Recorder:
             every[rows] = lengths
             flat = pa.array(items, pa.float64() if name == "chances" else pa.int64())
             columns[name] = _lists(every, called.take(flat) if name in NAME_LISTS else flat)
-        return pa.table([columns[name] for name in SCHEMA.names], schema=SCHEMA)
+        extras = (pa.array(np.frombuffer(bytes(kept))) for kept in self._extras.values())
+        arrays = [columns[name] for name in SCHEMA.names]
+        arrays += [_lists(columns["n_options"], flat) for flat in extras]
+        return pa.table(arrays, schema=run_schema(list(self._extras)))
 
 
 def _lists(lengths: Ints, flat: pa.Array) -> pa.ListArray:

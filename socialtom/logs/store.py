@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from socialtom.errors import damaged
 from socialtom.files.output import whole_file
 from socialtom.logs.log import NAME_LISTS, SCHEMA
+from socialtom.logs.recorder import run_schema
 
 MANIFEST = "_manifest.json"  # Parquet readers skip a name that starts with _
 _NAMES = ["actor", "partner", "scene", *(f"{name}.list.element" for name in NAME_LISTS)]
@@ -89,7 +90,8 @@ class Store:
 
     def _part(self, number: int) -> pa.Table:
         part = pq.ParquetFile(pa.BufferReader(self._contents(number)))
-        return part.read(use_threads=False).cast(SCHEMA)
+        table = part.read(use_threads=False)
+        return table.cast(run_schema(table.column_names[len(SCHEMA) :]))
 
     def _contents(self, number: int) -> bytes:
         path = self._path(number)

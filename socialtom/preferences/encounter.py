@@ -13,19 +13,16 @@ where the second term is a meta-reward over the listener's belief (14.27). Reput
 top, as for any other decision, by witnesses who find out where the reward was.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.preferences.speech import Speech
 from socialtom.theory.choice import draw, log_policy
-from socialtom.theory.encounter import State
-from socialtom.theory.utility import LINEAR
+from socialtom.theory.encounter import Encounter, Plan, Reward, State
 
 
-class SpeechEpisode:
+class SpeechEpisode(Encounter):
     """The state is `(place of the reward,)`. Option 0 is silence; option k + 1 names place k."""
 
     def __init__(self, spec: Speech) -> None:
@@ -45,19 +42,14 @@ class SpeechEpisode:
     def start(self, rng: np.random.Generator) -> State:
         return (draw(np.log(self.spec.prior), rng),)
 
-    def values(self, states: Sequence[State], rho: Floats) -> Floats:
-        """`(n_states, n_options, n_rho)`."""
-        places = [self._place(state) for state in states]
-        options = {"actor_payoff": self._speaker[places], "partner_payoff": self._listener[places]}
-        return LINEAR.table(options, {}, rho)
+    def plan(self, reward: Reward) -> Plan:
+        worth = reward(self._speaker, self._listener)
+        return lambda states: worth[[self._place(state) for state in states]]
 
     def payoffs(self, state: State) -> tuple[Floats, Floats]:
         """What each option does for the speaker and for the listener, over silence."""
         place = self._place(state)
         return self._speaker[place], self._listener[place]
-
-    def advance(self, state: State, option: int, rng: np.random.Generator) -> State | None:
-        return None
 
     def _place(self, state: State) -> int:
         n = len(self.spec.places)

@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +11,11 @@ from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.games.joint import ACTOR, PARTNER
 from socialtom.games.levels import ActorModel, Plan, partner_mind
-from socialtom.games.responses import side_of, still_policy
-from socialtom.games.social import Motive, actor_side
+from socialtom.games.responses import random_policy, side_of, still_policy
+from socialtom.games.social import Motive, actor_side, partner_log_policy
 from socialtom.scenes.compiling import Playable, tabulate
 from socialtom.scenes.playing import draw_start
-from socialtom.theory.encounter import STATES_KEPT, State
+from socialtom.theory.encounter import STATES_KEPT, Encounter, Reward, State
 
 MAX_VALUES = 100_000_000
 GRIDS_KEPT = 2
@@ -32,7 +32,7 @@ class _Place(NamedTuple):
     memory: tuple[float, ...]  # the actor's, then the partner's
 
 
-class SceneEpisode:
+class SceneEpisode(Encounter):
     """Encounters that each draw a start and a goal for the partner, and are played move by move.
 
     A state is the index of the partner's goal, which is plain to the witnesses, and then the
@@ -45,7 +45,7 @@ class SceneEpisode:
 
     def __init__(self, game: Playable) -> None:
         self._tables = tables = tabulate(game)
-        self.game = tables.game
+        self.game, self.options = tables.game, tables.transitions.action_names[ACTOR]
         self._goals = range(len(tables.goals))
         self._actor, self._partner = (
             ActorModel(tables, tables.minds),
@@ -57,10 +57,6 @@ class SceneEpisode:
         self._first_memory = *self._actor.start(), *self._partner.start()
         for name in ("_outcomes", "_after", "_place_of"):  # a population meets each many times
             setattr(self, name, lru_cache(STATES_KEPT)(getattr(self, name)))
-
-    @property
-    def options(self) -> tuple[str, ...]:
-        return self._tables.transitions.action_names[ACTOR]
 
     def start(self, rng: np.random.Generator) -> State:
         for _ in range(MAX_DRAWS):
@@ -81,6 +77,36 @@ class SceneEpisode:
                 rows = goals == goal
                 planned = plans(goal)(indices[rows], memories[rows, : self._actor.width])
                 values[rows] = planned.transpose(1, 2, 0)
+        return values
+
+    def plan(self, reward: Reward) -> Callable[[Sequence[State]], Floats]:
+        tables, minds = self._tables, self._tables.minds
+        if minds.level > 1 or minds.depth > 1 or not minds.knows_goal:
+            raise InputError(
+                "minds: with a utility other than the linear one, the actor must know the "
+                "partner's goal, at level 0 or 1 and depth 1."
+            )
+        n_minds = reward(0.0, 0.0).shape[-1]
+        if (count := n_minds * tables.partner_reward.shape[1]) > MAX_VALUES:
+            raise InputError(
+                f"transitions x values of rho is {count:,}; the limit is {MAX_VALUES:,}. "
+                "Use a coarser grid of rho, or a smaller scene."
+            )
+
+        @cache
+        def solved(goal: int) -> Floats:
+            expected = random_policy(tables, PARTNER, goal)
+            if minds.level:
+                expected = np.exp(partner_log_policy(tables, goal, minds))
+            rewards = reward(tables.actor_reward[goal], tables.partner_reward[goal]).T
+            side = side_of(tables, ACTOR, goal, expected, rewards)
+            return side.best_response(np.eye(n_minds), cache=False).q_values()
+
+        def values(states: Sequence[State]) -> Floats:
+            places = map(self._place_of, states)
+            found = [solved(goal)[:, row].T for goal, row, _ in places]
+            return np.reshape(found, (len(states), len(self.options), n_minds))
+
         return values
 
     def payoffs(self, state: State) -> tuple[Floats, Floats]:

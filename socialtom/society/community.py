@@ -6,8 +6,7 @@ on simulated runs without it. `Society` is this as a Mesa model.
 
 import random
 from bisect import bisect
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -16,25 +15,24 @@ import pandas as pd
 import pyarrow as pa
 
 from socialtom.arrays import Floats
-from socialtom.errors import InputError
+from socialtom.errors import InputError, located
 from socialtom.logs.log import CHUNK_ROWS, Log
 from socialtom.logs.recorder import Recorder
 from socialtom.society.changes import Changes
 from socialtom.society.gossip import Grapevine
 from socialtom.society.member import Decision, Member
+from socialtom.society.minds import by_agent, by_tie, give, toward
+from socialtom.society.offers import Offers
 from socialtom.society.partner_choice import Matchmaker
 from socialtom.society.regard import Regard
-from socialtom.theory.encounter import STATES_KEPT, State
+from socialtom.theory.encounter import Encounter
 from socialtom.theory.rules import rho_grid
+from socialtom.theory.utility import PAYOFFS, with_lapses
 from socialtom.theory.witnesses import Witnesses
-from socialtom.worlds.encounters import Menu
-from socialtom.worlds.episodes import as_episode, episodes_of
 from socialtom.worlds.history import History
 from socialtom.worlds.population import draw_population
 from socialtom.worlds.truth import Truth
 from socialtom.worlds.world import World
-
-MENUS_AT_ONCE = 1024
 
 
 class Community:
@@ -50,26 +48,24 @@ class Community:
         self,
         world: World,
         member: Callable[[Any], Member] = Member,
-        episodes: Mapping[str, Any] | None = None,
+        planned: Mapping[str, Encounter] | None = None,
     ) -> None:
         self.world = world
         self.clock = 0  # the number of the step under way, from 1; or of the last one taken
         self.n_events = 0
         self.chunks: list[pa.Table] = []  # of the log; a run on disk takes them as they fill
         self.random = getattr(self, "random", None) or random.Random()
+        self.rules, self.offers = world.rules, Offers(world, planned)
+        self.episodes = self.offers.planned
         self._reseed()
-        self.episodes = episodes_of(world)
-        self.episodes |= {name: as_episode(given) for name, given in (episodes or {}).items()}
-        weights = dict.fromkeys(self.episodes, 1.0)
-        weights |= {name: spec.weight for name, spec in (world.menus | world.episodes).items()}
-        if not any(weights.values()):
-            raise InputError(f"{world.name}: needs a menu or a scene with a weight above 0.")
+        weights = world.weights
         self._kinds, self._cumulative = list(weights), list(accumulate(weights.values()))
-        self._recorder = Recorder()
+        self._recorder = Recorder(self.offers.extras)
         self._chances: dict[int, Floats] = {}
-        self._options = lru_cache(STATES_KEPT)(self._options_in)
         self.members = self._populate(member)
-        self.regard = None if world.depth == 1 else Regard(self)
+        self.regard = None if world.depth == 1 else Regard(world, self.members)
+        self._lapse = self.rules.typical.get("lapse")
+        self.plain = world.utility.is_plain and self.regard is None
         self.witnesses = Witnesses(len(self.members), rho_grid(world.grids.rho), world.reputation)
         everyone = self.members, self.witnesses
         strength, talk = world.partner_choice.strength, world.gossip.chance
@@ -100,9 +96,24 @@ class Community:
         self.n_events += 1
         audience = self.audience(actor, partner)
         kind = self._kinds[bisect(self._cumulative, self.random.random() * self._cumulative[-1])]
-        if kind in self.episodes:
-            return self._move(actor, partner, audience, kind, self.episodes[kind].start(self.rng))
-        return Decision(actor, partner, audience, *next(self._offers[kind]))
+        if (waiting := self.offers.waiting.get(kind)) is None:
+            state = self.offers.encounters[kind].start(self.rng)
+            return self._move(actor, partner, audience, kind, state)
+        offer = next(waiting, None) or self.offers.refill(kind, self.rng, len(self.members))
+        return Decision(actor, partner, audience, *offer)
+
+    def utility_of(self, decision: Decision) -> Floats:
+        """Each option's worth to the actor's own mind, where the world is not `plain`."""
+        actor, partner, scene = decision.actor, decision.partner, decision.scene
+        paid = decision.actor_payoff, decision.partner_payoff
+        if self.regard:
+            own, other = self.regard.weights(actor, partner, self.clock)
+            return own * paid[0] + other * paid[1]
+        with located(f'{self.world.name}: step {self.clock}, agent "{actor.name}"'):
+            if scene in self.episodes:
+                return self.offers.planned_worth(scene, decision.state, actor.mind(partner))
+            columns = {**dict(zip(PAYOFFS, paid, strict=True)), **(decision.columns or {})}
+            return self.offers.worth(columns, actor.mind(partner))
 
     def audience(self, actor: Member, partner: Member) -> list[int]:
         """The numbers of those who are present at an encounter."""
@@ -127,7 +138,7 @@ class Community:
         """What each option would make the audience think of the actor."""
         actor, audience = decision.actor, decision.audience
         return self.witnesses.gains(
-            decision.values,
+            self._supposed(decision) if self._lapse else decision.values,
             actor.beta,
             actor.number,
             decision.partner.number,
@@ -152,34 +163,47 @@ class Community:
         doer, other_party = actor.number, partner.number
         if saw:
             knew = [*saw, *heard] if heard else saw
-            self.witnesses.watch(
-                decision.values, actor.beta, chosen, doer, other_party, knew, self.clock
-            )
+            values = self._supposed(decision) if self._lapse else decision.values
+            self.witnesses.watch(values, actor.beta, chosen, doer, other_party, knew, self.clock)
         self._recorder.add(self.n_events, self.clock, doer, other_party, own, other, chosen, saw)
         if unsure:
             self._recorder.amend(hearers=heard, suspected=suspected, chances=chances.tolist())
-        if decision.scene is None or decision.state is None:
+        if decision.columns:
+            self._recorder.add_extras(decision.columns)
+        return None if decision.scene is None else self._go_on(decision, decision.scene, chosen)
+
+    def _go_on(self, decision: Decision, kind: str, chosen: int) -> Decision | None:
+        if kind in self.episodes:
+            self._recorder.amend(kind, state=decision.state)
+        state = self.offers.encounters[kind].advance(decision.state, chosen, self.rng)
+        if state is None:
             return None
-        self._recorder.amend(decision.scene, state=decision.state)
-        state = self.episodes[decision.scene].advance(decision.state, chosen, self.rng)
-        return (
-            None if state is None else self._move(actor, partner, audience, decision.scene, state)
-        )
+        self.n_events += kind not in self.episodes  # to observers, each such decision is a menu
+        return self._move(decision.actor, decision.partner, decision.audience, kind, state)
+
+    def _supposed(self, decision: Decision) -> Floats:
+        """The values by which witnesses judge an actor who may lapse."""
+        return with_lapses(decision.values, decision.actor.beta, self._lapse or 0.0)
 
     @property
     def log(self) -> Log:
         """Everything that has happened so far."""
         self.close_chunk()
-        return Log.of(self.world.name, self.chunks, self.world.rules, self.episodes)
+        return Log.of(self.world.name, self.chunks, self.rules, self.episodes)
 
     @property
     def truth(self) -> Truth:
         """The agents' minds as they are now."""
-        edges = [(one.name, *tie) for one in self.members for tie in one.rho.items()]
-        agents = [(one.name, one.theta, one.beta, one.group, one.payoff) for one in self.members]
+        members = self.members
+        pairs = [(one.name, name) for one in members for name in one.rho]
+        agents = [(one.name, one.theta, one.beta, one.group, one.payoff) for one in members]
         return Truth(
-            pd.DataFrame(edges, columns=["actor", "partner", "rho"]),
-            pd.DataFrame(agents, columns=["agent", "theta", "beta", "group", "payoff"]),
+            pd.DataFrame(pairs, columns=["actor", "partner"]).assign(
+                **{name: by_tie(members, name) for name in self._of_pairs}
+            ),
+            pd.DataFrame(agents, columns=["agent", "theta", "beta", "group", "payoff"]).assign(
+                **{name: by_agent(members, name) for name in self._of_agents}
+            ),
             self.changes.history() if self.changes else History(),
         )
 
@@ -187,7 +211,7 @@ class Community:
         """Move the decisions noted so far into `chunks`."""
         if self._recorder:
             self.chunks.append(self._recorder.table([member.name for member in self.members]))
-            self._recorder = Recorder()
+            self._recorder = Recorder(self.offers.extras)
 
     def snapshot(self) -> dict[str, np.ndarray]:
         """All that has changed since the start, but for the log."""
@@ -209,27 +233,12 @@ class Community:
         seed = np.random.SeedSequence(self.world.seed, spawn_key=(self.clock,))
         self.rng = np.random.default_rng(seed)
         self.random.seed(int(self.rng.integers(2**63)))
-        self._offers = {name: self._offer(menu) for name, menu in self.world.menus.items()}
-
-    def _offer(self, menu: Menu) -> Iterator[tuple[Floats, Floats, Floats]]:
-        while True:
-            own, other = menu.draw(self.rng, min(len(self.members), MENUS_AT_ONCE))
-            values = own[:, :, None] + other[:, :, None] * self.witnesses.rho
-            yield from zip(own, other, values, strict=True)
+        self.offers.reset()
 
     def _move(
-        self, actor: Member, partner: Member, audience: Any, scene: str, state: State
+        self, actor: Member, partner: Member, audience: Any, kind: str, state: Any
     ) -> Decision:
-        return Decision(actor, partner, audience, *self._options(scene, state), scene, state)
-
-    def _options_in(self, scene: str, state: State) -> tuple[Floats, Floats, Floats]:
-        episode = self.episodes[scene]
-        own, other = (np.asarray(payoffs, float) for payoffs in episode.payoffs(state))
-        return (
-            own,
-            other,
-            np.array(episode.values([state], self.witnesses.rho)[0], float, order="C"),
-        )
+        return Decision(actor, partner, audience, *self.offers.in_state(kind, state), kind, state)
 
     def _expected(self, actor: Member, audience: Sequence[int]) -> tuple[Sequence[int], Floats]:
         """Those who, to the actor, may come to know of its choice, and the chance of each."""
@@ -248,9 +257,14 @@ class Community:
         for number, member in enumerate(members):
             member.number, member.name = number, drawn.names[number]
             member.group, member.payoff = drawn.groups[number], 0.0
-            member.theta, member.beta = drawn.theta.item(number), drawn.beta.item(number)
-            member.rho, member.partners = {}, []
-        for (actor, partner), rho in zip(drawn.ties.tolist(), drawn.rho.tolist(), strict=True):
+            member.rho, member.partners, member.parameters = {}, [], {}
+            member.parameters = {name: {} for name in drawn.by_tie if name != "rho"}
+        for name, values in drawn.by_agent.items():
+            give(members, name, values)
+        for actor, partner in drawn.ties.tolist():
             members[actor].partners.append(members[partner])
-            members[actor].rho[members[partner].name] = rho
+        for name, values in drawn.by_tie.items():
+            for (actor, partner), value in zip(drawn.ties.tolist(), values.tolist(), strict=True):
+                toward(members[actor], name)[drawn.names[partner]] = value
+        self._of_agents, self._of_pairs = list(drawn.by_agent), list(drawn.by_tie)
         return members

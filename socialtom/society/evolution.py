@@ -28,7 +28,7 @@ def role_models(
     return np.where(takes, model, -1)
 
 
-def inherited_rho(links: Links, rho: Floats, model: Ints) -> Floats:
+def inherited(links: Links, rho: Floats, model: Ints) -> Floats:
     """Each tie's rho, once every actor has its model's regard for the same partner.
 
     The model itself gets the regard that it gave; a stranger to the model gets the model's mean.

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import random
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
+
+import numpy as np
 
 from socialtom.arrays import Floats
-from socialtom.theory.encounter import State
+from socialtom.theory.encounter import Encounter
 from socialtom.theory.reputation import pick, with_reputation
 from socialtom.theory.values import values_at, weighed
-
-if TYPE_CHECKING:
-    from socialtom.society.community import Community
+from socialtom.theory.witnesses import Witnesses
 
 
 @dataclass(slots=True)
@@ -25,8 +26,24 @@ class Decision:
     actor_payoff: Floats  # (n_options,)
     partner_payoff: Floats
     values: Floats  # (n_options, n_rho) the worth of each option, on the world's grid of rho
-    scene: str | None = None
-    state: State | None = None
+    columns: Mapping[str, Floats] | None = None  # the other features that the utility reads
+    scene: str | None = None  # the encounter's name, if it is more than a menu
+    state: Any = None
+
+
+class Surroundings(Protocol):
+    """What a member needs of its community."""
+
+    random: random.Random
+    witnesses: Witnesses
+    clock: int
+    episodes: dict[str, Encounter]  # the planned ones
+    plain: bool  # whether the utility is the linear one, at depth 1
+
+    def encounter(self, actor: Member, partner: Member) -> Decision: ...
+    def utility_of(self, decision: Decision) -> Floats: ...
+    def reputation_gains(self, decision: Decision) -> Floats: ...
+    def resolve(self, decision: Decision, chosen: int) -> Decision | None: ...
 
 
 class Member:
@@ -38,11 +55,13 @@ class Member:
     rho: dict[str, float]  # its regard for each partner, by name
     theta: float
     beta: float
+    lapse: float = 0.0  # the chance that it chooses evenly among the options on offer
+    parameters: dict[str, Any]  # the utility's others: a number or, for a pair's, a dict by name
     partners: list[Member]  # those whom it can meet
     payoff: float  # the sum of what its own and others' choices have brought it
     appeal: list[float] | None = None  # the odds of picking each partner, if they are not even
 
-    def __init__(self, model: Community) -> None:
+    def __init__(self, model: Surroundings) -> None:
         self.model = model
 
     def step(self) -> None:
@@ -58,7 +77,10 @@ class Member:
 
     def choose(self, decision: Decision) -> int:
         """The number of an option, drawn by softmax over `worth`."""
-        return pick(self.worth(decision), self.beta, self.model.random.random())
+        worth, uniform = self.worth(decision), self.model.random.random
+        if self.lapse and uniform() < self.lapse:
+            worth = np.where(np.isneginf(worth), worth, 0.0)
+        return pick(worth, self.beta, uniform())
 
     def worth(self, decision: Decision) -> Floats:
         """Each option's utility, plus theta times what witnesses would then think (14.27)."""
@@ -70,13 +92,17 @@ class Member:
 
     def utility(self, decision: Decision) -> Floats:
         """Each option's worth to this actor, with its regard for the partner (14.26)."""
-        if self.model.regard is not None:
-            own, other = self.model.regard.weights(self, decision.partner)
-            return own * decision.actor_payoff + other * decision.partner_payoff
+        if not self.model.plain:
+            return self.model.utility_of(decision)
         rho = self.rho[decision.partner.name]
-        if decision.scene is None:
+        if decision.scene not in self.model.episodes:
             return weighed(decision.actor_payoff, decision.partner_payoff, rho)
         return values_at(decision.values, self.model.witnesses.rho, rho)
+
+    def mind(self, partner: Member) -> dict[str, float]:
+        """The value of each parameter of the utility when this agent faces `partner`."""
+        name, given = partner.name, self.parameters | {"rho": self.rho}
+        return {key: each[name] if isinstance(each, dict) else each for key, each in given.items()}
 
     def belief(self, actor: Member, partner: Member) -> Floats:
         """This agent's belief about `actor`'s regard for `partner`, on the world's grid of rho."""

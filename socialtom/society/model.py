@@ -41,8 +41,10 @@ class Society(Community, mesa.Model):
         **changes: Any,
     ) -> None:
         loaded = load_world(world, **changes)
+        if episodes:
+            loaded = load_world(loaded, set={"encounters": {**loaded.encounters, **episodes}})
         mesa.Model.__init__(self, rng=loaded.seed)
-        Community.__init__(self, loaded, person, episodes)
+        Community.__init__(self, loaded, person)
         for message in idle_settings(loaded):
             warnings.warn(message, InferenceWarning, stacklevel=2)
 

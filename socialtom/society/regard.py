@@ -1,19 +1,14 @@
 """The weights that the members of a deep world put on their own and their partners' payoffs."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
+from socialtom.society.member import Member
 from socialtom.theory.regard import RUNAWAY, SETTLED, Ties, weigh
-from socialtom.theory.rules import DEEP_MENUS_ONLY
-
-if TYPE_CHECKING:
-    from socialtom.society.community import Community
-    from socialtom.society.member import Member
+from socialtom.worlds.world import World
 
 MAX_WORK = 2e9  # crossings of a tie
 MOST_TERMS = 4000  # toward a fixed point
@@ -27,21 +22,19 @@ class NoFixedPointError(InputError):
 class Regard:
     """`theory.regard` for a community. Every rho is read anew at the first choice of each step."""
 
-    def __init__(self, model: Community) -> None:
-        self.model = model
-        if model.episodes:
-            raise InputError(f"{model.world.name}: {DEEP_MENUS_ONLY}")
+    def __init__(self, world: World, members: Sequence[Member]) -> None:
+        self._world, self._members = world, members
         self._read: list[dict[str, float]] = []
-        self._refresh()
+        self._refresh(0)
 
-    def weights(self, actor: Member, partner: Member) -> tuple[float, float]:
+    def weights(self, actor: Member, partner: Member, step: int) -> tuple[float, float]:
         """`W[i, i]` and `W[i, j]`."""
-        if self._clock != self.model.clock:
-            self._refresh()
+        if self._clock != step:
+            self._refresh(step)
         return self._own[actor.number], self._other[actor.number][partner.name]
 
-    def _refresh(self) -> None:
-        members, self._clock = self.model.members, self.model.clock
+    def _refresh(self, step: int) -> None:
+        members, self._clock = self._members, step
         if [member.rho for member in members] == self._read:
             return
         number = {member.name: member.number for member in members}
@@ -54,7 +47,7 @@ class Regard:
         self._read = [member.rho.copy() for member in members]
 
     def _weigh(self, ties: Ties, rho: Floats) -> tuple[Floats, Floats]:
-        world = self.model.world
+        world = self._world
         place = f"{world.name}: depth {world.depth} with damping {world.damping:g}"
         terms, likely = (MOST_TERMS, _USUAL_TERMS) if world.depth == "inf" else (world.depth,) * 2
         if (work := ties.work(likely)) > MAX_WORK:

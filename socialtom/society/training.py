@@ -18,7 +18,8 @@ from socialtom.logs.log import Log
 from socialtom.society.community import Community
 from socialtom.society.regard import NoFixedPointError
 from socialtom.theory.reputation import pick, with_reputation
-from socialtom.theory.rules import Reputation, rho_grid, theta_grid
+from socialtom.theory.rules import Reputation, theta_grid
+from socialtom.theory.utility import LINEAR, PAYOFFS, Utility, with_lapses
 from socialtom.theory.witnesses import Witnesses
 from socialtom.worlds.world import World
 
@@ -27,6 +28,7 @@ DECISIONS = 120_000  # or as many as there is time for
 ACTORS = 12  # and never fewer actors than this
 MOST_AGENTS = 200
 MOST_REFUSALS = 100  # in a row, of minds that have no fixed point
+_MADE_UP = ("rho", "theta", "beta")  # in a rehearsal, from ranges of their own
 
 
 def _enough(runs: list[TrainingRun]) -> bool:
@@ -50,13 +52,15 @@ def other_runs(world: World, episodes: dict[str, Any] | None = None) -> list[Tra
     fixed = bool(world.named or world.network.ties)
     agents = world.n_agents if fixed else min(world.n_agents, MOST_AGENTS)
     steps = min(world.steps, max(DECISIONS // min(agents, 40), 1))
-    rng = np.random.default_rng([world.seed, 1])
+    rng, regard = np.random.default_rng([world.seed, 1]), world.quantities["rho"]
 
     def another() -> Community:
         changes = {"seed": world.seed + 1 + int(rng.integers(2**62)), "agents": agents}
-        community = Community(world.model_copy(update=changes), episodes=episodes)
+        community = Community(world.model_copy(update=changes), planned=episodes)
         for member in community.members if fixed else []:
-            rho = _any_minds(rng, len(member.rho), rho_grid(world.grids.rho))
+            rho = _any_minds(rng, len(member.rho), np.array([regard.low, regard.high]))
+            if regard.per != "pair" and len(rho):
+                rho[:] = member.parameters["rho"] = rho.item(0)
             member.rho = dict(zip(member.rho, rho.tolist(), strict=True))
             member.theta = _any_minds(rng, 1, theta_grid(world.grids.theta), zero=0.5).item()
         for _ in range(steps):
@@ -82,12 +86,18 @@ def other_runs(world: World, episodes: dict[str, Any] | None = None) -> list[Tra
 
 
 def rehearsals(
-    log: Log, rho: Floats, theta: Floats, betas: tuple[float, float], reputation: Reputation
+    log: Log,
+    rho: Floats,
+    theta: Floats,
+    betas: tuple[float, float],
+    reputation: Reputation,
+    utility: Utility | None = None,
 ) -> list[TrainingRun]:
     """A choice log's own menus and audiences, faced again by made-up minds.
 
     Rho is uniform; theta is 0 for half of the actors and uniform for the rest; beta is log-uniform
-    between `betas`. The log's own choices are not read.
+    between `betas`. Any other parameter of the `utility`, which is by default the log's own or the
+    linear one, is drawn from its prior. The log's own choices are not read.
     """
     rng, whole = np.random.default_rng(0), log.table()
     actors = rng.permutation(np.array(whole["actor"].unique().to_pylist(), object))
@@ -97,21 +107,50 @@ def rehearsals(
     number = {name: index for index, name in enumerate(log.agents)}
     pairs = list(dict.fromkeys((row["actor"], row["partner"]) for row in menus))
     names = list(dict.fromkeys(actor for actor, _ in pairs))
+    utility = utility or (log.rules and log.rules.utility) or LINEAR
+    others = [each for each in utility.parameters.values() if each.name not in _MADE_UP]
+    typical = {each.name: each.typical for each in others} | (
+        log.rules.typical if log.rules else {}
+    )
+    options = {
+        name: pc.list_flatten(table[name if name in PAYOFFS else log.extra(name)]).to_numpy()
+        for name in dict.fromkeys([*PAYOFFS, *utility.columns])
+    }
+    n_options = pc.list_value_length(table["actor_payoff"]).to_numpy()
+    ends = np.cumsum(n_options)[:-1]
+    tables = np.split(np.ascontiguousarray(utility.table(options, typical, rho)), ends)
+    owners = {  # of each option's parameters
+        "pair": pd.factorize(pd.Series([(row["actor"], row["partner"]) for row in menus]))[0],
+        "actor": pd.factorize(pd.Series([row["actor"] for row in menus]))[0],
+        "population": np.zeros(len(menus), int),
+    }
+    owners = {per: np.repeat(owner, n_options) for per, owner in owners.items()}
     runs: list[TrainingRun] = []
     while not _enough(runs):
         regard = dict(zip(pairs, _any_minds(rng, len(pairs), rho), strict=True))
         thetas = dict(zip(names, _any_minds(rng, len(names), theta, zero=0.5), strict=True))
         beta = dict(zip(names, np.exp(_any_minds(rng, len(names), np.log(betas))), strict=True))
         witnesses, chosen = Witnesses(len(number), rho, reputation), []
-        for row in menus:
+        minds = {"rho": np.array([*regard.values()])[owners["pair"]]}
+        for each in others:
+            drawn = each.prior.at_scores(rng.normal(size=owners[each.per].max() + 1))
+            minds[each.name] = drawn[owners[each.per]]
+        worths = utility.values(options, minds)
+        if not np.isfinite(worths).all():
+            raise InputError(f"{log.name}: {utility.name} is not finite for some option and mind.")
+        lapses = minds.get("lapse", np.zeros(len(worths)))[np.append(0, ends)].tolist()
+        for row, values, worth, lapse in zip(
+            menus, tables, np.split(worths, ends), lapses, strict=True
+        ):
             actor, pair = row["actor"], (number[row["actor"]], number[row["partner"]])
-            own, other = np.array(row["actor_payoff"]), np.array(row["partner_payoff"])
-            values = own[:, None] + other[:, None] * rho
-            worth = own + regard[actor, row["partner"]] * other
+            if "lapse" in typical:
+                values = with_lapses(values, beta[actor], typical["lapse"])
             if audience := [number[name] for name in row["suspected"] or row["witnesses"]]:
                 chances = np.array(row["chances"] or [1.0] * len(audience))
                 gains = witnesses.gains(values, beta[actor], *pair, audience, chances, row["step"])
                 worth = with_reputation(worth, gains, thetas[actor], reputation.patience)
+            if lapse and rng.random() < lapse:
+                worth = np.zeros(len(worth))
             chosen.append(pick(worth, beta[actor], rng.random()))
             if told := sorted({number[name] for name in row["witnesses"] + (row["hearers"] or [])}):
                 witnesses.watch(values, beta[actor], chosen[-1], *pair, told, row["step"])

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, PlainValidator, field_validator
+from pydantic import Field, InstanceOf, PlainValidator, field_validator
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.files.bounds import MAX_MAGNITUDE, Positive, Share
 from socialtom.files.settings import Settings
+from socialtom.theory.utility import LINEAR, Utility
 
 MAX_GRID_POINTS = 1001
 MAX_PLANS = 4096
@@ -110,10 +111,19 @@ class Reputation(Settings):
 
 
 class Rules(Settings):
-    """`beta` is None unless the world gives everyone the same."""
+    """What an observer may know of the world that a log came from.
+
+    `beta` is None unless the world gives everyone the same. `utility` lists `lapse` if agents
+    lapse, and is None if it was written in Python and the run was read from a folder. `typical` is
+    what witnesses assume of lapse and of each parameter of the formula but rho: its expected value
+    in the population. `changes` says whether minds can change during the run.
+    """
 
     grids: Grids = Grids()
     reputation: Reputation = Reputation()
     beta: Positive | None = None
     depth: Depth = 1
     damping: Share = 0.5
+    utility: InstanceOf[Utility] | None = LINEAR
+    typical: dict[str, float] = Field(default_factory=dict)
+    changes: bool = False

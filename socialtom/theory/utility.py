@@ -224,6 +224,15 @@ class Utility:
                 "parameter or a column of your own, choose another name."
             )
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Utility):
+            return NotImplemented
+        same_function = isinstance(self.formula, Formula) or self.formula == other.formula
+        return same_function and self.as_written() == other.as_written()
+
+    def __hash__(self) -> int:
+        return hash(self.names)
+
     def __repr__(self) -> str:
         return f"<Utility {self.name}: {self.as_written()['formula']}>"
 

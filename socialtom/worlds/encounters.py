@@ -1,9 +1,10 @@
 """What happens when two agents meet, and who is there to see it."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from socialtom.arrays import Floats
 from socialtom.beliefs.errand import Errand
@@ -11,39 +12,98 @@ from socialtom.files.bounds import Share, Size
 from socialtom.files.settings import Settings
 from socialtom.preferences.speech import Speech
 from socialtom.scenes.scene import Scene
-from socialtom.worlds.spread import Spread, exactly
+from socialtom.theory.encounter import Encounter
+from socialtom.theory.utility import PAYOFFS
+from socialtom.worlds.spread import Spread, Spreads, exactly
+from socialtom.worlds.utility import Unstored
 
 MAX_OPTIONS = 256
 MAX_WITNESSES = 1000
 
 
-class Option(Settings):
-    """What one option gives the actor and the partner. Each is drawn afresh at every meeting."""
+class MenuOption(Spreads):
+    """What one option gives the actor and the partner, and any other column of the utility.
+
+    Each is drawn afresh at every meeting.
+    """
 
     actor: Spread = exactly(0)
     partner: Spread = exactly(0)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _count_yes_as_one(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        flags = [key for key in given.keys() - cls.model_fields if isinstance(given[key], bool)]
+        return {**given, **{key: float(given[key]) for key in flags}}
+
 
 class Menu(Settings):
-    options: tuple[Option, ...] = Field(min_length=2, max_length=MAX_OPTIONS)
+    options: tuple[MenuOption, ...] = Field(min_length=2, max_length=MAX_OPTIONS)
     weight: Size = 1.0  # how often an encounter is drawn, against the others
 
-    def draw(self, rng: np.random.Generator, n: int) -> tuple[Floats, Floats]:
-        """The actor's and the partner's payoffs in `n` meetings, `(n, n_options)` each."""
-        own = np.column_stack([option.actor.draw(rng, n) for option in self.options])
-        other = np.column_stack([option.partner.draw(rng, n) for option in self.options])
-        return own, other
+
+class MenuEncounter(Encounter):
+    """One choice from a `Menu`. Its state is what was drawn for each column."""
+
+    def __init__(self, menu: Menu) -> None:
+        options, zero = menu.options, exactly(0)
+        self.options = tuple(f"option {number}" for number in range(1, len(options) + 1))
+        self._spreads = {
+            "actor_payoff": [option.actor for option in options],
+            "partner_payoff": [option.partner for option in options],
+        }
+        for name in sorted({name for option in options for name in option.others}):
+            self._spreads[name] = [option.others.get(name, zero) for option in options]
+
+    def draw(self, rng: np.random.Generator, n: int) -> dict[str, Floats]:
+        return {
+            name: np.column_stack([spread.draw(rng, n) for spread in spreads])
+            for name, spreads in self._spreads.items()
+        }
+
+    def start(self, rng: np.random.Generator) -> dict[str, Floats]:
+        return {name: drawn[0] for name, drawn in self.draw(rng, 1).items()}
+
+    def payoffs(self, state: dict[str, Floats]) -> tuple[Floats, Floats]:
+        return state["actor_payoff"], state["partner_payoff"]
+
+    def columns(self, state: dict[str, Floats]) -> dict[str, Floats]:
+        return {name: drawn for name, drawn in state.items() if name not in PAYOFFS}
 
 
-class SceneEncounter(Scene):
+def _from_python(given: Any) -> Any:
+    if isinstance(given, Mapping) and given.keys() == {"python"}:
+        return Unstored(str(given["python"]))
+    if isinstance(given, type):
+        raise ValueError(f"give an object, {given.__name__}(), and not its class.")
+    if isinstance(given, Encounter):
+        if not 2 <= len(getattr(given, "options", ())) <= MAX_OPTIONS:
+            raise ValueError(f"options: name from 2 to {MAX_OPTIONS} of them.")
+        if not 0 <= given.weight < np.inf:
+            raise ValueError(f"weight: must be 0 or more; got {given.weight!r:.60}.")
+    elif isinstance(given, str | Mapping | list | int | float | None):
+        raise ValueError(f"give an Encounter or a Game, in Python; got {given!r:.60}.")
+    return given
+
+
+def _by_name(given: Any) -> dict[str, str]:
+    return {"python": getattr(given, "__name__", type(given).__name__)}
+
+
+PythonEncounter = Annotated[Any, PlainValidator(_from_python), PlainSerializer(_by_name)]
+
+
+class WeightedScene(Scene):
     weight: Size = 1.0
 
 
-class ErrandEncounter(Errand):
+class WeightedErrand(Errand):
     weight: Size = 1.0
 
 
-class SpeechEncounter(Speech):
+class WeightedSpeech(Speech):
     weight: Size = 1.0
 
 

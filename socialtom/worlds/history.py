@@ -28,7 +28,10 @@ _INDEX = "_parts.json"  # Parquet readers skip a name that starts with _
 
 @dataclass
 class History:
-    """A row for every tie at step 1, and another whenever its rho or its actor's theta changes.
+    """A row for every tie at step 1, and another whenever any of its values changes.
+
+    After the columns of `SCHEMA` come the utility's other parameters, and under evolution the
+    actor's `group`.
 
     A part is a table or a Parquet file, under the last step that it covers.
     """
@@ -78,26 +81,28 @@ class History:
         return map(_table, self.parts.values())
 
     def to_frame(self) -> pd.DataFrame:
-        return pa.concat_tables([SCHEMA.empty_table(), *self.tables()]).to_pandas()
+        return pa.concat_tables([*self.tables()] or [SCHEMA.empty_table()]).to_pandas()
 
     def at(self, step: int) -> pd.DataFrame:
         """The row of each tie that held during `step`, read a part at a time."""
-        held = SCHEMA.empty_table()
+        held = None
         for last, table in zip(self.parts, self.tables(), strict=True):
-            rows = pa.concat_tables([held, table.filter(pc.less_equal(table["step"], step))])
-            latest = [(name, "last") for name in SCHEMA.names if name not in _PAIR]
+            rows = table.filter(pc.less_equal(table["step"], step))
+            rows = rows if held is None else pa.concat_tables([held, rows])
+            latest = [(name, "last") for name in table.column_names if name not in _PAIR]
             held = rows.group_by(_PAIR, use_threads=False).aggregate(latest)
-            held = held.rename_columns([name.removesuffix("_last") for name in held.column_names])
-            held = held.select(SCHEMA.names)
+            held = held.select([*_PAIR, *(f"{name}_last" for name, _ in latest)])
+            held = held.rename_columns([*_PAIR, *(name for name, _ in latest)])
+            held = held.select(table.column_names)
             if last >= step:
                 break
-        return held.to_pandas()
+        return (SCHEMA.empty_table() if held is None else held).to_pandas()
 
 
 def _table(part: pa.Table | Path) -> pa.Table:
     if not isinstance(part, Path):
         return part
     try:
-        return pq.ParquetFile(part, page_checksum_verification=True).read().cast(SCHEMA)
+        return pq.ParquetFile(part, page_checksum_verification=True).read()
     except (OSError, ValueError):
         raise damaged(part, "this part of the truth cannot be read") from None

@@ -5,7 +5,7 @@ They are not refused, since a sweep or a control condition may switch off what t
 
 from collections.abc import Iterator
 
-from socialtom.worlds.population import group_sizes
+from socialtom.worlds.minds import stated
 from socialtom.worlds.world import World
 
 
@@ -32,6 +32,12 @@ def _causes(world: World) -> Iterator[tuple[list[str], str]]:
         yield ["theta"] * vain + social, "nobody ever witnesses a choice. See witnesses.watched"
     elif not (partner or world.gossip.chance or world.reputation.judge == "character"):
         yield given("reciprocity"), "no partner learns what was done to it. See witnesses.partner"
+    for name, quantity in world.quantities.items():
+        keys = [key for key, _ in stated(quantity, world.minds)]
+        if name == "rho" and name not in world.utility.parameters:
+            yield keys, "the utility has no rho"
+        elif name in world.utility.names and name != "rho" and not (keys or quantity.fixed):
+            yield [f"utility.parameters.{name}"], "it is 0, since no group gives it a spread"
     if world.depth == 1:
         yield given("damping"), "depth is 1"
     if world.reputation.lookahead == 1:
@@ -43,7 +49,7 @@ def _causes(world: World) -> Iterator[tuple[list[str], str]]:
     yield late, f"the run ends at step {world.steps:,}"
     if world.n_agents > len(world.named):
         joined = {mind.group for mind in world.named.values()}
-        empty = [name for name, size in group_sizes(world).items() if not size]
+        empty = [name for name, size in world.group_sizes.items() if not size]
         wanted = [name for name in empty if world.groups[name].share and name not in joined]
         yield [f"groups.{name}" for name in wanted], "the share is too small for one agent"
 

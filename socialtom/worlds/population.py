@@ -1,46 +1,84 @@
 """The minds of one run, drawn from a world's distributions."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.files.bounds import MAX_MAGNITUDE
-from socialtom.theory.rules import rho_grid
-from socialtom.worlds.spread import Distribution, exactly
-from socialtom.worlds.world import Mind, World
+from socialtom.worlds.minds import Quantity
+from socialtom.worlds.spread import Spread, exactly
+from socialtom.worlds.world import World
 
-_NO_MIND = Mind()
-_ZERO = exactly(0)
+Who = tuple[str, str]  # an agent's name and its group
 
 
 @dataclass(frozen=True)
 class Population:
-    """Agents are numbered from 0. Ties are directed, and sorted by actor and then by partner."""
+    """Agents are numbered from 0. Ties are directed, and sorted by actor."""
 
     names: list[str]
     groups: list[str]  # empty text for an agent in no group
-    theta: Floats
-    beta: Floats
+    by_agent: dict[str, Floats]  # theta, beta, and each other parameter that is not a pair's
     ties: Ints  # (n_ties, 2)
-    rho: Floats  # (n_ties,)
+    by_tie: dict[str, Floats]  # rho, and each other parameter of a pair
+
+
+class MindSource:
+    """Draws the parameters of agents and of pairs from a world's spreads."""
+
+    def __init__(self, world: World) -> None:
+        self._world, self.quantities = world, world.quantities
+        # These have a random stream of their own, so that a resumed run draws them again.
+        rng = np.random.default_rng(np.random.SeedSequence(world.seed, spawn_key=(0, 0)))
+        self._shared = {
+            name: exactly(_draw([*world.spreads(one)], rng, one).item())
+            for name, one in self.quantities.items()
+            if one.per == "population"
+        }
+
+    def of_agents(self, agents: Sequence[Who], rng: np.random.Generator) -> dict[str, Floats]:
+        """Each parameter that is an actor's or the population's."""
+        return {
+            name: _draw([self._spread(one, agent) for agent in agents], rng, one)
+            for name, one in self.quantities.items()
+            if one.per != "pair"
+        }
+
+    def of_pairs(
+        self, pairs: Sequence[tuple[Who, Who]], rng: np.random.Generator
+    ) -> dict[str, Floats]:
+        """Each parameter that is a pair's."""
+        return {
+            name: _draw([self._toward(one, *pair) for pair in pairs], rng, one)
+            for name, one in self.quantities.items()
+            if one.per == "pair"
+        }
+
+    def _spread(self, quantity: Quantity, agent: Who) -> Spread:
+        return self._shared.get(quantity.name) or self._world.spread_for(quantity, *agent)
+
+    def _toward(self, quantity: Quantity, actor: Who, partner: Who) -> Spread:
+        if quantity.name != "rho" or quantity.fixed:
+            return self._spread(quantity, actor)
+        for mind in (self._world.named.get(actor[0]), self._world.groups.get(actor[1])):
+            if mind and (
+                found := mind.toward.get(partner[0]) or mind.toward.get(partner[1]) or mind.rho
+            ):
+                return found
+        return quantity.default
 
 
 def draw_population(world: World, rng: np.random.Generator) -> Population:
-    names = _names(world)
+    names, source = _names(world), MindSource(world)
     groups = _groups(world, names, rng)
-    # An agent's own entry comes before its group's.
-    layers = [
-        (world.named.get(name, _NO_MIND), world.groups.get(group, _NO_MIND))
-        for name, group in zip(names, groups, strict=True)
-    ]
-    theta = _draw([own.theta or group.theta or _ZERO for own, group in layers], rng, 0, np.inf)
-    betas = [own.beta or group.beta or world.beta for own, group in layers]
-    beta = _draw(betas, rng, 1 / MAX_MAGNITUDE, np.inf)
+    agents = list(zip(names, groups, strict=True))
+    by_agent = source.of_agents(agents, rng)
     number = {name: index for index, name in enumerate(names)}
+    listed: dict[str, Floats] = {}
     if world.network.ties:
-        ties, rho = _listed_ties(world, number)
+        ties, listed["rho"] = _listed_ties(world, number)
     else:
         joined = world.network.draw(np.unique(groups, return_inverse=True)[1], rng)
         joined += [
@@ -51,9 +89,12 @@ def draw_population(world: World, rng: np.random.Generator) -> Population:
         ]
         joined += [(number[turn.actor], number[turn.partner]) for turn in world.change.scheduled]
         ties = np.unique(np.vstack([joined, np.fliplr(joined)]), axis=0)
-        regard = [_regard(layers[i], names[j], groups[j]) for i, j in ties.tolist()]
-        rho = _draw(regard, rng, *rho_grid(world.grids.rho)[[0, -1]])
-    return Population(names, groups, theta, beta, ties, rho)
+    by_tie = source.of_pairs([(agents[i], agents[j]) for i, j in ties.tolist()], rng)
+    if "rho" in by_agent:
+        by_tie["rho"] = by_agent["rho"][ties[:, 0]]
+    elif "rho" in world.utility.parameters:
+        by_tie |= listed
+    return Population(names, groups, by_agent, ties, by_tie)
 
 
 def _names(world: World) -> list[str]:
@@ -65,29 +106,13 @@ def _names(world: World) -> list[str]:
     return [*given, *(name for name in made if name not in taken)][: world.n_agents]
 
 
-def group_sizes(world: World) -> dict[str, int]:
-    """How many of those who are not named each group gets, by largest remainder."""
-    n, shares = world.n_agents - len(world.named), [g.share for g in world.groups.values()]
-    quota = n * np.array(shares) / np.sum(shares)
-    counts = np.floor(quota).astype(int)
-    counts[np.argsort(counts - quota, kind="stable")[: n - counts.sum()]] += 1
-    return dict(zip(world.groups, counts.tolist(), strict=True))
-
-
 def _groups(world: World, names: list[str], rng: np.random.Generator) -> list[str]:
     """Those who are not named are dealt out in random order."""
     dealt = [""] * (len(names) - len(world.named))
     if dealt and world.groups:
-        counts = list(group_sizes(world).values())
+        counts = list(world.group_sizes.values())
         dealt = rng.permutation(np.repeat(list(world.groups), counts)).tolist()
     return [world.named[name].group or "" if name in world.named else dealt.pop() for name in names]
-
-
-def _regard(layers: tuple[Mind, Mind], partner: str, group: str) -> Distribution:
-    for mind in layers:
-        if found := mind.toward.get(partner) or mind.toward.get(group) or mind.rho:
-            return found
-    return _ZERO
 
 
 def _listed_ties(world: World, number: dict[str, int]) -> tuple[Ints, Floats]:
@@ -100,12 +125,12 @@ def _listed_ties(world: World, number: dict[str, int]) -> tuple[Ints, Floats]:
     return np.array(ties), np.array([rho[tie] for tie in ties])
 
 
-def _draw(spreads: list[Distribution], rng: np.random.Generator, low: float, high: float) -> Floats:
+def _draw(spreads: list[Spread], rng: np.random.Generator, quantity: Quantity) -> Floats:
     """One value from each of `spreads`, in which the same few recur."""
     places = defaultdict(list)
     for place, spread in enumerate(spreads):
         places[id(spread)].append(place)
     drawn = np.empty(len(spreads))
     for where in places.values():
-        drawn[where] = spreads[where[0]].draw(rng, len(where), low, high)
+        drawn[where] = spreads[where[0]].draw(rng, len(where), quantity.low, quantity.high)
     return drawn

@@ -1,16 +1,16 @@
 """A number, or a distribution to draw it from."""
 
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, model_serializer, model_validator
+from pydantic import ConfigDict, Field, model_serializer, model_validator
 
 from socialtom.arrays import Floats
 from socialtom.files.bounds import Amount, Positive
 from socialtom.files.settings import Settings
 
 
-class Distribution(Settings):
+class Spread(Settings):
     """Normal (`mean`, `sd`), uniform (`low`, `high`), truncated normal (both) or `values`."""
 
     mean: Amount | None = None
@@ -18,6 +18,19 @@ class Distribution(Settings):
     low: Amount | None = None
     high: Amount | None = None
     values: tuple[Amount, ...] | None = Field(None, min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_number(cls, given: Any) -> Any:
+        if isinstance(given, dict | Spread):
+            return given
+        if isinstance(given, bool) or not isinstance(given, int | float | np.number):
+            raise ValueError(
+                f"give a number, or a table such as {{ mean = 0, sd = 1 }}; got {given!r}."
+            )
+        if not np.isfinite(given):
+            raise ValueError(f"{given} is not a finite number.")
+        return {"values": [given]}
 
     @model_validator(mode="after")
     def _check_form(self) -> Self:
@@ -68,6 +81,19 @@ class Distribution(Settings):
         quantiles = rng.uniform(max(first, 1e-16), min(last, 1 - 1e-16), n)
         return np.clip(self.mean + self.sd * ndtri(quantiles), low, high)
 
+    def expected(self, low: float = -np.inf, high: float = np.inf) -> float:
+        """The mean of what `draw` gives."""
+        if self.values:
+            return float(np.mean(self.values))
+        low, high = self._bounds(low, high)
+        if self.mean is None or self.sd is None:
+            return (low + high) / 2
+        from scipy.special import ndtr
+
+        ends = (np.array([low, high]) - self.mean) / self.sd
+        density = np.exp(-(ends**2) / 2) / np.sqrt(2 * np.pi)
+        return float(self.mean - self.sd * np.diff(density)[0] / np.diff(ndtr(ends))[0])
+
     def _bounds(self, low: float, high: float) -> tuple[float, float]:
         return (
             low if self.low is None else max(low, self.low),
@@ -75,20 +101,21 @@ class Distribution(Settings):
         )
 
 
-def _from_number(given: Any) -> Any:
-    if isinstance(given, dict | Distribution):
-        return given
-    if isinstance(given, bool) or not isinstance(given, int | float | np.number):
-        raise ValueError(
-            f"give a number, or a table such as {{ mean = 0, sd = 1 }}; got {given!r}."
-        )
-    if not np.isfinite(given):
-        raise ValueError(f"{given} is not a finite number.")
-    return {"values": [given]}
+def exactly(value: float) -> Spread:
+    return Spread(values=(value,))
 
 
-def exactly(value: float) -> Distribution:
-    return Distribution(values=(value,))
+class Spreads(Settings):
+    """A table that also takes a spread under each name that the world's utility brings."""
 
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Spread]
 
-Spread = Annotated[Distribution, BeforeValidator(_from_number)]
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        return given  # the world does, as it knows the utility
+
+    @property
+    def others(self) -> dict[str, Spread]:
+        return self.__pydantic_extra__

@@ -41,7 +41,7 @@ _USES = {
 }
 
 
-class Network(Settings):
+class NetworkSettings(Settings):
     """A `kind` of graph, sized by its mean `degree` so that it suits any number of agents.
 
     Or else `ties`: source, target and weight, where rho is the weight times `scale`.

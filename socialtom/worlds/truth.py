@@ -16,10 +16,28 @@ _REQUIRED = {"edges": ["actor", "partner", "rho"], "agents": ["agent", "theta"]}
 
 @dataclass(frozen=True)
 class Truth:
-    """Where minds change, `edges` and `agents` are as they were in the last step."""
+    """The minds behind a simulated log, as `run.truth` or `society.truth`.
 
-    edges: pd.DataFrame  # actor, partner, rho
-    agents: pd.DataFrame  # agent, theta, beta, group, payoff
+    Where minds change, the tables are as they were in the last step: see `at` and `history`.
+
+    Attributes
+    ----------
+    edges : DataFrame
+        `actor`, `partner`, `rho`, and any other parameter of a pair.
+    agents : DataFrame
+        `agent`, `theta`, `beta`, `group`, `payoff`, and any other parameter of an actor or of the
+        population.
+
+    Example
+    -------
+    >>> import socialtom as st
+    >>> truth = st.simulate("village", steps=1).truth
+    >>> len(truth.agents), list(truth.edges)
+    (40, ['actor', 'partner', 'rho'])
+    """
+
+    edges: pd.DataFrame
+    agents: pd.DataFrame
     past: History = field(default_factory=History, repr=False)
 
     @property
@@ -31,20 +49,39 @@ class Truth:
     def history(self) -> pd.DataFrame:
         """`step`, `actor`, `partner`, `rho` and the actor's `theta`; empty unless minds change.
 
-        A row holds until the pair's next. This loads them all, which `at` does not.
+        Other parameters follow, and under evolution the actor's `group`. A row holds until the
+        pair's next. This loads them all, which `at` does not.
         """
         return self.past.to_frame()
 
     def at(self, step: int) -> "Truth":
-        """The minds during `step`. If they change, it has no `payoff`, known only at the end."""
+        """The minds during a step.
+
+        Parameters
+        ----------
+        step
+            From 1.
+
+        Returns
+        -------
+        Truth
+            If minds change it has no `payoff`, which is known only at the end.
+
+        Example
+        -------
+        >>> import socialtom as st
+        >>> truth = st.simulate("feuds", steps=5).truth
+        >>> truth.at(5).edges.equals(truth.edges), truth.at(1).edges.equals(truth.edges)
+        (True, False)
+        """
         if not self.changes:
             return self
         ties = self.past.at(max(step, 1))
-        theta = self.agents["agent"].map(ties.groupby("actor")["theta"].first())
-        return Truth(
-            self.edges[["actor", "partner"]].merge(ties[["actor", "partner", "rho"]], how="left"),
-            self.agents.assign(theta=theta).drop(columns="payoff", errors="ignore"),
-        )
+        by_actor = ties.groupby("actor").first()
+        agents = self.agents.drop(columns="payoff", errors="ignore")
+        for name in agents.columns.intersection(by_actor.columns):
+            agents[name] = agents["agent"].map(by_actor[name]).fillna(agents[name])
+        return Truth(self.edges[["actor", "partner"]].merge(ties[self.edges.columns]), agents)
 
     def _repr_html_(self) -> str:
         tables = (frame.round(3).to_html(max_rows=10) for frame in (self.edges, self.agents))

@@ -1,61 +1,89 @@
 """A world: a population, its ties, its encounters and its rules, checked as a whole."""
 
-from collections.abc import Iterator
-from typing import Self
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from socialtom.errors import did_you_mean
-from socialtom.files.bounds import MAX_MAGNITUDE, Share, Size
+from socialtom.errors import InputError, did_you_mean
+from socialtom.files.bounds import Share
 from socialtom.files.settings import Settings
+from socialtom.logs.log import SCHEMA
+from socialtom.theory.parameter import Parameter
 from socialtom.theory.rules import DEEP_MENUS_ONLY, Depth, Grids, Reputation, Rules, rho_grid
+from socialtom.theory.utility import LINEAR, PAYOFFS, Utility
 from socialtom.worlds.change import Change, Evolution, Gossip, PartnerChoice, Reciprocity
 from socialtom.worlds.encounters import (
     MAX_WITNESSES,
-    ErrandEncounter,
     Menu,
-    SceneEncounter,
-    SpeechEncounter,
+    MenuOption,
+    PythonEncounter,
     Watching,
+    WeightedErrand,
+    WeightedScene,
+    WeightedSpeech,
 )
-from socialtom.worlds.spread import Distribution, Spread, exactly
-from socialtom.worlds.ties import Name, Network
+from socialtom.worlds.minds import (
+    RESERVED,
+    Group,
+    Named,
+    Quantity,
+    Traits,
+    check_keys,
+    check_spreads,
+    quantities,
+    stated,
+)
+from socialtom.worlds.spread import Spread, exactly
+from socialtom.worlds.ties import Name, NetworkSettings
+from socialtom.worlds.utility import (
+    Unstored,
+    WorldUtility,
+    is_storable,
+    other_columns,
+    read_utility,
+)
 
 MAX_AGENTS = 200_000
 MAX_ENCOUNTERS = 1_000_000_000
 MAX_GROUPS = 200
 
-EpisodeSpec = SceneEncounter | ErrandEncounter | SpeechEncounter
-
-
-class Mind(Settings):
-    """Theta and beta are drawn once for each agent, and rho once for each of its ties."""
-
-    rho: Spread | None = None
-    theta: Spread | None = None
-    beta: Spread | None = None
-    toward: dict[Name, Spread] = Field(default_factory=dict)  # rho for certain groups or agents
-
-
-class Group(Mind):
-    share: Size = 1.0
-
-
-class Named(Mind):
-    """One agent. What it leaves out comes from its group, if it has one."""
-
-    group: Name | None = None
+EpisodeSpec = WeightedScene | WeightedErrand | WeightedSpeech
 
 
 class World(Settings):
-    """The contents of a world file; see `load_world`."""
+    """The checked contents of a world file. Make one with `load_world`.
+
+    Each key of the file is an attribute, and each table an object with attributes of its own. A
+    world cannot be changed: pass it to `load_world` with `set` to get another.
+
+    Attributes
+    ----------
+    n_agents : int
+        How many agents there are at the start.
+    utility : Utility
+        What its agents maximise.
+    rules : Rules
+        What an observer may know of it.
+    changes : bool
+        Whether minds can change during a run.
+
+    Example
+    -------
+    >>> import socialtom as st
+    >>> world = st.load_world("village")
+    >>> world.n_agents, world.witnesses.watched, list(world.groups)
+    (40, 0.8, ['helpers', 'hinderers', 'hypocrites'])
+    """
 
     name: str = "world"
     description: str = ""
     agents: int | None = Field(None, ge=2, le=MAX_AGENTS)
     steps: int = Field(100, ge=1)
     seed: int = Field(0, ge=0)
+    utility: WorldUtility = LINEAR
     beta: Spread = exactly(2)
     depth: Depth = 1  # of regard within regard; see `theory.regard`
     damping: Share = Rules().damping
@@ -63,7 +91,7 @@ class World(Settings):
     reputation: Reputation = Reputation()
     groups: dict[Name, Group] = Field(default_factory=dict, max_length=MAX_GROUPS)
     named: dict[Name, Named] = Field(default_factory=dict)
-    network: Network = Network()
+    network: NetworkSettings = NetworkSettings()
     witnesses: Watching = Watching()
     gossip: Gossip = Gossip()
     partner_choice: PartnerChoice = PartnerChoice()
@@ -71,9 +99,10 @@ class World(Settings):
     change: Change = Change()
     evolution: Evolution | None = None
     menus: dict[Name, Menu] = Field(default_factory=dict)
-    scenes: dict[Name, SceneEncounter] = Field(default_factory=dict)
-    errands: dict[Name, ErrandEncounter] = Field(default_factory=dict)
-    speeches: dict[Name, SpeechEncounter] = Field(default_factory=dict)
+    scenes: dict[Name, WeightedScene] = Field(default_factory=dict)
+    errands: dict[Name, WeightedErrand] = Field(default_factory=dict)
+    speeches: dict[Name, WeightedSpeech] = Field(default_factory=dict)
+    encounters: dict[Name, PythonEncounter] = Field(default_factory=dict)
 
     @property
     def n_agents(self) -> int:
@@ -81,7 +110,7 @@ class World(Settings):
 
     @property
     def changes(self) -> bool:
-        """Whether anyone's rho or theta can change during a run."""
+        """Whether anyone's mind can change during a run."""
         evolves = self.evolution is not None and self.evolution.share > 0
         return evolves or self.reciprocity.rate > 0 or self.change != Change()
 
@@ -91,21 +120,86 @@ class World(Settings):
         return {**self.scenes, **self.errands, **self.speeches}
 
     @property
+    def weights(self) -> dict[str, float]:
+        """How often each encounter is drawn, against the others."""
+        given = self.episodes | self.encounters | self.menus
+        return {name: getattr(one, "weight", 1.0) for name, one in given.items()}
+
+    @property
+    def has_code(self) -> bool:
+        """Whether any of it is written in Python, which a folder cannot store."""
+        return bool(self.encounters) or not is_storable(self.utility)
+
+    @property
+    def minds(self) -> dict[str, Traits]:
+        """The groups and the named agents, by their keys."""
+        groups: dict[str, Traits] = {f"groups.{name}": one for name, one in self.groups.items()}
+        return groups | {f"named.{name}": one for name, one in self.named.items()}
+
+    @property
+    def quantities(self) -> dict[str, Quantity]:
+        """How each parameter of its minds is drawn."""
+        low, high = rho_grid(self.grids.rho)[[0, -1]].tolist()
+        return quantities(self.utility, self.minds, self.beta, (low, high))
+
+    @property
+    def group_sizes(self) -> dict[str, int]:
+        """How many of those who are not named each group starts with, by largest remainder."""
+        n, shares = self.n_agents - len(self.named), [g.share for g in self.groups.values()]
+        if not (n and shares):
+            return dict.fromkeys(self.groups, 0)
+        quota = n * np.array(shares) / np.sum(shares)
+        counts = np.floor(quota).astype(int)
+        counts[np.argsort(counts - quota, kind="stable")[: n - counts.sum()]] += 1
+        return dict(zip(self.groups, counts.tolist(), strict=True))
+
+    def spread_for(self, quantity: Quantity, name: str, group: str) -> Spread:
+        """An agent's own entry comes before its group's."""
+        for mind in (self.named.get(name), self.groups.get(group)):
+            if mind and not quantity.fixed and (spread := mind.spread(quantity.name)):
+                return spread
+        return quantity.default
+
+    def spreads(self, quantity: Quantity) -> Counter[Spread]:
+        """Each spread that a quantity is drawn from, and for how many agents at the start."""
+        if quantity.per == "population":
+            given = [spread for _, spread in stated(quantity, self.minds)]
+            return Counter({[*given, quantity.default][0]: self.n_agents})
+        found = Counter(self.spread_for(quantity, n, m.group or "") for n, m in self.named.items())
+        for group, size in self.group_sizes.items():
+            found[self.spread_for(quantity, "", group)] += size
+        if loose := self.n_agents - found.total():
+            found[quantity.default] += loose
+        return found
+
+    @property
     def rules(self) -> Rules:
         """What an observer may know of this world."""
-        betas = {(group.beta or self.beta).exact for group in self.groups.values()}
-        betas |= {mind.beta.exact for mind in self.named.values() if mind.beta}
-        loose = (mind.beta is None and mind.group is None for mind in self.named.values())
-        if any(loose) or (not self.groups and len(self.named) < self.n_agents):
-            betas.add(self.beta.exact)
-        beta = betas.pop() if len(betas) == 1 else None
+        known, typical, utility = self.quantities, {}, self.utility
+        for name, one in known.items():
+            if name not in ("rho", "theta", "beta"):
+                spreads = self.spreads(one)
+                means = [spread.expected(one.low, one.high) for spread in spreads]
+                typical[name] = float(np.dot(means, np.divide([*spreads.values()], self.n_agents)))
+        if "lapse" in known and "lapse" not in utility.parameters:
+            shared = self._common(known["lapse"]) is not None
+            lapse = Parameter("lapse", range=(0, 1), per="population" if shared else "actor")
+            utility = utility.with_parameters(lapse)
         return Rules(
             grids=self.grids,
             reputation=self.reputation,
-            beta=beta,
+            beta=self._common(known["beta"]),
             depth=self.depth,
             damping=self.damping,
+            utility=None if isinstance(utility.formula, Unstored) else utility,
+            typical=typical,
+            changes=self.changes,
         )
+
+    def _common(self, quantity: Quantity) -> float | None:
+        """The value that everyone is given, if there is one."""
+        values = {spread.exact for spread in self.spreads(quantity)}
+        return values.pop() if len(values) == 1 else None
 
     @property
     def tie_scale(self) -> float:
@@ -113,6 +207,32 @@ class World(Settings):
         strongest = max((abs(weight) for *_, weight in self.network.ties), default=0.0)
         reach = float(np.abs(rho_grid(self.grids.rho)).max())
         return self.network.scale or 0.8 * reach / (strongest or 1.0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _follow_utility(cls, given: Any) -> Any:
+        """The utility says which keys groups and options may have, and gives two defaults."""
+        if not isinstance(given, Mapping):
+            return given
+        try:
+            utility = read_utility(given.get("utility", LINEAR))
+        except InputError as error:
+            raise ValueError(f"utility: {str(error).removeprefix('utility: ')}") from None
+        for name in RESERVED & utility.parameters.keys():
+            raise ValueError(f'utility: in a world, no parameter can be called "{name}".')
+        for key, table in (("groups", Group), ("named", Named)):
+            for name, mind in _tables(given.get(key)):
+                check_keys(f"{key}.{name}", mind, table, utility)
+        _check_columns(utility, given)
+        defaults: dict[str, Any] = {}
+        rho, beta, grids = *map(utility.parameters.get, ("rho", "beta")), given.get("grids", {})
+        if beta and beta.fixed is not None:
+            defaults["beta"] = beta.fixed
+        if rho and rho.fixed is None and utility != LINEAR and isinstance(grids, Mapping):
+            low, high = rho.range
+            grid = f"{low!r}:{high!r}:{21 if high - low <= 2 else 41}"
+            given = {**given, "grids": {"rho": grid, **grids}}
+        return {**defaults, **given, "utility": utility}
 
     @model_validator(mode="after")
     def _check_population(self) -> Self:
@@ -145,7 +265,7 @@ class World(Settings):
                 raise ValueError(f"named.{name}.toward: an agent has no rho toward itself.")
         for name in self.groups.keys() & agents.keys():
             raise ValueError(f'"{name}" is the name of both a group and an agent.')
-        for place, any_mind in self._minds():
+        for place, any_mind in self.minds.items():
             if self.network.ties and (any_mind.rho or any_mind.toward):
                 raise ValueError(f"{place}: rho comes from the edge list, so give none here.")
             for target in any_mind.toward:
@@ -158,32 +278,53 @@ class World(Settings):
 
     @model_validator(mode="after")
     def _check_ranges(self) -> Self:
-        low, high = rho_grid(self.grids.rho)[[0, -1]]
-        grid = (low, high, f"the rho grid, {low:g} to {high:g}. Widen grids.rho")
-        beta = (1 / MAX_MAGNITUDE, np.inf, "the range of beta, which is above 0")
-        checks: list[tuple[str, Distribution | None, tuple[float, float, str]]]
-        checks = [("beta", self.beta, beta)]
-        for place, mind in self._minds():
-            checks.append((f"{place}.theta", mind.theta, (0, np.inf, "0 and above")))
-            checks += [(f"{place}.beta", mind.beta, beta), (f"{place}.rho", mind.rho, grid)]
-            checks += [(f"{place}.toward.{key}", rho, grid) for key, rho in mind.toward.items()]
-        weights = [weight for *_, weight in self.network.ties]
-        if weights:
-            ends = (min(weights) * self.tie_scale, max(weights) * self.tie_scale)
-            checks.append(("network.scale: rho", Distribution(values=ends), grid))
-        for place, spread, limits in checks:
-            try:
-                if spread is not None:
-                    spread.check_within(*limits)
-            except ValueError as error:
-                raise ValueError(f"{place}: {error}") from None
+        for name, quantity in self.quantities.items():
+            given = list(stated(quantity, self.minds))
+            if name == "rho" and name not in self.utility.parameters:
+                continue  # see `idle`
+            if name == "rho" and self.network.ties:
+                if quantity.per != "pair":
+                    raise ValueError(
+                        "network: its weights need a utility with a rho for each pair."
+                    )
+                weights = [weight * self.tie_scale for *_, weight in self.network.ties]
+                given.append(("network.scale: rho", Spread(values=(min(weights), max(weights)))))
+            elif name == "beta":
+                if self.beta in self.spreads(quantity):
+                    given.append(("beta", self.beta))
+            elif quantity.default in self.spreads(quantity) and not (
+                (name == "rho" and self.utility.is_plain)
+                or quantity.low <= quantity.default.expected() <= quantity.high
+            ):
+                raise ValueError(
+                    f"groups: give every agent a spread for {name}. Left out it would be 0, "
+                    f"which lies outside {quantity.limits}."
+                )
+            check_spreads(quantity, given)
+        return self
+
+    @model_validator(mode="after")
+    def _check_utility(self) -> Self:
+        known = self.quantities
+        if self.depth != 1 and not (self.utility.is_plain and "lapse" not in known):
+            raise ValueError("depth: above 1 is for the linear utility alone, with no lapses.")
+        moving = self.reciprocity.rate or self.change != Change()
+        if moving and (known["rho"].per != "pair" or known["rho"].fixed):
+            key = "reciprocity" if self.reciprocity.rate else "change"
+            raise ValueError(f"{key}: needs a utility with a rho for each pair.")
+        for name in ("rho", "theta"):
+            shared = known[name].per == "population" or known[name].fixed
+            if shared and getattr(self.evolution, f"{name}_mutation", None):
+                raise ValueError(f"evolution.{name}_mutation: the utility gives all one {name}.")
         return self
 
     @model_validator(mode="after")
     def _check_encounters(self) -> Self:
-        names = [*self.menus, *self.scenes, *self.errands, *self.speeches]
+        names = [*self.menus, *self.scenes, *self.errands, *self.speeches, *self.encounters]
         if len(set(names)) < len(names):
-            raise ValueError("each menu, scene, errand and speech needs a name of its own.")
+            raise ValueError(
+                "each menu, scene, errand, speech and encounter needs a name of its own."
+            )
         if self.reputation.lookahead > 1 and self.episodes:
             raise ValueError("reputation.lookahead: above 1 is for worlds of menus alone.")
         if self.depth != 1 and self.episodes:
@@ -217,6 +358,30 @@ class World(Settings):
             )
         return self
 
-    def _minds(self) -> Iterator[tuple[str, Mind]]:
-        yield from ((f"groups.{name}", group) for name, group in self.groups.items())
-        yield from ((f"named.{name}", mind) for name, mind in self.named.items())
+
+def _tables(given: Any) -> list[tuple[Any, Mapping[str, Any]]]:
+    """The tables within a table or a list, by key or from 1. The rest is left to pydantic."""
+    entries = enumerate(given, 1) if isinstance(given, list | tuple) else ()
+    found = given.items() if isinstance(given, Mapping) else entries
+    return [(key, table) for key, table in found if isinstance(table, Mapping)]
+
+
+def _check_columns(utility: Utility, given: Mapping[str, Any]) -> None:
+    """Menus must give each column of the formula, and no other."""
+    columns = other_columns(utility)
+    for name in {*SCHEMA.names, "seen"}.intersection(columns):
+        raise ValueError(f'utility: in a world, no column of the options can be called "{name}".')
+    known, offered = [*MenuOption.model_fields, *columns], set()
+    for name, menu in _tables(given.get("menus")):
+        for number, option in _tables(menu.get("options")):
+            offered |= set(option)
+            for key in option:
+                if key not in known:
+                    hint = did_you_mean(str(key), known)
+                    raise ValueError(f'menus.{name}.options[{number}]: unknown key "{key}".{hint}')
+    for name in columns if offered and not given.get("encounters") else ():
+        if name not in offered:
+            hint = did_you_mean(name, [*PAYOFFS, *utility.parameters])
+            raise ValueError(
+                f'utility: formula: "{name}" is neither a parameter nor a key of any option.{hint}'
+            )

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from socialtom.errors import InputError, did_you_mean
 from socialtom.files.settings import check, read_toml
+from socialtom.theory.utility import BUILT_IN, LINEAR, Utility
+from socialtom.worlds.utility import read_utility
 from socialtom.worlds.world import World
 
 if TYPE_CHECKING:
@@ -23,7 +24,18 @@ BUNDLED = {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
 
 
 def bundled_worlds() -> pd.DataFrame:
-    """The `world`, `description` and `file` of each world that comes with the package."""
+    """The worlds that come with the package.
+
+    Returns
+    -------
+    DataFrame
+        The columns `world`, `description` and `file`.
+
+    Example
+    -------
+    >>> "village" in bundled_worlds()["world"].tolist()
+    True
+    """
     import pandas as pd
 
     return pd.DataFrame(
@@ -40,18 +52,40 @@ def load_world(
     steps: int | None = None,
     set: Mapping[str, Any] | None = None,
 ) -> World:
-    """A checked world, from a bundled name, a TOML file, a dict of the same keys, or a `World`.
+    """Read and check a world.
 
-    `set` changes keys by their dotted paths, as in `{"witnesses.watched": 0.5}`. The edge list at
-    `network.edges` is read into the world; in Python it can be a DataFrame or a networkx graph.
+    Parameters
+    ----------
+    source
+        A bundled name, a TOML file, a dict of the same keys, or a `World`. In a dict, `utility`
+        can be a `Utility`, `encounters` can hold `Encounter`s by name, and `network.edges` can be
+        a DataFrame or a networkx graph.
+    seed, agents, steps
+        In place of the world's own.
+    set
+        Changes to any key, by its dotted path. Entries of a list count from 1.
+
+    Returns
+    -------
+    World
+        Any utility file and edge list are read into it, so it stands alone.
+
+    Example
+    -------
+    >>> load_world("village", set={"witnesses.watched": 0.5}).witnesses.watched
+    0.5
     """
     given, label, folder = _contents(source)
     if not isinstance(set, Mapping | None):
         raise InputError(f'set: give a dict, such as {{"witnesses.watched": 0.5}}; got {set!r}.')
+    if isinstance(utility := given.get("utility"), str) and utility not in BUILT_IN:
+        given["utility"] = folder / utility
     changes = {"seed": seed, "agents": agents, "steps": steps}
     for key, value in (
         dict(set or {}) | {k: v for k, v in changes.items() if v is not None}
     ).items():
+        if str(key).startswith("utility.") and not isinstance(given.get("utility"), dict):
+            given["utility"] = _keys_of(read_utility(given.get("utility", LINEAR)))
         _assign(given, str(key), value, label)
         if key in ("network", "network.edges"):
             folder = Path()  # a path that is typed starts from where it is typed
@@ -64,9 +98,12 @@ def load_world(
 def _contents(source: WorldLike) -> tuple[dict[str, Any], str, Path]:
     """The world's keys, its name in messages, and the folder that its paths start from."""
     if isinstance(source, World):
-        return source.model_dump(mode="json", exclude_defaults=True), source.name, Path()
+        given = source.model_dump(mode="json", exclude_defaults=True)
+        if source.utility != LINEAR:  # which brings defaults of its own
+            given |= {"utility": source.utility, "grids": source.grids.model_dump()}
+        return given | {"encounters": dict(source.encounters)}, source.name, Path()
     if isinstance(source, Mapping):
-        return copy.deepcopy(dict(source)), str(source.get("name", "world")), Path()
+        return _copied(source), str(source.get("name", "world")), Path()
     if not isinstance(source, str | Path):
         raise InputError(f"Give a world's name, its file or a dict; got {source!r:.60}.")
     path = BUNDLED.get(source, Path(source)) if isinstance(source, str) else source
@@ -74,6 +111,18 @@ def _contents(source: WorldLike) -> tuple[dict[str, Any], str, Path]:
         hint = did_you_mean(path.stem, BUNDLED)
         raise InputError(f"{source}: is neither a file nor a bundled world.{hint}")
     return {"name": path.stem} | read_toml(path), str(source), path.parent
+
+
+def _copied(given: Any) -> Any:
+    """Tables and lists are copied, since `set` changes them. Python objects are shared."""
+    if isinstance(given, Mapping):
+        return {key: _copied(value) for key, value in given.items()}
+    return [_copied(value) for value in given] if isinstance(given, list) else given
+
+
+def _keys_of(utility: Utility) -> dict[str, Any]:
+    keys = utility.as_written()
+    return keys | {"formula": utility.formula} if callable(utility.formula) else keys
 
 
 def _assign(given: dict[str, Any], key: str, value: Any, label: str) -> None:
@@ -93,7 +142,7 @@ def _assign(given: dict[str, Any], key: str, value: Any, label: str) -> None:
             # A slip here would otherwise add a group without a word.
             raise InputError(f'{label}: {key}: there is no "{part}".{did_you_mean(part, table)}')
         if depth == len(parts) - 1:
-            table[place] = copy.deepcopy(value)
+            table[place] = _copied(value)
         else:
             table = table[place] if isinstance(table, list) else table.setdefault(place, {})
 

@@ -9,7 +9,7 @@ import pytest
 from scipy.special import expit, softmax
 
 import socialtom as st
-from socialtom.society.evolution import inherited_rho, role_models
+from socialtom.society.evolution import inherited, role_models
 from socialtom.society.gossip import Grapevine
 from socialtom.society.links import Links
 from socialtom.worlds.change import Evolution
@@ -129,7 +129,7 @@ def test_minds_are_copied_with_the_stated_chances(rule, pool):
 
 def test_an_heir_has_its_models_regard_for_each_partner():
     rho = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 1.0, -0.1, -0.2, -0.3])
-    copied = inherited_rho(Links(members()), rho, np.array([2, -1, -1, 2, -1]))
+    copied = inherited(Links(members()), rho, np.array([2, -1, -1, 2, -1]))
     # 0 and 3 give 2 what it gave them. 2 does not know 4, who gets 2's mean.
     assert copied == pytest.approx([0.6, 0.5, 0.3, 0.4, 0.5, 0.6, 1.0, 1.0, 0.7, -0.3])
 

@@ -7,7 +7,7 @@ from scipy.stats import kstest, truncnorm
 
 import socialtom as st
 from socialtom.worlds.population import draw_population
-from socialtom.worlds.spread import Distribution
+from socialtom.worlds.spread import Spread
 
 PAIR = "[named.ana]\ntoward = { ben = 0.5 }\n[named.ben]\nrho = -0.25\n"
 
@@ -18,7 +18,10 @@ def population(world, **changes):
 
 def regard(drawn):
     names = drawn.names
-    return {(names[i], names[j]): rho for (i, j), rho in zip(drawn.ties, drawn.rho, strict=True)}
+    return {
+        (names[i], names[j]): rho
+        for (i, j), rho in zip(drawn.ties, drawn.by_tie["rho"], strict=True)
+    }
 
 
 @pytest.mark.parametrize("name", st.bundled_worlds()["world"])
@@ -47,7 +50,12 @@ def test_an_agents_own_entry_comes_before_its_groups():
     rho = regard(drawn)
     assert [rho["ana", "ben"], rho["ana", "p0"], rho["p0", "ana"]] == [0.4, 0.2, 0.3]
     assert [rho["p0", "ben"], rho["ben", "p0"]] == [0.1, 0]
-    assert drawn.theta.tolist() == [3, 0, 3, 3] and drawn.beta.tolist() == [2, 5, 2, 2]
+    assert drawn.by_agent["theta"].tolist() == [3, 0, 3, 3] and drawn.by_agent["beta"].tolist() == [
+        2,
+        5,
+        2,
+        2,
+    ]
     assert st.load_world(world).rules.beta is None
 
 
@@ -56,7 +64,7 @@ def test_groups_get_their_shares():
 
 
 def test_a_normal_is_truncated_and_not_clipped():
-    drawn = Distribution(mean=0.8, sd=0.5).draw(np.random.default_rng(0), 3000, -1, 1)
+    drawn = Spread(mean=0.8, sd=0.5).draw(np.random.default_rng(0), 3000, -1, 1)
     assert kstest(drawn, truncnorm(-3.6, 0.4, 0.8, 0.5).cdf).pvalue > 0.05
 
 
