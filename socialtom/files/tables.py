@@ -7,6 +7,7 @@ its contents, and every refusal can name the line, the column and the value.
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
@@ -20,7 +21,7 @@ from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InferenceWarning, InputError, did_you_mean
 from socialtom.files import cells, formulas
 from socialtom.files.cells import among, is_blank
-from socialtom.files.headers import fold, is_near, positions_of
+from socialtom.files.headers import fold, is_near, positions_of, without_owner
 from socialtom.files.output import whole_file
 from socialtom.files.sheets import Origin, Sheet, stack
 from socialtom.files.sources import Source as Source
@@ -34,6 +35,7 @@ YES = ("1", "1.0", "1,0", "1.00", "1,00", "true", "t", "yes", "y")
 NO = ("0", "0.0", "0,0", "0.00", "0,00", "false", "f", "no", "n")
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "undefined", ".", "-", "[]")
 SPREADSHEET_ERRORS = ("#REF!", "#N/A", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!")
+_ADVICE = {"chosen": "If the table holds decisions but not their options, give a game file."}
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f]"  # neither GraphML nor a terminal takes these as text
 
 
@@ -201,10 +203,11 @@ class Table:
         found = ", ".join(f'"{name:.40}"' for name in self.header[:20])
         found += f" and {len(self.header) - 20:,} more" if len(self.header) > 20 else ""
         numeric = cells.matches(pa.array(self.header, pa.string()), formulas.PLAIN_NUMBER)
+        alike = {fold(without_owner(name)): name for name in self.header if name != header}
         if numeric.sum() >= max(len(numeric) / 3, 1):
             fix = "That looks like data. If the header is missing, add a first row of names."
-        elif (hint := did_you_mean(header, self.header)).endswith("?"):
-            fix = f"{hint.strip()} {fix}"
+        elif close := get_close_matches(fold(header), alike, n=1, cutoff=0.75):
+            fix = f'Did you mean "{alike[close[0]]}"? {fix}'
         return InputError(f'{self.name}: has no column "{header}". Its columns are: {found}. {fix}')
 
     def refuse(self, bad: Bools, column: str, cause: str) -> None:
@@ -229,7 +232,8 @@ class Table:
                 raise InputError(f'{self.name}: columns {which} could each be "{wanted}". {fix}')
             raise InputError(f'{self.name}: columns {which} are each "{wanted}". Keep one.')
         if not positions:
-            raise self.missing(wanted, f"Rename one, or map it as {column}=HEADER.")
+            fix = f"Rename one, or map it as {column}=HEADER. {_ADVICE.get(column, '')}"
+            raise self.missing(wanted, fix.strip())
         return positions[0]
 
     def _parse(self, text: pa.Array, column: str, rows: Ints) -> Floats:
@@ -325,7 +329,9 @@ def _checked_mapping(columns: ColumnMapping, known: Sequence[str]) -> dict[str, 
                 f'The column mapping names "{name}", which is not a column that is read. '
                 f"It goes from our name to your header.{did_you_mean(name, known)}"
             )
-        parts = headers if isinstance(headers, list | tuple) else [headers]
+        parts = (
+            headers if isinstance(headers, list | tuple) else ["" if headers is None else headers]
+        )
         mapping[name if name in known else ours[fold(name)]] = [
             str(part).strip() for part in parts
         ] or [""]

@@ -1,6 +1,6 @@
 """From what a user has, a file or several, to a log."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -60,6 +60,8 @@ def read_log(
     given = list(source) if isinstance(source, list | tuple) else [source]
     if not given:
         raise InputError("Give at least one file of choices.")
+    if not isinstance(columns or {}, Mapping):
+        raise InputError(f'columns: give a dict, as {{"actor": "Subject"}}; got {columns!r:.60}.')
     sources = [table for each in given for table in _tables(each)]
     first = "DataFrame" if isinstance(given[0], pd.DataFrame) else str(given[0])
     name = first if len(given) == 1 else f"{first} and {len(given) - 1:,} more"

@@ -238,5 +238,5 @@ def test_menus_need_no_choice(long, saved):
     wide = saved(WIDE.removesuffix(",chosen") + "\n9,1,7,6\n")
     log = st.read_log(wide, columns={"chosen": "Response"}, menus=True)
     assert column(log, "partner_payoff") == [[1, 6]]
-    with pytest.raises(InputError, match='no column "chosen"'):
+    with pytest.raises(InputError, match=r'no column "chosen".*give a game file'):
         st.read_log(wide)
