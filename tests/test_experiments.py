@@ -1,6 +1,8 @@
 """Every script in experiments/ is run by a test: here, if no topic's tests run it."""
 
+import os
 import re
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -58,11 +60,8 @@ def test_the_sweep_is_timed_on_one_worker_and_on_two(run_experiment):
 @pytest.mark.slow
 @pytest.mark.browser
 def test_the_report_is_written_and_opened(run_experiment):
-    playwright = pytest.importorskip("playwright.sync_api")
-    try:
-        (timings,) = run_experiment("benchmarks/report", "--quick").glob("*.csv")
-    except playwright.Error as error:
-        if "Executable doesn't exist" not in str(error):
-            raise
-        pytest.skip("Chromium is not installed")
+    pytest.importorskip("playwright")
+    if shutil.which(os.environ.get("SOCIALTOM_CHROMIUM", "chromium")) is None:
+        pytest.skip("no Chromium; install it, or set SOCIALTOM_CHROMIUM to its path")
+    (timings,) = run_experiment("benchmarks/report", "--quick").glob("*.csv")
     assert pd.read_csv(timings).explore_seconds.gt(0).all()

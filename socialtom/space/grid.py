@@ -24,7 +24,7 @@ OFFSETS = ((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1))
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class GridMap:
     """The fixed part of a map."""
 
     rows: tuple[str, ...]  # one symbol per cell; "#" is a wall
@@ -147,7 +147,7 @@ def _routes(
 
 
 @lru_cache(maxsize=256)
-def read_map(text: str) -> Grid:
+def read_map(text: str) -> GridMap:
     """The grid that `text` draws, or a ValueError that names the line at fault.
 
     Spaces only set cells apart. A `|` between two cells is a thin wall, and so is a `-` under a
@@ -189,7 +189,7 @@ def read_map(text: str) -> Grid:
     for walls, cells in (wall_right, right), (wall_below, below):
         for cell in cells:
             walls[cell] = True
-    return Grid(tuple(rows), wall_right, wall_below)
+    return GridMap(tuple(rows), wall_right, wall_below)
 
 
 class TextMap(Settings):
@@ -204,7 +204,7 @@ class TextMap(Settings):
         return text
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> GridMap:
         return read_map(self.map)
 
 

@@ -9,19 +9,19 @@ import numpy as np
 
 from socialtom import style
 from socialtom.arrays import Floats
-from socialtom.space.grid import Cell, Grid
+from socialtom.space.grid import Cell, GridMap
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def map_size(grid: Grid, margin: float = 0.2) -> tuple[float, float]:
+def map_size(grid: GridMap, margin: float = 0.2) -> tuple[float, float]:
     """Inches across and down: 0.6 a cell, or less for a large map."""
     cell = min(0.6, 8 / max(grid.shape))
     return cell * grid.shape[1] + margin, cell * grid.shape[0] + margin
 
 
-def draw_map(grid: Grid, floor: Floats, ax: Axes | None = None) -> Axes:
+def draw_map(grid: GridMap, floor: Floats, ax: Axes | None = None) -> Axes:
     """The walls of `grid` over the colours of its `floor`, `(n_rows, n_columns, 3)`."""
     from matplotlib.colors import to_rgb
 

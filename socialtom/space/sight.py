@@ -3,10 +3,10 @@
 import numpy as np
 
 from socialtom.arrays import Bools
-from socialtom.space.grid import Cell, Grid
+from socialtom.space.grid import Cell, GridMap
 
 
-def in_sight(grid: Grid, target: Cell) -> Bools:
+def in_sight(grid: GridMap, target: Cell) -> Bools:
     """`(n_rows, n_columns)`: the cells from which `target` can be seen.
 
     Sight runs from centre to centre, and any wall that the line touches blocks it, even at a

@@ -20,7 +20,7 @@ from socialtom.preferences.encounter import SpeechEpisode
 from socialtom.scenes import drawing as still
 from socialtom.scenes.scene import THINGS, Scene
 from socialtom.space import maps
-from socialtom.space.grid import Grid
+from socialtom.space.grid import GridMap
 
 _WITNESSES_NAMED = 6
 _OPTIONS_LISTED = 12
@@ -91,7 +91,7 @@ class Encounters:
             + ("That was still so." if unchanged else f"By now there was {true}."),
         }
 
-    def _map(self, name: str, grid: Grid, draw: Callable[..., Any]) -> str:
+    def _map(self, name: str, grid: GridMap, draw: Callable[..., Any]) -> str:
         """`name`, once `maps` has a picture under it."""
         if name not in self.maps:
             figure = style.new_figure(maps.map_size(grid))
