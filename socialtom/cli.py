@@ -37,11 +37,13 @@ Changes = Annotated[
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in the folder.")]
 Draw = Annotated[bool, Option(help="Write the pictures and the report.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Use this many local processes.")]
-Depth = Annotated[str, Option(metavar="D", help='Levels of regard within regard, or "inf".')]
+Depth = Annotated[
+    str | None, Option(metavar="D", help='Of regard, or "inf". Default: a run\'s, or 1.')
+]
 Damping = Annotated[
     float | None, Option(metavar="G", help="Of each deeper level. Default: a run's, or 0.5.")
 ]
-Effort = Annotated[float, Option(metavar="X", help="Above depth 1, sample X times as long.")]
+Effort = Annotated[float | None, Option(metavar="X", help="Above depth 1, sample X times as long.")]
 Source = Annotated[
     list[Path], Argument(help="A run folder, or choice logs: a table, several, or their folder.")
 ]
@@ -53,15 +55,15 @@ Beta = Annotated[
     str | None,
     Option(metavar="B", help='Rationality, or "infer". Default: a run\'s own, or inferred.'),
 ]
-Rho = Annotated[str | None, Option(metavar="LOW:HIGH:N", help="Default: a run's grid, or -2:2:41.")]
-Theta = Annotated[
-    str | None, Option(metavar="LOW:HIGH:N", help="Default: a run's grid, or fit to the payoffs.")
+Rho = Annotated[str | None, Option(metavar="LOW:HIGH:N", help="Default: a grid that adapts.")]
+Theta = Annotated[str | None, Option(metavar="LOW:HIGH:N", help="Default: a grid that adapts.")]
+Prior = Annotated[
+    str | None, Option(metavar="NAME", help="learned from the population, or uniform.")
 ]
-Prior = Annotated[str, Option(metavar="NAME", help="learned from the population, or uniform.")]
 Reputation = Annotated[
     list[str] | None, Option(metavar="KEY=VALUE", help="How witnesses judge, as in memory=0.9.")
 ]
-SamplerSeed = Annotated[int, Option(metavar="N", help="Of the sampler, above depth 1.")]
+SamplerSeed = Annotated[int | None, Option(metavar="N", help="Of the sampler, above depth 1.")]
 Columns = Annotated[
     list[str] | None, Option(metavar="OURS=YOURS", help="Map a header, as in actor=Subject.")
 ]
@@ -149,21 +151,25 @@ def infer(
     source: Source,
     out: Out,
     observer: Annotated[
-        str, Option(metavar="NAME", help="nested, naive, cues, tracking or full_knowledge.")
-    ] = "nested",
+        str | None,
+        Option(
+            metavar="NAME",
+            help="nested, naive, cues, tracking or full_knowledge. Default: by the log.",
+        ),
+    ] = None,
     beta: Beta = None,
     rho: Rho = None,
     theta: Theta = None,
-    prior: Prior = "learned",
+    prior: Prior = None,
     reputation: Reputation = None,
     rate: Annotated[
         list[str] | None,
         Option(metavar="KEY=VALUE", help="Fix a rate of change for tracking, as in drift=0.02."),
     ] = None,
-    depth: Depth = "1",
+    depth: Depth = None,
     damping: Damping = None,
-    effort: Effort = 1.0,
-    seed: SamplerSeed = 0,
+    effort: Effort = None,
+    seed: SamplerSeed = None,
     column: Columns = None,
     game: Game = None,
     draw: Draw = True,
@@ -207,14 +213,14 @@ def check(
     beta: Beta = None,
     rho: Rho = None,
     theta: Theta = None,
-    prior: Prior = "learned",
+    prior: Prior = None,
     reputation: Reputation = None,
     depth: Annotated[
         str | None, Option(metavar="D", help="Default: a deep run's, or 2 if beta is known.")
     ] = None,
     damping: Damping = None,
-    effort: Effort = 0.5,
-    seed: SamplerSeed = 0,
+    effort: Effort = None,
+    seed: SamplerSeed = None,
     column: Columns = None,
     game: Game = None,
     overwrite: Overwrite = False,

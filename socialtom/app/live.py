@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from socialtom.app.controls import moved
 from socialtom.errors import InferenceWarning, InputError
-from socialtom.inference.deep.observer import Sampling
 from socialtom.inference.result import Inference
 from socialtom.jobs.observers import Assumptions, observe
 from socialtom.jobs.run import observers_for
@@ -83,9 +82,7 @@ class LiveSociety(Society):
                 self.close_chunk()
                 self.chunks = [pa.concat_tables(self.chunks).combine_chunks()]
                 log, truth = self.log, self.truth
-                assumed = Assumptions(
-                    sampling=Sampling(depth=self.world.depth, effort=EFFORT, seed=0)
-                )
+                assumed = Assumptions(effort=EFFORT)
                 found = {}
                 for name in self.observers:
                     if self._stopping.is_set():

@@ -3,8 +3,7 @@
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.inference.blocks import gap
-from socialtom.inference.decisions import Decisions
+from socialtom.inference.decisions import Decisions, gap
 
 
 def cues_of(decisions: Decisions) -> Floats:
@@ -22,7 +21,7 @@ def cues_of(decisions: Decisions) -> Floats:
     harshest = np.minimum.reduceat(other, first)
     given, paid = theirs - by_default, best - mine
     place = np.divide(theirs - harshest, span, out=np.full(len(span), 0.5), where=span > 0)
-    audience = decisions.expected.count
+    audience = decisions.audience
     return np.column_stack(
         [
             np.ones(len(decisions)),
@@ -48,7 +47,7 @@ class Tally:
 
     def __init__(self, decisions: Decisions) -> None:
         self._decisions, self._cues = decisions, cues_of(decisions)
-        self._watched = (decisions.expected.count > 0).astype(int)
+        self._watched = (decisions.audience > 0).astype(int)
         self._sums = np.zeros((len(decisions.pairs), 2, self._cues.shape[1]))
 
     def add(self, rows: Ints | slice = slice(None)) -> "Tally":

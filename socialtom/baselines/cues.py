@@ -10,10 +10,22 @@ import pandas as pd
 from socialtom.arrays import Floats, Ints
 from socialtom.baselines.conduct import Tally
 from socialtom.errors import InputError
+from socialtom.inference.axes import INTERVAL
 from socialtom.inference.blocks import Map, Survey
 from socialtom.inference.decisions import Decisions
+from socialtom.inference.findings import (
+    EDGE_COLUMNS,
+    SUMMARY,
+    describe_rho,
+    estimate_table,
+    named,
+    no_actors,
+    no_ties,
+    tie_table,
+)
+from socialtom.inference.limits import limits_of
 from socialtom.inference.result import Inference, Replay
-from socialtom.inference.summaries import edge_table
+from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import Log
 
 FOLDS = 3
@@ -30,7 +42,7 @@ class TrainingRun(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Regression:
+class _CueRegression:
     """Ridge regression, boosted trees or their mean: whichever does best on held-out actors."""
 
     models: dict[str, Any]
@@ -38,7 +50,7 @@ class _Regression:
     errors: Floats  # (n_bins, n_quantiles) held out and centred
 
     @classmethod
-    def fit(cls, cues: Floats, target: Floats, actor: Ints) -> "_Regression":
+    def fit(cls, cues: Floats, target: Floats, actor: Ints) -> "_CueRegression":
         from sklearn.ensemble import HistGradientBoostingRegressor
         from sklearn.linear_model import RidgeCV
         from sklearn.model_selection import GroupKFold, cross_val_predict
@@ -81,16 +93,16 @@ def one_thread() -> Any:
 
 
 @dataclass(frozen=True, repr=False)
-class CueObserver:
+class CueBaseline:
     """Predicts rho and theta from conduct. Its intervals come from its held-out errors."""
 
     rho: Floats
-    of_rho: _Regression
-    of_theta: _Regression
+    of_rho: _CueRegression
+    of_theta: _CueRegression
     n_pairs: int  # that it was trained on
 
     @classmethod
-    def train(cls, runs: Sequence[TrainingRun], rho: Floats) -> "CueObserver":
+    def train(cls, runs: Sequence[TrainingRun], rho: Floats) -> "CueBaseline":
         """Learn from simulated logs whose truth is known. Never score it on one of these."""
         of_pairs, rhos, owners, of_actors = [], [], [], []
         thetas: list[float] = []
@@ -106,49 +118,55 @@ class CueObserver:
             owners.append(decisions.owner + len(thetas))
             pairs = pd.MultiIndex.from_arrays(names[decisions.pairs.T])
             rhos += run.edges.set_index(["actor", "partner"])["rho"][pairs].tolist()
-            actors = names[decisions.pairs[decisions.first_pair, 0]]
+            actors = names[decisions.actors]
             thetas += run.agents.set_index("agent")["theta"][actors].tolist()
         if len(thetas) < FOLDS:
             raise InputError(f"The cue observer needs at least {FOLDS} actors to learn from.")
         with one_thread():
-            of_rho = _Regression.fit(np.vstack(of_pairs), np.array(rhos), np.concatenate(owners))
-            of_theta = _Regression.fit(
+            of_rho = _CueRegression.fit(np.vstack(of_pairs), np.array(rhos), np.concatenate(owners))
+            of_theta = _CueRegression.fit(
                 np.vstack(of_actors), np.array(thetas), np.arange(len(thetas))
             )
         return cls(rho, of_rho, of_theta, len(rhos))
 
     def observe(self, log: Log, map: Map = map) -> Inference:
         survey = Survey.of(log)
-        pairs: list[Ints] = [np.empty((0, 2), np.int64)]
-        n, actors = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-        posterior, theta = [np.empty((0, len(self.rho)))], [np.empty((0, _QUANTILES))]
         with one_thread():
-            for decisions in survey.blocks(survey.n_blocks(_CELLS)):
-                tally = Tally(decisions).add()
-                pairs.append(decisions.pairs)
-                n.append(np.bincount(decisions.pair))
-                posterior.append(self._posterior(tally))
-                actors.append(decisions.pairs[decisions.first_pair, 0])
-                theta.append(self.of_theta.predict(tally.of_actors()).clip(min=0))
-        order, by_actor = np.lexsort(np.vstack(pairs).T[::-1]), np.argsort(np.concatenate(actors))
-        found, thetas = np.vstack(posterior)[order], np.vstack(theta)[by_actor]
-        names = np.array(log.agents, object)[np.concatenate(actors)[by_actor]]
+            blocks = [self._read(made) for made in survey.blocks(survey.n_blocks(_CELLS))]
+        none = no_ties(), np.empty((0, len(self.rho))), no_actors("theta")
+        ties, posteriors, actors = zip(*(blocks or [none]), strict=True)
+        ties = pd.concat(ties, ignore_index=True).sort_values(["actor", "partner"])
+        posterior = np.vstack(posteriors)[ties.index]
+        ties = named(ties.reset_index(drop=True), log.agents)
+        actors = named(pd.concat(actors).sort_values("agent", ignore_index=True), log.agents)
         return Inference(
             "cues",
             log,
             self.rho,
-            found,
-            edge_table(
-                log.agents, np.vstack(pairs)[order], np.concatenate(n)[order], found, self.rho
-            ),
-            pd.DataFrame(
-                {"agent": names, "theta_mean": thetas.mean(axis=1), "theta_sd": thetas.std(axis=1)}
-            ),
+            posterior,
+            ties[EDGE_COLUMNS],
+            actors[["agent", "theta_mean", "theta_sd"]],
             (),
-            {"models": list(self.of_rho.models), "trained_on_pairs": self.n_pairs},
+            {
+                "models": list(self.of_rho.models),
+                "trained_on_pairs": self.n_pairs,
+                "watched": survey.watched,
+            },
             self.observe,
-            Replay(self._trace),
+            Replay(self._trace, _indifference),
+            estimates=estimate_table(ties, actors, ["theta"]),
+            limits=tuple(limits_of(ties, survey.watched, knows_beta=True)),
         )
+
+    def _read(self, decisions: Decisions) -> tuple[pd.DataFrame, Floats, pd.DataFrame]:
+        tally = Tally(decisions).add()
+        posterior = self._posterior(tally)
+        theta = self.of_theta.predict(tally.of_actors()).clip(min=0)
+        theta[~decisions.ever_watched] = np.nan
+        found = theta.mean(axis=1), theta.std(axis=1), *np.quantile(theta, INTERVAL, axis=1)
+        actors = {f"theta_{key}": values for key, values in zip(SUMMARY, found, strict=True)}
+        ties = tie_table(_indifference(decisions), describe_rho(posterior, self.rho))
+        return ties, posterior, pd.DataFrame({"agent": decisions.actors} | actors)
 
     def _posterior(self, tally: Tally) -> Floats:
         """Each likely value is shared between its two nearest grid points, which keeps the mean."""
@@ -166,3 +184,7 @@ class CueObserver:
         with one_thread():
             for rows in [np.empty(0, np.int64), *decisions.rounds()]:
                 yield self._posterior(tally.add(rows))
+
+
+def _indifference(decisions: Decisions) -> Indifference:
+    return Indifference.of(decisions, decisions.own, decisions.other)

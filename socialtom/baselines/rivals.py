@@ -47,8 +47,8 @@ class Rivals:
 
         cues, taken = self._cues(), self._place == self._decisions.chosen[self._of]
         share = MOST_TRAINING_OPTIONS / known[self._of].sum()
-        lessons = (known & (np.random.default_rng(0).random(len(known)) < share))[self._of]
-        cues = cues[:, ~np.isnan(cues[lessons]).all(axis=0)]
+        training = (known & (np.random.default_rng(0).random(len(known)) < share))[self._of]
+        cues = cues[:, ~np.isnan(cues[training]).all(axis=0)]
         model = HistGradientBoostingClassifier(
             learning_rate=0.07,
             max_leaf_nodes=int(np.clip(np.sqrt(known.sum()) / 5, 4, 24)),
@@ -57,14 +57,14 @@ class Rivals:
             random_state=0,
         )
         with one_thread():
-            odds = model.fit(cues[lessons], taken[lessons]).predict_proba(cues)[:, 1]
+            odds = model.fit(cues[training], taken[training]).predict_proba(cues)[:, 1]
         return self._log_share(odds + _FLOOR)
 
     def _cues(self) -> Floats:
         """`(n_options, n_cues)`; NaN where there is no history yet."""
         made, of = self._decisions, self._of
-        own, other, watched = made.own, made.other, made.expected.count > 0
-        columns = [self._place, self._repeats, self._received, made.expected.count[of]]
+        own, other, watched = made.own, made.other, made.audience > 0
+        columns = [self._place, self._repeats, self._received, made.audience[of]]
         columns.append(np.abs(self._kindness - self._received))
         for payoff in own, other, own + other, np.abs(own - other):
             lead = payoff - self._each(np.add, payoff) / made.n_options[of]

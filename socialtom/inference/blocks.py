@@ -12,13 +12,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.files.output import writing_to
-from socialtom.inference.decisions import Decisions, numbers_of, starts
+from socialtom.inference.decisions import Decisions, gap, numbers_of, seen_in, starts
 from socialtom.logs.log import Log
 
 BLOCK_ROWS = 60_000
@@ -38,7 +39,7 @@ class Survey:
     log: Log
     n_decisions: int
     n_partners: Ints  # (n_agents,)
-    actors: Ints  # shuffled from their order of appearance, so that names play no part in a sample
+    actors: Ints  # shuffled by what they chose: neither names nor the order of rows pick a sample
     stake: float  # the geometric mean, over decisions, of the widest gap between two payoffs
     watched: bool  # whether any actor ever had an audience
     most_options: int
@@ -48,7 +49,7 @@ class Survey:
         names = pa.array(log.agents, pa.string())
         pairs = np.empty(0, np.int64)
         n_decisions = n_staked = most_options = 0
-        log_stakes, watched = 0.0, False
+        log_stakes, watched, marks = 0.0, False, np.zeros(len(names), np.uint64)
         for chunk in log.chunks():
             n_decisions += len(chunk)
             actor, partner = (numbers_of(chunk[role], names) for role in ("actor", "partner"))
@@ -63,11 +64,14 @@ class Survey:
             stakes = stakes[stakes > _ROUNDING * np.quantile(sizes, 0.9, method="lower")]
             log_stakes += np.log(stakes).sum()
             n_staked += len(stakes)
+            np.add.at(marks, actor, fingerprints(flat, first, chunk["chosen"].to_numpy()))
+            watched = watched or bool(seen_in(chunk).any())
             for column in ("witnesses", "suspected"):
                 watched = watched or len(chunk[column].combine_chunks().flatten()) > 0
         owners = pairs // max(len(names), 1)
         n_partners = np.bincount(owners, minlength=len(names))
-        actors = np.random.default_rng(0).permutation(pc.unique(owners).to_numpy().copy())
+        actors = np.flatnonzero(n_partners)
+        actors = actors[np.argsort(told_apart(marks[actors]), kind="stable")]
         stake = float(np.exp(log_stakes / max(n_staked, 1)))
         return cls(log, n_decisions, n_partners, actors, stake, watched, most_options)
 
@@ -113,7 +117,16 @@ class Survey:
                     yield pa.ipc.open_stream(file).read_all()
 
 
-def gap(payoffs: Floats, option_start: Ints) -> Floats:
-    """The highest less the lowest payoff of each decision."""
+def fingerprints(payoffs: Floats, option_start: Ints, chosen: Ints) -> np.ndarray:
+    """A hash of each menu and choice in `payoffs[role, option]`, whatever the payoffs' unit."""
     first = option_start[:-1]
-    return np.maximum.reduceat(payoffs, first) - np.minimum.reduceat(payoffs, first)
+    size = np.add.reduceat(np.abs(payoffs).sum(axis=0), first).clip(min=1e-300)
+    traits = np.vstack([payoffs[:, first + chosen], np.add.reduceat(payoffs, first, axis=1)]) / size
+    mixed = np.einsum("k,kn->n", np.sqrt([2, 3, 5, 7]), traits) + 16 * chosen
+    return pd.util.hash_array(np.rint(1e5 * mixed).astype(np.int64))
+
+
+def told_apart(marks: np.ndarray) -> np.ndarray:
+    """Hashes in which equal `marks` differ by their count, so that sorting by them shuffles."""
+    repeats = pd.Series(marks).groupby(marks).cumcount().to_numpy(np.uint64)
+    return pd.util.hash_array(marks + repeats)

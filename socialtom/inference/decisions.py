@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from socialtom.arrays import Floats, Ints
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
-from socialtom.theory.encounter import Episode
+from socialtom.logs.log import SCHEMA, SEEN
+from socialtom.theory.encounter import Encounter
 from socialtom.theory.reputation import Audiences
 from socialtom.theory.values import ValueTables
 
@@ -20,6 +21,19 @@ from socialtom.theory.values import ValueTables
 def starts(lengths: np.ndarray) -> Ints:
     """`(n + 1,)` where each of n runs begins, and where the last ends."""
     return np.append(0, np.cumsum(lengths, dtype=np.int64))
+
+
+def gap(payoffs: Floats, option_start: Ints) -> Floats:
+    """The highest less the lowest payoff of each decision."""
+    first = option_start[:-1]
+    return np.maximum.reduceat(payoffs, first) - np.minimum.reduceat(payoffs, first)
+
+
+def seen_in(table: pa.Table) -> Bools:
+    """Which rows of a log an unnamed audience saw."""
+    if SEEN not in table.column_names:
+        return np.zeros(len(table), bool)
+    return pc.list_element(table[SEEN], 0).to_numpy().astype(bool)
 
 
 def numbers_of(cells: pa.Array | pa.ChunkedArray, names: pa.Array) -> Ints:
@@ -63,6 +77,8 @@ class Decisions:
     expected: People  # who, to the actor, might be looking
     chance: Floats  # of each of those
     informed: People  # who saw it or was told
+    seen: Bools  # by an unnamed audience too, which has seen nothing before
+    counted: Bools  # false for a decision that is held out: witnesses know of it, but we do not
     planned_row: Ints  # (n,) see `ValueTables`
     planned: dict[bytes, Floats]  # by grid of rho
 
@@ -71,14 +87,14 @@ class Decisions:
         cls,
         table: pa.Table,
         agents: Sequence[str],
-        episodes: Mapping[str, Episode],
+        episodes: Mapping[str, Encounter],
         grids: Sequence[Floats] = (),
     ) -> Decisions:
         """The rows of a log. Moves in episodes are planned on each of the `grids` of rho."""
         names = pa.array(agents, pa.string())
         actor = numbers_of(table["actor"], names)
         position = np.argsort(actor, kind="stable")
-        log = {name: table[name].combine_chunks().take(position) for name in table.column_names}
+        log = {name: table[name].combine_chunks().take(position) for name in SCHEMA.names[1:]}
         key = actor[position] * len(names) + numbers_of(log["partner"], names)
         keys, pair = np.unique(key, return_inverse=True)
         unsure = log["suspected"].is_valid()
@@ -100,6 +116,8 @@ class Decisions:
             expected,
             chance,
             People.of(names, log["witnesses"], log["hearers"]),
+            seen_in(table)[position],
+            np.ones(len(position), bool),
             planned_row,
             planned,
         )
@@ -120,6 +138,39 @@ class Decisions:
     @property
     def n_options(self) -> Ints:
         return np.diff(self.option_start)
+
+    @property
+    def actors(self) -> Ints:
+        """`(n_actors,)` the number of each among all agents."""
+        return self.pairs[self.first_pair, 0]
+
+    @property
+    def audience(self) -> Ints:
+        """`(n,)` how many might be looking. An unnamed audience counts as one."""
+        return self.expected.count + self.seen
+
+    @property
+    def ever_watched(self) -> Bools:
+        """`(n_actors,)`"""
+        return np.bincount(self.owner[self.pair], self.audience) > 0
+
+    @cached_property
+    def one_price(self) -> Bools:
+        """`(n_actors,)` whether, within each of its pairs, the two payoffs trade at a single rate.
+
+        Choices then show only `beta * (rho - rate)`, and cannot tell beta from rho.
+        """
+        first, pair = (
+            self.option_start[:-1].repeat(self.n_options),
+            self.pair.repeat(self.n_options),
+        )
+        own, other = self.own - self.own[first], self.other - self.other[first]
+        own, other = (each / max(np.abs(each).max(), 1e-300) for each in (own, other))
+        products = own * own, own * other, other * other
+        mine, both, theirs = (np.bincount(pair, each) for each in products)
+        apart = mine - both**2 / theirs.clip(min=1e-300) > 1e-3 * mine
+        apart[self.pair[self.planned_row >= 0]] = True  # a move's values are not its payoffs
+        return ~np.logical_or.reduceat(apart, self.first_pair)
 
     def rounds(self) -> list[Ints]:
         """Every actor's first decision, then every actor's second, and so on."""
@@ -142,12 +193,13 @@ class Decisions:
         numbered = pc.dictionary_encode(keys)
         belief = numbered.indices.to_numpy().astype(np.int64)
         expected, informed = np.split(belief + 1, [len(self.expected.who)])
+        fresh = self.expected.start[:-1][self.seen]  # row 0 is the belief that is never updated
         return Audiences(
             self.step,
             self.chosen,
-            self.expected.start,
-            expected,
-            self.chance,
+            starts(self.audience),
+            np.insert(expected, fresh, 0),
+            np.insert(self.chance, fresh, 1.0),
             self.informed.start,
             informed,
             len(numbered.dictionary) + 1,
@@ -155,7 +207,7 @@ class Decisions:
 
 
 def _plan(
-    scene: pa.Array, state: pa.Array, episodes: Mapping[str, Episode], grids: Sequence[Floats]
+    scene: pa.Array, state: pa.Array, episodes: Mapping[str, Encounter], grids: Sequence[Floats]
 ) -> tuple[Ints, dict[bytes, Floats]]:
     """The values of each distinct state, and each decision's row among them."""
     row = np.full(len(scene), -1)

@@ -1,93 +1,68 @@
-"""From likelihoods to posteriors, when an actor's pairs share its theta and its beta.
+"""From likelihoods to posteriors, when an actor's pairs share its kind, its theta and its beta.
 
-    p(beta, theta, rho[:]) ~ p(beta) p(theta) product over j of p(rho[j]) L[j](beta, theta, rho[j])
+    p(kind, beta, theta, rho[:]) ~ p(kind, beta, theta) * product over pairs j of
+                                   p(rho[j] | kind) * L[j](beta, theta, rho[j])
 
-An unknown beta is summed over on a grid of its own for each actor. That grid starts as doublings
-around one over the stakes, and closes in on where the actor's likelihood lies.
+Each actor has its own grid of beta and, at each beta, its own grids of theta and of each pair's
+rho. So a posterior is resolved even where it is a thin ridge, as when one menu is repeated and
+only a product of beta and rho shows.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
+from socialtom.compiled import inner_kernel, kernel
+from socialtom.inference.axes import Moments
 from socialtom.inference.decisions import Decisions
-from socialtom.inference.likelihood import Hypotheses, Likelihood
+from socialtom.inference.likelihood import Candidates, Likelihood
+from socialtom.inference.prior import PopulationPrior, write_masses
 from socialtom.theory.choice import log_total, normalise
+from socialtom.theory.posterior import Posterior
 
-DOUBLINGS = np.arange(-5.0, 8.0)  # log2 of beta times the stakes: the knots of its prior
-_NEGLIGIBLE = np.exp(-7.0)  # of the likeliest beta
-_RESOLVED = 0.6  # a grid is fine enough when no point holds more than this
-_MAX_ZOOMS = 4
-
-# The learned prior starts from this many imagined cases, spread evenly, so that a small population
-# learns little and no value is ever ruled out.
-_IMAGINED_PAIRS, _IMAGINED_ACTORS = 10.0, 3.0
-_MAX_LEAPS, _LONGEST_LEAP, _SETTLED = 40, 16, 1e-4
-
-
-@dataclass(frozen=True)
-class Prior:
-    rho: Floats
-    theta: Floats
-    beta: Floats  # at `DOUBLINGS`, and linear between them
-
-    @classmethod
-    def uniform(cls, hypotheses: Hypotheses) -> "Prior":
-        grids = (hypotheses.rho, hypotheses.theta, DOUBLINGS)
-        return cls(*(np.full(len(grid), 1 / len(grid)) for grid in grids))
-
-    @classmethod
-    def from_counts(cls, rho: Floats, theta: Floats, beta: Floats) -> "Prior":
-        """One round of learning, from the sums of the pairs' and the actors' posteriors.
-
-        The prior of rho is smoothed, less as the population grows, or it would end as a few
-        spikes. That of theta is not, since a spike at 0 is to be expected.
-        """
-        place = np.linspace(0, 1, len(rho))
-        blur = np.exp(-0.5 * ((place[:, None] - place) / (0.12 * max(rho.sum(), 1) ** -0.2)) ** 2)
-        blur /= blur.sum(axis=1, keepdims=True)
-        rho = np.einsum("r,rs->s", rho, blur) + _IMAGINED_PAIRS / len(rho)
-        theta, beta = theta + _IMAGINED_ACTORS / len(theta), beta + _IMAGINED_ACTORS / len(beta)
-        return cls(*(counts / counts.sum() for counts in (rho, theta, beta)))
+_MOST_PASSES = 8
+_MATTERS = 0.02  # the grids at a beta are laid again only if it has this much of the posterior
+_NEGLIGIBLE = 1e-13
 
 
 class Evidence:
-    """Each pair's likelihood over beta, theta and rho."""
+    """Each pair's likelihood over beta, theta and rho. Beta is held as its `doubling`."""
 
-    def __init__(self, decisions: Decisions, hypotheses: Hypotheses, beta: float | None) -> None:
-        n_betas = 1 if beta else len(DOUBLINGS)
-        self.pairs, self.owner = decisions.pairs, decisions.owner
-        self.first_pair = decisions.first_pair
-        self.n = np.bincount(decisions.pair)
-        self.beta = np.full((len(self.first_pair), n_betas), beta or 1.0)
-        self.doubling = np.zeros_like(self.beta)  # where each beta lies among `DOUBLINGS`
+    course: Floats | None = None  # where minds change, the mean of each decision's pair after it
+
+    def __init__(self, decisions: Decisions, candidates: Candidates) -> None:
+        self.likelihood, self.candidates = Likelihood(decisions, candidates), candidates
+        self.decisions, self.owner = decisions, decisions.owner
+        doubling, theta, rho = (axis.first() for axis in candidates.axes)
+        n_actors, n_pairs, n_betas = len(decisions.actors), len(self.owner), len(doubling.points)
+        self.doubling = doubling.repeated(n_actors)
+        self.theta = theta.repeated(n_actors, n_betas)
+        self.rho = rho.repeated(n_pairs, n_betas)
         # The likelihood is `scaled * exp(shift)`, and the largest along rho of `scaled` is 1.
-        self.shift = np.zeros((len(self.pairs), n_betas, len(hypotheses.theta)))
-        self.scaled = np.ones((*self.shift.shape, len(hypotheses.rho)))
+        self.shift = np.zeros((n_pairs, n_betas, len(theta.points)))
+        self.scaled = np.ones((*self.shift.shape, len(rho.points)))
+        self._possible = np.ones(self.theta.points.shape, bool)
 
     @classmethod
-    def of(
-        cls, hypotheses: Hypotheses, beta: float | None, stake: float, decisions: Decisions
-    ) -> "Evidence":
-        """The evidence in `decisions`, at one `beta` or, if that is None, at a grid of them."""
-        return cls(decisions, hypotheses, beta).weigh(Likelihood(decisions, hypotheses), stake)
+    def of(cls, candidates: Candidates, prior: PopulationPrior, decisions: Decisions) -> "Evidence":
+        return cls(decisions, candidates).weigh(prior)
 
-    def weigh(self, likelihood: Likelihood, stake: float) -> Self:
-        """Read the decisions: once if beta is known, and otherwise on ever finer grids of it."""
-        unsettled = np.ones(len(self.beta), bool)
-        if self.beta.shape[1] == 1:
-            self._fill(likelihood, unsettled)
-            return self
-        self.doubling[:] = DOUBLINGS
-        for zoom in range(_MAX_ZOOMS + 1):
-            if zoom:
-                unsettled = self._close_in(Prior.uniform(likelihood.hypotheses), always=zoom == 1)
-            if unsettled.any():
-                self.beta = 2**self.doubling / stake
-                self._fill(likelihood, unsettled)
+    @property
+    def beta(self) -> Floats:
+        """`(n_actors, n_betas)`"""
+        return self.candidates.beta_at(self.doubling.points)
+
+    def weigh(self, prior: PopulationPrior) -> Self:
+        """Read the decisions, and again on new grids for as long as a posterior is unresolved."""
+        pooled, unsettled = prior.pooled(), np.ones(len(self.theta.points), bool)
+        for number in range(1, _MOST_PASSES + 1):
+            self._fill(unsettled)
+            joint = self._log_joint(pooled)[..., 0]
+            if number == _MOST_PASSES or not (unsettled := self._lay_grids(pooled, joint)).any():
+                break
+        self._possible = normalise(joint, axis=(1, 2)) > np.log(_NEGLIGIBLE)
         return self
 
     def set(self, pairs: Ints, at: int | slice, log_likelihood: Floats) -> None:
@@ -95,101 +70,189 @@ class Evidence:
         top = log_likelihood.max(axis=-1, keepdims=True)
         self.shift[pairs, at], self.scaled[pairs, at] = top[..., 0], np.exp(log_likelihood - top)
 
-    def log_evidence(self, prior: Prior) -> Floats:
+    def log_evidence(self, prior: PopulationPrior) -> Floats:
         """`(n_actors,)` the log probability of each actor's choices."""
-        return log_total(self._joint(prior)[0], axis=(1, 2))[:, 0, 0]
+        return log_total(self._log_joint(prior), axis=(1, 2, 3)).ravel()
 
-    def posterior(self, prior: Prior) -> tuple[Floats, Floats]:
-        """Each pair's `(n_rho,)` probabilities, and each actor's `(n_betas, n_theta)`."""
-        log_joint, marginal = self._joint(prior)
-        minds = np.exp(normalise(log_joint, axis=(1, 2)))
-        rho = prior.rho * np.einsum("pbtr,pbt->pr", self.scaled, minds[self.owner] / marginal)
-        return rho / rho.sum(axis=1, keepdims=True), minds / minds.sum(axis=(1, 2), keepdims=True)
+    def posterior(self, prior: PopulationPrior, by_theta: bool = False) -> tuple[Floats, Floats]:
+        """Each pair's `(n_betas, n_rho)` probabilities, and each actor's `(n_betas, n_theta)`.
 
-    def knots(self) -> Floats:
-        """`(n_actors, n_betas, n_knots)` the weight of each of `DOUBLINGS` in each beta's prior."""
-        return np.maximum(1 - np.abs(self.doubling[..., None] - DOUBLINGS), 0)
+        With `by_theta`, a pair's are `(n_betas, n_theta, n_rho)`.
+        """
+        minds = np.exp(normalise(self._log_joint(prior), axis=(1, 2, 3)))
+        minds /= minds.sum(axis=(1, 2, 3), keepdims=True)
+        rho = self._spread(prior, minds, by_theta)
+        rho /= rho.sum(axis=(1, 2, 3), keepdims=True)
+        return rho if by_theta else rho[:, :, 0], minds.sum(axis=3)
 
-    def beta_prior(self, prior: Prior) -> Floats:
+    def joint(self, prior: PopulationPrior, pair: int) -> Posterior:
+        """One pair's posterior, with its actor's theta and beta if they are unknown."""
+        mass, actor = self.posterior(prior, by_theta=True)[0][pair], self.owner[pair]
+        grids = self.beta[actor, :, None, None], self.theta.points[actor, :, :, None]
+        values = np.broadcast_arrays(*grids, self.rho.points[pair, :, None])
+        axes = zip(("beta", "theta", "rho"), self.candidates.axes, values, strict=True)
+        unknown = {name: each[mass > 0] for name, axis, each in axes if len(axis) > 1}
+        return Posterior(unknown, np.log(mass[mass > 0]), "grid", continuous=frozenset(unknown))
+
+    def by_kind(self, prior: PopulationPrior) -> Floats:
+        """`(n_actors, *prior.kinds.shape)` the likelihood of each kind, up to a factor."""
+        beta, theta = prior.beta.masses(self.doubling.edges), prior.theta.masses(self.theta.edges)
+        likely = np.exp(normalise(self._by_rho_kind(prior), axis=(1, 2, 3)))
+        return np.einsum("abi,abjk->aijk", beta, np.einsum("abtj,abtk->abjk", theta, likely))
+
+    def beta_prior(self, prior: PopulationPrior) -> Floats:
         """`(n_actors, n_betas)` the prior mass that each beta stands for."""
-        if self.beta.shape[1] == 1:
-            return np.ones_like(self.beta)
-        spacing = self.doubling[:, 1:2] - self.doubling[:, :1]
-        return spacing * np.interp(self.doubling, DOUBLINGS, prior.beta)
+        return prior.pooled().beta.masses(self.doubling.edges)[..., 0]
 
-    def _joint(self, prior: Prior) -> tuple[Floats, Floats]:
-        marginal = np.einsum("pbtr,r->pbt", self.scaled, prior.rho)
-        by_actor = np.add.reduceat(np.log(marginal) + self.shift, self.first_pair)
-        return by_actor + np.log(self.beta_prior(prior)[:, :, None] * prior.theta), marginal
+    def profile(self) -> Floats:
+        """`(n_actors, n_betas)` the log likelihood of each beta, with the best theta and rhos."""
+        return np.add.reduceat(self.shift, self.decisions.first_pair).max(axis=2)
 
-    def _fill(self, likelihood: Likelihood, actors: Bools) -> None:
-        pair = likelihood.decisions.pair
+    def unfolding(self) -> Iterator[Self]:
+        """Itself, on the same grids, at the start and after each of `decisions.rounds()`."""
+        decisions, likelihood = self.decisions, self.likelihood
+        self.shift[:], self.scaled[:], self._possible[:] = 0.0, 1.0, True
+        so_far, actor = np.zeros_like(self.scaled), self.owner[decisions.pair]
+        betas = [column[actor] for column in self.beta.T]
+        gains = [likelihood.gains(each, np.arange(len(decisions))) for each in betas]
+        yield self
+        for rows in decisions.rounds():
+            pairs, apart = decisions.pair[rows], np.arange(len(rows))
+            for at, each in enumerate(betas):
+                grids = self.theta.points[self.owner[pairs], at], self.rho.points[pairs, at]
+                so_far[pairs, at] += likelihood.summed(each, gains[at], rows, apart, *grids)
+            self.set(pairs, slice(None), so_far[pairs])
+            yield self
+
+    def _fill(self, actors: Bools) -> None:
+        pair, likelihood = self.decisions.pair, self.likelihood
         pairs, rows = np.flatnonzero(actors[self.owner]), np.flatnonzero(actors[self.owner[pair]])
         group = np.searchsorted(pairs, pair[rows])
         for at, betas in enumerate(self.beta.T):
             beta = betas[self.owner[pair]]
+            grids = self.theta.points[self.owner[pairs], at], self.rho.points[pairs, at]
             gains = likelihood.gains(beta, rows)
-            self.set(pairs, at, likelihood.summed(beta, gains, rows, group, len(pairs)))
+            self.set(pairs, at, likelihood.summed(beta, gains, rows, group, *grids))
 
-    def _close_in(self, prior: Prior, always: bool) -> Bools:
-        """Narrow the actors' grids of beta to where the likelihood is, and say whose changed."""
-        weight = np.exp(normalise(self._joint(prior)[0], axis=(1, 2))).sum(axis=2)
-        top, last = weight.max(axis=1), weight.shape[1] - 1
-        held = weight > _NEGLIGIBLE * top[:, None]
-        low = np.maximum(held.argmax(axis=1) - 1, 0)
-        high = np.minimum(last + 1 - held[:, ::-1].argmax(axis=1), last)
-        changed = (high - low < last) & (always | (top > _RESOLVED))
-        ends = np.take_along_axis(self.doubling, np.column_stack([low, high]), axis=1)[changed]
-        self.doubling[changed] = np.linspace(ends[:, 0], ends[:, 1], last + 1, axis=1)
-        return changed
+    def _by_rho_kind(self, prior: PopulationPrior) -> Floats:
+        """`(n_actors, n_betas, n_theta, n_rho_kinds)` log likelihoods, with rho summed out."""
+        first, rho = self.decisions.first_pair, prior.rho
+        summed = _sum_out(self.scaled, self.rho.edges, rho.x, rho.cdf, self.owner, self._possible)
+        return summed + np.add.reduceat(self.shift, first)[..., None]
 
+    def _log_joint(self, prior: PopulationPrior) -> Floats:
+        beta, theta = prior.beta.masses(self.doubling.edges), prior.theta.masses(self.theta.edges)
+        kinds = np.einsum("abi,aijk->abjk", beta, prior.kinds_for(self.decisions.actors))
+        return self._by_rho_kind(prior) + np.log(np.einsum("abtj,abjk->abtk", theta, kinds))
 
-def learn_prior(sample: Sequence[Evidence], hypotheses: Hypotheses) -> Prior:
-    """Empirical Bayes: the prior that is the mean of the posteriors it leads to, found by EM.
+    def _spread(self, prior: PopulationPrior, minds: Floats, by_theta: bool = False) -> Floats:
+        out = np.zeros_like(self.scaled[:, :, : None if by_theta else 1])
+        _spread(self.scaled, self.rho.edges, prior.rho.x, prior.rho.cdf, self.owner, minds, out)
+        return out
 
-    EM creeps, so every two steps are followed by a leap along them (SQUAREM; Varadhan and Roland,
-    2008). The leap is taken in logs, which keeps it among the priors.
-    """
-    knots = [evidence.knots() for evidence in sample]
-
-    def step(prior: Prior) -> Prior:
-        rho, theta, beta = (np.zeros_like(chances) for chances in vars(prior).values())
-        for evidence, weights in zip(sample, knots, strict=True):
-            of_pairs, minds = evidence.posterior(prior)
-            rho = rho + of_pairs.sum(axis=0)
-            theta = theta + minds.sum(axis=(0, 1))
-            shares = weights * prior.beta
-            shares /= shares.sum(axis=2, keepdims=True)
-            beta = beta + np.einsum("ab,abk->k", minds.sum(axis=2), shares)
-        return Prior.from_counts(rho, theta, beta)
-
-    prior = Prior.uniform(hypotheses)
-    sizes = np.cumsum([len(chances) for chances in vars(prior).values()])[:-1]
-    for _ in range(_MAX_LEAPS):
-        path = [prior := step(prior), prior := step(prior), prior := step(prior)]
-        chances = np.array([np.concatenate(list(vars(each).values())) for each in path])
-        if np.abs(chances[2] - chances[1]).max() < _SETTLED:
-            break
-        start, pace, bend = (np.diff(np.log(chances), order, axis=0)[0] for order in range(3))
-        reach = np.clip(np.sqrt((pace**2).sum() / max((bend**2).sum(), 1e-300)), 1, _LONGEST_LEAP)
-        landing = start + np.clip(2 * reach * pace + reach**2 * bend, -1, 1)
-        prior = Prior(*(np.exp(normalise(part)) for part in np.split(landing, sizes)))
-    return path[-1]
+    def _lay_grids(self, pooled: PopulationPrior, joint: Floats) -> Bools:
+        """Lay new grids for the actors whose posteriors are unresolved, and say who they are."""
+        of_beta, of_theta, of_rho = axes = self.candidates.axes
+        if not any(axis.adapts for axis in axes):
+            return np.zeros(len(joint), bool)
+        weight, given_beta = np.exp(normalise(log_total(joint)[..., 0])), np.exp(normalise(joint))
+        beta, theta = of_beta.locate(weight, self.doubling), of_theta.locate(given_beta, self.theta)
+        rho = of_rho.locate(self._spread(pooled, given_beta[..., None])[:, :, 0], self.rho)
+        coarse = theta.coarse | np.logical_or.reduceat(rho.coarse, self.decisions.first_pair)
+        # A ridge can pass for a peak until rho is resolved, and draw the grid of beta to itself.
+        cramped = of_beta.adapts & (beta.sd > 4 * np.diff(self.doubling.edges).min(axis=1))
+        moved, before = beta.coarse | cramped, self.doubling.points.copy()
+        unsettled = moved | (coarse & (weight > _MATTERS)).any(axis=1)
+        if moved.any():
+            self.doubling.put(moved, of_beta.placed(beta.mean[moved], beta.sd[moved]))
+        actors = np.arange(len(joint))
+        inner = [(of_theta, self.theta, theta, actors), (of_rho, self.rho, rho, self.owner)]
+        for axis, cells, found, actor in inner:
+            if axis.adapts and (rows := unsettled[actor]).any():
+                betas = before[actor[rows]], self.doubling.points[actor[rows]]
+                cells.put(rows, axis.placed(*_along_beta(found, rows, *betas)))
+        return unsettled
 
 
-def trace(
-    hypotheses: Hypotheses, beta: float | None, stake: float, prior: Prior, decisions: Decisions
-) -> Iterator[Floats]:
-    """Every pair's posterior at the start, and after each of `decisions.rounds()`."""
-    evidence = Evidence.of(hypotheses, beta, stake, decisions)  # for its grids of beta
-    evidence.shift[:], evidence.scaled[:] = 0.0, 1.0
-    likelihood, so_far = Likelihood(decisions, hypotheses), np.zeros_like(evidence.scaled)
-    betas = [column[decisions.owner[decisions.pair]] for column in evidence.beta.T]
-    gains = [likelihood.gains(each, np.arange(len(decisions))) for each in betas]
-    yield evidence.posterior(prior)[0]
-    for rows in decisions.rounds():
-        pairs, apart = decisions.pair[rows], np.arange(len(rows))
-        for at, each in enumerate(betas):
-            so_far[pairs, at] += likelihood.summed(each, gains[at], rows, apart, len(rows))
-        evidence.set(pairs, slice(None), so_far[pairs])
-        yield evidence.posterior(prior)[0]
+def _along_beta(
+    found: Moments, rows: Bools, before: Floats, after: Floats
+) -> tuple[Floats, Floats]:
+    """The means and sds that were found at the betas `before`, read off at those `after`."""
+    above = (before[:, None, :] < after[:, :, None]).sum(axis=2).clip(max=before.shape[1] - 1)
+    below = (above - 1).clip(min=0)
+    low, high = (np.take_along_axis(before, side, axis=1) for side in (below, above))
+    share = np.divide(after - low, high - low, out=np.ones_like(low), where=high > low).clip(0, 1)
+
+    def read(values: Floats) -> Floats:
+        low, high = (np.take_along_axis(values[rows], side, axis=1) for side in (below, above))
+        return low + share * (high - low)
+
+    return read(found.mean), read(found.sd)
+
+
+@inner_kernel
+def _marginals(likelihood: Floats, masses: Floats, out: Floats) -> None:
+    """One pair's likelihood at one beta and theta, averaged under each distribution of rho."""
+    for k in range(len(out)):
+        out[k] = 0.0
+    for r in range(len(likelihood)):
+        if likelihood[r] > 1e-40:
+            for k in range(len(out)):
+                out[k] += likelihood[r] * masses[r, k]
+
+
+@kernel
+def _sum_out(
+    scaled: Floats, edges: Floats, x: Floats, cdf: Floats, owner: Ints, possible: Bools
+) -> Floats:
+    n_pairs, n_betas, n_theta, n_rho = scaled.shape
+    n_kinds = cdf.shape[1]
+    out = np.zeros((len(possible), n_betas, n_theta, n_kinds))
+    product = np.ones((n_betas, n_theta, n_kinds))
+    masses, marginal, since = np.empty((n_rho + 1, n_kinds)), np.empty(n_kinds), 0
+    for p in range(n_pairs):
+        a, since = owner[p], since + 1
+        closes = since == 8 or p + 1 == n_pairs or owner[p + 1] != a  # logs are taken rarely
+        for b in range(n_betas):
+            write_masses(edges[p, b], x, cdf, masses)
+            for t in range(n_theta):
+                if not possible[a, b, t]:
+                    out[a, b, t] = -np.inf
+                    continue
+                _marginals(scaled[p, b, t], masses, marginal)
+                for k in range(n_kinds):
+                    product[b, t, k] *= marginal[k]
+                    if closes:
+                        out[a, b, t, k] += np.log(product[b, t, k])
+                        product[b, t, k] = 1.0
+        since *= not closes
+    return out
+
+
+@kernel
+def _spread(
+    scaled: Floats, edges: Floats, x: Floats, cdf: Floats, owner: Ints, minds: Floats, out: Floats
+) -> None:
+    """Add to `out[p, b, t or 0, r]` the posterior of rho under each of `minds[a, b, t, kind]`."""
+    n_pairs, n_betas, n_theta, n_rho = scaled.shape
+    n_kinds = cdf.shape[1]
+    masses, marginal, prior = np.empty((n_rho + 1, n_kinds)), np.empty(n_kinds), np.empty(n_rho)
+    for p in range(n_pairs):
+        for b in range(n_betas):
+            ready = False
+            for t in range(n_theta):
+                weights, likelihood = minds[owner[p], b, t], scaled[p, b, t]
+                if weights.sum() < _NEGLIGIBLE:
+                    continue
+                if not ready:
+                    write_masses(edges[p, b], x, cdf, masses)
+                    ready = True
+                _marginals(likelihood, masses, marginal)
+                prior[:] = 0.0
+                for k in range(n_kinds):
+                    if weights[k] > _NEGLIGIBLE:
+                        share = weights[k] / marginal[k]
+                        for r in range(n_rho):
+                            prior[r] += share * masses[r, k]
+                for r in range(n_rho):
+                    out[p, b, min(t, out.shape[2] - 1), r] += prior[r] * likelihood[r]

@@ -1,6 +1,6 @@
 """The nested observer, and the naive one, which is the same with theta fixed at 0."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -9,163 +9,240 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from socialtom.arrays import Floats, Ints
+from socialtom.arrays import Floats
+from socialtom.inference.axes import INTERVAL, Cells, moments, quantile, rebinned
 from socialtom.inference.blocks import BLOCK_CELLS, Map, Survey
 from socialtom.inference.decisions import Decisions
-from socialtom.inference.evidence import DOUBLINGS, Evidence, Prior, learn_prior, trace
-from socialtom.inference.likelihood import Hypotheses
-from socialtom.inference.result import Inference, Replay
-from socialtom.inference.summaries import edge_table, moments, piled_up, rho_warnings
+from socialtom.inference.evidence import Evidence
+from socialtom.inference.findings import (
+    EDGE_COLUMNS,
+    SUMMARY,
+    Marginals,
+    estimate_table,
+    named,
+    no_actors,
+    no_ties,
+    tie_table,
+)
+from socialtom.inference.learning import learn_layers
+from socialtom.inference.likelihood import DOUBLINGS, Candidates, Likelihood
+from socialtom.inference.limits import grid_warnings, limits_of, limits_of_beta
+from socialtom.inference.prior import GridPrior, PopulationPrior
+from socialtom.inference.result import Inference, Replay, Trace
+from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import Log
+from socialtom.theory.posterior import Posterior
+from socialtom.theory.utility import LINEAR
 
 SAMPLE_PAIRS = 4000  # the prior is learned from about this many, or from all if there are fewer
 SAMPLE_CELLS = 4 * BLOCK_CELLS
+_RHO_KINDS = 40  # at most, in the learned prior
+_AGENT_COLUMNS = ["agent", "theta_mean", "theta_sd", "beta_mean", "beta_sd"]
 
 
 class Found(NamedTuple):
-    """The posteriors of one block. The first three have a row per pair, the rest per actor."""
+    """The posteriors of some actors, whose agents are still numbers."""
 
-    pairs: Ints
-    n: Ints
-    rho: Floats
-    actors: Ints
-    theta: Floats
-    beta_mean: Floats
-    beta_sd: Floats
-    beta_knots: Floats  # the posterior of beta, gathered onto `DOUBLINGS`
+    ties: pd.DataFrame  # see `tie_table`
+    rho: Marginals
+    actors: pd.DataFrame  # agent, and the `SUMMARY` of theta and of beta
+    theta: Marginals
+    doubling: Floats  # the posterior of beta, gathered onto `DOUBLINGS`
+
+    @classmethod
+    def of(
+        cls,
+        likelihood: Likelihood,
+        rho: Marginals,
+        theta: Marginals,
+        beta: Floats,
+        doubling: Cells,
+        course: Floats | None = None,
+    ) -> tuple["Found", Indifference]:
+        """`beta` is each actor's posterior on its own grid of `doubling`."""
+        made, beta_at = likelihood.decisions, likelihood.candidates.beta_at
+        ends = (beta_at(quantile(beta, doubling.edges, level)) for level in INTERVAL)
+        of_beta = zip(SUMMARY, (*moments(beta, beta_at(doubling.points)), *ends), strict=True)
+        actors = pd.DataFrame({"agent": made.actors} | theta.columns("theta"))
+        actors.loc[~made.ever_watched, list(theta.columns("theta"))] = np.nan
+        actors = actors.assign(**{f"beta_{key}": values for key, values in of_beta})
+        indifference = _indifference(likelihood, actors)
+        ties = tie_table(indifference, rho.as_rho(), course)
+        knots = rebinned(beta[:, None], doubling.edges[:, None], Cells.around(DOUBLINGS).edges)
+        return cls(ties, rho, actors, theta, knots), indifference
+
+    @classmethod
+    def joined(cls, parts: list["Found"], candidates: Candidates) -> "Found":
+        if not parts:
+            grids = candidates.rho.grid, candidates.theta.grid
+            rho, theta = (Marginals.on(grid, np.empty((0, len(grid)))) for grid in grids)
+            return cls(
+                no_ties(), rho, no_actors("theta", "beta"), theta, np.empty((0, len(DOUBLINGS)))
+            )
+        ties, rhos, actors, thetas, doublings = zip(*parts, strict=True)
+        ties = pd.concat(ties, ignore_index=True).sort_values(["actor", "partner"])
+        actors = pd.concat(actors, ignore_index=True).sort_values("agent")
+        return cls(
+            ties.reset_index(drop=True),
+            Marginals.joined(rhos, ties.index),
+            actors.reset_index(drop=True),
+            Marginals.joined(thetas, actors.index),
+            np.concatenate(doublings)[actors.index],
+        )
 
 
 @dataclass(frozen=True)
 class ExactObserver:
-    """Inverse planning, exact on its grids. With `beta` None, each actor's is inferred."""
+    """Inverse planning for the linear utility, summed on grids."""
 
     name: str
-    hypotheses: Hypotheses
-    beta: float | None
-    stake: float  # sets the scale of an unknown beta
+    candidates: Candidates
     learns_prior: bool
 
     @property
     def cells(self) -> int:
-        """How many hypotheses it holds about one pair."""
-        n_betas = 1 if self.beta else len(DOUBLINGS)
-        return len(self.hypotheses.rho) * len(self.hypotheses.theta) * n_betas
+        """How many numbers it holds about one pair."""
+        n_betas, n_theta, n_rho = map(len, self.candidates.axes)
+        return n_betas * n_theta * max(n_rho, _RHO_KINDS * self.learns_prior)
+
+    @property
+    def first_prior(self) -> PopulationPrior:
+        make = PopulationPrior.expected if self.learns_prior else PopulationPrior.uniform
+        return make(self.candidates)
 
     def observe(self, log: Log, map: Map = map) -> Inference:
         return self.read(Survey.of(log), map)
 
     def read(self, survey: Survey, map: Map = map) -> Inference:
-        hypotheses = self.hypotheses
-        hypotheses.reputation.check_plans(survey.most_options)
+        candidates, prior = self.candidates, self.first_prior
+        candidates.reputation.check_plans(survey.most_options)
         n_blocks = survey.n_blocks(self.cells)
-        blocks = survey.blocks(n_blocks, hypotheses.grids)
-        weigh = partial(Evidence.of, hypotheses, self.beta, self.stake)
-        prior, found = Prior.uniform(hypotheses), []
+        blocks = survey.blocks(n_blocks, candidates.grids)
+        weigh, found = partial(Evidence.of, candidates, prior), []
         if self.learns_prior and n_blocks:
             share = min(SAMPLE_PAIRS, SAMPLE_CELLS / self.cells) / survey.n_pairs
             sample = list(map(weigh, islice(blocks, int(np.ceil(share * n_blocks)))))
-            prior = learn_prior(sample, hypotheses)
+            prior = learn_layers(sample, prior)
             while sample:
-                found.append(conclude(prior, sample.pop()))
-        found += map(partial(_read_block, weigh, prior), blocks)
-        return self._inference(survey, prior, self._join(found))
-
-    def _join(self, found: list[Found]) -> Found:
-        none, rows = np.empty(0, np.int64), partial(np.empty, dtype=float)
-        grids = (self.hypotheses.rho, self.hypotheses.theta, DOUBLINGS)
-        rho, theta, knots = (rows((0, len(grid))) for grid in grids)
-        empty = Found(none.reshape(0, 2), none, rho, none, theta, rows(0), rows(0), knots)
-        whole = Found(*(np.concatenate(parts) for parts in zip(empty, *found, strict=True)))
-        by_pair, by_actor = np.lexsort(whole.pairs.T[::-1]), np.argsort(whole.actors)
-        return Found._make([p[by_pair] for p in whole[:3]] + [p[by_actor] for p in whole[3:]])
-
-    def _inference(self, survey: Survey, prior: Prior, found: Found) -> Inference:
-        log, hypotheses = survey.log, self.hypotheses
-        theta_mean, theta_sd = moments(found.theta, hypotheses.theta)
-        agents = pd.DataFrame(
-            {
-                "agent": np.array(log.agents, object)[found.actors],
-                "theta_mean": theta_mean,
-                "theta_sd": theta_sd,
-                "beta_mean": found.beta_mean,
-                "beta_sd": found.beta_sd,
-            }
+                found.append(conclude(prior, sample.pop())[0])
+        found += map(partial(_read_block, weigh, prior.for_others()), blocks)
+        whole = Found.joined(found, candidates)
+        grid = candidates.rho.shown(*whole.rho.summary[:, [2, 3, 1]].T)
+        return self.inference(
+            survey,
+            prior.on_grids(grid, candidates.theta.grid),
+            whole,
+            grid,
+            partial(_trace, weigh, prior, grid),
+            posterior_of=partial(joint_of, survey.log, candidates, weigh, prior),
         )
+
+    def fit(self, decisions: Decisions) -> tuple[Evidence, PopulationPrior]:
+        """The evidence in some decisions that are in memory, and the prior that they lead to."""
+        prior = self.first_prior
+        evidence = Evidence.of(self.candidates, prior, decisions)
+        return evidence, learn_layers([evidence], prior) if self.learns_prior else prior
+
+    def inference(
+        self,
+        survey: Survey,
+        prior: GridPrior,
+        found: Found,
+        grid: Floats,
+        trace: Trace | None,
+        **more: Any,
+    ) -> Inference:
+        """What was `found`, with rho shown on `grid`. `more` are other fields of `Inference`."""
+        log, candidates = survey.log, self.candidates
+        ties, actors = named(found.ties, log.agents), named(found.actors, log.agents)
+        posterior = found.rho.shown_on(grid)
+        inferred = ["theta"] * candidates.vain + ["beta"] * (not candidates.beta)
+        theta = found.theta.mass[actors["theta_mean"].notna().to_numpy()]
         return Inference(
             self.name,
             log,
-            hypotheses.rho,
-            found.rho,
-            edge_table(log.agents, found.pairs, found.n, found.rho, hypotheses.rho),
-            agents,
-            tuple(self._warnings(found)),
-            self._settings(prior) | {"watched": survey.watched},
+            grid,
+            posterior,
+            ties[EDGE_COLUMNS],
+            actors[_AGENT_COLUMNS],
+            tuple(grid_warnings(candidates, posterior, theta)),
+            self._settings(prior, grid) | {"watched": survey.watched},
             self.observe,
-            Replay(partial(trace, hypotheses, self.beta, self.stake, prior), hypotheses.grids),
+            trace
+            and Replay(trace, partial(_indifferent, candidates, found.actors), candidates.grids),
+            estimates=estimate_table(ties, actors, inferred),
+            limits=(
+                *limits_of(ties, survey.watched, bool(candidates.beta)),
+                *limits_of_beta(found.doubling),
+            ),
+            **more,
         )
 
-    def _warnings(self, found: Found) -> list[str]:
-        theta, of_all = self.hypotheses.theta, f"of {len(found.actors)} actors pile up at"
-        warnings = rho_warnings(found.rho, self.hypotheses.rho)
-        if count := piled_up(found.theta):
-            warnings.append(
-                f"{count} {of_all} theta = {theta[-1]:.3g}, the edge of the grid. Their theta may "
-                f"lie beyond it: try --theta=0:{2 * theta[-1]:.3g}:{2 * len(theta) - 1}."
-            )
-        if theta[0] > 0 and (count := piled_up(found.theta[:, ::-1])):
-            warnings.append(
-                f"{count} {of_all} theta = {theta[0]:.3g}, the edge of the grid. Their theta may "
-                f"lie below it: try --theta=0:{theta[-1]:.3g}:{2 * len(theta) - 1}."
-            )
-        count = int((found.theta[:, 1:-1] > 0.95).sum())
-        if count > 0.25 * np.count_nonzero(found.theta[:, 0] < 0.05):
-            warnings.append(
-                f"{count} {of_all} single points of the theta grid, so their intervals are too "
-                f"narrow: try --theta={theta[0]:.3g}:{theta[-1]:.3g}:{4 * len(theta) - 3}."
-            )
-        if count := piled_up(found.beta_knots[:, ::-1]):
-            warnings.append(
-                f"{count} {of_all} the lowest beta, {2 ** DOUBLINGS[0] / self.stake:.3g}. Their "
-                "choices look random, and say little about rho."
-            )
-        if count := piled_up(found.beta_knots):
-            warnings.append(
-                f"{count} {of_all} the highest beta, {2 ** DOUBLINGS[-1] / self.stake:.3g}. Their "
-                "choices show no noise, so their beta may be higher still."
-            )
-        return warnings
-
-    def _settings(self, prior: Prior) -> dict[str, Any]:
-        hypotheses = self.hypotheses
-        betas = {"beta": (2**DOUBLINGS / self.stake).tolist(), "p_beta": prior.beta.tolist()}
+    def _settings(self, prior: GridPrior, grid: Floats) -> dict[str, Any]:
+        candidates = self.candidates
+        betas = {"beta": candidates.beta_at(DOUBLINGS).tolist(), "p_beta": prior.beta.tolist()}
         return {
-            "beta": self.beta or "inferred",
+            "utility": {"name": "linear", "formula": LINEAR.as_written()["formula"]}
+            | {"parameters": {"rho": {"range": list(candidates.rho.bounds), "per": "pair"}}},
+            "method": "grid",
+            "beta": candidates.beta or "inferred",
             "prior": "learned" if self.learns_prior else "uniform",
-            "reputation": hypotheses.reputation.model_dump(),
+            "reputation": candidates.reputation.model_dump(),
+            "adaptive_grids": [n for n in ("rho", "theta") if getattr(candidates, n).adapts],
             "grids": {
-                "rho": hypotheses.rho.tolist(),
+                "rho": grid.tolist(),
                 "p_rho": prior.rho.tolist(),
-                "theta": hypotheses.theta.tolist(),
+                "theta": candidates.theta.grid.tolist(),
                 "p_theta": prior.theta.tolist(),
-                **({} if self.beta else betas),
+                "witness_rho": candidates.witness_rho.tolist(),
+                **({} if candidates.beta else betas),
             },
         }
 
 
-def _read_block(weigh: Callable[[Decisions], Evidence], prior: Prior, block: Decisions) -> Found:
-    return conclude(prior, weigh(block))
-
-
-def conclude(prior: Prior, evidence: Evidence) -> Found:
-    rho, minds = evidence.posterior(prior)
-    of_beta = minds.sum(axis=2)
-    of_beta /= of_beta.sum(axis=1, keepdims=True)
-    return Found(
-        evidence.pairs,
-        evidence.n,
-        rho,
-        evidence.pairs[evidence.first_pair, 0],
-        minds.sum(axis=1),
-        *moments(of_beta, evidence.beta),
-        np.einsum("ab,abk->ak", of_beta, evidence.knots()),
+def conclude(prior: PopulationPrior, evidence: Evidence) -> tuple[Found, Indifference]:
+    candidates, (rho, minds) = evidence.candidates, evidence.posterior(prior)
+    return Found.of(
+        evidence.likelihood,
+        Marginals.of(candidates.rho, rho, evidence.rho),
+        Marginals.of(candidates.theta, minds, evidence.theta),
+        minds.sum(axis=2) / minds.sum(axis=2).sum(axis=1, keepdims=True),
+        evidence.doubling,
+        evidence.course,
     )
+
+
+def _indifference(likelihood: Likelihood, actors: pd.DataFrame) -> Indifference:
+    minds = actors.set_index("agent").loc[likelihood.decisions.actors]
+    return likelihood.indifference(
+        minds["theta_mean"].fillna(0).to_numpy(), minds["beta_mean"].to_numpy()
+    )
+
+
+def _indifferent(candidates: Candidates, actors: pd.DataFrame, made: Decisions) -> Indifference:
+    return _indifference(Likelihood(made, candidates), actors)
+
+
+Weigh = Callable[[Decisions], Evidence]
+
+
+def _read_block(weigh: Weigh, prior: PopulationPrior, block: Decisions) -> Found:
+    return conclude(prior, weigh(block))[0]
+
+
+def _trace(
+    weigh: Weigh, prior: PopulationPrior, grid: Floats, decisions: Decisions
+) -> Iterator[Floats]:
+    for so_far in weigh(decisions).unfolding():
+        rho = so_far.posterior(prior)[0]
+        yield Marginals.of(so_far.candidates.rho, rho, so_far.rho).shown_on(grid)
+
+
+def joint_of(
+    log: Log, candidates: Candidates, weigh: Weigh, prior: PopulationPrior, actor: str, partner: str
+) -> Posterior:
+    evidence = weigh(
+        Decisions.of(log.by(actor).table(), log.agents, log.episodes, candidates.grids)
+    )
+    pair = evidence.decisions.pairs[:, 1].tolist().index(log.agents.index(partner))
+    return evidence.joint(prior, pair)

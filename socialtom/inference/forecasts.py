@@ -10,11 +10,9 @@ import pyarrow as pa
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.decisions import Decisions, starts
-from socialtom.inference.evidence import Evidence, Prior, learn_prior
 from socialtom.inference.exact import ExactObserver
 from socialtom.inference.tracking.dynamics import Motion, Rates
 from socialtom.inference.tracking.observer import TrackingObserver
-from socialtom.inference.tracking.rates import learn
 from socialtom.inference.tracking.tracks import Tracker
 from socialtom.logs.log import Log
 
@@ -45,11 +43,9 @@ def forecast(observer: ExactObserver, split: Split) -> Floats:
 
     An observer of fixed minds is the tracking one with every rate of change at 0.
     """
-    hypotheses, beta, stake = observer.hypotheses, observer.beta, observer.stake
-    tracks, prior = isinstance(observer, TrackingObserver), Prior.uniform(hypotheses)
-    if observer.learns_prior and not tracks:
-        prior = learn_prior([Evidence.of(hypotheses, beta, stake, split.known)], hypotheses)
-    tracker = Tracker(hypotheses, beta, stake, Motion(hypotheses.rho, Rates(), prior))
-    if tracks:
-        tracker = learn(tracker, split.known, {}, observer.learns_prior)
-    return tracker.forecast(split.known, split.decisions)
+    if isinstance(observer, TrackingObserver):
+        return observer.tracker(split.known).forecast(split.known, split.decisions)
+    candidates = observer.candidates.shared()
+    grids = candidates.rho.grid, candidates.theta.grid
+    motion = Motion(grids[0], Rates(), observer.fit(split.known)[1].on_grids(*grids))
+    return Tracker(candidates, motion).forecast(split.known, split.decisions)

@@ -6,76 +6,153 @@ The weight of an option is a factor in rho times a factor in theta. So a grid of
 exponentials along its edges only, and the normalisers are multiplied up and logged rarely.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.compiled import exp_of_regret, inner_kernel, kernel
+from socialtom.inference.axes import Axis
 from socialtom.inference.decisions import Decisions, starts
-from socialtom.theory.reputation import (
-    Judgement,
-    relative_odds,
-    replay_gains,
-    with_reputation,
-)
+from socialtom.inference.verdicts import NEAR_ZERO, Indifference
+from socialtom.theory.reputation import Judgement, relative_odds, replay_gains, with_reputation
 from socialtom.theory.rules import Reputation
-from socialtom.theory.values import ValueTables, fill_values
+from socialtom.theory.values import ValueTables, fill_values_at, flat_values
 
+DOUBLINGS = np.arange(-5.0, 8.0)  # log2 of beta times the stakes: where an unknown beta is sought
+_UNKNOWN_BETA = Axis(DOUBLINGS, reach=(-9.5, 12.5), unit=24.0)
+ONLY_ZERO = Axis(np.zeros(1))
 _SAFE_LOG = 600.0  # a product of normalisers is kept within exp(-600) and exp(600)
+_FACTORS = 100.0  # weights are not factored if their sum could fall below exp(-100)
 
 
 @dataclass(frozen=True)
-class Hypotheses:
+class Candidates:
     """The minds that an observer entertains, and what it assumes of witnesses."""
 
-    rho: Floats
-    theta: Floats
+    rho: Axis
+    theta: Axis
+    beta: float | None  # everyone's; None if each actor's is inferred
+    stake: float  # sets the scale of an unknown beta
     witness_rho: Floats  # the grid on which witnesses hold their beliefs
     reputation: Reputation
 
     @property
+    def axes(self) -> tuple[Axis, Axis, Axis]:
+        """Those of beta's doubling, of theta and of rho."""
+        return ONLY_ZERO if self.beta else _UNKNOWN_BETA, self.theta, self.rho
+
+    @property
+    def vain(self) -> bool:
+        """Whether an actor may mind being seen."""
+        return bool(self.theta.grid.any())
+
+    @property
     def grids(self) -> list[Floats]:
         """The grids of rho on which episodes must be planned."""
-        return [self.rho, self.witness_rho] if self.theta.any() else [self.rho]
+        return [self.rho.grid, self.witness_rho] if self.vain else [self.rho.grid]
+
+    def beta_at(self, doubling: Floats) -> Floats:
+        return np.full_like(doubling, self.beta) if self.beta else 2**doubling / self.stake
+
+    def shared(self, n_theta: int = 13) -> "Candidates":
+        """For an observer whose grids are the same for everyone. One of theta is dense near 0."""
+        theta = self.theta
+        if theta.adapts:
+            wide = replace(theta, reach=(0.0, 3 * theta.grid[-1]), n_warped=n_theta)
+            theta = theta.fixed(wide.first().points)
+        return replace(self, rho=self.rho.fixed(), theta=theta)
 
 
 class Likelihood:
     """The likelihood of some decisions. `beta` is always `(n_decisions,)`: that of each actor."""
 
-    def __init__(self, decisions: Decisions, hypotheses: Hypotheses) -> None:
-        self.decisions, self.hypotheses = decisions, hypotheses
-        self.tables = decisions.values(hypotheses.rho)
-        reputation = hypotheses.reputation
-        self._judgement = Judgement.of(reputation, hypotheses.witness_rho)
+    def __init__(self, decisions: Decisions, candidates: Candidates) -> None:
+        self.decisions, self.candidates = decisions, candidates
+        self.tables = decisions.values(candidates.rho.grid)
+        reputation = candidates.reputation
+        self._judgement = Judgement.of(reputation, candidates.witness_rho)
         self.plan_start: Ints = np.zeros(len(decisions) + 1, np.int64)
-        if hypotheses.theta.any():
+        if candidates.vain:
             self._audiences = decisions.audiences(by_pair=reputation.judge == "pair")
             plans = sum(decisions.n_options ** (k + 1) for k in range(reputation.lookahead))
-            self.plan_start = starts(plans * (decisions.expected.count > 0))
+            self.plan_start = starts(plans * (decisions.audience > 0))
 
-    def gains(self, beta: Floats, rows: Ints) -> Floats:
-        """Replay the witnesses' beliefs. `rows` must hold every decision of its actors."""
+    def gains(self, beta: Floats, rows: Ints, tables: ValueTables | None = None) -> Floats:
+        """Replay the witnesses' beliefs. `rows` must hold every decision of its actors.
+
+        `tables` are the values that witnesses assume, if they are not the linear utility's.
+        """
         if not self.plan_start[-1]:
             return np.empty(0)
-        tables = self.decisions.values(self.hypotheses.witness_rho)
+        if self.candidates.beta and tables is None:
+            return self._gains_at_known_beta
+        tables = tables or self.decisions.values(self.candidates.witness_rho)
         return replay_gains(tables, beta, self._audiences, self._judgement, self.plan_start, rows)
 
-    def summed(self, beta: Floats, gains: Floats, rows: Ints, group: Ints, n_groups: int) -> Floats:
-        """`(n_groups, n_theta, n_rho)` log likelihoods, with `rows[k]` added to `group[k]`."""
+    @cached_property
+    def _gains_at_known_beta(self) -> Floats:
+        made, candidates = self.decisions, self.candidates
+        beta, tables = np.full(len(made), candidates.beta), made.values(candidates.witness_rho)
+        return self.gains(beta, np.arange(len(made)), tables)
+
+    def summed(
+        self, beta: Floats, gains: Floats, rows: Ints, group: Ints, theta: Floats, rho: Floats
+    ) -> Floats:
+        """`(n_groups, n_theta, n_rho)` log likelihoods, with `rows[k]` added to `group[k]`.
+
+        `theta` and `rho` have a row of points for each group. A decision that is held out adds 0.
+        """
+        counted = self.decisions.counted[rows]
         return _log_likelihood(
             self.tables,
             self.decisions.chosen,
             beta,
-            self.hypotheses.theta,
+            np.array(theta, order="C"),
+            np.array(rho, order="C"),
             gains,
             self.plan_start,
             self._judgement.patience,
-            rows,
-            group,
-            n_groups,
+            rows[counted],
+            group[counted],
         )
+
+    def indifference(self, theta: Floats, beta: Floats) -> Indifference:
+        """The options as they are to actors who have these thetas and betas, and a rho of 0."""
+        made = self.decisions
+        own, other = made.own, made.other
+        if made.planned:
+            colder, own, warmer = flat_values(
+                self.tables, NEAR_ZERO * np.arange(-1.0, 2.0)
+            ).T.copy()
+            with np.errstate(invalid="ignore"):
+                other = (warmer - colder) / (2 * NEAR_ZERO)
+        actor = made.owner[made.pair]
+        gains = self.gains(beta[actor], np.arange(len(made)))
+        return Indifference.of(made, own, other, self.with_gains(own, gains, theta[actor]))
+
+    def with_gains(self, utility: Floats, gains: Floats, theta: Floats) -> Floats:
+        """Each option's `utility`, with its gain in reputation at each decision's `theta`."""
+        option_start, patience = self.decisions.option_start, self._judgement.patience
+        return _with_gains(utility, option_start, gains, self.plan_start, theta, patience)
+
+
+@kernel
+def _with_gains(
+    utility: Floats, start: Ints, gains: Floats, plan_start: Ints, theta: Floats, patience: float
+) -> Floats:
+    worth = utility.copy()
+    for i in range(len(theta)):
+        if plan_start[i + 1] > plan_start[i]:
+            options, plans = (
+                worth[start[i] : start[i + 1]],
+                gains[plan_start[i] : plan_start[i + 1]],
+            )
+            for a, value in enumerate(with_reputation(options, plans, theta[i], patience)):
+                options[a] = value
+    return worth
 
 
 class _Sums(NamedTuple):
@@ -85,7 +162,7 @@ class _Sums(NamedTuple):
     by_rho: Floats  # (n_groups, n_rho)
     by_theta: Floats  # (n_groups, n_theta)
     product: Floats  # (n_groups, n_theta + 1, n_rho) the last row is for unwatched decisions
-    spent: Floats  # (n_groups,) a bound on the size of the log of `product`
+    spent: Floats  # (n_groups, n_theta + 1) a bound on the size of the log of `product`
 
 
 @kernel
@@ -94,32 +171,35 @@ def _log_likelihood(
     chosen: Ints,
     beta: Floats,
     theta: Floats,
+    rho: Floats,
     gains: Floats,
     plan_start: Ints,
     patience: float,
     rows: Ints,
     group: Ints,
-    n_groups: int,
 ) -> Floats:
-    n_theta, n_rho = len(theta), len(tables.rho)
+    n_groups, n_theta, n_rho = len(rho), theta.shape[1], rho.shape[1]
     out = np.zeros((n_groups, n_theta, n_rho))
     sums = _Sums(
         out,
         np.zeros((n_groups, n_rho)),
         np.zeros((n_groups, n_theta)),
         np.ones((n_groups, n_theta + 1, n_rho)),
-        np.zeros(n_groups),
+        np.zeros((n_groups, n_theta + 1)),
     )
-    work, left = np.empty((4, tables.most_options, n_rho)), np.zeros(len(rows), np.bool_)
-    _add_factored(tables, chosen, beta, theta, gains, plan_start, rows, group, sums, work, left)
+    work, left = np.empty((7, tables.most_options, n_rho)), np.zeros(len(rows), np.bool_)
+    _add_factored(
+        tables, chosen, beta, theta, rho, gains, plan_start, rows, group, sums, work, left
+    )
     for k in np.flatnonzero(left):
-        i = rows[k]
-        values = work[0, : fill_values(tables, i, work[0])]
+        i, g = rows[k], group[k]
+        values = work[0, : fill_values_at(tables, i, rho[g], work[0])]
         plans = gains[plan_start[i] : plan_start[i + 1]]
-        _add_directly(values, chosen[i], beta[i], theta, plans, patience, out[group[k]])
+        _add_planned(values, chosen[i], beta[i], theta[g], plans, patience, out[g])
     for g in range(n_groups):
-        _take_logs(sums.product[g], out[g])
+        _take_logs(sums, g, n_theta)
         for t in range(n_theta):
+            _take_logs(sums, g, t)
             for r in range(n_rho):
                 out[g, t, r] += sums.by_rho[g, r] + sums.by_theta[g, t]
     return out
@@ -131,6 +211,7 @@ def _add_factored(
     chosen: Ints,
     beta: Floats,
     theta: Floats,
+    rho: Floats,
     gains: Floats,
     plan_start: Ints,
     rows: Ints,
@@ -139,55 +220,84 @@ def _add_factored(
     work: Floats,
     left: Bools,
 ) -> None:
-    """Add each decision to `sums`, or mark it as `left` if its weights do not factor safely."""
-    n_theta, n_rho = len(theta), len(tables.rho)
+    """Add each decision to `sums`, or mark it as `left` if its actor looks ahead."""
+    n_theta, n_rho = theta.shape[1], rho.shape[1]
     values, log_odds, odds, total = work[0], work[1], work[2], work[3, 0]
     for k in range(len(rows)):
         i, g = rows[k], group[k]
-        n, plans = fill_values(tables, i, values), gains[plan_start[i] : plan_start[i + 1]]
-        best = worst = plans[0] if len(plans) else 0.0
-        for gain in plans:
-            best, worst = max(best, gain), min(worst, gain)
-        # The normaliser lies between exp(-beta * theta * (best - worst)) and n.
-        reach = beta[i] * theta[-1] * (best - worst) + np.log(n)
-        if len(plans) > n or reach > _SAFE_LOG:
+        n, plans = (
+            fill_values_at(tables, i, rho[g], values),
+            gains[plan_start[i] : plan_start[i + 1]],
+        )
+        if len(plans) > n:
             left[k] = True
             continue
-        if sums.spent[g] + reach > _SAFE_LOG:
-            _take_logs(sums.product[g], sums.out[g])
-            sums.spent[g] = 0.0
-        sums.spent[g] += reach
         relative_odds(values[:n], beta[i], log_odds, odds)
         for r in range(n_rho):
             sums.by_rho[g, r] += log_odds[chosen[i], r]
+        best = worst = plans[0] if len(plans) else 0.0
+        favourite = 0
+        for a in range(len(plans)):
+            favourite = a if plans[a] > best else favourite
+            best, worst = max(best, plans[a]), min(worst, plans[a])
+        # The normaliser is at most n. It is at least the weight of the option with the best
+        # utility, and that of the option with the best gain, whose regret is greatest at an end.
+        regret = -min(log_odds[favourite, 0], log_odds[favourite, n_rho - 1])
+        regret = regret if tables.planned_row[i] < 0 else np.inf
         for t in range(n_theta) if len(plans) else range(n_theta, n_theta + 1):
+            weight = theta[g, t] if len(plans) else 0.0
+            reach = min(beta[i] * weight * (best - worst), regret)
             for r in range(n_rho):
                 total[r] = 0.0
-            for a in range(n):
-                regret = beta[i] * theta[t] * (plans[a] - best) if len(plans) else 0.0
-                factor = exp_of_regret(regret)
+            if reach > _FACTORS:
+                reach = 0.0
+                _sum_whole(values[:n], plans, weight, beta[i], work, total)
                 for r in range(n_rho):
-                    total[r] += factor * odds[a, r]
-                if a == chosen[i] and len(plans):
-                    sums.by_theta[g, t] += regret
+                    sums.out[g, t, r] += work[5, chosen[i], r] - log_odds[chosen[i], r]
+            else:
+                for a in range(n):
+                    lost = beta[i] * weight * (plans[a] - best) if len(plans) else 0.0
+                    factor = exp_of_regret(lost)
+                    for r in range(n_rho):
+                        total[r] += factor * odds[a, r]
+                    if a == chosen[i] and len(plans):
+                        sums.by_theta[g, t] += lost
+            reach += min(n, 20)  # more than log(n)
+            if sums.spent[g, t] + reach > _SAFE_LOG:
+                _take_logs(sums, g, t)
+            sums.spent[g, t] += reach
             for r in range(n_rho):
                 sums.product[g, t, r] *= total[r]
 
 
 @inner_kernel
-def _take_logs(product: Floats, out: Floats) -> None:
-    """Divide the likelihood by the normalisers gathered so far, and start them afresh."""
-    n_theta, n_rho = out.shape
-    for t in range(n_theta):
+def _sum_whole(
+    values: Floats, gains: Floats, theta: float, beta: float, work: Floats, total: Floats
+) -> None:
+    """Add the odds of all options to `total`, without factors. Their logs are left in `work[5]`."""
+    n, n_rho = values.shape
+    for a in range(n):
         for r in range(n_rho):
-            out[t, r] -= np.log(product[t, r] * product[n_theta, r])
-            product[t, r] = 1.0
-    for r in range(n_rho):
-        product[n_theta, r] = 1.0
+            work[4, a, r] = values[a, r] + theta * gains[a]
+    relative_odds(work[4, :n], beta, work[5], work[6])
+    for a in range(n):
+        for r in range(n_rho):
+            total[r] += work[6, a, r]
+
+
+@inner_kernel
+def _take_logs(sums: _Sums, g: int, t: int) -> None:
+    """Divide the likelihood by one row of the normalisers gathered so far, and start it afresh."""
+    if sums.spent[g, t]:
+        out = sums.out[g, t] if t < sums.out.shape[1] else sums.by_rho[g]
+        for r in range(len(out)):
+            out[r] -= np.log(sums.product[g, t, r])
+            sums.product[g, t, r] = 1.0
+        sums.spent[g, t] = 0.0
 
 
 @kernel
-def _add_directly(
+def _add_planned(
     values: Floats,
     chosen: int,
     beta: float,
@@ -196,7 +306,7 @@ def _add_directly(
     patience: float,
     out: Floats,
 ) -> None:
-    """For an actor who looks ahead, whose weights do not factor, or for factors that underflow."""
+    """For an actor who looks ahead, whose weights do not factor."""
     for r in range(values.shape[1]):
         utility = values[:, r].copy()
         for t in range(len(theta)):

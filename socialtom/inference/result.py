@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any, Protocol
@@ -14,13 +14,19 @@ import pyarrow as pa
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
+from socialtom.inference import summaries
 from socialtom.inference.blocks import Map
 from socialtom.inference.decisions import Decisions
-from socialtom.inference.summaries import describe_rho, findings, turns
+from socialtom.inference.findings import ESTIMATE_COLUMNS, describe_rho
+from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import Log
+from socialtom.theory.posterior import Posterior
 
 if TYPE_CHECKING:
     import networkx as nx
+
+#: Yields every pair's posterior at the start, and after each of `Decisions.rounds()`.
+Trace = Callable[[Decisions], Iterator[Floats]]
 
 
 class Observer(Protocol):
@@ -32,12 +38,10 @@ class Observer(Protocol):
 
 @dataclass(frozen=True)
 class Replay:
-    """How an observer reads a log again, one decision at a time.
+    """How an observer reads a log again, one decision at a time."""
 
-    `trace` yields every pair's posterior at the start and after each of `Decisions.rounds()`.
-    """
-
-    trace: Callable[[Decisions], Iterator[Floats]]
+    trace: Trace
+    indifference: Callable[[Decisions], Indifference]  # for its verdicts
     grids: Sequence[Floats] = ()  # of rho, on which episodes must be planned
 
 
@@ -72,27 +76,99 @@ class Course:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Inference:
-    """The network of inferred rho. Row k of `posterior` belongs to row k of `edges`."""
+    """What an observer concludes from a log. It comes from `infer`.
+
+    Attributes
+    ----------
+    edges : DataFrame
+        A row for each pair that met: `n`, the posterior of rho, and the `verdict`.
+    agents : DataFrame
+        A row for each actor. Theta is missing for one whom nobody saw.
+    estimates : DataFrame
+        The mean, sd and central 90% interval of every parameter, for whoever has one.
+    rho, posterior : ndarray
+        An even grid, and a row of probabilities on it for each row of `edges`.
+    limits, warnings : tuple of str
+        What this log could not show, and reasons not to trust the result as it stands.
+    settings : dict
+        All that it takes to repeat it, as plain JSON values.
+    history, effects, comparison, fit, relations : DataFrame or None
+        Rho over time, the effects of conditions, the models that competed, predicted against
+        observed conduct, and the social relations model, where each applies.
+
+    Example
+    -------
+    >>> import socialtom as st
+    >>> found = st.infer(st.Log.example(), beta=1)
+    >>> found.edges["verdict"].tolist()
+    ['unknown', 'unknown']
+    """
 
     observer: str
     log: Log
-    rho: Floats  # (n_rho,) the grid
-    posterior: Floats  # (n_edges, n_rho) probabilities
-    edges: pd.DataFrame  # actor, partner, n, rho_mean, rho_sd, rho_low, rho_high, p_help
-    agents: pd.DataFrame  # agent, theta_mean, theta_sd, ...: one row for each actor
+    rho: Floats
+    posterior: Floats
+    edges: pd.DataFrame
+    agents: pd.DataFrame
     warnings: tuple[str, ...]
-    settings: Mapping[str, Any]  # all that it takes to repeat this, as plain JSON values
+    settings: Mapping[str, Any]
     again: Callable[[Log], Inference]  # the same observer, on another log
     replay: Replay | None = None
-    history: pd.DataFrame | None = None  # `step` and the columns of `edges`, if rho may change
+    _: KW_ONLY
+    estimates: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=ESTIMATE_COLUMNS))
+    limits: tuple[str, ...] = ()
+    misfit: tuple[str, ...] = ()  # why no model fits; the summary starts with it
+    notes: tuple[str, ...] = ()  # on how the log was read, and the model chosen
+    history: pd.DataFrame | None = None
+    effects: pd.DataFrame | None = None
+    comparison: pd.DataFrame | None = None
+    fit: pd.DataFrame | None = None
+    relations: pd.DataFrame | None = None
+    posterior_of: Callable[[str, str], Posterior] | None = None
 
     def __repr__(self) -> str:
         return f"<Inference: the {self.observer} observer on {len(self.edges):,} pairs>"
 
     def summary(self) -> str:
-        """A few sentences on what was found."""
-        found = findings(self.observer, self.edges, self.agents, self.settings)
-        return found if self.history is None else f"{found}\n{turns(self.history, self.settings)}"
+        """A few sentences on what was found, and on what could not be."""
+        lines = [*self.misfit, *summaries.of_ties(self.observer, self.edges, len(self.agents))]
+        lines += summaries.of_parameters(self.estimates)
+        if self.effects is not None:
+            lines += summaries.of_effects(self.effects)
+        if self.history is not None:
+            lines += summaries.of_changes(self.history, self.settings)
+        return "\n".join([*lines, *self.limits, *self.notes])
+
+    def joint(self, actor: str, partner: str | None = None) -> Posterior:
+        """The joint posterior of one pair's parameters, its actor's and the population's.
+
+        Parameters
+        ----------
+        actor, partner
+            Names. `partner` may be left out for an actor who has only one.
+
+        Returns
+        -------
+        Posterior
+            It has `marginal`, `summary`, `plot_joint` and `to_arviz`. The cues keep only rho.
+
+        Example
+        -------
+        >>> import socialtom as st
+        >>> list(st.infer(st.Log.example(), beta=1).joint("ana").summary().index)
+        ['theta', 'rho']
+        """
+        if partner is None:
+            self.log.check_agent(actor)
+            partners = self.edges.loc[self.edges["actor"] == actor, "partner"]
+            if len(partners) != 1:
+                raise InputError(f'"{actor}" chose for {len(partners)} partners, so name one.')
+            partner = partners.item()
+        mass = self.posterior[self._row(actor, partner)]
+        if self.posterior_of is not None:
+            return self.posterior_of(actor, partner)
+        values, log_prob = {"rho": self.rho[mass > 0]}, np.log(mass[mass > 0])
+        return Posterior(values, log_prob, "grid", continuous=frozenset(values))
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(self.summary())}</pre>{self.edges.round(3)._repr_html_()}"
@@ -142,9 +218,9 @@ class Inference:
         import networkx as nx
 
         graph = nx.DiGraph(observer=self.observer)
-        graph.add_nodes_from((row.pop("agent"), row) for row in self.agents.to_dict("records"))
+        graph.add_nodes_from((row.pop("agent"), row) for row in _known(self.agents))
         graph.add_edges_from(
-            (row.pop("actor"), row.pop("partner"), row) for row in self.edges.to_dict("records")
+            (row.pop("actor"), row.pop("partner"), row) for row in _known(self.edges)
         )
         return graph
 
@@ -159,3 +235,8 @@ class Inference:
             self.log.check_agent(partner)
             raise InputError(f'{self.log.name}: "{actor}" made no choice toward "{partner}".')
         return self._rows[actor, partner]
+
+
+def _known(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """The rows of a table, without their missing cells."""
+    return [{k: v for k, v in row.items() if v == v} for row in table.to_dict("records")]

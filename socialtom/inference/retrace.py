@@ -9,11 +9,13 @@ import pyarrow as pa
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
+from socialtom.inference.axes import moments
 from socialtom.inference.decisions import Decisions, People, numbers_of, starts
+from socialtom.inference.findings import describe_rho
 from socialtom.inference.result import Inference
-from socialtom.inference.summaries import describe_rho, moments
 
 _INTERVAL = ["rho_mean", "rho_low", "rho_high"]
+_SNAPSHOT = [*_INTERVAL, "p_help"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Retraced:
     decisions: pa.Table
     prior: pd.DataFrame  # edge, rho_mean, rho_low, rho_high
     encounters: pd.DataFrame  # edge, step, start, stop, n, before, rho_mean, rho_low, rho_high
-    snapshots: pd.DataFrame  # step, edge, n, rho_mean, p_help, for the pairs that had met by then
+    snapshots: pd.DataFrame  # step, edge, n, rho_mean, rho_low, rho_high, p_help, verdict
 
 
 def retrace(inference: Inference, actors: Sequence[str], steps: Sequence[int]) -> Retraced:
@@ -46,7 +48,7 @@ def retrace(inference: Inference, actors: Sequence[str], steps: Sequence[int]) -
     rounds = decisions.rounds()
     queue = np.argsort(due, kind="stable")
     first = starts(np.bincount(due, minlength=len(rounds) + 1))
-    seen = np.zeros((len(due), 2))
+    seen = np.zeros((len(due), len(_SNAPSHOT)))
     before, after = np.empty(len(decisions)), np.empty((len(decisions), len(_INTERVAL)))
 
     trace = replay.trace(decisions)
@@ -57,7 +59,7 @@ def retrace(inference: Inference, actors: Sequence[str], steps: Sequence[int]) -
         posterior = next(trace)
         after[rows] = _columns(posterior[pair[rows]], rho, _INTERVAL)
         if len(cells := queue[first[number] : first[number + 1]]):
-            seen[cells] = _columns(posterior[cells % n_pairs], rho, ["rho_mean", "p_help"])
+            seen[cells] = _columns(posterior[cells % n_pairs], rho, _SNAPSHOT)
 
     named = pd.MultiIndex.from_arrays(np.array(log.agents, object)[decisions.pairs.T])
     edge = pd.MultiIndex.from_frame(inference.edges[["actor", "partner"]]).get_indexer(named)
@@ -65,12 +67,18 @@ def retrace(inference: Inference, actors: Sequence[str], steps: Sequence[int]) -
     table = table.take(decisions.position[order])
     snapshots = pd.DataFrame(
         {"step": np.repeat(steps, n_pairs), "edge": np.tile(edge, len(steps)), "n": n.ravel()}
-    ).assign(rho_mean=seen[:, 0], p_help=seen[:, 1])
+    ).join(pd.DataFrame(seen, columns=_SNAPSHOT))
+    snapshots = snapshots[snapshots["n"] > 0]
+    n, low, high = (snapshots[key].to_numpy() for key in ("n", "rho_low", "rho_high"))
+    course = None if inference.history is None else after[:, 0]
+    verdicts = replay.indifference(decisions).verdicts(
+        snapshots.index % n_pairs, n, low, high, course
+    )
     return Retraced(
         table,
         pd.DataFrame(prior, columns=_INTERVAL).assign(edge=edge),
         _by_encounter(table, edge[pair[order]], before[order], after[order]),
-        snapshots[snapshots["n"] > 0],
+        snapshots.assign(verdict=verdicts),
     )
 
 

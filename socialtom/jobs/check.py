@@ -45,12 +45,12 @@ def check(
     beta: float | str | None = None,
     rho: GridLike | None = None,
     theta: GridLike | None = None,
-    prior: str = "learned",
+    prior: str | None = None,
     reputation: Mapping[str, Any] | None = None,
     depth: int | float | str | None = None,
     damping: float | None = None,
-    effort: float = 0.5,
-    seed: int = 0,
+    effort: float | None = None,
+    seed: int | None = None,
     columns: ColumnMapping | None = None,
     game: GameLike | None = None,
     overwrite: bool = False,
@@ -64,9 +64,9 @@ def check(
     sample of its actors.
     """
     held_out = settings.check(_Holding, {"held_out": held_out}, "check").held_out
-    deep = {"depth": 1 if depth is None else depth, "damping": damping, "effort": effort}
-    sampling = settings.check(Sampling, deep | {"seed": seed}, "check")
-    assumed = Assumptions(beta, rho, theta, prior, reputation)
+    deep = {"depth": 1 if depth is None else depth, "damping": damping, "effort": effort or 0.5}
+    sampling = settings.check(Sampling, deep | {"seed": seed or 0}, "check")
+    assumed = Assumptions(beta, rho, theta, prior, reputation, depth=1)
     log, _ = read_source(source, columns, game)
     if depth is None:
         sampling = sampling.replace(depth=_usual_depth(log, assumed))
@@ -93,7 +93,7 @@ def _compete(
     tracking = cast(TrackingObserver, observers["tracking"])
     tracking.admit(survey)
     table = tracking.sample(survey)
-    split = Split.of(log, table, tracking.hypotheses.grids, held_out)
+    split = Split.of(log, table, tracking.candidates.grids, held_out)
     if (n_held := split.held.sum()) < FEWEST_HELD_OUT:
         raise InputError(
             f"{log.name}: leaves {n_held} choices to hold out, and a check needs at least "
@@ -113,7 +113,7 @@ def _compete(
             )
         else:
             say(f"forecasting: {name}", progress)
-            alike = replace(assumed, rho=tracking.hypotheses.rho, sampling=sampling)
+            alike = replace(assumed, rho=tracking.candidates.rho.grid, **sampling.model_dump())
             deep = inverse_planner("nested", survey, alike)
             with spread(None, None) as map_:
                 found[name], unmixed = cast(DeepObserver, deep).forecast(
@@ -132,12 +132,12 @@ def _compete(
 
 
 def _record(log: Log, observer: TrackingObserver, sampling: Sampling) -> dict[str, Any]:
-    hypotheses = observer.hypotheses
+    candidates = observer.candidates
     return {
-        "beta": observer.beta or "inferred",
+        "beta": candidates.beta or "inferred",
         "prior": "learned" if observer.learns_prior else "uniform",
-        "reputation": hypotheses.reputation.model_dump(),
-        "grids": {"rho": hypotheses.rho.tolist(), "theta": hypotheses.theta.tolist()},
+        "reputation": candidates.reputation.model_dump(),
+        "grids": {"rho": candidates.rho.grid.tolist(), "theta": candidates.theta.grid.tolist()},
         **sampling.model_dump(),
         "damping": sampling.damping_for(log),
     }

@@ -11,12 +11,11 @@ import pandas as pd
 
 from socialtom.errors import InputError, one_of
 from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, claim
-from socialtom.files.settings import check
 from socialtom.files.tables import ColumnMapping, Source
-from socialtom.inference.deep.observer import Sampling
+from socialtom.inference.blocks import Map
 from socialtom.inference.result import Inference, Observer
 from socialtom.jobs.engine import spread
-from socialtom.jobs.observers import DEEP_OBSERVERS, OBSERVERS, Assumptions, observe
+from socialtom.jobs.observers import OBSERVERS, Assumptions, observe, usual_observer
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of, write_results
 from socialtom.jobs.runs import Run, open_run
@@ -31,7 +30,6 @@ if TYPE_CHECKING:
 
 LogLike: TypeAlias = "Source | Sequence[Source] | Run | Log | Society"
 
-_IDLE_DAMPING = "Damping has no effect at depth 1. Give --depth too."
 _MINDS_CHANGE = (
     "Minds change in this world, and this observer takes them to be fixed: it blends each rho's "
     "past with its present. Try --observer tracking."
@@ -42,17 +40,17 @@ def infer(
     source: LogLike,
     out: str | Path | None = None,
     *,
-    observer: str | Observer = "nested",
+    observer: str | Observer | None = None,
     beta: float | str | None = None,
     rho: GridLike | None = None,
     theta: GridLike | None = None,
-    prior: str = "learned",
+    prior: str | None = None,
     reputation: Mapping[str, Any] | None = None,
     rates: Mapping[str, float] | None = None,
-    depth: int | float | str = 1,
+    depth: int | float | str | None = None,
     damping: float | None = None,
-    effort: float = 1.0,
-    seed: int = 0,
+    effort: float | None = None,
+    seed: int | None = None,
     columns: ColumnMapping | None = None,
     game: GameLike | None = None,
     draw: bool = True,
@@ -76,14 +74,9 @@ def infer(
     With `out`, the tables are written to that folder, and so are the pictures if `draw`. The work
     is split by actor: over threads, or `workers` processes, or the Dask cluster at `scheduler`.
     """
-    deep = {"depth": depth, "damping": damping, "effort": effort, "seed": seed}
-    assumed = Assumptions(
-        beta, rho, theta, prior, reputation, rates, check(Sampling, deep, "infer")
-    )
-    if not hasattr(observer, "observe"):
+    assumed = Assumptions(beta, rho, theta, prior, reputation, rates, depth, damping, effort, seed)
+    if not (observer is None or hasattr(observer, "observe")):
         one_of("observer", str(observer), OBSERVERS)
-    if assumed.sampling.depth != 1 and observer not in DEEP_OBSERVERS:
-        raise InputError("depth: above 1 is for the nested and the naive observer.")
     log, world = read_source(source, columns, game)
     if out is not None and Path(out).exists() and not _same_folder(log.name, Path(out)):
         if (Path(out) / "run.json").exists():
@@ -95,18 +88,28 @@ def infer(
     with results_folder(out, overwrite, INFERENCE_FILES) as folder:
         say("inferring", progress)
         with spread(workers, scheduler) as map_:
-            if isinstance(observer, str):
-                inference = observe(observer, log, assumed, world, map_)
-            else:
-                inference = observer.observe(log, map_)
-        if world is not None and world.changes and inference.history is None:
-            inference = replace(inference, warnings=(*inference.warnings, _MINDS_CHANGE))
-        if damping is not None and assumed.sampling.depth == 1:
-            inference = replace(inference, warnings=(*inference.warnings, _IDLE_DAMPING))
+            inference = _observe(observer, log, assumed, world, map_)
         if folder is not None:
             write_results(folder, [inference], draw=draw, progress=progress)
     warn_of(inference.warnings)
     return inference
+
+
+def _observe(
+    observer: str | Observer | None, log: Log, assumed: Assumptions, world: World | None, map: Map
+) -> Inference:
+    if isinstance(observer, str | None):
+        inference = observe(observer or usual_observer(log, assumed), log, assumed, world, map)
+        doubts = assumed.idle(inference.observer, log, inference.settings["watched"])
+    else:
+        inference = observer.observe(log, map)
+        given = assumed.given(*vars(assumed))
+        doubts = [f"--{key} has no effect: this observer is already set up." for key in given]
+    if log.rules is not None and log.rules.changes and inference.history is None:
+        doubts.append(_MINDS_CHANGE)
+    unused = [f"Columns that were not used: {', '.join(log.unused)}."] if log.unused else []
+    notes = (*inference.notes, *log.notes, *unused)
+    return replace(inference, warnings=(*inference.warnings, *doubts), notes=notes)
 
 
 def read_source(

@@ -40,12 +40,14 @@ def write_results(
     main = inferences[0]
     write_csv(main.edges, folder / "edges.csv")
     write_csv(main.agents, folder / "agents.csv")
+    write_csv(main.estimates, folder / "estimates.csv")
     for tracked in [each.history for each in inferences if each.history is not None][:1]:
         write_csv(tracked, folder / "history.csv")
     if scores is not None:
         write_csv(scores, folder / "scores.csv")
     record = {"socialtom": socialtom.__version__, "observer": main.observer}
-    record_text = json.dumps({**record, "warnings": main.warnings, **main.settings}, indent=1)
+    said = {"warnings": main.warnings, "limits": main.limits, "notes": main.notes}
+    record_text = json.dumps({**record, **said, **main.settings}, indent=1)
     (folder / "inference.json").write_text(record_text, encoding="utf-8")
     if draw:
         from socialtom.views.report import write_pictures

@@ -10,7 +10,6 @@ import pandas as pd
 
 from socialtom.errors import one_of
 from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, growing_folder
-from socialtom.inference.deep.observer import Sampling
 from socialtom.inference.result import Inference
 from socialtom.jobs.engine import spread
 from socialtom.jobs.observers import OBSERVERS, Assumptions, observe
@@ -99,7 +98,7 @@ def run(
         if out is None
         else growing_folder(Path(out), overwrite=overwrite, replaces=replaces)
     ):
-        inferences, assumed = {}, Assumptions(sampling=Sampling(depth=world.depth))
+        inferences, assumed = {}, Assumptions()
         with spread(workers, None) as map_:
             simulated = simulate(world, out, overwrite=overwrite, progress=progress)
             for name in names:

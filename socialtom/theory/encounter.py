@@ -171,6 +171,3 @@ def _numbers(name: str, given: Any, n_options: int, state: Any) -> Floats:
         f"{name} must be {n_options} finite numbers, one for each option; in the state "
         f"{state!r:.60} it is {given!r:.60}."
     )
-
-
-Episode = Encounter  # until inference/decisions.py names the class above

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from socialtom.arrays import Floats, Ints
 from socialtom.compiled import inner_kernel, kernel
 
@@ -21,18 +23,40 @@ class ValueTables(NamedTuple):
 @inner_kernel
 def fill_values(tables: ValueTables, i: int, out: Floats) -> int:
     """Write decision i's table to the first rows of `out`, and return how many rows it has."""
+    row = tables.planned_row[i]
+    if row < 0:
+        return fill_values_at(tables, i, tables.rho, out)
+    n_options = tables.option_start[i + 1] - tables.option_start[i]
+    for a in range(n_options):
+        for r in range(len(tables.rho)):
+            out[a, r] = tables.planned[row, a, r]
+    return n_options
+
+
+@inner_kernel
+def fill_values_at(tables: ValueTables, i: int, rho: Floats, out: Floats) -> int:
+    """The same, at any points of `rho`."""
     first = tables.option_start[i]
     n_options = tables.option_start[i + 1] - first
     row = tables.planned_row[i]
     for a in range(n_options):
         if row < 0:
             own, other = tables.own[first + a], tables.other[first + a]
-            for r in range(len(tables.rho)):
-                out[a, r] = weighed(own, other, tables.rho[r])
+            for r in range(len(rho)):
+                out[a, r] = weighed(own, other, rho[r])
         else:
-            for r in range(len(tables.rho)):
-                out[a, r] = tables.planned[row, a, r]
+            for r in range(len(rho)):
+                out[a, r] = _between(tables.planned[row, a], tables.rho, rho[r])
     return n_options
+
+
+@kernel
+def flat_values(tables: ValueTables, rho: Floats) -> Floats:
+    """`(n_options_in_all, n_rho)` the tables of all the decisions, end to end."""
+    out = np.empty((tables.option_start[-1], len(rho)))
+    for i in range(len(tables.planned_row)):
+        fill_values_at(tables, i, rho, out[tables.option_start[i] :])
+    return out
 
 
 @kernel
@@ -41,13 +65,19 @@ def weighed(own: Any, other: Any, rho: Any) -> Any:
     return own + rho * other
 
 
+@inner_kernel
+def _between(values: Floats, grid: Floats, rho: float) -> float:
+    place = min(max((rho - grid[0]) / (grid[1] - grid[0]), 0.0), len(grid) - 1.0)
+    below = min(int(place), len(grid) - 2)
+    worth, next_worth = values[below], values[below + 1]
+    # Both are -inf if the option is not on offer.
+    return worth if worth == next_worth else worth + (place - below) * (next_worth - worth)
+
+
 @kernel
 def values_at(values: Floats, grid: Floats, rho: float) -> Floats:
     """A table that was planned on an even `grid`, read between the two points nearest `rho`."""
-    place = min(max((rho - grid[0]) / (grid[1] - grid[0]), 0.0), len(grid) - 1.0)
-    below = min(int(place), len(grid) - 2)
-    worth = values[:, below].copy()
+    worth = np.empty(len(values))
     for a in range(len(worth)):
-        if worth[a] != values[a, below + 1]:  # both are -inf if it is not on offer
-            worth[a] += (place - below) * (values[a, below + 1] - worth[a])
+        worth[a] = _between(values[a], grid, rho)
     return worth

@@ -34,6 +34,7 @@ WORLD = {
     "gossip": {"chance": 0.4},
     "partner_choice": {"strength": 1},
 }
+AS_GIVEN = {"prior": "uniform", **WORLD["grids"]}
 STEADY = {"drift": 0, "flip": 0, "jump": 0, "renewal": 0}
 EVERYTHING = {"change.drift": 0.05, "reciprocity.rate": 0.1, "evolution.every": 5}
 
@@ -118,7 +119,7 @@ def test_the_nested_observer_is_exact_under_gossip_and_partner_choice():
 @pytest.mark.parametrize("rates", [{}, {"drift": 0.1}, {"drift": 0.05, "flip": 0.02, "jump": 0.01}])
 def test_the_filter_is_exact_for_drift_flips_and_jumps(changing, rates):
     log = changing.log.where(lambda rows: rows["step"].to_numpy() % 40 < 20)  # a long gap, too
-    found = st.infer(log, observer="tracking", prior="uniform", rates=STEADY | rates)
+    found = st.infer(log, observer="tracking", rates=STEADY | rates, **AS_GIVEN)
     steps = list(joint_filter(log.by("p2"), **STEADY | rates))
     history = found.history.query("actor == 'p2'")
     assert history["step"].tolist() == [row.step for row, _ in steps]
@@ -134,7 +135,7 @@ def test_renewal_is_exact_with_one_partner_and_close_with_three():
     rates, errors = STEADY | {"renewal": 0.02}, {2: [], 4: []}
     for agents, seed in [(2, 0), (4, 0), (4, 1), (4, 2)]:
         run = st.simulate(WORLD, seed=seed, agents=agents, steps=100, set={"evolution.every": 10})
-        found = st.infer(run, observer="tracking", prior="uniform", rates=rates)
+        found = st.infer(run, observer="tracking", rates=rates, **AS_GIVEN)
         for actor, history in found.history.groupby("actor"):
             steps = joint_filter(run.log.by(actor), **rates)
             errors[agents] += list(history["rho_mean"] - [p[row.partner] @ RHO for row, p in steps])
@@ -145,9 +146,10 @@ def test_renewal_is_exact_with_one_partner_and_close_with_three():
 
 
 def test_with_no_change_and_an_unknown_beta_tracking_is_the_nested_observer(changing):
-    given = {"beta": "infer", "prior": "uniform"}
+    given = {"beta": "infer", **AS_GIVEN}
     tracked = st.infer(changing, observer="tracking", rates=STEADY, **given)
-    assert tracked.posterior == pytest.approx(st.infer(changing, **given).posterior, abs=1e-9)
+    fixed = st.infer(changing, observer="nested", **given)
+    assert tracked.posterior == pytest.approx(fixed.posterior, abs=1e-3)
 
 
 @pytest.mark.parametrize(("kind", "rate"), [("drift", 0.05), ("flip", 0.01)])

@@ -23,6 +23,7 @@ def test_the_true_history_can_be_read_at_any_step():
 
 def test_rates_and_the_tracked_history_mean_what_they_did():
     rates = {"drift": 0.05, "flip": 0.02, "jump": 0.01, "renewal": 0.01}
-    found = st.infer(HERE / "format_1", observer="tracking", prior="uniform", rates=rates)
+    grids = dict(st.open_run(HERE / "format_1").world.grids)  # the default grids of 0.1.0
+    found = st.infer(HERE / "format_1", observer="tracking", prior="uniform", rates=rates, **grids)
     stored = pd.read_csv(HERE / "format_1" / "history.csv")
-    pd.testing.assert_frame_equal(found.history, stored, atol=1e-5)
+    pd.testing.assert_frame_equal(found.history[list(stored)], stored, atol=1e-5)

@@ -24,5 +24,6 @@ def test_a_run_folder_opens_whole():
 
 def test_its_log_means_what_it_did():
     stored = pd.read_csv(HERE / "format_1" / "edges.csv", keep_default_na=False)
-    found = st.infer(HERE / "format_1", prior="uniform").edges
-    pd.testing.assert_frame_equal(found, stored, atol=1e-5)
+    grids = st.open_run(HERE / "format_1").world.grids  # the default grids of 0.1.0
+    found = st.infer(HERE / "format_1", prior="uniform", rho=grids.rho, theta=grids.theta).edges
+    pd.testing.assert_frame_equal(found[list(stored)], stored, atol=1e-5)

@@ -44,7 +44,7 @@ def test_three_agents_agree_with_exact_enumeration(depth, watched):
     keys = {"grids.rho": "-1:1:5", "reputation": {}, "witnesses.watched": watched}
     run = st.simulate("cliques", agents=3, steps=12, set=keys | {"depth": depth, "damping": 0.8})
     exact = enumerated(run, depth, 0.8)
-    found = st.infer(run, depth=depth, theta=THETA, prior="uniform")
+    found = st.infer(run, rho=RHO, theta=THETA, prior="uniform")
     assert found.posterior == pytest.approx(exact, abs=0.05)
     assert found.edges["rho_mean"].to_numpy() == pytest.approx(exact @ RHO, abs=0.04)
     assert np.abs(exact - enumerated(run, 1, 0.8)).max() > 0.15  # so depth matters in this log
@@ -54,7 +54,7 @@ def test_three_agents_agree_with_exact_enumeration(depth, watched):
 def test_without_damping_the_glides_agree_with_the_exact_observer(beta, lookahead):
     run = st.simulate("cliques", agents=5, steps=30, set={"reputation.lookahead": lookahead})
     given = {"beta": beta, "prior": "uniform"}
-    exact, found = st.infer(run, **given), st.infer(run, depth=2, damping=0, **given)
+    exact, found = st.infer(run, depth=1, **given), st.infer(run, depth=2, damping=0, **given)
     assert found.settings["moves"] == "Hamiltonian glides"
     for column in "rho_mean", "rho_sd":
         assert found.edges[column].to_numpy() == pytest.approx(exact.edges[column], abs=0.06)
@@ -65,7 +65,10 @@ def test_without_damping_the_glides_agree_with_the_exact_observer(beta, lookahea
 def test_a_deep_choice_log_is_read_better_at_its_own_depth(tmp_path):
     run = st.simulate("cliques", agents=10, steps=225, set={"witnesses.watched": 0})
     log = run.log.to_choices()
-    found = [st.infer(log, tmp_path, depth=2, damping=0.4, effort=0.5, draw=False), st.infer(run)]
+    found = [
+        st.infer(log, tmp_path, depth=2, damping=0.4, effort=0.5, draw=False),
+        st.infer(run, depth=1),
+    ]
     deep, shallow = st.score_observers(found, run.truth).itertuples()
     assert deep.rmse < 0.75 * shallow.rmse and deep.coverage > 0.8
     assert {"r_hat", "ess", "weight"} <= set(pd.read_csv(tmp_path / "edges.csv"))

@@ -15,8 +15,8 @@ import numpy as np
 from socialtom.arrays import Floats, Ints
 from socialtom.compiled import exp_of_regret, inner_kernel, kernel
 from socialtom.inference.decisions import starts
-from socialtom.inference.evidence import DOUBLINGS, Prior
-from socialtom.inference.likelihood import Likelihood
+from socialtom.inference.likelihood import DOUBLINGS, Likelihood
+from socialtom.inference.prior import GridPrior
 from socialtom.theory.regard import Ties, pull_back, weigh
 from socialtom.theory.reputation import with_reputation
 
@@ -50,7 +50,7 @@ class Choices(NamedTuple):
     def of(
         cls, likelihood: Likelihood, terms: int, damping: float, beta: float | None, stake: float
     ) -> "Choices":
-        made, reputation = likelihood.decisions, likelihood.hypotheses.reputation
+        made, reputation = likelihood.decisions, likelihood.candidates.reputation
         decision_start = starts(np.bincount(made.owner[made.pair]))
         betas, rows = [beta] if beta else 2**KNOTS / stake, np.arange(len(made))
         gains = np.empty((len(betas), likelihood.plan_start[-1]))
@@ -87,7 +87,7 @@ class Target(NamedTuple):
     heat: float
 
     @classmethod
-    def of(cls, rho: Floats, prior: Prior, heat: float) -> "Target":
+    def of(cls, rho: Floats, prior: GridPrior, heat: float) -> "Target":
         return cls(rho, np.log(prior.rho), DOUBLINGS, np.log(prior.beta), heat)
 
 

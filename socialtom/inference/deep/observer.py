@@ -9,14 +9,15 @@ from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.files.bounds import Share
 from socialtom.files.settings import Settings
+from socialtom.inference.axes import Cells
 from socialtom.inference.blocks import Map, Survey
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.deep.density import KNOTS, Choices, log_likelihoods
 from socialtom.inference.deep.mixing import diagnose
 from socialtom.inference.deep.sampler import CHAINS, Sample, Sampler, on_grid
-from socialtom.inference.evidence import DOUBLINGS
 from socialtom.inference.exact import ExactObserver, Found
-from socialtom.inference.likelihood import Likelihood
+from socialtom.inference.findings import Marginals
+from socialtom.inference.likelihood import DOUBLINGS, Likelihood
 from socialtom.inference.result import Inference
 from socialtom.logs.log import Log
 from socialtom.theory.regard import Ties, weigh
@@ -30,6 +31,7 @@ MAX_GAINS = 60_000_000
 MAX_WALKS = 20_000_000  # crossings of a tie, for one density
 MAX_LEVELS = 1_000_000  # agents times depth
 POOR_R_HAT, BAD_R_HAT, POOR_SIZE = 1.05, 1.2, 100.0
+_FINE_DOUBLINGS = np.linspace(DOUBLINGS[0], DOUBLINGS[-1], 241)
 _FORECAST_DRAWS, _WEIGHED_DRAWS = 1000, 200
 
 
@@ -76,7 +78,7 @@ class DeepObserver(ExactObserver):
         )
         for rho, theta, doubling in zip(*drawn, strict=True):
             own, other, _ = weigh(choices.ties, rho, choices.terms, choices.damping)
-            log_likelihoods(choices, own, other, self.hypotheses.theta[theta], doubling, each)
+            log_likelihoods(choices, own, other, self.candidates.theta.grid[theta], doubling, each)
             running = np.append(0, each[later].cumsum())
             through = np.logaddexp(through, running[1:] - running[first])
             before = np.logaddexp(before, running[:-1] - running[first])
@@ -85,10 +87,10 @@ class DeepObserver(ExactObserver):
         return forecast, self._unmixed(*diagnose(sample.rho), np.ones(1))
 
     def _sampler(self, choices: Choices) -> Sampler:
-        infers_beta = self.beta is None
+        infers_beta = self.candidates.beta is None
         return Sampler(
             choices,
-            self.hypotheses,
+            self.candidates,
             infers_beta,
             self.learns_prior,
             self.sampling.effort,
@@ -109,34 +111,34 @@ class DeepObserver(ExactObserver):
 
         if log.episodes:
             raise InputError(f"{log.name}: {DEEP_MENUS_ONLY}")
-        self.hypotheses.reputation.check_plans(survey.most_options)
+        self.candidates.reputation.check_plans(survey.most_options)
         limit(survey.n_pairs, MAX_PAIRS, "pairs at once")
         limit(survey.n_decisions * survey.most_options, MAX_OPTIONS, "options at once")
         limit(len(log.agents) * terms, MAX_LEVELS, "levels of regard", "Use less depth")
         decisions = Decisions.of(log.table(), log.agents, {})
         walks = Ties.of(decisions.n_agents, decisions.pairs).work(terms)
         limit(walks, MAX_WALKS, "steps along ties", "Use less depth")
-        likelihood = Likelihood(decisions, self.hypotheses)
-        gains = likelihood.plan_start[-1] * (1 if self.beta else len(KNOTS))
+        likelihood = Likelihood(decisions, self.candidates)
+        gains = likelihood.plan_start[-1] * (1 if self.candidates.beta else len(KNOTS))
         limit(gains, MAX_GAINS, "reputation gains", "Give beta, or use the naive observer")
-        return decisions, Choices.of(likelihood, terms, damping, self.beta, self.stake)
+        return decisions, Choices.of(
+            likelihood, terms, damping, self.candidates.beta, self.candidates.stake
+        )
 
     def _conclude(
         self, survey: Survey, decisions: Decisions, sampler: Sampler, sample: Sample
     ) -> Inference:
         choices, n_actors = sampler.choices, sampler.n_actors
         doubling = sample.doubling if sampler.infers_beta else np.zeros((1, 1, n_actors))
-        found = Found(
-            decisions.pairs,
-            np.bincount(decisions.pair),
-            on_grid(sample.rho, self.hypotheses.rho),
-            choices.actor,
-            sampler.theta_posterior(sample),
-            choices.beta * (2**doubling).mean(axis=(0, 1)),
-            choices.beta * (2**doubling).std(axis=(0, 1)),
-            on_grid(doubling, DOUBLINGS),
+        rho, theta = self.candidates.rho.grid, self.candidates.theta.grid
+        found, _ = Found.of(
+            Likelihood(decisions, self.candidates),
+            Marginals.on(rho, on_grid(sample.rho, rho)),
+            Marginals.on(theta, sampler.theta_posterior(sample)),
+            on_grid(doubling, _FINE_DOUBLINGS),
+            Cells.around(_FINE_DOUBLINGS).repeated(n_actors),
         )
-        plain = self._inference(survey, sample.prior, found)
+        plain = self.inference(survey, sample.prior, found, rho, None)
         r_hat, size = diagnose(sample.rho)
         minds = np.where(sampler.watched, diagnose(sample.theta.astype(float))[0], 1.0)
         if sampler.infers_beta:
@@ -162,7 +164,6 @@ class DeepObserver(ExactObserver):
                 "r_hat": float(max(r_hat.max(), minds.max())),
                 "ess": float(size.min()),
             },
-            replay=None,
         )
 
     def _unmixed(self, r_hat: Floats, size: Floats, of_minds: Floats) -> list[str]:
@@ -180,7 +181,7 @@ class DeepObserver(ExactObserver):
 
     def _ambiguous(self) -> list[str]:
         """Choices show only `beta * W`. A large rho raises `W[i, i]`, which a low beta can undo."""
-        if self.beta or np.abs(self.hypotheses.rho).max() <= 1:
+        if self.candidates.beta or np.abs(self.candidates.rho.grid).max() <= 1:
             return []
         return [
             "With beta unknown, strong regard and a low beta can explain the same choices as mild "

@@ -10,12 +10,14 @@ from itertools import count
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
+from socialtom.inference.axes import Cells, rebinned
 from socialtom.inference.blocks import Map
 from socialtom.inference.deep.density import Choices, Target
 from socialtom.inference.deep.mixing import diagnose
 from socialtom.inference.deep.moves import COPIES, Chain, Draws, Stage
-from socialtom.inference.evidence import DOUBLINGS, Prior
-from socialtom.inference.likelihood import Hypotheses
+from socialtom.inference.learning import IMAGINED_ACTORS
+from socialtom.inference.likelihood import DOUBLINGS, Candidates
+from socialtom.inference.prior import GridPrior, PopulationPrior
 from socialtom.theory.regard import LANES
 
 CHAINS = 4
@@ -36,26 +38,28 @@ class Sample:
     rho: Floats
     doubling: Floats  # no actors if beta is known
     theta: Ints  # places on its grid
-    prior: Prior
+    prior: GridPrior
     on_grid: bool
 
 
 @dataclass
 class Sampler:
     choices: Choices
-    hypotheses: Hypotheses
+    candidates: Candidates
     infers_beta: bool
     learns_prior: bool
     effort: float
     seed: int
 
     def __post_init__(self) -> None:
-        choices, rho = self.choices, self.hypotheses.rho
+        choices, rho = self.choices, self.candidates.rho.grid
         self.n_pairs, self.n_actors = len(choices.ties.partner), len(choices.actor)
         self.on_grid = self.n_pairs <= MOST_PAIRS_ON_GRID
         plans = choices.plan_start
         self.watched: Bools = plans[choices.decision_stop] > plans[choices.decision_start]
-        self.prior = Prior.uniform(self.hypotheses)
+        make = PopulationPrior.expected if self.learns_prior else PopulationPrior.uniform
+        self._first = make(self.candidates)
+        self.prior = self._first.on_grids(rho, self.candidates.theta.grid)
         self._sizes = [self.n_pairs, self.n_actors * self.infers_beta]
         half_cell = (rho[1] - rho[0]) / 2
         self._low = np.repeat([rho[0] - half_cell, DOUBLINGS[0]], self._sizes)
@@ -87,7 +91,7 @@ class Sampler:
 
     def theta_posterior(self, sample: Sample) -> Floats:
         """`(n_actors, n_theta)`. That of an actor whom nobody watched is the prior."""
-        drawn = shares(sample.theta, len(self.hypotheses.theta))
+        drawn = shares(sample.theta, len(self.candidates.theta.grid))
         return np.where(self.watched[:, None], drawn, sample.prior.theta)
 
     def _thetas(self, sample: Sample) -> Ints:
@@ -95,12 +99,14 @@ class Sampler:
 
     def _start(self, rng: np.random.Generator) -> Chain:
         """Near the middle of every range, where deep regard is weak and so has one reading."""
-        copies, rho = COPIES if self.on_grid else 1, self.hypotheses.rho
+        copies, rho = COPIES if self.on_grid else 1, self.candidates.rho.grid
         places = rng.uniform(0.4, 0.6, (copies, len(self._low)))
         points = self._low + places * (self._high - self._low)
         if self.on_grid:
             points[:, : self.n_pairs] = rng.choice(rho, (copies, self.n_pairs))
-        return Chain(points, rng.integers(len(self.hypotheses.theta), size=(copies, self.n_actors)))
+        return Chain(
+            points, rng.integers(len(self.candidates.theta.grid), size=(copies, self.n_actors))
+        )
 
     def _steps(self) -> tuple[int, int]:
         """The steps to a draw, and how many densities a draw takes."""
@@ -120,10 +126,10 @@ class Sampler:
         fewest = _FEWEST_DRAWS * (1 if adapts else 5)
         stage = Stage(
             self.choices,
-            Target.of(self.hypotheses.rho, self.prior, heat),
+            Target.of(self.candidates.rho.grid, self.prior, heat),
             self._low,
             self._high,
-            self.hypotheses.theta,
+            self.candidates.theta.grid,
             np.log(self.prior.theta),
             self._spread,
             int(max(min(most, share * self._allowed / cost), fewest)),
@@ -141,10 +147,15 @@ class Sampler:
         rho, doubling = np.split(points, [self.n_pairs], axis=2)
         return Sample(rho, doubling, theta, self.prior, self.on_grid)
 
-    def _learned(self, sample: Sample) -> Prior:
-        rho = on_grid(sample.rho, self.hypotheses.rho).sum(axis=0)
-        beta = on_grid(sample.doubling, DOUBLINGS).sum(axis=0)
-        return Prior.from_counts(rho, self.theta_posterior(sample).sum(axis=0), beta)
+    def _learned(self, sample: Sample) -> GridPrior:
+        axis, family = self.candidates.rho, self._first.rho
+        first = self._first.on_grids(axis.grid, self.candidates.theta.grid)
+        counts = on_grid(sample.rho, axis.grid).sum(axis=0)[None, None]
+        counts = rebinned(counts, Cells.around(axis.grid).edges[None, None], family.x)[0]
+        theta = self.theta_posterior(sample).sum(axis=0) + IMAGINED_ACTORS * first.theta
+        beta = on_grid(sample.doubling, DOUBLINGS).sum(axis=0) + IMAGINED_ACTORS / len(DOUBLINGS)
+        rho = family.smoothed(counts, axis.unit).on_grid(axis.grid)
+        return GridPrior(rho, theta / theta.sum(), beta / beta.sum())
 
 
 def shares(places: Ints, size: int) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from socialtom.arrays import Floats
 from socialtom.files.bounds import Share, Size
 from socialtom.files.settings import Settings
-from socialtom.inference.evidence import Prior
+from socialtom.inference.prior import GridPrior
 
 BASE = 16  # a gap of any length is crossed with one matrix for each of its digits in this base
 FLOOR = 1e-100  # no probability falls below this, so that any belief can be overturned
@@ -29,7 +29,7 @@ class Motion:
 
     rho: Floats
     rates: Rates
-    prior: Prior
+    prior: GridPrior
 
     @cached_property
     def matrix(self) -> Floats:

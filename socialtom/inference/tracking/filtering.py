@@ -29,11 +29,12 @@ class Batch(NamedTuple):
 
 
 def batches(likelihood: Likelihood, beta: Floats, gains: Floats, rows: Ints) -> Iterator[Batch]:
-    hypotheses = likelihood.hypotheses
-    size = max(_CELLS_AT_ONCE // (len(hypotheses.theta) * len(hypotheses.rho)), 1)
+    grids = likelihood.candidates.theta.grid, likelihood.candidates.rho.grid
+    size = max(_CELLS_AT_ONCE // (len(grids[0]) * len(grids[1])), 1)
     for first in range(0, len(rows), size):
         some = rows[first : first + size]
-        logs = likelihood.summed(beta, gains, some, np.arange(len(some)), len(some))
+        each = (np.broadcast_to(grid, (len(some), len(grid))) for grid in grids)
+        logs = likelihood.summed(beta, gains, some, np.arange(len(some)), *each)
         shift = logs.max(axis=(1, 2))
         logs -= shift[:, None, None]
         yield Batch(some, np.exp(np.maximum(logs, np.log(FLOOR), out=logs), out=logs), shift)

@@ -7,8 +7,9 @@ import numpy as np
 
 from socialtom.arrays import Floats
 from socialtom.inference.decisions import Decisions
-from socialtom.inference.evidence import learn_prior
+from socialtom.inference.learning import learn_pooled
 from socialtom.inference.likelihood import Likelihood
+from socialtom.inference.prior import PopulationPrior
 from socialtom.inference.tracking.dynamics import Rates
 from socialtom.inference.tracking.filtering import Filter, batches
 from socialtom.inference.tracking.tracks import Tracker, Tracks
@@ -20,7 +21,7 @@ _FEWEST = 1e-7  # changes per choice
 _SETTLED = 0.05  # a gain in log probability that is not worth another step
 
 
-class _Search:
+class _RateSearch:
     """Rates as the log of changes per choice of a pair, which suits any unit of time.
 
     For the drift, one change is a move whose variance is that of the whole grid.
@@ -49,11 +50,11 @@ class _Search:
         sample, rows = self._sample, np.arange(len(self._sample))
         if not self.free:
             return tracker
-        beta = np.full(len(sample), tracker.beta or 1.0)
+        beta = np.full(len(sample), tracker.candidates.beta or 1.0)
         if tracks is not None:
-            weight = tracks.posterior(tracker.motion.prior)[1].sum(axis=2)
+            weight = tracks.posterior(tracker.prior)[1].sum(axis=2)
             beta = np.exp((weight * np.log(tracks.beta)).sum(axis=1))[sample.owner[sample.pair]]
-        likelihood, longest = Likelihood(sample, tracker.hypotheses), int(np.ptp(sample.step))
+        likelihood, longest = Likelihood(sample, tracker.candidates), int(np.ptp(sample.step))
         known = list(batches(likelihood, beta, likelihood.gains(beta, rows), rows))
 
         def surprise(point: Floats) -> float:
@@ -76,14 +77,17 @@ def learn(
 
     Rates come first, then the prior and the betas under those rates, and then the rates again.
     """
-    search = _Search(sample, tracker.hypotheses.rho, given)
+    search = _RateSearch(sample, tracker.motion.rho, given)
     tracker = search.at(tracker)
     if search.free:
-        tracker = search.improve(tracker, None if tracker.beta else tracker.follow(sample))
-    if not learns_prior and (tracker.beta or not search.free):
+        tracker = search.improve(
+            tracker, None if tracker.candidates.beta else tracker.follow(sample)
+        )
+    if not learns_prior and (tracker.candidates.beta or not search.free):
         return tracker
     tracks = tracker.follow(sample)
     if learns_prior:
-        prior = learn_prior([tracks], tracker.hypotheses)
+        learned = learn_pooled([tracks], PopulationPrior.expected(tracker.candidates))
+        prior = learned.on_grids(tracker.motion.rho, tracker.candidates.theta.grid)
         tracker = replace(tracker, motion=replace(tracker.motion, prior=prior))
     return search.improve(tracker, tracks)

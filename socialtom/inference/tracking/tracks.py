@@ -8,7 +8,8 @@ import numpy as np
 from socialtom.arrays import Bools, Floats
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.evidence import Evidence
-from socialtom.inference.likelihood import Hypotheses, Likelihood
+from socialtom.inference.likelihood import Candidates
+from socialtom.inference.prior import PopulationPrior
 from socialtom.inference.tracking.dynamics import Motion
 from socialtom.inference.tracking.filtering import Filter, batches
 from socialtom.theory.choice import log_total, normalise
@@ -18,13 +19,15 @@ from socialtom.theory.choice import log_total, normalise
 class Tracker:
     """All that the tracking observer assumes, once its rates and its prior are settled."""
 
-    hypotheses: Hypotheses
-    beta: float | None
-    stake: float
+    candidates: Candidates  # on grids that everyone shares
     motion: Motion
 
+    @property
+    def prior(self) -> PopulationPrior:
+        return PopulationPrior.on(self.candidates, self.motion.prior)
+
     def follow(self, decisions: Decisions) -> "Tracks":
-        return Tracks(decisions, self).weigh(Likelihood(decisions, self.hypotheses), self.stake)
+        return Tracks(decisions, self).weigh(self.prior)
 
     def forecast(self, known: Decisions, decisions: Decisions) -> Floats:
         """`(n,)` the log probability of each choice, given the actor's earlier ones.
@@ -32,17 +35,17 @@ class Tracker:
         The grids of beta are placed by the actors' `known` choices alone.
         """
         tracks = Tracks(decisions, self)
-        if not self.beta:
-            placed = self.follow(known)
-            tracks.beta, tracks.doubling = placed.beta, placed.doubling
-        tracks._fill(Likelihood(decisions, self.hypotheses), np.ones(len(tracks.beta), bool))
+        if not self.candidates.beta:
+            tracks.doubling = self.follow(known).doubling
+        tracks._fill(np.ones(len(tracks.beta), bool))
         return tracks.log_predictive
 
     def trace(self, decisions: Decisions) -> Iterator[Floats]:
         """Every pair's posterior at the start, and after each of `decisions.rounds()`."""
-        tracks = Tracks(decisions, self) if self.beta else self.follow(decisions)  # for its betas
-        likelihood, owner = Likelihood(decisions, self.hypotheses), decisions.owner
-        actor, log_weight = owner[decisions.pair], np.log(tracks.beta_prior(self.motion.prior))
+        # An unknown beta needs the grids that the whole log leads to.
+        tracks = Tracks(decisions, self) if self.candidates.beta else self.follow(decisions)
+        likelihood, owner = tracks.likelihood, decisions.owner
+        actor, log_weight = owner[decisions.pair], np.log(tracks.beta_prior(self.prior))
         betas = [column[actor] for column in tracks.beta.T]
         gains = [likelihood.gains(beta, np.arange(len(decisions))) for beta in betas]
         filters = [Filter(decisions, self.motion, tracks.powers) for _ in betas]
@@ -62,14 +65,14 @@ class Tracks(Evidence):
     """The likelihood of the rho and theta that held at each actor's last decision."""
 
     def __init__(self, decisions: Decisions, tracker: Tracker) -> None:
-        super().__init__(decisions, tracker.hypotheses, tracker.beta)
-        self.motion = tracker.motion
+        super().__init__(decisions, tracker.candidates)
+        self.motion, self._prior = tracker.motion, tracker.prior
         self.powers = self.motion.powers(int(np.ptp(decisions.step)))
         self.log_predictive = np.zeros(len(decisions))
         self.after = np.zeros((len(decisions), len(self.motion.rho)))  # of each decision's pair
 
-    def _fill(self, likelihood: Likelihood, actors: Bools) -> None:
-        decisions, prior = likelihood.decisions, self.motion.prior
+    def _fill(self, actors: Bools) -> None:
+        likelihood, decisions, prior = self.likelihood, self.decisions, self.motion.prior
         actor = self.owner[decisions.pair]
         pairs, rows = np.flatnonzero(actors[self.owner]), np.flatnonzero(actors[actor])
         opens = np.diff(actor[rows], prepend=-1) > 0
@@ -77,7 +80,7 @@ class Tracks(Evidence):
         # The log probability of the actor's choices up to each, summed over the betas so far.
         total, after = np.full(len(rows), -np.inf), np.zeros((len(rows), len(prior.rho)))
         for at, (betas, weight) in enumerate(
-            zip(self.beta.T, self.beta_prior(prior).T, strict=True)
+            zip(self.beta.T, self.beta_prior(self._prior).T, strict=True)
         ):
             one, beta = Filter(decisions, self.motion, self.powers), betas[actor]
             read = map(one.read, batches(likelihood, beta, likelihood.gains(beta, rows), rows))
@@ -89,6 +92,7 @@ class Tracks(Evidence):
             # Dividing out the prior leaves a likelihood, which is what `Evidence` holds.
             self.scaled[pairs, at] = one.up_to_date(one.unrenewed())[pairs] / prior.rho
             of_theta = so_far[closes, None] + np.log(one.theta[actors] / prior.theta)
-            self.shift[self.first_pair[actors], at] = of_theta
+            self.shift[decisions.first_pair[actors], at] = of_theta
         self.log_predictive[rows] = np.where(opens, total, np.diff(total, prepend=0.0))
         self.after[rows] = after
+        self.course = (self.after * self.motion.rho).sum(axis=1)

@@ -220,3 +220,13 @@ def test_options_that_differ_only_by_rounding_do_not_shrink_the_stakes():
     rounded.loc[tied & (choices["chosen"] == 1), "actor_payoff"] = 0.1 + 0.2
     grids = [st.infer(log, observer="naive").settings["grids"] for log in (choices, rounded)]
     np.testing.assert_allclose(grids[1]["beta"], grids[0]["beta"])
+
+
+def test_a_given_theta_grid_that_is_too_coarse_is_warned_of():
+    everyone = {"all": {"rho": {"low": -1, "high": 1}, "theta": 1.5}}
+    run = st.simulate("village", agents=6, steps=1500, set={"groups": everyone})
+    coarse, fine, default = (st.infer(run, theta=grid) for grid in ("0:8:5", "0:8:161", None))
+    assert any("try --theta=0:8:17" in warning for warning in coarse.warnings)
+    assert not fine.warnings and not default.warnings
+    assert abs(fine.agents["theta_mean"].mean() - 1.5) < 0.2
+    pd.testing.assert_frame_equal(default.agents, fine.agents, atol=0.02)

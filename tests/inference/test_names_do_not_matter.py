@@ -7,7 +7,7 @@ import pytest
 import socialtom as st
 from socialtom.inference import blocks, exact
 from socialtom.inference.tracking import observer as tracking
-from socialtom.society import training as lessons
+from socialtom.society import training
 
 
 def alternating(n_actors, n_choices):
@@ -41,7 +41,7 @@ def test_renaming_the_agents_changes_nothing(monkeypatch, observer):
     monkeypatch.setattr(exact, "SAMPLE_PAIRS", 20)
     monkeypatch.setattr(tracking, "SAMPLE_ROWS", 100)
     monkeypatch.setattr(tracking, "SAMPLE_ACTORS", 4)
-    monkeypatch.setattr(lessons, "PAIRS", 200)
+    monkeypatch.setattr(training, "PAIRS", 200)
     choices = st.simulate("village", agents=12, steps=30).log.to_choices()
     names = sorted(set(choices["actor"]))
     new = dict(zip(names, map(str, np.random.default_rng(0).permutation(12)), strict=True))

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import socialtom as st
-from socialtom.inference.summaries import describe_rho
-from socialtom.society import training as lessons
+from socialtom.inference.findings import describe_rho
+from socialtom.society import training
 
 PAIR = ("p0", "p1")
 
@@ -54,7 +54,7 @@ def test_a_course_is_the_posterior_of_the_log_so_far(society):
 
 @pytest.mark.parametrize("assumed", [{}, {"beta": "infer"}, {"observer": "cues"}])
 def test_a_course_ends_at_the_posterior(society, assumed, monkeypatch):
-    monkeypatch.setattr(lessons, "PAIRS", 100)
+    monkeypatch.setattr(training, "PAIRS", 100)
     found = st.infer(society, **assumed)
     ends = [
         c.posterior[-1] for c in found.courses(found.edges[["actor", "partner"]].itertuples(False))
@@ -90,7 +90,7 @@ def test_an_unknown_pair_is_named(society):
 
 def test_mass_at_the_edge_of_a_grid_is_warned_of(society):
     with pytest.warns(st.InferenceWarning, match="pile up at rho = 2"):
-        st.infer(gifts([1] * 30, cost=3), beta=1)
+        st.infer(gifts([1] * 30, cost=3), beta=1, rho="-2:2:41")
     with pytest.warns(st.InferenceWarning) as caught:
         st.infer(society, theta="0:2:5")
     assert any("pile up at theta = 2" in str(warning.message) for warning in caught)
@@ -106,14 +106,14 @@ def test_extreme_logs_give_no_nan(observer, cost):
 
 
 def test_the_cues_never_train_on_the_minds_that_they_are_scored_on(monkeypatch):
-    monkeypatch.setattr(lessons, "PAIRS", 30)
+    monkeypatch.setattr(training, "PAIRS", 30)
     named = {
         "named": {name: {"rho": 0.31} for name in "abc"},
         "menus": {"m": {"options": [{}, {}]}},
     }
     for world in (st.load_world(named, steps=2), st.load_world("village", steps=2)):
         scored = set(st.simulate(world).truth.edges["rho"])
-        for _, truth in lessons.other_runs(world):
+        for truth in training.other_runs(world):
             assert not scored & set(truth.edges["rho"])
 
 

@@ -1,0 +1,118 @@
+"""Posteriors put into tables: a block of actors at a time, and then the whole log."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from socialtom.arrays import Floats, Ints
+from socialtom.inference.axes import (
+    INTERVAL,
+    Axis,
+    Cells,
+    above_zero,
+    moments,
+    quantile,
+    rebinned,
+    with_mean,
+)
+from socialtom.inference.verdicts import Indifference
+
+SUMMARY = ("mean", "sd", "low", "high")
+RHO_COLUMNS = [*(f"rho_{key}" for key in SUMMARY), "p_help"]
+EDGE_COLUMNS = ["actor", "partner", "n", *RHO_COLUMNS, "verdict"]
+ESTIMATE_COLUMNS = ["parameter", "actor", "partner", *SUMMARY]
+
+
+class Marginals(NamedTuple):
+    """Some posteriors of one parameter, a row each."""
+
+    mass: Floats  # (n_rows, n_cells)
+    edges: Floats  # (n_rows, n_cells + 1)
+    summary: Floats  # (n_rows, 5) those of `SUMMARY`, and the probability of a positive value
+
+    @classmethod
+    def of(cls, axis: Axis, mass: Floats, cells: Cells) -> "Marginals":
+        """From `mass[row, grid, cell]`: each posterior is spread over one grid or several."""
+        flat = len(mass), mass.shape[1] * mass.shape[2]
+        mean, sd = moments(mass.reshape(flat), cells.points.reshape(flat))
+        kept = fine = mass.sum(axis=1), cells.edges[:, 0]
+        if axis.adapts and mass.shape[1] > 1:
+            blurred = np.sqrt(sd**2 + (mass * np.diff(cells.edges) ** 2).sum(axis=(1, 2)) / 12)
+            blurred = blurred.clip(min=1e-9 * axis.unit)
+            grids = (axis.placed(mean, blurred, n * len(axis)).edges for n in (1, 3))
+            kept, fine = ((rebinned(mass, cells.edges, edges), edges) for edges in grids)
+        ends = (quantile(*fine, level) for level in INTERVAL)
+        mean, low, high = (each.clip(*axis.bounds) for each in (mean, *ends))
+        return cls(*kept, np.column_stack([mean, sd, low, high, above_zero(*fine)]))
+
+    @classmethod
+    def on(cls, grid: Floats, mass: Floats) -> "Marginals":
+        """From `mass[row, point]`, on one grid."""
+        cells = Cells(*(np.broadcast_to(c, (len(mass), 1, len(c))) for c in Cells.around(grid)))
+        return cls.of(Axis(grid), mass[:, None], cells)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Marginals"], order: Ints) -> "Marginals":
+        return cls(*(np.concatenate(each)[order] for each in zip(*parts, strict=True)))
+
+    def columns(self, name: str) -> dict[str, Floats]:
+        return {f"{name}_{key}": self.summary[:, k] for k, key in enumerate(SUMMARY)}
+
+    def as_rho(self) -> dict[str, Floats]:
+        return dict(zip(RHO_COLUMNS, self.summary.T, strict=True))
+
+    def shown_on(self, grid: Floats) -> Floats:
+        """`(n_rows, len(grid))` probabilities on one even grid, with the same means."""
+        mass = rebinned(self.mass[:, None], self.edges[:, None], Cells.around(grid).edges)
+        return with_mean(mass, grid, self.summary[:, 0]) if len(grid) > 1 else mass
+
+
+def describe_rho(posterior: Floats, rho: Floats) -> dict[str, Floats]:
+    """The columns of `edges.csv` that describe each row of a posterior on the grid `rho`."""
+    return Marginals.on(rho, posterior).as_rho()
+
+
+def tie_table(
+    indifference: Indifference, described: dict[str, Floats], course: Floats | None = None
+) -> pd.DataFrame:
+    """A row for each pair, with its agents as numbers: `EDGE_COLUMNS`, and what its menus allow."""
+    made = indifference.decisions
+    n, (actor, partner) = np.bincount(made.pair), made.pairs.T
+    ends = described["rho_low"], described["rho_high"]
+    ties = pd.DataFrame({"actor": actor, "partner": partner, "n": n} | described)
+    ties["verdict"] = indifference.verdicts(np.arange(len(n)), n, *ends, course)
+    return ties.join(indifference.openings()).assign(one_price=made.one_price[made.owner])
+
+
+def no_ties() -> pd.DataFrame:
+    """The `tie_table` of a log with no choices."""
+    ties = pd.DataFrame(columns=[*EDGE_COLUMNS, "could_help", "could_hinder", "one_price"])
+    return ties.astype({"n": np.int64} | dict.fromkeys(RHO_COLUMNS, float))
+
+
+def no_actors(*parameters: str) -> pd.DataFrame:
+    columns = [f"{name}_{key}" for name in parameters for key in SUMMARY]
+    return pd.DataFrame(columns=["agent", *columns], dtype=float)
+
+
+def named(table: pd.DataFrame, agents: Sequence[str]) -> pd.DataFrame:
+    """`table` with the names of its agents in place of their numbers."""
+    names = np.array(agents, object)
+    roles = [role for role in ("actor", "partner", "agent") if role in table]
+    return table.assign(**{role: names[table[role].to_numpy(np.int64)] for role in roles})
+
+
+def estimate_table(ties: pd.DataFrame, actors: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """`estimates.csv`, for rho and for the `names` of actors' parameters, where they are known."""
+
+    def rows(name: str, table: pd.DataFrame, actor: pd.Series, partner: object) -> pd.DataFrame:
+        found = {key: table[f"{name}_{key}"] for key in SUMMARY}
+        return pd.DataFrame(
+            {"parameter": name, "actor": actor, "partner": partner} | found
+        ).dropna()
+
+    parts = [rows("rho", ties, ties["actor"], ties["partner"])]
+    parts += [rows(name, actors, actors["agent"], "") for name in names]
+    return pd.concat(parts, ignore_index=True)

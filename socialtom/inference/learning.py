@@ -1,0 +1,89 @@
+"""Learning the prior from the population, and only as far as its choices can tell.
+
+Each round makes the prior the mean of the posteriors that it led to. Three things keep this from
+inventing certainty:
+
+- It stops after a few rounds. Each round multiplies any tilt in the likelihood, however slight, so
+  the limit would be a spike wherever the likelihood is nearly flat.
+- An actor counts only as far as its choices tell beta from rho. The rest count as the first prior.
+- Each actor's own prior is learned from the others. Like the predictive distribution of a Dirichlet
+  process, it is wide for as long as they are few, and so it counts its own uncertainty.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from socialtom.arrays import Floats
+from socialtom.inference.axes import moments, rebinned
+from socialtom.inference.evidence import Evidence
+from socialtom.inference.prior import PopulationPrior
+from socialtom.theory.choice import normalise
+
+_POOLED_ROUNDS, _LAYERED_ROUNDS = 4, 6
+IMAGINED_ACTORS = 3.0  # drawn from the first prior, so that no value is ever ruled out
+
+
+def learn_pooled(sample: Sequence[Evidence], first: PopulationPrior) -> PopulationPrior:
+    """One distribution each of beta, theta and rho, for observers that have no layers."""
+    told = [_told(evidence) for evidence in sample]
+    beta, theta, axis = first.beta, first.theta, sample[0].candidates.rho
+    unusual = (first.rho.x[1:] < axis.grid[0]) | (first.rho.x[:-1] > axis.grid[-1])
+    unusual &= axis.n_warped > 0
+    prior = first.of(beta, theta, first.rho.mixed())
+    for _ in range(_POOLED_ROUNDS):
+        counts, kinds = np.zeros(len(first.rho.x) - 1), np.zeros(prior.kinds.shape)
+        for evidence, weight in zip(sample, told, strict=True):
+            rho = rebinned(evidence.posterior(prior)[0], evidence.rho.edges, first.rho.x)
+            # A pair that is bounded on one side only would push the prior outward without end.
+            likelihood = rho / np.diff(prior.rho.cdf[:, 0]).clip(min=1e-300)
+            unbounded = likelihood[:, [0, -1]].max(axis=1) > 0.2 * likelihood.max(axis=1)
+            rho[np.ix_(unbounded, unusual)] = 0.0
+            counts += np.einsum("p,pr->r", weight[evidence.owner], rho)
+            kinds += _shares(prior.kinds * evidence.by_kind(prior), weight).sum(axis=0)
+        untold = sum((1 - w[e.owner]).sum() for e, w in zip(sample, told, strict=True))
+        counts += untold * np.diff(first.rho.mixed().cdf[:, 0])
+        imagined = IMAGINED_ACTORS + sum((1 - weight).sum() for weight in told)
+        kinds = kinds[..., 0] + imagined * first.kinds.sum(axis=2)
+        kinds /= kinds.sum()
+        prior = first.of(
+            beta._replace(weights=kinds.sum(axis=1)),
+            theta._replace(weights=kinds.sum(axis=0)),
+            first.rho.smoothed(counts, axis.unit),
+        )
+    return prior
+
+
+def learn_layers(sample: Sequence[Evidence], first: PopulationPrior) -> PopulationPrior:
+    """The share of each kind of actor."""
+    pooled = learn_pooled(sample, first)
+    start = pooled.of(pooled.beta, pooled.theta, first.rho).with_usual_rho(pooled.rho)
+    told = np.concatenate([_told(evidence) for evidence in sample])
+    likelihood = np.concatenate([evidence.by_kind(start) for evidence in sample])
+    imagined = (IMAGINED_ACTORS + (1 - told).sum()) * start.kinds
+    kinds = np.broadcast_to(start.kinds, likelihood.shape)
+    for _ in range(_LAYERED_ROUNDS):
+        shares = _shares(kinds * likelihood, told)
+        total = shares.sum(axis=0)
+        kinds = _shares((total - shares).clip(min=0) + imagined, np.ones(len(told)))
+    actors = np.concatenate([evidence.decisions.actors for evidence in sample]).tolist()
+    whole = (total + imagined) / (total + imagined).sum()
+    return replace(start, kinds=whole, left_out=dict(zip(actors, kinds, strict=True)))
+
+
+def _shares(weights: Floats, totals: Floats) -> Floats:
+    """Each actor's `weights` over the kinds, scaled to sum to its total."""
+    return weights * (totals / weights.sum(axis=(1, 2, 3)))[:, None, None, None]
+
+
+def _told(evidence: Evidence) -> Floats:
+    """How far each actor's choices tell beta from rho, from 0 to 1.
+
+    They do so fully if they hold beta to within a doubling, and not at all if not to within two.
+    """
+    if evidence.candidates.beta:
+        return np.ones(len(evidence.decisions.actors))
+    weight = np.exp(normalise(evidence.profile() + np.log(np.diff(evidence.doubling.edges))))
+    sd = moments(weight, evidence.doubling.points)[1]
+    return (2 - sd).clip(0, 1) * ~evidence.decisions.one_price

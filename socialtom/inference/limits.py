@@ -1,0 +1,105 @@
+"""What a log could not show, and what a grid that the user gave could not, in sentences."""
+
+import numpy as np
+import pandas as pd
+
+from socialtom.arrays import Floats
+from socialtom.inference.likelihood import Candidates
+
+
+def limits_of(ties: pd.DataFrame, watched: bool, knows_beta: bool) -> list[str]:
+    """What the menus and the audiences leave open. `ties` is a `tie_table`."""
+    if ties.empty:
+        return []
+    idle, limits = ~(ties["could_help"] | ties["could_hinder"]), []
+    if idle.all():
+        limits.append("No choice affected the partner, so this log says nothing of rho.")
+    elif idle.any():
+        limits.append(f"{_share(idle)} choice affected the partner, so their rho is not known.")
+    for column, change, shown, reminder in [
+        ("could_hinder", "worse", "hindering", "Not giving is not hostility."),
+        ("could_help", "better", "helping", "Not harming is not kindness."),
+    ]:
+        if (barred := ~ties[column] & ~idle).any():
+            everywhere = (barred | idle).all()
+            limits.append(
+                f"{'No' if everywhere else _share(barred)} option left the partner {change} off "
+                f"than the selfish choice did, so {'this log' if everywhere else 'those'} cannot "
+                f"show {shown}. {reminder}"
+            )
+    if not knows_beta and (alike := ties["one_price"] & ~idle).any():
+        whose = "Each actor" if alike.all() else f"In {alike.sum():,} ties, the actor"
+        limits.append(
+            f"{whose} always traded the two payoffs at one rate, so the choices cannot tell rho "
+            "from beta. They show only which side of that rate rho is on; its size rests on the "
+            "prior."
+        )
+    if not watched:
+        limits.append("No choice was witnessed, so nothing is known of theta.")
+    return limits
+
+
+def limits_of_beta(doubling: Floats) -> list[str]:
+    """`doubling` is each actor's posterior of beta, on `DOUBLINGS`."""
+    ends = {
+        "look random, and say little about rho": doubling[:, :2],
+        "show no noise, so their beta may be higher than its estimate": doubling[:, -2:],
+    }
+    return [
+        f"The choices of {count:,} of {len(doubling):,} actors {what}."
+        for what, mass in ends.items()
+        if (count := int((mass.sum(axis=1) > 0.5).sum()))
+    ]
+
+
+def grid_warnings(candidates: Candidates, rho: Floats, theta: Floats) -> list[str]:
+    """Of posteriors that a fixed grid cuts off or does not resolve."""
+    warnings = [] if candidates.rho.adapts else _rho_warnings(rho, candidates.rho.grid)
+    grid, of_all = candidates.theta.grid, f"of {len(theta)} actors pile up at"
+    if candidates.theta.adapts or len(grid) == 1 or not len(theta):
+        return warnings
+    if count := piled_up(theta):
+        warnings.append(
+            f"{count} {of_all} theta = {grid[-1]:.3g}, the edge of the grid. Their theta may "
+            f"lie beyond it: try --theta=0:{2 * grid[-1]:.3g}:{2 * len(grid) - 1}."
+        )
+    if grid[0] > 0 and (count := piled_up(theta[:, ::-1])):
+        warnings.append(
+            f"{count} {of_all} theta = {grid[0]:.3g}, the edge of the grid. Their theta may "
+            f"lie below it: try --theta=0:{grid[-1]:.3g}:{2 * len(grid) - 1}."
+        )
+    count = int((theta[:, 1:-1] > 0.95).sum())
+    if count > 0.25 * np.count_nonzero(theta[:, 0] < 0.05) and np.allclose(np.diff(grid, 2), 0):
+        warnings.append(
+            f"{count} {of_all} single points of the theta grid, so their intervals are too "
+            f"narrow: try --theta={grid[0]:.3g}:{grid[-1]:.3g}:{4 * len(grid) - 3}."
+        )
+    return warnings
+
+
+def piled_up(probability: Floats) -> int:
+    """How many rows pile up at the last point of their grid; 0 if too few to matter.
+
+    A row does so if it peaks there, with over half of its mass in the last tenth of the grid. That
+    matters for one row in twenty, or for a single row with nearly all of its mass on the point.
+    """
+    n_points = probability.shape[1]
+    outer = probability[:, -max(n_points // 10, 1) :].sum(axis=1)
+    piled = (probability.argmax(axis=1) == n_points - 1) & (outer > 0.5)
+    matters = piled.sum() >= 0.05 * len(piled) or (probability[:, -1] > 0.95).any()
+    return int(piled.sum()) if matters and n_points > 1 else 0
+
+
+def _rho_warnings(posterior: Floats, rho: Floats) -> list[str]:
+    reach = (rho[-1] - rho[0]) / 2
+    wider = f"{rho[0] - reach:g}:{rho[-1] + reach:g}:{2 * len(rho) - 1}"
+    return [
+        f"{count} of {len(posterior)} pairs pile up at rho = {end:g}, the edge of the grid. Their "
+        f"rho may lie beyond it: try --rho={wider}."
+        for end, count in [(rho[0], piled_up(posterior[:, ::-1])), (rho[-1], piled_up(posterior))]
+        if count
+    ]
+
+
+def _share(flags: pd.Series) -> str:
+    return f"In {flags.sum():,} of {len(flags):,} ties, no"
