@@ -1,9 +1,11 @@
 """Examples in docstrings run, the public API is described, and a class name has one meaning."""
 
+import ast
 import doctest
 import inspect
 import subprocess
 import sys
+from collections import defaultdict
 from importlib import import_module
 from pathlib import Path
 
@@ -42,6 +44,15 @@ def test_public_names_have_parameters_returns_and_an_example(part):
         if not (described and "Example" in headings):
             lacking.append(name)
     assert lacking == []
+
+
+def test_no_two_classes_share_a_name():
+    homes = defaultdict(list)
+    for path, text in SOURCES.items():
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.ClassDef):
+                homes[node.name.lstrip("_")].append(module_of(path))
+    assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}
 
 
 def test_the_topics_import_no_library_for_drawing_simulating_or_regression():
