@@ -6,11 +6,12 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from arviz_stats.base import array_stats
 from scipy.signal import lfilter
 from scipy.special import log_softmax, logsumexp, softmax
 
 import socialtom as st
-from socialtom.inference.deep.mixing import diagnose
+from socialtom.inference.mixing import diagnose
 
 RHO, THETA = np.linspace(-1, 1, 5), np.array([0.0, 4.0])
 RING = {"network": {"kind": "watts_strogatz", "degree": 4}}
@@ -108,8 +109,26 @@ def test_r_hat_sees_a_chain_apart_and_chains_that_drift_together():
     draws = np.random.default_rng(0).normal(size=(4, 2000, 2))
     draws[0, :, 0] += 2
     draws[:, 1000:, 1] += 2
-    between = [np.var([2, 2, 0, 0, 0, 0, 0, 0], ddof=1), np.var([0, 2] * 4, ddof=1)]
-    assert diagnose(draws)[0] == pytest.approx(np.sqrt(1 + np.array(between)), rel=0.03)
+    assert (diagnose(draws)[0] > 1.25).all()
+
+
+def test_the_diagnostics_are_arvizs_rank_normalised_ones():
+    draws = np.random.default_rng(0).standard_cauchy(size=(4, 200, 3))
+    draws[0, :, 1] *= 10
+    draws[..., 2] = draws[..., 2].clip(-2, 2).round()
+    r_hat, size = diagnose(draws)
+    assert r_hat == pytest.approx(array_stats.rhat(draws, chain_axis=0, draw_axis=1))
+    assert size == pytest.approx(array_stats.ess(draws, chain_axis=0, draw_axis=1))
+    assert r_hat[1] > 1.1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_constant_counts_in_full_and_chains_stuck_apart_do_not():
+    draws = np.ones((4, 51, 2))
+    draws[:2, :, 1] = 0
+    r_hat, size = diagnose(draws)
+    assert (r_hat[0], size[0]) == (1, 204)
+    assert r_hat[1] > 10 and size[1] < 10
 
 
 @pytest.mark.parametrize(

@@ -13,11 +13,11 @@ from socialtom.inference.axes import Cells
 from socialtom.inference.blocks import Map, Survey
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.deep.density import KNOTS, Choices, log_likelihoods
-from socialtom.inference.deep.mixing import diagnose
 from socialtom.inference.deep.sampler import CHAINS, Sample, Sampler, on_grid
 from socialtom.inference.exact import ExactObserver, Found
 from socialtom.inference.findings import Marginals
 from socialtom.inference.likelihood import DOUBLINGS, Likelihood
+from socialtom.inference.mixing import diagnose
 from socialtom.inference.result import Inference
 from socialtom.logs.log import Log
 from socialtom.theory.regard import Ties, weigh

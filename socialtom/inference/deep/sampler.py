@@ -13,10 +13,10 @@ from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.axes import Cells, rebinned
 from socialtom.inference.blocks import Map
 from socialtom.inference.deep.density import Choices, Target
-from socialtom.inference.deep.mixing import diagnose
 from socialtom.inference.deep.moves import COPIES, Chain, Draws, Stage
 from socialtom.inference.learning import IMAGINED_ACTORS
 from socialtom.inference.likelihood import DOUBLINGS, Candidates
+from socialtom.inference.mixing import diagnose
 from socialtom.inference.prior import GridPrior, PopulationPrior
 from socialtom.theory.regard import LANES
 
