@@ -76,6 +76,7 @@ def run(
     agents: int | None = None,
     steps: int | None = None,
     set: Mapping[str, Any] | None = None,
+    person: type | None = None,
     observers: Sequence[str] | None = None,
     draw: bool = True,
     workers: int | None = None,
@@ -85,6 +86,7 @@ def run(
     """`simulate` a world, `infer` with each of `observers`, and score them against the truth.
 
     With `out`, that folder gets the run, the first observer's tables, the scores and the pictures.
+    `person` is as for `simulate`.
     """
     world = load_world(world, seed=seed, agents=agents, steps=steps, set=set)
     observers = [observers] if isinstance(observers, str) else observers
@@ -100,7 +102,7 @@ def run(
     ):
         inferences, assumed = {}, Assumptions()
         with spread(workers, None) as map_:
-            simulated = simulate(world, out, overwrite=overwrite, progress=progress)
+            simulated = simulate(world, out, person=person, overwrite=overwrite, progress=progress)
             for name in names:
                 say(f"inferring: {name}", progress)
                 inferences[name] = observe(name, simulated.log, assumed, world, map_)

@@ -55,6 +55,7 @@ class Record(NamedTuple):
     world: World
     version: str  # of the socialtom that wrote it
     digest: str  # of the world as it was stored, which the log's manifest repeats
+    person: str | None  # the name of the agents' class, if it was the user's own
 
 
 def open_run(folder: str | Path, *, encounters: Mapping[str, Any] | None = None) -> Run:
@@ -111,13 +112,14 @@ def open_store(folder: Path, record: Record) -> Store:
     return store
 
 
-def write_record(folder: Path, world: World) -> None:
+def write_record(folder: Path, world: World, person: type | None = None) -> None:
     """Write `run.json`. Defaults are spelled out, so that it outlives a change in them."""
     record = {
         "format": FORMAT,
         "socialtom": socialtom.__version__,
         "seed": world.seed,
         "world": world.model_dump(mode="json"),
+        **({"person": person.__name__} if person else {}),
     }
     with whole_file(folder / "run.json") as draft:
         draft.write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
@@ -135,4 +137,4 @@ def read_record(folder: Path) -> Record:
     if newer:
         raise InputError(f"{path}: written by socialtom {version} in a newer format. Upgrade.")
     digest = hashlib.sha256(json.dumps(world).encode()).hexdigest()
-    return Record(check(World, world, path), version, digest)
+    return Record(check(World, world, path), version, digest, record.get("person"))

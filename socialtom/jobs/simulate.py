@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import shutil
 import zipfile
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,12 +24,12 @@ from socialtom.files.output import (
 from socialtom.jobs.progress import counted
 from socialtom.jobs.runs import Run, open_run, open_store, read_record, write_record
 from socialtom.logs.store import MANIFEST, Store
-from socialtom.worlds.truth import HISTORY
+from socialtom.worlds.truth import DEPARTED
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import WorldLike, load_world
 
 if TYPE_CHECKING:
-    from socialtom.society.model import Society
+    from socialtom.society.model import Person, Society
 
 MAX_IN_MEMORY = 20_000_000  # encounters
 CHECKPOINT = "checkpoint.npz"
@@ -44,6 +44,7 @@ def simulate(
     agents: int | None = None,
     steps: int | None = None,
     set: Mapping[str, Any] | None = None,
+    person: type[Person] | None = None,
     overwrite: bool = False,
     progress: bool = False,
 ) -> Run:
@@ -58,6 +59,9 @@ def simulate(
         from where it stopped.
     seed, agents, steps, set
         Changes to the world, as for `load_world`.
+    person
+        A subclass of `Person` for the agents. A folder stores no code, so a run with one, or with
+        a utility or an encounter written in Python, is never taken for one that is already there.
     overwrite
         Replace other results in `out`. They are put back if the new run cannot be written.
     progress
@@ -75,42 +79,44 @@ def simulate(
     """
     world = load_world(world, seed=seed, agents=agents, steps=steps, set=set)
     if out is None:
-        return _in_memory(world, progress)
-    folder = Path(out)
-    if not overwrite and _holds(folder, world) and _finished(folder):
+        return _in_memory(world, person, progress)
+    folder, repeats = Path(out), not (person or world.has_code)
+    if repeats and not overwrite and _holds(folder, world) and _finished(folder):
         return open_run(folder)  # which needs no right to write there
     with locked(folder):
-        resume = not overwrite and _holds(folder, world)
+        resume = repeats and not overwrite and _holds(folder, world)
         if resume:
             claim(folder, RUN_FILES, overwrite=True)
-        with (
-            growing_folder(folder, overwrite=overwrite, replaces=() if resume else RESULT_FILES),
-            closing(_society(world)) as society,
-        ):
+        with growing_folder(folder, overwrite=overwrite, replaces=() if resume else RESULT_FILES):
+            society = _society(world, person)
             if not resume:
-                write_record(folder, world)
-            _continue(society, folder, open_store(folder, read_record(folder)), progress)
+                write_record(folder, world, person)
+            store = open_store(folder, read_record(folder))
+            _continue(society, folder, store, progress, checkpoints=repeats)
             log = replace(open_run(folder).log, rules=world.rules, episodes=society.episodes)
-            return Run(world, log, society.truth)
+            # With turnover, all who have left are loaded only if they are wanted.
+            truth = folder / "truth" if world.turnover else society.truth
+            shutil.rmtree(folder / "truth" / DEPARTED, ignore_errors=True)
+            return Run(world, log, truth)
 
 
-def _society(world: World) -> Society:
-    from socialtom.society.model import Society
+def _society(world: World, person: type[Person] | None) -> Society:
+    from socialtom.society.model import Person, Society
 
-    return Society(world)
+    return Society(world, person=person or Person, seed=world.seed, collect=False)
 
 
-def _in_memory(world: World, progress: bool) -> Run:
-    if world.n_agents * world.steps * (1 + _history_load(world)) > MAX_IN_MEMORY:
+def _in_memory(world: World, person: type[Person] | None, progress: bool) -> Run:
+    if world.most_agents * world.steps * (1 + _history_load(world)) > MAX_IN_MEMORY:
         what = "encounters, counting changes of mind," if world.changes else "encounters"
         raise InputError(
             f"{world.name}: more than {MAX_IN_MEMORY:,} {what} do not fit in memory. "
             "Give a folder to write them to."
         )
-    with closing(_society(world)) as society:
-        for _ in counted(range(world.steps), "simulating", "step", progress):
-            society.step()
-        return Run(world, society.log, society.truth)
+    society = _society(world, person)
+    for _ in counted(range(world.steps), "simulating", "step", progress):
+        society.step()
+    return Run(world, society.log, society.truth)
 
 
 def _history_load(world: World) -> float:
@@ -118,42 +124,52 @@ def _history_load(world: World) -> float:
     moving = world.change.flip + (world.change.drift > 0)
     if world.evolution:
         moving += world.evolution.share / world.evolution.every
-    return min(moving, 1) * world.network.mean_degree(world.n_agents) / 5
+    return min(moving, 1) * world.mean_degree / 5
 
 
 def _holds(folder: Path, world: World) -> bool:
     """Whether `folder` holds this very run, whole or in part."""
-    if not (folder / "run.json").is_file() or world.has_code:  # which may have been edited since
+    if not (folder / "run.json").is_file():
         return False
-    found, version, _ = read_record(folder)
+    record = read_record(folder)
+    if record.person or record.version != socialtom.__version__:
+        return False
     # The order of groups and menus matters to the draws, and == on models would ignore it.
-    return version == socialtom.__version__ and found.model_dump_json() == world.model_dump_json()
+    return record.world.model_dump_json() == world.model_dump_json()
 
 
 def _finished(folder: Path) -> bool:
     return (folder / "log" / MANIFEST).exists() and Store.open(folder / "log").manifest.complete
 
 
-def _continue(society: Society, folder: Path, store: Store, progress: bool) -> None:
+def _continue(
+    society: Society, folder: Path, store: Store, progress: bool, checkpoints: bool
+) -> None:
     saved = _checkpoint(folder / CHECKPOINT)
-    if saved and saved["counts"][0] in [part.steps for part in store.manifest.parts]:
+    if (
+        saved
+        and "names" in saved
+        and saved["counts"][0] in [part.steps for part in store.manifest.parts]
+    ):
         society.restore(saved)
     store.rewind(society.clock)
-    if society.changes:
-        society.changes.keep_in(folder / "truth" / HISTORY, society.clock)
+    society.keep_truth_in(folder / "truth")
     last, unsaved = society.world.steps, 0
     for step in counted(range(society.clock + 1, last + 1), "simulating", "step", progress):
         society.step()
         if step == last:
             society.close_chunk()
+            if not society.chunks:  # nobody has chosen since the last part
+                society.chunks.append(society.log.table())
         while society.chunks:
             unsaved += len(society.chunks[0])
             store.append(society.chunks.pop(0), step)
-            if step < last and unsaved * _BELIEFS_PER_ROW >= len(society.witnesses):
+            size = len(society.witnesses) + sum(len(one.rho) for one in society.members) // 2
+            if checkpoints and step < last and unsaved * _BELIEFS_PER_ROW >= size:
                 with whole_file(folder / CHECKPOINT) as draft:
                     np.savez(draft, allow_pickle=False, **society.snapshot())
                 unsaved = 0
-    society.truth.write(folder / "truth")
+    society.write_truth(folder / "truth")
     store.finish()
     (folder / CHECKPOINT).unlink(missing_ok=True)
 

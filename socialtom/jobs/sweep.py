@@ -80,6 +80,7 @@ def sweep(
     path: str | Path | Mapping[str, Any],
     out: str | Path | None = None,
     *,
+    person: type | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     draw: bool = True,
@@ -94,6 +95,8 @@ def sweep(
         A sweep file, or a dict of the same shape.
     out
         The folder where each run is saved as it ends. Those already there are not run again.
+    person
+        A subclass of `Person` for the agents. Since it may have changed, no saved run is reused.
     workers, scheduler
         The number of local processes, by default one for each core, or the address of a Dask
         cluster. The results are the same.
@@ -115,7 +118,11 @@ def sweep(
     >>> sweep(plan | {"vary": {"steps": [4, 8]}}, workers=1)
     <SweepResult of 2 runs, of which 0 failed>
     """
-    plan = read_plan(path)
+    if person is not None:
+        from socialtom.society.model import check_person
+
+        check_person(person)
+    plan = read_plan(path, person)
     with nullcontext() if out is None else locked(Path(out)):
         store = None if out is None else SweepStore(Path(out), plan, overwrite)
         result = _complete(plan, store, workers, scheduler, draw, progress)
@@ -169,7 +176,15 @@ def _perform(one: _Trial) -> Outcome:
         warnings.catch_warnings(action="ignore", category=InferenceWarning),
     ):
         world, observers = json.loads(combination.world), combination.observers
-        result = run(world, folder, seed=one.seed, observers=observers, draw=False, workers=1)
+        result = run(
+            world,
+            folder,
+            seed=one.seed,
+            observers=observers,
+            draw=False,
+            workers=1,
+            **combination.python,
+        )
     doubts = [(name, text) for name, found in result.inferences.items() for text in found.warnings]
     doubts += [("", text) for text in idle_settings(result.world)]
     return Outcome(scores=result.scores.to_dict("records"), warnings=doubts)

@@ -15,6 +15,7 @@ from socialtom.errors import InputError, located, one_of
 from socialtom.files.settings import Settings, check, read_toml
 from socialtom.jobs.observers import OBSERVERS
 from socialtom.jobs.run import observers_for
+from socialtom.theory.utility import BUILT_IN
 from socialtom.worlds.spread import Spread
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import BUNDLED, load_world
@@ -99,6 +100,7 @@ class Combination:
     encounters: int
     observers: tuple[str, ...]
     seeds: tuple[int, ...]
+    python: dict[str, Any]  # the arguments of `run` that JSON cannot hold
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ class Plan:
         return [key for key in self.file.vary if key != "seed"]
 
 
-def read_plan(source: str | Path | Mapping[str, Any]) -> Plan:
+def read_plan(source: str | Path | Mapping[str, Any], person: type | None = None) -> Plan:
     """The runs of a sweep file, or of a dict of the same keys. Every combination is checked."""
     if isinstance(source, Mapping):
         label, folder, file = "sweep", Path(), check(SweepFile, dict(source), "sweep")
@@ -126,7 +128,7 @@ def read_plan(source: str | Path | Mapping[str, Any]) -> Plan:
     for chosen in product(*file.vary.values()):
         values = dict(zip(file.vary, chosen, strict=True))
         with located(f"{label}: with {describe(values)}" if values else label):
-            combinations.append(_combination(file, values, folder))
+            combinations.append(_combination(file, values, folder, person))
         size += len(combinations[-1].world)
         if size > MAX_WORLD_BYTES:
             raise InputError(
@@ -150,7 +152,9 @@ def describe(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{key} = {as_typed(value):.80}" for key, value in values.items())
 
 
-def _combination(file: SweepFile, values: dict[str, Any], folder: Path) -> Combination:
+def _combination(
+    file: SweepFile, values: dict[str, Any], folder: Path, person: type | None
+) -> Combination:
     source = file.world
     if isinstance(source, Mapping):
         source = _anchored("", dict(source), folder)
@@ -160,20 +164,25 @@ def _combination(file: SweepFile, values: dict[str, Any], folder: Path) -> Combi
     changes = sorted((file.set | values).items(), key=lambda change: change[0].count("."))
     world = load_world(source, seed=file.seed, set={k: _anchored(k, v, folder) for k, v in changes})
     observers = tuple(dict.fromkeys(file.observers or observers_for(world)))
-    if not any(spec.weight for spec in (world.menus | world.episodes).values()):
+    if not any(world.weights.values()):
         raise InputError(f"{world.name}: needs a menu or a scene with a weight above 0.")
     if "full_knowledge" in observers and not world.errands:
         raise InputError(f"observers: full_knowledge needs errands, and {world.name} has none.")
     name = _digest(values)[:16]
     derived = (int(_digest([world.seed, name, n])[:SEED_DIGITS], 16) for n in range(file.seeds))
     seeds = (world.seed,) if "seed" in values else tuple(derived)
-    encounters = world.n_agents * world.steps
-    return Combination(name, values, world.model_dump_json(), encounters, observers, seeds)
+    python: dict[str, Any] = {"person": person} if person else {}
+    if world.has_code:
+        python["set"] = {"utility": world.utility, "encounters": world.encounters}
+    encounters = world.most_agents * world.steps
+    return Combination(name, values, world.model_dump_json(), encounters, observers, seeds, python)
 
 
 def _anchored(key: str, value: Any, folder: Path) -> Any:
-    """`value`, with the path of any edge list in it taken from the sweep file's folder."""
-    if key == "network.edges" and isinstance(value, str):
+    """`value`, with the path of an edge list or a utility taken from the sweep file's folder."""
+    if isinstance(value, str) and (
+        key == "network.edges" or (key == "utility" and value not in BUILT_IN)
+    ):
         return str((folder / value).absolute())
     if key in ("", "network") and isinstance(value, dict):
         return {k: _anchored(f"{key}.{k}".lstrip("."), v, folder) for k, v in value.items()}

@@ -126,6 +126,7 @@ def _record(combination: Combination) -> dict[str, Any]:
         "values": combination.values,
         "observers": list(combination.observers),
         "world": json.loads(combination.world),
+        **({"python": True} if combination.python else {}),
     }
 
 
@@ -134,6 +135,8 @@ def _change(old: dict[str, Any], combination: Combination, path: Path) -> str | 
     new = _record(combination)
     if old["socialtom"] != new["socialtom"]:
         return f"socialtom was {old['socialtom']}, and is now {new['socialtom']}"
+    if "python" in old or "python" in new:
+        return "a folder stores no Python code, so it cannot tell whether that has changed"
     world = json.loads(check(World, old["world"], path).model_dump_json(exclude=_COSMETIC))
     now = {key: value for key, value in new["world"].items() if key not in _COSMETIC}
     return _difference(world, now, "") or _difference(

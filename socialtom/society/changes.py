@@ -7,15 +7,16 @@ what every choice of that step was made with.
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from socialtom.arrays import Floats, Ints
 from socialtom.society.evolution import inherited, role_models
-from socialtom.society.links import Links
-from socialtom.society.member import Member
-from socialtom.society.minds import by_agent, by_tie, give, toward
+from socialtom.society.links import Index, Links
+from socialtom.society.minds import by_agent, by_tie, give, of_agents, of_pairs, toward
+from socialtom.society.roster import Roster
 from socialtom.theory.rules import theta_grid
 from socialtom.theory.witnesses import Witnesses
 from socialtom.worlds.change import Evolution, Turn
@@ -29,33 +30,32 @@ PART_STEPS = 5_000
 class Changes:
     """Moves the members' minds as the world says, and keeps their `History`."""
 
-    def __init__(self, world: World, members: Sequence[Member], witnesses: Witnesses) -> None:
-        self._world, self._members, self._witnesses = world, members, witnesses
-        self._links = links = Links(members)
-        self._names = pa.array([one.name for one in members], pa.string())
+    def __init__(self, world: World, roster: Roster, witnesses: Witnesses) -> None:
+        self._world, self._roster, self._witnesses = world, roster, witnesses
         known = world.quantities
         self._limits = known["rho"].low, known["rho"].high
         self._theta_range = known["theta"].low, known["theta"].high
         others = [name for name in known if name not in ("rho", "theta", "beta")]
-        self._of_pairs = ["rho", *(name for name in others if known[name].per == "pair")]
-        self._of_agents = [n for n, one in known.items() if one.per != "pair" and n != "beta"]
+        self._of_pairs = of_pairs(known)
+        self._of_agents = [name for name in of_agents(known) if name != "beta"]
         self._columns = ["rho", "theta", *others, *["group"] * bool(world.evolution)]
         self._labels = ["", *world.groups]
-        number = {one.name: one.number for one in members}
-        self._turns: dict[int, list[tuple[Ints, Turn]]] = defaultdict(list)
+        self._turns: dict[int, list[Turn]] = defaultdict(list)
         for turn in world.change.scheduled:
-            tie = links.find(np.array([number[turn.actor]]), np.array([number[turn.partner]]))
-            self._turns[turn.step].append((tie, turn))
-        self._banked = np.zeros(len(members))  # payoffs at the last round of evolution
-        self._noted = np.full((len(self._columns), len(links.actor)), np.nan)  # the latest, by tie
-        self._pending: list[tuple[int, Ints, Floats]] = []
+            self._turns[turn.step].append(turn)
+        self._banked: dict[int, float] = {}  # by serial: payoffs at the last round of evolution
+        self._version = -1
+        self._keys: Ints = np.empty(0, np.int64)  # of the pairs, which outlast any renumbering
+        self._noted = np.empty((len(self._columns), 0))  # the latest values of each pair
+        self._pending: list[tuple[int, pa.Array, pa.Array, Floats]] = []
         self._n_pending = 0
         self._history = History()
         self._folder: Path | None = None
 
     def begin(self, step: int, rng: np.random.Generator) -> None:
         """Bring the minds up to `step`. They are read from the members, who may change them."""
-        world, members = self._world, self._members
+        world, members = self._world, self._roster.members
+        self._follow_roster()
         before = {name: by_tie(members, name) for name in self._of_pairs}
         pairs = {name: values.copy() for name, values in before.items()}
         agents = {name: by_agent(members, name) for name in self._of_agents}
@@ -63,7 +63,7 @@ class Changes:
             if world.reciprocity.rate:
                 self._reciprocate(pairs["rho"], step - 1)
             if world.evolution and (step - 1) % world.evolution.every == 0:
-                self._evolve(world.evolution, pairs, agents, rng)
+                self._evolve(world.evolution, step, pairs, agents, rng)
         rho = pairs["rho"]
         if step > 1:
             if world.change.drift:
@@ -71,19 +71,42 @@ class Changes:
             if world.change.flip:
                 flipped = rng.random(len(rho)) < world.change.flip
                 rho[flipped] = np.clip(-rho[flipped], *self._limits)
-        for tie, turn in self._turns.get(step, []):
+        number = {one.name: one.number for one in members} if step in self._turns else {}
+        for turn in self._turns.get(step, []):
+            if turn.actor not in number or turn.partner not in number:
+                continue  # one of them has left
+            tie = self._links.find(np.array([number[turn.actor]]), np.array([number[turn.partner]]))
             rho[tie] = np.clip(-rho[tie], *self._limits) if turn.rho is None else turn.rho
         pairs["rho"] = rho
         for name, values in pairs.items():
             self._assign(
                 name, values, np.unique(self._links.actor[values != before[name]]).tolist()
             )
-        if world.evolution:
-            self._labels += sorted({one.group for one in members}.difference(self._labels))
-            number = {label: index for index, label in enumerate(self._labels)}
-            agents["group"] = np.array([number[one.group] for one in members], float)
-        now = {name: values[self._links.actor] for name, values in agents.items()} | pairs
-        self._note(step, np.array([now[name] for name in self._columns]))
+        self._note(step, pairs, agents)
+
+    def end(self, step: int) -> None:
+        """Note the pairs that first met during the step."""
+        if self._follow_roster():
+            members = self._roster.members
+            pairs = {name: by_tie(members, name) for name in self._of_pairs}
+            self._note(step, pairs, {name: by_agent(members, name) for name in self._of_agents})
+        if self._n_pending >= PART_ROWS or len(self._pending) >= PART_STEPS:
+            self.history()
+
+    def _follow_roster(self) -> bool:
+        """Line the arrays up with the pairs that there are now. Return whether they had changed."""
+        members = self._roster.members
+        n_pairs = sum(len(one.rho) for one in members)  # an override may have added some
+        if (self._version, len(self._keys)) == (self._roster.version, n_pairs):
+            return False
+        self._version, self._links = self._roster.version, Links(members, known=True)
+        self._names = pa.array([one.name for one in members], pa.string())
+        serial = np.array([one.serial for one in members], np.int64)
+        keys = serial[self._links.actor] << 31 | serial[self._links.partner]
+        unknown = np.full((len(self._columns), 1), np.nan)
+        self._noted = np.hstack([self._noted, unknown])[:, Index(self._keys).find(keys)]
+        self._keys = keys
+        return True
 
     def _reciprocate(self, rho: Floats, step: int) -> None:
         witnesses = self._witnesses
@@ -98,14 +121,18 @@ class Changes:
     def _evolve(
         self,
         evolution: Evolution,
+        step: int,
         pairs: dict[str, Floats],
         agents: dict[str, Floats],
         rng: np.random.Generator,
     ) -> None:
-        links, members = self._links, self._members
-        total = np.array([one.payoff for one in members])
-        model = role_models(evolution, links, (total - self._banked) / evolution.every, rng)
-        self._banked, copying = total, model >= 0
+        links, members = self._links, self._roster.members
+        if len(members) < 2:
+            return
+        earned = np.array([one.payoff - self._banked.get(one.serial, 0.0) for one in members])
+        stayed = np.clip([step - one.first_step for one in members], 1, evolution.every)
+        model = role_models(evolution, Links(members), earned / stayed, rng)
+        self._banked, copying = {one.serial: one.payoff for one in members}, model >= 0
         highest = max(theta_grid(self._world.grids.theta)[-1], agents["theta"].max())
         for name in pairs:
             if evolution.copies in ("both", name):
@@ -131,29 +158,35 @@ class Changes:
 
     def _assign(self, name: str, values: Floats, moved: Sequence[int]) -> None:
         for number in moved:
-            held = toward(self._members[number], name)
-            held.update(zip(held, values[self._links.of(number)].tolist(), strict=True))
+            member = self._roster.members[number]
+            own = values[self._links.of(number)].tolist()
+            toward(member, name).update(zip(member.rho, own, strict=True))
 
-    def _note(self, step: int, now: Floats) -> None:
+    def _note(self, step: int, pairs: dict[str, Floats], agents: dict[str, Floats]) -> None:
+        links, members = self._links, self._roster.members
+        if self._world.evolution:
+            self._labels += sorted({one.group for one in members}.difference(self._labels))
+            number = {label: index for index, label in enumerate(self._labels)}
+            agents = agents | {"group": np.array([number[one.group] for one in members], float)}
+        by_pair = {name: values[links.actor] for name, values in agents.items()} | pairs
+        now = np.array([by_pair[name] for name in self._columns])
         ties = np.flatnonzero((now != self._noted).any(axis=0))
         self._noted = now
         if len(ties):
-            self._pending.append((step, ties, now[:, ties]))
+            actors, partners = (self._names.take(end[ties]) for end in (links.actor, links.partner))
+            self._pending.append((step, actors, partners, now[:, ties]))
             self._n_pending += len(ties)
-        if self._n_pending >= PART_ROWS or len(self._pending) >= PART_STEPS:
-            self.history()
 
     def history(self) -> History:
         """All that has changed so far."""
         if self._pending:
-            steps, ties, values = zip(*self._pending, strict=True)
-            links, tie = self._links, np.concatenate(ties)
-            pairs = (self._names.take(end[tie]) for end in (links.actor, links.partner))
-            columns = [np.repeat(steps, list(map(len, ties))), *pairs, *np.hstack(values)]
+            steps, actors, partners, values = zip(*self._pending, strict=True)
+            columns: list[Any] = [np.repeat(steps, list(map(len, actors)))]
+            columns += [pa.concat_arrays(actors), pa.concat_arrays(partners), *np.hstack(values)]
             if "group" in self._columns:
                 columns[-1] = pa.array(self._labels).take(columns[-1].astype(int))
             names = [*SCHEMA.names[:3], *self._columns]
-            self._history.parts[steps[-1]] = pa.table(columns, names=names)
+            self._history.add(steps[-1], pa.table(columns, names=names))
             self._pending, self._n_pending = [], 0
         if self._folder is not None:
             self._history.save(self._folder)
@@ -161,24 +194,20 @@ class Changes:
 
     def keep_in(self, folder: Path, step: int) -> None:
         """From now on write the history to `folder`, where what follows `step` is dropped."""
-        found = History.found_in(folder).parts
-        kept = {last: part for last, part in found.items() if last <= step}
-        self._folder, self._history = folder, History(kept)
-        self._history.save(folder)
+        self._folder, self._history = folder, History.resumed(folder, step)
 
     def snapshot(self) -> dict[str, np.ndarray]:
         self.history()  # so that no part straddles a checkpoint
-        return {"minds": self._noted, "banked": self._banked}
+        return {
+            "noted": self._noted,
+            "noted_keys": self._keys,
+            "banked": np.array([*self._banked.values()]),
+            "banked_by": np.array([*self._banked], np.int64),
+        }
 
     def restore(self, saved: dict[str, np.ndarray]) -> None:
-        self._noted, self._banked = saved["minds"], saved["banked"]
-        noted = dict(zip(self._columns, self._noted, strict=True))
-        for name in self._of_pairs:
-            self._assign(name, noted[name], range(len(self._members)))
-        for name in self._of_agents:
-            give(self._members, name, noted[name][self._links.first])
-        for one in self._members if "group" in noted else ():
-            one.group = self._labels[int(noted["group"][self._links.first[one.number]])]
+        self._noted, self._keys, self._version = saved["noted"], saved["noted_keys"], -1
+        self._banked = dict(zip(saved["banked_by"].tolist(), saved["banked"].tolist(), strict=True))
 
 
 def _reflect(values: Floats, low: float, high: float) -> Floats:

@@ -7,31 +7,36 @@ on simulated runs without it. `Society` is this as a Mesa model.
 import random
 from bisect import bisect
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import accumulate
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, located
 from socialtom.logs.log import CHUNK_ROWS, Log
-from socialtom.logs.recorder import Recorder
+from socialtom.logs.recorder import Recorder, run_schema
 from socialtom.society.changes import Changes
+from socialtom.society.checkpoint import restore_roster, roster_arrays
 from socialtom.society.gossip import Grapevine
 from socialtom.society.member import Decision, Member
-from socialtom.society.minds import by_agent, by_tie, give, toward
 from socialtom.society.offers import Offers
+from socialtom.society.overrides import as_option, refusal
 from socialtom.society.partner_choice import Matchmaker
 from socialtom.society.regard import Regard
+from socialtom.society.roster import Roster
+from socialtom.society.truth_tables import TruthTables
+from socialtom.society.turnover import Arrival, Demography
 from socialtom.theory.encounter import Encounter
 from socialtom.theory.rules import rho_grid
 from socialtom.theory.utility import PAYOFFS, with_lapses
 from socialtom.theory.witnesses import Witnesses
 from socialtom.worlds.history import History
 from socialtom.worlds.population import draw_population
-from socialtom.worlds.truth import Truth
+from socialtom.worlds.truth import HISTORY, Truth
 from socialtom.worlds.world import World
 
 
@@ -43,6 +48,7 @@ class Community:
 
     random: random.Random
     rng: np.random.Generator
+    _turning_over = False  # whether the clock shows a step in which nobody has yet acted
 
     def __init__(
         self,
@@ -52,38 +58,74 @@ class Community:
     ) -> None:
         self.world = world
         self.clock = 0  # the number of the step under way, from 1; or of the last one taken
+        self.between_steps = True
         self.n_events = 0
+        self.n_chosen = self.n_helped = self.n_harmed = 0  # in that step, by the partner's payoff
         self.chunks: list[pa.Table] = []  # of the log; a run on disk takes them as they fill
         self.random = getattr(self, "random", None) or random.Random()
         self.rules, self.offers = world.rules, Offers(world, planned)
-        self.episodes = self.offers.planned
         self._reseed()
         weights = world.weights
         self._kinds, self._cumulative = list(weights), list(accumulate(weights.values()))
         self._recorder = Recorder(self.offers.extras)
+        self._set_aside: list[pa.Table] = []  # rows that were noted before a renumbering
+        self._n_set_aside = 0
         self._chances: dict[int, Floats] = {}
-        self.members = self._populate(member)
+        self.roster = roster = Roster(world, partial(member, self))
+        drawn = draw_population(world, self.rng)
+        roster.fill(drawn, drawn.ties[:0] if world.space else drawn.ties)
+        self._truth = TruthTables(roster, world.turnover is not None)
+        self.demography = Demography(world, roster)
         self.regard = None if world.depth == 1 else Regard(world, self.members)
         self._lapse = self.rules.typical.get("lapse")
         self.plain = world.utility.is_plain and self.regard is None
         self.witnesses = Witnesses(len(self.members), rho_grid(world.grids.rho), world.reputation)
-        everyone = self.members, self.witnesses
+        everyone = roster, self.witnesses
         strength, talk = world.partner_choice.strength, world.gossip.chance
         self.changes = Changes(world, *everyone) if world.changes else None
         self._matchmaker = Matchmaker(strength, *everyone) if strength else None
         self._grapevine = Grapevine(self.members, talk, world.witnesses.notice) if talk else None
 
+    @property
+    def members(self) -> list[Member]:
+        """The agents, each at the place that is its `number`.
+
+        One who leaves during a step keeps its place until that step ends.
+        """
+        if self.between_steps:
+            self._settle()
+        return self.roster.members
+
+    @property
+    def episodes(self) -> Mapping[str, Encounter]:
+        """The planned encounters, whose moves are logged with their states."""
+        return self.offers.planned
+
     def step(self) -> None:
         """Give every agent, in random order, one encounter as the actor."""
+        self._settle()
         self.clock += 1
         self._reseed()
+        self.n_chosen = self.n_helped = self.n_harmed = 0
         if self.changes:
             self.changes.begin(self.clock, self.rng)
+        self.arrange(self._turn_over() if self.world.turnover and self.clock > 1 else [])
+        self._settle()
         if self._matchmaker:
             self._matchmaker.begin(self.clock)
-        self.activate()
-        if len(self._recorder) >= CHUNK_ROWS:
+        self.between_steps = False
+        try:
+            self.activate()
+        finally:
+            self.between_steps = True
+        if self.changes:
+            self.changes.end(self.clock)
+        self._settle()
+        if len(self._recorder) + self._n_set_aside >= CHUNK_ROWS:
             self.close_chunk()
+
+    def arrange(self, arrivals: Sequence[Arrival]) -> None:
+        """What else happens before the agents act. A `Society` moves them on its grid."""
 
     def activate(self) -> None:
         order = self.members.copy()
@@ -91,15 +133,38 @@ class Community:
         for member in order:
             member.step()
 
-    def encounter(self, actor: Member, partner: Member) -> Decision:
-        """The first decision of a new encounter."""
+    def has(self, agent: Any) -> bool:
+        """Whether `agent` is a member who has not left."""
+        return isinstance(agent, Member) and agent.model is self and not agent.has_left
+
+    def tie(self, one: Member, other: Member) -> None:
+        """Let two agents meet and witness each other. A rho that either lacks is drawn."""
+        self._check_pair("tie", one, other)
+        self.roster.tie([(one, other)], self.rng)
+
+    def untie(self, one: Member, other: Member) -> None:
+        """Break the tie between two agents. Each keeps its rho, in case they meet again."""
+        self._check_pair("untie", one, other)
+        self.roster.untie(one, other)
+
+    def dismiss(self, member: Member) -> None:
+        """What `member.remove()` does to the community."""
+        self.roster.remove(member, self.clock - self._turning_over)
+
+    def encounter(self, actor: Member, partner: Any) -> Decision:
+        """The first decision of a new encounter, with anyone. A stranger's rho is drawn now."""
+        # This is `has`, written out because every encounter asks it.
+        if partner is actor or getattr(partner, "has_left", True) or partner.model is not self:
+            raise refusal(actor, "pick_partner", _not_a_partner(actor, partner))
+        if partner.name not in actor.rho:
+            self.roster.acquaint([(actor, partner)], self.rng)
         self.n_events += 1
         audience = self.audience(actor, partner)
         kind = self._kinds[bisect(self._cumulative, self.random.random() * self._cumulative[-1])]
         if (waiting := self.offers.waiting.get(kind)) is None:
             state = self.offers.encounters[kind].start(self.rng)
             return self._move(actor, partner, audience, kind, state)
-        offer = next(waiting, None) or self.offers.refill(kind, self.rng, len(self.members))
+        offer = next(waiting, None) or self.offers.refill(kind, self.rng, len(self.roster.members))
         return Decision(actor, partner, audience, *offer)
 
     def utility_of(self, decision: Decision) -> Floats:
@@ -107,10 +172,10 @@ class Community:
         actor, partner, scene = decision.actor, decision.partner, decision.scene
         paid = decision.actor_payoff, decision.partner_payoff
         if self.regard:
-            own, other = self.regard.weights(actor, partner, self.clock)
+            own, other = self.regard.weights(actor, partner)
             return own * paid[0] + other * paid[1]
         with located(f'{self.world.name}: step {self.clock}, agent "{actor.name}"'):
-            if scene in self.episodes:
+            if scene is not None and scene in self.episodes:
                 return self.offers.planned_worth(scene, decision.state, actor.mind(partner))
             columns = {**dict(zip(PAYOFFS, paid, strict=True)), **(decision.columns or {})}
             return self.offers.worth(columns, actor.mind(partner))
@@ -120,9 +185,10 @@ class Community:
         watching = self.world.witnesses
         if self.random.random() >= watching.watched:
             return [partner.number] if watching.partner == "always" else []
-        pool = actor.partners if watching.pool == "neighbours" else self.members
+        anyone = watching.pool == "anyone"
+        pool = self.roster.present if anyone else actor.partners
         present: list[int] = []
-        if len(pool) - 1 - (pool is self.members) <= watching.count:
+        if len(pool) - 1 - anyone <= watching.count:
             present += [one.number for one in pool if one is not actor and one is not partner]
             del present[watching.count :]
         else:  # drawing again is much quicker than `sample`
@@ -149,11 +215,23 @@ class Community:
     def resolve(self, decision: Decision, chosen: int) -> Decision | None:
         """Pay out a choice, show it and log it. Return the encounter's next decision, if any."""
         actor, partner, audience = decision.actor, decision.partner, decision.audience
+        if self.roster.leavers:  # perhaps since the encounter began
+            if actor.has_left or partner.has_left:
+                return None
+            audience = [one for one in audience if not self.roster.members[one].has_left]
+            decision.audience = audience
+        if type(chosen) is not int:
+            chosen = as_option(actor, chosen, len(decision.values))
         if not 0 <= chosen < len(decision.values) or decision.values.item(chosen, 0) == -np.inf:
-            raise InputError(f'agent "{actor.name}" chose option {chosen}, which is not on offer.')
+            raise refusal(actor, "choose", f"chose option {chosen}, which is not on offer")
         own, other = decision.actor_payoff, decision.partner_payoff
         actor.payoff += own.item(chosen)
-        partner.payoff += other.item(chosen)
+        partner.payoff += (given := other.item(chosen))
+        self.n_chosen += 1
+        if given > 0:
+            self.n_helped += 1
+        elif given < 0:
+            self.n_harmed += 1
         saw, heard, notice = audience, None, self.world.witnesses.notice
         if unsure := audience and (notice < 1 or self._grapevine):
             suspected, chances = self._expected(actor, audience)
@@ -189,45 +267,87 @@ class Community:
     def log(self) -> Log:
         """Everything that has happened so far."""
         self.close_chunk()
-        return Log.of(self.world.name, self.chunks, self.rules, self.episodes)
+        tables = self.chunks or [run_schema(self.offers.extras).empty_table()]
+        return Log.of(self.world.name, tables, self.rules, self.episodes)
 
     @property
     def truth(self) -> Truth:
-        """The agents' minds as they are now."""
-        members = self.members
-        pairs = [(one.name, name) for one in members for name in one.rho]
-        agents = [(one.name, one.theta, one.beta, one.group, one.payoff) for one in members]
-        return Truth(
-            pd.DataFrame(pairs, columns=["actor", "partner"]).assign(
-                **{name: by_tie(members, name) for name in self._of_pairs}
-            ),
-            pd.DataFrame(agents, columns=["agent", "theta", "beta", "group", "payoff"]).assign(
-                **{name: by_agent(members, name) for name in self._of_agents}
-            ),
-            self.changes.history() if self.changes else History(),
-        )
+        """The agents' minds as they are now, and those of leavers as they last were."""
+        return self._truth.now(self.changes.history() if self.changes else History())
 
     def close_chunk(self) -> None:
         """Move the decisions noted so far into `chunks`."""
-        if self._recorder:
-            self.chunks.append(self._recorder.table([member.name for member in self.members]))
-            self._recorder = Recorder(self.offers.extras)
+        self._set_rows_aside()
+        if self._set_aside:
+            self.chunks.append(pa.concat_tables(self._set_aside).combine_chunks())
+            self._set_aside, self._n_set_aside = [], 0
+
+    def keep_truth_in(self, folder: Path) -> None:
+        """From now on, hold in `folder` what of the truth grows with the run."""
+        self._truth.keep_in(folder, self.clock)
+        if self.changes:
+            self.changes.keep_in(folder / HISTORY, self.clock)
+
+    def write_truth(self, folder: Path) -> None:
+        if self.world.turnover:
+            self._truth.write(folder)
+        else:
+            self._truth.now(History()).write(folder)
+        if self.changes:
+            self.changes.history().write(folder / HISTORY)
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        """All that has changed since the start, but for the log."""
-        return self.witnesses.snapshot() | {
+        """All that a run needs in order to go on, between steps, but for the log."""
+        self._settle()
+        self._truth.flush(self.clock)  # so that no part straddles a checkpoint
+        return {
+            **self.witnesses.snapshot(),
+            **roster_arrays(self.roster),
             **(self.changes.snapshot() if self.changes else {}),
             "counts": np.array([self.clock, self.n_events]),
-            "payoff": np.array([member.payoff for member in self.members]),
         }
 
     def restore(self, saved: dict[str, np.ndarray]) -> None:
+        self.clock, self.n_events = saved["counts"].tolist()
+        restore_roster(self.roster, saved)
         self.witnesses.restore(saved)
         if self.changes:
             self.changes.restore(saved)
-        self.clock, self.n_events = saved["counts"].tolist()
-        for member, payoff in zip(self.members, saved["payoff"].tolist(), strict=True):
-            member.payoff = payoff
+        if self.regard:
+            self.regard = Regard(self.world, self.members)
+        if self._grapevine:
+            self._grapevine.members = self.members
+
+    def _turn_over(self) -> list[Arrival]:
+        self._turning_over = True
+        vacancies = self.demography.depart(self.clock, self.rng)
+        self._turning_over = False
+        self._settle()
+        self.demography.rewire(self.rng)
+        return self.demography.arrive(vacancies, self.clock, self.rng)
+
+    def _settle(self) -> None:
+        """Let go of all that concerns those who have left, and renumber the rest."""
+        if not self.roster.leavers:
+            return
+        self._set_rows_aside()
+        forgotten = self.roster.pairs_of_leavers()
+        self._truth.note_leavers(forgotten, self.clock)
+        self.witnesses.renumber(self.roster.settle(forgotten))
+        if self._grapevine:
+            self._grapevine.members = self.roster.members
+
+    def _set_rows_aside(self) -> None:
+        if self._recorder:
+            self._n_set_aside += len(self._recorder)
+            self._set_aside.append(self._recorder.table([one.name for one in self.roster.members]))
+            self._recorder = Recorder(self.offers.extras)
+
+    def _check_pair(self, method: str, one: Member, other: Member) -> None:
+        if self.world.space:
+            raise InputError(f"{method}: in a world with a space, partners are whoever is nearby.")
+        if one is other or not (self.has(one) and self.has(other)):
+            raise InputError(f"{method}: give two different agents who are in this society.")
 
     def _reseed(self) -> None:
         seed = np.random.SeedSequence(self.world.seed, spawn_key=(self.clock,))
@@ -251,20 +371,9 @@ class Community:
             self._chances[n_present] = np.full(n_present, self.world.witnesses.notice)
         return self._chances[n_present]
 
-    def _populate(self, make: Callable[[Any], Member]) -> list[Member]:
-        drawn = draw_population(self.world, self.rng)
-        members = [make(self) for _ in drawn.names]
-        for number, member in enumerate(members):
-            member.number, member.name = number, drawn.names[number]
-            member.group, member.payoff = drawn.groups[number], 0.0
-            member.rho, member.partners, member.parameters = {}, [], {}
-            member.parameters = {name: {} for name in drawn.by_tie if name != "rho"}
-        for name, values in drawn.by_agent.items():
-            give(members, name, values)
-        for actor, partner in drawn.ties.tolist():
-            members[actor].partners.append(members[partner])
-        for name, values in drawn.by_tie.items():
-            for (actor, partner), value in zip(drawn.ties.tolist(), values.tolist(), strict=True):
-                toward(members[actor], name)[drawn.names[partner]] = value
-        self._of_agents, self._of_pairs = list(drawn.by_agent), list(drawn.by_tie)
-        return members
+
+def _not_a_partner(actor: Member, given: Any) -> str:
+    got = "nothing" if given is None else "the agent itself" if given is actor else f"{given!r:.60}"
+    if isinstance(given, Member) and given.has_left:
+        got = f'"{given.name}", who has left'
+    return f"returned {got}. It must return another Person of this society"

@@ -16,7 +16,7 @@ def role_models(
     if evolution.pool == "neighbours":
         # The largest of some scores plus Gumbel noise is a draw from their softmax.
         scores = rng.gumbel(size=len(links.partner)) + (0 if imitates else fitness[links.partner])
-        model = links.partner[np.lexsort((-scores, links.actor))[links.first]]
+        model = np.append(links.partner, -1)[links.best_by_actor(scores)]
     elif imitates:
         model = (np.arange(n) + rng.integers(1, n, n)) % n
     else:
@@ -36,4 +36,4 @@ def inherited(links: Links, rho: Floats, model: Ints) -> Floats:
     source = model[links.actor]
     same = links.find(source, np.where(links.partner == source, links.actor, links.partner))
     copied = np.where(same >= 0, rho[same], links.mean_by_actor(rho)[source])
-    return np.where(source >= 0, copied, rho)
+    return np.where((source >= 0) & ~np.isnan(copied), copied, rho)

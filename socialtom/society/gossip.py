@@ -13,8 +13,7 @@ class Grapevine:
     """Each one present sees by the chance `notice`, and then tells each neighbour by `chance`."""
 
     def __init__(self, members: Sequence[Member], chance: float, notice: float) -> None:
-        self._neighbours = [[other.number for other in one.partners] for one in members]
-        self._chance, self._notice = chance, notice
+        self.members, self._chance, self._notice = members, chance, notice
 
     def reach(self, actor: int, present: Sequence[int]) -> tuple[list[int], Floats]:
         """Everyone who may come to know of a choice, and the chance that each will.
@@ -23,13 +22,13 @@ class Grapevine:
         """
         unaware, untold = dict.fromkeys(present, 1 - self._notice), 1 - self._notice * self._chance
         for witness in present:
-            for other in self._neighbours[witness]:
-                unaware[other] = unaware.get(other, 1.0) * untold
+            for other in self.members[witness].partners:
+                unaware[other.number] = unaware.get(other.number, 1.0) * untold
         unaware.pop(actor, None)
         return list(unaware), 1 - np.fromiter(unaware.values(), float, len(unaware))
 
     def spread(self, actor: int, saw: Sequence[int], source: random.Random) -> list[int]:
         """Those who are told of a choice that they did not see."""
         draw, chance = source.random, self._chance
-        told = {other for one in saw for other in self._neighbours[one] if draw() < chance}
+        told = {to.number for one in saw for to in self.members[one].partners if draw() < chance}
         return sorted(told.difference(saw, [actor]))

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from socialtom.arrays import Floats
+from socialtom.society.overrides import as_worth
 from socialtom.theory.encounter import Encounter
 from socialtom.theory.reputation import pick, with_reputation
 from socialtom.theory.values import values_at, weighed
@@ -37,10 +38,12 @@ class Surroundings(Protocol):
     random: random.Random
     witnesses: Witnesses
     clock: int
-    episodes: dict[str, Encounter]  # the planned ones
     plain: bool  # whether the utility is the linear one, at depth 1
 
-    def encounter(self, actor: Member, partner: Member) -> Decision: ...
+    @property
+    def episodes(self) -> Mapping[str, Encounter]: ...
+    def dismiss(self, member: Member) -> None: ...
+    def encounter(self, actor: Member, partner: Any) -> Decision: ...
     def utility_of(self, decision: Decision) -> Floats: ...
     def reputation_gains(self, decision: Decision) -> Floats: ...
     def resolve(self, decision: Decision, chosen: int) -> Decision | None: ...
@@ -51,8 +54,9 @@ class Member:
 
     name: str
     number: int  # its place in `model.members`
+    serial: int  # its place among all who have ever been members
     group: str
-    rho: dict[str, float]  # its regard for each partner, by name
+    rho: dict[str, float]  # its regard, by name, for each partner and anyone else whom it has met
     theta: float
     beta: float
     lapse: float = 0.0  # the chance that it chooses evenly among the options on offer
@@ -60,17 +64,39 @@ class Member:
     partners: list[Member]  # those whom it can meet
     payoff: float  # the sum of what its own and others' choices have brought it
     appeal: list[float] | None = None  # the odds of picking each partner, if they are not even
+    first_step: int
+    last_step = 0  # once it `has_left`
+    has_left = False
+    lifespan = 0.0  # in steps; 0 unless the world has drawn one
+    toward_anyone: Mapping[str, float] = {}  # parameters of pairs that it is given, and not drawn
+    _overrides_worth = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._overrides_worth = (cls.utility, cls.worth) != (Member.utility, Member.worth)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in self.__dict__.items() if key != "partners"}
 
     def __init__(self, model: Surroundings) -> None:
         self.model = model
 
     def step(self) -> None:
-        """Have one encounter as the actor."""
-        decision: Decision | None = self.model.encounter(self, self.pick_partner())
+        """Have one encounter as the actor. An agent with nobody to meet sits the step out."""
+        if self.has_left or ((partner := self.pick_partner()) is None and not self.partners):
+            return
+        decision: Decision | None = self.model.encounter(self, partner)
         while decision is not None:
             decision = self.model.resolve(decision, self.choose(decision))
 
-    def pick_partner(self) -> Member:
+    def remove(self) -> None:
+        """Leave for good."""
+        self.model.dismiss(self)
+
+    def pick_partner(self) -> Member | None:
+        """Whom to meet: one of `partners`, or None if it has none. An override may pick anyone."""
+        if not self.partners:
+            return None
         if self.appeal is not None:
             return self.model.random.choices(self.partners, self.appeal)[0]
         return self.partners[int(self.model.random.random() * len(self.partners))]
@@ -78,6 +104,8 @@ class Member:
     def choose(self, decision: Decision) -> int:
         """The number of an option, drawn by softmax over `worth`."""
         worth, uniform = self.worth(decision), self.model.random.random
+        if self._overrides_worth:
+            worth = as_worth(self, "worth", worth, len(decision.values))
         if self.lapse and uniform() < self.lapse:
             worth = np.where(np.isneginf(worth), worth, 0.0)
         return pick(worth, self.beta, uniform())
@@ -85,6 +113,8 @@ class Member:
     def worth(self, decision: Decision) -> Floats:
         """Each option's utility, plus theta times what witnesses would then think (14.27)."""
         utility = self.utility(decision)
+        if self._overrides_worth:
+            utility = as_worth(self, "utility", utility, len(decision.values))
         if not (self.theta and decision.audience):
             return utility
         gains = self.model.reputation_gains(decision)
@@ -95,7 +125,7 @@ class Member:
         if not self.model.plain:
             return self.model.utility_of(decision)
         rho = self.rho[decision.partner.name]
-        if decision.scene not in self.model.episodes:
+        if decision.scene is None or decision.scene not in self.model.episodes:
             return weighed(decision.actor_payoff, decision.partner_payoff, rho)
         return values_at(decision.values, self.model.witnesses.rho, rho)
 

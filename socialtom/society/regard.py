@@ -27,10 +27,10 @@ class Regard:
         self._read: list[dict[str, float]] = []
         self._refresh(0)
 
-    def weights(self, actor: Member, partner: Member, step: int) -> tuple[float, float]:
+    def weights(self, actor: Member, partner: Member) -> tuple[float, float]:
         """`W[i, i]` and `W[i, j]`."""
-        if self._clock != step:
-            self._refresh(step)
+        if self._clock != actor.model.clock:
+            self._refresh(actor.model.clock)
         return self._own[actor.number], self._other[actor.number][partner.name]
 
     def _refresh(self, step: int) -> None:

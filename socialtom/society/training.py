@@ -3,6 +3,7 @@
 None is the run that it will be scored on: each has minds and choices of its own.
 """
 
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 
 from socialtom.arrays import Floats
 from socialtom.baselines.cues import TrainingRun
-from socialtom.errors import InputError
+from socialtom.errors import InferenceWarning, InputError
 from socialtom.logs.log import Log
 from socialtom.society.community import Community
 from socialtom.society.regard import NoFixedPointError
@@ -42,6 +43,31 @@ def _any_minds(rng: np.random.Generator, n: int, grid: Floats, zero: float = 0.0
     return np.where(rng.random(n) < zero, 0.0, rng.uniform(grid[0], grid[-1], n))
 
 
+def _scaled(world: World, share: float) -> dict[str, Any]:
+    """The space and the arrivals that suit a `share` of the world's agents."""
+    scaled: dict[str, Any] = {}
+    if space := world.space:
+        width, height = (max(round(side * share**0.5), 1) for side in (space.width, space.height))
+        scaled["space"] = space.replace(width=width, height=height)
+    if turnover := world.turnover:
+        means = turnover.arrive
+        by_group = isinstance(means, dict)
+        scaled["turnover"] = turnover.replace(
+            arrive={group: share * n for group, n in means.items()} if by_group else share * means,
+            capacity=max(round(share * world.most_agents), 2),
+        )
+    return scaled
+
+
+def _community(world: World, planned: dict[str, Any] | None) -> Community:
+    if not world.space:
+        return Community(world, planned=planned)
+    from socialtom.society.model import Society  # Mesa is slow to import, and only a grid needs it
+
+    with warnings.catch_warnings(action="ignore", category=InferenceWarning):
+        return Society(world, seed=world.seed, collect=False)
+
+
 def other_runs(world: World, episodes: dict[str, Any] | None = None) -> list[TrainingRun]:
     """Runs of `world` under other seeds, with at most `MOST_AGENTS` unless all are listed.
 
@@ -49,22 +75,24 @@ def other_runs(world: World, episodes: dict[str, Any] | None = None) -> list[Tra
     give the truth away. In such a world, minds are drawn from anywhere on the grids instead.
     Minds with no fixed point are passed over, as the run itself would have been refused.
     """
-    fixed = bool(world.named or world.network.ties)
-    agents = world.n_agents if fixed else min(world.n_agents, MOST_AGENTS)
+    fixed = bool(world.named or world.uses_weights)
+    agents = world.n_agents if fixed or world.network.ties else min(world.n_agents, MOST_AGENTS)
+    scaled = _scaled(world, agents / world.n_agents)
     steps = min(world.steps, max(DECISIONS // min(agents, 40), 1))
     rng, regard = np.random.default_rng([world.seed, 1]), world.quantities["rho"]
 
     def another() -> Community:
         changes = {"seed": world.seed + 1 + int(rng.integers(2**62)), "agents": agents}
-        community = Community(world.model_copy(update=changes), planned=episodes)
+        community = _community(world.model_copy(update=changes | scaled), episodes)
         for member in community.members if fixed else []:
             rho = _any_minds(rng, len(member.rho), np.array([regard.low, regard.high]))
             if regard.per != "pair" and len(rho):
                 rho[:] = member.parameters["rho"] = rho.item(0)
             member.rho = dict(zip(member.rho, rho.tolist(), strict=True))
             member.theta = _any_minds(rng, 1, theta_grid(world.grids.theta), zero=0.5).item()
-        for _ in range(steps):
-            community.step()
+        with warnings.catch_warnings(action="ignore", category=InferenceWarning):
+            for _ in range(steps):
+                community.step()
         return community
 
     runs: list[TrainingRun] = []
@@ -79,7 +107,7 @@ def other_runs(world: World, episodes: dict[str, Any] | None = None) -> list[Tra
                 f"had no fixed point in {MOST_REFUSALS} runs with other minds. Lower the damping, "
                 "or use simulate and infer with another observer."
             )
-        episodes = community.episodes  # with the plans that they have made
+        episodes = dict(community.episodes)  # with the plans that they have made
         truth = community.truth
         runs.append(TrainingRun(community.log, truth.edges, truth.agents))
     return runs

@@ -17,13 +17,12 @@ from scipy.special import ndtr
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, did_you_mean
 from socialtom.theory.choice import normalise
-from socialtom.theory.rules import Grids, rho_grid
 
 GRID_SCORE = 4.5  # a grid spans this many standard scores each way, which misses 7e-6 of a prior
 MAX_SCORE = 7.0  # beyond it, the normal distribution function is too near 1 to be inverted
 MAX_VALUES = 1_000_000
 MAX_VALUE = 1e24  # admits a Cauchy's tails, and still has a finite eleventh power
-RHO_GRID = rho_grid(Grids().rho)
+RHO_GRID = np.linspace(-1.0, 1.0, 21)  # as in a world by default
 
 
 class HasQuantiles(Protocol):

@@ -1,16 +1,16 @@
 """The public rules of a world: all that an observer may know besides the log."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, PlainValidator, field_validator
+from pydantic import Field, InstanceOf, PlainValidator, field_validator
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.files.bounds import MAX_MAGNITUDE, Positive, Share
 from socialtom.files.settings import Settings
+from socialtom.theory.utility import LINEAR, Utility
 
 MAX_GRID_POINTS = 1001
 MAX_PLANS = 4096
@@ -124,7 +124,6 @@ class Rules(Settings):
     beta: Positive | None = None
     depth: Depth = 1
     damping: Share = 0.5
-    # A `Utility` or None. The import is late only while theory.priors imports this module.
-    utility: Any = Field(default_factory=lambda: import_module("socialtom.theory.utility").LINEAR)
+    utility: InstanceOf[Utility] | None = LINEAR
     typical: dict[str, float] = Field(default_factory=dict)
     changes: bool = False

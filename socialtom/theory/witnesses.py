@@ -17,6 +17,8 @@ from socialtom.theory.reputation import (
 )
 from socialtom.theory.rules import Reputation
 
+_STRIDE = 1_000_003  # a prime above the most agents in a world, so that newcomers change no key
+
 
 class Witnesses:
     """Beliefs about rho, stored only for what was witnessed. Agents are numbered from 0.
@@ -29,7 +31,7 @@ class Witnesses:
     _beliefs: Beliefs
 
     def __init__(self, n_agents: int, rho: Floats, reputation: Reputation) -> None:
-        self.n_agents = n_agents
+        self._stride = max(n_agents, _STRIDE)
         self.rho = rho
         self.judgement = Judgement.of(reputation, rho)
         self._by_pair = reputation.judge == "pair"
@@ -40,7 +42,7 @@ class Witnesses:
 
     def _subject(self, actor: int, partner: int) -> int:
         """Add a witness's number to this to get the key of its belief about these two."""
-        n = self.n_agents
+        n = self._stride
         return (actor * n + (partner if self._by_pair else actor)) * n
 
     def gains(
@@ -100,8 +102,16 @@ class Witnesses:
 
     def subjects(self) -> tuple[Ints, ...]:
         """The witness, the actor and the partner of each belief. For character, the actor twice."""
-        actor, partner, witness = np.unravel_index(self._keys(), (self.n_agents,) * 3)
+        actor, partner, witness = np.unravel_index(self._keys(), (self._stride,) * 3)
         return witness, actor, partner
+
+    def renumber(self, new: Ints) -> None:
+        """Give agent i the number `new[i]`. For -1, forget its beliefs and all those about it."""
+        witness, actor, partner = (new[each] for each in self.subjects())
+        kept = np.flatnonzero((witness >= 0) & (actor >= 0) & (partner >= 0))
+        keys = (actor[kept] * self._stride + partner[kept]) * self._stride + witness[kept]
+        rows = np.append(0, kept + 1)
+        self._hold(keys, Beliefs(self._beliefs.log_weight[rows], self._beliefs.last_seen[rows]))
 
     def updated_at(self, step: int) -> Bools:
         """Which of the `subjects` were last seen or heard of in `step`."""

@@ -56,6 +56,20 @@ class History:
             raise damaged(folder, f"its parts are not those that {_INDEX} lists")
         return found
 
+    @classmethod
+    def resumed(cls, folder: Path, step: int) -> "History":
+        """The parts in `folder` up to `step`. Any later ones are deleted."""
+        kept = cls(
+            {last: part for last, part in cls.found_in(folder).parts.items() if last <= step}
+        )
+        kept.save(folder)
+        return kept
+
+    def add(self, step: int, table: pa.Table) -> None:
+        """Append rows, none of which is later than `step`."""
+        earlier = [_table(self.parts[step])] if step in self.parts else []
+        self.parts[step] = pa.concat_tables([*earlier, table])
+
     def write(self, folder: Path) -> None:
         """`save` a finished history, with a list of its parts so that a lost one is noticed."""
         self.save(folder)

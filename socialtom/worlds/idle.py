@@ -47,8 +47,12 @@ def _causes(world: World) -> Iterator[tuple[list[str], str]]:
     turns = enumerate(world.change.scheduled, 1)
     late = [f"change.scheduled[{number}]" for number, turn in turns if turn.step > world.steps]
     yield late, f"the run ends at step {world.steps:,}"
-    if world.n_agents > len(world.named):
-        joined = {mind.group for mind in world.named.values()}
+    if len({weight for *_, weight in world.network.ties}) > 1 and not world.uses_weights:
+        yield ["the weight of a tie"], "the groups give every rho"
+    if world.turnover and not world.turnover.birth and world.turnover.strength:
+        yield ["turnover.strength"], "nobody is born. See turnover.birth"
+    if world.n_agents > len(world.placed):
+        joined = set(world.placed.values())
         empty = [name for name, size in world.group_sizes.items() if not size]
         wanted = [name for name in empty if world.groups[name].share and name not in joined]
         yield [f"groups.{name}" for name in wanted], "the share is too small for one agent"

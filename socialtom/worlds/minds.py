@@ -15,7 +15,18 @@ from socialtom.worlds.ties import Name
 
 #: Keys of a group, and columns of the truth, that a parameter could not be told from.
 RESERVED = frozenset(
-    {"share", "group", "toward", "agent", "payoff", "step", "actor", "partner", "arrived", "left"}
+    {
+        "share",
+        "group",
+        "toward",
+        "agent",
+        "payoff",
+        "step",
+        "actor",
+        "partner",
+        "first_step",
+        "last_step",
+    }
 )
 
 

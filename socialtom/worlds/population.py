@@ -56,6 +56,11 @@ class MindSource:
             if one.per == "pair"
         }
 
+    def states_rho(self, actor: Who, partner: Who) -> bool:
+        """Whether the world gives a spread for this pair's rho."""
+        rho = self.quantities["rho"]
+        return self._toward(rho, actor, partner) is not rho.default
+
     def _spread(self, quantity: Quantity, agent: Who) -> Spread:
         return self._shared.get(quantity.name) or self._world.spread_for(quantity, *agent)
 
@@ -76,11 +81,12 @@ def draw_population(world: World, rng: np.random.Generator) -> Population:
     agents = list(zip(names, groups, strict=True))
     by_agent = source.of_agents(agents, rng)
     number = {name: index for index, name in enumerate(names)}
-    listed: dict[str, Floats] = {}
+    listed = None
     if world.network.ties:
-        ties, listed["rho"] = _listed_ties(world, number)
+        ties, listed = _listed_ties(world, number)
     else:
-        joined = world.network.draw(np.unique(groups, return_inverse=True)[1], rng)
+        blocks = np.unique(groups, return_inverse=True)[1]
+        joined = [] if world.space else world.network.draw(blocks, rng)
         joined += [
             (number[name], number[target])
             for name, mind in world.named.items()
@@ -88,12 +94,16 @@ def draw_population(world: World, rng: np.random.Generator) -> Population:
             if target in world.named
         ]
         joined += [(number[turn.actor], number[turn.partner]) for turn in world.change.scheduled]
-        ties = np.unique(np.vstack([joined, np.fliplr(joined)]), axis=0)
-    by_tie = source.of_pairs([(agents[i], agents[j]) for i, j in ties.tolist()], rng)
+        one_way = np.array(joined, np.int64).reshape(-1, 2)
+        ties = np.unique(np.vstack([one_way, np.fliplr(one_way)]), axis=0)
+    pairs = [(agents[i], agents[j]) for i, j in ties.tolist()]
+    by_tie = source.of_pairs(pairs, rng)
     if "rho" in by_agent:
         by_tie["rho"] = by_agent["rho"][ties[:, 0]]
-    elif "rho" in world.utility.parameters:
-        by_tie |= listed
+    elif listed is not None and world.uses_weights:
+        by_tie["rho"] = np.where(
+            [source.states_rho(*pair) for pair in pairs], by_tie["rho"], listed
+        )
     return Population(names, groups, by_agent, ties, by_tie)
 
 
@@ -107,12 +117,13 @@ def _names(world: World) -> list[str]:
 
 
 def _groups(world: World, names: list[str], rng: np.random.Generator) -> list[str]:
-    """Those who are not named are dealt out in random order."""
-    dealt = [""] * (len(names) - len(world.named))
+    """Those who are not placed are dealt out in random order."""
+    placed = world.placed
+    dealt = [""] * (len(names) - len(placed))
     if dealt and world.groups:
         counts = list(world.group_sizes.values())
         dealt = rng.permutation(np.repeat(list(world.groups), counts)).tolist()
-    return [world.named[name].group or "" if name in world.named else dealt.pop() for name in names]
+    return [placed[name] if name in placed else dealt.pop() for name in names]
 
 
 def _listed_ties(world: World, number: dict[str, int]) -> tuple[Ints, Floats]:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import random
 from itertools import combinations
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from socialtom.arrays import Ints
+from socialtom.errors import did_you_mean
 from socialtom.files.bounds import Amount, Positive, Share
 from socialtom.files.settings import Settings
 
@@ -44,7 +45,8 @@ _USES = {
 class NetworkSettings(Settings):
     """A `kind` of graph, sized by its mean `degree` so that it suits any number of agents.
 
-    Or else `ties`: source, target and weight, where rho is the weight times `scale`.
+    Or else `ties`: source, target and weight, where rho is the weight times `scale` unless the
+    actor is given a spread.
     """
 
     kind: Kind | None = None
@@ -53,6 +55,16 @@ class NetworkSettings(Settings):
     between: Share = 0.3  # the share of an agent's ties that leave its group
     ties: tuple[tuple[Name, Name, Amount], ...] = ()
     scale: Positive | None = None
+    groups: dict[Name, Name] = Field(default_factory=dict)  # of some agents of the edge list
+
+    @field_validator("ties", mode="before")
+    @classmethod
+    def _weigh_bare_ties(cls, given: Any) -> Any:
+        def bare(tie: Any) -> bool:
+            return isinstance(tie, list | tuple) and len(tie) == 2
+
+        listed = isinstance(given, list | tuple)
+        return [(*tie, 1) for tie in given] if listed and all(map(bare, given)) else given
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
@@ -69,7 +81,17 @@ class NetworkSettings(Settings):
             if source == target or (source, target) in seen:
                 raise ValueError(f'the tie from "{source}" to "{target}" is a loop or a repeat.')
             seen.add((source, target))
+        names = dict.fromkeys(self.names)
+        for name in self.groups:
+            if name not in names:
+                hint = did_you_mean(name, names)
+                raise ValueError(f'groups: agent "{name}" is not in the edge list.{hint}')
         return self
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether everyone is tied to everyone, however many there are."""
+        return not self.ties and self.kind in (None, "complete")
 
     @property
     def names(self) -> list[str]:

@@ -10,6 +10,8 @@ from socialtom.files.tables import read_table, write_csv
 from socialtom.worlds.history import History
 
 HISTORY = "history"  # a folder of Parquet parts
+DEPARTED = "departed"  # another, of those who have left, while a run is unfinished
+STAY = ("first_step", "last_step")  # columns of `agents` in an open population
 _NAMES = ("actor", "partner", "agent", "group")
 _REQUIRED = {"edges": ["actor", "partner", "rho"], "agents": ["agent", "theta"]}
 
@@ -26,7 +28,8 @@ class Truth:
         `actor`, `partner`, `rho`, and any other parameter of a pair.
     agents : DataFrame
         `agent`, `theta`, `beta`, `group`, `payoff`, and any other parameter of an actor or of the
-        population.
+        population. If agents come and go, both tables hold all who ever took part, and `agents`
+        has `first_step` and, for those who have left, `last_step`.
 
     Example
     -------
@@ -65,7 +68,7 @@ class Truth:
         Returns
         -------
         Truth
-            If minds change it has no `payoff`, which is known only at the end.
+            Of those who were there. If minds change it has no `payoff`, known only at the end.
 
         Example
         -------
@@ -74,14 +77,20 @@ class Truth:
         >>> truth.at(5).edges.equals(truth.edges), truth.at(1).edges.equals(truth.edges)
         (True, False)
         """
+        step, edges, agents = max(step, 1), self.edges, self.agents
+        if STAY[0] in agents:
+            first, last = (agents[name] for name in STAY)
+            agents = agents[(first <= step) & ~(last < step)].reset_index(drop=True)
+            there = edges["actor"].isin(agents["agent"]) & edges["partner"].isin(agents["agent"])
+            edges = edges[there].reset_index(drop=True)
         if not self.changes:
-            return self
-        ties = self.past.at(max(step, 1))
+            return self if agents is self.agents else Truth(edges, agents)
+        ties = self.past.at(step)
         by_actor = ties.groupby("actor").first()
-        agents = self.agents.drop(columns="payoff", errors="ignore")
+        agents = agents.drop(columns="payoff", errors="ignore")
         for name in agents.columns.intersection(by_actor.columns):
             agents[name] = agents["agent"].map(by_actor[name]).fillna(agents[name])
-        return Truth(self.edges[["actor", "partner"]].merge(ties[self.edges.columns]), agents)
+        return Truth(edges[["actor", "partner"]].merge(ties[edges.columns]), agents)
 
     def _repr_html_(self) -> str:
         tables = (frame.round(3).to_html(max_rows=10) for frame in (self.edges, self.agents))
@@ -101,7 +110,9 @@ class Truth:
             table = read_table(folder / f"{name}.csv", required)
             frames[name] = pd.DataFrame(
                 {
-                    key: table.text(key, allow_empty=True) if key in _NAMES else table.numbers(key)
+                    key: table.text(key, allow_empty=True)
+                    if key in _NAMES
+                    else table.numbers(key, allow_empty=key == STAY[1])
                     for key in table.header
                 }
             )

@@ -37,7 +37,8 @@ from socialtom.worlds.minds import (
     stated,
 )
 from socialtom.worlds.spread import Spread, exactly
-from socialtom.worlds.ties import Name, NetworkSettings
+from socialtom.worlds.ties import MAX_TIES, Name, NetworkSettings
+from socialtom.worlds.turnover import Space, Turnover
 from socialtom.worlds.utility import (
     Unstored,
     WorldUtility,
@@ -49,6 +50,7 @@ from socialtom.worlds.utility import (
 MAX_AGENTS = 200_000
 MAX_ENCOUNTERS = 1_000_000_000
 MAX_GROUPS = 200
+GROWTH = 10  # times its size at the start, unless a population is given a capacity
 
 EpisodeSpec = WeightedScene | WeightedErrand | WeightedSpeech
 
@@ -98,6 +100,8 @@ class World(Settings):
     reciprocity: Reciprocity = Reciprocity()
     change: Change = Change()
     evolution: Evolution | None = None
+    turnover: Turnover | None = None
+    space: Space | None = None
     menus: dict[Name, Menu] = Field(default_factory=dict)
     scenes: dict[Name, WeightedScene] = Field(default_factory=dict)
     errands: dict[Name, WeightedErrand] = Field(default_factory=dict)
@@ -107,6 +111,28 @@ class World(Settings):
     @property
     def n_agents(self) -> int:
         return self.agents or len(self.network.names or self.named)
+
+    @property
+    def most_agents(self) -> int:
+        """How many agents there can be at once, by its own settings."""
+        if not (self.turnover and self.turnover.grows):
+            return self.n_agents
+        return self.turnover.capacity or min(GROWTH * self.n_agents, MAX_AGENTS)
+
+    @property
+    def mean_degree(self) -> float:
+        """About how many partners an agent has, when there are the most agents."""
+        if self.space:
+            return self.space.nearby(self.most_agents)
+        return self.network.mean_degree(
+            self.most_agents if self.network.is_complete else self.n_agents
+        )
+
+    @property
+    def placed(self) -> dict[str, str]:
+        """The group, or empty text, of each agent who is not dealt into one by the shares."""
+        listed = self.network.groups
+        return listed | {name: m.group or listed.get(name, "") for name, m in self.named.items()}
 
     @property
     def changes(self) -> bool:
@@ -144,8 +170,8 @@ class World(Settings):
 
     @property
     def group_sizes(self) -> dict[str, int]:
-        """How many of those who are not named each group starts with, by largest remainder."""
-        n, shares = self.n_agents - len(self.named), [g.share for g in self.groups.values()]
+        """How many of those who are not `placed` each group starts with, by largest remainder."""
+        n, shares = self.n_agents - len(self.placed), [g.share for g in self.groups.values()]
         if not (n and shares):
             return dict.fromkeys(self.groups, 0)
         quota = n * np.array(shares) / np.sum(shares)
@@ -165,12 +191,16 @@ class World(Settings):
         if quantity.per == "population":
             given = [spread for _, spread in stated(quantity, self.minds)]
             return Counter({[*given, quantity.default][0]: self.n_agents})
-        found = Counter(self.spread_for(quantity, n, m.group or "") for n, m in self.named.items())
-        for group, size in self.group_sizes.items():
-            found[self.spread_for(quantity, "", group)] += size
-        if loose := self.n_agents - found.total():
-            found[quantity.default] += loose
+        found: Counter[Spread] = Counter()
+        for spread, count in self._spreads_by_agent(quantity):
+            found[spread] += count
         return found
+
+    def _spreads_by_agent(self, quantity: Quantity) -> list[tuple[Spread, int]]:
+        found = [(self.spread_for(quantity, *agent), 1) for agent in self.placed.items()]
+        found += [(self.spread_for(quantity, "", g), n) for g, n in self.group_sizes.items()]
+        loose = self.n_agents - sum(count for _, count in found)
+        return [*found, (quantity.default, loose)] if loose else found
 
     @property
     def rules(self) -> Rules:
@@ -200,6 +230,13 @@ class World(Settings):
         """The value that everyone is given, if there is one."""
         values = {spread.exact for spread in self.spreads(quantity)}
         return values.pop() if len(values) == 1 else None
+
+    @property
+    def uses_weights(self) -> bool:
+        """Whether any agent of an edge list has no spread of rho, and so takes it from the list."""
+        rho = self.quantities["rho"]
+        unstated = (one is rho.default and n for one, n in self._spreads_by_agent(rho))
+        return bool(self.network.ties) and not rho.fixed and any(unstated)
 
     @property
     def tie_scale(self) -> float:
@@ -244,11 +281,12 @@ class World(Settings):
         if not listed and self.n_agents < len(self.named):
             raise ValueError(f"agents: is {self.agents}, but {len(self.named)} are named.")
         shares = sum(group.share for group in self.groups.values())
-        if self.n_agents > len(self.named) and not shares and (self.groups or not listed):
+        if self.n_agents > len(self.placed) and not shares and (self.groups or not listed):
             raise ValueError("groups: agents who are not named need a group with a share above 0.")
-        if self.n_agents * self.steps > MAX_ENCOUNTERS:
+        if self.most_agents * self.steps > MAX_ENCOUNTERS:
             raise ValueError(f"agents times steps is past the limit of {MAX_ENCOUNTERS:,}.")
-        self.network.check_size(self.n_agents)
+        if not self.space:
+            self.network.check_size(self.n_agents)
         return self
 
     @model_validator(mode="after")
@@ -263,11 +301,15 @@ class World(Settings):
                 raise ValueError(f'named.{name}.group: there is no group "{mind.group}".{hint}')
             if name in mind.toward:
                 raise ValueError(f"named.{name}.toward: an agent has no rho toward itself.")
+        for name, group in self.network.groups.items():
+            if group not in self.groups:
+                hint = did_you_mean(group, self.groups)
+                raise ValueError(
+                    f'network.groups: "{name}" is in "{group}", which is no group.{hint}'
+                )
         for name in self.groups.keys() & agents.keys():
             raise ValueError(f'"{name}" is the name of both a group and an agent.')
         for place, any_mind in self.minds.items():
-            if self.network.ties and (any_mind.rho or any_mind.toward):
-                raise ValueError(f"{place}: rho comes from the edge list, so give none here.")
             for target in any_mind.toward:
                 if target not in agents and target not in self.groups:
                     raise ValueError(
@@ -282,7 +324,7 @@ class World(Settings):
             given = list(stated(quantity, self.minds))
             if name == "rho" and name not in self.utility.parameters:
                 continue  # see `idle`
-            if name == "rho" and self.network.ties:
+            if name == "rho" and self.uses_weights:
                 if quantity.per != "pair":
                     raise ValueError(
                         "network: its weights need a utility with a rho for each pair."
@@ -350,11 +392,46 @@ class World(Settings):
                 raise ValueError(f'{place}: no tie runs from "{turn.actor}" to "{turn.partner}".')
             if turn.rho is not None and not low <= turn.rho <= high:
                 raise ValueError(f"{place}.rho: lies outside the rho grid, {low:g} to {high:g}.")
-        reach = (self.witnesses.count + 1) * self.network.mean_degree(self.n_agents)
-        if self.gossip.chance and min(reach, self.n_agents - 1) > MAX_WITNESSES:
+        reach = (self.witnesses.count + 1) * self.mean_degree
+        if self.gossip.chance and min(reach, self.most_agents - 1) > MAX_WITNESSES:
             raise ValueError(
                 f"gossip: news of one choice could reach more than {MAX_WITNESSES:,} agents. "
                 "Use fewer witnesses, or a network of a smaller degree."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _check_turnover_and_space(self) -> Self:
+        turnover, n = self.turnover or Turnover(), self.most_agents
+        if self.depth != 1 and (self.turnover or self.space):
+            raise ValueError("depth: above 1 needs a fixed network, with no turnover or space.")
+        for key in ("leave", "arrive"):
+            rates = getattr(turnover, key)
+            for group in rates.keys() - self.groups.keys() if isinstance(rates, dict) else ():
+                hint = did_you_mean(group, self.groups)
+                raise ValueError(f'turnover.{key}: there is no group "{group}".{hint}')
+        if (turnover.arrive or turnover.refill) and not self.groups:
+            raise ValueError("turnover: strangers need a group to take their minds from.")
+        if not self.n_agents <= (turnover.capacity or n) <= MAX_AGENTS:
+            raise ValueError(
+                f"turnover.capacity: must be from {self.n_agents:,} to {MAX_AGENTS:,}."
+            )
+        if self.space and (
+            self.network != NetworkSettings()
+            or (turnover.ties, turnover.form_tie, turnover.break_tie) != (None, 0, 0)
+        ):
+            raise ValueError(
+                "space: agents meet those nearby, so give no network and no settings for ties."
+            )
+        # An agent keeps its rho toward all whom it has met, while both are there.
+        met = max(self.mean_degree, turnover.ties or 0) + 2 * turnover.form_tie * self.steps
+        if self.space:
+            met = max(met, min(met * (1 + self.space.move * self.steps), self.steps))
+        if (self.turnover or self.space) and (pairs := round(n * min(met, n - 1))) > MAX_TIES:
+            raise ValueError(
+                f"{'space' if self.space else 'turnover'}: {n:,} agents could come to form "
+                f"{pairs:,} pairs, past the limit of {MAX_TIES:,}. Use fewer agents or steps, or "
+                "a lower turnover.capacity."
             )
         return self
 

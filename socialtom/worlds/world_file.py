@@ -147,6 +147,20 @@ def _assign(given: dict[str, Any], key: str, value: Any, label: str) -> None:
             table = table[place] if isinstance(table, list) else table.setdefault(place, {})
 
 
+def _node_groups(graph: Any, attribute: str, label: str) -> dict[str, str]:
+    """The value of a node attribute, for each node that has one and has a tie."""
+    nodes = dict(graph.nodes(data=True))
+    groups = {
+        str(node): str(given[attribute])
+        for node, given in nodes.items()
+        if attribute in given and graph.degree(node)
+    }
+    if not groups:
+        hint = did_you_mean(attribute, {str(key) for given in nodes.values() for key in given})
+        raise InputError(f'{label}: network.groups: no node has the attribute "{attribute}".{hint}')
+    return groups
+
+
 def _with_ties(network: dict[str, Any], folder: Path, label: str) -> dict[str, Any]:
     import networkx as nx
     import pandas as pd
@@ -158,6 +172,10 @@ def _with_ties(network: dict[str, Any], folder: Path, label: str) -> dict[str, A
         raise InputError(f"{label}: network.edges: give the path of an edge list; got {edges!r}.")
     if not isinstance(columns, Mapping | None):
         raise InputError(f'{label}: network.columns: give a table, such as {{ source = "From" }}.')
+    if isinstance(attribute := network.get("groups"), str):
+        if not isinstance(edges, nx.Graph):
+            raise InputError(f"{label}: network.groups: only a networkx graph has node attributes.")
+        network["groups"] = _node_groups(edges, attribute, label)
     source = folder / edges if isinstance(edges, str | Path) else edges
     table = read_edges(source, relation=relation and str(relation), columns=columns)
     return network | {"ties": list(table.itertuples(index=False, name=None))}

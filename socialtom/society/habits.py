@@ -1,0 +1,90 @@
+"""What Mesa's users expect of a model: `rng=`, batches of different runs, and a DataCollector."""
+
+import inspect
+import math
+from collections.abc import Mapping
+from operator import attrgetter
+from typing import Any
+
+import mesa
+import numpy as np
+
+from socialtom.errors import InputError
+from socialtom.society.community import Community
+from socialtom.worlds.world import World
+from socialtom.worlds.world_file import WorldLike, load_world
+
+UNSET: Any = inspect.Parameter.empty
+_OF_LOAD_WORLD = ("seed", "agents", "steps", "set")
+_MOST_SEED = 2**48  # which fits the 15 figures that a spreadsheet keeps
+
+
+def seeded(world: WorldLike, rng: Any, changes: Mapping[str, Any]) -> World:
+    """The world with its `changes`, and with the seed that `rng` or a batch asks for."""
+    given = {key: value for key, value in changes.items() if key in _OF_LOAD_WORLD}
+    if keys := {key: value for key, value in changes.items() if key not in given}:
+        given["set"] = {**(given.get("set") or {}), **keys}
+    loaded, has_seed = load_world(world, **given), given.get("seed") is not None
+    if rng is UNSET or rng is None:
+        if has_seed:
+            return loaded
+        if (iteration := _batch_iteration()) is not None:
+            return load_world(loaded, seed=loaded.seed + iteration)
+        if rng is UNSET:
+            return loaded
+    elif has_seed:
+        raise InputError("Give seed or rng, not both.")
+    if isinstance(rng, int | np.integer):
+        return load_world(loaded, seed=int(rng))
+    try:
+        return load_world(loaded, seed=int(np.random.default_rng(rng).integers(_MOST_SEED)))
+    except (TypeError, ValueError):
+        raise InputError(f"rng: give a whole number or a generator; got {rng!r:.60}.") from None
+
+
+def _batch_iteration() -> int | None:
+    """Which iteration of `mesa.batch_run` is making this model, if any is.
+
+    Mesa 3.3 tells the model nothing, and counts on an unseeded one to differ each time. A world
+    has a seed of its own, so the only way to both repeat a batch and vary its runs is to look.
+    """
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if frame.f_globals.get("__name__") == "mesa.batchrunner" and "run" in frame.f_locals:
+            return int(frame.f_locals["iteration"])
+    return None
+
+
+def default_collector() -> mesa.DataCollector:
+    """Its reporters are plain functions, so that it can be pickled."""
+    reporters = (population, helping, harming, payoff, rho, theta)
+    return mesa.DataCollector(model_reporters={each.__name__: each for each in reporters})
+
+
+def population(model: Community) -> int:
+    return len(model.members)
+
+
+def helping(model: Community) -> float:
+    return _ratio(model.n_helped, model.n_chosen)
+
+
+def harming(model: Community) -> float:
+    return _ratio(model.n_harmed, model.n_chosen)
+
+
+def payoff(model: Community) -> float:
+    return _ratio(sum(map(attrgetter("payoff"), model.members)), len(model.members))
+
+
+def theta(model: Community) -> float:
+    return _ratio(sum(map(attrgetter("theta"), model.members)), len(model.members))
+
+
+def rho(model: Community) -> float:
+    regard = [one.rho.values() for one in model.members]
+    return _ratio(sum(map(sum, regard)), sum(map(len, regard)))
+
+
+def _ratio(total: float, count: int) -> float:
+    return total / count if count else math.nan

@@ -1,0 +1,42 @@
+"""Checks on what a subclass's methods return, so that a slip is explained and not acted on."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from socialtom.arrays import Floats
+from socialtom.errors import InputError
+
+
+def refusal(agent: Any, method: str, cause: str) -> InputError:
+    """Names the class, the method, the agent and the step."""
+    who = f'for agent "{agent.name}" at step {agent.model.clock}'
+    return InputError(f"{type(agent).__name__}.{method}(), {who}, {cause}.")
+
+
+def as_worth(agent: Any, method: str, given: Any, n_options: int) -> Floats:
+    """A number for each option, where -inf rules the option out."""
+    wanted = f"It must return a number for each of the {n_options} options"
+    if given is None:
+        raise refusal(agent, method, f"returned nothing. {wanted}")
+    try:
+        worth = np.array(given, float)
+    except (TypeError, ValueError):
+        raise refusal(agent, method, f"returned {given!r:.60}. {wanted}") from None
+    if worth.shape != (n_options,):
+        got = f"{len(worth)} values" if worth.ndim == 1 else f"{given!r:.60}"
+        raise refusal(agent, method, f"returned {got}. {wanted}")
+    if not np.isfinite(worth.max()):
+        cause = f"returned {worth.tolist()!r:.80}. Each must be finite, or -inf to rule it out"
+        raise refusal(agent, method, f"{cause}, and one must be left")
+    return worth
+
+
+def as_option(agent: Any, given: Any, n_options: int) -> int:
+    try:
+        return int(operator.index(given))
+    except TypeError:
+        got = "nothing" if given is None else f"{given!r:.60}"
+        wanted = f"It must return the number of an option, from 0 to {n_options - 1}"
+        raise refusal(agent, "choose", f"returned {got}. {wanted}") from None
