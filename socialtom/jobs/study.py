@@ -1,6 +1,6 @@
 """Run a study: predict every probe of a user's scenarios, and score the models on their ratings."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +12,14 @@ from socialtom.files.output import RESULT_FILES, STUDY_FILES
 from socialtom.files.tables import Source
 from socialtom.jobs.results import results_folder
 from socialtom.studies import answers
-from socialtom.studies.answers import Answers, at_probes
+from socialtom.studies.answers import Answers
 from socialtom.studies.comparison import Comparison, compare
-from socialtom.studies.design import Design, read_design
-from socialtom.studies.models import (
-    MAIN_MODEL,
-    Fixed,
-    Grid,
-    Model,
-    rated_groups,
-    settings_of,
-    targets_of,
-)
+from socialtom.studies.models import MAIN_MODEL, Fixed, Model, rated_groups, targets_of
 from socialtom.studies.rating_files import read_ratings
 from socialtom.studies.ratings import Ratings
-from socialtom.studies.regression import Regression
 from socialtom.studies.result import StudyResult
+from socialtom.studies.scoring import Planner, cue_model
+from socialtom.studies.study_file import CUE_MODELS, Study, read_study
 
 Views = Mapping[str, Mapping[str, Answers]]  # by model, then by scenario
 
@@ -37,6 +29,7 @@ def study(
     out: str | Path | None = None,
     *,
     ratings: Source | None = None,
+    models: Iterable[Model] = (),
     overwrite: bool = False,
 ) -> StudyResult:
     """Compare inverse planning and cue baselines with people, on scenarios of your own.
@@ -49,6 +42,9 @@ def study(
         A folder for the tables and pictures. Without it, nothing is written.
     ratings
         A file or a DataFrame, in place of the file that the study names.
+    models
+        Further models to score on the ratings, as `studies.compare` takes them. One that has the
+        name of a cue baseline takes its place.
     overwrite
         Whether to replace earlier results in `out`.
 
@@ -64,36 +60,35 @@ def study(
     >>> result.predictions.set_index("measure").prediction[["help", "hinder"]].idxmax()
     'help'
     """
-    design = read_design(path)
-    if ratings is None and design.file.ratings.file is not None:
-        ratings = design.folder / design.file.ratings.file
-    rated = None if ratings is None else _read(design, ratings)
+    plan, models = read_study(path), list(models)
+    if ratings is None and plan.file.ratings.file is not None:
+        ratings = plan.folder / plan.file.ratings.file
+    if ratings is None and models:
+        raise InputError(f"{plan.source}: further models need ratings to be scored on.")
+    rated = None if ratings is None else _read(plan, ratings)
     with results_folder(out, overwrite, RESULT_FILES | STUDY_FILES) as folder:
-        result = _run(design, rated)
+        result = _run(plan, rated, models)
         if folder is not None:
-            result.save(folder, animate=design.file.animate)
+            result.save(folder, animate=plan.file.animate)
     return result
 
 
-def _read(design: Design, source: Source) -> list[Ratings]:
-    if not design.file.measures:
-        raise InputError(
-            f"{design.source}: say what people rated, as in [measures.intention] "
-            "with scale = [0, 100]."
-        )
-    layout, scales = design.file.ratings, answers.scales(design)
-    rated = read_ratings(source, design.items, scales, columns=layout.columns, raters=layout.raters)
+def _read(plan: Study, source: Source) -> list[Ratings]:
+    plan.require_measures()
+    layout, scales = plan.file.ratings, answers.scales(plan)
+    rated = read_ratings(
+        source, plan.items, scales, columns=layout.columns, raters=layout.raters, asked=plan.asked
+    )
     groups = rated_groups(targets_of(rated).values())
-    if (design.file.scoring.folds or 0) > len(groups):
-        raise InputError(f"{design.source}: scoring.folds: only {len(groups)} groups are rated.")
+    if (plan.file.scoring.folds or 0) > len(groups):
+        raise InputError(f"{plan.source}: scoring.folds: only {len(groups)} groups are rated.")
     return rated
 
 
-def _run(design: Design, rated: list[Ratings] | None) -> StudyResult:
-    with_ratings = rated is not None
-    comparison, views = _predict(design) if rated is None else _score(design, rated)
-    items = pd.DataFrame([vars(item) for item in design.items]).set_index("name")
-    courses = [
+def _run(plan: Study, rated: list[Ratings] | None, models: list[Model]) -> StudyResult:
+    comparison, views = _predict(plan) if rated is None else _score(plan, rated, models)
+    items = pd.DataFrame([vars(item) for item in plan.items]).set_index("name")
+    courses = pd.concat(
         own.measures.reset_index(drop=True)
         .rename_axis(index="step", columns="measure")
         .stack()
@@ -101,71 +96,46 @@ def _run(design: Design, rated: list[Ratings] | None) -> StudyResult:
         .assign(scenario=scenario, model=model)
         for model, view in views.items()
         for scenario, own in view.items()
-    ]
+    )[["scenario", "step", "model", "measure", "prediction"]]
+    predictions = comparison.predictions.join(items[["scenario", "probe"]], on="item")
     notes = [note for ratings in rated or () for note in _gaps(ratings)]
-    if not with_ratings and len(views) > 1:
+    if rated is None and len(views) > len(plan.planners):
         notes.append("The cue models were trained on episodes simulated in the same scenes.")
-    if not with_ratings and design.grid:
+    if rated is None and plan.grid:
         notes.append("Without ratings, [fit] was not used.")
     return StudyResult(
-        comparison.predictions.join(items[["scenario", "probe"]], on="item"),
+        predictions,
         comparison.scores,
         comparison.parameters,
-        pd.concat(courses, ignore_index=True)[
-            ["scenario", "step", "model", "measure", "prediction"]
-        ],
-        design.trajectories,
+        courses.merge(predictions[["scenario", "measure"]].drop_duplicates()),
+        plan.trajectories,
         {scenario: own.goals for scenario, own in views[MAIN_MODEL].items()},
-        answers.scales(design),
+        answers.scales(plan),
         tuple(notes),
     )
 
 
-def _predict(design: Design) -> tuple[Comparison, Views]:
-    views = {MAIN_MODEL: answers.inverse_planning(design, [{}])[0]}
-    views |= answers.simulated_cues(design)
-    names = [item.name for item in design.items]
-    nobody = [Ratings(measure, names, np.full(len(names), np.nan)) for measure in design.measures]
-    return compare(nobody, [Fixed(m, _probed(design, view)) for m, view in views.items()]), views
+def _predict(plan: Study) -> tuple[Comparison, Views]:
+    planned = answers.inverse_planning(plan, list(plan.planners.values()))
+    views = dict(zip(plan.planners, planned, strict=True)) | answers.simulated_cues(plan)
+    nobody = [
+        Ratings(measure, [item.name for item in items], np.full(len(items), np.nan))
+        for measure, items in plan.asked.items()
+    ]
+    models = [Fixed(name, answers.probed(plan, view)) for name, view in views.items()]
+    return compare(nobody, models), views
 
 
-def _score(design: Design, rated: list[Ratings]) -> tuple[Comparison, Views]:
-    scoring, scales = design.file.scoring, answers.scales(design)
-    settings = settings_of(design.grid)
-    views = answers.inverse_planning(design, settings)
-
-    def predict(**setting: Any) -> dict[str, Any]:
-        return _probed(design, views[settings.index(setting)])
-
-    main: Model = Fixed(MAIN_MODEL, predict(**settings[0]))
-    if len(settings) > 1 or scoring.rescale:
-        main = Grid(
-            MAIN_MODEL, predict, design.grid, criterion=scoring.criterion, rescale=scoring.rescale
-        )
-    models = [main]
+def _score(plan: Study, rated: list[Ratings], further: list[Model]) -> tuple[Comparison, Views]:
+    planners, targets = [Planner.of(plan, name) for name in plan.planners], targets_of(rated)
     # Holding a group out must leave something to learn from.
-    targets = targets_of(rated)
-    limits = {m: scales[m] for m, target in targets.items() if len(rated_groups([target])) > 1}
-    for name, cues in answers.BASELINES.items() if limits else ():
-        table = at_probes(design, {s: cues(seen) for s, seen in design.trajectories.items()})
-        models.append(Regression(name, dict.fromkeys(limits, table.to_numpy()), limits=limits))
-    with located(design.source):
-        comparison = compare(rated, models, folds=scoring.folds, seed=design.file.seed)
-    fitted = main.fit(targets).parameters
-    shared = next(iter(fitted.values()), settings[0])
-    best = views[settings.index({key: shared[key] for key in design.grid})]
-    if scoring.rescale:
-        slope, intercept = (
-            pd.Series({measure: own[key] for measure, own in fitted.items()})
-            for key in ("slope", "intercept")
-        )
-        best = {s: Answers(own.goals, own.measures * slope + intercept) for s, own in best.items()}
-    return comparison, {MAIN_MODEL: best}
-
-
-def _probed(design: Design, view: Mapping[str, Answers]) -> dict[str, Any]:
-    table = at_probes(design, {scenario: own.measures for scenario, own in view.items()})
-    return {measure: column.to_numpy() for measure, column in table.items()}
+    learnable = [m for m, target in targets.items() if len(rated_groups([target])) > 1]
+    taken = {model.name for model in further}
+    cues = [cue_model(plan, m, learnable) for m in CUE_MODELS if learnable and m not in taken]
+    models = [*(planner.model() for planner in planners), *cues, *further]
+    with located(plan.source):
+        comparison = compare(rated, models, folds=plan.file.scoring.folds, seed=plan.file.seed)
+    return comparison, {planner.name: planner.best(targets) for planner in planners}
 
 
 def _gaps(ratings: Ratings) -> list[str]:

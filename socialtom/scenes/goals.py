@@ -81,7 +81,7 @@ class GoalEvidence:
                 *MIND_KEYS,
             ],
         )
-        return GoalPosterior(table, self.partner_goals, normalise(joint, (1, 2)), float(totals[-1]))
+        return GoalPosterior(table, self.partner_goals, normalise(joint, (1, 2)), totals)
 
     def _log_likelihood(self, beta: float) -> Floats:
         """`(n_steps, n_partner_goals, n_minds, n_thetas, n_motives)`."""

@@ -23,8 +23,8 @@ class GoalPosterior:
         A row for each hypothesis: what the actor wants, and the types of mind.
     log_prob
         `(n_steps + 1, n_partner_goals, n_motives)`: the joint posterior.
-    log_evidence
-        The log chance of the whole trajectory.
+    log_evidence_by_step
+        `(n_steps + 1,)`: the log chance of the trajectory so far, over all hypotheses.
 
     Example
     -------
@@ -41,7 +41,12 @@ class GoalPosterior:
     motives: pd.DataFrame  # a row for each hypothesis: what the actor wants, and the types of mind
     partner_goals: tuple[str, ...]
     log_prob: Floats  # (n_steps + 1, n_partner_goals, n_motives)
-    log_evidence: float  # the log chance of the whole trajectory, over all hypotheses
+    log_evidence_by_step: Floats
+
+    @property
+    def log_evidence(self) -> float:
+        """The log chance of the whole trajectory."""
+        return float(self.log_evidence_by_step[-1])
 
     @property
     def goal(self) -> pd.DataFrame:

@@ -9,19 +9,30 @@ import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Floats
-from socialtom.errors import located
+from socialtom.errors import InputError, located
 from socialtom.scenes.compiling import tabulate
 from socialtom.scenes.counterfactuals import counterfactual
 from socialtom.scenes.cues import CueObserver, all_cues, motion_cues, route_cue
-from socialtom.scenes.goals import weigh
-from socialtom.scenes.hypotheses import Hypotheses
+from socialtom.scenes.goals import GoalEvidence, weigh
+from socialtom.scenes.hypotheses import Hypotheses, goal_of
 from socialtom.scenes.playing import play
 from socialtom.scenes.posterior import GoalPosterior
+from socialtom.scenes.tables import is_possible
 from socialtom.scenes.trajectory import Trajectory
-from socialtom.studies.design import PARTNER_GOAL, TYPES_OF_MIND, Design, Scenario, type_of_mind
+from socialtom.studies.observer import StudyObserver, mixed, tempered
+from socialtom.studies.rating_files import Item
+from socialtom.studies.study_file import (
+    CUE_MODELS,
+    PARTNER_GOAL,
+    TYPES_OF_MIND,
+    Scenario,
+    Study,
+    type_of_mind,
+)
 from socialtom.theory.choice import draw, normalise
 
-BASELINES = {"cues": motion_cues, "route": route_cue, "all_cues": all_cues}
+BASELINES = dict(zip(CUE_MODELS, (motion_cues, route_cue, all_cues), strict=True))
+_AFTER_PLANNING = {"observer.beta": None, "observer.evidence": None}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,57 +41,106 @@ class Answers:
 
     goals: pd.DataFrame  # the chance of each goal of the actor
     measures: pd.DataFrame  # each measure that it can predict, on the scale of the ratings
+    log_evidence: Floats | None = None  # the log chance of the moves so far, if it plans
 
 
 def inverse_planning(
-    design: Design, settings: Sequence[Mapping[str, Any]]
+    study: Study, settings: Sequence[Mapping[str, Any]]
 ) -> list[dict[str, Answers]]:
     """For each setting, the answers in each scenario."""
+    observers = [study.observer(setting) for setting in settings]
     # A scenario at a time, so that its states are searched once whatever the cache can hold.
-    by_scenario = {s.name: _invert(design, s, settings) for s in design.file.scenarios}
+    by_scenario = {s.name: _invert(study, s, settings, observers) for s in study.file.scenarios}
     return [{name: own[k] for name, own in by_scenario.items()} for k in range(len(settings))]
 
 
 def _invert(
-    design: Design, scenario: Scenario, settings: Sequence[Mapping[str, Any]]
+    study: Study,
+    scenario: Scenario,
+    settings: Sequence[Mapping[str, Any]],
+    observers: Sequence[StudyObserver],
 ) -> list[Answers]:
-    # Settings that differ only in the actor's beta share their planning.
-    alike: dict[str, list[int]] = {}
+    alike: dict[str, list[int]] = {}  # settings that share their planning
     for k, setting in enumerate(settings):
-        alike.setdefault(repr({**setting, "observer.beta": None}), []).append(k)
-    asked = {measure.asks for measure in design.measures.values()}
+        alike.setdefault(repr({**setting, **_AFTER_PLANNING}), []).append(k)
     answers = {}
     for indices in alike.values():
-        seen = design.trajectory(scenario, settings[indices[0]])
-        considered = [design.hypotheses(settings[k]) for k in indices]
-        with located(design.place(scenario.name)):
-            evidence, alone = weigh(seen, considered[0]), None
-            if "counterfactual" in asked:
-                alone = np.array(
-                    [counterfactual(seen, partner_goal=g) for g in evidence.partner_goals]
-                )
-            for k, hypotheses in zip(indices, considered, strict=True):
-                posterior = evidence.posterior(hypotheses.beta)
+        first = observers[indices[0]]
+        scenes = [{**changes, **settings[indices[0]]} for changes in first.scenes]
+        versions = [study.trajectory(scenario, scene) for scene in scenes]
+        with located(study.place(scenario.name)):
+            evidence = _weighed(versions, first.hypotheses)
+            alone = {
+                name: _alone([study.imagined(scenario, scene, name) for scene in scenes])
+                for name, measure in study.measures.items()
+                if measure.asks == "counterfactual"
+            }
+            ideal: dict[tuple[float, ...], GoalPosterior] = {}
+            for k in indices:
+                hypotheses = observers[k].hypotheses
+                if hypotheses.beta not in ideal:
+                    ideal[hypotheses.beta] = mixed([e.posterior(hypotheses.beta) for e in evidence])
+                posterior = tempered(ideal[hypotheses.beta], observers[k].evidence)
                 goals = posterior.goal
-                answers[k] = Answers(
-                    goals, _scaled(design, _quantities(posterior, alone), hypotheses)
-                )
+                values = {
+                    name: _quantity(posterior, goals, str(measure.asks), alone.get(name))
+                    for name, measure in study.measures.items()
+                }
+                measures = _scaled(study, values, goals.index, hypotheses)
+                answers[k] = Answers(goals, measures, posterior.log_evidence_by_step)
     return [answers[k] for k in range(len(settings))]
 
 
-def _quantities(posterior: GoalPosterior, alone: Floats | None) -> pd.DataFrame:
-    cost, wanted = posterior.cost, posterior.partner_goal
-    types = (posterior.marginal(k).rename(columns=partial(type_of_mind, k)) for k in TYPES_OF_MIND)
-    table = pd.concat([posterior.goal, wanted.add_prefix(PARTNER_GOAL), *types], axis=1).assign(
-        intention=posterior.intention, rho=posterior.rho_mean, cost=cost @ cost.columns.to_numpy()
-    )
-    return table if alone is None else table.assign(counterfactual=wanted @ alone)
+def _weighed(versions: Sequence[Trajectory], hypotheses: Hypotheses) -> list[GoalEvidence]:
+    """The evidence in each version of a scene, for as long as its rules allow the moves."""
+    if len(versions) == 1:
+        return [weigh(versions[0], hypotheses)]
+    allowed = [_while_possible(seen) for seen in versions]
+    if (longest := max(map(len, allowed))) < len(versions[0].states):
+        raise InputError(f"step {longest}: no scene of observer.scene allows it.")
+    return [
+        weigh(Trajectory(seen.game, states), hypotheses)
+        for seen, states in zip(versions, allowed, strict=True)
+        if states
+    ]
 
 
-def scales(design: Design) -> dict[str, tuple[float, float]]:
+def _while_possible(seen: Trajectory) -> Sequence[Any]:
+    states = seen.states
+    while not is_possible(seen.scene, states):
+        states = states[:-1]
+    return states
+
+
+def _alone(versions: Sequence[Trajectory]) -> Floats:
+    """`(n_partner_goals,)`: the partner's chance without the actor, averaged over the scenes."""
+    possible = [seen for seen in versions if is_possible(seen.scene, seen.states)] or versions
+    goals = versions[0].scene.partner_goals
+    return np.mean([[counterfactual(s, partner_goal=g) for g in goals] for s in possible], axis=0)
+
+
+def _quantity(posterior: GoalPosterior, goals: pd.DataFrame, asks: str, alone: Any) -> Any:
+    """What a measure asks, by step. A goal that a scenario does not offer has no chance."""
+    key = asks.partition(":")[0]
+    if asks == "intention":
+        return posterior.intention
+    if asks == "rho":
+        return posterior.rho_mean
+    if asks == "cost":
+        return posterior.cost @ posterior.cost.columns.to_numpy()
+    if asks == "counterfactual":
+        return posterior.partner_goal @ alone
+    if asks in goals:
+        return goals[asks]
+    if key in TYPES_OF_MIND and key != asks:
+        return posterior.marginal(key).rename(columns=partial(type_of_mind, key)).get(asks, 0.0)
+    return posterior.partner_goal.add_prefix(PARTNER_GOAL).get(asks, 0.0)
+
+
+def scales(study: Study) -> dict[str, tuple[float, float]]:
     """The ends of each measure's scale: by default, those of the quantity that it asks about."""
-    hypotheses = design.hypotheses({})
-    return {name: m.scale or _ends(m.asks, hypotheses) for name, m in design.measures.items()}
+    hypotheses = study.observer({}).hypotheses
+    return {name: m.scale or _ends(m.asks, hypotheses) for name, m in study.measures.items()}
 
 
 def _ends(asks: str | None, hypotheses: Hypotheses) -> tuple[float, float]:
@@ -92,60 +152,70 @@ def _ends(asks: str | None, hypotheses: Hypotheses) -> tuple[float, float]:
     return (hypotheses.cost[0], hypotheses.cost[-1]) if varies else (0.0, 1.0)
 
 
-def _scaled(design: Design, quantities: pd.DataFrame, hypotheses: Hypotheses) -> pd.DataFrame:
-    """The measures on their scales. A goal that a scenario does not offer has no chance."""
+def _scaled(
+    study: Study, values: Mapping[str, Any], steps: pd.Index, hypotheses: Hypotheses
+) -> pd.DataFrame:
+    """The measures of `values`, on their scales."""
     columns = {}
-    for name, measure in design.measures.items():
-        values = quantities.get(measure.asks, 0.0)
+    for name, given in values.items():
+        measure, column = study.measures[name], np.broadcast_to(given, len(steps))
         if measure.scale is not None:
             (least, most), (low, high) = _ends(measure.asks, hypotheses), measure.scale
-            values = low + (high - low) * (values - least) / (most - least)
-        columns[name] = values
-    return pd.DataFrame(columns, index=quantities.index)
+            column = low + (high - low) * (column - least) / (most - least)
+        columns[name] = column
+    return pd.DataFrame(columns, index=steps)
 
 
-def simulated_cues(design: Design) -> dict[str, dict[str, Answers]]:
+def simulated_cues(
+    study: Study, models: Iterable[str] = CUE_MODELS, trained_in: Study | None = None
+) -> dict[str, dict[str, Answers]]:
     """For each baseline, its answers after training on episodes simulated in the same scenes.
 
     The simulated actors are drawn from the observer's prior, so the cues learn from the same
-    assumptions that inverse planning inverts. They never see the study's own moves.
+    assumptions that inverse planning inverts. They never see the study's own moves. They are
+    trained as they would be for another study if that is given.
     """
-    hypotheses, rng = design.hypotheses({}), np.random.default_rng(design.file.seed)
-    each = -(-design.file.scoring.simulations // len(design.trajectories))
-    episodes, goals, offered = [], [], {}
-    for name, seen in design.trajectories.items():
-        with located(design.place(name)):
-            prior = weigh(Trajectory(seen.game, seen.states[:1]), hypotheses).posterior(
-                hypotheses.beta
-            )
-            offered[name] = prior.goal.columns
-            for goal, episode in _simulate(seen, prior, hypotheses, each, rng):
+    training = trained_in or study
+    hypotheses, rng = study.observer({}).hypotheses, np.random.default_rng(study.file.seed)
+    each = -(-training.file.scoring.simulations // len(training.trajectories))
+    goals, episodes = [], []
+    for name, seen in training.trajectories.items():
+        with located(training.place(name)):
+            for goal, episode in from_prior(seen, hypotheses, seen.n_steps, each, rng):
                 goals.append(goal)
                 episodes.append(episode)
-    covered = [
-        name
-        for name, measure in design.measures.items()
+    covered = {
+        name: measure.asks
+        for name, measure in study.measures.items()
         if measure.asks in ("intention", "help", "hinder", *goals)
-    ]
-    answers: dict[str, dict[str, Answers]] = {}
-    for model, cues in BASELINES.items() if covered and episodes else ():
-        observer = CueObserver.train(episodes, goals, cues)
-        for name, seen in design.trajectories.items():
-            chances = observer.goal(seen).reindex(columns=offered[name], fill_value=0.0) + 1e-12
+    }
+    if not (covered and episodes):
+        return {}
+    observers = {model: CueObserver.train(episodes, goals, BASELINES[model]) for model in models}
+    answers: dict[str, dict[str, Answers]] = {model: {} for model in observers}
+    for name, seen in study.trajectories.items():
+        offered = list(dict.fromkeys(map(goal_of, hypotheses.motives(tabulate(seen.game))[0])))
+        for model, observer in observers.items():
+            chances = observer.goal(seen).reindex(columns=offered, fill_value=0.0) + 1e-12
             chances = chances.div(chances.sum(axis=1), axis=0)
             intention = (1 + chances.get("help", 0) - chances.get("hinder", 0)) / 2
-            measures = _scaled(design, chances.assign(intention=intention), hypotheses)
-            answers.setdefault(model, {})[name] = Answers(chances, measures[covered])
+            values = {
+                measure: intention if asks == "intention" else chances.get(asks, 0.0)
+                for measure, asks in covered.items()
+            }
+            answers[model][name] = Answers(
+                chances, _scaled(study, values, chances.index, hypotheses)
+            )
     return answers
 
 
-def _simulate(
-    seen: Trajectory,
-    prior: GoalPosterior,
-    hypotheses: Hypotheses,
-    count: int,
-    rng: np.random.Generator,
+def from_prior(
+    seen: Trajectory, hypotheses: Hypotheses, steps: int, count: int, rng: np.random.Generator
 ) -> Iterable[tuple[str, Trajectory]]:
+    """Episodes in the scene of `seen`, and their actors' goals, drawn from the observer's prior."""
+    if not count:
+        return
+    prior = weigh(Trajectory(seen.game, seen.states[:1]), hypotheses).posterior(hypotheses.beta)
     # A partner cannot be played towards a goal on which it starts.
     log_prior = normalise(
         np.where(tabulate(seen.game).over[:, :1], -np.inf, prior.log_prob[0]), axis=None
@@ -159,14 +229,24 @@ def _simulate(
             goal=goal if goal in seen.scene.object_cells else None,
             partner_goal=prior.partner_goals[wanted],
             witness=hypotheses.witness,
-            steps=seen.n_steps,
+            steps=steps,
             seed=rng,
             **motive,
         )
         yield goal, episode
 
 
-def at_probes(design: Design, tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+def at_probes(items: Sequence[Item], tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """A row for each item, from each scenario's table by step. What a scenario lacks is 0."""
-    rows = [tables[item.scenario].iloc[item.probe] for item in design.items]
-    return pd.DataFrame(rows, index=[item.name for item in design.items]).fillna(0.0)
+    rows = [tables[item.scenario].iloc[item.probe] for item in items]
+    return pd.DataFrame(rows, index=[item.name for item in items]).fillna(0.0)
+
+
+def probed(study: Study, view: Mapping[str, Answers]) -> dict[str, Floats]:
+    """An observer's prediction of each item that is asked, by measure."""
+    covered = next(iter(view.values())).measures.columns
+    tables = {name: own.measures.to_numpy() for name, own in view.items()}
+    return {
+        measure: np.array([tables[item.scenario][item.probe, k] for item in study.asked[measure]])
+        for k, measure in enumerate(covered)
+    }

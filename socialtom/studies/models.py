@@ -213,7 +213,6 @@ class Grid:
         own = tuple(k for k, key in enumerate(self.parameters) if key in self.per_measure)
         total = np.asarray(sum(loss.min(axis=own, keepdims=True) for loss in losses.values()))
         shared = np.arange(total.size).reshape(total.shape) == total.argmin()
-        count = sum(length > 1 for length in self._shape) + 2 * self.rescale
         predictions, parameters = {}, {}
         for measure, loss in losses.items():
             best = int(np.where(shared, loss, np.inf).argmin())
@@ -226,7 +225,14 @@ class Grid:
                 predicted = slope * predicted + intercept
             predictions[measure], parameters[measure] = predicted, setting
         ranges = self.parameters | ({"slope": [0.0, math.inf]} if self.rescale else {})
-        return Fit(predictions, dict.fromkeys(tables, count), parameters, ranges)
+        counts = {m: self._n_effective(table) + 2 * self.rescale for m, table in tables.items()}
+        return Fit(predictions, counts, parameters, ranges)
+
+    def _n_effective(self, table: Floats) -> int:
+        """How many of the parameters change any of these predictions."""
+        grid = table.reshape(*self._shape, -1)
+        rounding = 1e-9 * np.abs(table).max()
+        return sum(bool(np.ptp(grid, axis).max() > rounding) for axis in range(len(self._shape)))
 
     def _tabulate(self, targets: Mapping[str, TrainingRatings]) -> dict[str, Floats]:
         """For each measure, `(n_settings, n_items)`: computed once, and reused by every fold."""

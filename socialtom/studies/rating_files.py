@@ -48,12 +48,15 @@ def read_ratings(
     *,
     columns: Mapping[str, str] | None = None,
     raters: Sequence[str] = (),
+    asked: Mapping[str, Sequence[Item]] | None = None,
 ) -> list[Ratings]:
     """The `Ratings` of `items` on each measure of `scales`, whose ends no rating may pass.
 
     `columns` maps our names (those of `COLUMNS`, measures, or wide headers) to the table's headers.
-    `raters` lists the headers of a table that has a column for each rater.
+    `raters` lists the headers of a table that has a column for each rater. `asked` has the items of
+    each measure, if not all.
     """
+    asked = asked or dict.fromkeys(scales, items)
     headings = [_Column(measure, measure=measure) for measure in scales] + [
         _Column(f"{item.name} {measure or ''}".strip(), item.name, measure)
         for item in items
@@ -82,12 +85,14 @@ def read_ratings(
         table.require("scenario", "rating")
     if "rater" in table:
         table = checked_names(table, "rater")
-    rows = _gather(table, found, items, scales)
+    rows = _gather(table, found, items, scales, asked)
     if not any(rows.values()):
         raise InputError(f"{table.name}: holds no ratings.")
     table.warn(of_every_note=True)
-    item_names, groups = [item.name for item in items], [item.group for item in items]
-    return [Ratings.from_rows(m, item_names, rows[m], groups=groups) for m in scales]
+    return [
+        Ratings.from_rows(m, [i.name for i in own], rows[m], groups=[i.group for i in own])
+        for m, own in asked.items()
+    ]
 
 
 def _words(header: str) -> tuple[str, ...]:
@@ -119,6 +124,7 @@ def _gather(
     found: Sequence[_Column],
     items: Sequence[Item],
     scales: Mapping[str, tuple[float, float]],
+    asked: Mapping[str, Sequence[Item]],
 ) -> dict[str, list[tuple[object, object, float]]]:
     """The `(rater, item, rating)` rows of each measure."""
     wide = "scenario" not in table
@@ -137,6 +143,7 @@ def _gather(
     else:
         measure_of_row = list(scales) * len(table)
     rows: dict[str, list[tuple[object, object, float]]] = {measure: [] for measure in scales}
+    names = {measure: {item.name for item in own} for measure, own in asked.items()}
     for column in found:
         values = table.numbers(column.header, allow_empty=True)
         for row in np.flatnonzero(np.isfinite(values)).tolist():
@@ -150,6 +157,9 @@ def _gather(
                     f"to {high:g}. Set the measure's scale, or leave a missing rating empty.",
                 )
             item = column.item if item_of_row is None else item_of_row[row]
+            if item not in names[measure]:
+                cause = f'"{measure}" is not asked of "{item}". See the measure\'s scenarios.'
+                raise table.error(row, column.header, cause)
             rows[measure].append((column.rater or rater_of_row[row], item, values[row]))
     return rows
 

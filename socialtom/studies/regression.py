@@ -49,7 +49,8 @@ class Regression:
     limits: tuple[float, float] | Mapping[str, tuple[float, float]] = (-np.inf, np.inf)
 
     def fit(self, targets: Mapping[str, TrainingRatings]) -> Fit:
-        predictions, n_fitted, parameters = {}, {}, {}
+        # Measures with the same cues and the same rated items share their decompositions.
+        alike: dict[Any, tuple[Floats, str, list[str]]] = {}
         for measure, cues, place in by_measure(self.name, self.cues, targets):
             target, cues = targets[measure], _as_rows(cues)
             if len(cues) != len(target.items):
@@ -57,27 +58,34 @@ class Regression:
                     f"{place}: {len(cues)} rows of cues for {len(target.items)} items."
                 )
             limits = self.limits[measure] if isinstance(self.limits, Mapping) else self.limits
+            key = tuple(limits), target.groups, cues.tobytes(), np.isnan(target.human).tobytes()
+            alike.setdefault(key, (cues, place, []))[2].append(measure)
+        predictions, n_fitted, parameters = {}, {}, {}
+        for (limits, groups, *_), (cues, place, measures) in alike.items():
+            human = np.column_stack([targets[measure].human for measure in measures])
             learn = partial(_ridge, limits)
-            predictions[measure], penalty = _tuned(
-                learn, cues, target.human[:, None], target.groups, self.penalties, 10, place
+            found, chosen = _tuned(
+                learn, cues, human, groups, self.penalties, 10, place, apart=True
             )
-            n_fitted[measure] = cues.shape[1] + 1 + (len(self.penalties) > 1)
-            parameters[measure] = {"penalty": penalty}
+            for measure, column, penalty in zip(measures, found.T, chosen.tolist(), strict=True):
+                predictions[measure], parameters[measure] = column, {"penalty": penalty}
+                n_fitted[measure] = cues.shape[1] + 1 + (len(self.penalties) > 1)
         return Fit(predictions, n_fitted, parameters, {"penalty": self.penalties})
 
 
 def _ridge(
     limits: Sequence[float], cues: Floats, human: Floats, penalties: Floats, asked: Floats
 ) -> Floats:
-    """Each penalty is one target of a single ridge regression, so that they share its SVD."""
+    """Each penalty and column is one target of a single ridge regression, sharing its SVD."""
     from sklearn.linear_model import ridge_regression
 
-    centre, scale = standardiser(cues)
-    targets = np.tile(human - human.mean(), len(penalties))
-    alphas = np.maximum(penalties, _LEAST_PENALTY)
+    (centre, scale), means = standardiser(cues), human.mean(axis=0)
+    targets = np.tile(human - means, len(penalties))
+    alphas = np.repeat(np.maximum(penalties, _LEAST_PENALTY), len(means))
     weights = ridge_regression((cues - centre) / scale, targets, alphas, solver="svd")
-    predicted = human.mean() + np.atleast_2d(weights) @ ((asked - centre) / scale).T
-    return np.clip(predicted[..., None], min(limits), max(limits))
+    centred = np.atleast_2d(weights) @ ((asked - centre) / scale).T
+    predicted = means + centred.reshape(len(penalties), len(means), -1).swapaxes(1, 2)
+    return np.clip(predicted, min(limits), max(limits))
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,11 +132,10 @@ class Logistic:
                 raise InputError(f"{place}: needs ratings of 0 or more, and penalties above 0.")
             total = human.sum(axis=1, keepdims=True)
             shares, groups = human / np.where(total > 0, total, np.nan), target.groups[::n_options]
-            predictions[measure], penalty = _tuned(
-                self._learn, cues, shares, groups, self.penalties, 4, place
-            )
+            found, chosen = _tuned(self._learn, cues, shares, groups, self.penalties, 4, place)
+            predictions[measure] = found.ravel()
             n_fitted[measure] = (cues.shape[1] + 1) * (n_options - 1) + (len(self.penalties) > 1)
-            parameters[measure] = {"penalty": penalty}
+            parameters[measure] = {"penalty": float(chosen[0])}
         return Fit(predictions, n_fitted, parameters, {"penalty": self.penalties})
 
     def _learn(self, cues: Floats, shares: Floats, penalties: Floats, asked: Floats) -> Floats:
@@ -148,8 +155,12 @@ def _tuned(
     penalties: Sequence[float],
     inner_folds: int,
     place: str,
-) -> tuple[Floats, float]:
-    """Predictions of every row, and the penalty with the least squared error in an inner loop."""
+    apart: bool = False,
+) -> tuple[Floats, Floats]:
+    """Predictions of every row, and for each column the penalty that errs least in an inner loop.
+
+    The columns share one penalty unless they are `apart`.
+    """
     from sklearn.model_selection import PredefinedSplit
 
     if len(penalties) == 0 or not all(0 <= penalty < np.inf for penalty in penalties):
@@ -159,11 +170,14 @@ def _tuned(
         raise InputError(f"{place}: no ratings are left to fit. Rate at least two groups of items.")
     x, y = cues[known], human[known]
     fold = np.unique(np.asarray(groups)[known], return_inverse=True)[1] % inner_folds
-    penalty, candidates = max(penalties), np.array(penalties, dtype=float)
+    candidates = np.array(penalties, dtype=float)
+    best = np.full(y.shape[1], candidates.argmax())
     if fold.any() and len(penalties) > 1:
-        errors = [
-            (learn(x[train], y[train], candidates, x[test]) - y[test]) ** 2
+        errors = sum(
+            ((learn(x[train], y[train], candidates, x[test]) - y[test]) ** 2).sum(axis=1)
             for train, test in PredefinedSplit(fold).split()
-        ]
-        penalty = penalties[np.concatenate(errors, axis=1).sum(axis=(1, 2)).argmin()]
-    return learn(x, y, np.array([penalty], dtype=float), cues).ravel(), float(penalty)
+        )
+        best[:] = np.argmin(errors if apart else np.sum(errors, axis=1), axis=0)
+    used, which = np.unique(best, return_inverse=True)
+    predicted = learn(x, y, candidates[used], cues)
+    return predicted[which, :, np.arange(len(best))].T, candidates[best]

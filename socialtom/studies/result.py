@@ -47,9 +47,9 @@ class StudyResult(Comparison):
     ) -> Axes:
         """One measure over time: inverse planning as a line, and the baselines and people at the
         probes. The default is the first measure."""
-        measure = next(iter(self.scales)) if measure is None else measure
-        one_of("scenario", scenario, self.goals)
-        one_of("measure", measure, self.scales)
+        asked = self._measures(scenario)
+        measure = next(iter(asked or self.scales)) if measure is None else measure
+        one_of("measure", measure, asked)
         line, probed = (
             table[(table.scenario == scenario) & (table.measure == measure)]
             for table in (self.courses, self.predictions)
@@ -60,12 +60,12 @@ class StudyResult(Comparison):
 
     def scenario_figure(self, scenario: str) -> Figure:
         """The paths taken, the chance of each goal, and the course of each measure."""
-        one_of("scenario", scenario, self.trajectories)
-        seen, count = self.trajectories[scenario], 2 + len(self.scales)
+        asked = self._measures(scenario)
+        seen, count = self.trajectories[scenario], 2 + len(asked)
         figure, panels = style.panels(count, 4 if count in (4, 7, 8) else 3, (3.7, 2.7))
         draw_scene(seen, ax=panels[0]).set_title(style.plain(scenario), fontsize=10)
         plot_goals(self.goals[scenario], panels[1], scene=seen.scene)
-        for ax, measure in zip(panels[2:], self.scales, strict=True):
+        for ax, measure in zip(panels[2:], asked, strict=True):
             self.plot_course(scenario, measure, ax)
         return figure
 
@@ -92,12 +92,17 @@ class StudyResult(Comparison):
                     path = folder / "stimuli" / f"{stem}-step{probe}.gif"
                     animate_scene(seen, path, step=probe, loop=False)
 
+    def _measures(self, scenario: str) -> list[str]:
+        """Those that are asked about a scenario."""
+        one_of("scenario", scenario, self.trajectories)
+        return list(self.predictions.measure[self.predictions.scenario == scenario].unique())
+
     def _blocks(self) -> Iterable[tuple[str, pd.DataFrame, list[str]]]:
         yield from super()._blocks()
         if self.scores.empty:
             main = self.predictions[self.predictions.model == MAIN_MODEL]
             table = main.pivot_table("prediction", "item", "measure", sort=False).map(
-                "{:.2f}".format
+                lambda value: "" if pd.isna(value) else f"{value:.2f}"
             )
             more = [f"  ... and {len(table) - _SHOWN_ITEMS} more"] * (len(table) > _SHOWN_ITEMS)
             shown = table.head(_SHOWN_ITEMS).rename_axis(columns=None)

@@ -3,33 +3,31 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StrictInt, model_validator
+from pydantic import Field, StrictInt, model_validator
 
 from socialtom.errors import InputError, did_you_mean, located
 from socialtom.files.settings import Settings, check, read_toml
 from socialtom.scenes.hypotheses import Hypotheses
 from socialtom.scenes.scene import Scene
 from socialtom.scenes.trajectory import Trajectory
+from socialtom.studies.models import MAIN_MODEL, settings_of
+from socialtom.studies.observer import StudyObserver
+from socialtom.studies.protocol import CollectSettings, DesignSettings, Exclusions, Label, Prose
 from socialtom.studies.rating_files import Item
 from socialtom.studies.ratings import MAX_ITEMS
 
 MAX_SCENARIOS = 500
 MAX_SETTINGS = 1000
+MAX_SCENES = 32  # that an observer sums over
+CUE_MODELS = ("cues", "route", "all_cues")
 SOCIAL_GOALS = ("help", "hinder")
 SUMMARIES = ("intention", "rho", "cost", "counterfactual")
 PARTNER_GOAL = "partner:"
 TYPES_OF_MIND = ("level", "partner_level", "depth", "knows_goal")
-
-
-def _as_name(given: Any) -> Any:
-    """Trials are often numbered, and a table's cells lose the spaces round them."""
-    return str(given).strip() if type(given) in (int, str) else given
-
-
-Label = Annotated[str, Field(min_length=1, max_length=200), BeforeValidator(_as_name)]
 
 
 class Scenario(Settings):
@@ -45,6 +43,10 @@ class Scenario(Settings):
 class Measure(Settings):
     asks: str | None = None  # by default, what its name says
     scale: tuple[float, float] | None = None  # the ratings that stand for its least and its most
+    scenarios: tuple[Label, ...] = ()  # where it is asked, with * for any letters; by default all
+    scene: dict[str, Any] = Field(default_factory=dict)  # as a counterfactual imagines it
+    question: Prose | None = None  # as participants read it
+    labels: tuple[Label, Label] | None = None  # under the lowest rating and the highest
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -66,20 +68,29 @@ class Scoring(Settings):
     simulations: int = Field(default=240, ge=0, le=20_000)  # to train the cues on, without ratings
 
 
+class _ObserverKeys(Hypotheses):
+    evidence: float = Field(default=1.0, gt=0, le=100)
+    scene: dict[str, Any] = Field(default_factory=dict)
+
+
 class StudyFile(Settings):
-    scenarios: tuple[Scenario, ...] = Field(max_length=MAX_SCENARIOS)
+    scenarios: tuple[Scenario, ...] = Field(default=(), max_length=MAX_SCENARIOS)
     scene: dict[str, Any] = Field(default_factory=dict)
     observer: dict[str, Any] = Field(default_factory=dict)
     measures: dict[Label, Measure] = Field(default_factory=dict, max_length=32)
     ratings: RatingsFile = RatingsFile()
     fit: dict[str, Any] = Field(default_factory=dict)
+    rivals: dict[Label, dict[str, Any]] = Field(default_factory=dict, max_length=8)
     scoring: Scoring = Scoring()
+    design: DesignSettings = DesignSettings()
+    collect: CollectSettings = CollectSettings()
+    exclusions: Exclusions = Exclusions()
     animate: bool = False
     seed: int = Field(0, ge=0)
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Study:
     """A study file that has been checked, with every scenario played through."""
 
     source: str  # what messages call it
@@ -88,35 +99,60 @@ class Design:
     trajectories: Mapping[str, Trajectory]
     items: tuple[Item, ...]
     measures: Mapping[str, Measure]  # each with `asks` filled in
+    asked: Mapping[str, tuple[Item, ...]]  # by measure
+    # Each model that inverts planning, and the keys in which it differs from the main one.
+    planners: Mapping[str, Mapping[str, Any]]
     grid: Mapping[str, list[Any]]  # the values to fit among, by a key such as "observer.beta"
 
     def place(self, scenario: str) -> str:
         return _place(self.source, scenario)
 
-    def hypotheses(self, setting: Mapping[str, Any]) -> Hypotheses:
-        return _hypotheses(self.file, setting, self.source)
+    def require_measures(self) -> None:
+        if not self.file.measures:
+            raise InputError(
+                f"{self.source}: say what people rated, as in [measures.intention] "
+                "with scale = [0, 100]."
+            )
+
+    def observer(self, setting: Mapping[str, Any]) -> StudyObserver:
+        return _observer(self.file, setting, self.source)
 
     def trajectory(self, scenario: Scenario, setting: Mapping[str, Any]) -> Trajectory:
         """What was seen in `scenario`, in its scene as `setting` has it."""
-        scene = _scene(self.file, scenario, setting, self.source)
+        scene = scene_of(self.file, scenario, setting, self.source)
         return Trajectory(scene, self.trajectories[scenario.name].states)
 
+    def imagined(self, scenario: Scenario, setting: Mapping[str, Any], measure: str) -> Trajectory:
+        """As `trajectory`, with a measure's own keys over all the others."""
+        own = _merged(scenario.scene, self.measures[measure].scene)
+        return self.trajectory(scenario.model_copy(update={"scene": own}), setting)
 
-def read_design(study: str | Path | Mapping[str, Any]) -> Design:
+    def grid_of(self, planner: str) -> dict[str, list[Any]]:
+        """What a model fits: `[fit]`, but for the keys that it sets."""
+        return {key: self.grid[key] for key in self.grid if key not in self.planners[planner]}
+
+
+def read_study(study: str | Path | Mapping[str, Any]) -> Study:
     """Check a study file, or a dict of the same shape, before anything is planned."""
     if isinstance(study, Mapping):
-        source, folder, given = "study", Path(), dict(study)
-    else:
-        source, folder, given = str(study), Path(study).parent, read_toml(Path(study))
+        return checked_study(study, "study")
+    return checked_study(read_toml(Path(study)), str(study), Path(study).parent)
+
+
+def study_file(given: Mapping[str, Any], source: str) -> StudyFile:
     if isinstance(given.get("ratings"), str):
-        given["ratings"] = {"file": given["ratings"]}
-    file = check(StudyFile, given, source)
+        given = {**given, "ratings": {"file": given["ratings"]}}
+    return check(StudyFile, dict(given), source)
+
+
+def checked_study(given: Mapping[str, Any], source: str, folder: Path = Path()) -> Study:
+    file = study_file(given, source)
     if not file.scenarios:
         raise InputError(f"{source}: scenarios: a study needs at least one.")
     trajectories: dict[str, Trajectory] = {}
     items: dict[str, Item] = {}
     for scenario in file.scenarios:
-        scene = _scene(file, scenario, {}, source)
+        scene = scene_of(file, scenario, {}, source)
         with located(_place(source, scenario.name)):
             seen = Trajectory.from_moves(scene, actor=scenario.actor, partner=scenario.partner)
             own = _items(scenario, seen)
@@ -127,8 +163,10 @@ def read_design(study: str | Path | Mapping[str, Any]) -> Design:
         if len(items) > MAX_ITEMS:
             raise InputError(f"{source}: more probes in all than the limit of {MAX_ITEMS:,}.")
     measures = _measures(file, trajectories, source)
-    grid = _grid(file, source)
-    return Design(source, folder, file, trajectories, tuple(items.values()), measures, grid)
+    listed = tuple(items.values())
+    asked = {name: _asked(m, listed, f"{source}: measures.{name}") for name, m in measures.items()}
+    planners, grid = planners_of(file, source), _grid(file, source)
+    return Study(source, folder, file, trajectories, listed, measures, asked, planners, grid)
 
 
 def _place(source: str, scenario: str) -> str:
@@ -146,6 +184,20 @@ def _items(scenario: Scenario, seen: Trajectory) -> dict[str, Item]:
     return {n: Item(n, scenario.name, p, group) for n, p in zip(names, probes, strict=True)}
 
 
+def _asked(measure: Measure, items: tuple[Item, ...], place: str) -> tuple[Item, ...]:
+    names, chosen = dict.fromkeys(item.scenario for item in items), set()
+    for pattern in measure.scenarios or ["*"]:
+        matches = [name for name in names if fnmatchcase(name, pattern)]
+        if measure.scenarios and pattern in names:
+            matches = [pattern]
+        if not matches:
+            raise InputError(
+                f'{place}: there is no scenario "{pattern}".{did_you_mean(pattern, names)}'
+            )
+        chosen.update(matches)
+    return tuple(item for item in items if item.scenario in chosen)
+
+
 def type_of_mind(key: str, value: object) -> str:
     """What a measure asks for the chance of one type, as in "level:3" or "knows_goal:true"."""
     return f"{key}:{value}".lower()
@@ -154,7 +206,7 @@ def type_of_mind(key: str, value: object) -> str:
 def _measures(
     file: StudyFile, trajectories: Mapping[str, Trajectory], source: str
 ) -> dict[str, Measure]:
-    hypotheses = _hypotheses(file, {}, source)
+    hypotheses = _observer(file, {}, source).hypotheses
     scenes = [seen.scene for seen in trajectories.values()]
     objects = hypotheses.objects
     if objects is None:
@@ -179,33 +231,72 @@ def _measures(
             )
         if asks in ("rho", "cost") and len(getattr(hypotheses, asks)) < 2:
             raise InputError(f"{place}: needs two or more values in observer.{asks}.")
-    return {name: Measure(asks=m.asks or name, scale=m.scale) for name, m in measures.items()}
+        if measure.scene and asks != "counterfactual":
+            raise InputError(f"{place}: only a counterfactual has a scene of its own.")
+        _check_setting(file, dict(_flatten({"scene": measure.scene})), place)
+    return {name: m.replace(asks=m.asks or name) for name, m in measures.items()}
+
+
+def planners_of(file: StudyFile, source: str) -> dict[str, dict[str, Any]]:
+    planners: dict[str, dict[str, Any]] = {MAIN_MODEL: {}}
+    _check_setting(file, {}, source)
+    for name, table in file.rivals.items():
+        place, planners[name] = f"{source}: rivals.{name}", dict(_flatten(table))
+        if name in (MAIN_MODEL, *CUE_MODELS):
+            raise InputError(f"{place}: another model has that name.")
+        if not planners[name]:
+            raise InputError(f"{place}: say how it differs, as in observer.beta = 0.5.")
+        _check_setting(file, planners[name], place)
+    return planners
 
 
 def _grid(file: StudyFile, source: str) -> dict[str, list[Any]]:
     grid = dict(_flatten(file.fit))
     for key, values in grid.items():
-        if not key.startswith(("observer.", "scene.")):
-            raise InputError(f'{source}: fit.{key}: write "observer.{key}" or "scene.{key}".')
         if not isinstance(values, list) or not values:
             raise InputError(f"{source}: fit.{key}: list the values to choose among, as in [1, 2].")
     if (count := math.prod(map(len, grid.values()))) > MAX_SETTINGS:
         raise InputError(f"{source}: fit: {count:,} combinations; the limit is {MAX_SETTINGS:,}.")
+    unsure = _observer(file, {}, source).scenes[0]
     for key, values in grid.items():
+        if key in unsure:
+            raise InputError(
+                f"{source}: fit.{key}: the observer sums over it, so it is not fitted."
+            )
         for value in values:
-            place = f"{source}: fit.{key}"
-            _hypotheses(file, {key: value}, place)
-            for scenario in file.scenarios if key.startswith("scene.") else ():
-                _scene(file, scenario, {key: value}, place)
+            _check_setting(file, {key: value}, f"{source}: fit.{key}")
     return grid
 
 
-def _hypotheses(file: StudyFile, setting: Mapping[str, Any], source: str) -> Hypotheses:
-    given = _merged(file.observer, _nested(setting).get("observer", {}))
-    return check(Hypotheses, given, f"{source}: observer")
+def _check_setting(file: StudyFile, setting: Mapping[str, Any], place: str) -> None:
+    for key in setting:
+        if not key.startswith(("observer.", "scene.")):
+            raise InputError(f'{place}: write "observer.{key}" or "scene.{key}".')
+    for changes in _observer(file, setting, place).scenes:
+        changed = {**changes, **setting}
+        for scenario in file.scenarios if "scene" in _nested(changed) else ():
+            scene_of(file, scenario, changed, place)
 
 
-def _scene(file: StudyFile, scenario: Scenario, setting: Mapping[str, Any], source: str) -> Scene:
+def _observer(file: StudyFile, setting: Mapping[str, Any], source: str) -> StudyObserver:
+    given, place = (
+        _merged(file.observer, _nested(setting).get("observer", {})),
+        f"{source}: observer",
+    )
+    keys = check(_ObserverKeys, given, place)
+    unsure = {k: v for k, v in _flatten({"scene": keys.scene}) if k not in setting}
+    for key, values in unsure.items():
+        if not isinstance(values, list) or not values:
+            raise InputError(f"{place}.{key}: list the values to sum over, as in [true, false].")
+    if (count := math.prod(map(len, unsure.values()))) > MAX_SCENES:
+        raise InputError(f"{place}.scene: {count:,} combinations; the limit is {MAX_SCENES}.")
+    hypotheses = check(
+        Hypotheses, {k: given[k] for k in given if k in Hypotheses.model_fields}, place
+    )
+    return StudyObserver(hypotheses, keys.evidence, settings_of(unsure))
+
+
+def scene_of(file: StudyFile, scenario: Scenario, setting: Mapping[str, Any], source: str) -> Scene:
     """The study's scene, under the fitted values, under what the scenario itself says."""
     own = scenario.scene | ({} if scenario.map is None else {"map": scenario.map})
     given = _merged(_merged(file.scene, _nested(setting).get("scene", {})), own)

@@ -1,0 +1,98 @@
+"""The tables of a study file that say how it is designed, shown to people and screened."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, StrictInt, model_validator
+
+from socialtom.errors import did_you_mean
+from socialtom.files.settings import Settings
+
+
+def _as_name(given: Any) -> Any:
+    """Trials are often numbered, and a table's cells lose the spaces round them."""
+    return str(given).strip() if type(given) in (int, str) else given
+
+
+def _as_list(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
+Label = Annotated[str, Field(min_length=1, max_length=200), BeforeValidator(_as_name)]
+Prose = Annotated[str, Field(pattern=r"\S", max_length=100_000)]
+Address = Annotated[str, Field(pattern=r"^https?://[^\s\"<>]+$", max_length=2000)]
+
+
+class DesignSettings(Settings):
+    """`[design]`: how scenarios are searched for, and how raters are simulated."""
+
+    against: Label = "cues"  # a cue baseline, or one of `[rivals]`
+    measure: Label | None = None  # by default, the first
+    search: bool = True  # or else the study's own scenarios are kept
+    scenarios: int = Field(default=12, ge=4, le=100)
+    maps: int = Field(default=36, ge=1, le=1000)
+    vary_maps: bool = True  # or else only the moves are searched
+    episodes: int = Field(default=12, ge=1, le=200)  # on each map
+    rounds: tuple[StrictInt, StrictInt] = (3, 8)  # the shortest scenario and the longest
+    plausible: float = Field(default=0.75, gt=0, le=1)  # the share of the candidates that is kept
+    raters: tuple[Annotated[StrictInt, Field(ge=1, le=1000)], ...] = Field(
+        default=(1, 2, 5, 10, 20, 50), min_length=1, max_length=20
+    )
+    noise: float = Field(default=0.2, ge=0, le=10)  # sd of one rating, as a share of the scale
+    misfit: float = Field(default=0.1, ge=0, le=10)  # sd of an item's true mean about the model
+    repeats: int = Field(default=200, ge=10, le=5000)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not 1 <= self.rounds[0] <= self.rounds[1] <= 100:
+            raise ValueError("rounds: give the fewest and the most, from 1 to 100, as in [3, 8].")
+        return self
+
+
+class ComprehensionQuestion(Settings):
+    question: Prose
+    options: tuple[Label, ...] = Field(min_length=2, max_length=12)
+    answer: Label
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(set(self.options)) < len(self.options):
+            raise ValueError("an option is listed twice.")
+        if self.answer not in self.options:
+            hint = did_you_mean(self.answer, self.options)
+            raise ValueError(f'the answer "{self.answer}" is not among the options.{hint}')
+        return self
+
+
+class CollectSettings(Settings):
+    """`[collect]`: what participants read, and how the scenarios are shown to them."""
+
+    title: Label = "A study of how people see actions"
+    consent: Prose | None = None
+    instructions: Annotated[tuple[Prose, ...], BeforeValidator(_as_list)] = ()  # a page each
+    checks: tuple[ComprehensionQuestion, ...] | None = None  # by default, one about the roles
+    attempts: int = Field(default=3, ge=1, le=100)  # at the checks, before the study ends
+    debrief: Prose = "Thank you for taking part."
+    shuffle: bool = True
+    mirror: bool = True
+    recolour: bool = True
+    seconds_per_step: float = Field(default=0.6, ge=0.02, le=60)
+    # The parameters of the address that may hold a participant's id. The first found is used.
+    id: Annotated[tuple[Label, ...], BeforeValidator(_as_list)] = (
+        "participant",
+        "PROLIFIC_PID",
+        "workerId",
+        "id",
+    )
+    finish_url: Address | None = None
+    jspsych: Address = "https://unpkg.com"  # where the scripts are served, laid out as on that CDN
+
+
+class Exclusions(Settings):
+    """`[exclusions]`: whose ratings are left out."""
+
+    raters: tuple[Label, ...] = ()
+    constant: bool = False  # those who gave one rating throughout
+    # The rest apply to the files that `collect`'s experiment saves.
+    unfinished: bool = True
+    max_attempts: int | None = Field(default=None, ge=1)  # at the comprehension check
+    min_seconds: float | None = Field(default=None, gt=0)  # the median time to answer
