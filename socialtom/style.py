@@ -18,7 +18,7 @@ from socialtom.files.output import whole_file
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.colors import Colormap
-    from matplotlib.figure import Figure
+    from matplotlib.figure import Figure, SubFigure
 
 HELP = "#0072B2"
 HINDER = "#D55E00"
@@ -95,7 +95,29 @@ def panels(
 
 
 def save(picture: Axes | Figure, path: str | Path, *, dpi: int = 150) -> Path:
-    """Write the whole figure as PNG, SVG or PDF, according to the suffix of `path`."""
+    """Write the whole figure as PNG, SVG or PDF, according to the suffix of `path`.
+
+    Parameters
+    ----------
+    picture
+        A figure, or any of its Axes, such as a plot returns.
+    path
+        Ends in .png, .svg or .pdf.
+    dpi
+        Dots to an inch, for a PNG file.
+
+    Returns
+    -------
+    pathlib.Path
+        The file.
+
+    Example
+    -------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(axes(), Path(folder) / "empty.svg").name
+    'empty.svg'
+    """
     from matplotlib import rc_context
 
     path = Path(path)
@@ -112,10 +134,10 @@ def save(picture: Axes | Figure, path: str | Path, *, dpi: int = 150) -> Path:
     return path
 
 
-def png(figure: Figure, dpi: int = 100) -> bytes:
+def png(figure: Figure | SubFigure, dpi: int = 100) -> bytes:
     """The figure as the bytes of a PNG file, by default at screen size."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=dpi)
+    figure.figure.savefig(buffer, format="png", dpi=dpi)
     return buffer.getvalue()
 
 

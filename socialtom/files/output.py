@@ -19,6 +19,7 @@ RUN_FILES = frozenset({"run.json", "log", "truth", "checkpoint.npz", "outcomes.c
 INFERENCE_FILES = frozenset(
     {"edges.csv", "agents.csv", "inference.json", "history.csv", "scores.csv"}
     | {"network.png", "network.graphml", "matrix.png", "recovery.png", "timeline.png"}
+    | {"estimates.png", "effects.png", "comparison.png", "fit.png"}
     | {"report.html", "estimates.csv", "effects.csv"}
 )
 CHECK_FILES = frozenset({"checks.csv", "misfits.csv", "forecasts.csv", "check.json"})

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from socialtom.logs.log import SCHEMA, Log
+from socialtom.logs.log import SEEN, Log
 
 _Z_90 = 1.6448536269514722
 
@@ -21,12 +21,28 @@ def conduct_gaps(log: Log) -> pd.DataFrame:
     pair, weighted by `n_public * n_private / n`, so that meeting friends in public and enemies in
     private makes no gap. Actors who met no partner in both ways are left out.
 
-    The columns are `agent, n_public, n_private, public, private, gap, gap_low, gap_high`. The 90%
-    interval is normal, with a variance for each side that includes one imagined choice of the
-    greatest variance, so that a few identical choices are not taken for certainty.
+    The 90% interval is normal, with a variance for each side that includes one imagined choice of
+    the greatest variance, so that a few identical choices are not taken for certainty.
+
+    Parameters
+    ----------
+    log
+        Of a run, or `inference.log`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `agent, n_public, n_private, public, private, gap, gap_low, gap_high`.
+
+    Example
+    -------
+    >>> import socialtom as st
+    >>> gaps = conduct_gaps(st.simulate("village", agents=8, steps=30).log)
+    >>> bool(gaps["gap"].between(-1, 1).all())
+    True
     """
     cell = ["actor", "partner", "seen"]
-    chunks = chain([SCHEMA.empty_table()], log.chunks())
+    chunks = chain([log.schema.empty_table()], log.chunks())
     sums = pd.concat([_kindness(chunk).groupby(cell).sum() for chunk in chunks])
     sums = sums.groupby(level=cell).sum()
     sums["scatter"] = sums["squares"] - sums["kindness"] ** 2 / sums["n"]
@@ -66,5 +82,7 @@ def _kindness(chunk: pa.Table) -> pd.DataFrame:
     np.multiply.at(unseen, pc.list_parent_indices(chances), 1 - chances.flatten().to_numpy())
     witnessed = pc.list_value_length(chunk["witnesses"]).fill_null(0).to_numpy() > 0
     seen = np.where(chunk["chances"].is_null().to_numpy(), witnessed, unseen < 0.5)
+    if SEEN in chunk.column_names:  # by an unnamed audience
+        seen |= pc.list_element(chunk[SEEN], 0).to_numpy()
     table = chunk.select(["actor", "partner"]).to_pandas()
     return table.assign(seen=seen, n=1, kindness=kindness, squares=kindness**2).dropna()

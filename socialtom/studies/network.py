@@ -8,8 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from socialtom.arrays import Floats, Ints
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
+
+VERDICTS = ("hinders", "indifferent", "helps", "unknown")
+HINDERS, INDIFFERENT, HELPS, UNKNOWN = range(4)
+_SURELY_POSITIVE = 2.5  # standard deviations; the mean of a flat posterior is 1.7 above 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,14 +24,16 @@ class Network:
     actor: Ints  # (n_ties,)
     partner: Ints
     rho: Floats
+    verdict: Ints  # places in `VERDICTS`
     certainty: Floats  # the chance that the sign of rho is right: 0.5 to 1
-    theta: Floats  # (n_agents,) NaN where it is not known
+    theta: Floats  # (n_agents,) NaN where it is not known, and 0 unless it is shown to be above
 
     @classmethod
     def of(cls, source: Any) -> "Network":
         """From an `Inference`, a `Truth`, or a DataFrame like the `edges` of either.
 
-        The columns are `actor`, `partner`, `rho` or `rho_mean`, and if it is known `p_help`.
+        The columns are `actor`, `partner`, `rho` or `rho_mean`, and if they are known `p_help` and
+        `verdict`. Without a verdict, the sign of rho is taken at its word.
         """
         if isinstance(source, Network):
             return source
@@ -41,32 +47,42 @@ class Network:
         for column in "actor", "partner", value:
             if column not in edges:
                 raise InputError(f'the table of ties has no column "{column}".')
+        if len(edges) and edges[value].isna().all() and "verdict" in edges:
+            raise InputError("the utility has no rho, so these ties make no network of regard.")
         rho = _numbers(edges, value)
         p_help = _numbers(edges, "p_help") if "p_help" in edges else np.ones(len(edges))
-        ends = edges[["actor", "partner"]].astype(str)
-        faults = {"has no name": edges[["actor", "partner"]].isna().any(axis=1)}
-        faults["joins an agent to itself"] = ends["actor"] == ends["partner"]
-        faults["is listed twice"] = ends.duplicated()
+        ends = edges[["actor", "partner"]].astype(str).to_numpy(object)
+        theta = shown_thetas(None if is_table else getattr(source, "agents", None))
+        numbers, found = pd.factorize(np.r_[theta.index.to_numpy(), ends.ravel()])
+        names, (actor, partner) = pd.Index(found, object), numbers[len(theta) :].reshape(-1, 2).T
+        faults = {"has no name": (edges["actor"].isna() | edges["partner"].isna()).to_numpy()}
+        faults["joins an agent to itself"] = actor == partner
+        faults["is listed twice"] = pd.Index(actor * len(names) + partner).duplicated()
         for fault, where in faults.items():
-            for actor, partner in ends[where].head(1).itertuples(index=False):
-                raise InputError(f'the tie from "{actor}" to "{partner}" {fault}.')
-        theta = _thetas(None if is_table else getattr(source, "agents", None))
-        names = theta.index.append(pd.Index(ends.to_numpy(object).ravel(), object)).unique()
-        actor, partner = (names.get_indexer(ends[column]) for column in ends)
+            for first, second in ends[where][:1]:
+                raise InputError(f'the tie from "{first}" to "{second}" {fault}.')
         certainty = np.maximum(p_help, 1 - p_help).clip(max=1.0)
-        return cls(names, actor, partner, rho, certainty, theta.reindex(names).to_numpy(float))
+        thetas = theta.reindex(names).to_numpy(float)
+        return cls(names, actor, partner, rho, verdict_codes(edges), certainty, thetas)
 
     def __len__(self) -> int:
         return len(self.names)
+
+    @cached_property
+    def signed(self) -> Bools:
+        """`(n_ties,)`: whether the tie was shown to help or to hinder."""
+        return np.isin(self.verdict, (HELPS, HINDERS))
+
+    @cached_property
+    def regard(self) -> Floats:
+        """`(n_ties,)`: rho where the tie helps or hinders, and 0 where the choices show neither."""
+        return np.where(self.signed, self.rho, 0.0)
 
     def including(self, names: Iterable[str]) -> "Network":
         """The same ties, with any of `names` that are new numbered last."""
         everyone = self.names.append(pd.Index(list(names), object)).unique()
         theta = np.r_[self.theta, np.full(len(everyone) - len(self), np.nan)]
         return replace(self, names=everyone, theta=theta)
-
-    def theta_of(self, names: pd.Index) -> Floats:
-        return pd.Series(self.theta, self.names).reindex(names).to_numpy()
 
     def find(self, other: "Network") -> Ints:
         """For each tie of `other`, the tie here that joins the same names, or -1."""
@@ -98,9 +114,24 @@ class Network:
         return self._between(self.partner, self.actor)
 
     def given(self) -> Floats:
-        """`(n_agents,)`: each agent's mean regard for its partners; NaN if it never acts."""
+        """`(n_agents,)`: each agent's mean `regard` for its partners; NaN if it never acts."""
         count = np.bincount(self.actor, minlength=len(self))
-        return np.bincount(self.actor, self.rho, len(self)) / np.where(count, count, np.nan)
+        return np.bincount(self.actor, self.regard, len(self)) / np.where(count, count, np.nan)
+
+
+def verdict_codes(edges: pd.DataFrame) -> Ints:
+    """Each tie's place in `VERDICTS`: by its `verdict`, or without one by the sign of its rho."""
+    if "verdict" not in edges:
+        rho = _numbers(edges, "rho_mean" if "rho_mean" in edges else "rho")
+        return np.sign(rho.round(12)).astype(np.int64) + INDIFFERENT
+    codes = pd.Index(VERDICTS).get_indexer(pd.Index(edges["verdict"]))
+    for row in np.flatnonzero(codes < 0)[:1]:
+        actor, partner, verdict = edges[["actor", "partner", "verdict"]].iloc[row]
+        raise InputError(
+            f'the tie from "{actor}" to "{partner}": the verdict "{verdict}" is none of '
+            f"{', '.join(VERDICTS)}."
+        )
+    return codes
 
 
 def _numbers(edges: pd.DataFrame, column: str) -> Floats:
@@ -111,9 +142,12 @@ def _numbers(edges: pd.DataFrame, column: str) -> Floats:
     return values
 
 
-def _thetas(agents: pd.DataFrame | None) -> pd.Series:
+def shown_thetas(agents: pd.DataFrame | None) -> pd.Series:
+    """By name: NaN where nothing is known, and 0 for an estimate that is not surely above it."""
     if agents is None:
         return pd.Series([], pd.Index([], object), float)
     column = agents.get("theta_mean", agents.get("theta"))
     values = np.nan if column is None else column.to_numpy(float)
+    if "theta_sd" in agents:
+        values = np.where(values < _SURELY_POSITIVE * agents["theta_sd"].to_numpy(float), 0, values)
     return pd.Series(values, pd.Index(agents["agent"].astype(str), object), float)

@@ -13,25 +13,31 @@ import pandas as pd
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
-from socialtom.studies.network import Network
+from socialtom.studies.network import UNKNOWN, Network
 from socialtom.studies.signed import Neighbours, best_partition, count_triangles
-from socialtom.studies.statistics import pearson
 
 SMALLEST_FACTION = 3
 MAX_DRAWS = 100_000
 _SHUFFLES = 5
+_LARGE = 20_000  # ties, past which one search or one shuffle is like another
 
 
 @dataclass(frozen=True, eq=False)
 class Structure:
     """Statistics of a network. One that is undefined, such as balance without triangles, is NaN.
 
+    Only ties that were shown to help or to hinder have a sign. For balance and factions, the rho
+    of any other tie counts as 0.
+
     reciprocity        the correlation of rho[i, j] with rho[j, i], over pairs tied both ways
     balance            the share of triangles with an even number of hostile sides, where a side
                        has the sign of rho[i, j] + rho[j, i] and a side of 0 is no side
     balance_by_chance  that share if each side were warm with the network's share of warm pairs
     triangles          how many there are
-    factions           the groups of three or more in the partition that best fits the signs
+    factions           the groups of three or more, each hostile to another, in the partition that
+                       best fits the signs. There are none unless they divide the network: they
+                       hold four fifths of the agents who have a signed tie, and leave under half
+                       the misfit that shuffled ties do
     faction_fit        the share of all pairs' |rho[i, j] + rho[j, i]| that fits that partition:
                        warm within a group, or hostile between two
     faction_fit_by_chance  the mean fit once those sums are shuffled among the pairs. Any sparse
@@ -58,24 +64,44 @@ class Structure:
 def network_structure(source: Any, *, draws: int = 200, seed: int = 0) -> Structure:
     """Reciprocity, balance and factions of an `Inference`, a `Truth` or a DataFrame of ties.
 
-    From an `Inference`, each statistic is computed on `draws` networks, with every tie drawn from
-    its own posterior; that leaves out the dependence between ties. The `factions` are those of the
-    posterior means, and an agent's `certainty` is the share of draws that keep it with the bulk of
-    its faction, or out of all factions. Anything else is one network, with no uncertainty.
+    Parameters
+    ----------
+    source
+        From an `Inference`, each statistic is computed on networks with every tie drawn from its
+        own posterior; that leaves out the dependence between ties. Anything else is one network,
+        with no uncertainty.
+    draws
+        How many networks to draw.
+    seed
+        Of the draws, and of the search for factions.
+
+    Returns
+    -------
+    Structure
+        Its `factions` are those of the posterior means. An agent's `certainty` is the share of
+        draws that keep it with the bulk of its faction, or out of all factions.
+
+    Example
+    -------
+    >>> ties = pd.DataFrame({"actor": [*"abc"], "partner": [*"bca"], "rho": [1, -1, -1]})
+    >>> float(network_structure(ties).summary.loc["balance", "mean"])
+    1.0
     """
     if not isinstance(draws, int | np.integer) or not 1 <= draws <= MAX_DRAWS:
         raise InputError(f"draws must be a whole number from 1 to {MAX_DRAWS:,}; got {draws}.")
     network, rng = Network.of(source), np.random.default_rng(seed)
     near = Neighbours.of(len(network), network.pairs)
     onward = Neighbours.of(len(network), network.pairs, once=True)
-    central = _search(network, _weights(network, network.rho), rng)
-    faction = _number_factions(central)
+    central, divided = _partition(network, rng)
+    faction = _factions(network, _weights(network, network.rho), central) * divided
     rows: list[dict[str, float]] = []
     sample, stayed = [], np.zeros(len(network))
+    starts = int(len(network.rho) < _LARGE)
     for rho in _networks(source, network, draws, rng):
         weight = _weights(network, rho)
-        group = central if rho is network.rho else best_partition(near, weight, rng, 1, central)
-        drawn = _number_factions(group)
+        is_central = rho is network.rho
+        group = central if is_central else best_partition(near, weight, rng, starts, central)
+        drawn = _factions(network, weight, group) if divided else faction
         stayed += _stays(faction, drawn)
         if len(rows) < _SHUFFLES:
             sample.append(rho)
@@ -93,23 +119,23 @@ def network_structure(source: Any, *, draws: int = 200, seed: int = 0) -> Struct
     return Structure(table, pd.DataFrame(factions))
 
 
-def plain_factions(network: Network, smallest: float, most: int) -> Ints:
-    """Each agent's faction if at `most` this many plainly divide the network; otherwise all 0.
+def factions_of(network: Network) -> Ints:
+    """Each agent's faction as `network_structure` finds it by default, without drawing networks."""
+    group, divided = _partition(network, np.random.default_rng(0))
+    return _factions(network, _weights(network, network.rho), group) * divided
 
-    They must each hold the share `smallest` of the agents and together four fifths, be tied to
-    one another, and leave at most half as much misfit as shuffled ties do.
-    """
-    rng, weight = np.random.default_rng(0), _weights(network, network.rho)
+
+def _partition(network: Network, rng: np.random.Generator) -> tuple[Ints, bool]:
+    """Each agent's group, and whether the factions among those groups divide the network."""
+    weight = _weights(network, network.rho)
     group = _search(network, weight, rng)
-    faction = _number_factions(group, max(SMALLEST_FACTION, smallest * len(network)))
-    first, second = faction[network.pairs]
-    plain = (
-        ((first > 0) & (second > 0) & (first != second)).any()
-        and faction.max() <= most
-        and (faction > 0).mean() >= 0.8
+    faction = _factions(network, weight, group)
+    divided = (
+        faction.any()
+        and (faction[np.unique(network.pairs[:, weight != 0])] > 0).mean() >= 0.8
         and 2 * (1 - _fit(network, weight, group)) < 1 - _fit_by_chance(network, [network.rho], rng)
     )
-    return faction if plain else np.zeros_like(faction)
+    return group, bool(divided)
 
 
 def _search(network: Network, weight: Floats, rng: np.random.Generator) -> Ints:
@@ -124,16 +150,23 @@ def _fit(network: Network, weight: Floats, group: Ints) -> float:
 
 
 def _fit_by_chance(network: Network, sample: list[Floats], rng: np.random.Generator) -> float:
-    count = _SHUFFLES if len(network.rho) < 20_000 else 1  # one large shuffle is like another
-    shuffled = [rng.permutation(_weights(network, rho)) for rho in islice(cycle(sample), count)]
-    return float(np.mean([_fit(network, w, _search(network, w, rng)) for w in shuffled]))
+    """Only signed pairs trade places, so that the shuffled network is as sparse as the real one."""
+    fits = []
+    for rho in islice(cycle(sample), _SHUFFLES if len(network.rho) < _LARGE else 1):
+        weight = _weights(network, rho)
+        weight[weight != 0] = rng.permutation(weight[weight != 0])
+        fits.append(_fit(network, weight, _search(network, weight, rng)))
+    return float(np.mean(fits))
 
 
-def _number_factions(group: Ints, smallest: float = SMALLEST_FACTION) -> Ints:
-    """Groups numbered from 1 by size, and 0 for those too small to be a faction."""
+def _factions(network: Network, weight: Floats, group: Ints) -> Ints:
+    """Groups numbered from 1 by size, and 0 for one that is too small or opposes no other."""
     size = np.bincount(group)
+    ends = group[network.pairs[:, weight < 0]]
+    opposed = ends[:, (ends[0] != ends[1]) & (size[ends] >= SMALLEST_FACTION).all(axis=0)]
+    size[~np.isin(np.arange(len(size)), opposed)] = 0
     rank = np.argsort(np.argsort(-size, kind="stable")) + 1
-    return np.where(size >= smallest, rank, 0)[group]
+    return np.where(size > 0, rank, 0)[group]
 
 
 def _networks(
@@ -143,14 +176,17 @@ def _networks(
     if posterior is None:
         yield network.rho
         return
-    below = np.cumsum(posterior, axis=1)[:, :-1]
+    # With row k's cumulative probabilities raised by k, one search draws every tie.
+    rows, n_points = np.arange(len(posterior)), posterior.shape[1]
+    below = (np.cumsum(posterior, axis=1).clip(max=1) + rows[:, None]).ravel()
     for _ in range(draws):
-        yield source.rho[(below <= rng.random((len(below), 1))).sum(axis=1)]
+        point = np.searchsorted(below, rows + rng.random(len(rows)), "right") - rows * n_points
+        yield source.rho[point.clip(max=n_points - 1)]
 
 
 def _weights(network: Network, rho: Floats) -> Floats:
-    """`rho[i, j] + rho[j, i]` by pair. Opposite points of a grid cancel only up to rounding."""
-    weight = network.mutual(rho)
+    """`rho[i, j] + rho[j, i]` by pair, of signed ties. Opposites cancel only up to rounding."""
+    weight = network.mutual(np.where(network.signed, rho, 0.0))
     return np.where(np.abs(weight) > 1e-12 * np.abs(rho).max(initial=0.0), weight, 0.0)
 
 
@@ -160,9 +196,12 @@ def _share(part: float, whole: float) -> float:
 
 def _reciprocity(network: Network, rho: Floats) -> float:
     both = network.reverse >= 0
-    if both.sum() < 4:  # one pair alone always gives -1
+    if (both & (network.verdict != UNKNOWN)).sum() < 4:  # one pair alone always gives -1
         return np.nan
-    return float(pearson(rho[both], rho[network.reverse[both]]))
+    # Each pair is here both ways round, so the two sides have the same mean and variance.
+    apart = rho - rho[both].mean()
+    varies = np.ptp(rho[both]) > 1e-12 * np.abs(rho[both]).max()
+    return _share((apart * apart[network.reverse])[both].sum(), varies * (apart[both] ** 2).sum())
 
 
 def _balance(onward: Neighbours, sign: Floats) -> dict[str, float]:

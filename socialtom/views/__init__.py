@@ -1,27 +1,32 @@
-"""Plots, animations and reports. Each name is imported when it is first used."""
+"""Plots and reports. Matplotlib and Bokeh are imported only when something is drawn."""
 
-from importlib import import_module
-from typing import Any
+from socialtom.style import save
+from socialtom.views.course import plot_tie
+from socialtom.views.estimates import plot_estimates, plot_spread
+from socialtom.views.findings import plot_comparison, plot_effects, plot_fit
+from socialtom.views.layout import network_layout
+from socialtom.views.matrix import plot_matrix
+from socialtom.views.methods import methods_text
+from socialtom.views.network import plot_network
+from socialtom.views.recovery import plot_recovery
+from socialtom.views.report import write_report
+from socialtom.views.sweep import plot_sweep
+from socialtom.views.timeline import plot_timeline
 
-_HOMES = {
-    "network_layout": ".layout",
-    "plot_matrix": ".matrix",
-    "plot_network": ".network",
-    "plot_recovery": ".recovery",
-    "plot_sweep": ".sweep",
-    "plot_tie": ".course",
-    "plot_timeline": ".timeline",
-    "save": "..style",
-    "write_report": ".report",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name], __name__), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__all__ = [
+    "methods_text",
+    "network_layout",
+    "plot_comparison",
+    "plot_effects",
+    "plot_estimates",
+    "plot_fit",
+    "plot_matrix",
+    "plot_network",
+    "plot_recovery",
+    "plot_spread",
+    "plot_sweep",
+    "plot_tie",
+    "plot_timeline",
+    "save",
+    "write_report",
+]

@@ -13,9 +13,27 @@ if TYPE_CHECKING:
 
 
 def plot_tie(course: Course, ax: Axes | None = None, *, label: str | None = None) -> Axes:
-    """The mean and 90% interval of `inference.course(actor, partner)`, by step.
+    """The mean and 90% interval of one tie's rho, as the log unfolds.
 
-    Draw several on one Axes, each with a `label`, to compare observers or pairs.
+    Parameters
+    ----------
+    course
+        From `inference.course(actor, partner)`.
+    ax
+        Where to draw. Draw several courses on one Axes to compare observers or pairs.
+    label
+        For the legend; by default the two names.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Example
+    -------
+    >>> import socialtom as st
+    >>> found = st.infer(st.simulate("village", agents=8, steps=10), observer="naive")
+    >>> plot_tie(found.course(*found.edges.loc[0, ["actor", "partner"]])).get_ylabel()
+    'rho'
     """
     if not isinstance(course, Course):
         raise InputError(f"expected inference.course(actor, partner); got {course!r:.60}.")
@@ -30,6 +48,6 @@ def plot_tie(course: Course, ax: Axes | None = None, *, label: str | None = None
         table["step"], table["rho_mean"], label=style.plain(label or "") or name, **look
     )
     ax.axhline(0, color=style.NEUTRAL, linewidth=0.6, zorder=0)
-    ax.set(xlabel="step", ylabel="rho", ylim=(course.rho[0], course.rho[-1]))
+    ax.set(xlabel="step", ylabel="rho")
     ax.legend(drawn, [str(line.get_label()) for line in drawn], frameon=False, fontsize=9)
     return ax

@@ -11,7 +11,7 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.studies.network import Network
-from socialtom.studies.structure import plain_factions
+from socialtom.studies.structure import factions_of
 
 BEND = 0.32
 _MOST_CAMPS = 8
@@ -25,9 +25,23 @@ _ROOM = 1.35  # the radius of a disc of n agents is this times the root of n / p
 
 
 def network_layout(source: Any) -> dict[str, tuple[float, float]]:
-    """A place for each agent of an `Inference`, a `Truth` or a DataFrame of ties.
+    """A place for each agent, with friends near and enemies far.
 
-    Pass it as `positions` to draw several networks of the same agents alike.
+    Parameters
+    ----------
+    source
+        An `Inference`, a `Truth` or a DataFrame of ties.
+
+    Returns
+    -------
+    dict
+        `(x, y)` by name. Pass it as `positions` to draw several networks of the same agents alike.
+
+    Example
+    -------
+    >>> import pandas as pd
+    >>> network_layout(pd.DataFrame({"actor": ["ana"], "partner": ["ben"], "rho": [0.5]}))
+    {'ana': (0.0, 0.0), 'ben': (1.5, 0.0)}
     """
     network = Network.of(source)
     return dict(zip(network.names, map(tuple, arrange(network).tolist()), strict=True))
@@ -41,9 +55,13 @@ def bend(length: Floats) -> Floats:
     return BEND / np.maximum(length / 3, 1) ** 0.4
 
 
-def camps(network: Network) -> Ints:
-    """Each agent's faction if a few factions plainly divide the network; otherwise all 0."""
-    return plain_factions(network, _SMALLEST_CAMP, _MOST_CAMPS)
+def camps(network: Network, faction: Ints | None = None) -> Ints:
+    """Each agent's faction if a few large ones hold most agents, as a picture can show; else 0."""
+    faction = factions_of(network) if faction is None else faction
+    large = np.bincount(faction)[faction] >= _SMALLEST_CAMP * len(network)
+    camp = np.where(large, faction, 0)
+    few = camp.max(initial=0) <= _MOST_CAMPS and (camp > 0).sum() >= 0.8 * len(network)
+    return camp * few
 
 
 def camp_circles(places: Floats, camp: Ints) -> list[tuple[float, float, float]]:
@@ -56,6 +74,15 @@ def camp_circles(places: Floats, camp: Ints) -> list[tuple[float, float, float]]
     return circles
 
 
+def parts(network: Network) -> Ints:
+    """Each agent's connected part."""
+    from scipy import sparse
+
+    ties = np.ones(len(network.actor)), (network.actor, network.partner)
+    graph = sparse.csr_matrix(ties, (len(network),) * 2)
+    return sparse.csgraph.connected_components(graph, directed=False)[1]
+
+
 def arrange(network: Network, camp: Ints | None = None) -> Floats:
     """`(n_agents, 2)` places."""
     from scipy import sparse
@@ -63,12 +90,12 @@ def arrange(network: Network, camp: Ints | None = None) -> Floats:
     if not len(network):
         return np.empty((0, 2))
     camp = camps(network) if camp is None else camp
-    mean = network.mutual(network.rho) / network.mutual(np.ones(len(network.rho)))
+    mean = network.mutual(network.regard) / network.mutual(np.ones(len(network.rho)))
     lengths = 2.0 ** (-0.6 * mean / max(np.abs(mean).max(initial=0.0), 1e-300))
     first, second = network.pairs
     lengths[camp[first] != camp[second]] *= 2
     graph = sparse.csr_matrix((lengths, (first, second)), (len(network),) * 2)
-    part = sparse.csgraph.connected_components(graph, directed=False)[1]
+    part = parts(network)
     order = np.lexsort((network.names.to_numpy(), part))
     graph, ends = graph[order][:, order], np.bincount(part).cumsum()
     members = np.split(order, ends[:-1])

@@ -1,4 +1,4 @@
-"""The network of regard: sign as colour, strength as width and certainty as opacity.
+"""The network of regard: the verdict as colour, strength as width and certainty as opacity.
 
 Marks are drawn in the units of the layout, so that a picture scales with its Axes.
 """
@@ -13,7 +13,7 @@ import numpy as np
 from socialtom import style
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
-from socialtom.studies.network import Network
+from socialtom.studies.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, Network
 from socialtom.views import layout
 
 if TYPE_CHECKING:
@@ -26,6 +26,10 @@ MAX_LABELS = 250
 AGENT_RADIUS = 0.25
 FAINTEST, BOLDEST = 0.14, 0.85  # the opacity of a tie whose sign is a toss-up, and is certain
 WIDEST_RING = 0.06
+_FINEST = 0.3  # points: the thinnest line that shows
+# By verdict. A tie that neither helps nor hinders is a thin line, whatever the mean of its rho.
+COLOURS = (style.HINDER, "#444444", style.HELP, "#A6A6A6")
+UNSIGNED_OPACITY = {INDIFFERENT: 0.75, UNKNOWN: 0.55}
 
 
 def plot_network(
@@ -38,15 +42,41 @@ def plot_network(
     legend: bool = True,
     title: str = "",
 ) -> Axes:
-    """An arrow from each actor to each partner, for an `Inference`, a `Truth` or a table of ties.
+    """An arrow from each actor to each partner, coloured by the tie's verdict.
 
-    A table has `actor`, `partner`, `rho` or `rho_mean`, and optionally `p_help`. An agent is filled
-    by the mean regard that it gives, and ringed by its theta. Factions that plainly divide the
-    network are shaded. Past 2,000 ties only the strongest and surest are drawn, as a caption says.
+    An agent is filled by the mean regard that it gives, and ringed by its theta. Factions that
+    divide the network are shaded. Past 2,000 ties only the strongest and surest are drawn, as a
+    caption says.
 
-    `positions` maps names to places, as `network_layout` does; agents in it who have no ties are
-    drawn too, and no factions are shaded. `scale` is the |rho| of the widest arrow, by default the
-    greatest there is. `labels` names the agents, by default if there are 250 or fewer.
+    Parameters
+    ----------
+    source
+        An `Inference`, a `Truth`, or a DataFrame with `actor`, `partner`, `rho` or `rho_mean`, and
+        optionally `p_help` and `verdict`. Without a verdict, colour is the sign of rho.
+    ax
+        Where to draw; by default a new figure.
+    positions
+        Places by name, as `network_layout` gives. Agents in it who have no ties are drawn too, and
+        no factions are shaded.
+    scale
+        The |rho| of the widest arrow; by default, one that at most one tie in twenty passes.
+    labels
+        Whether to name the agents; by default if there are 250 or fewer.
+    legend
+        Whether to draw the key below.
+    title
+        Shown as typed.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Example
+    -------
+    >>> import pandas as pd
+    >>> ties = pd.DataFrame({"actor": [*"abc"], "partner": [*"bca"], "rho": [0.8, -0.4, 0.1]})
+    >>> plot_network(ties, title="Three agents").get_title()
+    'Three agents'
     """
     network = Network.of(source)
     if positions is None:
@@ -71,7 +101,7 @@ def draw_network(
     """`plot_network`, once the layout is known."""
     if scale is not None and not 0 < scale < np.inf:
         raise InputError(f"scale must be a number above 0; got {scale}.")
-    scale = scale or rho_scale(network.rho)
+    scale = scale or regard_scale(network)
     corners = places if len(places) else np.zeros((1, 2))
     margin = 0.55 + (0.3 + 0.025 * np.ptp(corners)) * camp.any()
     low, high = corners.min(axis=0) - margin, corners.max(axis=0) + margin
@@ -85,12 +115,12 @@ def draw_network(
     shown = strongest(network, MAX_ARROWS)
     widest = widest_arrow(len(shown), len(network), points)
     _draw_camps(ax, places, camp)
-    _draw_ties(ax, network, shown, places, scale, widest)
+    _draw_ties(ax, network, shown, places, scale, widest, _FINEST / points)
     fill = _draw_agents(ax, network, places, scale, points)
     if len(network) <= MAX_LABELS if labels is None else labels:
         _draw_names(ax, network, places, fill, points)
     if title:
-        ax.set_title(style.plain(title), color=style.INK, fontsize=13)
+        ax.set_title(style.plain(title), color=style.INK, fontsize=13, pad=14)
     if len(shown) < len(network.rho):
         caption = f"the {len(shown):,} strongest and surest of {len(network.rho):,} ties"
         ax.text(0.5, 0, caption, transform=ax.transAxes, ha="center", va="top", fontsize=9)
@@ -106,9 +136,16 @@ def rho_scale(rho: Floats) -> float:
     return float(figures[np.argmax(figures >= greatest * (1 - 1e-9))])
 
 
+def regard_scale(network: Network) -> float:
+    """The |rho| of the widest arrow. One tie in twenty may pass it, so outliers thin no others."""
+    sizes = np.abs(network.rho[network.signed])
+    return rho_scale(np.quantile(sizes, [0.95], method="higher") if len(sizes) else sizes)
+
+
 def strongest(network: Network, count: int) -> Ints:
-    """The `count` strongest and surest ties."""
-    return np.argsort(np.abs(network.rho) * (2 * network.certainty - 1), kind="stable")[-count:]
+    """The `count` strongest and surest ties, the strongest last. Unknown ones count least."""
+    strength = np.abs(network.regard) * (2 * network.certainty - 1)
+    return np.lexsort((strength, network.verdict != UNKNOWN))[-count:]
 
 
 def widest_arrow(n_ties: int, n_agents: int, points: float) -> float:
@@ -185,17 +222,26 @@ def _arrows(tails: Floats, tips: Floats, width: Floats) -> Floats:
 
 
 def _draw_ties(
-    ax: Axes, network: Network, shown: Ints, places: Floats, scale: float, widest: float
+    ax: Axes,
+    network: Network,
+    shown: Ints,
+    places: Floats,
+    scale: float,
+    widest: float,
+    finest: float,
 ) -> None:
     from matplotlib.collections import PolyCollection
     from matplotlib.colors import to_rgba_array
 
     length = np.hypot(*(places[network.actor[shown]] - places[network.partner[shown]]).T)
-    shown = shown[np.argsort(-length, kind="stable")]  # or long ties would bury short ones
-    rho = network.rho[shown]
-    colours = to_rgba_array([style.HINDER, style.NEUTRAL, style.HELP])[np.sign(rho).astype(int) + 1]
+    shown = shown[np.lexsort((-length, network.signed[shown]))]  # or long ties would bury short
+    verdict = network.verdict[shown]
+    colours = to_rgba_array(COLOURS)[verdict]
     colours[:, 3] = _opacity(network.certainty[shown])
-    width = widest * _breadth(np.abs(rho) / scale)
+    for unsigned, opacity in UNSIGNED_OPACITY.items():
+        colours[verdict == unsigned, 3] = opacity
+    width = widest * _breadth(np.abs(network.regard[shown]) / scale)
+    width = np.maximum(width, finest)
     outlines = _arrows(places[network.actor[shown]], places[network.partner[shown]], width)
     arrows = PolyCollection(list(outlines), facecolors=colours, linewidths=0, zorder=1, gid="ties")
     ax.add_collection(arrows, autolim=False).set_clip_on(False)
@@ -263,8 +309,7 @@ def _draw_names(ax: Axes, network: Network, places: Floats, fill: Floats, points
     for k, (x, y) in enumerate(places):
         text = ax.text(x, y, style.short(network.names[k]), ha="center", color=style.INK, zorder=3)
         if fitting[k] >= 6:
-            dark = fill[k, :3] @ [0.3, 0.59, 0.11] < 0.5
-            text.set(va="center_baseline", size=inner_size, color="white" if dark else style.INK)
+            text.set(va="center_baseline", size=inner_size, color=legible_on(fill[k]))
         else:
             side = sides[k]
             text.set(y=y + side * (radius[k] + WIDEST_RING), va="bottom" if side > 0 else "top")
@@ -272,15 +317,21 @@ def _draw_names(ax: Axes, network: Network, places: Floats, fill: Floats, points
         text.set_in_layout(False)
 
 
+def legible_on(colour: Floats) -> str:
+    """Black or white, whichever contrasts more with an RGB colour: always 4.5 to 1 or better."""
+    luminance = ((colour[:3] + 0.055) / 1.055) ** 2.4 @ [0.2126, 0.7152, 0.0722]
+    return "black" if luminance > 0.179 else "white"
+
+
 def draw_legend(ax: Axes, networks: Sequence[Network], scale: float, widest: float) -> None:
     from matplotlib.legend_handler import HandlerPatch
     from matplotlib.lines import Line2D
     from matplotlib.patches import FancyArrow, Patch
 
-    def arrow(colour: str, strength: float = 0.7, certainty: float = 1.0) -> Any:
+    def arrow(colour: str, strength: float = 0.7, opacity: float = BOLDEST) -> Any:
         # A key's own line width carries the width of its shaft to `shape`.
         width = max(widest, 2.0) * _breadth(strength)
-        look = {"facecolor": colour, "edgecolor": "none", "alpha": _opacity(certainty)}
+        look: dict[str, Any] = {"facecolor": colour, "edgecolor": "none", "alpha": opacity}
         return Patch(linewidth=width, **look)
 
     def shape(orig_handle: Patch, width: float, height: float, **_: Any) -> FancyArrow:
@@ -291,18 +342,29 @@ def draw_legend(ax: Axes, networks: Sequence[Network], scale: float, widest: flo
     def agent(colour: str, rim: str, ring: float) -> Line2D:
         return Line2D([], [], linestyle="", marker="o", markersize=9, mfc=colour, mec=rim, mew=ring)
 
-    keys = {
-        "helps (rho > 0)": arrow(style.HELP),
-        "hinders (rho < 0)": arrow(style.HINDER),
-        f"|rho| = {scale:g}": arrow(style.INK, 1.0),
-        f"|rho| = {scale / 4:g}": arrow(style.INK, 0.25),
+    verdicts = np.concatenate([network.verdict for network in networks])
+    keys: dict[str, Any] = {
+        label: arrow(COLOURS[verdict], strength, opacity)
+        for verdict, label, strength, opacity in (
+            (HELPS, "helps", 0.7, BOLDEST),
+            (HINDERS, "hinders", 0.7, BOLDEST),
+            (INDIFFERENT, "indifferent", 0.15, UNSIGNED_OPACITY[INDIFFERENT]),
+            (UNKNOWN, "unknown", 0.15, UNSIGNED_OPACITY[UNKNOWN]),
+        )
+        if verdict in verdicts
     }
-    if any((network.certainty < 1).any() for network in networks):
-        keys["sign certain"] = arrow(style.INK)
-        keys["sign 75% sure"] = arrow(style.INK, certainty=0.75)
-    keys["fill: mean rho given"] = agent("#7FB8D8", style.INK, 0.4)
+    if any(network.signed.any() for network in networks):
+        beyond = any((np.abs(network.regard) > scale).any() for network in networks)
+        keys[f"|rho| = {scale:g}" + " or more" * beyond] = arrow(style.INK, 1.0)
+        keys[f"|rho| = {scale / 4:g}"] = arrow(style.INK, 0.25)
+        if any((network.certainty[network.signed] < 0.9).any() for network in networks):
+            keys["sign certain"] = arrow(style.INK)
+            keys["sign 75% sure"] = arrow(style.INK, opacity=_opacity(0.75))
+        keys["fill: mean regard given"] = agent("#7FB8D8", style.INK, 0.4)
     if any(ring_widths(network.theta).any() for network in networks):
         keys["ring: cares for its image (theta)"] = agent("white", style.IMAGE, 2.2)
+    if not keys:
+        return
     ax.legend(
         keys.values(),
         keys,

@@ -21,9 +21,29 @@ MAX_POINTS = 4_000
 
 
 def plot_recovery(inference: Any, truth: Any, ax: Axes | None = None, *, title: str = "") -> Axes:
-    """A point for each tie in both networks, marked by whether its actor truly has theta > 0.
+    """True against inferred rho, with each tie marked by whether its actor truly has theta > 0.
 
-    Either may be a table of ties. Past 4,000 ties a random sample is drawn; r and RMSE are of all.
+    Past 4,000 ties a random sample is drawn; r and RMSE are of all.
+
+    Parameters
+    ----------
+    inference, truth
+        An `Inference` and a `Truth`. Either may be a DataFrame of ties. Ties in both are drawn.
+    ax
+        Where to draw; by default a new figure.
+    title
+        By default the observer's name.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Example
+    -------
+    >>> import pandas as pd
+    >>> true = pd.DataFrame({"actor": ["a", "b"], "partner": ["b", "a"], "rho": [-1.0, 1.0]})
+    >>> plot_recovery(true.assign(rho=[-0.5, 0.5]), true).get_title()
+    'r = 1.00, RMSE = 0.50'
     """
     inferred, true = Network.of(inference), Network.of(truth)
     match = true.find(inferred)
@@ -60,6 +80,7 @@ def recovery_figure(inferences: Mapping[str, Any], truth: Any) -> Figure:
     if len(panels) <= 4:  # one row, whose margins are known: this halves the time to draw it
         figure.set_layout_engine(None)
         figure.subplots_adjust(0.2 / len(panels), 0.13, 0.99, 0.84, wspace=0.25)
+    truth = Network.of(truth)
     for ax, (name, inference) in zip(panels, inferences.items(), strict=True):
         plot_recovery(inference, truth, ax, title=name)
     return figure

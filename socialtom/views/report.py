@@ -2,32 +2,33 @@
 
 from __future__ import annotations
 
-import re
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from socialtom import style
-from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
-from socialtom.files.output import whole_file, writing_to
+from socialtom.files.output import whole_file
 from socialtom.inference.result import Inference
-from socialtom.studies.network import Network
-from socialtom.views import layout
-from socialtom.views.explorer.page import is_crowded, render_page
+from socialtom.views.estimates import estimates_figure, estimates_of
+from socialtom.views.explorer.page import render_page
+from socialtom.views.findings import effects_figure, plot_comparison, plot_fit
+from socialtom.views.graphml import write_graphml
 from socialtom.views.matrix import draw_matrix
 from socialtom.views.network import draw_network
+from socialtom.views.overview import Overview
 from socialtom.views.recovery import recovery_figure
 from socialtom.views.timeline import timeline_figure
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from matplotlib.figure import Figure
 
     from socialtom.worlds.truth import Truth
 
-_DENSE = 8  # ties to an agent
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_USUAL = {"rho", "theta", "beta"}  # a simulated network's picture shows enough of these
 
 
 def write_pictures(
@@ -37,24 +38,50 @@ def write_pictures(
     scores: pd.DataFrame | None = None,
     title: str = "",
 ) -> None:
-    """Write network.png, network.graphml and report.html for the first of `inferences`.
-
-    matrix.png is added for a network that is crowded or has factions, recovery.png for a truth,
-    and timeline.png for an observer's history of a network that is not crowded.
-    """
-    laid_out = _lay_out(inferences, truth)
-    pictures = _draw(inferences, truth, title, *laid_out)
+    """Write report.html, network.graphml and the pictures that suit the first of `inferences`."""
+    overview = Overview(inferences, truth)
+    pictures = _draw(overview, title)
     for name, picture in pictures.items():
         (folder / f"{name}.png").write_bytes(picture)
-    _write_graphml(next(iter(inferences.values())), *laid_out[:2], folder / "network.graphml")
-    page = render_page(inferences, truth, scores, title, laid_out, pictures)
+    x, y = (50 * overview.places).round(1).T  # which Gephi reads
+    placed = pd.DataFrame({"agent": overview.network.names, "x": x, "y": y})
+    nodes = overview.main.agents.merge(placed, "right", "agent")
+    write_graphml(nodes, overview.main.edges, overview.observer, folder / "network.graphml")
+    page = render_page(overview, scores, title, pictures)
     (folder / "report.html").write_text(page, encoding="utf-8")
 
 
 def write_report(
     source: Any, path: str | Path, truth: Truth | None = None, title: str = ""
 ) -> Path:
-    """Write the explorer for the result of `run`, an `Inference`, or several of one log by name."""
+    """Write the report: one HTML file, with a summary and an explorer, that works offline.
+
+    Parameters
+    ----------
+    source
+        The result of `run`, an `Inference`, or several of one log by name. The first is reported,
+        and the others can be shown beside it.
+    path
+        Ends in .html.
+    truth
+        To show beside the estimates; by default that of a run.
+    title
+        By default the log's name.
+
+    Returns
+    -------
+    pathlib.Path
+        The file.
+
+    Example
+    -------
+    >>> import tempfile
+    >>> import socialtom as st
+    >>> found = st.infer(st.simulate("village", agents=8, steps=10), observer="naive")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_report(found, Path(folder) / "village.html").name
+    'village.html'
+    """
     inferences = getattr(source, "inferences", source)
     if isinstance(source, Inference):
         inferences = {source.observer: source}
@@ -68,59 +95,53 @@ def write_report(
     if path.suffix.lower() != ".html":
         raise InputError(f"{path}: a report's name must end in .html.")
     title, scores = title or Path(given[0].log.name).name, getattr(source, "scores", None)
-    laid_out = _lay_out(inferences, truth)
-    pictures = _draw(inferences, truth, title, *laid_out)
-    page = render_page(inferences, truth, scores, title, laid_out, pictures)
-    with writing_to(path), whole_file(path) as draft:
+    overview = Overview(inferences, truth)
+    page = render_page(overview, scores, title, _draw(overview, title))
+    with whole_file(path) as draft:
         draft.write_text(page, encoding="utf-8")
     return path
 
 
-def _lay_out(
-    inferences: Mapping[str, Inference], truth: Truth | None
-) -> tuple[Network, Floats, Ints]:
-    """The first observer's network, with a place for mere witnesses too."""
-    main = next(iter(inferences.values()))
-    network = Network.of(main).including(main.log.agents)
-    if truth is not None:
-        network = network.including(Network.of(truth).names)
-    camp = layout.camps(network)
-    return network, layout.arrange(network, camp), camp
-
-
-def _draw(
-    inferences: Mapping[str, Inference],
-    truth: Truth | None,
-    title: str,
-    network: Network,
-    places: Floats,
-    camp: Ints,
-) -> dict[str, bytes]:
-    heading = (
-        f"{title}: " * bool(title) + f"who cares for whom, to the {next(iter(inferences))} observer"
-    )
-    figures: dict[str, Any] = {"network": draw_network(network, places, camp, title=heading).figure}
-    if is_crowded(network) or camp.any() or len(network.rho) > _DENSE * len(network):
-        figures["matrix"] = draw_matrix(network, camp).figure
-    tracked = [each for each in inferences.values() if each.history is not None]
-    if tracked and not is_crowded(network):
-        positions = dict(zip(network.names, places.tolist(), strict=True))
-        figures["timeline"] = timeline_figure(tracked[0], truth, positions)
-    if truth is not None:
-        figures["recovery"] = recovery_figure(inferences, truth)
+def _draw(overview: Overview, title: str) -> dict[str, bytes]:
+    figures = _network_figures(overview, title) | _study_figures(overview.main)
+    if overview.truth is not None and overview.has_rho:
+        figures["recovery"] = recovery_figure(overview.inferences, overview.truth)
     # A letter that matplotlib's font lacks is drawn as a box, with no need of a warning for each.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         return {name: style.png(figure, dpi=150) for name, figure in figures.items()}
 
 
-def _write_graphml(inference: Inference, network: Network, places: Floats, path: Path) -> None:
-    """With the layout as `x` and `y`, which Gephi reads."""
-    import networkx as nx
+def _network_figures(overview: Overview, title: str) -> dict[str, Any]:
+    if not overview.has_network:
+        return {}
+    network, places, camp = overview.network, overview.places, overview.camp
+    heading = (
+        f"{title}: " * bool(title) + f"who cares for whom, to the {overview.observer} observer"
+    )
+    figures: dict[str, Any] = {"network": draw_network(network, places, camp, title=heading).figure}
+    if overview.needs_matrix:
+        figures["matrix"] = draw_matrix(network, camp).figure
+    tracked = [each for each in overview.inferences.values() if each.history is not None]
+    if tracked and not overview.is_crowded:
+        positions = dict(zip(network.names, places.tolist(), strict=True))
+        figures["timeline"] = timeline_figure(tracked[0], overview.truth, positions)
+    return figures
 
-    graph = inference.graph()
-    placed = zip(network.names, (50 * places).round(1).tolist(), strict=True)
-    graph.add_nodes_from((name, {"x": x, "y": y}) for name, (x, y) in placed)
-    escaped = {name: _NOT_IN_XML.sub(lambda c: ascii(c[0])[1:-1], name) for name in graph}
-    nx.relabel_nodes(graph, {name: new for name, new in escaped.items() if new != name}, copy=False)
-    nx.write_graphml(graph, path, named_key_ids=True)
+
+def _study_figures(inference: Inference) -> dict[str, Figure]:
+    figures: dict[str, Any] = {}
+    estimates = estimates_of(inference) if len(inference.estimates) else None
+    is_study = inference.log.rules is None
+    if estimates is not None and (is_study or set(estimates["parameter"]) - _USUAL):
+        figures["estimates"] = estimates_figure(estimates)
+    plots: dict[str, Any] = {
+        "effects": effects_figure,
+        "comparison": plot_comparison,
+        "fit": plot_fit,
+    }
+    for name, plot in plots.items():
+        table = getattr(inference, name)
+        if table is not None and len(table):
+            figures[name] = plot(table).figure
+    return {name: figure for name, figure in figures.items() if figure is not None}

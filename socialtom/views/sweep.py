@@ -26,7 +26,29 @@ _MARKERS = "osD^v"
 def plot_sweep(
     results: pd.DataFrame, key: str | None = None, score: str = "r", ax: Axes | None = None
 ) -> Axes:
-    """A line for each observer through its mean `score` at each value of `key`; a dot a run."""
+    """A line for each observer through its mean `score` at each value of `key`; a dot a run.
+
+    Parameters
+    ----------
+    results
+        The table of a sweep, with a row for each run and observer.
+    key
+        The varied key along the x axis; by default all runs are pooled.
+    score
+        The column along the y axis, such as "r", "rmse" or "coverage".
+    ax
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Example
+    -------
+    >>> results = pd.DataFrame({"steps": [10, 100], "observer": "nested", "r": [0.6, 0.9]})
+    >>> plot_sweep(results, "steps").get_ylabel()
+    'r with the true rho'
+    """
     for column in filter(None, (key, score, "observer")):
         if column not in results:
             hint = did_you_mean(column, results.columns)

@@ -13,7 +13,7 @@ from socialtom import style
 from socialtom.errors import InputError
 from socialtom.studies.network import Network
 from socialtom.views import layout
-from socialtom.views.network import Positions, draw_legend, plot_network, rho_scale
+from socialtom.views.network import Positions, draw_legend, plot_network, regard_scale
 from socialtom.worlds.truth import Truth
 
 if TYPE_CHECKING:
@@ -31,19 +31,40 @@ def plot_timeline(
     columns: int = 4,
     positions: Positions | None = None,
 ) -> Axes:
-    """A panel for each of `steps`, or for that many steps spread evenly up to the last.
+    """A panel of the network at each of several times, with every agent in one place in all.
 
-    `source` is an `Inference`, shown by its `history` or else as it stood at each step; a `Truth`
-    that changes; a table of ties with a `step` column, in which a row holds until the pair's next;
-    or a mapping from titles to networks. The panels are `ax.child_axes`. Agents keep their
-    `positions` in all of them: by default, those that suit the last.
+    Parameters
+    ----------
+    source
+        An `Inference`, shown by its `history` or else as it stood at each step; a `Truth` that
+        changes; a DataFrame of ties with a `step` column, in which a row holds until the pair's
+        next; or a mapping from titles to networks.
+    steps
+        The steps to show, or how many to spread evenly up to the last.
+    ax
+        Where to draw; by default a new figure.
+    columns
+        The most panels in a row.
+    positions
+        Places by name; by default those that suit the last panel.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The panels are its `child_axes`.
+
+    Example
+    -------
+    >>> ties = pd.DataFrame({"step": [1, 8], "actor": "a", "partner": "b", "rho": [0.8, -0.8]})
+    >>> [panel.get_title() for panel in plot_timeline(ties, 2).child_axes]
+    ['step 4', 'step 8']
     """
     shown = source if isinstance(source, Mapping) else _at_steps(source, steps)
     _check_count(len(shown))
     networks = [Network.of(network) for network in shown.values()]
     last = networks[-1].including(name for network in networks for name in network.names)
     positions = layout.network_layout(last) if positions is None else positions
-    scale = max(rho_scale(network.rho) for network in networks)
+    scale = max((regard_scale(network) for network in networks if network.signed.any()), default=1)
     columns = int(np.clip(columns, 1, len(networks)))
     rows = -(-len(networks) // columns)
     ax = style.axes(ax, (max(3.8 * columns, 6.4), 4.0 * rows + 0.7))
@@ -60,7 +81,10 @@ def plot_timeline(
 def timeline_figure(inference: Any, truth: Truth | None, positions: Positions) -> Figure:
     """The network at four times, over the true one at the same times if that changes."""
     steps = even_steps(*time_span(inference.log), 4)
-    shown = {f"{inference.observer}, step {s:,}": _ties_at(inference.history, s) for s in steps}
+    shown = {
+        f"{inference.observer}, {_title(s, inference)}": _ties_at(inference.history, s)
+        for s in steps
+    }
     if truth is not None and truth.changes:
         shown |= {f"truth, step {s:,}": truth.at(s).edges for s in steps}
     return cast("Figure", plot_timeline(shown, columns=len(steps), positions=positions).figure)
@@ -78,6 +102,12 @@ def time_span(log: Any) -> tuple[int, int]:
     return min(ends, default=0), max(ends, default=0)
 
 
+def _title(step: int, source: Any) -> str:
+    """A log without steps numbers its choices from 0."""
+    timed = not hasattr(source, "log") or source.log.timed
+    return f"step {step:,}" if timed else f"the first {step + 1:,} choices"
+
+
 def _ties_at(history: pd.DataFrame, step: int) -> pd.DataFrame:
     """Each pair's latest row of `history` at or before `step`."""
     so_far = history[history["step"] <= step].sort_values("step", kind="stable")
@@ -87,21 +117,21 @@ def _ties_at(history: pd.DataFrame, step: int) -> pd.DataFrame:
 def _at_steps(source: Any, steps: int | Sequence[int]) -> dict[str, Any]:
     if isinstance(source, Truth) and not source.changes:
         raise InputError("this truth never changes, so it has no timeline. Use plot_network.")
-    if getattr(source, "history", None) is not None:
-        source = source.history
-    if isinstance(source, pd.DataFrame):
-        if source.empty or not {"step", "actor", "partner"} <= set(source):
+    ties = source if isinstance(source, pd.DataFrame) else getattr(source, "history", None)
+    if ties is not None:
+        if ties.empty or not {"step", "actor", "partner"} <= set(ties):
             raise InputError('ties over time need rows with a "step", an "actor" and a "partner".')
-        span = int(source["step"].min()), int(source["step"].max())
+        span = int(ties["step"].min()), int(ties["step"].max())
     elif hasattr(source, "until"):
         span = time_span(source.log)
     else:
         raise InputError(f"expected an Inference or a DataFrame of ties; got {source!r:.60}.")
     _check_count(int(steps) if isinstance(steps, int | np.integer) else len(steps))
     chosen = even_steps(*span, int(steps)) if isinstance(steps, int | np.integer) else steps
-    if isinstance(source, pd.DataFrame):
-        return {f"step {step:,}": _ties_at(source, step) for step in chosen}
-    return {f"step {step:,}": source.until(step) for step in chosen}
+    return {
+        _title(step, source): source.until(step) if ties is None else _ties_at(ties, step)
+        for step in chosen
+    }
 
 
 def _check_count(count: int) -> None:

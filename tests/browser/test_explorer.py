@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -71,19 +72,30 @@ class Explorer:
 
 def assert_draws(explorer, edges, column="rho_mean"):
     """The arrows are these ties, each the right way round, in its colour and at its width."""
-    rho, arrows = edges.set_index(["actor", "partner"])[column], explorer.arrows()
+    edges, arrows = edges.set_index(["actor", "partner"]), explorer.arrows()
+    rho = edges[column]
     assert len(rho) > 0
     assert sorted(arrows.index) == sorted(rho.index)
     rho = rho[arrows.index]
-    signed = rho.abs() > 0.002
-    assert (arrows["colour"] == np.where(rho > 0, style.HELP, style.HINDER))[signed].all()
-    assert np.corrcoef(arrows["width"], rho.abs())[0, 1] > 0.999
+    signs = np.sign(rho).map({1: "helps", -1: "hinders"})
+    verdict = edges["verdict"][arrows.index] if "verdict" in edges else signs
+    for word, colour in ("helps", style.HELP), ("hinders", style.HINDER):
+        assert ((arrows["colour"] == colour) == (verdict == word)).all()
+    size = rho.abs() * verdict.isin(["helps", "hinders"])
+    assert arrows["width"].to_numpy() == pytest.approx(
+        np.polyval(np.polyfit(size, arrows["width"], 1), size)
+        if np.ptp(size)
+        else arrows["width"].min(),
+        abs=0.02,
+    )
 
 
 @pytest.fixture(scope="module")
 def village(tmp_path_factory):
     run = st.simulate("village", agents=12, steps=60, seed=3, set={"network.degree": 4})
-    found = {name: st.infer(run, observer=name, prior="uniform") for name in ("nested", "naive")}
+    exact = {"prior": "uniform", "rho": "-1:1:21"}
+    found = {"nested": st.infer(run, theta="0:12:7", **exact)}
+    found["naive"] = st.infer(run, observer="naive", **exact)
     path = write_report(found, tmp_path_factory.mktemp("village") / "report.html", run.truth)
     return path, found, run.truth
 
@@ -93,21 +105,21 @@ def test_views_filters_and_time_draw_what_python_finds(tab, village):
     explorer, page, nested = Explorer(tab, path), tab.page, found["nested"]
     edges = nested.edges
     assert_draws(explorer, edges)
-    sure = np.maximum(edges["p_help"], 1 - edges["p_help"])
-    opacity = explorer.arrows()["opacity"][pd.MultiIndex.from_frame(edges[["actor", "partner"]])]
-    assert np.corrcoef(opacity, sure)[0, 1] > 0.9
+    signed = edges[edges["verdict"].isin(["helps", "hinders"])]
+    assert 0 < len(signed) < len(edges)
 
     blue, orange = (explorer.pixels_of(colour) for colour in (style.HELP, style.HINDER))
     page.select_option("#sign", label="hinders")
-    assert_draws(explorer, edges[edges["rho_mean"] < 0])
+    assert_draws(explorer, edges[edges["verdict"] == "hinders"])
     assert explorer.pixels_of(style.HELP) < blue - 500
     assert explorer.pixels_of(style.HINDER) >= orange > 500
-    page.select_option("#sign", label="both")
+    page.select_option("#sign", label="any")
     page.fill("#strength", "400")
-    assert_draws(explorer, edges[edges["rho_mean"].abs() >= 0.3995])
+    least = float(page.inner_text("#strength-text").split()[-1])
+    assert_draws(explorer, signed[signed["rho_mean"].abs() >= least])
     page.fill("#strength", "0")
-    page.fill("#certainty", "950")
-    assert_draws(explorer, edges[sure >= 0.9495])
+    page.fill("#certainty", "990")
+    assert_draws(explorer, signed[~signed["p_help"].between(0.01, 0.99)])
     page.fill("#certainty", "500")
 
     page.select_option("#view", label="naive observer")
@@ -164,7 +176,10 @@ def test_panning_zooming_finding_and_clicking(tab, village):
     page.mouse.click(*explorer.pixel(*middle))
     assert page.inner_text("#details h2") == f"{name} → {arrow.name}"
     bars = explorer.chart("posterior", "bars")
-    assert bars["chance"].to_numpy() == pytest.approx(nested.pair(name, arrow.name), abs=1e-3)
+    posterior = nested.pair(name, arrow.name)
+    masses = [posterior[bar.left : bar.right].sum() for bar in bars.itertuples()]
+    assert bars["chance"].to_numpy() == pytest.approx(masses, abs=1e-3)
+    assert bars["density"] @ (bars["right"] - bars["left"]) == pytest.approx(1, abs=0.005)
     course = nested.course(name, arrow.name).table.assign(
         moved=lambda t: t["rho_mean"].diff().abs()
     )
@@ -180,6 +195,161 @@ def test_panning_zooming_finding_and_clicking(tab, village):
     page.keyboard.press("Escape")
     assert len(explorer.source("arrows")) == len(nested.edges)
     assert explorer.stayed_offline()
+
+
+def test_the_keyboard_alone_finds_an_agent_and_opens_a_tie(tab, village):
+    path, found, _ = village
+    explorer, page, keys = Explorer(tab, path), tab.page, tab.page.keyboard
+    for _ in range(4):
+        keys.press("Tab")
+    assert page.evaluate("document.activeElement.id") == "find"
+    keys.type("zz")
+    page.wait_for_selector("#details :text('No such agent')")
+    assert "No agent's name contains “zz”" in page.inner_text("#status")
+    keys.press("Control+A")
+    keys.type("P1")
+    assert page.locator("#matches a").all_inner_texts() == ["p10", "p11"]
+    keys.type("1")
+    assert page.input_value("#find") == "P11"
+    assert_draws(explorer, found["nested"].edges.query("actor == 'p11' or partner == 'p11'"))
+    keys.press("Enter")
+    page.wait_for_selector("#details h2:focus")
+    for key in "Tab", "Tab", "Enter":
+        keys.press(key)
+    page.wait_for_selector("#details h2:focus:has-text('p11 → ')")
+    keys.press("Escape")
+    assert page.input_value("#find") == ""
+
+    for name in "Strength", "Certainty":
+        assert page.get_by_role("slider", name=name, exact=True).count() == 1
+    time = page.get_by_role("slider", name="Time", exact=True)
+    time.press("ArrowLeft")
+    assert time.get_attribute("aria-valuetext") == "step 57"
+
+
+def test_all_text_has_a_contrast_of_four_and_a_half(tab, village):
+    explorer, page = Explorer(tab, village[0]), tab.page
+    script = """() => [...document.querySelectorAll("body *:not(script, :disabled)")]
+        .filter((e) => e.checkVisibility() && [...e.childNodes].some((n) => n.data?.trim()))
+        .map((e) => {
+            let back = e;
+            while (getComputedStyle(back).backgroundColor.endsWith(", 0)")) back = back.parentNode;
+            return [getComputedStyle(e).color, getComputedStyle(back).backgroundColor];
+        })"""
+    pairs = page.evaluate(script)
+    for link in "#details a:has-text('→') >> nth=0", "#to-summary":
+        page.click(link)
+        pairs += page.evaluate(script)
+    colours = np.array([[c[4:-1].split(",") for c in pair] for pair in pairs], float) / 255
+    page.click("#to-explorer")
+    agents = explorer.source("agents").merge(explorer.source("labels"), on=["x", "y"])
+    names = [[to_rgb(c) for c in pair] for pair in agents[["colour", "fill"]].to_numpy()]
+    colours = np.r_[colours, names]
+    linear = np.where(colours < 0.04045, colours / 12.92, ((colours + 0.055) / 1.055) ** 2.4)
+    light = linear @ [0.2126, 0.7152, 0.0722] + 0.05
+    assert (light.max(axis=1) / light.min(axis=1)).min() >= 4.5
+
+
+def middle_of(explorer, arrow):
+    return explorer.pixel(
+        *[(arrow[f"{k}0"] + 2 * arrow[f"c{k}"] + arrow[f"{k}1"]) / 4 for k in "xy"]
+    )
+
+
+def test_the_tooltip_and_the_side_panel_follow_the_view_and_the_filters(tab, village):
+    path, found, truth = village
+    explorer, page = Explorer(tab, path), tab.page
+    edges = found["nested"].edges
+    name = edges.query("verdict == 'helps'")["actor"].iloc[0]
+    page.fill("#find", name)
+    arrow = explorer.arrows().loc[name].iloc[0]
+    page.mouse.move(*middle_of(explorer, arrow))
+    for view, table, column in ("0", edges, "rho_mean"), ("2", truth.edges, "rho"):
+        page.select_option("#view", view)
+        rho = table.set_index(["actor", "partner"])[column][name, arrow.name]
+        assert f"{rho:+.2f}" in page.inner_text("#tip").replace("\N{MINUS SIGN}", "-")
+
+    page.select_option("#view", "0")
+    page.select_option("#sign", "helps")
+    own = edges.query("actor == @name or partner == @name")
+    assert page.locator("#details a[data-tie]").count() == (own["verdict"] == "helps").sum()
+    assert f"The filters hide {(own['verdict'] != 'helps').sum()} tie" in page.inner_text("aside")
+
+
+def test_an_agents_view_holds_only_what_it_saw(tab, village):
+    path, found, _ = village
+    page, log = Explorer(tab, path).page, found["nested"].log
+    witness, shown = log.agents[5], []
+    seen = set(log.seen_by(witness).to_frame()["event"])
+    page.select_option("#view", label="one agent's view")
+    page.fill("#witness", witness)
+    for k in range(min(page.locator("#details a[data-tie]").count(), 8)):
+        page.click(f"#details a[data-tie] >> nth={k}")
+        page.wait_for_selector(f"#estimate:has-text('As {witness} saw it')")
+        assert not page.is_visible("#charts")
+        assert page.locator("#details tr").count() == 2
+        shown += [text.split()[-1] for text in page.locator(".encounter b").all_inner_texts()]
+        page.keyboard.press("Escape")
+    assert shown
+    assert set(shown) <= seen
+    page.fill("#find", log.agents[0])
+    assert not {"theta", "Kindness"} & set(page.inner_text("#details").split())
+
+
+def test_on_a_phone_a_tapped_ties_evidence_comes_into_view(tab, village):
+    tab.page.set_viewport_size({"width": 375, "height": 667})
+    explorer, page = Explorer(tab, village[0]), tab.page
+    page.locator("#network").scroll_into_view_if_needed()
+    arrows = explorer.source("arrows")
+    page.mouse.click(*middle_of(explorer, arrows.iloc[arrows["width"].argmax()]))
+    page.wait_for_selector("#details h2:focus")
+    for part in "#estimate", "#posterior":
+        box = page.locator(part).bounding_box()
+        assert 0 <= box["y"] < box["y"] + box["height"] <= 667
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    page.click("#back")
+    assert 0 <= page.locator("#network").bounding_box()["y"] < 400
+
+
+def test_a_study_without_a_network_steps_or_witnesses_is_given_none(tab, tmp_path):
+    rows = [
+        (
+            f"e{actor}{k}",
+            f"s{actor}",
+            "other",
+            -gift * (k + 1),
+            1234 * gift / 100,
+            gift == actor % 2,
+        )
+        for actor in range(6)
+        for k in range(8)
+        for gift in (0, 1)
+    ]
+    columns = ["event", "actor", "partner", "actor_payoff", "partner_payoff", "chosen"]
+    inference = st.infer(pd.DataFrame(rows, columns=columns), beta=1)
+    edges = inference.edges.assign(rho_mean=[-0.8047, 0.1251, -0.004, 0.57, 0.1449, 0.9])
+    page = Explorer(tab, write_report(replace(inference, edges=edges), tmp_path / "a.html")).page
+    assert page.is_visible("#estimates img")
+    words = page.inner_text("body")
+    page.click("#to-explorer")
+    page.wait_for_selector("#roster table")
+    means = page.locator("#roster td:nth-child(3)").all_inner_texts()
+    assert " ".join(means) == "+0.90 +0.57 +0.14 +0.13 0.00 \N{MINUS SIGN}0.80"
+    page.click("#roster a >> nth=0")
+    assert "12.34" in page.inner_text(".encounter >> nth=0")
+    words += page.inner_text("body")
+    for invented in (
+        "step",
+        "watched",
+        "theta is",
+        "theta (",
+        "faction",
+        "network",
+        "nan",
+        "Time",
+        "undefined",
+    ):
+        assert invented not in words
 
 
 def test_a_scene_is_replayed_move_by_move(tab, tmp_path):

@@ -68,6 +68,27 @@ def test_only_real_factions_fit_better_than_chance():
     assert found["faction_fit"] == 1 > found["faction_fit_by_chance"] + 0.2
 
 
+def test_there_is_no_faction_where_none_divides_the_network():
+    _, table = random_ties(0, 20)
+    rooms = [(f"{room}{a}", f"{room}{b}", 1) for room in "xy" for a, b in combinations("1234", 2)]
+    for undivided in table, table.assign(rho=table["rho"].abs()), ties(*rooms):
+        found = network_structure(undivided)
+        assert not found.factions["faction"].any()
+        assert found.summary.loc["factions"].tolist() == [0, 0, 0]
+
+
+def test_only_ties_with_a_verdict_have_a_sign():
+    pairs = [(a, b) for a, b in product(range(8), repeat=2) if a != b]
+    table = ties(*[(str(a), str(b), 1 if a % 2 == b % 2 else -1) for a, b in pairs])
+    warm = table["rho"] > 0
+    feud = network_structure(table.assign(verdict=np.where(warm, "helps", "hinders")))
+    assert feud.summary["mean"][["factions", "triangles"]].tolist() == [2, 56]
+    clubs = network_structure(table.assign(verdict=np.where(warm, "helps", "unknown")))
+    assert clubs.summary["mean"][["factions", "triangles"]].tolist() == [0, 8]
+    unknown = network_structure(table.assign(verdict="unknown")).summary["mean"]
+    assert unknown[["reciprocity", "balance", "faction_fit"]].isna().all()
+
+
 def test_uncertainty_is_that_of_the_posterior():
     # Two warm triangles, and x, who is for the first and against the second with chance 0.7.
     sure = [(*pair, 1.0) for group in ("abc", "def") for pair in combinations(group, 2)]
@@ -99,6 +120,7 @@ def test_what_is_undefined_is_nan():
         (ties(("a", None, 1)), "has no name"),
         (ties(("a", "b", "much")), "rho is not a number"),
         (ties(("a", "b", 1)).drop(columns="partner"), 'no column "partner"'),
+        (ties(("a", "b", 1)).assign(verdict="kind"), 'the verdict "kind" is none of'),
         ("edges.csv", "expected an Inference"),
     ],
 )

@@ -59,6 +59,40 @@ def test_factions_stand_apart_and_nobody_overlaps(n, degree):
     assert pdist(places).min() > 0.95
 
 
+VERDICTS = pd.DataFrame(
+    {"actor": [*"aceg"], "partner": [*"bdfh"], "rho_mean": [0.5, -0.5, -0.02, -1.9]}
+).assign(p_help=[1, 0, 0.4, 0], verdict=["helps", "hinders", "indifferent", "unknown"])
+
+
+def test_a_tie_without_a_verdict_is_not_drawn_as_hostile_whatever_its_mean():
+    positions = {name: (1.5 * (k % 2), k // 2) for k, name in enumerate("abcdefgh")}
+    ax = views.plot_network(VERDICTS, positions=positions)
+    ties = drawn(ax, "ties")
+    upward = np.argsort([path.vertices[0, 1] for path in ties.get_paths()])
+    colours = ties.get_facecolors()[upward]
+    assert [to_hex(c).upper() for c in colours[:2]] == [style.HELP, style.HINDER]
+    assert np.ptp(colours[2:, :3], axis=1).tolist() == [0, 0]
+    helps, _, _, unknown = (thickness(ties.get_paths()[k], 0.6) for k in upward)
+    assert helps > 5 * unknown
+    assert np.ptp(drawn(ax, "agents").get_facecolors()[6, :3]) < 0.01
+    assert "|rho| = 0.6" in [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_the_matrix_greys_the_unknown():
+    ax = views.plot_matrix(VERDICTS)
+    names = [label.get_text() for label in ax.get_yticklabels()]
+    means, grey = (image.get_array() for image in ax.images)
+    assert sorted(means.compressed()) == [-0.5, 0, 0.5]
+    assert np.argwhere(grey[..., 3]).tolist() == [[names.index("g"), names.index("h")]]
+
+
+def test_only_an_agent_shown_to_mind_witnesses_is_ringed():
+    agents = pd.DataFrame({"agent": [*"ace"], "theta_mean": [3, 2, np.nan]})
+    agents["theta_sd"] = [0.3, 1.2, np.nan]
+    rings = drawn(views.plot_network(SimpleNamespace(edges=VERDICTS, agents=agents)), "rings")
+    assert [to_hex(c).upper() == style.IMAGE for c in rings.get_facecolors()] == [1] + [0] * 7
+
+
 def test_many_small_stars_keep_to_themselves():
     edges = table(*[(f"p{k}", f"p{k}-{j}", j / 2 - 0.8) for k in range(30) for j in range(4)])
     positions = views.network_layout(edges)
@@ -144,5 +178,5 @@ def test_the_whole_legend_fits_under_a_small_network():
     ax = views.plot_network(SimpleNamespace(edges=ties, agents=agents))
     ax.figure.draw_without_rendering()
     legend = ax.get_legend()
-    assert len(legend.get_texts()) == 8
+    assert len(legend.get_texts()) == 7
     assert 0 <= legend.get_window_extent().x0 < legend.get_window_extent().x1 <= ax.figure.bbox.x1

@@ -25,7 +25,8 @@ def choices(*pairs):
 
 @pytest.fixture(scope="module")
 def inference():
-    return st.infer(st.simulate("village", agents=10, steps=24, seed=1), prior="uniform")
+    run = st.simulate("village", agents=10, steps=24, seed=1)
+    return st.infer(run, prior="uniform", rho="-1:1:21", theta="0:12:7")
 
 
 def test_snapshots_are_what_the_observer_would_have_concluded_by_then(inference):
@@ -41,10 +42,12 @@ def test_snapshots_are_what_the_observer_would_have_concluded_by_then(inference)
         )
         columns = ["n", "rho_mean", "p_help"]
         assert found[columns].to_numpy() == pytest.approx(then[columns].to_numpy(), abs=1e-9)
+        assert found["verdict"].tolist() == then["verdict"].tolist()
 
 
 def test_the_moves_of_a_scene_are_one_encounter():
-    inference = st.infer(st.simulate("boulders", agents=6, steps=4), observer="naive")
+    run = st.simulate("boulders", agents=6, steps=4)
+    inference = st.infer(run, observer="naive", prior="uniform")
     met = retrace(inference, inference.log.agents, []).encounters
     assert len(met) == inference.log.to_frame()["event"].nunique() < inference.edges["n"].sum()
     last = met.groupby("edge").last()

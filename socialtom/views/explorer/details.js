@@ -14,31 +14,33 @@ function table(headings, rows) {
   const cells = (row) => row.cells.map((cell, k) => make(k ? "td" : "th", {}, cell));
   return make(
     "table", {},
-    make("tr", {}, headings.map((heading) => make("th", {}, heading))),
+    make("tr", {}, headings.map((heading) => make("th", { scope: "col" }, heading))),
     rows.map((row) => make("tr", { className: row.marked ?? "" }, cells(row))),
   );
 }
 
-const signed = (value) => make("span", { className: signClass(value) }, rhoText(value));
+const estimate = ({ mean, verdict }) => make("span", { className: verdict }, rhoText(mean));
+const verdictWord = ({ verdict }) => make("span", { className: verdict }, verdict);
 const note = (...words) => make("p", { className: "small" }, ...words);
+const heading = (...words) => make("h2", { tabIndex: -1 }, ...words);
 
-function tieTable(heading, ties, name) {
+function tieTable(title, ties, name) {
   if (!ties.length) return [];
-  const rows = ties.slice(0, MOST_LISTED).map(({ tie, mean, help, n }) => ({
-    cells: [link("tie", tie, name(tie)), signed(mean), ...(n === undefined ? [] : [percent(help), String(n)])],
+  const counted = ties[0].n !== undefined;
+  const rows = ties.slice(0, MOST_LISTED).map((row) => ({
+    cells: [link("tie", row.tie, name(row.tie)), estimate(row), verdictWord(row), ...(counted ? [String(row.n)] : [])],
   }));
-  const headings = ["", "rho", ...(ties[0].n === undefined ? [] : ["helps", "choices"])];
-  const more = ties.length > MOST_LISTED && note(`and ${count(ties.length - MOST_LISTED, "weaker tie")}`);
-  return [make("h3", {}, heading), table(headings, rows), more];
+  const more = ties.length > MOST_LISTED && note(`and ${count(ties.length - MOST_LISTED, "more tie")}`);
+  return [make("h3", {}, title), table(["tie", "rho", "verdict", ...(counted ? ["choices"] : [])], rows), more];
 }
 
-/** The ties that were surely helpful at one time and surely hostile at another, widest swing first. */
+/** The ties that helped at one time and hindered at another, widest swing first. */
 function turned(layer) {
   const spans = new Map();
-  for (const { tie, mean, help } of [...layer.past, layer.now]) {
-    tie.forEach((each, k) => {
-      const [low, high] = spans.get(each) ?? [0, 0];
-      if (Math.max(help[k], 1000 - help[k]) >= look.sure) spans.set(each, [Math.min(low, mean[k]), Math.max(high, mean[k])]);
+  for (const table of [...layer.past, layer.now]) {
+    table.tie.forEach((tie, k) => {
+      const [[low, high], { regard }] = [spans.get(tie) ?? [0, 0], tieAt(table, k)];
+      spans.set(tie, [Math.min(low, regard), Math.max(high, regard)]);
     });
   }
   const swings = [...spans].filter(([, [low, high]]) => low < 0 && high > 0);
@@ -48,71 +50,108 @@ function turned(layer) {
 function welcome(passing) {
   const { layer } = state;
   const shown = new Map(passing.map((each) => [each.tie, each]));
-  const turns = layer.changes ? (layer.turned ??= turned(layer)).flatMap((tie) => shown.get(tie) ?? []) : [];
+  const changes = layer.changes && state.witness === null;
+  const turns = changes ? (layer.turned ??= turned(layer)).flatMap((tie) => shown.get(tie) ?? []) : [];
+  const strongest = passing.slice(0, 15).filter(({ signed }) => signed);
+  const advice = data.network
+    ? "Click an arrow to see the evidence for it, or an agent to see its ties. Drag to pan and scroll to zoom."
+    : "Click a tie to see the evidence for it.";
   return [
-    make("h2", {}, "Who cares for whom"),
-    make("p", {}, "Click an arrow to see the evidence for it, or an agent to see its ties. Drag to pan and scroll to zoom."),
-    ...[...document.querySelectorAll(".warning")].map((warning) => warning.cloneNode(true)),
+    heading("Who cares for whom"),
+    make("p", {}, advice),
+    ...[...document.querySelectorAll("#summary .warning")].map((warning) => warning.cloneNode(true)),
     ...tieTable("The widest changes of sign", turns.slice(0, 8), tieName),
-    ...tieTable("The strongest ties shown", passing.slice(0, 15), tieName),
+    ...(strongest.length ? tieTable("The strongest ties shown", strongest, tieName) : tieTable("The ties shown", passing.slice(0, 15), tieName)),
   ];
 }
 
-function agentDetails(agent, ties) {
+/** The answer to a name that is nobody's, or part of several: each is a link of this `kind`. */
+function matchDetails({ text, like }, kind) {
+  if (!like.length) return [heading("No such agent"), make("p", {}, `No agent's name contains “${text}”.`)];
+  const links = like.slice(0, MOST_LISTED).flatMap((agent, k) => [k ? ", " : "", link(kind, agent, data.names[agent])]);
+  const more = like.length > MOST_LISTED && note(`and ${(like.length - MOST_LISTED).toLocaleString("en")} more`);
+  return [heading(`${count(like.length, "name")} contain “${text}”`), make("p", { id: "matches" }, links), more];
+}
+
+/** What the whole log says of an agent, which no one witness knows. */
+function agentFacts(agent) {
   const facts = [];
   if (data.faction[agent]) facts.push(`In faction ${data.faction[agent]}, with certainty ${percent(data.loyalty[agent])}.`);
-  for (const { name, theta } of data.layers) {
-    if (theta?.[agent] != null) facts.push(`theta (${name}): ${theta[agent].toFixed(2)}.`);
-  }
+  for (const { name, theta } of data.layers) if (theta[agent]) facts.push(`theta (${name}): ${theta[agent]}.`);
   const conduct = data.conduct[agent];
-  if (conduct) facts.push(`Kindness, from 0 to 1, is ${conduct[0].toFixed(2)} in public and ${conduct[1].toFixed(2)} in private.`);
-  const byRegard = (role) => ties.filter(({ tie }) => role[tie] === agent);
+  if (conduct) facts.push(`Kindness, from 0 to 1, is ${conduct[0]} in public and ${conduct[1]} in private.`);
+  return facts.length && isPast() ? ["Over the whole log:", ...facts] : facts;
+}
+
+function agentDetails(agent, all, passing) {
+  const whose = (ties, role) => ties.filter(({ tie }) => role[tie] === agent);
+  const hidden = whose(all, data.actor).length + whose(all, data.partner).length - passing.length;
   return [
-    make("h2", {}, data.names[agent]),
-    make("p", {}, facts.join(" ")),
-    data.views && make("p", {}, link("witness", agent, "See the network as this agent saw it")),
-    ...tieTable("Its regard for others", byRegard(data.actor), (tie) => data.names[data.partner[tie]]),
-    ...tieTable("Others' regard for it", byRegard(data.partner), (tie) => data.names[data.actor[tie]]),
+    heading(data.names[agent]),
+    state.witness === null && make("p", {}, agentFacts(agent).join(" ")),
+    data.views && state.witness !== agent && make("p", {}, link("witness", agent, "Show only what this agent saw")),
+    ...tieTable("Its regard for others", whose(passing, data.actor), (tie) => data.names[data.partner[tie]]),
+    ...tieTable("Others' regard for it", whose(passing, data.partner), (tie) => data.names[data.actor[tie]]),
+    hidden > 0 && note(`The filters hide ${count(hidden, "tie")}.`),
   ];
 }
 
-function tieDetails(tie, ties) {
-  const rows = data.layers.flatMap((layer) => {
-    const { now } = layer;
-    const k = now.tie.indexOf(tie);
-    if (k < 0) return [];
-    const doubt = layer.isTruth ? ["", ""] : [`${rhoText(now.low[k])} to ${rhoText(now.high[k])}`, percent(now.help[k])];
-    return [{ cells: [layer.name, signed(now.mean[k]), ...doubt], marked: layer === state.layer && "current" }];
-  });
-  const shown = ties.find((candidate) => candidate.tie === tie);
-  const when = state.witness !== null ? `As ${data.names[state.witness]} saw it` : isPast() && `By ${timeText()}`;
+const MEANINGS = {
+  indifferent: `The choices show that rho is within ${data.nearZero} of 0.`,
+  unknown: "The choices do not show whether the actor helps, hinders or is indifferent.",
+};
+
+function tieDetails(tie, all, passing) {
+  const shown = all.find((candidate) => candidate.tie === tie);
+  const cells = (name, row) => [name, estimate(row), row.low === undefined ? "" : intervalText(row), verdictWord(row)];
+  const byLayer = (layer) => {
+    const k = layer.now.tie.indexOf(tie);
+    return k < 0 ? [] : [{ cells: cells(layer.name, tieAt(layer.now, k)), marked: layer === state.layer && "current" }];
+  };
+  const rows = state.witness === null ? data.layers.flatMap(byLayer) : shown ? [{ cells: cells(state.layer.name, shown) }] : [];
+  const when = state.witness !== null ? `As ${data.names[state.witness]} saw it` : isPast() && `At ${timeText()}`;
   const evidence = shown?.n === undefined ? "" : `, from ${count(shown.n, "choice")}`;
+  const found = shown ? [verdictWord(shown), ", rho = ", estimate(shown), evidence] : "no choice to judge by";
   const back = data.actor.findIndex((actor, k) => actor === data.partner[tie] && data.partner[k] === data.actor[tie]);
   return [
-    make("h2", {}, agentLink(data.actor[tie]), " → ", agentLink(data.partner[tie])),
-    make("p", { id: "estimate" }, when ? `${when}: ` : "", shown ? ["rho = ", signed(shown.mean), evidence] : "no choice was seen", "."),
-    table([when ? "at the end" : "", "rho", "90% interval", "helps"], rows),
+    heading(agentLink(data.actor[tie]), " → ", agentLink(data.partner[tie])),
+    make("p", { id: "estimate" }, when ? `${when}: ` : "", found, "."),
+    !state.layer.isTruth && MEANINGS[shown?.verdict] && note(MEANINGS[shown.verdict]),
+    shown?.verdict === "unknown" && (shown.low > 0 || shown.high < 0) &&
+      note("The interval leaves out 0 because of the prior: an indifferent actor could have chosen the same."),
+    shown && !passing.includes(shown) && note("The filters hide this tie."),
+    rows.length && table([isPast() ? "at the end" : "observer", "rho", "90% interval", "verdict"], rows),
     back >= 0 && note(link("tie", back, `The other way: ${tieName(back)}`)),
   ];
 }
 
-function encounterCard({ encounter, before, after }, rank) {
+/** With a `rank`, it also says how the encounter moved the estimate from the whole log. */
+function encounterCard({ encounter, before, after }, rank = null) {
   const seen = data.encounters[encounter];
   const others = seen.watchers - seen.witnesses.length;
   const audience = seen.witnesses.flatMap((agent, k) => [k ? ", " : "watched by ", agentLink(agent)]);
-  const payoff = (value) => String(value).replace("-", "−");
   const options = () =>
-    seen.menu.map(([k, own, other]) => ({
-      cells: [(seen.labels?.[k] ?? `${k + 1} of ${seen.options}`) + (k === seen.chosen ? " (chosen)" : ""), payoff(own), payoff(other)],
+    seen.menu.map(([k, ...values]) => ({
+      cells: [(seen.labels?.[k] ?? `${k + 1} of ${seen.options}`) + (k === seen.chosen ? " (chosen)" : ""), ...values.map((value) => String(value).replace("-", "−"))],
       marked: k === seen.chosen && "chosen",
     }));
+  const title = rank === null ? [make("b", {}, seen.when)] : [make("b", {}, `${rank + 1}. ${seen.when}: `), `${rhoText(before)} to ${rhoText(after)}`];
   return make(
     "div", { className: "encounter" },
-    make("p", {}, make("b", {}, `${rank + 1}. ${seen.when}: `), signed(before), " to ", signed(after)),
-    note(seen.watchers ? audience : "unwatched", others > 0 && ` and ${others} more`),
+    make("p", {}, title),
+    data.watched && note(seen.watchers ? audience : seen.public ? "watched" : "unwatched", others > 0 && ` and ${others} more`),
     seen.setting && note(seen.setting),
-    seen.tracks ? replay(seen) : table(["option", "to actor", "to partner"], options()),
+    seen.tracks ? replay(seen) : table(["option", "to actor", "to partner", ...(seen.features ?? [])], options()),
   );
+}
+
+/** Of the encounters that the page carries, only those that the witness saw or heard of. */
+function witnessedCards(tie, detail) {
+  if (!data.views[state.witness]?.tie.includes(tie)) return [];
+  const name = data.names[state.witness];
+  const seen = (detail?.telling ?? []).filter(({ encounter }) => data.encounters[encounter].knownTo.includes(state.witness));
+  const rest = note(`The page carries only a few encounters of each tie. In Python, Inference.seen_by gives all that ${name} knew of.`);
+  return [seen.length && make("h3", {}, `Encounters that ${name} saw or heard of`), ...seen.map((each) => encounterCard(each)), rest].filter(Boolean);
 }
 
 let charts = null;
@@ -122,15 +161,23 @@ async function drawCharts(tie, layer, detail) {
   const truth = data.layers.find(({ isTruth }) => isTruth)?.now;
   const truths = truth?.tie.includes(tie) ? [{ n: 0, rho: toRho(truth.mean[truth.tie.indexOf(tie)]) }] : [];
   const dashed = truths.length ? "; dashed: truth" : "";
-  const { grid } = layer;
-  const spacing = grid[1] - grid[0];
-  const colour = (rho) => (Math.abs(rho) < spacing / 100 ? look.neutral : rho > 0 ? look.help : look.hinder);
-  byId("posterior-title").textContent = `Final posterior (${layer.name}${dashed})`;
-  fill(posterior.bars, grid.map((rho, k) => ({ rho, chance: detail.posterior[k] / 1000, width: 0.85 * spacing, colour: colour(rho) })));
+  const { first, stride, chances } = detail.posterior;
+  const edge = (k) => layer.edges[Math.min(first + k * stride, layer.edges.length - 1)];
+  const colour = look.verdicts[tieAt(layer.now, layer.now.tie.indexOf(tie)).verdict];
+  const bars = chances.map((share, k) => {
+    const [left, right, chance] = [edge(k), edge(k + 1), share / 10000];
+    return { left, right, chance, density: chance / (right - left), colour };
+  });
+  byId("posterior-title").textContent = `The whole log's posterior (${layer.name}${dashed})`;
+  fill(posterior.bars, bars);
   fill(posterior.truth, truths);
-  const span = { start: grid[0] - spacing, end: grid.at(-1) + spacing };
-  posterior.plot.x_range.setv(span);
-  posterior.plot.y_range.end = (1.05 * Math.max(...detail.posterior)) / 1000;
+  const spanning = (values) => {
+    const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
+    return { start: low - 0.08 * (high - low), end: high + 0.08 * (high - low) };
+  };
+  const known = truths.map(({ rho }) => rho);
+  posterior.plot.x_range.setv(spanning([edge(0), edge(chances.length), ...known]));
+  posterior.plot.y_range.end = 1.05 * Math.max(...bars.map(({ density }) => density));
 
   byId("course").hidden = !detail.n;
   byId("course-title").textContent = detail.n ? "How it grew: the mean and its 90% interval" : "";
@@ -140,29 +187,31 @@ async function drawCharts(tie, layer, detail) {
   fill(course.marks, detail.telling.map(({ n, after }, k) => ({ n, mean: toRho(after), text: String(k + 1) })));
   fill(course.truth, truths.flatMap(({ rho }) => detail.n.map((n, k) => ({ n, rho: detail.truth ? toRho(detail.truth[k]) : rho }))));
   course.plot.x_range.setv({ start: -0.03 * detail.n.at(-1), end: 1.03 * detail.n.at(-1) });
-  course.plot.y_range.setv(span);
+  course.plot.y_range.setv(spanning([...[...detail.low, ...detail.high, ...(detail.truth ?? [])].map(toRho), ...known]));
 }
 
 let evidenceShown = null;
 
-async function showDetails(all, passing) {
-  const { tie, agent } = state;
-  const parts = tie !== null ? tieDetails(tie, all) : agent !== null ? agentDetails(agent, all) : welcome(passing);
+/** `unanswered` is what to show in place of the rest, for a name that is not yet one agent's. */
+async function showDetails(all, passing, unanswered) {
+  const { agent, witness } = state;
+  const tie = unanswered ? null : state.tie;
+  const parts = unanswered ?? (tie !== null ? tieDetails(tie, all, passing) : agent !== null ? agentDetails(agent, all, passing) : welcome(passing));
   byId("details").replaceChildren(...parts.filter(Boolean));
 
-  // The evidence is that of the whole log, so moving through time leaves a replay running.
+  // The evidence does not depend on the time, so moving through time leaves a replay running.
   const layer = state.layer.isTruth ? data.layers[0] : state.layer;
-  if (evidenceShown === `${tie} ${layer.name}`) return;
-  evidenceShown = `${tie} ${layer.name}`;
+  if (evidenceShown === `${tie} ${witness} ${layer.name}`) return;
+  evidenceShown = `${tie} ${witness} ${layer.name}`;
   const detail = layer.details[tie];
-  byId("charts").hidden = !detail;
+  byId("charts").hidden = !detail || witness !== null;
   const other = data.layers.find(({ details }) => details?.[tie]?.telling);
   const advice = other ? `Show the ${other.name} observer to see one.` : "The summary says what is left out.";
-  const cards = detail?.telling
-    ? [make("h3", {}, "The encounters that moved it most"), ...detail.telling.map(encounterCard)]
-    : tie === null ? []
+  const cards = tie === null ? []
+    : witness !== null ? witnessedCards(tie, detail)
+    : detail?.telling ? [make("h3", {}, "The whole log's most telling encounters"), ...detail.telling.map((each, rank) => encounterCard(each, rank))]
     : !layer.now.tie.includes(tie) ? [note("The log has no choice by this pair.")]
     : [note(`The page has no course of this tie for the ${layer.name} observer. ${advice}`)];
   byId("encounters").replaceChildren(...cards);
-  if (detail) await drawCharts(tie, layer, detail);
+  if (!byId("charts").hidden) await drawCharts(tie, layer, detail);
 }

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from socialtom.arrays import Ints
 from socialtom.beliefs.drawing import plot_search
 from socialtom.beliefs.encounter import ErrandEpisode, Moment
 from socialtom.beliefs.errand import Errand
-from socialtom.logs.log import Log
+from socialtom.logs.log import SEEN, Log
 from socialtom.preferences.encounter import SpeechEpisode
 from socialtom.scenes import drawing as still
 from socialtom.scenes.scene import THINGS, Scene
@@ -29,8 +29,16 @@ _OPTIONS_LISTED = 12
 class Encounters:
     """Those that the page tells of, each once, however many observers they moved."""
 
-    def __init__(self, log: Log, number: dict[str, int]) -> None:
-        self._log, self._number = log, number
+    def __init__(
+        self,
+        log: Log,
+        number: dict[str, int],
+        viewers: Collection[str] = (),
+        features: Sequence[str] = (),
+    ) -> None:
+        """The page carries the views of `viewers`. `features` are other columns of the options."""
+        self._log, self._number, self._viewers = log, number, frozenset(viewers)
+        self._features = features
         self._known: dict[tuple[int, int], int] = {}
         self.told: list[dict[str, Any]] = []
         self.maps: dict[str, dict[str, Any]] = {}
@@ -48,13 +56,17 @@ class Encounters:
     def _tell(self, rows: list[dict[str, Any]]) -> dict[str, Any]:
         first = rows[0]
         watchers = list(dict.fromkeys(name for row in rows for name in row["witnesses"] or ()))
+        informed = (chain(row["witnesses"] or (), row["hearers"] or ()) for row in rows)
         told = {
-            "when": f"step {first['step']:,}, event {first['event']}",
+            "when": f"step {first['step']:,}, " * self._log.timed + f"event {first['event']}",
             "watchers": len(watchers),
             "witnesses": [self._number[name] for name in watchers[:_WITNESSES_NAMED]],
+            "knownTo": sorted(self._number[name] for name in self._viewers.intersection(*informed)),
         }
+        if any(first.get(SEEN) or ()):
+            told["public"] = True
         if first["scene"] is None:
-            return told | _menu(first)
+            return told | _menu(first, self._features)
         episode: Any = self._log.episodes[first["scene"]]
         moves = [episode.options[row["chosen"]] for row in rows]
         if isinstance(getattr(episode, "game", None), Scene):
@@ -104,11 +116,18 @@ class Encounters:
         return name
 
 
-def _menu(row: dict[str, Any]) -> dict[str, Any]:
+def _menu(row: dict[str, Any], features: Sequence[str] = ()) -> dict[str, Any]:
     """Each option's number and payoffs. Of a long menu, only the chosen one and the extremes."""
     own, other = row["actor_payoff"], row["partner_payoff"]
     listed: Sequence[Any] = range(len(own))
     if len(own) > _OPTIONS_LISTED:
         listed = sorted({row["chosen"], np.argmax(own), np.argmax(other), np.argmin(other)})
-    menu = [(int(k), float(f"{own[k]:.3g}"), float(f"{other[k]:.3g}")) for k in listed]
-    return {"menu": menu, "options": len(own), "chosen": row["chosen"]}
+    columns = [own, other, *(row[name] for name in features)]
+    menu = [(int(k), *(_brief(column[k]) for column in columns)) for k in listed]
+    told = {"menu": menu, "options": len(own), "chosen": row["chosen"]}
+    return told | {"features": features} if features else told
+
+
+def _brief(payoff: float) -> float:
+    """To two decimals, or to three significant digits where that is finer."""
+    return round(payoff, 2) if abs(payoff) >= 1 else float(f"{payoff:.3g}")

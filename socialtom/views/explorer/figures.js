@@ -52,8 +52,8 @@ function networkFigure() {
       line_color: field("rim"), line_alpha: field("opacity"), line_width: field("ring"),
     });
     plot.text({
-      ...fields("x", "y", "text"), source: source("labels", "x y text size drop opacity backing"), ...words,
-      y_offset: field("drop"), text_font_size: field("size"), text_alpha: field("opacity"),
+      ...fields("x", "y", "text"), source: source("labels", "x y text size drop colour backing"), ...words,
+      y_offset: field("drop"), text_font_size: field("size"), text_color: field("colour"),
       background_fill_color: "white", background_fill_alpha: field("backing"),
     });
   });
@@ -72,15 +72,16 @@ function chart(name, options, draw) {
 }
 
 function posteriorFigure() {
-  return chart("posterior", { x_axis_label: "rho", y_axis_label: "probability" }, (plot, source, truth) => {
-    const bars = source("bars", "rho width chance colour");
-    plot.vbar({ x: field("rho"), width: field("width"), top: field("chance"), bottom: 0, source: bars, fill_color: field("colour"), line_color: null });
+  return chart("posterior", { x_axis_label: "rho", y_axis_label: "density" }, (plot, source, truth) => {
+    const bars = source("bars", "left right chance density colour");
+    plot.quad({ ...fields("left", "right"), top: field("density"), bottom: 0, source: bars, color: field("colour"), line_width: 0.5 });
+    plot.vspan([0], { line_color: look.neutral, line_width: 0.5 });
     plot.vspan(field("rho"), { ...truth });
   });
 }
 
 function courseFigure() {
-  return chart("course", { x_axis_label: "the actor's choices toward the partner", y_axis_label: "rho" }, (plot, source, truth) => {
+  return chart("course", { x_axis_label: `choices toward the partner${data.timed ? "" : ", in the log's order"}`, y_axis_label: "rho" }, (plot, source, truth) => {
     plot.xaxes[0].ticker.min_interval = 1;
     const [points, marks] = [source("points", "n mean low high"), source("marks", "n mean text")];
     const place = { x: field("n"), y: field("mean") };

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from socialtom.arrays import Ints
 from socialtom.inference.blocks import BLOCK_CELLS
 from socialtom.inference.decisions import numbers_of
 from socialtom.inference.retrace import informed
-from socialtom.logs.log import Log
+from socialtom.logs.log import SEEN, Log
 
 MAX_TIES = 150_000  # with an estimate
 MAX_DETAILED = 12_000  # with a posterior, a course and encounters
@@ -24,6 +25,8 @@ MAX_ROUNDS = 3_000  # choices of one actor
 MAX_POINTS = 300_000  # of all of an observer's courses
 MAX_SEEN = 1_500_000  # choices times their witnesses, behind the agents' views
 MAX_VIEW_TIES = 60_000
+# A log past these limits can only be sampled, and a small sample serves as well as a large one.
+SAMPLE_DETAILED, SAMPLE_VIEWS = 2_000, 100
 # Time goes with grid points times ties times rounds for courses, and times choices for views.
 _COURSE_WORK, _VIEW_WORK = 2e9, 6e8
 _GRIDLESS_CELLS = 2_000  # an observer without grids costs about as much as this many points
@@ -48,6 +51,8 @@ def detailed_actors(inference: Any, first: list[str]) -> tuple[list[str], list[s
         & (fitting["choices"].cumsum() <= MAX_CHOICES)
         & (ties * fitting["choices"].cummax() * size <= _COURSE_WORK)
     ]
+    if len(fitting) < len(actors):
+        fitting = fitting[fitting["ties"].cumsum() <= max(SAMPLE_DETAILED, actors["ties"].max())]
     sentence = (
         f"Posteriors, courses, encounters and earlier times are carried for the ties of "
         f"{len(fitting):,} of the {len(actors):,} actors: first those with the strongest ties, "
@@ -55,6 +60,16 @@ def detailed_actors(inference: Any, first: list[str]) -> tuple[list[str], list[s
         "In Python, Inference.course(actor, partner) gives any pair's."
     )
     return fitting.index.tolist(), [sentence] * (len(fitting) < len(actors))
+
+
+def is_watched(log: Log) -> bool:
+    """Whether anyone, named or not, saw any choice or might have."""
+    return any(
+        len(pc.list_flatten(chunk["witnesses"]))
+        or len(pc.list_flatten(chunk["suspected"]))
+        or (SEEN in log.extras and pc.any(pc.list_flatten(chunk[SEEN])).as_py())
+        for chunk in log.chunks()
+    )
 
 
 def viewed_witnesses(inference: Any) -> tuple[list[str], list[str]]:
@@ -66,9 +81,11 @@ def viewed_witnesses(inference: Any) -> tuple[list[str], list[str]]:
     if inference.replay is None:
         return [], ["Agents' own views are left out. In Python, Inference.seen_by gives one."]
     count = (seen.cumsum() <= min(MAX_SEEN, _VIEW_WORK / cells(inference))).sum()
+    count = count if count == n else min(count, SAMPLE_VIEWS)
     ties = np.concatenate([(pair * n + who)[who < count] for who, pair in _sightings(log)])
     known = np.bincount(pd.unique(ties) % n, minlength=count)
     count = (known.cumsum() <= min(MAX_VIEW_TIES, _VIEW_WORK / 5 / cells(inference))).sum()
+    count = count if count == n else min(count, SAMPLE_VIEWS)
     sentence = (
         f"The views of the first {count:,} of the {n:,} agents by name are carried. "
         "In Python, Inference.seen_by(agent) gives anyone's."

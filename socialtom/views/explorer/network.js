@@ -1,5 +1,7 @@
 // The picture of the network: what is drawn at this zoom, and what lies under the pointer.
 
+const BLANK = ["white", "black"]; // a fill, and the colour of a name on it
+
 class Picture {
   constructor(parts) {
     this.parts = parts;
@@ -50,13 +52,13 @@ class Picture {
   /** `all` colours the agents, and `passing` are the ties to draw. */
   show(all, passing, rings) {
     const [sums, counts] = [0, 1].map(() => new Float64Array(data.names.length));
-    for (const { tie, mean } of all) {
-      sums[data.actor[tie]] += mean;
+    for (const { tie, regard } of all) {
+      sums[data.actor[tie]] += regard;
       counts[data.actor[tie]] += 1;
     }
     const last = look.palette.length - 1;
-    const shade = (mean) => look.palette[Math.round(last * Math.min(Math.max(0.5 + mean / 2000, 0), 1))];
-    this.fills = data.names.map((_, a) => (counts[a] ? shade(sums[a] / counts[a]) : "white"));
+    const shade = (mean) => look.palette[Math.round(last * Math.min(Math.max(0.5 + mean / data.scale / 2, 0), 1))];
+    this.fills = data.names.map((_, a) => (counts[a] ? shade(sums[a] / counts[a]) : BLANK));
     this.rings = rings;
     this.ties = passing;
     this.draw();
@@ -78,7 +80,7 @@ class Picture {
     const near = this.ties.filter(({ tie }) => inView[data.actor[tie]] || inView[data.partner[tie]]);
     const widest = Math.min(Math.max(look.widest * zoom, state.agent === null ? 1.2 : 3.5), 7);
     this.arrows = near.slice(0, look.mostArrows).map((tie) => this.arrow(tie, widest));
-    this.arrows.sort((a, b) => b.length - a.length);
+    this.arrows.sort((a, b) => a.signed - b.signed || b.length - a.length);
     fill(this.parts.arrows, this.arrows);
     fill(this.parts.selected, this.arrows.filter(({ tie }) => tie === state.tie));
 
@@ -95,13 +97,13 @@ class Picture {
   }
 
   /** A curve from the actor's rim to the partner's, and its head. */
-  arrow({ tie, mean, certainty }, widest) {
+  arrow({ tie, mean, regard, verdict, signed, certainty }, widest) {
     const [a, p] = [data.actor[tie], data.partner[tie]];
     const [dx, dy] = [data.x[p] - data.x[a], data.y[p] - data.y[a]];
     const length = Math.hypot(dx, dy);
     const bend = look.bend / 2 / Math.max(length / 3, 1) ** 0.4;
     const [cx, cy] = [data.x[a] + dx / 2 + bend * dy, data.y[a] + dy / 2 - bend * dx];
-    const width = widest * (0.15 + 0.85 * Math.min(Math.abs(mean) / 1000, 1));
+    const width = 0.6 + (widest - 0.6) * Math.min(Math.abs(regard) / data.scale, 1);
     const head = Math.min(3 + this.radius / 6, 5) + 1.7 * width;
     const toward = (agent, pixels) => {
       const [ux, uy] = [cx - data.x[agent], cy - data.y[agent]];
@@ -110,34 +112,36 @@ class Picture {
     };
     const clear = this.radius * 1.25;
     const [[x0, y0], [x1, y1], [hx, hy]] = [toward(a, this.radius), toward(p, clear + 0.86 * head), toward(p, clear + 0.58 * head)];
-    const opacity = look.faintest + (look.boldest - look.faintest) * (certainty / 500 - 1) ** 2;
+    const opacity = look.unsigned[verdict] ?? look.faintest + (look.boldest - look.faintest) * (certainty / 500 - 1) ** 2;
     return {
-      tie, mean, length, x0, y0, cx, cy, x1, y1, hx, hy, width, head,
+      tie, mean, verdict, signed, length, x0, y0, cx, cy, x1, y1, hx, hy, width, head,
       angle: Math.atan2(data.y[p] - cy, data.x[p] - cx) - Math.PI / 2,
-      colour: mean > 0 ? look.help : mean < 0 ? look.hinder : look.neutral,
+      colour: look.verdicts[verdict],
       opacity: state.tie === null || tie === state.tie ? opacity : 0.3 * opacity,
     };
   }
 
   agent(agent, faded) {
     const ring = (this.rings[agent] ?? 0) / 1000;
+    const [fill, ink] = this.fills[agent] ?? BLANK;
     const marked = agent === state.agent || agent === state.witness;
     return {
       agent, x: data.x[agent], y: data.y[agent],
-      size: 2 * this.radius, fill: this.fills[agent] ?? "white", opacity: faded ? 0.25 : 1,
+      size: 2 * this.radius, fill, ink, opacity: faded ? 0.25 : 1,
       rim: ring > 0.15 ? look.image : "#555555",
       ring: this.radius * (0.04 + 0.24 * ring),
       halo: marked ? 2 * this.radius + 20 : 0,
     };
   }
 
-  label({ agent, x, y, opacity }) {
+  label({ agent, x, y, ink, opacity }) {
     const letters = [...data.names[agent].replaceAll("\n", " ")];
     const text = (letters.length > 20 ? [...letters.slice(0, 9), "…", ...letters.slice(-10)] : letters).join("");
     const fitting = (2 * this.radius) / (0.6 * letters.length + 0.5);
     const inside = fitting >= 8.5 && this.radius >= 7;
     const size = inside ? Math.min(fitting, 12) : Math.min(Math.max(0.24 * this.zoom, state.agent === null ? 8 : 11), 12);
-    return { x, y, text, opacity, size: `${size}px`, drop: inside ? 0 : -data.sides[agent] * (this.radius + 0.8 * size), backing: inside ? 0 : 0.7 * opacity };
+    const colour = opacity < 1 ? look.quiet : inside ? ink : look.ink;
+    return { x, y, text, colour, size: `${size}px`, drop: inside ? 0 : -data.sides[agent] * (this.radius + 0.8 * size), backing: inside ? 0 : 0.8 };
   }
 
   /** The agent, or else the arrow, under the pointer. */

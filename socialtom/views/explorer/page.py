@@ -13,116 +13,150 @@ import numpy as np
 import pandas as pd
 
 from socialtom import style
-from socialtom.arrays import Floats, Ints
 from socialtom.inference.result import Inference
+from socialtom.inference.verdicts import NEAR_ZERO
+from socialtom.logs.log import Log
 from socialtom.scenes import drawing as still
 from socialtom.studies.conduct import conduct_gaps
-from socialtom.studies.network import Network
+from socialtom.studies.network import HINDERS, VERDICTS
 from socialtom.studies.structure import network_structure
 from socialtom.views import layout
 from socialtom.views import network as drawing
-from socialtom.views.explorer import summary
+from socialtom.views.estimates import estimates_of
+from socialtom.views.explorer import limits, summary, tables
 from socialtom.views.explorer.payload import Payload, thousandths
+from socialtom.views.methods import methods_text
+from socialtom.views.overview import Overview
 
-_SCRIPTS = ("shared", "figures", "network", "replay", "details", "main")
+_SCRIPTS = ("shared", "figures", "network", "replay", "details", "roster", "main")
 _COLOURS = {"help": style.HELP, "hinder": style.HINDER, "neutral": style.NEUTRAL}
 _COLOURS |= {"ink": style.INK, "faint": style.FAINT, "image": style.IMAGE}
-_COLOURS |= {"camp": style.CAMP, "highlight": style.HIGHLIGHT}
+_COLOURS |= {"camp": style.CAMP, "highlight": style.HIGHLIGHT, "quiet": "#5E5E5E"}
 _BOKEH = ("bokeh.min.js", "bokeh-api.min.js")
 _STRONGEST_DETAILED = 30  # ties, since the page opens on a list of the strongest
-_TIES_DRAWN = 2_000_000  # over all the networks drawn from the posterior
+_FINDINGS = (tables.effects, tables.comparison, tables.fit, tables.relations)
 
 
 def render_page(
-    inferences: Mapping[str, Inference],
-    truth: Any,
-    scores: pd.DataFrame | None,
-    title: str,
-    laid_out: tuple[Network, Floats, Ints],
-    pictures: Mapping[str, bytes],
+    overview: Overview, scores: pd.DataFrame | None, title: str, pictures: Mapping[str, bytes]
 ) -> str:
-    """`laid_out` is the first observer's network with every agent in it, their places and camps."""
+    """The whole of report.html. `pictures` are PNG files by name."""
     import jinja2
-    from bokeh.util.paths import static_path
 
-    (name, main), (network, places, camp) = next(iter(inferences.items())), laid_out
-    draws = int(np.clip(_TIES_DRAWN // max(len(network.rho), 1), 40, 100))
-    structures = {name: network_structure(main, draws=draws)}
-    if truth is not None:
-        structures["truth"] = network_structure(truth)
-    factions = structures[name].factions.set_index("agent").reindex(network.names, fill_value=0)
-    gaps = conduct_gaps(main.log)
-    number = {agent: k for k, agent in enumerate(network.names)}
-
-    scale = drawing.rho_scale(network.rho)
-    payload = Payload(inferences, truth, network, scale)
-    listed_first = network.actor[drawing.strongest(network, _STRONGEST_DETAILED)]
-    data = payload.gather([*network.names[listed_first[::-1]], *gaps["agent"]])
-    data |= _picture(network, places, camp)
-    conduct = gaps[["public", "private"]].round(2).to_numpy().tolist()
-    data |= {
-        "scale": scale,
-        "faction": factions["faction"].tolist(),
-        "loyalty": thousandths(factions["certainty"]),
-        "conduct": dict(zip(map(number.get, gaps["agent"]), conduct, strict=True)),
-    }
-
-    if is_crowded(network) and not camp.any():  # a hairball, and megabytes of it
+    main, network = overview.main, overview.network
+    watched = limits.is_watched(main.log)
+    gaps = conduct_gaps(main.log if watched else Log.of("", []))
+    if overview.is_crowded and not overview.camp.any():  # a hairball, and megabytes of it
         pictures = {key: picture for key, picture in pictures.items() if key != "network"}
+    findings = _findings(main, "estimates" in pictures)
+    is_study = overview.is_panel or not overview.has_rho or "effects" in findings
     assets = files(__package__)
     loader = jinja2.FunctionLoader(lambda file: (assets / file).read_text("utf-8"))
     pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
-    listed, more_factions = summary.faction_rows(structures[name].factions)
     return pages.get_template("page.html").render(
         title=title,
-        observer=name,
-        counts=summary.counts(main, network),
-        opens="summary" if is_crowded(network) else "explorer",
-        warnings=main.warnings,
-        tiles=summary.tiles(main.edges, gaps),
-        limits=payload.left_out,
-        structure=summary.structure_table(structures),
-        draws=draws,
-        divided=camp.any(),
-        factions=listed,
-        more_factions=more_factions,
-        conduct=summary.conduct_rows(gaps, main.agents, truth),
+        observer=overview.observer,
+        counts=summary.counts(overview),
+        opens="summary" if overview.is_crowded or is_study else "explorer",
+        has_network=overview.has_network,
+        timed=main.log.timed,
+        watched=watched,
+        warnings=dict.fromkeys([*main.misfit, *main.warnings]),
+        notes=main.notes,
+        near_zero=NEAR_ZERO,
+        log_limits=main.limits,
+        tiles=summary.tiles(network, gaps),
+        unbacked=summary.unbacked(main.edges),
+        findings=findings,
+        **(_explorer(overview, gaps, watched) if overview.has_rho else {}),
+        **_structure(overview),
+        conduct=summary.conduct_rows(gaps, main.agents, overview.truth),
         scores="" if scores is None else scores.to_html(index=False, float_format="{:.3f}".format),
+        methods=methods_text(main),
         pictures={key: style.data_url(picture) for key, picture in pictures.items()},
-        number=number,
+        number={agent: k for k, agent in enumerate(network.names)},
         colours=_COLOURS,
         style=(assets / "page.css").read_text("utf-8"),
-        script="\n".join((assets / f"{part}.js").read_text("utf-8") for part in _SCRIPTS),
-        bokeh=[(static_path() / "js" / file).read_text("utf-8") for file in _BOKEH],
-        data=_packed(data),
     )
 
 
-def is_crowded(network: Network) -> bool:
-    """Whether a picture of the whole network has to leave out names or ties."""
-    return len(network) > drawing.MAX_LABELS or len(network.rho) > drawing.MAX_ARROWS
+def _explorer(overview: Overview, gaps: pd.DataFrame, watched: bool) -> dict[str, Any]:
+    """Its data and its scripts, and the `limits` of what it carries."""
+    from bokeh.util.paths import static_path
+
+    network, assets = overview.network, files(__package__)
+    payload = Payload(overview.inferences, overview.truth, network, not overview.has_network)
+    listed_first = network.actor[drawing.strongest(network, _STRONGEST_DETAILED)]
+    data = payload.gather([*network.names[listed_first[::-1]], *gaps["agent"]])
+    compared = network.names.get_indexer(gaps["agent"]).tolist()
+    conduct = gaps[["public", "private"]].map("{:.2f}".format).to_numpy().tolist()
+    data |= _picture(overview) | {
+        "network": bool(overview.has_network),
+        "timed": overview.main.log.timed,
+        "watched": watched,
+        "nearZero": NEAR_ZERO,
+        "faction": overview.factions[0].tolist(),
+        "loyalty": thousandths(overview.factions[1]),
+        "conduct": dict(zip(compared, conduct, strict=True)),
+    }
+    return {
+        "limits": payload.left_out,
+        "script": "\n".join((assets / f"{part}.js").read_text("utf-8") for part in _SCRIPTS),
+        "bokeh": [(static_path() / "js" / file).read_text("utf-8") for file in _BOKEH],
+        "data": _packed(data),
+    }
 
 
-def _picture(network: Network, places: Floats, camp: Ints) -> dict[str, Any]:
+def _findings(inference: Inference, with_estimates: bool) -> dict[str, tables.Findings]:
+    """Each table that the inference has, under its name there."""
+    known = {tell: getattr(inference, tell.__name__) for tell in _FINDINGS}
+    found = {t.__name__: t(table) for t, table in known.items() if table is not None and len(table)}
+    if with_estimates:
+        estimates = estimates_of(inference)
+        found |= {"spread": tables.spread(estimates), "people": tables.people(estimates)}
+    return found
+
+
+def _structure(overview: Overview) -> dict[str, Any]:
+    if not (overview.is_mutual and overview.has_rho):
+        return {"structure": None}
+    structures = {overview.observer: overview.structure}
+    if overview.truth is not None:
+        structures["truth"] = network_structure(overview.truth)
+    hostile = bool((overview.network.verdict == HINDERS).any())
+    factions, more = summary.faction_rows(overview.structure.factions)
+    return {
+        "structure": summary.structure_table(structures, hostile),
+        "draws": overview.draws,
+        "hostile": hostile,
+        "factions": factions,
+        "more_factions": more,
+    }
+
+
+def _picture(overview: Overview) -> dict[str, Any]:
     """Where things go, and how the still pictures draw them."""
     from matplotlib.colors import to_hex
 
+    network, places = overview.network, overview.places
     camps = [
         {"x": x, "y": y, "radius": radius, "top": y + radius, "text": f"faction {k}"}
-        for k, (x, y, radius) in enumerate(layout.camp_circles(places, camp), 1)
+        for k, (x, y, radius) in enumerate(layout.camp_circles(places, overview.camp), 1)
     ]
+    fills = style.regard_colours()(np.linspace(0, 1, 41))
     look = {
         "radius": drawing.AGENT_RADIUS,
         "bend": layout.BEND,
         "widest": drawing.widest_arrow(len(network.rho), len(network), np.inf),
         "faintest": drawing.FAINTEST,
         "boldest": drawing.BOLDEST,
+        "unsigned": {VERDICTS[k]: opacity for k, opacity in drawing.UNSIGNED_OPACITY.items()},
+        "verdicts": dict(zip(VERDICTS, drawing.COLOURS, strict=True)),
         "mostArrows": drawing.MAX_ARROWS,
-        "palette": [to_hex(colour) for colour in style.regard_colours()(np.linspace(0, 1, 41))],
+        "palette": [(to_hex(fill), drawing.legible_on(fill)) for fill in fills],
         "pieces": still.FILL,
-        "sure": thousandths(summary.SURE),
     }
-    x, y = places.round(2).T.tolist()
+    x, y = places.round(3).T.tolist()
     return {
         "names": network.names.tolist(),
         "x": x,
@@ -135,4 +169,4 @@ def _picture(network: Network, places: Floats, camp: Ints) -> dict[str, Any]:
 
 def _packed(data: dict[str, Any]) -> str:
     text = json.dumps(data, separators=(",", ":"), allow_nan=False)
-    return base64.b64encode(gzip.compress(text.encode(), 4, mtime=0)).decode()
+    return base64.b64encode(gzip.compress(text.encode(), 3, mtime=0)).decode()

@@ -1,7 +1,12 @@
-"""The data behind the explorer. rho is in thousandths of the scale, and chances in thousandths."""
+"""The data behind the explorer, as whole numbers.
+
+rho has one digit more than the page shows, and chances are in thousandths. Both are cut toward 0,
+since a number that is rounded here and again on the page can end a digit off.
+"""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,17 +15,20 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
+from socialtom.inference.axes import Cells
 from socialtom.inference.result import Inference
 from socialtom.inference.retrace import Retraced, retrace, witness_views
-from socialtom.studies.network import Network
+from socialtom.studies.network import Network, shown_thetas, verdict_codes
 from socialtom.views.explorer import limits
 from socialtom.views.explorer.encounters import Encounters
-from socialtom.views.network import ring_widths, strongest
+from socialtom.views.network import regard_scale, ring_widths, strongest
 from socialtom.views.timeline import even_steps, time_span
 
 SNAPSHOTS = 20
 TELLING = 3  # encounters of a tie
 _MOST_POINTS = 200  # of one course
+_MOST_BARS = 48  # of one posterior
+_TAIL = 0.001  # of a posterior, left out at each end
 # An observer that is slow to retrace reads the log afresh a few times, if the log is short.
 _REREADINGS, _MAX_REREAD = 4, 1_000_000
 _PAIR = ["actor", "partner"]
@@ -31,12 +39,15 @@ class Payload:
     """Gathers every view of the agents of `network`, and notes what is `left_out`."""
 
     def __init__(
-        self, inferences: Mapping[str, Inference], truth: Any, network: Network, scale: float
+        self, inferences: Mapping[str, Inference], truth: Any, network: Network, intervals: bool
     ) -> None:
+        """`intervals` says whether earlier times need them, besides the means."""
         self._inferences, self._truth = inferences, truth
         self._changes = truth is not None and truth.changes
         self._main = next(iter(inferences.values()))
-        self._names, self._scale = network.names, scale
+        self._names, self._intervals = network.names, intervals
+        self._scale = regard_scale(network)
+        self._digits = max(2, 2 - int(np.floor(np.log10(2 * self._scale))))
         self.left_out: list[str] = []
         ties = self._main.edges[_PAIR]
         ties = ties.iloc[np.sort(strongest(network, limits.MAX_TIES))]
@@ -50,7 +61,10 @@ class Payload:
         self._ties = pd.MultiIndex.from_frame(ties.head(limits.MAX_TIES))
         self._span = time_span(self._main.log)
         self._number = {name: k for k, name in enumerate(network.names)}
-        self._encounters = Encounters(self._main.log, self._number)
+        self._viewers, missing = limits.viewed_witnesses(self._main)
+        self.left_out += missing
+        features = _features(self._main)
+        self._encounters = Encounters(self._main.log, self._number, self._viewers, features)
 
     def gather(self, first: list[str]) -> dict[str, Any]:
         """If only some actors' ties can be carried in full, those of `first` are preferred."""
@@ -63,6 +77,8 @@ class Payload:
         return {
             **{role: self._names.get_indexer(names).tolist() for role, names in ends.items()},
             "partial": bool(missing),
+            "digits": self._digits,
+            "scale": self._whole([self._scale])[0],
             "layers": layers,
             "views": self._views(),
             "encounters": self._encounters.told,
@@ -70,60 +86,66 @@ class Payload:
         }
 
     def _whole(self, rho: Any) -> list[int]:
-        return thousandths(np.asarray(rho, float) / self._scale)
+        return _cut(rho, self._digits + 1)
 
     def _tie(self, edges: pd.DataFrame) -> Ints:
         return self._ties.get_indexer(pd.MultiIndex.from_frame(edges[_PAIR]))
 
-    def _table(self, edges: pd.DataFrame, *, intervals: bool = False) -> dict[str, list[int]]:
+    def _table(self, edges: pd.DataFrame, *, intervals: bool) -> dict[str, list[int]]:
         """Ties by column. A true tie is certain."""
         tie = edges["tie"].to_numpy() if "tie" in edges else self._tie(edges)
         edges = edges[tie >= 0]
-        table = {"tie": tie[tie >= 0].tolist()}
+        table = {"tie": tie[tie >= 0].tolist(), "verdict": verdict_codes(edges).tolist()}
         for column, name in _RHO_COLUMNS.items():
             if column in edges and (intervals or name == "mean"):
                 table[name] = self._whole(edges[column])
-        table["help"] = thousandths(edges["p_help"] if "p_help" in edges else edges["rho"] > 0)
+        p_help = edges["p_help"].to_numpy() if "p_help" in edges else np.ones(len(edges))
+        table["certainty"] = thousandths(np.maximum(p_help, 1 - p_help))
         return table | ({"n": edges["n"].tolist()} if "n" in edges else {})
 
     def _layer(self, name: str, source: Any, past: dict[int, pd.DataFrame]) -> dict[str, Any]:
-        theta = Network.of(source).theta_of(self._names)
-        told = np.isfinite(theta) & ring_widths(theta).any()
+        thetas = theta_texts(source.agents)
         return {
             "name": name,
             "now": self._table(source.edges, intervals=True),
             "steps": [*past, self._span[1]],
-            "past": [self._table(edges) for edges in past.values()],
-            "theta": [round(t, 2) if ok else None for t, ok in zip(theta, told, strict=True)],
-            "rings": thousandths(ring_widths(theta)),
+            "past": [self._table(edges, intervals=self._intervals) for edges in past.values()],
+            "theta": [thetas.get(agent) for agent in self._names],
+            "rings": thousandths(
+                ring_widths(shown_thetas(source.agents).reindex(self._names).to_numpy())
+            ),
         }
 
+    def _earlier(self, count: int) -> list[int]:
+        """The steps before the last that cut the log into `count` parts, if it has steps."""
+        return even_steps(*self._span, count)[:-1] if self._main.log.timed else []
+
     def _true_layer(self) -> dict[str, Any]:
-        steps = even_steps(*self._span, SNAPSHOTS)[:-1] if self._changes else []
+        steps = self._earlier(SNAPSHOTS) if self._changes else []
         past = {step: self._truth.at(step).edges for step in steps}
         return self._layer("truth", self._truth, past) | {"isTruth": True, "changes": self._changes}
 
     def _observer(self, name: str, inference: Inference, actors: list[str]) -> dict[str, Any]:
         edges, tie = inference.edges, self._tie(inference.edges)
         rows = np.flatnonzero(edges["actor"].isin(actors) & (tie >= 0))
-        posteriors = zip(tie[rows].tolist(), thousandths(inference.posterior[rows]), strict=True)
-        details: dict[int, Any] = {tie: {"posterior": chances} for tie, chances in posteriors}
+        posteriors = zip(tie[rows].tolist(), _bars(inference.posterior[rows]), strict=True)
+        details: dict[int, Any] = {tie: {"posterior": bars} for tie, bars in posteriors}
         quick = inference is self._main or limits.cells(inference) <= limits.cells(self._main)
         past = {}
         if inference.replay and quick and actors:
-            steps = even_steps(*self._span, SNAPSHOTS)[:-1]
+            steps = self._earlier(SNAPSHOTS)
             found = retrace(inference, actors, steps)
             snapshots = found.snapshots.assign(tie=tie[found.snapshots["edge"]])
             past = {step: snapshots[snapshots["step"] == step] for step in steps}
             self._add_courses(details, found, edges, tie)
         elif not quick and inference.replay and edges["n"].sum() * _REREADINGS <= _MAX_REREAD:
-            steps = even_steps(*self._span, _REREADINGS)[:-1]
+            steps = self._earlier(_REREADINGS)
             past = {step: inference.until(step).edges for step in steps}
         if actors and not (inference.replay and quick):
             times = f"at {len(past) + 1} times only" if past else "for the whole log only"
             self.left_out.append(f"The {name} observer is shown {times}, and without courses.")
         layer = self._layer(name, inference, past) | {"changes": inference.history is not None}
-        return layer | {"grid": inference.rho.tolist(), "details": details}
+        return layer | {"edges": Cells.around(inference.rho).edges.tolist(), "details": details}
 
     def _add_courses(
         self, details: dict[int, Any], found: Retraced, edges: pd.DataFrame, tie: Ints
@@ -164,14 +186,50 @@ class Payload:
             details[at]["telling"].append(telling)
 
     def _views(self) -> dict[int, Any] | None:
-        witnesses, missing = limits.viewed_witnesses(self._main)
-        self.left_out += missing
-        if not witnesses:
+        if not self._viewers:
             return None
-        seen = witness_views(self._main, witnesses)
-        seen = seen.assign(tie=self._tie(seen))
-        rows = seen.groupby("witness").indices
-        return {self._number[w]: self._table(seen.iloc[rows.get(w, [])]) for w in witnesses}
+        seen = witness_views(self._main, self._viewers)
+        seen = seen.assign(tie=self._tie(seen), witness=self._names.get_indexer(seen["witness"]))
+        seen = seen[seen["tie"] >= 0].sort_values("witness", kind="stable")
+        table, viewers = self._table(seen, intervals=True), self._names.get_indexer(self._viewers)
+        first, last = (np.searchsorted(seen["witness"], viewers, s) for s in ("left", "right"))
+        return {
+            viewer: {key: column[start:stop] for key, column in table.items()}
+            for viewer, start, stop in zip(viewers.tolist(), first, last, strict=True)
+        }
+
+
+def theta_texts(agents: pd.DataFrame) -> dict[str, str]:
+    """By name, for those of whom something is known: nobody, if all have one value for certain."""
+    column = "theta_mean" if "theta_mean" in agents else "theta"
+    if column not in agents:
+        return {}
+    known = agents[agents[column].notna()]
+    if column == "theta":
+        texts = known.set_index("agent")[column].map("{:.2f}".format)
+        return texts.to_dict() if known[column].any() else {}
+    if known[column].nunique() <= 1 and not known["theta_sd"].any():
+        return {}
+    rows = known[["agent", column, "theta_sd"]].itertuples(index=False)
+    return {agent: f"{mean:.2f} (sd {sd:.2f})" for agent, mean, sd in rows}
+
+
+def _features(inference: Inference) -> list[str]:
+    """The log's other columns that the utility's formula reads."""
+    formula = inference.settings.get("utility", {}).get("formula", "")
+    named = {word.strip("`") for word in re.findall(r"`[^`]*`|\w+", formula)}
+    return [name for name in inference.log.extras if name in named]
+
+
+def _bars(posterior: Floats) -> list[dict[str, Any]]:
+    """Each row from its `first` likely cell, `stride` cells to a bar, in ten-thousandths."""
+    below = np.c_[np.zeros(len(posterior)), posterior.cumsum(axis=1)]
+    first, stop = (below[:, 1:] <= _TAIL).sum(axis=1), (below[:, :-1] < 1 - _TAIL).sum(axis=1)
+    stride = -(-(stop - first) // _MOST_BARS)
+    ends = (first[:, None] + stride[:, None] * np.arange(_MOST_BARS + 1)).clip(max=len(below.T) - 1)
+    chances = np.rint(1e4 * np.diff(np.take_along_axis(below, ends, axis=1))).astype(np.int64)
+    rows = zip(first.tolist(), stride.tolist(), chances, -(-(stop - first) // stride), strict=True)
+    return [{"first": f, "stride": s, "chances": row[:count].tolist()} for f, s, row, count in rows]
 
 
 def _true_rho(truth: Any, moments: pd.DataFrame) -> Floats:
@@ -186,5 +244,10 @@ def _true_rho(truth: Any, moments: pd.DataFrame) -> Floats:
     return rho
 
 
-def thousandths(values: Any) -> Any:
-    return np.rint(1000 * np.asarray(values, float)).astype(np.int64).tolist()
+def thousandths(values: Any) -> list[int]:
+    return _cut(values, 3)
+
+
+def _cut(values: Any, digits: int) -> list[int]:
+    """Without the decimal point, and without the digits past these."""
+    return np.trunc((10**digits * np.asarray(values, float)).round(6)).astype(np.int64).tolist()

@@ -1,5 +1,6 @@
 // What the other scripts share. They are joined, in order, into one module.
-// In the data, rho is in thousandths of `data.scale`, and a chance is in thousandths.
+// In the data, rho has one digit more than is shown and no decimal point, and a chance is in thousandths.
+// Both were cut, not rounded, so rounding them here is the only rounding.
 
 const byId = (id) => document.getElementById(id);
 
@@ -25,6 +26,7 @@ const data = await unpack(byId("data").textContent).catch((error) => {
 });
 
 const { look } = data;
+const VERDICTS = ["hinders", "indifferent", "helps", "unknown"];
 Bokeh.set_log_level("warn");
 
 const state = {
@@ -36,22 +38,26 @@ const state = {
   tie: null,
 };
 
-const toRho = (value) => (value * data.scale) / 1000;
-const digits = Math.max(0, 2 - Math.floor(Math.log10(data.scale * 2)));
-const rhoText = (value) => (value > 0 ? "+" : "") + toRho(value).toFixed(digits).replace("-", "−");
-const percent = (chance) => (chance > 994 ? "over 99%" : chance < 6 ? "under 1%" : `${Math.round(chance / 10)}%`);
+const toRho = (value) => value / 10 ** (data.digits + 1);
+const sizeText = (value) => (Math.round(Math.abs(value) / 10) / 10 ** data.digits).toFixed(data.digits);
+const rhoText = (value) => (value >= 5 ? "+" : value <= -5 ? "−" : "") + sizeText(value);
+const percent = (chance) => (chance > 994 ? "over 99%" : chance < 5 ? "under 1%" : `${Math.round(chance / 10)}%`);
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const tieName = (tie) => `${data.names[data.actor[tie]]} → ${data.names[data.partner[tie]]}`;
-const signClass = (value) => (value > 0 ? "helps" : value < 0 ? "hinders" : "");
+const intervalText = ({ low, high }) => `${rhoText(low)} to ${rhoText(high)}`;
 const isPast = () => state.witness === null && state.time < state.layer.past.length;
 
-/** The ties in the chosen view at the chosen time, as {tie, mean, certainty, n}, strongest first. */
+/** Row `k` of a table of ties. Its `regard` is its mean if it helps or hinders, and otherwise 0. */
+function tieAt(table, k) {
+  const [mean, verdict] = [table.mean[k], VERDICTS[table.verdict[k]]];
+  const signed = verdict === "helps" || verdict === "hinders";
+  const [low, high, n] = [table.low?.[k], table.high?.[k], table.n?.[k]];
+  return { tie: table.tie[k], mean, low, high, n, verdict, signed, regard: signed ? mean : 0, certainty: table.certainty[k] };
+}
+
+/** The ties in the chosen view at the chosen time: the strongest first, and the unknown last. */
 function currentTies() {
   const table = state.witness !== null ? data.views[state.witness] : isPast() ? state.layer.past[state.time] : state.layer.now;
-  return (table?.tie ?? [])
-    .map((tie, k) => {
-      const help = table.help[k];
-      return { tie, mean: table.mean[k], help, certainty: Math.max(help, 1000 - help), n: table.n?.[k] };
-    })
-    .sort((a, b) => Math.abs(b.mean) * (b.certainty - 499) - Math.abs(a.mean) * (a.certainty - 499));
+  const strength = ({ verdict, regard, certainty }) => (verdict === "unknown" ? -1 : Math.abs(regard) * (certainty - 499));
+  return (table?.tie ?? []).map((_, k) => tieAt(table, k)).sort((a, b) => strength(b) - strength(a));
 }

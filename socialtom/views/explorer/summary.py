@@ -7,53 +7,70 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from socialtom.studies.network import Network
+from socialtom.inference.summaries import counted
+from socialtom.studies.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, Network
 from socialtom.studies.structure import Structure
+from socialtom.views.explorer.payload import theta_texts
+from socialtom.views.overview import Overview
 
-SURE = 0.95  # of a sign
+SURE = 0.95  # of a member's faction
+_PLAIN_GAP = 0.1
 _FACTIONS_LISTED, _MEMBERS_LISTED, _GAPS_LISTED = 8, 24, 10
 _STATISTICS = {
     "reciprocity": ("reciprocity", "the correlation of regard given with regard returned", 2),
     "balance": ("balance", "the share of triangles with no hostile side, or two", 2),
     "balance_by_chance": ("balance by chance", "that share if signs fell at random", 2),
     "triangles": ("triangles", "", 0),
-    "factions": ("factions", "groups of three or more, warm within and hostile between", 1),
-    "faction_fit": ("fit of factions", "the share of the ties' strength that fits the groups", 2),
+    "factions": ("factions", "groups of three or more that divide the network", 1),
+    "faction_fit": ("fit of groups", "the share of ties' strength that the best grouping fits", 2),
     "faction_fit_by_chance": ("fit by chance", "that share if the ties were shuffled", 2),
 }
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counts(overview: Overview) -> str:
+    edges = overview.main.edges
+    actors = counted(edges["actor"].nunique(), "actor")
+    who = actors if overview.is_panel else counted(len(overview.network), "agent")
+    return f"{who}, {counted(len(edges), 'tie')}, {counted(edges['n'].sum(), 'choice')}"
 
 
-def counts(inference: Any, network: Network) -> str:
-    choices = counted(int(inference.edges["n"].sum()), "choice")
-    return f"{counted(len(network), 'agent')}, {counted(len(network.rho), 'tie')}, {choices}"
-
-
-def tiles(edges: pd.DataFrame, gaps: pd.DataFrame) -> list[tuple[str, str, str]]:
+def tiles(network: Network, gaps: pd.DataFrame) -> list[tuple[str, str, str]]:
     """The headline figures: each with its meaning and its CSS class."""
-    helping, hindering = (edges["p_help"] >= SURE).sum(), (edges["p_help"] <= 1 - SURE).sum()
+    count = np.bincount(network.verdict, minlength=UNKNOWN + 1)
     found = [
-        (f"{helping:,}", f"ties help, at least {SURE:.0%} surely", "helps"),
-        (f"{hindering:,}", "ties hinder, as surely", "hinders"),
-        (f"{len(edges) - helping - hindering:,}", "ties are near 0, or in doubt", ""),
+        (count[HELPS], "tie helps", "ties help", "helps"),
+        (count[HINDERS], "tie hinders", "ties hinder", "hinders"),
+        (count[INDIFFERENT], "tie is indifferent", "ties are indifferent", ""),
+        (count[UNKNOWN], "tie is unknown", "ties are unknown", ""),
     ]
     if len(gaps):
-        two_faced = (gaps["gap_low"] > 0.1).sum()
-        found.append((f"{two_faced:,}", "agents are plainly kinder in public", "image"))
-    return found
+        words = "agent is plainly kinder in public", "agents are plainly kinder in public"
+        found.append(((gaps["gap_low"] > _PLAIN_GAP).sum(), *words, "image"))
+    return [(f"{n:,}", one if n == 1 else many, kind) for n, one, many, kind in found]
 
 
-def structure_table(structures: dict[str, Structure]) -> pd.DataFrame:
-    """A row for each statistic, indexed by its name and meaning, and a column for each network."""
+def unbacked(edges: pd.DataFrame) -> str:
+    """Why an interval can leave out 0 where the verdict is unknown, if any does."""
+    one_sided = (edges["rho_low"] > 0) | (edges["rho_high"] < 0)
+    count = (one_sided & (edges["verdict"] == "unknown")).sum()
+    return bool(count) * (
+        f"For {counted(count, 'unknown tie')} the interval leaves out 0. That rests on the prior: "
+        "an indifferent actor could have chosen the same, so it shows neither help nor hindrance."
+    )
+
+
+def structure_table(structures: dict[str, Structure], hostile: bool) -> pd.DataFrame:
+    """A row for each statistic, indexed by its name and meaning, and a column for each network.
+
+    With no `hostile` tie, every triangle is balanced and every grouping fits, so those are omitted.
+    """
     summaries = {name: structure.summary for name, structure in structures.items()}
     rows = {
         (label, meaning): [
             _interval(**table.loc[key], digits=digits) for table in summaries.values()
         ]
         for key, (label, meaning, digits) in _STATISTICS.items()
+        if hostile or key == "reciprocity"
     }
     return pd.DataFrame(rows, index=list(structures)).T
 
@@ -87,21 +104,16 @@ def faction_rows(factions: pd.DataFrame) -> tuple[list[dict[str, Any]], str]:
             }
         )
     smaller = factions["faction"].max() - len(rows)
-    rest = f"{counted(int((factions['faction'] == 0).sum()), 'agent')} in no faction"
-    rest += f", and {counted(smaller, 'smaller faction')}" if smaller > 0 else ""
-    return rows, f"Not listed: {rest}."
+    alone = int((factions["faction"] == 0).sum())
+    rest = [f"{counted(alone, 'agent')} in no faction"] * (alone > 0)
+    rest += [counted(smaller, "smaller faction")] * int(smaller > 0)
+    return rows, f"Not listed: {', and '.join(rest)}." if rest else ""
 
 
 def conduct_rows(gaps: pd.DataFrame, agents: pd.DataFrame, truth: Any) -> list[dict[str, Any]]:
-    inferred = agents.set_index("agent")
-    has_theta = "theta_sd" in inferred and bool((inferred["theta_sd"] > 0).any())
-    true_theta = {} if truth is None else truth.agents.set_index("agent")["theta"]
+    inferred, true = theta_texts(agents), {} if truth is None else theta_texts(truth.agents)
     rows: list[Any] = gaps.head(_GAPS_LISTED).to_dict("records")
     for row in rows:
         row["interval"] = _interval(row["gap"], row["gap_low"], row["gap_high"])
-        if has_theta:
-            mean, sd = inferred.loc[row["agent"], ["theta_mean", "theta_sd"]]
-            row["theta"] = f"{mean:.1f} (sd {sd:.1f})"
-        if row["agent"] in true_theta:
-            row["true_theta"] = f"{true_theta[row['agent']]:.1f}"
+        row["theta"], row["true_theta"] = inferred.get(row["agent"]), true.get(row["agent"])
     return rows

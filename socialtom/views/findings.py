@@ -1,0 +1,193 @@
+"""A study's findings: the effects of conditions, the comparison of models, and the fit."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from socialtom import style
+from socialtom.errors import InputError, did_you_mean
+from socialtom.studies.statistics import pearson
+from socialtom.views.estimates import table_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MAX_POINTS = 2_000
+MAX_PANELS = 12
+MINUS = "\N{MINUS SIGN}"
+_EFFECTS = ("parameter", "column", "level", "mean", "low", "high")
+_DIFFERENCE = ("difference", "difference_low", "difference_high")
+_FIT = ("observed", "predicted", "predicted_low", "predicted_high")
+_MARK, _OTHER = style.series_colour(0), style.series_colour(1)
+
+
+def plot_effects(
+    source: Any, parameter: str = "rho", column: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """The population's mean of a parameter at each level of a condition, with its 90% interval.
+
+    Each later level is labelled with its difference from the first. Judge an effect by that: within
+    people it can be sure although the levels' own intervals overlap.
+
+    Parameters
+    ----------
+    source
+        An `Inference` made with `by`, or a DataFrame with the columns of `effects.csv`.
+    parameter
+        Its name in the utility.
+    column
+        The condition; by default the first.
+    ax
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Example
+    -------
+    >>> table = pd.DataFrame({"parameter": "rho", "column": "seen", "level": ["no", "yes"]})
+    >>> table = table.assign(mean=[0.1, 0.3], low=[0.0, 0.2], high=[0.2, 0.4])
+    >>> table = table.assign(difference=[0, 0.2], difference_low=[0, 0.1], difference_high=[0, 0.3])
+    >>> plot_effects(table).texts[0].get_text()
+    'differs by +0.20 [+0.10, +0.30]'
+    """
+    rows = table_of(source, "effects", _EFFECTS + _DIFFERENCE)
+    for key, wanted in ("parameter", parameter), ("column", column):
+        value = rows[key].iloc[0] if wanted is None else wanted
+        if not (rows[key] == value).any():
+            hint = did_you_mean(value, rows[key].unique())
+            raise InputError(f'the effects have no {key} "{value}".{hint}')
+        rows = rows[rows[key] == value]
+    ax, place = style.axes(ax, (5.0, 1.2 + 0.5 * len(rows))), np.arange(len(rows))
+    ax.hlines(place, rows["low"], rows["high"], color=_MARK, linewidth=2)
+    ax.plot(rows["mean"], place, "o", color=_MARK)
+    ax.axvline(rows["mean"].iloc[0], color=style.NEUTRAL, linewidth=0.6, linestyle="--", zorder=0)
+    kind = "interaction " if "interaction" in rows and rows["interaction"].any() else "differs by "
+    for k, row in enumerate(rows[["mean", *_DIFFERENCE]].to_numpy(float)[1:], 1):
+        if row[2] < row[3]:
+            look: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "fontsize": 9}
+            words = kind + interval_text(row[1], row[2], row[3], "+")
+            ax.annotate(words, (row[0], k), (0, 7), **look)
+    ax.set_yticks(place, [style.short(level, 30) for level in rows["level"]])
+    ax.set(ylim=(len(rows) - 0.5, -0.6), ylabel=style.short(rows["column"].iloc[0], 30))
+    ax.set_xlabel(f"the population's mean {style.plain(parameter)}")
+    ax.margins(x=0.25)
+    ax.locator_params(axis="x", nbins=5)
+    return ax
+
+
+def effects_figure(effects: pd.DataFrame) -> Figure:
+    """A panel for each parameter and condition, up to 12."""
+    sizes = effects.groupby(["column", "parameter"], sort=False).size().head(MAX_PANELS)
+    size = (4.0 if len(sizes) > 1 else 6.4, 1.1 + 0.5 * min(sizes.max(), 30))
+    figure, panels = style.panels(len(sizes), 2 if len(sizes) == 4 else 3, size)
+    for (column, parameter), ax in zip(sizes.index, panels, strict=True):
+        plot_effects(effects, parameter, column, ax)
+    return figure
+
+
+def plot_comparison(source: Any, ax: Axes | None = None) -> Axes:
+    """How much better than the linear utility each model predicts held-out choices.
+
+    Bars reach two standard errors each way, and the model that was taken is filled.
+
+    Parameters
+    ----------
+    source
+        An `Inference` whose utility was chosen by "auto", or a DataFrame with `model`, `gain`,
+        `gain_se` and `taken`.
+    ax
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Example
+    -------
+    >>> table = pd.DataFrame({"model": ["linear", "ces"], "gain": [0, 0.16], "gain_se": [0, 0.01]})
+    >>> ax = plot_comparison(table.assign(taken=[False, True]))
+    >>> [label.get_text() for label in ax.get_yticklabels()]
+    ['ces (taken)', 'linear']
+    """
+    rows = table_of(source, "comparison", ("model", "gain", "gain_se", "taken"))
+    rows = rows.sort_values("gain", ascending=False, kind="stable")
+    ax, place = style.axes(ax, (6.4, 1.0 + 0.32 * len(rows))), np.arange(len(rows))
+    taken, reach = rows["taken"].to_numpy(bool), 2 * rows["gain_se"].fillna(0)
+    ax.axvline(0, color=style.NEUTRAL, linewidth=0.6, zorder=0)
+    ax.hlines(place, rows["gain"] - reach, rows["gain"] + reach, color=_MARK, linewidth=2, zorder=1)
+    ax.scatter(rows["gain"], place, facecolors=np.where(taken, _MARK, "white"), edgecolors=_MARK)
+    names = zip(rows["model"], taken.tolist(), strict=True)
+    ax.set_yticks(place, [style.short(name, 40) + " (taken)" * chosen for name, chosen in names])
+    ax.set(ylim=(len(rows) - 0.5, -0.5), xlabel="held-out log likelihood per choice, over linear")
+    return ax
+
+
+def plot_fit(source: Any, ax: Axes | None = None, *, title: str = "") -> Axes:
+    """Predicted against observed conduct: a point for each actor, with its 90% predictive interval.
+
+    Conduct is the partner's share of what could be given, from 0 to 1. An actor whose conduct lies
+    outside its interval is marked. Past 2,000 actors a random sample is drawn.
+
+    Parameters
+    ----------
+    source
+        An `Inference` or a `Check`, or a DataFrame with `observed`, `predicted`, `predicted_low`
+        and `predicted_high`.
+    ax
+        Where to draw; by default a new figure.
+    title
+        Shown as typed, above the correlation and the count of actors within their intervals.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Example
+    -------
+    >>> table = pd.DataFrame({"observed": [0.1, 0.5, 0.9], "predicted": [0.2, 0.4, 0.6]})
+    >>> table = table.assign(predicted_low=[0.0, 0.2, 0.4], predicted_high=[0.4, 0.6, 0.8])
+    >>> plot_fit(table).get_title()
+    'r = 1.00; 2 of 3 within their intervals'
+    """
+    rows, ax = table_of(source, "fit", _FIT).dropna(subset=list(_FIT)), style.axes(ax, (5.0, 5.2))
+    r, within = agreement(rows)
+    drawn = np.random.default_rng(0).permutation(len(rows)) < MAX_POINTS
+    ax.axline((0, 0), slope=1, color=style.NEUTRAL, linewidth=0.8, zorder=0)
+    for among, colour, marker, label in (
+        (within, _MARK, "o", "within its interval"),
+        (~within, _OTHER, "^", "outside it"),
+    ):
+        if len(own := rows[among & drawn]):
+            bars: dict[str, Any] = {"color": colour, "alpha": 0.35, "linewidth": 0.8}
+            ax.vlines(own["observed"], own["predicted_low"], own["predicted_high"], **bars)
+            dots: dict[str, Any] = {"c": colour, "marker": marker, "s": 16, "linewidths": 0}
+            ax.scatter(own["observed"], own["predicted"], label=label, zorder=3, **dots)
+    if not within.all():
+        ax.legend(loc="upper left", frameon=False, fontsize=9, handletextpad=0)
+    found = f"{within.sum():,} of {len(rows):,} within their intervals"
+    found = f"r = {r:.2f}; " * bool(np.isfinite(r)) + found
+    ax.set_title(f"{style.plain(title)}\n" * bool(title) + found, fontsize=11)
+    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), aspect="equal")
+    ax.set(xlabel="observed share to the partner", ylabel="predicted share, with its 90% interval")
+    return ax
+
+
+def agreement(fit: pd.DataFrame) -> tuple[float, Any]:
+    """The correlation of predicted with observed conduct, and who lies within their interval."""
+    observed, predicted, low, high = fit[list(_FIT)].to_numpy(float).T
+    r = float(pearson(observed, predicted)) if len(fit) > 2 else np.nan
+    return r, (low - 1e-9 <= observed) & (observed <= high + 1e-9)
+
+
+def interval_text(mean: float, low: float, high: float, sign: str = "") -> str:
+    """To two decimals, or to more for a narrow interval, or to show that an end is not 0."""
+    sizes = [size for size in (abs(high - low) / 10, 2 * abs(low), 2 * abs(high)) if size > 0]
+    digits = int(np.clip(-np.floor(np.log10(min(sizes, default=1)) + 1e-9), 2, 4))
+    spec = f"{sign}z,.{digits}f"
+    return f"{mean:{spec}} [{low:{spec}}, {high:{spec}}]".replace("-", MINUS)
