@@ -24,13 +24,16 @@ def sliders(world: World) -> dict[str, dict[str, Any]]:
 
     watching, mixed = world.witnesses, 1 < len(world.groups) <= MAX_GROUP_SLIDERS
     if world.groups and not world.network.ties:
-        add("agents", "Agents", world.n_agents, max(len(world.named), 4), 120)
+        most = min(120, (world.turnover and world.turnover.capacity) or 120)
+        add("agents", "Agents", world.n_agents, max(len(world.named), 4), most)
     add("steps", "Steps", world.steps, 1, 1000)
     if world.beta.exact is not None:
         add("beta", "Rationality", world.beta.exact, 0.1, 10, 0.1)
     add("witnesses.watched", "Share watched", watching.watched, 0, 1, 0.05)
     add("witnesses.count", "Bystanders", watching.count, 0, 10)
     add("reputation.memory", "Memory", world.reputation.memory, 0, 1, 0.01)
+    if world.space:
+        add("space.move", "Chance of moving", world.space.move, 0, 1, 0.05)
     for name, group in world.groups.items() if mixed else ():
         if "." not in name:  # which no key can spell
             add(f"groups.{name}.share", f"Share: {name:.16}", group.share, 0, 1, 0.05)

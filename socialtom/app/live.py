@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from socialtom.app.controls import moved
+from socialtom.app.places import Places, current_ties, places_of
 from socialtom.errors import InferenceWarning, InputError
 from socialtom.inference.result import Inference
 from socialtom.jobs.observers import Assumptions, observe
 from socialtom.jobs.run import observers_for
 from socialtom.society.model import Society
 from socialtom.studies.recovery import score_observers
-from socialtom.views.layout import network_layout
 from socialtom.worlds.idle import idle_settings
 from socialtom.worlds.truth import Truth
 from socialtom.worlds.world import World
@@ -32,6 +31,8 @@ class Frame:
     truth: Truth
     inferences: dict[str, Inference]
     scores: pd.DataFrame  # step, observer, r, rmse, coverage: of this frame and those before
+    places: Places  # of those who are present
+    ties: pd.DataFrame  # actor, partner, rho: who can meet whom now
 
 
 class LiveSociety(Society):
@@ -50,13 +51,13 @@ class LiveSociety(Society):
         except InputError as error:
             self.problem = str(error)
         with warnings.catch_warnings(action="ignore", category=InferenceWarning):
-            super().__init__(world)
+            super().__init__(world, collect=False)
         self.idle_settings = idle_settings(world)  # for the page, where those warnings belong
-        self.close()
         # The cue observer would first have to be trained, on many other runs.
         self.observers = [name for name in observers_for(world) if name != "cues"]
-        self.positions = network_layout(self.truth)
-        self.last_frame = Frame(0, self.truth, {}, pd.DataFrame())
+        self.last_frame = Frame(
+            0, self.truth, {}, pd.DataFrame(), places_of(self, {}), current_ties(self)
+        )
         self._lock = threading.Lock()  # the page plays in one thread, and may draw in another
         self.drawing = threading.Lock()  # the page puts its own here, held while it is drawn
         self._stopping = stopping or threading.Event()
@@ -79,16 +80,16 @@ class LiveSociety(Society):
         """The truth now, and what each observer makes of the log so far."""
         with self._lock:
             if self.last_frame.step != self.clock:
-                self.close_chunk()
-                self.chunks = [pa.concat_tables(self.chunks).combine_chunks()]
-                log, truth = self.log, self.truth
-                assumed = Assumptions(effort=EFFORT)
-                found = {}
-                for name in self.observers:
+                self.chunks = [self.log.table().combine_chunks()]
+                log, truth, assumed = self.log, self.truth, Assumptions(effort=EFFORT)
+                found, course = {}, self.last_frame.scores
+                for name in self.observers if len(self.chunks[0]) else ():
                     if self._stopping.is_set():
                         return self.last_frame
                     found[name] = observe(name, log, assumed, self.world)
-                scores = score_observers(found.values(), truth).assign(step=self.clock)
-                course = pd.concat([self.last_frame.scores, scores], ignore_index=True)
-                self.last_frame = Frame(self.clock, truth, found, course)
+                if found:
+                    scores = score_observers(found.values(), truth).assign(step=self.clock)
+                    course = pd.concat([course, scores], ignore_index=True)
+                where = places_of(self, self.last_frame.places), current_ties(self)
+                self.last_frame = Frame(self.clock, truth, found, course, *where)
             return self.last_frame

@@ -22,6 +22,7 @@ KEY = (
     f'A <b style="color: {style.IMAGE}">ring</b> is concern for one\'s image (theta). '
     "The sliders take effect at Reset."
 )
+MAP_KEY = "Each agent stands in its cell, with arrows to those nearby whom it has met. "
 # SolaraViz gives a component half of its width and a fixed height, on one of several tabs.
 CSS = """
 .vue-grid-layout, .vue-grid-item { height: auto !important; width: 100% !important; }
@@ -78,11 +79,11 @@ def Networks(society: LiveSociety) -> None:
     frame, failure = _latest(society)
     observer = picked.value if picked.value in society.observers else society.observers[0]
     inference = frame.inferences.get(observer)
-    minds = _fingerprint(frame.truth.edges), _fingerprint(frame.truth.agents[["agent", "theta"]])
-    true = solara.use_memo(lambda: network_picture(society, frame.truth), [society, minds])
-    inferred = solara.use_memo(lambda: network_picture(society, inference), [frame, observer])
-    course = solara.use_memo(lambda: frame.step and course_picture(frame.scores), [frame])
-    world = society.world
+    world, places = society.world, frame.places
+    minds = _fingerprint(frame.ties), _fingerprint(frame.truth.agents[["agent", "theta"]]), places
+    true = solara.use_memo(lambda: network_picture(world, frame, frame.truth), [society, minds])
+    inferred = solara.use_memo(lambda: network_picture(world, frame, inference), [frame, observer])
+    course = solara.use_memo(lambda: len(frame.scores) and course_picture(frame.scores), [frame])
     with solara.Column(classes=["live"], gap="4px"):
         if society.problem:
             solara.Error(f"The sliders were not applied. {society.problem}")
@@ -92,7 +93,7 @@ def Networks(society: LiveSociety) -> None:
             solara.Warning(warning, dense=True)
         with solara.Row(justify="space-between", style="align-items: center"):
             solara.Text(
-                f"{world.n_agents} agents, seed {world.seed}, step {frame.step} of {world.steps}",
+                f"{len(places)} agents, seed {world.seed}, step {frame.step} of {world.steps}",
                 classes=["status"],
             )
             solara.ToggleButtonsSingle(observer, society.observers, on_value=picked.set, dense=True)
@@ -101,7 +102,7 @@ def Networks(society: LiveSociety) -> None:
             solara.Text(_verdict(frame, observer), classes=["title", "verdict"])
             _picture(true, "the true network")
             _picture(inferred, "the inferred network")
-        solara.HTML(unsafe_innerHTML=KEY, classes=["caption"])
+        solara.HTML(unsafe_innerHTML=MAP_KEY * bool(world.space) + KEY, classes=["caption"])
         for warning in inference.warnings if inference else ():
             solara.Warning(warning, dense=True)
         if course:
@@ -131,7 +132,7 @@ def _latest(society: LiveSociety) -> tuple[Frame, str]:
 
 
 def _verdict(frame: Frame, observer: str) -> str:
-    if not frame.step:
+    if not frame.inferences:
         return "Inferred: nothing seen yet"
     last = frame.scores[frame.scores["observer"] == observer].iloc[-1]
     return f"Inferred ({observer}): r = {last['r']:.2f}, RMSE = {last['rmse']:.2f}"

@@ -1,28 +1,45 @@
 """The page's pictures, as data URLs. Their margins are fixed, so that nothing jumps in play."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from socialtom import style
-from socialtom.app.live import LiveSociety
+from socialtom.app.live import Frame
+from socialtom.app.places import CELL
+from socialtom.studies.network import Network
 from socialtom.theory.rules import rho_grid
-from socialtom.views.network import plot_network
+from socialtom.views.network import draw_network
 from socialtom.views.sweep import SCORES
+from socialtom.worlds.world import World
 
 
-def network_picture(society: LiveSociety, source: Any) -> str:
-    """The truth or an inference, in the same places and on the same scale. None has no ties."""
+def network_picture(world: World, frame: Frame, source: Any) -> str:
+    """The truth or an inference, in the same places and on the same scale. None has no ties.
+
+    It shows those who are present, and the ties that they have now.
+    """
     figure = style.new_figure((6.4, 6.0))
     figure.set_layout_engine("none")
-    plot_network(
-        pd.DataFrame() if source is None else source,
-        figure.add_axes((0.01, 0.03, 0.98, 0.96)),
-        positions=society.positions,
-        scale=float(np.abs(rho_grid(society.world.grids.rho)).max()),
-        legend=False,
-    )
+    ax = figure.add_axes((0.01, 0.03, 0.98, 0.96))
+    shown: Any = pd.DataFrame()
+    if source is not None:
+        shown = SimpleNamespace(
+            edges=source.edges.merge(frame.ties[["actor", "partner"]].astype(str)),
+            agents=source.agents[source.agents["agent"].isin(frame.places)],
+        )
+    network = Network.of(shown).including(frame.places)
+    places = np.reshape([frame.places[name] for name in network.names], (-1, 2))
+    scale, bounds = float(np.abs(rho_grid(world.grids.rho)).max()), None
+    if space := world.space:
+        xs, ys = (CELL * (np.arange(side + 1) - 0.5) for side in (space.width, space.height))
+        ax.vlines(xs, ys[0], ys[-1], style.FAINT, linewidth=1, zorder=0)
+        ax.hlines(ys, xs[0], xs[-1], style.FAINT, linewidth=1, zorder=0)
+        bounds = np.array([[xs[0], ys[0]], [xs[-1], ys[-1]]])
+    no_camps = np.zeros(len(network), int)
+    draw_network(network, places, no_camps, ax, scale, legend=False, corners=bounds)
     return style.data_url(style.png(figure, dpi=120))
 
 

@@ -58,10 +58,11 @@ def serve_app(
     """
     global served, stopping
     served = load_world(world, seed=seed, agents=agents, steps=steps, set=set)
-    if served.n_agents > MAX_AGENTS:
+    if served.most_agents > MAX_AGENTS:
+        fewer = "Pass --agents" if served.n_agents > MAX_AGENTS else "Set turnover.capacity"
         raise InputError(
-            f"{served.name}: {served.n_agents:,} agents are past the live page's limit of "
-            f"{MAX_AGENTS}. Pass --agents, or use `socialtom run` and open its report."
+            f"{served.name}: {served.most_agents:,} agents are past the live page's limit of "
+            f"{MAX_AGENTS}. {fewer}, or use `socialtom run` and open its report."
         )
     _check_extra()
     stopping = threading.Event()

@@ -97,12 +97,14 @@ def draw_network(
     labels: bool | None = None,
     legend: bool = True,
     title: str = "",
+    corners: Floats | None = None,
 ) -> Axes:
-    """`plot_network`, once the layout is known."""
+    """`plot_network`, once the layout is known. It spans the `corners`, or else the places."""
     if scale is not None and not 0 < scale < np.inf:
         raise InputError(f"scale must be a number above 0; got {scale}.")
     scale = scale or regard_scale(network)
-    corners = places if len(places) else np.zeros((1, 2))
+    if corners is None:
+        corners = places if len(places) else np.zeros((1, 2))
     margin = 0.55 + (0.3 + 0.025 * np.ptp(corners)) * camp.any()
     low, high = corners.min(axis=0) - margin, corners.max(axis=0) + margin
     inches = (high - low) * min(0.85, 12 / (high - low).max())

@@ -9,6 +9,8 @@ from pandas.testing import assert_frame_equal
 import socialtom as st
 from socialtom.app.controls import sliders
 from socialtom.app.live import EFFORT, LiveSociety
+from socialtom.app.pictures import network_picture
+from socialtom.app.places import CELL
 
 
 def test_watching_does_not_alter_a_run_and_it_stops_at_its_last_step():
@@ -26,7 +28,7 @@ def test_a_deep_world_is_read_at_its_own_depth():
     society.step()
     found = society.frame().inferences
     assert_frame_equal(found["nested"].edges, st.infer(society, depth=2, effort=EFFORT).edges)
-    assert_frame_equal(found["depth_1"].edges, st.infer(society).edges)
+    assert_frame_equal(found["depth_1"].edges, st.infer(society, depth=1).edges)
 
 
 @pytest.mark.parametrize("name", st.bundled_worlds()["world"])
@@ -79,3 +81,24 @@ def test_too_many_agents_and_a_busy_port_are_refused():
         pytest.raises(st.InputError, match="Choose another with --port"),
     ):
         st.serve_app("village", port=taken.getsockname()[1], browser=False)
+
+
+def test_a_world_with_a_space_is_drawn_on_its_map():
+    society = LiveSociety(st.load_world("market", set={"space.move": 1}))
+    for _ in range(2):
+        society.step()
+        frame = society.frame()
+        cells = {name: (round(x / CELL), round(y / CELL)) for name, (x, y) in frame.places.items()}
+        assert cells == {one.name: one.cell.coordinate for one in society.agents}
+    assert len(set(frame.places.values())) == 24
+    assert network_picture(society.world, frame, frame.inferences["nested"]).startswith("data:")
+
+
+@pytest.mark.parametrize("turnover", [{"leave": 0.2, "refill": True}, {"birth": 0.3}, {"leave": 1}])
+def test_those_who_are_present_are_drawn(turnover):
+    society = LiveSociety(st.load_world("village", agents=10, set={"turnover": turnover}))
+    for _ in range(3):
+        society.step()
+        frame = society.frame()
+        assert frame.places.keys() == {one.name for one in society.agents}
+    assert network_picture(society.world, frame, frame.truth).startswith("data:")
