@@ -15,24 +15,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from socialtom.arrays import Floats
+from socialtom.arrays import Bools, Floats
 from socialtom.inference.axes import moments, rebinned
 from socialtom.inference.evidence import Evidence
 from socialtom.inference.prior import PopulationPrior
 from socialtom.theory.choice import normalise
 
-_POOLED_ROUNDS, _LAYERED_ROUNDS = 4, 6
-IMAGINED_ACTORS = 3.0  # drawn from the first prior, so that no value is ever ruled out
+POOLED_ROUNDS, _LAYERED_ROUNDS = 4, 6
+_IMAGINED_ACTORS = 3.0  # drawn from the first prior, so that no value is ever ruled out
 
 
 def learn_pooled(sample: Sequence[Evidence], first: PopulationPrior) -> PopulationPrior:
     """One distribution each of beta, theta and rho, for observers that have no layers."""
     told = [_told(evidence) for evidence in sample]
-    beta, theta, axis = first.beta, first.theta, sample[0].candidates.rho
+    axis = sample[0].candidates.rho
     unusual = (first.rho.x[1:] < axis.grid[0]) | (first.rho.x[:-1] > axis.grid[-1])
     unusual &= axis.n_warped > 0
-    prior = first.of(beta, theta, first.rho.mixed())
-    for _ in range(_POOLED_ROUNDS):
+    prior = first.of(first.beta, first.theta, first.rho.mixed())
+    for _ in range(POOLED_ROUNDS):
         counts, kinds = np.zeros(len(first.rho.x) - 1), np.zeros(prior.kinds.shape)
         for evidence, weight in zip(sample, told, strict=True):
             rho = rebinned(evidence.posterior(prior)[0], evidence.rho.edges, first.rho.x)
@@ -43,16 +43,32 @@ def learn_pooled(sample: Sequence[Evidence], first: PopulationPrior) -> Populati
             counts += np.einsum("p,pr->r", weight[evidence.owner], rho)
             kinds += _shares(prior.kinds * evidence.by_kind(prior), weight).sum(axis=0)
         untold = sum((1 - w[e.owner]).sum() for e, w in zip(sample, told, strict=True))
-        counts += untold * np.diff(first.rho.mixed().cdf[:, 0])
-        imagined = IMAGINED_ACTORS + sum((1 - weight).sum() for weight in told)
-        kinds = kinds[..., 0] + imagined * first.kinds.sum(axis=2)
-        kinds /= kinds.sum()
-        prior = first.of(
-            beta._replace(weights=kinds.sum(axis=1)),
-            theta._replace(weights=kinds.sum(axis=0)),
-            first.rho.smoothed(counts, axis.unit),
-        )
+        actors = sum((1 - weight).sum() for weight in told)
+        prior = next_pooled(first, counts, kinds[..., 0], untold, actors, axis.unit)
     return prior
+
+
+def next_pooled(
+    first: PopulationPrior,
+    counts: Floats,
+    kinds: Floats,
+    untold_pairs: float,
+    untold_actors: float,
+    unit: float,
+) -> PopulationPrior:
+    """The prior after one round, from posteriors that are summed as far as they are `told_apart`.
+
+    `counts` are of pairs, between the points of `first.rho.x`. `kinds[i, j]` are of actors, with
+    beta's distribution i and theta's j. The untold remainders count as the first prior.
+    """
+    counts = counts + untold_pairs * np.diff(first.rho.mixed().cdf[:, 0])
+    kinds = kinds + (_IMAGINED_ACTORS + untold_actors) * first.kinds.sum(axis=2)
+    kinds /= kinds.sum()
+    return first.of(
+        first.beta._replace(weights=kinds.sum(axis=1)),
+        first.theta._replace(weights=kinds.sum(axis=0)),
+        first.rho.smoothed(counts, unit),
+    )
 
 
 def learn_layers(sample: Sequence[Evidence], first: PopulationPrior) -> PopulationPrior:
@@ -61,7 +77,7 @@ def learn_layers(sample: Sequence[Evidence], first: PopulationPrior) -> Populati
     start = pooled.of(pooled.beta, pooled.theta, first.rho).with_usual_rho(pooled.rho)
     told = np.concatenate([_told(evidence) for evidence in sample])
     likelihood = np.concatenate([evidence.by_kind(start) for evidence in sample])
-    imagined = (IMAGINED_ACTORS + (1 - told).sum()) * start.kinds
+    imagined = (_IMAGINED_ACTORS + (1 - told).sum()) * start.kinds
     kinds = np.broadcast_to(start.kinds, likelihood.shape)
     for _ in range(_LAYERED_ROUNDS):
         shares = _shares(kinds * likelihood, told)
@@ -77,13 +93,17 @@ def _shares(weights: Floats, totals: Floats) -> Floats:
     return weights * (totals / weights.sum(axis=(1, 2, 3)))[:, None, None, None]
 
 
-def _told(evidence: Evidence) -> Floats:
+def told_apart(log2_beta_sd: Floats, one_price: Bools) -> Floats:
     """How far each actor's choices tell beta from rho, from 0 to 1.
 
     They do so fully if they hold beta to within a doubling, and not at all if not to within two.
     """
+    return (2 - log2_beta_sd).clip(0, 1) * ~one_price
+
+
+def _told(evidence: Evidence) -> Floats:
     if evidence.candidates.beta:
         return np.ones(len(evidence.decisions.actors))
     weight = np.exp(normalise(evidence.profile() + np.log(np.diff(evidence.doubling.edges))))
     sd = moments(weight, evidence.doubling.points)[1]
-    return (2 - sd).clip(0, 1) * ~evidence.decisions.one_price
+    return told_apart(sd, evidence.decisions.one_price)
