@@ -52,15 +52,65 @@ def test_three_agents_agree_with_exact_enumeration(depth, watched):
 
 
 @pytest.mark.parametrize(("beta", "lookahead"), [(2, 1), ("infer", 1), (2, 2)])
-def test_without_damping_the_glides_agree_with_the_exact_observer(beta, lookahead):
+def test_without_damping_hamiltonian_steps_agree_with_the_exact_observer(beta, lookahead):
     run = st.simulate("cliques", agents=5, steps=30, set={"reputation.lookahead": lookahead})
     given = {"beta": beta, "prior": "uniform"}
     exact, found = st.infer(run, depth=1, **given), st.infer(run, depth=2, damping=0, **given)
-    assert found.settings["moves"] == "Hamiltonian glides"
+    assert found.settings["moves"] == "Hamiltonian Monte Carlo"
     for column in "rho_mean", "rho_sd":
         assert found.edges[column].to_numpy() == pytest.approx(exact.edges[column], abs=0.06)
     assert found.agents["theta_mean"].to_numpy() == pytest.approx(exact.agents.theta_mean, abs=0.6)
     assert found.agents["beta_mean"].to_numpy() == pytest.approx(exact.agents.beta_mean, rel=0.15)
+
+
+@pytest.mark.parametrize("agents", [3, 5])  # by jumps, and by Hamiltonian steps
+def test_a_long_log_is_resolved_finer_and_wider_than_the_default_grids(agents):
+    keys = {"beta": 8, "groups.people.theta": 12, "witnesses.count": 1}
+    run = st.simulate("cliques", agents=agents, steps=2400 // agents, set=keys)
+    exact, found = st.infer(run, depth=1), st.infer(run, depth=2, damping=0, effort=0.3)
+    assert found.edges["rho_sd"].min() < 0.03  # the default grid has a step of 0.1
+    assert found.edges["rho_sd"].to_numpy() == pytest.approx(exact.edges["rho_sd"], rel=0.35)
+    assert found.agents["theta_mean"].min() > 8  # where its default grid ends
+    for column in "low", "high":
+        gaps = (found.estimates[column] - exact.estimates[column]) / exact.estimates["sd"]
+        assert gaps.abs().median() < 0.3
+
+
+def test_a_choice_logs_rho_may_lie_beyond_the_default_grid():
+    keys = {"grids.rho": "-4:4:21", "groups.people.rho": 3, "beta": 0.3, "witnesses.watched": 0}
+    log = st.simulate("cliques", agents=5, steps=400, set=keys | {"depth": 1}).log.to_choices()
+    log.loc[log["actor_payoff"] < 0, "partner_payoff"] /= 2  # so rho is about 6
+    found = st.infer(log, depth=2, damping=0, beta=0.3, effort=0.2)
+    assert found.edges["rho_mean"].median() > 3 and found.rho[-1] > 4
+
+
+def test_the_learned_prior_invents_no_certainty_where_beta_is_unknown():
+    """Everyone keeps nearly all, which any rho below 1/2 explains at some beta."""
+    rng, names = np.random.default_rng(0), list("abcdefgh")
+    met = [(i, j) for i, j in product(names, repeat=2) if i != j] * 20
+    log = pd.DataFrame(met * 2, columns=["actor", "partner"]).assign(
+        event=np.tile(np.arange(len(met)), 2),
+        actor_payoff=np.repeat([0, -1], len(met)),
+        partner_payoff=np.repeat([0, 2], len(met)),
+        chosen=np.r_[(keeps := rng.random(len(met)) > 0.05), ~keeps].astype(int),
+    )
+    found = st.infer(log.sort_values("event", kind="stable"), depth=2, effort=0.2).edges
+    assert ((found["rho_low"] < 0) & (found["rho_high"] > 0)).mean() >= 0.8
+    assert "hinders" not in set(found["verdict"])
+
+
+def test_a_pairs_joint_posterior_is_its_chains():
+    run = st.simulate("cliques", agents=5, steps=30)
+    found = st.infer(run, beta="infer", effort=0.1)
+    row = found.edges.iloc[7]
+    joint = found.joint(row["actor"], row["partner"])
+    summary, actor = joint.summary(), found.agents.set_index("agent").loc[row["actor"]]
+    expected = [actor["beta_mean"], actor["theta_mean"], row["rho_mean"]]
+    assert summary["mean"].tolist() == pytest.approx(expected, rel=0.01)
+    chains = joint.to_arviz().posterior["rho"].to_numpy()
+    assert chains.shape == (4, found.settings["draws"])
+    assert np.quantile(chains, 0.05) == pytest.approx(row["rho_low"], abs=0.03)
+    assert array_stats.ess(chains) == pytest.approx(row["ess"], rel=0.1)
 
 
 def test_a_deep_choice_log_is_read_better_at_its_own_depth(tmp_path):

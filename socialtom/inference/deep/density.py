@@ -5,7 +5,8 @@
 This is `inference.likelihood` at one point and not on a grid, with the weights of `theory.regard`.
 Witnesses judge at depth 1, so their gains do not depend on W and are replayed once.
 
-A point lists the rho of every pair and then, if beta is unknown, each actor's doubling of beta.
+A point lists the rho of every pair and then, if beta is unknown, each actor's log2_beta:
+the logarithm of its beta times the stakes.
 """
 
 from typing import NamedTuple
@@ -14,14 +15,17 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.compiled import exp_of_regret, inner_kernel, kernel
+from socialtom.inference.axes import Cells
 from socialtom.inference.decisions import starts
-from socialtom.inference.likelihood import DOUBLINGS, Likelihood
-from socialtom.inference.prior import GridPrior
+from socialtom.inference.likelihood import DOUBLINGS, Candidates, Likelihood
+from socialtom.inference.prior import PopulationPrior
 from socialtom.theory.regard import Ties, pull_back, weigh
 from socialtom.theory.reputation import with_reputation
 
-# Witnesses know the actor's beta. If we do not, gains are replayed at these doublings of it.
+# Witnesses know the actor's beta. If we do not, gains are replayed at these log2_betas.
 KNOTS = np.linspace(DOUBLINGS[0], DOUBLINGS[-1], 2 * len(DOUBLINGS) - 1)
+_KNOT_STEP = KNOTS[1] - KNOTS[0]
+LOG2_BETAS = np.arange(DOUBLINGS[0] - 4, DOUBLINGS[-1] + 6)  # their cells are all that is sought
 _LOG_2, _NUDGE = np.log(2.0), 1e-6
 
 
@@ -31,7 +35,7 @@ class Choices(NamedTuple):
     ties: Ties
     terms: int
     damping: float
-    beta: float  # everyone's, or else the beta at a doubling of 0
+    beta: float  # everyone's, or else the beta at a log2_beta of 0
     actor: Ints  # (n_actors,) the number of each among all agents
     decision_start: Ints  # (n_actors,)
     decision_stop: Ints
@@ -78,20 +82,26 @@ class Choices(NamedTuple):
 
 
 class Target(NamedTuple):
-    """The log priors of rho and of the doubling of beta, and the power of the likelihood."""
+    """The log priors of rho and log2_beta at some points, and the power of the likelihood."""
 
     rho: Floats
     log_rho: Floats
-    doublings: Floats
+    log2_beta: Floats
     log_beta: Floats
     heat: float
 
     @classmethod
-    def of(cls, rho: Floats, prior: GridPrior, heat: float) -> "Target":
-        return cls(rho, np.log(prior.rho), DOUBLINGS, np.log(prior.beta), heat)
+    def of(cls, candidates: Candidates, prior: PopulationPrior, heat: float) -> "Target":
+        """The tables are coarse, as a prior with sharp edges would force short leapfrog steps."""
+        pooled, rho, beta = prior.pooled(), candidates.rho.first(), Cells.around(LOG2_BETAS)
+        of_rho, of_beta = (
+            np.log(family.masses(cells.edges)[:, 0] / np.diff(cells.edges))
+            for family, cells in [(pooled.rho, rho), (pooled.beta, beta)]
+        )
+        return cls(rho.points, of_rho, beta.points, of_beta, heat)
 
 
-class Mind(NamedTuple):
+class _ActorState(NamedTuple):
     """What one actor brings to all its decisions."""
 
     own: float  # W[i, i]
@@ -99,14 +109,17 @@ class Mind(NamedTuple):
     beta: float
     knot: int  # its gains lie a `share` of the way from this row of gains to the next
     share: float
+    share_slope: float  # in log2_beta
 
 
 @inner_kernel
 def _between(grid: Floats, value: float) -> tuple[int, float]:
-    """The point of an even grid below `value`, and how far toward the next one `value` lies."""
-    place = (value - grid[0]) / (grid[1] - grid[0])
-    below = min(max(int(place), 0), len(grid) - 2)
-    return below, place - below
+    """The point of a grid below `value`, and how far toward the next one `value` lies."""
+    below, above = 0, len(grid) - 1
+    while above - below > 1:
+        middle = (below + above) // 2
+        below, above = (middle, above) if grid[middle] <= value else (below, middle)
+    return below, (value - grid[below]) / (grid[above] - grid[below])
 
 
 @inner_kernel
@@ -114,13 +127,13 @@ def _sum_myopic(
     choices: Choices,
     first: int,
     last: int,
-    mind: Mind,
+    mind: _ActorState,
     other: Floats,
     by_other: Floats,
     each: Floats,
     work: Floats,
 ) -> tuple[float, float, float]:
-    """The log likelihood of one actor's decisions, and its slopes in W[i, i] and in the doubling.
+    """The log likelihood of one actor's decisions, and its slopes in W[i, i] and in log2_beta.
 
     Decisions that look ahead are left out. Unsigned indices spare the checks for negative ones.
     """
@@ -147,7 +160,7 @@ def _sum_myopic(
             regret[o] = beta * (regret[o] - best)
     for o in range(option_start[last] - offset):
         odds[o] = exp_of_regret(regret[o])
-    total, product, by_own, by_doubling = 0.0, 1.0, 0.0, 0.0
+    total, product, by_own, by_log2_beta = 0.0, 1.0, 0.0, 0.0
     for i in range(np.uint64(first), np.uint64(last)):
         start, stop = option_start[i] - offset, option_start[1:][i] - offset
         n_plans, c = plan_start[1:][i] - plan_start[i], np.uint64(start + choices.chosen[i])
@@ -162,28 +175,28 @@ def _sum_myopic(
         scale = 1 / mass
         by_own += beta * (mine[c] - kept * scale)
         by_other[np.uint64(choices.pair[i])] += beta * (theirs[c] - given * scale)
-        by_doubling += _LOG_2 * (regret[c] - regretted * scale)
-        for a in range(n_plans if mind.theta > 0 and mind.knot >= 0 else 0):  # gains move with beta
+        by_log2_beta += _LOG_2 * (regret[c] - regretted * scale)
+        for a in range(n_plans if mind.theta * mind.share_slope > 0 else 0):  # gains move with beta
             surprise = (a == choices.chosen[i]) - odds[start + a] * scale
-            rise = (high[plan_start[i] + a] - low[plan_start[i] + a]) / (KNOTS[1] - KNOTS[0])
-            by_doubling += beta * mind.theta * surprise * rise
+            rise = (high[plan_start[i] + a] - low[plan_start[i] + a]) * mind.share_slope
+            by_log2_beta += beta * mind.theta * surprise * rise
         if len(each):
             each[i] = regret[c] - np.log(mass)
         total, product = total + regret[c], product * mass
         if product > 1e280:
             total, product = total - np.log(product), 1.0
-    return total - np.log(product), by_own, by_doubling
+    return total - np.log(product), by_own, by_log2_beta
 
 
 @kernel
-def _planned(choices: Choices, i: int, mind: Mind, other: float, nudged: int) -> float:
+def _planned(choices: Choices, i: int, mind: _ActorState, other: float, nudged: int) -> float:
     """The log probability of a decision that looks ahead.
 
-    With `nudged` 1, 2 or 3, W[i, i], W[i, j] or the doubling of beta is `_NUDGE` higher.
+    With `nudged` 1, 2 or 3, W[i, i], W[i, j] or log2_beta is `_NUDGE` higher.
     """
     own, other = mind.own + _NUDGE * (nudged == 1), other + _NUDGE * (nudged == 2)
     beta = mind.beta * (1 + _LOG_2 * _NUDGE * (nudged == 3))
-    share = mind.share + _NUDGE * (nudged == 3) / (KNOTS[1] - KNOTS[0])
+    share = mind.share + _NUDGE * (nudged == 3) * mind.share_slope
     first, plan = choices.option_start[i], choices.plan_start[i]
     utility = np.empty(choices.option_start[i + 1] - first)
     gains = np.empty(choices.plan_start[i + 1] - plan)
@@ -201,22 +214,23 @@ def _planned(choices: Choices, i: int, mind: Mind, other: float, nudged: int) ->
 
 @kernel
 def log_likelihoods(
-    choices: Choices, own: Floats, other: Floats, theta: Floats, doubling: Floats, each: Floats
+    choices: Choices, own: Floats, other: Floats, theta: Floats, log2_beta: Floats, each: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """Each actor's log likelihood, and the slopes of their sum in `own`, `other` and `doubling`.
+    """Each actor's log likelihood, and the slopes of their sum in `own`, `other` and `log2_beta`.
 
-    `doubling` is empty if beta is known. `each`, unless empty, gets that of every decision.
+    `log2_beta` is empty if beta is known. `each`, unless empty, gets that of every decision.
     """
-    total, by_doubling = np.zeros(len(theta)), np.zeros(len(theta))
+    total, by_log2_beta = np.zeros(len(theta)), np.zeros(len(theta))
     by_own, by_other = np.zeros(len(own)), np.zeros(len(other))
     work, plan_start = np.empty((2, choices.most_options)), choices.plan_start
     for a, agent in enumerate(choices.actor):
         first, last = choices.decision_start[a], choices.decision_stop[a]
-        mind = Mind(own[agent], theta[a], choices.beta, -1, 1.0)
-        if len(doubling):
-            knot, share = _between(KNOTS, doubling[a])
-            mind = Mind(own[agent], theta[a], choices.beta * 2.0 ** doubling[a], knot, share)
-        total[a], by_own[agent], by_doubling[a] = _sum_myopic(
+        mind = _ActorState(own[agent], theta[a], choices.beta, -1, 1.0, 0.0)
+        if len(log2_beta):
+            knot, share = _between(KNOTS, log2_beta[a])
+            beta, slope = choices.beta * 2.0 ** log2_beta[a], (0 <= share <= 1) / _KNOT_STEP
+            mind = _ActorState(own[agent], theta[a], beta, knot, min(max(share, 0.0), 1.0), slope)
+        total[a], by_own[agent], by_log2_beta[a] = _sum_myopic(
             choices, first, last, mind, other, by_other, each, work
         )
         for i in range(first, last if choices.looks_ahead else first):
@@ -230,10 +244,10 @@ def log_likelihoods(
                 total[a] += near[0]
                 by_own[agent] += (near[1] - near[0]) / _NUDGE
                 by_other[pair] += (near[2] - near[0]) / _NUDGE
-                by_doubling[a] += (near[3] - near[0]) / _NUDGE
+                by_log2_beta[a] += (near[3] - near[0]) / _NUDGE
                 if len(each):
                     each[i] = near[0]
-    return total, by_own, by_other, by_doubling
+    return total, by_own, by_other, by_log2_beta
 
 
 @kernel
@@ -245,10 +259,10 @@ def log_density(
     Unless `slope` is empty, it gets the slope of the prior plus `target.heat` times the likelihood.
     """
     n_pairs = len(choices.ties.partner)
-    rho, doubling = point[:n_pairs], point[n_pairs:]
+    rho, log2_beta = point[:n_pairs], point[n_pairs:]
     own, other, _ = weigh(choices.ties, rho, choices.terms, choices.damping)
-    total, by_own, by_other, by_doubling = log_likelihoods(
-        choices, own, other, theta, doubling, point[:0]
+    total, by_own, by_other, by_log2_beta = log_likelihoods(
+        choices, own, other, theta, log2_beta, point[:0]
     )
     by_rho, log_prior = by_other, 0.0
     if len(slope):
@@ -256,11 +270,11 @@ def log_density(
     grid, table = target.rho, target.log_rho
     for k in range(len(point)):
         if k == n_pairs:
-            grid, table = target.doublings, target.log_beta
+            grid, table = target.log2_beta, target.log_beta
         below, share = _between(grid, point[k])
         rise = table[below + 1] - table[below]
         log_prior += table[below] + share * rise
         if len(slope):
-            pull = by_rho[k] if k < n_pairs else by_doubling[k - n_pairs]
-            slope[k] = target.heat * pull + rise / (grid[1] - grid[0])
+            pull = by_rho[k] if k < n_pairs else by_log2_beta[k - n_pairs]
+            slope[k] = target.heat * pull + rise / (grid[below + 1] - grid[below])
     return total.sum(), log_prior

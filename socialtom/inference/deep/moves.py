@@ -1,9 +1,9 @@
 """One Markov chain over networks, and the two ways in which it moves.
 
-A small network jumps between points of the grid of rho, with hotter copies to carry it between
-modes (parallel tempering). In a larger one that is too slow, as one rho bears on the choices of all
-its neighbours. There every rho glides at once over the grid's cells, by Hamiltonian Monte Carlo
-(Neal 2011). After either move, each actor's theta takes Metropolis steps on its grid.
+A small network takes Metropolis jumps, with hotter copies to carry it between modes (parallel
+tempering). In a larger one that is too slow, as one rho bears on the choices of all its neighbours.
+There every rho moves at once, by Hamiltonian Monte Carlo (Neal 2011). After either move, each
+actor's theta takes Metropolis steps on its grid.
 """
 
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from socialtom.inference.deep.density import Choices, Target, log_density, log_l
 from socialtom.theory.regard import weigh
 
 COPIES = 6
-_ACCEPTED = 0.75  # the share of glides to accept, which sets the stride
+_ACCEPTED = 0.75  # the share of Hamiltonian steps to accept, which sets the step size
 _NONE = np.empty(0)
 
 
@@ -27,10 +27,10 @@ class Chain:
 
     points: Floats
     theta: Ints  # (n_copies, n_actors) places on the grid
-    stride: float = 0.1
+    step_size: float = 0.1
 
 
-class Draws(NamedTuple):
+class ChainDraws(NamedTuple):
     points: Floats  # (n_draws, n_pairs + n_unknown_betas)
     theta: Ints
     log_likelihood: Floats  # (n_draws,)
@@ -46,19 +46,23 @@ class Stage:
     low: Floats  # the bounds of each coordinate of a point
     high: Floats
     theta: Floats
-    log_theta: Floats
+    theta_prior: Floats
+    rho: Floats  # its even grid, which sets the size of jumps
+    on_grid: bool  # whether jumps keep to that
     spread: Floats
     n_draws: int
-    n_steps: int  # jumps, or steps of a glide, to a draw
+    n_steps: int  # jumps or leapfrog steps to a draw
+    n_theta_steps: int
     adapts: bool
 
-    def run(self, job: tuple[Chain, np.random.SeedSequence]) -> tuple[Chain, Draws]:
+    def run(self, job: tuple[Chain, np.random.SeedSequence]) -> tuple[Chain, ChainDraws]:
         chain, rng = job[0], np.random.default_rng(job[1])
         chain = replace(chain, points=chain.points.copy(), theta=chain.theta.copy())
+        move = self._jump if len(chain.points) > 1 else self._hamiltonian
         with np.errstate(all="ignore"):  # a move that overflows is rejected
-            return self._jump(chain, rng) if len(chain.points) > 1 else self._glide(chain, rng)
+            return move(chain, rng)
 
-    def _jump(self, chain: Chain, rng: np.random.Generator) -> tuple[Chain, Draws]:
+    def _jump(self, chain: Chain, rng: np.random.Generator) -> tuple[Chain, ChainDraws]:
         points, theta, draws = chain.points, chain.theta, self._blank(chain)
         per_pair = len(self.choices.pair) / len(self.choices.ties.partner)
         heats = self.target.heat * np.geomspace(1, 0.5 / (1 + per_pair), COPIES)
@@ -66,7 +70,10 @@ class Stage:
         for draw in range(self.n_draws):
             noise = rng.random((COPIES, self.n_steps, points.shape[1] + 3))
             for k, target in enumerate(targets):
-                fits[k] = _jumps(self.choices, target, points[k], self.theta[theta[k]], noise[k])
+                fits[k] = _jumps(
+                    self.choices, target, self.rho, self.on_grid, self.low, self.high,
+                    points[k], self.theta[theta[k]], noise[k],
+                )  # fmt: skip
                 fits[k] += self._step_theta(points[k], theta[k], target.heat, rng)
             for k in range(draw % 2, COPIES - 1, 2):
                 if rng.exponential() > (heats[k] - heats[k + 1]) * (fits[k] - fits[k + 1]):
@@ -76,25 +83,29 @@ class Stage:
             draws.log_likelihood[draw] = fits[0]
         return chain, draws
 
-    def _glide(self, chain: Chain, rng: np.random.Generator) -> tuple[Chain, Draws]:
+    def _hamiltonian(self, chain: Chain, rng: np.random.Generator) -> tuple[Chain, ChainDraws]:
         """Coordinates are logits of their place between the bounds, and so have none."""
-        point, theta, stride = chain.points[0], chain.theta[0], chain.stride
+        point, theta, step_size = chain.points[0], chain.theta[0], chain.step_size
         draws, bounds = self._blank(chain), (self.low, self.high)
         free = np.log((point - self.low) / (self.high - point)).clip(-30, 30)
         path, forces = np.empty_like(draws.points), np.zeros(len(point))
         for draw in range(self.n_draws):
-            strides = self.spread * stride * rng.uniform(0.6, 1.2)
-            speed, ended, force = rng.standard_normal(len(free)), free.copy(), np.empty(len(free))
+            step_sizes = self.spread * step_size * rng.uniform(0.6, 1.2)
+            momentum, ended, force = (
+                rng.standard_normal(len(free)),
+                free.copy(),
+                np.empty(len(free)),
+            )
             moved, minds = point.copy(), self.theta[theta]
             error, before, after = _leapfrog(
-                self.choices, self.target, minds, *bounds, strides, self.n_steps,
-                ended, speed, moved, force,
+                self.choices, self.target, minds, *bounds, step_sizes, self.n_steps,
+                ended, momentum, moved, force,
             )  # fmt: skip
             chance = float(np.nan_to_num(np.exp(min(-error, 0.0))))
             if rng.random() < chance:
                 free, point[:], before = ended, moved, after
             if self.adapts:
-                stride *= np.exp((chance - _ACCEPTED) * 2 / (draw + 2) ** 0.6)
+                step_size *= np.exp((chance - _ACCEPTED) * 2 / (draw + 2) ** 0.6)
             before += self._step_theta(point, theta, self.target.heat, rng)
             draws.points[draw], draws.theta[draw], draws.log_likelihood[draw] = point, theta, before
             path[draw] = free
@@ -102,40 +113,55 @@ class Stage:
         # For a normal density both factors give its scale, and their errors pull opposite ways.
         variance = (path.var(axis=0) * self.n_draws + 3 * self.spread**2) / (self.n_draws + 2)
         stiffness = (forces + 3 / self.spread**2) / (self.n_draws + 3)
-        return replace(chain, stride=stride), draws._replace(spread=(variance / stiffness) ** 0.25)
+        return replace(chain, step_size=step_size), draws._replace(
+            spread=(variance / stiffness) ** 0.25
+        )
 
     def _step_theta(
         self, point: Floats, theta: Ints, heat: float, rng: np.random.Generator
     ) -> float:
-        """Offer each actor a neighbouring theta or any other. Return the gain in log likelihood."""
+        """Offer each actor a theta from the prior, then near ones. Return the gain in fit."""
         choices, size = self.choices, len(self.theta)
         if size == 1 or not choices.gains.size:
             return 0.0
-        rho, doubling = np.split(point, [len(choices.ties.partner)])
+        rho, log2_beta = np.split(point, [len(choices.ties.partner)])
         own, other, _ = weigh(choices.ties, rho, choices.terms, choices.damping)
-        now = before = log_likelihoods(choices, own, other, self.theta[theta], doubling, _NONE)[0]
-        sideways, anywhere = rng.integers([[2], [size]], size=(2, len(theta)))
-        for far in (False, True):
-            offered = anywhere if far else (theta + 2 * sideways - 1).clip(0, size - 1)
-            then = log_likelihoods(choices, own, other, self.theta[offered], doubling, _NONE)[0]
-            gain = heat * (then - now) + self.log_theta[offered] - self.log_theta[theta]
+        now = before = log_likelihoods(choices, own, other, self.theta[theta], log2_beta, _NONE)[0]
+        log_prior, shape = np.log(self.theta_prior), (self.n_theta_steps, len(theta))
+        sizes = np.floor(max(size / 4, 2) ** rng.uniform(0.2, 1, shape)).astype(np.int64)
+        anywhere = self.theta_prior.cumsum()[:-1].searchsorted(rng.random(len(theta)))
+        for k, step in enumerate(sizes * (2 * rng.integers(2, size=shape) - 1)):
+            near = np.where((theta + step >= 0) & (theta + step < size), theta + step, theta)
+            offered = near if k else anywhere
+            then = log_likelihoods(choices, own, other, self.theta[offered], log2_beta, _NONE)[0]
+            gain = heat * (then - now) + (log_prior[offered] - log_prior[theta] if k else 0.0)
             taken = rng.exponential(size=len(theta)) > -gain
             theta[taken], now = offered[taken], np.where(taken, then, now)
         return (now - before).sum()
 
-    def _blank(self, chain: Chain) -> Draws:
+    def _blank(self, chain: Chain) -> ChainDraws:
         points = np.empty((self.n_draws, chain.points.shape[1]))
         theta = np.empty((self.n_draws, chain.theta.shape[1]), np.int16)
-        return Draws(points, theta, np.empty(self.n_draws), self.spread)
+        return ChainDraws(points, theta, np.empty(self.n_draws), self.spread)
 
 
 @kernel
-def _jumps(choices: Choices, target: Target, point: Floats, theta: Floats, noise: Floats) -> float:
+def _jumps(
+    choices: Choices,
+    target: Target,
+    grid: Floats,
+    on_grid: bool,
+    low: Floats,
+    high: Floats,
+    point: Floats,
+    theta: Floats,
+    noise: Floats,
+) -> float:
     """A Metropolis jump for each row of uniform `noise`. Returns the last log likelihood.
 
     A jump moves one coordinate, or each with some chance, by steps of a random size.
     """
-    size, n_pairs, grid = len(point), len(choices.ties.partner), target.rho
+    size, n_pairs = len(point), len(choices.ties.partner)
     fit, prior = log_density(choices, target, point, theta, point[:0])
     offered = np.empty(size)
     for row in noise:
@@ -145,14 +171,15 @@ def _jumps(choices: Choices, target: Target, point: Floats, theta: Floats, noise
             offered[k] = point[k]
             if k == alone or row[k] < chance:
                 shift = 2 * (row[k] if k == alone else row[k] / chance) - 1
-                if k < n_pairs:
+                if k < n_pairs and on_grid:
                     steps = np.sign(shift) * np.ceil(abs(shift) * reach * len(grid))
                     place = round((point[k] - grid[0]) / (grid[1] - grid[0]) + steps)
                     inside &= 0 <= place < len(grid)
                     offered[k] = grid[place % len(grid)]
                 else:
-                    offered[k] += shift * (0.1 + 4 * reach)
-                    inside &= target.doublings[0] <= offered[k] <= target.doublings[-1]
+                    span = grid[-1] - grid[0] if k < n_pairs else 4.0
+                    offered[k] += shift * span * (0.01 + reach)
+                    inside &= low[k] <= offered[k] <= high[k]
         if inside:
             new_fit, new_prior = log_density(choices, target, offered, theta, point[:0])
             if np.log(row[size + 2]) < target.heat * (new_fit - fit) + new_prior - prior:
@@ -169,14 +196,14 @@ def _leapfrog(
     theta: Floats,
     low: Floats,
     high: Floats,
-    strides: Floats,
+    step_sizes: Floats,
     n_steps: int,
     free: Floats,
-    speed: Floats,
+    momentum: Floats,
     point: Floats,
     first_force: Floats,
 ) -> tuple[float, float, float]:
-    """Move `free`, `speed` and `point`. Returns the rise in energy, and the first and last fit."""
+    """Move `free`, `momentum`, `point`. Returns the rise in energy, and the fit at each end."""
     size = len(free)
     share, slope = np.empty(size), np.empty(size)
     error = first_fit = fit = 0.0
@@ -192,12 +219,12 @@ def _leapfrog(
             force = slope[k] * (high[k] - low[k]) * stretch + 1 - 2 * share[k]
             if step == 0:
                 first_force[k] = force
-                energy += speed[k] ** 2 / 2 - np.log(stretch)
-            speed[k] += strides[k] * force * (0.5 if at_end else 1.0)
+                energy += momentum[k] ** 2 / 2 - np.log(stretch)
+            momentum[k] += step_sizes[k] * force * (0.5 if at_end else 1.0)
             if step == n_steps:
-                energy += speed[k] ** 2 / 2 - np.log(stretch)
+                energy += momentum[k] ** 2 / 2 - np.log(stretch)
             else:
-                free[k] += strides[k] * speed[k]
+                free[k] += step_sizes[k] * momentum[k]
         if not np.isfinite(energy):
             return np.inf, first_fit if step else fit, fit
         if step == 0:

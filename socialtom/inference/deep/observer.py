@@ -1,6 +1,7 @@
 """The nested and the naive observer at a depth above 1, where pairs are no longer independent."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from pydantic import Field
@@ -9,29 +10,32 @@ from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.files.bounds import Share
 from socialtom.files.settings import Settings
-from socialtom.inference.axes import Cells
 from socialtom.inference.blocks import Map, Survey
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.deep.density import KNOTS, Choices, log_likelihoods
-from socialtom.inference.deep.sampler import CHAINS, Sample, Sampler, on_grid
+from socialtom.inference.deep.draws import (
+    POOR_R_HAT,
+    POOR_SIZE,
+    NetworkDraws,
+    NetworkMixing,
+    in_cells,
+    marginals,
+)
+from socialtom.inference.deep.sampler import CHAINS, NetworkSampler
 from socialtom.inference.exact import ExactObserver, Found
-from socialtom.inference.findings import Marginals
-from socialtom.inference.likelihood import DOUBLINGS, Likelihood
-from socialtom.inference.mixing import diagnose
+from socialtom.inference.likelihood import Likelihood
 from socialtom.inference.result import Inference
 from socialtom.logs.log import Log
 from socialtom.theory.regard import Ties, weigh
 from socialtom.theory.rules import DEEP_MENUS_ONLY, Depth, Rules
 
-FIXED_POINT_TERMS = 30
+FIXED_POINT_TERMS, MOST_FIXED_POINT_TERMS = 30, 120  # the second if the first do not settle
 MAX_OPTIONS = 6_000_000  # in the whole log
 MAX_EFFORT = 64
 MAX_PAIRS = 100_000
 MAX_GAINS = 60_000_000
 MAX_WALKS = 20_000_000  # crossings of a tie, for one density
 MAX_LEVELS = 1_000_000  # agents times depth
-POOR_R_HAT, BAD_R_HAT, POOR_SIZE = 1.05, 1.2, 100.0
-_FINE_DOUBLINGS = np.linspace(DOUBLINGS[0], DOUBLINGS[-1], 241)
 _FORECAST_DRAWS, _WEIGHED_DRAWS = 1000, 200
 
 
@@ -57,8 +61,13 @@ class DeepObserver(ExactObserver):
         if not survey.n_decisions:
             return super().read(survey, map)
         decisions, choices = self._choices(survey)
-        sampler = self._sampler(choices)
-        return self._conclude(survey, decisions, sampler, sampler.sample(map))
+        sample = self._sampler(decisions, choices).sample(map)
+        if self._unsettled(choices, sample):
+            longer = choices._replace(terms=MOST_FIXED_POINT_TERMS)
+            levels, walks = decisions.n_agents * longer.terms, longer.ties.work(longer.terms)
+            if levels <= MAX_LEVELS and walks <= MAX_WALKS:
+                choices, sample = longer, self._sampler(decisions, longer).sample(map)
+        return self._conclude(survey, decisions, choices, sample)
 
     def forecast(self, survey: Survey, n_known: Ints, map: Map = map) -> tuple[Floats, list[str]]:
         """The log probability of each decision after each actor's first `n_known`; and any doubts.
@@ -67,32 +76,33 @@ class DeepObserver(ExactObserver):
         each choice once it has been predicted. The order is that of `Decisions`.
         """
         decisions, choices = self._choices(survey)
-        sampler = self._sampler(choices._replace(decision_stop=choices.decision_start + n_known))
+        sampler = self._sampler(
+            decisions, choices._replace(decision_stop=choices.decision_start + n_known)
+        )
         sample, actor = sampler.sample(map), decisions.owner[decisions.pair]
         later = np.flatnonzero(np.arange(len(actor)) >= sampler.choices.decision_stop[actor])
         later = later[np.argsort(decisions.pair[later], kind="stable")]
         first = np.searchsorted(decisions.pair[later], decisions.pair[later])
         each, (through, before) = np.empty(len(actor)), np.full((2, len(later)), -np.inf)
         drawn = (
-            _some(part, _FORECAST_DRAWS) for part in (sample.rho, sample.theta, sample.doubling)
+            _some(part, _FORECAST_DRAWS) for part in (sample.rho, sample.theta, sample.log2_beta)
         )
-        for rho, theta, doubling in zip(*drawn, strict=True):
+        for rho, theta, log2_beta in zip(*drawn, strict=True):
             own, other, _ = weigh(choices.ties, rho, choices.terms, choices.damping)
-            log_likelihoods(choices, own, other, self.candidates.theta.grid[theta], doubling, each)
+            log_likelihoods(choices, own, other, theta, log2_beta, each)
             running = np.append(0, each[later].cumsum())
             through = np.logaddexp(through, running[1:] - running[first])
             before = np.logaddexp(before, running[:-1] - running[first])
         forecast = np.zeros(len(actor))
         forecast[later] = through - before
-        return forecast, self._unmixed(*diagnose(sample.rho), np.ones(1))
+        return forecast, self._unmixed(sample, sample.mixing())
 
-    def _sampler(self, choices: Choices) -> Sampler:
-        infers_beta = self.candidates.beta is None
-        return Sampler(
+    def _sampler(self, decisions: Decisions, choices: Choices) -> NetworkSampler:
+        return NetworkSampler(
             choices,
             self.candidates,
-            infers_beta,
-            self.learns_prior,
+            self.first_prior,
+            decisions.one_price if self.learns_prior else None,
             self.sampling.effort,
             self.sampling.seed,
         )
@@ -126,58 +136,77 @@ class DeepObserver(ExactObserver):
         )
 
     def _conclude(
-        self, survey: Survey, decisions: Decisions, sampler: Sampler, sample: Sample
+        self, survey: Survey, decisions: Decisions, choices: Choices, sample: NetworkDraws
     ) -> Inference:
-        choices, n_actors = sampler.choices, sampler.n_actors
-        doubling = sample.doubling if sampler.infers_beta else np.zeros((1, 1, n_actors))
-        rho, theta = self.candidates.rho.grid, self.candidates.theta.grid
+        candidates, mixing = self.candidates, sample.mixing()
+        log2_beta = np.zeros_like(sample.theta) if candidates.beta else sample.log2_beta
         found, _ = Found.of(
-            Likelihood(decisions, self.candidates),
-            Marginals.on(rho, on_grid(sample.rho, rho)),
-            Marginals.on(theta, sampler.theta_posterior(sample)),
-            on_grid(doubling, _FINE_DOUBLINGS),
-            Cells.around(_FINE_DOUBLINGS).repeated(n_actors),
+            Likelihood(decisions, candidates),
+            marginals(candidates.rho, sample.rho),
+            marginals(candidates.theta, sample.theta),
+            *in_cells(log2_beta),
         )
-        plain = self.inference(survey, sample.prior, found, rho, None)
-        r_hat, size = diagnose(sample.rho)
-        minds = np.where(sampler.watched, diagnose(sample.theta.astype(float))[0], 1.0)
-        if sampler.infers_beta:
-            minds = np.maximum(minds, diagnose(sample.doubling)[0])
-        some = _some(sample.rho, _WEIGHED_DRAWS)
+        grid = candidates.rho.shown(*found.rho.summary[:, [2, 3, 1]].T)
+        prior = sample.prior.on_grids(grid, candidates.theta.grid)
+        joint = partial(sample.joint, survey.log.agents, decisions.pairs, choices.beta)
+        plain = self.inference(survey, prior, found, grid, None, posterior_of=joint)
         own, other, _ = zip(
-            *(weigh(choices.ties, rho, choices.terms, choices.damping) for rho in some), strict=True
+            *(
+                weigh(choices.ties, rho, choices.terms, choices.damping)
+                for rho in _some(sample.rho, _WEIGHED_DRAWS)
+            ),
+            strict=True,
         )
-        warnings = self._unmixed(r_hat, size, minds) + self._unsettled(choices, some)
-        warnings += self._ambiguous()
+        warnings = self._unmixed(sample, mixing) + self._unsettled(choices, sample)
         return replace(
             plain,
-            edges=plain.edges.assign(weight=np.mean(other, axis=0), r_hat=r_hat, ess=size),
-            agents=plain.agents.assign(weight=np.mean(own, axis=0)[choices.actor], r_hat=minds),
-            warnings=(*warnings, *plain.warnings),
+            edges=plain.edges.assign(
+                weight=np.mean(other, axis=0), r_hat=mixing.r_hat, ess=mixing.size
+            ),
+            agents=plain.agents.assign(
+                weight=np.mean(own, axis=0)[choices.actor], r_hat=mixing.of_actors
+            ),
+            warnings=(*warnings, *self._ambiguous(), *plain.warnings),
+            limits=(*plain.limits, *self._assumed(survey.log)),
             settings={
                 **plain.settings,
                 **self.sampling.model_dump(),
+                "method": "sampling",
                 "damping": choices.damping,
-                "moves": "jumps on the grid" if sample.on_grid else "Hamiltonian glides",
+                "moves": sample.moves,
                 "chains": CHAINS,
                 "draws": sample.rho.shape[1],
-                "r_hat": float(max(r_hat.max(), minds.max())),
-                "ess": float(size.min()),
+                "r_hat": mixing.worst,
+                "ess": float(mixing.size.min()),
             },
         )
 
-    def _unmixed(self, r_hat: Floats, size: Floats, of_minds: Floats) -> list[str]:
-        poor = (r_hat > POOR_R_HAT) | (size < POOR_SIZE)
-        worst = max(r_hat.max(), of_minds.max())
-        if poor.mean() < 0.05 and worst < BAD_R_HAT:
+    def _unmixed(self, sample: NetworkDraws, mixing: NetworkMixing) -> list[str]:
+        if mixing.passes:
             return []
         more = min(4 * self.sampling.effort, MAX_EFFORT)
         return [
-            f"The chains have not mixed: {poor.sum():,} of {len(poor):,} pairs have an R-hat above "
-            f"{POOR_R_HAT} or under {POOR_SIZE:.0f} effective draws, and the worst R-hat is "
-            f"{worst:.2f}. Try --effort {more:g}. If R-hat stays high, quite different "
-            "networks explain these choices, and no one of them should be trusted."
+            f"The chains have not mixed within the limit, of {sample.rho.shape[1]:,} draws each: "
+            f"{mixing.poor.sum():,} of {len(mixing.poor):,} pairs have an R-hat above {POOR_R_HAT} "
+            f"or under {POOR_SIZE:.0f} effective draws, and the worst R-hat is {mixing.worst:.2f}. "
+            + f"Try --effort {more:g}. "
+            * (more > self.sampling.effort)
+            + "If R-hat stays high, quite different networks explain these choices, and no one of "
+            "them should be trusted."
         ]
+
+    def _assumed(self, log: Log) -> list[str]:
+        """What a choice log does not say, and the user did not."""
+        rho, assumed = self.candidates.rho, []
+        if self.sampling.damping is None:
+            damping = self.sampling.damping_for(log)
+            assumed.append(f"The damping was taken to be {damping:g}. It is not inferred.")
+        if rho.adapts and not rho.n_warped:
+            assumed.append(
+                f"Rho was taken to lie between {rho.grid[0]:g} and {rho.grid[-1]:g}: with beta "
+                "unknown, stronger regard cannot be told from a higher beta."
+            )
+        return [] if log.rules else assumed
 
     def _ambiguous(self) -> list[str]:
         """Choices show only `beta * W`. A large rho raises `W[i, i]`, which a low beta can undo."""
@@ -188,13 +217,13 @@ class DeepObserver(ExactObserver):
             "regard and a high one. Give --beta, or keep --rho within -1 and 1."
         ]
 
-    def _unsettled(self, choices: Choices, draws: Floats) -> list[str]:
+    def _unsettled(self, choices: Choices, sample: NetworkDraws) -> list[str]:
         if self.sampling.depth != "inf":
             return []
         gaps = [
             weigh(choices.ties, rho, 2 * choices.terms, choices.damping)[1]
             - weigh(choices.ties, rho, choices.terms, choices.damping)[1]
-            for rho in draws
+            for rho in _some(sample.rho, _WEIGHED_DRAWS)
         ]
         if (share := np.mean(np.abs(gaps).max(axis=1) > 0.02)) < 0.05:
             return []

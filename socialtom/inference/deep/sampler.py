@@ -1,7 +1,7 @@
 """Run several chains: warm them up, learn the prior, and draw until they have mixed.
 
-How long they run is reckoned from the size of the log and never from a clock, and every stretch of
-every chain has a seed of its own. So the draws depend on neither the machine nor the workers.
+Their limit is reckoned from the size of the log and never from a clock, and every stretch of every
+chain has a seed of its own. So the draws depend on neither the machine nor the workers.
 """
 
 from dataclasses import dataclass
@@ -9,162 +9,172 @@ from itertools import count
 
 import numpy as np
 
-from socialtom.arrays import Bools, Floats, Ints
-from socialtom.inference.axes import Cells, rebinned
+from socialtom.arrays import Bools, Floats
+from socialtom.inference.axes import Cells
 from socialtom.inference.blocks import Map
-from socialtom.inference.deep.density import Choices, Target
-from socialtom.inference.deep.moves import COPIES, Chain, Draws, Stage
-from socialtom.inference.learning import IMAGINED_ACTORS
-from socialtom.inference.likelihood import DOUBLINGS, Candidates
-from socialtom.inference.mixing import diagnose
-from socialtom.inference.prior import GridPrior, PopulationPrior
+from socialtom.inference.deep.density import LOG2_BETAS, Choices, Target
+from socialtom.inference.deep.draws import NetworkDraws, shares
+from socialtom.inference.deep.moves import COPIES, Chain, ChainDraws, Stage
+from socialtom.inference.learning import POOLED_ROUNDS, next_pooled, told_apart
+from socialtom.inference.likelihood import Candidates
+from socialtom.inference.prior import Family, PopulationPrior
 from socialtom.theory.regard import LANES
 
 CHAINS = 4
-MOST_PAIRS_ON_GRID = 12
-WORK = 1.2e9  # options weighed by one chain, at an effort of 1
-GOOD_R_HAT, GOOD_SIZE = 1.02, 400.0  # sampling stops early when every quantity has both
+MOST_PAIRS_TO_JUMP = 12
+# The limits of one chain, at an effort of 1: options weighed, and draws kept.
+MOST_WORK, MOST_DRAWS = 1.2e10, 4000
+GOOD_R_HAT, GOOD_SIZE = 1.02, 400.0  # sought for every pair, while that is cheap
 
-_HEATS = (0.02, 0.06, 0.2, 0.5, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0)  # of the stretches of warm-up
-_WARM_UP_DRAWS, _DRAWS = 40, 300  # to a stretch, if the work allows
-_FEWEST_DRAWS, _MOST_STRETCHES = 4, 6
-_GLIDE, _MOST_STEPS = 2.0, 40  # the length of a glide in standard deviations, and in steps
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Draws after warm-up, each `[chain, draw, pair or actor]`."""
-
-    rho: Floats
-    doubling: Floats  # no actors if beta is known
-    theta: Ints  # places on its grid
-    prior: GridPrior
-    on_grid: bool
+_CHEAP = 0.025  # of the work allowed
+_MOST_KEPT = 40_000_000  # numbers, of all chains and at any effort
+_HEATS = (0.02, 0.06, 0.2, 0.5, *[1.0] * (POOLED_ROUNDS + 2))  # of the stretches of warm-up
+_WARM_UP = 0.3  # of the work allowed, at most
+_WARM_UP_DRAWS, _FIRST_DRAWS, _FEWEST_DRAWS = 30, 200, 4  # to a stretch
+# Deep regard leaves ridges that are several times as long as the posterior of one rho is wide.
+_PATH, _MOST_STEPS = 6.0, 100  # of a Hamiltonian step, in standard deviations and leapfrog steps
+_THETA_POINTS = 2000  # where its grid is not given
+_MOST_DIAGNOSED = 2000  # pairs, while sampling goes on
 
 
 @dataclass
-class Sampler:
+class NetworkSampler:
     choices: Choices
     candidates: Candidates
-    infers_beta: bool
-    learns_prior: bool
+    first: PopulationPrior
+    one_price: Bools | None  # that of `Decisions`; None if the prior is not to be learned
     effort: float
     seed: int
 
     def __post_init__(self) -> None:
-        choices, rho = self.choices, self.candidates.rho.grid
+        choices, rho, theta = self.choices, self.candidates.rho, self.candidates.theta
         self.n_pairs, self.n_actors = len(choices.ties.partner), len(choices.actor)
-        self.on_grid = self.n_pairs <= MOST_PAIRS_ON_GRID
+        self._jumps = self.n_pairs <= MOST_PAIRS_TO_JUMP
         plans = choices.plan_start
-        self.watched: Bools = plans[choices.decision_stop] > plans[choices.decision_start]
-        make = PopulationPrior.expected if self.learns_prior else PopulationPrior.uniform
-        self._first = make(self.candidates)
-        self.prior = self._first.on_grids(rho, self.candidates.theta.grid)
-        self._sizes = [self.n_pairs, self.n_actors * self.infers_beta]
-        half_cell = (rho[1] - rho[0]) / 2
-        self._low = np.repeat([rho[0] - half_cell, DOUBLINGS[0]], self._sizes)
-        self._high = np.repeat([rho[-1] + half_cell, DOUBLINGS[-1]], self._sizes)
-        self._spread = np.full(len(self._low), 0.5)
+        watched = plans[choices.decision_stop] > plans[choices.decision_start]
+        self._has_theta: Bools = watched & (len(theta) > 1)
+        self._theta = theta.first()
+        if theta.adapts:
+            self._theta = theta.placed(np.zeros(()), np.array(theta.unit), _THETA_POINTS)
+        self._prior = self.first
+        sizes = [self.n_pairs, 0 if self.candidates.beta else self.n_actors]
+        ends = [cells.edges[[0, -1]] for cells in (rho.first(), Cells.around(LOG2_BETAS))]
+        self._low, self._high = np.repeat(ends, sizes, axis=0).T.copy()
+        # Chains move in logits of the place between these bounds.
+        usual = np.repeat([np.ptp(rho.grid), np.ptp(LOG2_BETAS) / 2], sizes)
+        self._spread = 0.5 * usual / (self._high - self._low)
         self._stretches = count()
-        self._chains = [self._start(np.random.default_rng([self.seed, k])) for k in range(CHAINS)]
+        self._chains = [self._start(usual, k) for k in range(CHAINS)]
         planned = 4 * choices.gains.shape[1] * choices.looks_ahead
         work = len(choices.own) + planned + LANES / 8 * choices.ties.work(choices.terms)
-        self._allowed = self.effort * WORK / (work + 20 * len(self._low) + 500)  # of densities
+        self._allowed = self.effort * MOST_WORK / (work + 20 * len(self._low) + 500)  # densities
+        self._spent = 0.0  # the share of those
 
-    def sample(self, map: Map) -> Sample:
-        for heat in _HEATS:
-            share = 0.45 / len(_HEATS)
-            draws = self._stretch(map, heat, _WARM_UP_DRAWS * self.effort, share, adapts=True)
-            self._spread = np.exp(np.mean([np.log(each.spread) for each in draws], axis=0))
-            if self.learns_prior and heat == 1:
-                self.prior = self._learned(self._gather([draws]))
-        kept: list[list[Draws]] = []
-        spent, most = 0.0, _DRAWS * (1 + self.on_grid) * self.effort
-        while len(kept) < _MOST_STRETCHES and spent < 0.5:
-            kept.append(self._stretch(map, 1.0, most, 0.55 - spent, adapts=False))
-            spent += len(kept[-1][0].points) * self._steps()[1] / self._allowed
+    def sample(self, map: Map) -> NetworkDraws:
+        self._warm_up(map)
+        room = _MOST_KEPT / CHAINS / (len(self._low) + self.n_actors)
+        most, wanted = min(MOST_DRAWS * self.effort, room), _FIRST_DRAWS * self.effort
+        kept: list[list[ChainDraws]] = []
+        while True:
+            wanted = max(min(wanted, most, self._affordable(1 - self._spent)), 5 * _FEWEST_DRAWS)
+            kept.append(self._stretch(map, 1.0, int(wanted), adapts=False))
             sample = self._gather(kept)
-            r_hat, size = diagnose(np.dstack([sample.rho, sample.doubling, self._thetas(sample)]))
-            if r_hat.max() < GOOD_R_HAT and size.min() > GOOD_SIZE * self.effort:
-                break
-        return sample
+            most, wanted = most - wanted, sample.rho.shape[1] / 2
+            if min(most, self._affordable(1 - self._spent)) < wanted / 5 or self._enough(sample):
+                return sample
 
-    def theta_posterior(self, sample: Sample) -> Floats:
-        """`(n_actors, n_theta)`. That of an actor whom nobody watched is the prior."""
-        drawn = shares(sample.theta, len(self.candidates.theta.grid))
-        return np.where(self.watched[:, None], drawn, sample.prior.theta)
+    def _enough(self, sample: NetworkDraws) -> bool:
+        mixing = sample.mixing(_MOST_DIAGNOSED)
+        good = mixing.worst < GOOD_R_HAT and mixing.size.min() > GOOD_SIZE * self.effort
+        return mixing.passes_well and (good or self._spent > _CHEAP)
 
-    def _thetas(self, sample: Sample) -> Ints:
-        return sample.theta[:, :, self.watched]
+    def _warm_up(self, map: Map) -> None:
+        """Cool from near the prior, set the scales of the moves, and learn the prior."""
+        told, rounds = np.ones(self.n_actors), 0
+        for heat in _HEATS:
+            wanted = min(_WARM_UP_DRAWS * self.effort, self._affordable(_WARM_UP / len(_HEATS)))
+            draws = self._stretch(map, heat, int(max(wanted, _FEWEST_DRAWS)), adapts=True)
+            self._spread = np.exp(np.mean([np.log(each.spread) for each in draws], axis=0))
+            if self.one_price is not None and heat == 1 and rounds < POOLED_ROUNDS:
+                sample = self._gather([draws])
+                if not rounds and sample.log2_beta.size:  # before learning can narrow beta
+                    told = told_apart(sample.log2_beta.std(axis=(0, 1)), self.one_price)
+                self._prior, rounds = self._learned(sample, told), rounds + 1
 
-    def _start(self, rng: np.random.Generator) -> Chain:
+    def _start(self, usual: Floats, number: int) -> Chain:
         """Near the middle of every range, where deep regard is weak and so has one reading."""
-        copies, rho = COPIES if self.on_grid else 1, self.candidates.rho.grid
-        places = rng.uniform(0.4, 0.6, (copies, len(self._low)))
-        points = self._low + places * (self._high - self._low)
-        if self.on_grid:
-            points[:, : self.n_pairs] = rng.choice(rho, (copies, self.n_pairs))
-        return Chain(
-            points, rng.integers(len(self.candidates.theta.grid), size=(copies, self.n_actors))
-        )
+        rng, copies = np.random.default_rng([self.seed, number]), COPIES if self._jumps else 1
+        points = (self._low + self._high) / 2 + usual * rng.uniform(-0.1, 0.1, (copies, len(usual)))
+        if self._jumps:
+            points[:, : self.n_pairs] = rng.choice(self.candidates.rho.grid, (copies, self.n_pairs))
+        prior = self._theta_prior()
+        return Chain(points, rng.choice(len(prior), (copies, self.n_actors), p=prior))
 
-    def _steps(self) -> tuple[int, int]:
-        """The steps to a draw, and how many densities a draw takes."""
-        for_theta = 2 * bool(self.watched.any())
-        if self.on_grid:
-            return 4 * len(self._low), COPIES * (2 * len(self._low) + for_theta)
-        stride = np.median([chain.stride for chain in self._chains])
-        most = np.clip(self._allowed / 120, 8, _MOST_STEPS * self.effort)
-        steps = int(np.ceil(min(_GLIDE / stride, most)))
-        return steps, steps + 1 + for_theta
+    def _theta_prior(self) -> Floats:
+        mass = self._prior.pooled().theta.masses(self._theta.edges)[:, 0]
+        return mass / mass.sum()
 
-    def _stretch(
-        self, map: Map, heat: float, most: float, share: float, adapts: bool
-    ) -> list[Draws]:
-        """Advance every chain by at most `most` draws, or a `share` of the work allowed."""
-        steps, cost = self._steps()
-        fewest = _FEWEST_DRAWS * (1 if adapts else 5)
+    def _steps(self) -> tuple[int, int, int]:
+        """The steps of the network and of theta to a draw, and how many densities they take."""
+        if self._jumps:
+            steps, of_theta = 4 * len(self._low), 3
+            return steps, of_theta, COPIES * (steps // 2 + of_theta * int(self._has_theta.any()))
+        step_size = np.median([chain.step_size for chain in self._chains])
+        steps = int(np.ceil(min(_PATH / step_size, np.clip(self._allowed / 500, 8, _MOST_STEPS))))
+        of_theta = 3 + steps // 8
+        return steps, of_theta, steps + 1 + of_theta * int(self._has_theta.any())
+
+    def _affordable(self, share: float) -> float:
+        """How many draws a `share` of the work allowed would give."""
+        return share * self._allowed / self._steps()[2]
+
+    def _stretch(self, map: Map, heat: float, n_draws: int, adapts: bool) -> list[ChainDraws]:
+        steps, of_theta, cost = self._steps()
         stage = Stage(
             self.choices,
-            Target.of(self.candidates.rho.grid, self.prior, heat),
+            Target.of(self.candidates, self._prior, heat),
             self._low,
             self._high,
-            self.candidates.theta.grid,
-            np.log(self.prior.theta),
+            self._theta.points,
+            self._theta_prior(),
+            self.candidates.rho.grid,
+            not self.candidates.rho.adapts,
             self._spread,
-            int(max(min(most, share * self._allowed / cost), fewest)),
+            n_draws,
             steps,
+            of_theta,
             adapts,
         )
         seeds = np.random.SeedSequence(self.seed, spawn_key=(next(self._stretches),)).spawn(CHAINS)
         done = list(map(stage.run, zip(self._chains, seeds, strict=True)))
         self._chains = [chain for chain, _ in done]
+        self._spent += n_draws * cost / self._allowed
         return [draws for _, draws in done]
 
-    def _gather(self, stretches: list[list[Draws]]) -> Sample:
+    def _gather(self, stretches: list[list[ChainDraws]]) -> NetworkDraws:
         points = np.concatenate([[each.points for each in draws] for draws in stretches], axis=1)
-        theta = np.concatenate([[each.theta for each in draws] for draws in stretches], axis=1)
-        rho, doubling = np.split(points, [self.n_pairs], axis=2)
-        return Sample(rho, doubling, theta, self.prior, self.on_grid)
+        places = np.concatenate([[each.theta for each in draws] for draws in stretches], axis=1)
+        rho, log2_beta = np.split(points, [self.n_pairs], axis=2)
+        moves = "parallel tempering" if self._jumps else "Hamiltonian Monte Carlo"
+        theta = self._theta.points[places]
+        return NetworkDraws(rho, log2_beta, theta, self._has_theta, self._prior, moves)
 
-    def _learned(self, sample: Sample) -> GridPrior:
-        axis, family = self.candidates.rho, self._first.rho
-        first = self._first.on_grids(axis.grid, self.candidates.theta.grid)
-        counts = on_grid(sample.rho, axis.grid).sum(axis=0)[None, None]
-        counts = rebinned(counts, Cells.around(axis.grid).edges[None, None], family.x)[0]
-        theta = self.theta_posterior(sample).sum(axis=0) + IMAGINED_ACTORS * first.theta
-        beta = on_grid(sample.doubling, DOUBLINGS).sum(axis=0) + IMAGINED_ACTORS / len(DOUBLINGS)
-        rho = family.smoothed(counts, axis.unit).on_grid(axis.grid)
-        return GridPrior(rho, theta / theta.sum(), beta / beta.sum())
+    def _learned(self, sample: NetworkDraws, told: Floats) -> PopulationPrior:
+        """One round of `learning`, with draws for posteriors."""
+        first, prior = self.first, self._prior
+        of_pairs = told.repeat(np.diff(self.choices.ties.start)[self.choices.actor])
+        weights = np.broadcast_to(of_pairs / sample.rho[..., 0].size, sample.rho.shape)
+        rho = sample.rho.clip(*first.rho.x[[0, -1]])
+        counts = np.histogram(rho, first.rho.x, weights=weights)[0]
+        beta = np.ones((self.n_actors, 1))
+        if sample.log2_beta.size:
+            beta = _memberships(prior.beta, sample.log2_beta)
+        kinds = np.einsum("a,ai,aj->ij", told, beta, _memberships(prior.theta, sample.theta))
+        untold = (1 - of_pairs).sum(), (1 - told).sum()
+        return next_pooled(first, counts, kinds, *untold, self.candidates.rho.unit)
 
 
-def shares(places: Ints, size: int) -> Floats:
-    """`(n, size)` how often each of n quantities took each place, in `places[chain, draw, :]`."""
-    n = places.shape[2]
-    counts = np.bincount((places + size * np.arange(n)).ravel(), minlength=n * size)
-    return counts.reshape(n, size) / (places.shape[0] * places.shape[1])
-
-
-def on_grid(draws: Floats, grid: Floats) -> Floats:
-    """`(n, len(grid))` the share of each quantity's draws that fall in each point's cell."""
-    return shares(np.searchsorted((grid[1:] + grid[:-1]) / 2, draws), len(grid))
+def _memberships(family: Family, draws: Floats) -> Floats:
+    """`(n_actors, n_distributions)` the chance that an actor's value came from each."""
+    joint = family.masses(family.x) * family.weights
+    return np.einsum("ax,xk->ak", shares(draws, family.x), joint / joint.sum(axis=1, keepdims=True))
