@@ -55,7 +55,8 @@ def test_three_agents_agree_with_exact_enumeration(depth, watched):
 def test_without_damping_hamiltonian_steps_agree_with_the_exact_observer(beta, lookahead):
     run = st.simulate("cliques", agents=5, steps=30, set={"reputation.lookahead": lookahead})
     given = {"beta": beta, "prior": "uniform"}
-    exact, found = st.infer(run, depth=1, **given), st.infer(run, depth=2, damping=0, **given)
+    exact = st.infer(run, depth=1, **given)
+    found = st.infer(run, depth=2, damping=0, effort=0.5, **given)
     assert found.settings["moves"] == "Hamiltonian Monte Carlo"
     for column in "rho_mean", "rho_sd":
         assert found.edges[column].to_numpy() == pytest.approx(exact.edges[column], abs=0.06)

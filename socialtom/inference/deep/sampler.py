@@ -65,7 +65,7 @@ class NetworkSampler:
         self._spread = 0.5 * usual / (self._high - self._low)
         self._stretches = count()
         self._chains = [self._start(usual, k) for k in range(CHAINS)]
-        planned = 4 * choices.gains.shape[1] * choices.looks_ahead
+        planned = 20 * choices.gains.shape[1] * choices.looks_ahead
         work = len(choices.own) + planned + LANES / 8 * choices.ties.work(choices.terms)
         self._allowed = self.effort * MOST_WORK / (work + 20 * len(self._low) + 500)  # densities
         self._spent = 0.0  # the share of those
