@@ -166,7 +166,7 @@ def inverse_planner(name: str, survey: Survey, assumed: Assumptions) -> ExactObs
         return TrackingObserver(name, candidates, learns, assumed.rates or {})
     sampling = assumed.sampling(survey.log.rules)
     if name in DEEP_OBSERVERS and sampling.depth != 1:
-        return DeepObserver(name, candidates, learns, sampling)
+        return DeepObserver(name, candidates.shared(), learns, sampling)
     return ExactObserver(name, candidates, learns)
 
 

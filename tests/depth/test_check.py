@@ -54,7 +54,8 @@ def test_a_forecast_knows_nothing_of_its_own_choice(given):
         ({}, "naive"),
         ({"witnesses.watched": 0.5, "groups.people.theta": 6}, "nested"),
         ({"change.flip": 0.01}, "tracking"),
-        ({"depth": 2, "damping": 1, "network": {}}, "depth_2"),
+        # A rho for each pair can mimic any W[i, j]. Only W[i, i] shows depth, so it must be large.
+        ({"depth": 2, "network": {}, "groups.people.rho": {"low": 0.3, "high": 0.9}}, "depth_2"),
     ],
 )
 def test_the_observer_that_made_the_log_fits_it_best(keys, best):
