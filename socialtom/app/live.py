@@ -20,7 +20,7 @@ from socialtom.worlds.truth import Truth
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import load_world
 
-EFFORT = 0.1  # above depth 1, where the usual sampling would take seconds a picture
+EFFORT = 0.02  # above depth 1, where the usual sampling would take seconds a picture
 
 
 @dataclass(frozen=True, eq=False)
