@@ -16,7 +16,7 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs npm. Without these scripts, the test of the live page is skipped.
+# Needs npm. Without these scripts, the tests of the live page and of `collect` are skipped.
 browser-scripts: .venv/.installed-dev
 	$(BIN)/python tests/browser/fetch_scripts.py
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
     from socialtom.inference.result import Course as Course
     from socialtom.inference.result import Inference as Inference
     from socialtom.jobs.check import check as check
+    from socialtom.jobs.collect import collect as collect
     from socialtom.jobs.infer import infer as infer
     from socialtom.jobs.observers import train_cues as train_cues
     from socialtom.jobs.run import Result as Result
@@ -68,6 +69,7 @@ _HOMES = {
     "bundled_games": "logs.game_file",
     "bundled_worlds": "worlds.world_file",
     "check": "jobs.check",
+    "collect": "jobs.collect",
     "experiment": "files.script",
     "infer": "jobs.infer",
     "load_world": "worlds.world_file",

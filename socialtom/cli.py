@@ -251,10 +251,25 @@ def check(
 def study(
     path: Annotated[Path, Argument(metavar="STUDY.toml", help="Scenarios, and any ratings.")],
     out: Out,
+    ratings: Annotated[
+        list[Path] | None,
+        Option(metavar="PATH", help="A table, or a folder of them, in place of the study's own."),
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Predict judgements of your own scenes, and score them against ratings."""
-    _finish(socialtom.study(path, out, overwrite=overwrite).summary(), out)
+    result = socialtom.study(path, out, ratings=ratings or None, overwrite=overwrite)
+    _finish(result.summary(), out)
+
+
+@cli.command()
+def collect(
+    path: Annotated[Path, Argument(metavar="STUDY.toml", help="Scenarios, and what to ask.")],
+    out: Out,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a jsPsych experiment that gathers a study's ratings."""
+    _finish(socialtom.collect(path, out, overwrite=overwrite).summary(), out)
 
 
 @cli.command()

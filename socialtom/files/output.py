@@ -29,7 +29,15 @@ SWEEP_TABLES = frozenset(
 SWEEP_FILES = SWEEP_TABLES | {"sweep.json", "sweep-runs"}
 STUDY_FILES = frozenset(
     {"predictions.csv", "scores.csv", "parameters.csv", "courses.csv", "scatter.png"}
-    | {"scenarios", "stimuli"}
+    | {"scenarios", "stimuli", "exclusions.csv", "report.html"}
+)
+DESIGN_FILES = frozenset(
+    {"design.json", "power.csv", "power.png", "recovery.csv", "study.toml", "scenarios.csv"}
+    | {"scenarios.png", "simulated_ratings.csv"}
+)
+COLLECT_FILES = frozenset(
+    {"collect.json", "questions.csv", "index.html", "jatos.html", "study.js", "experiment.js"}
+    | {"experiment.css"}
 )
 # Each job's record, and the files that it shows to be results. It comes first and goes last.
 RECORDS = {
@@ -41,6 +49,8 @@ RECORDS = {
 }
 # A study's other files have names that users give their own, and so stop no other job.
 RESULT_FILES = frozenset(RECORDS).union(*(f for f in RECORDS.values() if f is not STUDY_FILES))
+# These come before a study, and no other job's results take their place.
+RECORDS |= {"design.json": DESIGN_FILES, "collect.json": COLLECT_FILES}
 
 LOCK = ".socialtom.lock"
 DRAFT, EARLIER = ".writing-", ".replaced-"  # prefixes of results not yet, and no longer, in place

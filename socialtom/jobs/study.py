@@ -1,6 +1,6 @@
 """Run a study: predict every probe of a user's scenarios, and score the models on their ratings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from socialtom.studies.rating_files import read_ratings
 from socialtom.studies.ratings import Ratings
 from socialtom.studies.result import StudyResult
 from socialtom.studies.scoring import Planner, cue_model
+from socialtom.studies.screening import Screening
 from socialtom.studies.study_file import CUE_MODELS, Study, read_study
 
 Views = Mapping[str, Mapping[str, Answers]]  # by model, then by scenario
@@ -28,7 +29,7 @@ def study(
     path: str | Path | Mapping[str, Any],
     out: str | Path | None = None,
     *,
-    ratings: Source | None = None,
+    ratings: Source | Sequence[Source] | None = None,
     models: Iterable[Model] = (),
     overwrite: bool = False,
 ) -> StudyResult:
@@ -41,7 +42,7 @@ def study(
     out
         A folder for the tables and pictures. Without it, nothing is written.
     ratings
-        A file or a DataFrame, in place of the file that the study names.
+        In place of what the study names: a file, a DataFrame, several of them, or their folder.
     models
         Further models to score on the ratings, as `studies.compare` takes them. One that has the
         name of a cue baseline takes its place.
@@ -65,19 +66,26 @@ def study(
         ratings = plan.folder / plan.file.ratings.file
     if ratings is None and models:
         raise InputError(f"{plan.source}: further models need ratings to be scored on.")
-    rated = None if ratings is None else _read(plan, ratings)
+    screening = Screening(plan.file.exclusions, plan.source)
+    rated = None if ratings is None else _read(plan, ratings, screening)
     with results_folder(out, overwrite, RESULT_FILES | STUDY_FILES) as folder:
-        result = _run(plan, rated, models)
+        result = _run(plan, rated, models, screening)
         if folder is not None:
             result.save(folder, animate=plan.file.animate)
     return result
 
 
-def _read(plan: Study, source: Source) -> list[Ratings]:
+def _read(plan: Study, source: Source | Sequence[Source], screening: Screening) -> list[Ratings]:
     plan.require_measures()
     layout, scales = plan.file.ratings, answers.scales(plan)
     rated = read_ratings(
-        source, plan.items, scales, columns=layout.columns, raters=layout.raters, asked=plan.asked
+        source,
+        plan.items,
+        scales,
+        columns=layout.columns,
+        raters=layout.raters,
+        asked=plan.asked,
+        screening=screening,
     )
     groups = rated_groups(targets_of(rated).values())
     if (plan.file.scoring.folds or 0) > len(groups):
@@ -85,7 +93,9 @@ def _read(plan: Study, source: Source) -> list[Ratings]:
     return rated
 
 
-def _run(plan: Study, rated: list[Ratings] | None, models: list[Model]) -> StudyResult:
+def _run(
+    plan: Study, rated: list[Ratings] | None, models: list[Model], screening: Screening
+) -> StudyResult:
     comparison, views = _predict(plan) if rated is None else _score(plan, rated, models)
     items = pd.DataFrame([vars(item) for item in plan.items]).set_index("name")
     courses = pd.concat(
@@ -99,6 +109,8 @@ def _run(plan: Study, rated: list[Ratings] | None, models: list[Model]) -> Study
     )[["scenario", "step", "model", "measure", "prediction"]]
     predictions = comparison.predictions.join(items[["scenario", "probe"]], on="item")
     notes = [note for ratings in rated or () for note in _gaps(ratings)]
+    if rated is not None and screening.note:
+        notes.append(screening.note)
     if rated is None and len(views) > len(plan.planners):
         notes.append("The cue models were trained on episodes simulated in the same scenes.")
     if rated is None and plan.grid:
@@ -112,6 +124,8 @@ def _run(plan: Study, rated: list[Ratings] | None, models: list[Model]) -> Study
         {scenario: own.goals for scenario, own in views[MAIN_MODEL].items()},
         answers.scales(plan),
         tuple(notes),
+        screening.table,
+        Path(plan.source).name,
     )
 
 

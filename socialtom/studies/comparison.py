@@ -152,6 +152,7 @@ class Comparison:
             caveats = np.where(rows.held_out, "", ", not held out")
             table["fitted"] = [f"{n}{c}" for n, c in zip(rows.n_fitted, caveats, strict=True)]
             fitted = self.parameters[self.parameters.measure == measure]
+            fitted = fitted[fitted.model.isin(rows.model[rows.n_fitted > 0])]
             shown = fitted[(fitted.parameter != "penalty") | (fitted.end_of_range != "")]
             notes = [
                 f"  {model} on all items: "

@@ -94,5 +94,6 @@ class Exclusions(Settings):
     constant: bool = False  # those who gave one rating throughout
     # The rest apply to the files that `collect`'s experiment saves.
     unfinished: bool = True
+    repeated: bool = True  # a rater's sessions after the first
     max_attempts: int | None = Field(default=None, ge=1)  # at the comprehension check
     min_seconds: float | None = Field(default=None, gt=0)  # the median time to answer

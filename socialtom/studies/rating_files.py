@@ -4,19 +4,25 @@ long        a row for each rating: `scenario, rating`, and if needed `probe`, `m
 by measure  as long, with a column for each measure in place of `measure` and `rating`
 by rater    as long, with a column for each rater in place of `rater` and `rating`
 wide        a row for each rater, and a column for each item: `door`, `door@4`, `door@4 help`
+
+The files that `collect`'s experiment saves are long tables, one for each participant.
 """
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from socialtom.errors import InputError, did_you_mean
 from socialtom.files.headers import fold
 from socialtom.files.names import as_seen, checked_names, refuse_summaries
+from socialtom.files.sources import tables_in
 from socialtom.files.tables import Source, Table, read_table
+from socialtom.studies.protocol import Exclusions
 from socialtom.studies.ratings import Ratings
+from socialtom.studies.screening import Rows, Screening
 
 COLUMNS = ("scenario", "rating", "probe", "measure", "rater")
 
@@ -42,20 +48,22 @@ class _Column:
 
 
 def read_ratings(
-    source: Source,
+    source: Source | Sequence[Source],
     items: Sequence[Item],
     scales: Mapping[str, tuple[float, float]],
     *,
     columns: Mapping[str, str] | None = None,
     raters: Sequence[str] = (),
     asked: Mapping[str, Sequence[Item]] | None = None,
+    screening: Screening | None = None,
 ) -> list[Ratings]:
     """The `Ratings` of `items` on each measure of `scales`, whose ends no rating may pass.
 
     `columns` maps our names (those of `COLUMNS`, measures, or wide headers) to the table's headers.
     `raters` lists the headers of a table that has a column for each rater. `asked` has the items of
-    each measure, if not all.
+    each measure, if not all. `source` may be several tables, or their folder.
     """
+    screening = screening or Screening(Exclusions(), "study")
     asked = asked or dict.fromkeys(scales, items)
     headings = [_Column(measure, measure=measure) for measure in scales] + [
         _Column(f"{item.name} {measure or ''}".strip(), item.name, measure)
@@ -66,7 +74,8 @@ def read_ratings(
     renamed = {name: to for name, to in (columns or {}).items() if name not in mapped}
     names = [heading.header for heading in headings]
     optional = [*names, *renamed.values(), *COLUMNS]
-    table = read_table(source, raters, optional, columns=mapped, near=COLUMNS)
+    table = read_table(_tables(source), raters, optional, columns=mapped, near=COLUMNS)
+    table = screening.sessions(table)
     table.require(*renamed.values())
     for name in renamed:
         if _words(name) not in map(_words, names):
@@ -85,7 +94,7 @@ def read_ratings(
         table.require("scenario", "rating")
     if "rater" in table:
         table = checked_names(table, "rater")
-    rows = _gather(table, found, items, scales, asked)
+    rows = screening.raters(_gather(table, found, items, scales, asked))
     if not any(rows.values()):
         raise InputError(f"{table.name}: holds no ratings.")
     table.warn(of_every_note=True)
@@ -93,6 +102,22 @@ def read_ratings(
         Ratings.from_rows(m, [i.name for i in own], rows[m], groups=[i.group for i in own])
         for m, own in asked.items()
     ]
+
+
+def _tables(source: Source | Sequence[Source]) -> list[Source]:
+    """Each table, with a folder's in its place. JATOS gives each result a folder."""
+    found: list[Source] = []
+    for each in source if isinstance(source, list | tuple) else [source]:
+        if not (isinstance(each, str | Path) and Path(each).is_dir()):
+            found.append(each)
+        elif own := sorted(Path(each).rglob("comp-result_*/data.txt")) or tables_in(Path(each)):
+            # A participant who gave no consent has an empty result.
+            found += [path for path in own if path.name != "data.txt" or path.stat().st_size]
+        else:
+            raise InputError(f"{each}: the folder holds no table of ratings.")
+    if not found:
+        raise InputError("Give at least one table of ratings that is not empty.")
+    return found
 
 
 def _words(header: str) -> tuple[str, ...]:
@@ -125,7 +150,7 @@ def _gather(
     items: Sequence[Item],
     scales: Mapping[str, tuple[float, float]],
     asked: Mapping[str, Sequence[Item]],
-) -> dict[str, list[tuple[object, object, float]]]:
+) -> Rows:
     """The `(rater, item, rating)` rows of each measure."""
     wide = "scenario" not in table
     item_of_row = None if wide else _items(table, items)
@@ -134,15 +159,17 @@ def _gather(
         refuse_summaries(table, "rater", "a rater")
     if "rater" in table:
         rater_of_row = table.text("rater")
-    else:
-        rater_of_row = np.arange(len(table)) if wide else np.zeros(len(table))
+    elif wide:
+        rater_of_row = np.arange(1, len(table) + 1)
+    else:  # a file for each rater, or one file of means
+        rater_of_row = table.sheet.places.origin + 1
     if all(column.measure for column in found):
         measure_of_row = []
     elif "measure" in table or len(scales) > 1:
         measure_of_row = _among(table, "measure", list(scales))
     else:
         measure_of_row = list(scales) * len(table)
-    rows: dict[str, list[tuple[object, object, float]]] = {measure: [] for measure in scales}
+    rows: Rows = {measure: [] for measure in scales}
     names = {measure: {item.name for item in own} for measure, own in asked.items()}
     for column in found:
         values = table.numbers(column.header, allow_empty=True)

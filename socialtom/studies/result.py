@@ -13,12 +13,14 @@ import pandas as pd
 
 from socialtom import style
 from socialtom.errors import one_of
+from socialtom.files.output import whole_file
 from socialtom.files.tables import write_csv
 from socialtom.scenes.animation import animate_scene
 from socialtom.scenes.drawing import draw_scene, plot_goals
 from socialtom.scenes.trajectory import Trajectory
 from socialtom.studies.comparison import Comparison
 from socialtom.studies.models import MAIN_MODEL
+from socialtom.studies.page import render_page
 from socialtom.studies.plots import plot_course
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ class StudyResult(Comparison):
 
     `courses`: `scenario, step, model, measure, prediction`, at every step and not only the probes.
     It uses the parameters fitted to all the items, so unlike `predictions` it is not held out.
+    `exclusions`: `rater, session, reason`, for each rater or session that was left out.
     """
 
     courses: pd.DataFrame
@@ -41,6 +44,8 @@ class StudyResult(Comparison):
     goals: Mapping[str, pd.DataFrame]  # by scenario: inverse planning's chance of each, by step
     scales: Mapping[str, tuple[float, float]]  # by measure
     notes: tuple[str, ...]
+    exclusions: pd.DataFrame
+    name: str  # what its page is called
 
     def plot_course(
         self, scenario: str, measure: str | None = None, ax: Axes | None = None
@@ -58,19 +63,30 @@ class StudyResult(Comparison):
             line[line.model == MAIN_MODEL], probed, self.scales[measure], measure, ax
         )
 
-    def scenario_figure(self, scenario: str) -> Figure:
+    def scenario_figure(self, scenario: str, *, with_map: bool = True) -> Figure:
         """The paths taken, the chance of each goal, and the course of each measure."""
         asked = self._measures(scenario)
-        seen, count = self.trajectories[scenario], 2 + len(asked)
-        figure, panels = style.panels(count, 4 if count in (4, 7, 8) else 3, (3.7, 2.7))
-        draw_scene(seen, ax=panels[0]).set_title(style.plain(scenario), fontsize=10)
-        plot_goals(self.goals[scenario], panels[1], scene=seen.scene)
-        for ax, measure in zip(panels[2:], asked, strict=True):
+        seen, count = self.trajectories[scenario], with_map + 1 + len(asked)
+        columns = (4 if count in (4, 7, 8) else 3) if with_map else 2
+        figure, panels = style.panels(count, columns, (3.7, 2.7))
+        if with_map:
+            draw_scene(seen, ax=panels.pop(0)).set_title(style.plain(scenario), fontsize=10)
+        plot_goals(self.goals[scenario], panels[0], scene=seen.scene)
+        for ax, measure in zip(panels[1:], asked, strict=True):
             self.plot_course(scenario, measure, ax)
         return figure
 
+    def page(self) -> str:
+        """The scores, the plots and a replay of each scenario, as HTML that needs no other file."""
+        scatter = style.png(self.figure(), 90) if len(self.scores) else None
+        courses = {
+            name: style.png(self.scenario_figure(name, with_map=False), 90)
+            for name in self.predictions.scenario.unique()
+        }
+        return render_page(self, self._blocks(), self._footnote(), scatter, courses)
+
     def save(self, folder: str | Path, *, animate: bool = False) -> None:
-        """Write the comparison's files, courses.csv, and pictures of each scenario.
+        """Write the comparison's files, courses.csv, report.html, and pictures of each scenario.
 
         `scenarios/` shows the observers' beliefs, and `stimuli/` only what a participant may see.
         With `animate` each gets GIFs as well: among the stimuli, one that stops at each probe.
@@ -78,6 +94,10 @@ class StudyResult(Comparison):
         super().save(folder)
         folder = Path(folder)
         write_csv(self.courses, folder / "courses.csv")
+        if len(self.scores):
+            write_csv(self.exclusions, folder / "exclusions.csv")
+        with whole_file(folder / "report.html") as draft:
+            draft.write_text(self.page(), encoding="utf-8")
         for part in "scenarios", "stimuli":
             (folder / part).mkdir(exist_ok=True)
         for number, (name, seen) in enumerate(self.trajectories.items(), 1):

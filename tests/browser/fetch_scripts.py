@@ -1,6 +1,6 @@
-"""Fetch from npm the scripts that the installed Solara would load from a CDN.
+"""Fetch from npm the scripts that Solara and a collected experiment would load from a CDN.
 
-`make browser-scripts` runs this. The folder is laid out as the CDN is, and the test serves it.
+`make browser-scripts` runs this. The folder is laid out as the CDN is, and the tests serve it.
 """
 
 import re
@@ -9,6 +9,8 @@ import tarfile
 from importlib.metadata import distribution
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from socialtom.studies import experiment
 
 FOLDER = Path(__file__).parents[2] / "build" / "browser-scripts"
 # Each package, and the file of Solara's that names its version.
@@ -30,8 +32,11 @@ def fetch(release, to):
 
 if __name__ == "__main__":
     solara = Path(distribution("solara").locate_file("solara"))
-    for package, file in PACKAGES.items():
-        release = re.search(f"{package}@[^/]+", (solara / file).read_text(encoding="utf-8"))[0]
+    releases = [
+        re.search(f"{package}@[^/]+", (solara / file).read_text(encoding="utf-8"))[0]
+        for package, file in PACKAGES.items()
+    ]
+    for release in [*releases, *experiment.PACKAGES]:
         if not (FOLDER / release).exists():
             (FOLDER / release).parent.mkdir(parents=True, exist_ok=True)
             fetch(release, FOLDER / release)

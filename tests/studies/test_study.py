@@ -89,6 +89,7 @@ def test_results_are_written_whole_inside_the_folder_and_not_over_others(tmp_pat
     assert sorted(path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.*")) == [
         "courses.csv",
         "predictions.csv",
+        "report.html",
         "scenarios/01-a-b-i-x.gif",
         "scenarios/01-a-b-i-x.png",
         "stimuli/01-a-b-i-x-step1.gif",

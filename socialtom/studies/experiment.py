@@ -1,0 +1,123 @@
+"""A study as a jsPsych experiment: what participants read and see, and the files that show it."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from socialtom.errors import InputError
+from socialtom.files.formulas import disarm
+from socialtom.studies import answers, wording
+from socialtom.studies.film import film_of, web_file
+from socialtom.studies.screening import SAVED_COLUMNS
+from socialtom.studies.study_file import Study
+
+JSPSYCH = "jspsych@8.3.0"
+PACKAGES = (
+    JSPSYCH,
+    "@jspsych/plugin-html-button-response@2.1.0",
+    "@jspsych/plugin-instructions@2.1.0",
+    "@jspsych/plugin-survey-multi-choice@2.2.1",
+)
+# The first four differ in lightness as well as hue, and none of them says good or bad.
+COLOURS = {"purple": "#6A3D9A", "yellow": "#F0D842", "blue": "#56B4E9", "orange": "#E07000"}
+COLOURS |= {"green": "#009E73", "pink": "#F5A9CB", "grey": "#5E5E5E", "red": "#B5171C"}
+_MOST_BUTTONS = 11
+
+
+def describe(study: Study) -> dict[str, Any]:
+    """All that `web/experiment.js` needs. It holds no prediction, and no move past a last probe."""
+    study.require_measures()
+    settings, scenarios = study.file.collect, _scenarios(study)
+    agents = list(dict.fromkeys(who for own in scenarios for who in own["cast"].values()))
+    if len(agents) > len(COLOURS):
+        raise InputError(
+            f"{study.source}: has {len(agents)} agents to tell apart, and there are "
+            f"{len(COLOURS)} colours."
+        )
+    checks = wording.checks() if settings.checks is None else settings.checks
+    palette = [{"name": name, "fill": fill} for name, fill in COLOURS.items()]
+    return settings.model_dump(exclude={"jspsych"}) | {
+        "consent": settings.consent or wording.NO_CONSENT,
+        "instructions": settings.instructions or [wording.instructions(study)],
+        "checks": [c.model_dump() | {"answer": c.options.index(c.answer)} for c in checks],
+        "measures": {name: _scale(study, name) for name in study.measures},
+        "scenarios": scenarios,
+        "blocks": [[index] for index in range(len(scenarios))],
+        "agents": agents,
+        "key_in_instructions": True,
+        "palette": palette[: max(len(agents), 4)],
+        "columns": SAVED_COLUMNS,
+    }
+
+
+def _scenarios(study: Study) -> list[dict[str, Any]]:
+    asked: dict[str, tuple[set[int], dict[str, None]]] = {}
+    for measure, items in study.asked.items():
+        for item in items:
+            probes, measures = asked.setdefault(item.scenario, (set(), {}))
+            probes.add(item.probe)
+            measures[measure] = None
+    scenarios = []
+    for name in (name for name in study.trajectories if name in asked):
+        probes, measures = asked[name]
+        film = film_of(study.trajectories[name], max(probes))
+        scenarios.append(
+            {
+                "name": name,
+                "cell": _cell(name),
+                "probes": sorted(probes),
+                "measures": list(measures),
+                "cast": {role: role for role in film.roles},
+                "film": asdict(film),
+            }
+        )
+    return scenarios
+
+
+def _scale(study: Study, name: str) -> dict[str, Any]:
+    """Buttons for a few whole numbers, as from 1 to 7, and otherwise a slider."""
+    measure, ends = study.measures[name], answers.scales(study)[name]
+    low, high = sorted(map(float, ends))
+    question, labels = wording.question(str(measure.asks))
+    if not (measure.question or question):
+        raise InputError(f"{study.source}: measures.{name}: write the question for participants.")
+    whole = low.is_integer() and high.is_integer() and measure.scale is not None
+    return {
+        "cell": _cell(name),
+        "question": measure.question or question,
+        "labels": measure.labels or (labels if ends[0] < ends[1] else labels[::-1]),
+        "low": low,
+        "high": high,
+        "step": 1 if whole and high - low >= _MOST_BUTTONS else f"{(high - low) / 100:.12g}",
+        "buttons": whole and 2 <= high - low < _MOST_BUTTONS,
+    }
+
+
+def _cell(name: str) -> str:
+    """A name as the saved table holds it, so that no spreadsheet runs it."""
+    return disarm(pa.array([name]))[0].as_py()
+
+
+def write_experiment(description: dict[str, Any], host: str, folder: Path) -> None:
+    """Write the pages, which load jsPsych from `host`, and the scripts and styles of our own."""
+    import jinja2
+
+    host = host.rstrip("/")
+    page = jinja2.Template(web_file("experiment.html"), autoescape=True, trim_blocks=True)
+    parts = {
+        "title": description["title"],
+        "scripts": [f"{host}/{package}/dist/index.browser.min.js" for package in PACKAGES],
+        "stylesheet": f"{host}/{JSPSYCH}/css/jspsych.css",
+    }
+    texts = {
+        "index.html": page.render(parts, jatos=False),
+        "jatos.html": page.render(parts, jatos=True),
+        "study.js": f"const STUDY = {json.dumps(description)};\n",
+        "experiment.js": web_file("player.js") + "\n" + web_file("experiment.js"),
+        "experiment.css": web_file("player.css") + "\n" + web_file("experiment.css"),
+    }
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8")

@@ -1,0 +1,120 @@
+"""A scenario as plain shapes and tracks, which `web/player.js` draws and animates.
+
+Lengths are in cells, with x to the right and y down from the top left corner. Anything that can be
+put in this form can be shown to participants and replayed in a study's page.
+"""
+
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from socialtom import style
+from socialtom.arrays import Floats
+from socialtom.scenes import drawing
+from socialtom.scenes.scene import Scene
+from socialtom.scenes.trajectory import Trajectory
+
+Shape = tuple[str, dict[str, Any]]  # an SVG element's tag and attributes
+
+_THINGS = {"boulders": "boulder", "boxes": "box"}
+_HELD = {"actor": "held", "second": "second_held"}
+
+
+@dataclass(frozen=True)
+class Mover:
+    role: str  # an agent's, such as "actor", or a kind of thing, such as "boulder"
+    shape: str  # "agent", "boulder" or "box"
+    radius: float
+    fill: str
+    track: list[list[float]]  # (n_steps + 1, 2)
+    # At each step, the way to what it holds, or [0, 0]; empty if it never holds anything.
+    reach: list[list[float]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Film:
+    width: float
+    height: float
+    backdrop: list[Shape]
+    labels: list[tuple[str, float, float]]  # apart from the backdrop, so as not to be mirrored
+    key: list[tuple[str, str]]  # the meaning of each colour of the ground
+    movers: list[Mover]
+
+    @property
+    def roles(self) -> list[str]:
+        return [mover.role for mover in self.movers if mover.shape == "agent"]
+
+
+def web_file(name: str) -> str:
+    """One of the scripts, styles and templates of a study's pages."""
+    return (files("socialtom.studies") / "web" / name).read_text(encoding="utf-8")
+
+
+def film_of(seen: Trajectory, steps: int | None = None) -> Film:
+    """A grid scene's trajectory, as far as `steps`."""
+    scene, frames = seen.scene, drawing.frames_until(seen, steps)
+    movers = []
+    for piece, cells in drawing.tracks(frames):
+        held = [getattr(frame, _HELD[piece]) for frame in frames] if piece in _HELD else []
+        reach = [np.subtract(box or at, at)[::-1] for box, at in zip(held, cells, strict=False)]
+        movers.append(
+            Mover(
+                _THINGS.get(piece, piece),
+                _THINGS.get(piece, "agent"),
+                0.26 if piece == "partner" else 0.36,
+                drawing.FILL[piece],
+                (cells[:, ::-1] + 0.5).tolist(),
+                np.array(reach).tolist() if any(held) else [],
+            )
+        )
+    labels = [
+        (name, column + 0.5, row + 0.92)
+        for name, cells in scene.object_cells.items()
+        for row, column in cells
+    ]
+    backdrop, key = _ground(scene)
+    return Film(*scene.grid.shape[::-1], backdrop + _objects(scene), labels, key, movers)
+
+
+def floor_colours(scene: Scene) -> Floats:
+    from matplotlib.colors import to_rgb
+
+    effort = scene.effort
+    depth = np.log(effort) / max(np.abs(np.log(effort)).max(), 1.0)
+    tint = np.where(depth[..., None] > 0, to_rgb("#C7B299"), to_rgb("#CFE8E6"))
+    return 0.99 + np.abs(depth)[..., None] ** 0.7 * (tint - 0.99)
+
+
+def _ground(scene: Scene) -> tuple[list[Shape], list[tuple[str, str]]]:
+    from matplotlib.colors import to_hex
+
+    grid, floor = scene.grid, floor_colours(scene)
+    shapes: list[Shape] = []
+    key = {}
+    for (row, column), symbol in np.ndenumerate(grid.symbols):
+        fill = style.NEUTRAL if symbol == "#" else to_hex(floor[row, column])
+        cell = {"x": column, "y": row, "width": 1, "height": 1}
+        shapes.append(("rect", cell | {"fill": fill, "stroke": "#D8D8D8", "stroke-width": 0.02}))
+        if (effort := scene.terrain.get(symbol, 1.0)) != 1:
+            key["hard ground" if effort > 1 else "easy ground"] = fill
+    walls = [f"M{column + 1} {row}v1" for row, column in np.argwhere(grid.wall_right)]
+    walls += [f"M{column} {row + 1}h1" for row, column in np.argwhere(grid.wall_below)]
+    if walls or grid.find("#"):
+        key["wall"] = style.NEUTRAL
+    walls.append(f"M0 0h{grid.shape[1]}v{grid.shape[0]}H0z")
+    line = {"fill": "none", "stroke": style.NEUTRAL, "stroke-width": 0.09}
+    return [*shapes, ("path", {"d": "".join(walls), **line})], list(key.items())
+
+
+def _objects(scene: Scene) -> list[Shape]:
+    colours, shapes = drawing.goal_colours(scene.object_cells), []
+    for index, name in enumerate(sorted(scene.object_cells)):
+        corners = (5, 3, 4, 6, 8)[index % 5]
+        angles = np.arange(2 * corners) * np.pi / corners
+        star = np.c_[np.sin(angles), -np.cos(angles)] * np.resize([0.3, 0.15], 2 * corners)[:, None]
+        for row, column in scene.object_cells[name]:
+            points = " ".join(f"{column + 0.5 + x:.3f},{row + 0.4 + y:.3f}" for x, y in star)
+            shapes.append(("polygon", {"points": points, "fill": colours[name]}))
+    return shapes

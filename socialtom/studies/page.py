@@ -1,0 +1,85 @@
+"""A study's results as one page, which needs no other file and no network."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+import socialtom
+from socialtom import style
+from socialtom.files.text import how_many
+from socialtom.studies.film import Film, film_of, web_file
+from socialtom.studies.models import MAIN_MODEL
+
+_MISSES_LISTED = 5
+
+
+def render_page(
+    result: Any,
+    blocks: Iterable[tuple[str, pd.DataFrame, list[str]]],
+    footnote: str,
+    scatter: bytes | None,
+    courses: Mapping[str, bytes],
+) -> str:
+    """The page of a `StudyResult`, with its summary's parts, and PNGs of its plots."""
+    import jinja2
+
+    predictions, names = result.predictions, list(result.trajectories)
+    by_scenario = dict(list(predictions.groupby("scenario")))
+    shown = [name for name in names if name in by_scenario]
+    films: list[Film] = [film_of(result.trajectories[name]) for name in shown]
+    counts = len(shown), predictions["item"].nunique(), len(result.scales)
+    return jinja2.Template(web_file("report.html"), autoescape=True, trim_blocks=True).render(
+        title=result.name,
+        version=socialtom.__version__,
+        counts=", ".join(map(how_many, counts, ("scenario", "item", "measure"))),
+        main=MAIN_MODEL,
+        blocks=blocks,
+        footnote=footnote,
+        scatter=scatter and style.data_url(scatter),
+        misses=_misses(predictions, result.scales, shown) if scatter else None,
+        exclusions=result.exclusions,
+        scenarios=[
+            {
+                "name": name,
+                "picture": style.data_url(courses[name]),
+                "table": _at_probes(by_scenario[name], result.scales),
+            }
+            for name in shown
+        ],
+        films=list(map(asdict, films)),
+        player_css=web_file("player.css"),
+        player_js=web_file("player.js"),
+    )
+
+
+def _number(value: float, scale: tuple[float, float]) -> str:
+    digits = 1 if abs(scale[1] - scale[0]) > 20 else 2
+    return "" if pd.isna(value) else f"{value:z.{digits}f}"
+
+
+def _at_probes(rows: pd.DataFrame, scales: Mapping[str, tuple[float, float]]) -> pd.DataFrame:
+    table = []
+    for (measure, probe), own in rows.groupby(["measure", "probe"], sort=False):
+        people = [("people", own.human.iloc[0])] if rows.human.notna().any() else []
+        values = [*people, *zip(own.model, own.prediction, strict=True)]
+        shown = {name: _number(value, scales[str(measure)]) for name, value in values}
+        table.append({"measure": measure, "step": probe} | shown)
+    return pd.DataFrame(table).fillna("")
+
+
+def _misses(
+    predictions: pd.DataFrame, scales: Mapping[str, tuple[float, float]], names: list[str]
+) -> list[dict[str, Any]]:
+    """The items with the largest errors, as shares of their scales."""
+    main = predictions[predictions.model == MAIN_MODEL].dropna(subset="human")
+    spans = main.measure.map({measure: high - low for measure, (low, high) in scales.items()})
+    worst = ((main.prediction - main.human) / spans).abs().nlargest(_MISSES_LISTED).index
+    rows: list[Any] = main.loc[worst].to_dict("records")
+    return [
+        row
+        | {key: _number(row[key], scales[row["measure"]]) for key in ("human", "prediction")}
+        | {"number": names.index(row["scenario"]) + 1}
+        for row in rows
+    ]

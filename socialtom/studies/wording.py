@@ -1,0 +1,86 @@
+"""What participants read where a study file does not say. `{actor}` stands for a colour."""
+
+from socialtom.scenes.scene import BOULDER_STRENGTH, Scene
+from socialtom.studies.protocol import ComprehensionQuestion
+from socialtom.studies.study_file import PARTNER_GOAL, TYPES_OF_MIND, Study
+
+NO_CONSENT = (
+    "This is a preview. The researcher has not yet written the text that asks for your consent, "
+    "so the study is not ready for participants."
+)
+_CHANCE = ("surely not", "surely")
+_QUESTIONS = {
+    "help": ("Is {actor} trying to help {partner}?", _CHANCE),
+    "hinder": ("Is {actor} trying to hinder {partner}?", _CHANCE),
+    "neither": ("Is {actor} just a bystander, with no aim here?", _CHANCE),
+    "intention": (
+        "Is {actor} trying to hinder {partner}, or to help?",
+        ("surely to hinder", "surely to help"),
+    ),
+    "rho": ("How does {actor} feel about {partner}?", ("very hostile", "very caring")),
+    "cost": ("How hard is it for {actor} to move?", ("very easy", "very hard")),
+    "counterfactual": ("Would {partner} have got there if {actor} had not been there?", _CHANCE),
+}
+
+
+def question(asks: str) -> tuple[str | None, tuple[str, str]]:
+    """A question, if there is a plain one, and the words for its least answer and its most."""
+    if asks in _QUESTIONS:
+        return _QUESTIONS[asks]
+    if asks.startswith(PARTNER_GOAL):
+        return f"Is {{partner}} trying to reach the {asks.removeprefix(PARTNER_GOAL)}?", _CHANCE
+    if ":" in asks and asks.partition(":")[0] in TYPES_OF_MIND:
+        return None, _CHANCE
+    return f"Is {{actor}} trying to reach the {asks}?", _CHANCE
+
+
+def instructions(study: Study) -> str:
+    """The rules that hold in every scene, and what the participant is to do."""
+    scenes = [seen.scene for seen in study.trajectories.values()]
+    rules = [_rules(scene) for scene in scenes]
+    topics = dict.fromkeys(topic for own in rules for topic in own)
+    said = ({own[topic] for own in rules if topic in own} for topic in topics)
+    listed = "\n".join(f"- {ways.pop()}" for ways in said if len(ways) == 1 and ways != {""})
+    return (
+        "You will watch short scenes in which agents move about a map. They cannot cross walls."
+        f"\n\n{listed}\n\n"
+        "When a scene pauses or ends, you will be asked what you think so far. You can watch it "
+        "again before you answer."
+    )
+
+
+def _rules(scene: Scene) -> dict[str, str]:
+    """A sentence on each topic that bears on a scene."""
+    goals = " or the ".join(scene.partner_goals)
+    limit = f" within {scene.time_limit} moves" if scene.time_limit else ""
+    own = ", or may want to reach something itself" if scene.actor_goals else ""
+    rules = {
+        "partner": f"The {{partner}} agent wants to reach the {goals}{limit}.",
+        "actor": f"The {{actor}} agent may want to help or to hinder {{partner}}{own}.",
+        "fails": "Sometimes {partner} tries to move, and stays where it is."
+        * bool(scene.partner.fails),
+        "pushes": "The {actor} agent can push {partner}."
+        * (scene.solid and scene.actor.strength > scene.partner.strength),
+    }
+    if scene.n_boulders:
+        able = (body.strength >= BOULDER_STRENGTH for body in (scene.actor, scene.partner))
+        rules["boulders"] = {
+            (True, True): "Both can push boulders.",
+            (True, False): "Only {actor} can push boulders.",
+            (False, True): "Only {partner} can push boulders.",
+            (False, False): "Neither can push boulders.",
+        }[next(able), next(able)]
+    if scene.n_boxes:
+        rules["boxes"] = "Only {actor} can push and pull boxes."
+    return rules
+
+
+def checks() -> list[ComprehensionQuestion]:
+    """A question that only someone who has read about the two roles can answer."""
+    return [
+        ComprehensionQuestion(
+            question="Which agent might want to help or to hinder the other?",
+            options=("the {partner} one", "the {actor} one", "neither of them"),
+            answer="the {actor} one",
+        )
+    ]
