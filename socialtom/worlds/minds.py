@@ -89,9 +89,11 @@ def quantities(
         if fixed := parameter.fixed is not None:
             limits = f"the utility, which fixes it at {low:g}"
         elif name in known:
-            if known[name].low > low or known[name].high < high:
-                limits = f"{limits}, or {known[name].limits}"
             low, high = max(low, known[name].low), min(high, known[name].high)
+            within = " as far as grids.rho reaches" * (
+                name == "rho" and (low, high) != parameter.range
+            )
+            limits = f"its range in the utility{within}, {low:g} to {high:g}"
         default = beta if name == "beta" else exactly(low) if fixed else zero
         known[name] = Quantity(name, parameter.per, low, high, limits, default, fixed)
     return known
