@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -70,6 +71,8 @@ class Community:
         self._recorder = Recorder(self.offers.extras)
         self._set_aside: list[pa.Table] = []  # rows that were noted before a renumbering
         self._n_set_aside = 0
+        # As plain attributes, which are quicker to read than a world's.
+        self._watching = SimpleNamespace(**world.witnesses.model_dump())
         self._chances: dict[int, Floats] = {}
         self.roster = roster = Roster(world, partial(member, self))
         drawn = draw_population(world, self.rng)
@@ -182,7 +185,7 @@ class Community:
 
     def audience(self, actor: Member, partner: Member) -> list[int]:
         """The numbers of those who are present at an encounter."""
-        watching = self.world.witnesses
+        watching = self._watching
         if self.random.random() >= watching.watched:
             return [partner.number] if watching.partner == "always" else []
         anyone = watching.pool == "anyone"
@@ -222,7 +225,9 @@ class Community:
             decision.audience = audience
         if type(chosen) is not int:
             chosen = as_option(actor, chosen, len(decision.values))
-        if not 0 <= chosen < len(decision.values) or decision.values.item(chosen, 0) == -np.inf:
+        if not 0 <= chosen < len(decision.values) or (
+            decision.scene is not None and decision.values.item(chosen, 0) == -np.inf
+        ):
             raise refusal(actor, "choose", f"chose option {chosen}, which is not on offer")
         own, other = decision.actor_payoff, decision.partner_payoff
         actor.payoff += own.item(chosen)
@@ -232,7 +237,7 @@ class Community:
             self.n_helped += 1
         elif given < 0:
             self.n_harmed += 1
-        saw, heard, notice = audience, None, self.world.witnesses.notice
+        saw, heard, notice = audience, None, self._watching.notice
         if unsure := audience and (notice < 1 or self._grapevine):
             suspected, chances = self._expected(actor, audience)
             saw = [one for one in audience if self.random.random() < notice]

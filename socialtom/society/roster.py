@@ -200,6 +200,9 @@ class Roster:
         member.number, member.serial, member.name, member.group = number, self.n_ever, name, group
         member.payoff, member.first_step, member.rho, member.partners = 0.0, step, {}, []
         member.parameters = {each: {} for each in self._of_pairs if each != "rho"}
+        # Every turn reads these, and Python finds them sooner on the agent than on its class.
+        for key in ("has_left", "appeal", "lapse", "_overrides_worth"):
+            setattr(member, key, getattr(member, key))
         self.n_ever += 1
 
     def _change(self) -> None:
