@@ -1,0 +1,141 @@
+"""A clip: two agents and some objects, as discs that move among walls and landmarks.
+
+Inside the package a point of the plane is the complex number x + iy.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from socialtom.arrays import Floats
+from socialtom.errors import InputError
+
+Points: TypeAlias = NDArray[np.complex128]
+
+MAX_WALLS, MAX_LANDMARKS, MAX_OBJECTS = 64, 12, 6
+# Lengths that stand in for those not given, as shares of the arena's size.
+LANDMARK_RADIUS, BODY_RADIUS = 0.1, 0.035
+
+
+def as_points(xy: ArrayLike, what: str) -> Points:
+    """Coordinates along a last axis of length 2, as complex numbers."""
+    try:
+        given = np.asarray(xy, dtype=float)
+    except (TypeError, ValueError):
+        given = np.empty(0)
+    if given.shape[-1:] != (2,) or not (np.abs(given) < 1e100).all():
+        raise InputError(f"{what}: give finite (x, y) pairs; got {xy!r:.60}.")
+    return given[..., 0] + 1j * given[..., 1]
+
+
+class Arena:
+    """Walls, and the landmarks at which agents may want something to be.
+
+    Parameters
+    ----------
+    walls
+        Segments, each as `((x, y), (x2, y2))`. There may be none.
+    landmarks
+        Each one's `(x, y)`, by name. There must be at least one.
+    radii
+        By name, how near to a landmark counts as at it. By default, a tenth of `size`.
+
+    Attributes
+    ----------
+    size
+        The greatest distance between landmarks and ends of walls: the model's unit of length.
+
+    Example
+    -------
+    >>> Arena([((0, 0), (3, 0))], {"tree": (3, 4)}).size
+    5.0
+    """
+
+    def __init__(
+        self,
+        walls: ArrayLike,
+        landmarks: Mapping[str, ArrayLike],
+        radii: Mapping[str, float] | None = None,
+    ) -> None:
+        if not 0 < len(landmarks) <= MAX_LANDMARKS:
+            raise InputError(f"has {len(landmarks)} landmarks; it needs 1 to {MAX_LANDMARKS}.")
+        self.names = tuple(landmarks)
+        self.landmarks = as_points(list(landmarks.values()), "landmarks")
+        ends = as_points(walls, "walls") if np.size(walls) else np.empty((0, 2), complex)
+        if ends.shape[1:] != (2,):
+            raise InputError("walls: give each as ((x, y), (x2, y2)).")
+        if len(ends) > MAX_WALLS:
+            raise InputError(f"has {len(ends):,} walls; the limit is {MAX_WALLS}.")
+        self.walls = np.ascontiguousarray(ends[ends[:, 0] != ends[:, 1]])
+        fixed = np.r_[self.walls.ravel(), self.landmarks]
+        self.size = float(np.abs(fixed[:, None] - fixed).max())
+        if not self.size:
+            raise InputError("has no extent. Add its outer walls, or a second landmark.")
+        usual = LANDMARK_RADIUS * self.size
+        self.radii = np.array([(radii or {}).get(name, usual) for name in self.names], float)
+        if not (np.isfinite(self.radii) & (self.radii > 0)).all():
+            raise InputError("radii: a landmark's radius must be above 0.")
+
+    def __repr__(self) -> str:
+        return f"<Arena: {len(self.walls)} walls; landmarks {', '.join(self.names)}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Clip:
+    """Where every body was in each frame. `read_clips` and `simulate_clip` make these.
+
+    Attributes
+    ----------
+    name
+        For tables and messages.
+    arena
+        Its walls and landmarks.
+    bodies
+        The names of the two agents, and then of the objects.
+    radii
+        `(n_bodies,)`.
+    frames
+        `(n_frames,)` increasing times, in any unit.
+    xy
+        `(n_frames, n_bodies, 2)`.
+
+    Example
+    -------
+    >>> from socialtom import clips
+    >>> clips.simulate_clip("a to ne", "hinder", seed=1).agents
+    ('a', 'b')
+    """
+
+    name: str
+    arena: Arena
+    bodies: Sequence[str]
+    radii: Floats
+    frames: Floats
+    xy: Floats
+
+    @property
+    def agents(self) -> tuple[str, str]:
+        """The names of the two agents."""
+        return self.bodies[0], self.bodies[1]
+
+    @cached_property
+    def places(self) -> Points:
+        """`(n_frames, n_bodies)` positions, as x + iy."""
+        return as_points(self.xy, "xy")
+
+    def until(self, frame: float) -> "Clip":
+        """The clip as far as `frame`, which is included."""
+        kept = self.frames <= frame
+        if kept.sum() < 2 or frame > self.frames[-1]:
+            span = f"from {self.frames[1]:g} to {self.frames[-1]:g}"
+            raise InputError(f'clip "{self.name}": can be stopped {span}; got {frame:g}.')
+        return Clip(
+            self.name, self.arena, self.bodies, self.radii, self.frames[kept], self.xy[kept]
+        )
+
+    def __repr__(self) -> str:
+        return f"<Clip {self.name}: {len(self.frames):,} frames of {', '.join(self.bodies)}>"

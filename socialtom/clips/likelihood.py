@@ -1,0 +1,152 @@
+"""The probability of a clip's steps under each pair of minds, tick by tick.
+
+Each agent is at its task, yielding to the other, searching or pausing. It switches among these as a
+Markov chain, which the forward algorithm sums out. So a detour or a wait counts once against a
+goal, and then only a little for as long as it lasts.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from socialtom.arrays import Floats, Ints
+from socialtom.clips.clip import Clip, Points
+from socialtom.clips.clock import Ticks
+from socialtom.clips.minds import CATCH, MindPairs
+from socialtom.clips.policy import (
+    STATES,
+    Movers,
+    arrival,
+    contacts,
+    log_choice,
+    log_direction,
+    plan_all,
+    switching,
+)
+from socialtom.clips.routes import plan_routes
+from socialtom.compiled import kernel
+
+MET_AT_START = 0.1  # the prior weight of a goal that is met before anyone moves, against 1
+OVERDUE = 2.5  # times `patience`: after this, an unmet goal loses no more weight
+_BLOCK = 200_000  # ticks times pairs of minds that are scored at once
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedClip:
+    """A clip with what each mind would have aimed at. Nothing here depends on `Movers`."""
+
+    ticks: Ticks
+    pairs: MindPairs
+    task: Ints  # (n_pairs, 2): columns of `aims` and `content`
+    wanted: Ints  # (n_pairs, 2): the body that an agent would hold, or itself if there is none
+    aims: Points  # (n_ticks + 1, n_tasks)
+    content: Floats
+    touching: Floats  # (n_ticks + 1, 2, n_bodies)
+    met: Floats  # (n_ticks + 1, n_goals)
+    log_prior: Floats  # (n_pairs,)
+
+    @classmethod
+    def of(cls, clip: Clip) -> "PlannedClip":
+        arena, ticks = clip.arena, Ticks.of(clip)
+        pairs = MindPairs.among(clip.bodies, arena.names)
+        rows, wanted = task_rows(pairs)
+        tasks, task = np.unique(rows.reshape(-1, 4), axis=0, return_inverse=True)
+        routes = plan_routes(arena, clip.radii)
+        aims, content = plan_all(
+            routes, arena.landmarks, arena.radii, clip.radii, ticks.places, tasks
+        )
+        touching = contacts(routes, clip.radii, ticks.places)
+        body, landmark = np.array(pairs.goals).T
+        away = np.abs(ticks.places[:, body] - arena.landmarks[landmark])
+        met = arrival(away, arena.radii[landmark]) * (landmark != CATCH)
+        log_prior = np.log(pairs.prior(1 - (1 - MET_AT_START) * met[0]))
+        task = task.reshape(-1, 2)
+        return cls(ticks, pairs, task, wanted, aims, content, touching, met, log_prior)
+
+    def log_likelihoods(self, movers: Movers) -> Iterator[Floats]:
+        """Blocks of `(n_ticks, n_pairs)`: the log chance of a tick's steps, given the earlier."""
+        switch = np.stack([switching(movers, False), switching(movers, True)])
+        switch = switch[self.pairs.contest.astype(int)]
+        states = np.full((*self.task.shape, len(STATES)), 1 / len(STATES))
+        n_ticks, size = len(self.ticks.steps), max(_BLOCK // len(self.task), 1)
+        for first in range(0, n_ticks, size):
+            block = np.arange(first, min(first + size, n_ticks))
+            yield _forward(states, switch, self._steps(block, movers)) + self._holding(
+                block, movers
+            )
+
+    def log_success(self, ticks: Ints, movers: Movers) -> Floats:
+        """`(n_ticks, n_pairs)`: the weight that a pair loses if, unopposed, it has not succeeded.
+
+        The steps' directions say nothing of how far they lead. This does: the longer a goal that
+        nobody opposes stays unmet, the less likely it is to be the goal.
+        """
+        goal = self.pairs.tasks[0]
+        unfinished = np.exp(-(np.minimum(ticks / movers.patience, OVERDUE) ** 2))[:, None, None]
+        met = self.met[ticks][:, goal]
+        return np.log(met + (1 - met) * unfinished).sum(axis=-1) * ~self.pairs.contest
+
+    def _steps(self, block: Ints, movers: Movers) -> Floats:
+        """`(n_ticks, n_pairs, 2, n_states)`: the chance of each agent's step, in each of its states."""
+        # Agents who touch, or hold one object, can move each other.
+        touching = self.touching[block]
+        same = self.wanted[:, 0] == self.wanted[:, 1]
+        through = same * touching.prod(axis=1)[:, self.wanted[:, 0]]
+        share = np.maximum(through, touching[:, 0, 1, None])[..., None]
+        steps = self.ticks.steps[:, :2, None]
+        last = np.where(block[:, None, None] > 0, steps[block - 1], 0)
+        heading, moved = np.exp(1j * np.angle(steps[block])), self.ticks.moving[block, :2, None]
+        # To search is to have no aim, and to pause is to be content as well.
+        aims = np.c_[self.aims[block], np.zeros((len(block), 2))]
+        content = np.c_[self.content[block], np.zeros(len(block)), np.ones(len(block))]
+        either = np.array([False, True])[:, None, None, None]
+        stay, move, pull = log_choice(aims[:, None], content[:, None], last, either, movers)
+        chances = np.exp((1 - moved) * stay + moved * (move + log_direction(pull, heading)))
+        chances, contest = chances.swapaxes(0, 1), self.pairs.contest[:, None].astype(int)
+        own, other, searching, pausing = (
+            chances[:, contest, [0, 1], task] for task in (self.task, self.task[:, ::-1], -2, -1)
+        )
+        each = own, own + share * (other - own), searching, pausing
+        return np.stack(each, axis=-1)
+
+    def _holding(self, block: Ints, movers: Movers) -> Floats:
+        """`(n_ticks, n_pairs)`: the log chance that contacts lasted or ended as they did."""
+        moving, after = self.ticks.moving[block], self.touching[block + 1]
+        tested = self.touching[block] * np.maximum(moving[:, :2, None], moving[:, None])
+        tested[:, 1, 0] = 0  # the agents' contact with each other counts once
+        wants = self.wanted[..., None] == np.arange(moving.shape[1])
+        wants[:, 0, 1] |= wants[:, 1, 0]
+        disputed = self.pairs.contest[:, None, None] | (np.arange(moving.shape[1]) < 2)
+        grip = np.where(disputed, movers.tussle, movers.grip)
+        lasts = np.where(wants, grip, movers.brush).reshape(len(wants), -1).T
+        kept, lost = ((tested * each).reshape(len(block), -1) for each in (after, 1 - after))
+        return kept @ np.log(lasts) + lost @ np.log1p(-lasts)
+
+
+@kernel
+def _forward(states: Floats, switch: Floats, chances: Floats) -> Floats:
+    """The forward algorithm for each agent of each pair. It leaves `states` ready to go on."""
+    totals = np.ones(chances.shape[:2])
+    joint = np.empty(states.shape[2])
+    for tick in range(len(chances)):
+        for pair in range(len(states)):
+            for agent in range(2):
+                for old in range(len(joint)):
+                    joint[old] = states[pair, agent, old] * chances[tick, pair, agent, old]
+                total = joint.sum()
+                totals[tick, pair] *= total
+                for new in range(len(joint)):
+                    states[pair, agent, new] = 0.0
+                    for old in range(len(joint)):
+                        states[pair, agent, new] += joint[old] / total * switch[pair, old, new]
+    return np.log(totals)
+
+
+def task_rows(pairs: MindPairs) -> tuple[Ints, Ints]:
+    """`(n_pairs, 2, 4)` tasks as `plan_all` takes them, and the body that each agent would hold."""
+    goal, stake = pairs.tasks
+    body, landmark = np.moveaxis(np.array(pairs.goals)[goal], -1, 0)
+    agent = np.broadcast_to([0, 1], goal.shape)
+    rows = np.stack([agent, body, landmark, stake.astype(int)], axis=-1)
+    return rows, np.where(landmark == CATCH, agent, body)

@@ -1,0 +1,210 @@
+"""How a mind moves. The simulator draws from this policy, and the observer scores steps by it.
+
+An agent plans by shortest routes: to the body that its task is about, and then with that body
+toward the landmark or, if progress is worth less than nothing to it, away. The plan gives an *aim*
+u, the direction of fastest gain, and a *contentment* c from 0 to 1. After a step v, a step in the
+direction e is worth `(beta * u + momentum * v) . e - settle * c`. Choice is a softmax (14.4) over
+all directions and staying, so the direction of a step has a von Mises distribution.
+"""
+
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+from scipy.special import i0e
+
+from socialtom.arrays import Floats, Ints
+from socialtom.clips.clip import Points
+from socialtom.clips.minds import CATCH
+from socialtom.clips.routes import Routes, route, unit
+from socialtom.compiled import kernel
+from socialtom.files.settings import Settings
+from socialtom.theory.choice import log_policy
+
+REACH = 0.4  # of the sum of their radii: at this gap two bodies are as likely to touch as not
+#: What an agent is doing. One that yields is at its task too, unless the other can move it.
+STATES = ("at its task", "yielding", "searching", "pausing")
+
+_Chance = Annotated[float, Field(gt=0, lt=1)]
+_Rate = Annotated[float, Field(gt=0, le=0.3)]
+
+
+class Movers(Settings):
+    """What an observer assumes of how agents move.
+
+    A tick is the time in which agents usually cover a twentieth of the arena's size.
+
+    Parameters
+    ----------
+    beta
+        Rationality: how strongly the aim pulls the direction of a step.
+    momentum
+        How strongly the last step does, if it was of the usual length.
+    rest, guard
+        The odds of staying against moving, for an agent at rest with no aim: out of a contest, and
+        in one.
+    settle
+        What contentment takes off the log odds of moving.
+    search, feint
+        For each tick, the chance that an agent leaves its task to move without aim: out of a
+        contest, and in one, where it pays to be unpredictable.
+    pause, resume
+        For each tick, the chance that it leaves its task to wait, and that it goes back to it.
+    grip, tussle, brush
+        For each tick, the chance that contact with a moving body lasts: with an object that the
+        agent wants, with an agent or a disputed object that it wants, and with anything else.
+    patience
+        After this many ticks, a goal that is unmet and unopposed has lost a factor of e.
+    evidence
+        The power to which the likelihood of the steps is raised, since the model leaves some of
+        their dependence out.
+
+    Example
+    -------
+    >>> Movers(beta=2).beta
+    2.0
+    """
+
+    beta: float = Field(3.2, gt=0, le=100)
+    momentum: float = Field(10.0, ge=0, le=100)
+    rest: float = Field(4.0, gt=0, le=100)
+    guard: float = Field(2.0, gt=0, le=100)
+    settle: float = Field(3.0, ge=0, le=100)
+    search: _Rate = 0.015
+    feint: _Rate = 0.07
+    pause: _Rate = 0.005
+    resume: _Rate = 0.08
+    grip: _Chance = 0.99
+    tussle: _Chance = 0.94
+    brush: _Chance = 0.74
+    patience: float = Field(40.0, ge=1)
+    evidence: float = Field(0.7, gt=0, le=1)
+
+
+def switching(movers: Movers, contest: bool) -> Floats:
+    """The chance of going from the row's state to the column's, in the order of `STATES`."""
+    search, pause, back = movers.feint if contest else movers.search, movers.pause, movers.resume
+    chances = np.array(
+        [
+            [0, back, search, pause],
+            [back, 0, search, pause],
+            [back / 2, back / 2, 0, pause],
+            [back / 2, back / 2, search, 0],
+        ]
+    )
+    return chances + np.diag(1 - chances.sum(axis=1))
+
+
+def log_choice(
+    aim: Points, content: Floats, last: Points, contest: ArrayLike, movers: Movers
+) -> tuple[Floats, Floats, Points]:
+    """The log chances of staying and of moving, and the pull on the direction of a move.
+
+    `last` is the step before, with the usual step as its unit.
+    """
+    pull = movers.beta * aim + movers.momentum * last
+    moving = _log_mean_exp(pull) - movers.settle * content
+    staying = np.log(np.where(contest, movers.guard, movers.rest))
+    stay, move = log_policy(np.broadcast_arrays(staying, moving), 1.0, axis=0)
+    return stay, move, pull
+
+
+def log_direction(pull: Points, direction: Points) -> Floats:
+    """The von Mises log density of a step's direction, relative to the even density."""
+    return (pull * direction.conj()).real - _log_mean_exp(pull)
+
+
+def _log_mean_exp(pull: Points) -> Floats:
+    """The log of the mean of `exp(pull . e)` over all directions e."""
+    strength = np.abs(pull)
+    return np.log(i0e(strength)) + strength
+
+
+@kernel
+def contact(distance: float, radii: float) -> float:
+    """How surely two bodies touch, from the distance of their centres and their radii's sum."""
+    return 1 / (1 + (max(distance / radii - 1, 0.0) / REACH) ** 4)
+
+
+@kernel
+def arrival(distance: Any, radius: Any) -> Any:
+    """How surely a body is at a landmark: numbers, or arrays."""
+    return 1 / (1 + (distance / radius) ** 8)
+
+
+@kernel
+def plan(
+    routes: Routes,
+    landmarks: Points,
+    zones: Floats,
+    radii: Floats,
+    places: Points,
+    agent: int,
+    body: int,
+    landmark: int,
+    stake: float,
+) -> tuple[complex, float]:
+    """The aim and the contentment of an agent to whom progress toward a goal is worth `stake`."""
+    here, there = places[agent], places[1 - agent]
+    if landmark == CATCH:
+        toward = route(routes, agent, here, there)[1]
+        if stake > 0:
+            return toward, 0.0
+        # Straight away would end in a corner, so it also makes for where its lead is greatest.
+        lead, refuge = -np.inf, 0j
+        for place in landmarks:
+            mine, way = route(routes, agent, here, place)
+            ahead = route(routes, 1 - agent, there, place)[0] - mine
+            if ahead > lead:
+                lead, refuge = ahead, way
+        return unit(refuge - toward), 0.0
+    left, onward = route(routes, body, places[body], landmarks[landmark])
+    content = arrival(left, zones[landmark]) if stake > 0 else 0.0
+    aim = stake * onward
+    if body != agent:
+        distance, toward = route(routes, agent, here, places[body])
+        held = contact(distance, radii[agent] + radii[body])
+        if body == 1 - agent:  # an agent cannot be carried, only pushed from the far side
+            station = places[body] - aim * (radii[agent] + radii[body])
+            held *= max((toward * aim.conjugate()).real, 0.0)
+            if distance < 3 * (radii[agent] + radii[body]):
+                toward = unit(station - here)
+        aim = unit(held * aim + (1 - held) * toward)
+        # Its sight is limited, so it rests only when it is near enough to know.
+        content *= arrival(distance, radii[agent] + radii[body] + zones[landmark])
+    return (1 - content) * aim, content
+
+
+@kernel
+def plan_all(
+    routes: Routes,
+    landmarks: Points,
+    zones: Floats,
+    radii: Floats,
+    places: Points,
+    tasks: Ints,
+) -> tuple[Points, Floats]:
+    """`plan` as `(n_ticks, n_tasks)`, for tasks given as rows of agent, body, landmark, stake."""
+    aims = np.empty((len(places), len(tasks)), np.complex128)
+    content = np.empty(aims.shape)
+    for tick in range(len(places)):
+        for k in range(len(tasks)):
+            agent, body, landmark, stake = tasks[k, 0], tasks[k, 1], tasks[k, 2], tasks[k, 3]
+            aims[tick, k], content[tick, k] = plan(
+                routes, landmarks, zones, radii, places[tick], agent, body, landmark, stake
+            )
+    return aims, content
+
+
+@kernel
+def contacts(routes: Routes, radii: Floats, places: Points) -> Floats:
+    """`(n_ticks, 2, n_bodies)`: how surely each agent touches each other body."""
+    touching = np.zeros((len(places), 2, len(radii)))
+    for tick in range(len(places)):
+        for agent in range(2):
+            for body in range(len(radii)):
+                if body != agent:
+                    distance = route(routes, len(radii), places[tick, agent], places[tick, body])[0]
+                    touching[tick, agent, body] = contact(distance, radii[agent] + radii[body])
+    return touching
