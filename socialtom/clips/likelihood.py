@@ -88,7 +88,7 @@ class PlannedClip:
         return np.log(met + (1 - met) * unfinished).sum(axis=-1) * ~self.pairs.contest
 
     def _steps(self, block: Ints, movers: Movers) -> Floats:
-        """`(n_ticks, n_pairs, 2, n_states)`: the chance of each agent's step, in each of its states."""
+        """`(n_ticks, n_pairs, 2, n_states)`: the chance of each agent's step in each state."""
         # Agents who touch, or hold one object, can move each other.
         touching = self.touching[block]
         same = self.wanted[:, 0] == self.wanted[:, 1]
