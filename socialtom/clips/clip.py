@@ -3,7 +3,7 @@
 Inside the package a point of the plane is the complex number x + iy.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -112,7 +112,7 @@ class Clip:
 
     name: str
     arena: Arena
-    bodies: Sequence[str]
+    bodies: tuple[str, ...]
     radii: Floats
     frames: Floats
     xy: Floats

@@ -66,11 +66,11 @@ class Movers(Settings):
     2.0
     """
 
-    beta: float = Field(3.2, gt=0, le=100)
-    momentum: float = Field(10.0, ge=0, le=100)
-    rest: float = Field(4.0, gt=0, le=100)
-    guard: float = Field(2.0, gt=0, le=100)
-    settle: float = Field(3.0, ge=0, le=100)
+    beta: float = Field(default=3.2, gt=0, le=100)
+    momentum: float = Field(default=10.0, ge=0, le=100)
+    rest: float = Field(default=4.0, gt=0, le=100)
+    guard: float = Field(default=2.0, gt=0, le=100)
+    settle: float = Field(default=3.0, ge=0, le=100)
     search: _Rate = 0.015
     feint: _Rate = 0.07
     pause: _Rate = 0.005
@@ -78,8 +78,8 @@ class Movers(Settings):
     grip: _Chance = 0.99
     tussle: _Chance = 0.94
     brush: _Chance = 0.74
-    patience: float = Field(40.0, ge=1)
-    evidence: float = Field(0.7, gt=0, le=1)
+    patience: float = Field(default=40.0, ge=1)
+    evidence: float = Field(default=0.7, gt=0, le=1)
 
 
 def switching(movers: Movers, contest: bool) -> Floats:

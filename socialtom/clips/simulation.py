@@ -38,9 +38,9 @@ class _Staging(Settings):
     objects: tuple[str, ...] = Field(("box", "ball"), max_length=MAX_OBJECTS)
     radii: dict[str, Positive] = Field(default_factory=dict)
     strengths: dict[str, Annotated[float, Field(ge=0.1, le=10)]] = Field(default_factory=dict)
-    frames: int = Field(100, ge=1, le=MAX_TICKS // 2)
-    seed: int = Field(0, ge=0)
-    count: int = Field(1, ge=1, le=MAX_CLIPS)
+    frames: int = Field(default=100, ge=1, le=MAX_TICKS // 2)
+    seed: int = Field(default=0, ge=0)
+    count: int = Field(default=1, ge=1, le=MAX_CLIPS)
 
 
 def simulate_clip(
@@ -204,7 +204,7 @@ class _Episode:
             done = content.min() > 0.5 and np.abs(last).max() < STILL
             resting = resting + 1 if done and _PAUSING not in self.states else 0
         xy = np.stack([np.real(track), np.imag(track)], axis=-1)
-        return Clip(name, self.arena, self.bodies, self.radii, np.arange(float(len(xy))), xy)
+        return Clip(name, self.arena, tuple(self.bodies), self.radii, np.arange(float(len(xy))), xy)
 
     def _intend(self, agent: int) -> tuple[complex, float]:
         """Its aim and contentment. Until it has seen the body it needs, it looks by landmarks."""
@@ -240,7 +240,7 @@ class _Episode:
         for name, xy in start.items():
             places[self.bodies.index(name)] = as_points(xy, f"start.{name}").ravel()[0]
         fixed = np.r_[arena.walls.ravel(), arena.landmarks]
-        for body in np.flatnonzero(np.isnan(places)):
+        for body in np.flatnonzero(np.isnan(places)).tolist():
             goals = [goal for _, about, goal, _ in self.tasks if about == body and goal != CATCH]
             for _ in range(1000):
                 # A mean of the arena's own points lies inside it, however it is turned.
