@@ -21,7 +21,7 @@ MAX_WALLS, MAX_LANDMARKS, MAX_OBJECTS = 64, 12, 6
 LANDMARK_RADIUS, BODY_RADIUS = 0.1, 0.035
 
 
-def as_points(xy: ArrayLike, what: str) -> Points:
+def as_points(xy: object, what: str) -> Points:
     """Coordinates along a last axis of length 2, as complex numbers."""
     try:
         given = np.asarray(xy, dtype=float)

@@ -111,3 +111,9 @@ def _with_whole_ids(table: Table, columns: Sequence[str]) -> Table:
     for column in floats:
         held[table.position(column)] = pc.replace_substring_regex(texts[column], r"\.0$", "")
     return replace(table, sheet=replace(table.sheet, cells=held))
+
+
+def numbered_stem(number: int, name: str) -> str:
+    """A file's name for a user's text. The number keeps apart those that would come out alike."""
+    letters = normalize("NFKD", name).encode("ascii", "ignore").decode()
+    return re.sub(r"\W+", "-", f"{number:02}-{letters[:40]}").strip("-")

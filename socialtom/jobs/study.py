@@ -13,6 +13,7 @@ from socialtom.files.tables import Source
 from socialtom.jobs.results import results_folder
 from socialtom.studies import answers
 from socialtom.studies.answers import Answers
+from socialtom.studies.clip_study import ClipStudy
 from socialtom.studies.comparison import Comparison, compare
 from socialtom.studies.models import MAIN_MODEL, Fixed, Model, rated_groups, targets_of
 from socialtom.studies.rating_files import read_ratings
@@ -32,7 +33,7 @@ def study(
     ratings: Source | Sequence[Source] | None = None,
     models: Iterable[Model] = (),
     overwrite: bool = False,
-) -> StudyResult:
+) -> StudyResult | Comparison:
     """Compare inverse planning and cue baselines with people, on scenarios of your own.
 
     Parameters
@@ -52,7 +53,8 @@ def study(
     Returns
     -------
     StudyResult
-        A `Comparison`, with each scenario's `courses` and `trajectories`.
+        A `Comparison`, with each scenario's `courses` and `trajectories`. A study of `[clips]`
+        gives the plain `Comparison`.
 
     Example
     -------
@@ -61,6 +63,9 @@ def study(
     >>> result.predictions.set_index("measure").prediction[["help", "hinder"]].idxmax()
     'help'
     """
+    if of_clips := ClipStudy.read(path):
+        with results_folder(out, overwrite, RESULT_FILES | STUDY_FILES) as folder:
+            return of_clips.run(ratings, models, folder)
     plan, models = read_study(path), list(models)
     if ratings is None and plan.file.ratings.file is not None:
         ratings = plan.folder / plan.file.ratings.file

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
-from unicodedata import normalize
 
 import pandas as pd
 
 from socialtom import style
 from socialtom.errors import one_of
+from socialtom.files.names import numbered_stem
 from socialtom.files.output import whole_file
 from socialtom.files.tables import write_csv
 from socialtom.scenes.animation import animate_scene
@@ -101,9 +100,7 @@ class StudyResult(Comparison):
         for part in "scenarios", "stimuli":
             (folder / part).mkdir(exist_ok=True)
         for number, (name, seen) in enumerate(self.trajectories.items(), 1):
-            # The number keeps apart names that differ only in case or in what a file name bars.
-            letters = normalize("NFKD", name).encode("ascii", "ignore").decode()
-            stem = re.sub(r"\W+", "-", f"{number:02}-{letters[:40]}").strip("-")
+            stem = numbered_stem(number, name)
             style.save(self.scenario_figure(name), folder / "scenarios" / f"{stem}.png", dpi=90)
             style.save(draw_scene(seen), folder / "stimuli" / f"{stem}.png")
             if animate:
