@@ -112,12 +112,16 @@ def witness_views(inference: Inference, witnesses: Sequence[str]) -> pd.DataFram
     agents, names = pa.array(log.agents, pa.string()), np.array(log.agents, object)
     wanted = pd.Index(names).isin(witnesses)
 
+    def sightings(chunk: pa.Table) -> tuple[Ints, Ints]:
+        people = informed(chunk, agents)
+        keep = wanted[people.who]
+        rows = np.repeat(np.arange(len(chunk)), people.count)[keep]
+        return rows, people.who[keep] * len(names) + numbers_of(chunk["actor"].take(rows), agents)
+
+    found = [sightings(chunk) for chunk in log.chunks()]  # once: an observer reads a log twice
+
     def copies() -> Iterator[pa.Table]:
-        for chunk in log.chunks():
-            people = informed(chunk, agents)
-            keep = wanted[people.who]
-            rows = np.repeat(np.arange(len(chunk)), people.count)[keep]
-            alias = people.who[keep] * len(names) + numbers_of(chunk["actor"], agents)[rows]
+        for chunk, (rows, alias) in zip(log.chunks(), found, strict=True):
             column = chunk.schema.get_field_index("actor")
             for part in np.array_split(np.arange(len(rows)), len(rows) // len(chunk) + 1):
                 aliases = pa.array(alias[part]).cast(pa.string())

@@ -75,17 +75,19 @@ def is_watched(log: Log) -> bool:
 def viewed_witnesses(inference: Any) -> tuple[list[str], list[str]]:
     """The agents whose own views are carried, or none if nobody saw anything; and what is not."""
     log, n = inference.log, len(inference.log.agents)
-    seen = sum((np.bincount(who, minlength=n) for who, _ in _sightings(log)), np.zeros(n, int))
+    most = min(MAX_SEEN, _VIEW_WORK / cells(inference))
+    seen, count, parts = np.zeros(n, int), n, [np.empty(0, np.int64)]
+    for who, pair in _sightings(log):
+        seen += np.bincount(who, minlength=n)
+        count = _sampled((seen.cumsum() <= most).sum(), n)
+        parts.append(pd.unique((pair * n + who)[who < count]))
     if not seen.any():
         return [], []
     if inference.replay is None:
         return [], ["Agents' own views are left out. In Python, Inference.seen_by gives one."]
-    count = (seen.cumsum() <= min(MAX_SEEN, _VIEW_WORK / cells(inference))).sum()
-    count = count if count == n else min(count, SAMPLE_VIEWS)
-    ties = np.concatenate([(pair * n + who)[who < count] for who, pair in _sightings(log)])
-    known = np.bincount(pd.unique(ties) % n, minlength=count)
-    count = (known.cumsum() <= min(MAX_VIEW_TIES, _VIEW_WORK / 5 / cells(inference))).sum()
-    count = count if count == n else min(count, SAMPLE_VIEWS)
+    known = np.bincount(pd.unique(np.concatenate(parts)) % n, minlength=n)[:count]
+    most = min(MAX_VIEW_TIES, _VIEW_WORK / 5 / cells(inference))
+    count = _sampled((known.cumsum() <= most).sum(), n)
     sentence = (
         f"The views of the first {count:,} of the {n:,} agents by name are carried. "
         "In Python, Inference.seen_by(agent) gives anyone's."
@@ -93,10 +95,16 @@ def viewed_witnesses(inference: Any) -> tuple[list[str], list[str]]:
     return list(log.agents[:count]), [sentence] * int(count < n)
 
 
+def _sampled(fitting: int, n: int) -> int:
+    return n if fitting == n else min(fitting, SAMPLE_VIEWS)
+
+
 def _sightings(log: Log) -> Iterator[tuple[Ints, Ints]]:
     """By chunk: each witness of each choice, and a number for the pair that it saw."""
     agents = pa.array(log.agents, pa.string())
     for chunk in log.chunks():
         people = informed(chunk, agents)
+        if not len(people.who):
+            continue
         actor, partner = (numbers_of(chunk[role], agents) for role in ("actor", "partner"))
         yield people.who, np.repeat(actor * len(agents) + partner, people.count)
