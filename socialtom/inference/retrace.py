@@ -53,7 +53,7 @@ def retrace(inference: Inference, actors: Sequence[str], steps: Sequence[int]) -
 
     trace = replay.trace(decisions)
     posterior = next(trace)
-    prior = _columns(posterior, rho, _INTERVAL)
+    prior = _columns(posterior[np.arange(n_pairs)], rho, _INTERVAL)
     for number, rows in enumerate(rounds, 1):
         before[rows] = moments(posterior[pair[rows]], rho)[0]
         posterior = next(trace)

@@ -369,6 +369,7 @@ def test_a_scene_is_replayed_move_by_move(tab, tmp_path):
         return tuple(np.array(centre) // (board["width"] / scene.grid.shape[1])) == cell
 
     assert partner_is_on(cells[0])
+    assert {"actor", "partner"} <= set(card.locator(".key span").all_inner_texts())
     card.get_by_text("Replay").click()
     card.get_by_text(f"Choice {len(moves)} of {len(moves)}").wait_for()
     page.wait_for_function("() => !document.getAnimations().length")

@@ -86,7 +86,7 @@ class Encounters:
         return {
             "scene": self._map(rows[0]["scene"], scene.grid, partial(still.draw_backdrop, scene)),
             "tracks": [(piece, track.astype(int).tolist()) for piece, track in tracks],
-            "setting": f'The actor is dark. The partner is yellow, and its goal is "{goal}".',
+            "setting": f'The goal of the partner is "{goal}".',
         }
 
     def _errand(self, errand: Errand, rows: list[dict[str, Any]]) -> dict[str, Any]:

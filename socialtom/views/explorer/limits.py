@@ -28,7 +28,7 @@ MAX_VIEW_TIES = 60_000
 # A log past these limits can only be sampled, and a small sample serves as well as a large one.
 SAMPLE_DETAILED, SAMPLE_VIEWS = 2_000, 100
 # Time goes with grid points times ties times rounds for courses, and times choices for views.
-_COURSE_WORK, _VIEW_WORK = 2e9, 6e8
+_COURSE_WORK, _VIEW_WORK = 2.5e8, 6e8
 _GRIDLESS_CELLS = 2_000  # an observer without grids costs about as much as this many points
 
 

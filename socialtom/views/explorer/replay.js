@@ -33,7 +33,10 @@ function replay({ scene, moves, tracks }) {
   pose();
   const button = make("button", { textContent: "Replay" });
   playOn(button, slider, 450);
-  return make("div", { className: "replay" }, board, button, slider, caption);
+  const key = [...new Set(tracks.map(([piece]) => piece))].map((piece) =>
+    make("span", {}, make("i", { className: `swatch-${piece}`, style: `background: ${look.pieces[piece]}` }), piece),
+  );
+  return make("div", { className: "replay" }, board, make("p", { className: "key small" }, key), button, slider, caption);
 }
 
 /** Make `button` run `slider` to its end, and pause it. */
