@@ -43,7 +43,7 @@ def conduct_gaps(log: Log) -> pd.DataFrame:
     """
     cell = ["actor", "partner", "seen"]
     chunks = chain([log.schema.empty_table()], log.chunks())
-    sums = pd.concat([_kindness(chunk).groupby(cell).sum() for chunk in chunks])
+    sums = pd.concat([kindness_of(chunk).groupby(cell).sum() for chunk in chunks])
     sums = sums.groupby(level=cell).sum()
     sums["scatter"] = sums["squares"] - sums["kindness"] ** 2 / sums["n"]
     is_seen = sums.index.get_level_values("seen").to_numpy(bool)
@@ -69,8 +69,8 @@ def conduct_gaps(log: Log) -> pd.DataFrame:
     return table.iloc[order].rename_axis("agent").reset_index()
 
 
-def _kindness(chunk: pa.Table) -> pd.DataFrame:
-    """A row for each decision whose options differ for the partner."""
+def kindness_of(chunk: pa.Table) -> pd.DataFrame:
+    """A row for each decision whose options differ for the partner, under its place in `chunk`."""
     payoffs = pc.list_flatten(chunk["partner_payoff"]).to_numpy()
     count = pc.list_value_length(chunk["partner_payoff"]).to_numpy().astype(np.int64)
     first = count.cumsum() - count

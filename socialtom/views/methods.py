@@ -11,6 +11,7 @@ from socialtom.inference.verdicts import NEAR_ZERO
 from socialtom.theory.utility import LINEAR, OF_CHOICE
 
 _OWNERS = {"pair": "for each tie", "actor": "for each actor", "population": "shared by everyone"}
+_EACH_THETA = "one theta for each actor"
 _RATES = {
     "drift": "drift (standard deviation {:.2g})",
     "flip": "change its sign (chance {:.2g})",
@@ -54,7 +55,8 @@ def methods_text(inference: Inference) -> str:
             f"counts of conduct, after training on {settings['trained_on_pairs']:,} simulated ties."
         )
     elif "beta" in settings:
-        sentences += [*_choice(inference), *_minds(settings), *_fitting(settings)]
+        sentences += [*_selection(inference), *_choice(inference), *_minds(settings)]
+        sentences += _fitting(inference)
     sentences.append("We report posterior means with central 90% intervals.")
     if edges["rho_mean"].notna().any():
         sentences.append(
@@ -66,12 +68,23 @@ def methods_text(inference: Inference) -> str:
     return " ".join(sentences)
 
 
+def _selection(inference: Inference) -> Iterator[str]:
+    if inference.comparison is not None and len(inference.comparison) > 1:
+        auto = inference.settings["auto"]
+        yield (
+            f"We compared {len(inference.comparison)} models on {auto['held_out']:,} choices held "
+            f"out at random, and took the simplest that no other clearly beat: {auto['taken']}."
+        )
+
+
 def _choice(inference: Inference) -> Iterator[str]:
     settings = inference.settings
     utility, beta = settings.get("utility", LINEAR.as_written()), settings["beta"]
     parameters = utility["parameters"]
-    told = [_parameter(name, how) for name, how in parameters.items() if name not in OF_CHOICE]
-    yield f"The utility of an option was {utility['formula']}, with {_listed(told)}."
+    widened = settings.get("adaptive_grids", ())
+    own = {name: how for name, how in parameters.items() if name not in OF_CHOICE}
+    told = [_parameter(name, how, name not in widened) for name, how in own.items()]
+    yield f"The utility of an option was {utility['formula']}{', with ' * bool(told)}{_listed(told)}."
     if inference.log.episodes:
         yield "In encounters of several moves, a move was worth the utility expected to follow it."
     how = f"fixed at {beta:g}" if isinstance(beta, int | float) else "inferred for each actor"
@@ -83,20 +96,22 @@ def _choice(inference: Inference) -> Iterator[str]:
         yield f"A share of choices was drawn evenly from the menu, with {lapse}."
 
 
-def _parameter(name: str, how: Any) -> str:
+def _parameter(name: str, how: Any, bounded: bool = True) -> str:
     if not isinstance(how, Mapping):
         return f"{name} fixed at {how:g}"
-    return f"one {name} {_OWNERS[how['per']]}"
+    low, high = how.get("range") or (min(how["values"]), max(how["values"]))
+    return f"one {name} {_OWNERS[how['per']]}" + f" (from {low:.3g} to {high:.3g})" * bounded
 
 
 def _minds(settings: Mapping[str, Any]) -> Iterator[str]:
-    if settings.get("watched") and any(settings.get("grids", {}).get("theta", [1])):
+    listed = settings.get("utility", {}).get("parameters", {}).get("theta")
+    if settings.get("watched") and (listed or any(settings.get("grids", {}).get("theta", ()))):
         yield (
             "Where a choice was seen, the actor also gained theta times the witnesses' resulting "
             + {"mean": "estimate of its rho", "helpful": "belief that its rho is positive"}[
                 settings["reputation"]["meta_reward"]
             ]
-            + ", with one theta for each actor."
+            + f", with {_parameter('theta', listed, False) if listed else _EACH_THETA}."
         )
         if (memory := settings["reputation"]["memory"]) < 1:
             yield f"Witnesses forgot: a belief was raised to the power {memory:.3g} at each step."
@@ -110,9 +125,15 @@ def _minds(settings: Mapping[str, Any]) -> Iterator[str]:
         yield f"At each step, rho could {_listed(rates, 'or')}."
 
 
-def _fitting(settings: Mapping[str, Any]) -> Iterator[str]:
+def _fitting(inference: Inference) -> Iterator[str]:
+    settings = inference.settings
+    if inference.effects is not None and len(inference.effects):
+        names, columns = (list(inference.effects[key].unique()) for key in ("parameter", "column"))
+        yield f"We let {_listed(names)} differ by {_listed(columns)}."
     if settings["prior"] == "uniform":
         yield "Priors were uniform."
+    elif settings.get("population"):
+        yield "The prior was hierarchical, with the population's means and covariance inferred."
     else:
         yield "The prior was hierarchical, and learned from the population (empirical Bayes)."
     if "chains" in settings:
@@ -122,7 +143,10 @@ def _fitting(settings: Mapping[str, Any]) -> Iterator[str]:
         )
     elif "rho" in settings.get("adaptive_grids", ()):
         yield "Posteriors were summed on grids, which were widened and refined to resolve each one."
-    elif rho := settings.get("grids", {}).get("rho"):
+    elif "p_rho" not in settings.get("grids", {}):
+        yield "Posteriors were summed on a grid."
+    else:
+        rho = settings["grids"]["rho"]
         yield (
             f"Posteriors were summed on a grid, with {len(rho)} values of rho from {rho[0]:.3g} "
             f"to {rho[-1]:.3g}."

@@ -352,6 +352,23 @@ def test_a_study_without_a_network_steps_or_witnesses_is_given_none(tab, tmp_pat
         assert invented not in words
 
 
+def test_without_a_course_a_ties_evidence_runs_from_its_kindest_choice(tab, tmp_path, village):
+    nested = village[1]["nested"]
+    page = Explorer(tab, write_report(replace(nested, replay=None), tmp_path / "a.html")).page
+    page.click("#details a[data-tie] >> nth=0")
+    actor, partner = page.inner_text("#details h2").split(" → ")
+    own = nested.log.by(actor).to_frame().loc[lambda log: log["partner"] == partner]
+    shares = {
+        row.event: np.interp(
+            row.partner_payoff[row.chosen], np.sort(row.partner_payoff)[[0, -1]], [0, 1]
+        )
+        for row in own.itertuples()
+    }
+    shown = [shares[text.split()[-1]] for text in page.locator(".encounter b").all_inner_texts()]
+    assert len(shown) == 3
+    assert (shown[0], shown[-1]) == (max(shares.values()), min(shares.values()))
+
+
 def test_a_scene_is_replayed_move_by_move(tab, tmp_path):
     result = st.run("boulders", agents=6, steps=4, observers=["naive"])
     explorer, page = Explorer(tab, write_report(result, tmp_path / "a.html")), tab.page

@@ -58,11 +58,14 @@ def test_the_histogram_counts_everyone_once():
 
 
 def test_each_persons_row_joins_its_ties_parameters_to_its_own():
-    estimates = estimates_of(STUDY)
+    estimates, known = estimates_of(STUDY), {"estimate": 0.4, "low": 0.2, "high": 0.6}
     people = tables.people(estimates).table.set_index("actor")
     assert people.loc["a"].tolist() == ["x", "0.50 [0.30, 0.70]", "helps", "0.070 [0.050, 0.090]"]
     assert people.loc["$b$", "k"] == "unknown"
-    assert tables.spread(estimates).sentences == ["Everyone shares one lapse: 0.15 [0.05, 0.30]."]
+    assert tables.spread(estimates, {"rho": dict.fromkeys(["mean", "sd"], known)}).sentences == [
+        "In the population, rho has a mean of 0.40 [0.20, 0.60] and an sd of 0.40 [0.20, 0.60].",
+        "Everyone shares one lapse: 0.15 [0.05, 0.30].",
+    ]
 
 
 def test_only_a_difference_whose_interval_leaves_out_zero_is_told():

@@ -210,6 +210,7 @@ async function showDetails(all, passing, unanswered) {
   const cards = tie === null ? []
     : witness !== null ? witnessedCards(tie, detail)
     : detail?.telling ? [make("h3", {}, "The whole log's most telling encounters"), ...detail.telling.map((each, rank) => encounterCard(each, rank))]
+    : detail?.examples ? [make("h3", {}, "Some of its choices, from the kindest to the least kind"), ...detail.examples.map((each) => encounterCard(each))]
     : !layer.now.tie.includes(tie) ? [note("The log has no choice by this pair.")]
     : [note(`The page has no course of this tie for the ${layer.name} observer. ${advice}`)];
   byId("encounters").replaceChildren(...cards);

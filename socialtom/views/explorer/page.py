@@ -20,6 +20,7 @@ from socialtom.scenes import drawing as still
 from socialtom.studies.conduct import conduct_gaps
 from socialtom.studies.network import HINDERS, VERDICTS
 from socialtom.studies.structure import network_structure
+from socialtom.theory.utility import BUILT_IN
 from socialtom.views import layout
 from socialtom.views import network as drawing
 from socialtom.views.estimates import estimates_of
@@ -63,6 +64,7 @@ def render_page(
         watched=watched,
         warnings=dict.fromkeys([*main.misfit, *main.warnings]),
         notes=main.notes,
+        built_in=main.settings.get("utility", {}).get("name", "linear").startswith((*BUILT_IN,)),
         near_zero=NEAR_ZERO,
         log_limits=main.limits,
         tiles=summary.tiles(network, gaps),
@@ -113,7 +115,8 @@ def _findings(inference: Inference, with_estimates: bool) -> dict[str, tables.Fi
     found = {t.__name__: t(table) for t, table in known.items() if table is not None and len(table)}
     if with_estimates:
         estimates = estimates_of(inference)
-        found |= {"spread": tables.spread(estimates), "people": tables.people(estimates)}
+        found["spread"] = tables.spread(estimates, inference.settings.get("population", {}))
+        found["people"] = tables.people(estimates)
     return found
 
 

@@ -18,6 +18,7 @@ from socialtom.arrays import Floats, Ints
 from socialtom.inference.axes import Cells
 from socialtom.inference.result import Inference
 from socialtom.inference.retrace import Retraced, retrace, witness_views
+from socialtom.studies.conduct import kindness_of
 from socialtom.studies.network import Network, shown_thetas, verdict_codes
 from socialtom.views.explorer import limits
 from socialtom.views.explorer.encounters import Encounters
@@ -141,11 +142,26 @@ class Payload:
         elif not quick and inference.replay and edges["n"].sum() * _REREADINGS <= _MAX_REREAD:
             steps = self._earlier(_REREADINGS)
             past = {step: inference.until(step).edges for step in steps}
+        if actors and not inference.replay and not inference.log.episodes:
+            self._add_examples(details, actors)
         if actors and not (inference.replay and quick):
             times = f"at {len(past) + 1} times only" if past else "for the whole log only"
             self.left_out.append(f"The {name} observer is shown {times}, and without courses.")
         layer = self._layer(name, inference, past) | {"changes": inference.history is not None}
         return layer | {"edges": Cells.around(inference.rho).edges.tolist(), "details": details}
+
+    def _add_examples(self, details: dict[int, Any], actors: list[str]) -> None:
+        """With no course to rank them by: each tie's kindest, median and least kind choice."""
+        table = self._main.log.by_any(actors).table()
+        made = kindness_of(table).sort_values("kindness", ascending=False, kind="stable")
+        made = made.assign(tie=self._tie(made))
+        made = made[made["tie"].isin(details)]
+        place, count = made.groupby("tie").cumcount(), made.groupby("tie")["n"].transform("size")
+        made = made[(place == 0) | (place == count // 2) | (place == count - 1)]
+        rows = made.index.to_numpy()
+        told = self._encounters.add(table, [(-1, row) for row in rows.tolist()], rows, rows + 1)
+        for tie, encounter in zip(made["tie"].tolist(), told, strict=True):
+            details[tie].setdefault("examples", []).append({"encounter": encounter})
 
     def _add_courses(
         self, details: dict[int, Any], found: Retraced, edges: pd.DataFrame, tie: Ints

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,8 +22,11 @@ class Findings:
     sentences: list[str]
 
 
-def spread(estimates: pd.DataFrame) -> Findings:
-    """A row for each parameter that differs between people, and a sentence for each shared one."""
+def spread(estimates: pd.DataFrame, population: Mapping[str, Any]) -> Findings:
+    """A row for each parameter that differs between people, and a sentence for each shared one.
+
+    `population` has the `mean` and the `sd` of any parameter for which those were inferred.
+    """
     rows, sentences = [], []
     for name, own in estimates.groupby("parameter", sort=False):
         if not own["sd"].any():
@@ -31,6 +35,9 @@ def spread(estimates: pd.DataFrame) -> Findings:
             sentences += [f"Everyone shares one {name}: {text}." for text in _intervals(own)]
             continue
         own = own[own["actor"] != ""]
+        if name in population:
+            mean, sd = (interval_text(*population[name][key].values()) for key in ("mean", "sd"))
+            sentences.append(f"In the population, {name} has a mean of {mean} and an sd of {sd}.")
         low, middle, high = own["mean"].quantile([0.25, 0.5, 0.75])
         rows.append(
             {
@@ -84,7 +91,7 @@ def effects(table: pd.DataFrame) -> Findings:
         for k, row in table[sure & ~crossed].iterrows()
     ]
     sentences += [
-        f"For {row['parameter']}, there is an interaction of {row['column']}, at {row['level']}: "
+        f"For {row['parameter']}, {row['column'].replace(':', ' and ')} interact, at {row['level']}: "
         f"{differences[k]}."
         for k, row in table[sure & crossed].iterrows()
     ]
@@ -129,9 +136,8 @@ def fit(table: pd.DataFrame) -> Findings:
 
 def relations(table: pd.DataFrame) -> Findings:
     table = table.dropna(subset="estimate")
-    names = table["component"].str.replace("_", " ")
     texts = _intervals(table, ["estimate", "low", "high"])
-    return Findings(pd.DataFrame({"component": names, "estimate": texts}), [])
+    return Findings(pd.DataFrame({"component": table["component"], "estimate": texts}), [])
 
 
 def _intervals(table: pd.DataFrame, columns: Any = None, sign: str = "") -> list[str]:
