@@ -84,7 +84,8 @@ def _choice(inference: Inference) -> Iterator[str]:
     widened = settings.get("adaptive_grids", ())
     own = {name: how for name, how in parameters.items() if name not in OF_CHOICE}
     told = [_parameter(name, how, name not in widened) for name, how in own.items()]
-    yield f"The utility of an option was {utility['formula']}{', with ' * bool(told)}{_listed(told)}."
+    owners = f", with {_listed(told)}" if told else ""
+    yield f"The utility of an option was {utility['formula']}{owners}."
     if inference.log.episodes:
         yield "In encounters of several moves, a move was worth the utility expected to follow it."
     how = f"fixed at {beta:g}" if isinstance(beta, int | float) else "inferred for each actor"

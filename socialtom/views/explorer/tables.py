@@ -91,8 +91,8 @@ def effects(table: pd.DataFrame) -> Findings:
         for k, row in table[sure & ~crossed].iterrows()
     ]
     sentences += [
-        f"For {row['parameter']}, {row['column'].replace(':', ' and ')} interact, at {row['level']}: "
-        f"{differences[k]}."
+        f"For {row['parameter']}, {row['column'].replace(':', ' and ')} interact, "
+        f"at {row['level']}: {differences[k]}."
         for k, row in table[sure & crossed].iterrows()
     ]
     if not sure.any():
