@@ -75,8 +75,7 @@ class Comparison:
     def summary(self) -> str:
         """The scores as text, a table for each measure."""
         blocks = [
-            "\n".join([heading, _aligned(table), *notes])
-            for heading, table, notes in self._blocks()
+            "\n".join([heading, aligned(table), *notes]) for heading, table, notes in self._blocks()
         ]
         return "\n\n".join([*blocks, self._footnote()])
 
@@ -296,7 +295,7 @@ def _setting(name: str, value: Any, end: str) -> str:
     return f"{text} (at the end of its range: the {end} tried)" if end else text
 
 
-def _aligned(table: pd.DataFrame) -> str:
+def aligned(table: pd.DataFrame) -> str:
     rows = [list(table.columns), *table.to_numpy().tolist()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

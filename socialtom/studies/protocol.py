@@ -33,7 +33,7 @@ class DesignSettings(Settings):
     vary_maps: bool = True  # or else only the moves are searched
     episodes: int = Field(default=12, ge=1, le=200)  # on each map
     rounds: tuple[StrictInt, StrictInt] = (3, 8)  # the shortest scenario and the longest
-    plausible: float = Field(default=0.75, gt=0, le=1)  # the share of the candidates that is kept
+    plausible: float = Field(default=0.5, gt=0, le=1)  # the share of the candidates that is kept
     raters: tuple[Annotated[StrictInt, Field(ge=1, le=1000)], ...] = Field(
         default=(1, 2, 5, 10, 20, 50), min_length=1, max_length=20
     )

@@ -115,7 +115,7 @@ class Study:
             )
 
     def observer(self, setting: Mapping[str, Any]) -> StudyObserver:
-        return _observer(self.file, setting, self.source)
+        return observer_of(self.file, setting, self.source)
 
     def trajectory(self, scenario: Scenario, setting: Mapping[str, Any]) -> Trajectory:
         """What was seen in `scenario`, in its scene as `setting` has it."""
@@ -206,7 +206,7 @@ def type_of_mind(key: str, value: object) -> str:
 def _measures(
     file: StudyFile, trajectories: Mapping[str, Trajectory], source: str
 ) -> dict[str, Measure]:
-    hypotheses = _observer(file, {}, source).hypotheses
+    hypotheses = observer_of(file, {}, source).hypotheses
     scenes = [seen.scene for seen in trajectories.values()]
     objects = hypotheses.objects
     if objects is None:
@@ -257,7 +257,7 @@ def _grid(file: StudyFile, source: str) -> dict[str, list[Any]]:
             raise InputError(f"{source}: fit.{key}: list the values to choose among, as in [1, 2].")
     if (count := math.prod(map(len, grid.values()))) > MAX_SETTINGS:
         raise InputError(f"{source}: fit: {count:,} combinations; the limit is {MAX_SETTINGS:,}.")
-    unsure = _observer(file, {}, source).scenes[0]
+    unsure = observer_of(file, {}, source).scenes[0]
     for key, values in grid.items():
         if key in unsure:
             raise InputError(
@@ -272,13 +272,13 @@ def _check_setting(file: StudyFile, setting: Mapping[str, Any], place: str) -> N
     for key in setting:
         if not key.startswith(("observer.", "scene.")):
             raise InputError(f'{place}: write "observer.{key}" or "scene.{key}".')
-    for changes in _observer(file, setting, place).scenes:
+    for changes in observer_of(file, setting, place).scenes:
         changed = {**changes, **setting}
         for scenario in file.scenarios if "scene" in _nested(changed) else ():
             scene_of(file, scenario, changed, place)
 
 
-def _observer(file: StudyFile, setting: Mapping[str, Any], source: str) -> StudyObserver:
+def observer_of(file: StudyFile, setting: Mapping[str, Any], source: str) -> StudyObserver:
     given, place = (
         _merged(file.observer, _nested(setting).get("observer", {})),
         f"{source}: observer",

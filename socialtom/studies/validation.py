@@ -1,6 +1,6 @@
 """Cross-validation: fitting a model to some groups of items and predicting the others."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -23,7 +23,18 @@ class CrossValidation:
     folds: list[Fit]
 
     def agreement(self, measure: str, human: Floats, weights: Floats) -> dict[str, Floats]:
-        """r, Spearman and RMSE on the rated items, for each row of `weights`.
+        """r, Spearman and RMSE on the rated items, for each row of `weights`."""
+        known = np.isfinite(human)
+        return {
+            "r": self.correlation(measure, human, weights),
+            "spearman": self.correlation(measure, human, weights, spearman),
+            "rmse": rmse(self.predictions[measure][known], human[known], weights),
+        }
+
+    def correlation(
+        self, measure: str, human: Floats, weights: Floats, kind: Callable[..., Floats] = pearson
+    ) -> Floats:
+        """The correlation with the ratings, for each row of `weights`.
 
         Predictions that are pooled from many fits correlate negatively with any ratings: without a
         high rating, a fit is lower. So each is measured from the mean of its own fit. The same
@@ -32,15 +43,12 @@ class CrossValidation:
         """
         known = np.isfinite(human)
         predicted, level = self.predictions[measure][known], self.fit_means[measure][known]
+        if not self.folds:
+            return kind(predicted, human[known], weights)
         centred = np.where(np.isclose(predicted, level, rtol=1e-12, atol=0), 0.0, predicted - level)
         fitted = np.ravel(self.whole.predictions[measure]).astype(float)[known]
-        found = {}
-        for name, correlation in ("r", pearson), ("spearman", spearman):
-            found[name] = correlation(centred if self.folds else predicted, human[known], weights)
-            if self.folds:
-                floor = np.fmin(correlation(fitted, human[known], weights), 0.0)
-                found[name] = np.maximum(found[name], floor)
-        return found | {"rmse": rmse(predicted, human[known], weights)}
+        floor = np.fmin(kind(fitted, human[known], weights), 0.0)
+        return np.maximum(kind(centred, human[known], weights), floor)
 
 
 def cross_validate(

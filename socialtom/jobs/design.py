@@ -1,0 +1,174 @@
+"""What a planned study could find: of ratings of scenarios, or of choices."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+from pydantic import Field, StrictInt
+
+import socialtom
+from socialtom import style
+from socialtom.errors import InputError
+from socialtom.files.bounds import Positive
+from socialtom.files.output import DESIGN_FILES
+from socialtom.files.settings import Settings, check, read_toml
+from socialtom.files.tables import ColumnMapping, write_csv
+from socialtom.jobs.design_choices import PEOPLE, SIZES, design_menus, design_world
+from socialtom.jobs.design_study import design_study
+from socialtom.jobs.results import results_folder
+from socialtom.logs.game_file import GameLike
+from socialtom.logs.reading import read_log
+from socialtom.studies.design_result import DesignResult
+from socialtom.studies.study_file import StudyFile, study_file
+from socialtom.theory.utility import Utility, UtilityLike
+from socialtom.worlds.world import World
+from socialtom.worlds.world_file import WorldLike, load_world
+
+_OF_STUDIES = StudyFile.model_fields.keys() - World.model_fields.keys()
+# The options that each kind of source takes, besides `sizes`, `repeats` and `seed`.
+_TAKES = {
+    "a study": (),
+    "a world": ("agents", "set"),
+    "a set of menus": ("agents", "utility", "beta", "columns", "game"),
+}
+
+
+class _DesignOptions(Settings):
+    sizes: tuple[Annotated[StrictInt, Field(ge=1, le=1000)], ...] = Field(max_length=20)
+    repeats: int | None = Field(ge=1, le=5000)
+    seed: int | None = Field(ge=0)
+    agents: int | None = Field(ge=2)
+    beta: Positive | None
+
+
+def design(
+    source: WorldLike | pd.DataFrame,
+    out: str | Path | None = None,
+    *,
+    sizes: Iterable[int] = (),
+    repeats: int | None = None,
+    seed: int | None = None,
+    agents: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    utility: UtilityLike | None = None,
+    beta: float | None = None,
+    columns: ColumnMapping | None = None,
+    game: GameLike | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> DesignResult:
+    """Find what a planned study could show, and how large it must be.
+
+    For a study, this searches for the scenarios that best tell two models apart, and simulates
+    raters. For a world or a set of menus, it simulates choices and infers from them.
+
+    Parameters
+    ----------
+    source
+        A study or a world, as a TOML file or a dict; a bundled world; or a table of menus, which is
+        a choice log that needs no `chosen`.
+    out
+        A folder for the tables, the pictures and a designed study's file.
+    sizes
+        The numbers of raters to try, or of choices for each pair.
+    repeats
+        How many times the study is simulated. By default, 200 times for ratings, and for choices as
+        many as make 400 pairs, up to 20.
+    seed
+        In place of the file's.
+    agents
+        How many agents a world has, or how many people take the menus (by default 100).
+    set
+        Changes to a world, as for `load_world`.
+    utility, beta
+        Those of the people who take a set of menus. By default the utility is linear, and beta is
+        such that the best option of a typical menu is about 150 times as likely as the worst.
+    columns, game
+        How to read a table of menus, as in `read_log`.
+    overwrite
+        Whether to replace an earlier design in `out`.
+    progress
+        Whether to show progress.
+
+    Returns
+    -------
+    DesignResult
+        `power` by size, and `scenarios` and `study` or else `recovery` and `limits`.
+
+    Example
+    -------
+    >>> menus = pd.DataFrame({"event": 1, "actor_payoff": [1, 0], "partner_payoff": [0, 3]})
+    >>> planned = design(menus, sizes=[10], repeats=1, agents=20)
+    >>> planned.power.power_hinders.tolist()
+    [0.0]
+    """
+    given = {"sizes": tuple(sizes), "repeats": repeats, "seed": seed, "agents": agents}
+    options = check(_DesignOptions, given | {"beta": beta}, "design")
+    tried = sorted({*options.sizes})
+    kind, name, keys = _kind_of(source)
+    others = {"agents": agents, "set": set, "utility": utility, "beta": beta}
+    for key, value in (others | {"columns": columns, "game": game}).items():
+        if key not in _TAKES[kind] and value is not None and value != {}:
+            raise InputError(f"{name}: is {kind}, and {key} is not for that.")
+    if out is not None and isinstance(source, str | Path) and Path(source).name in DESIGN_FILES:
+        _refuse_own_folder(Path(source), Path(out))
+
+    with results_folder(out, overwrite, DESIGN_FILES) as folder:
+        if kind == "a study":
+            study_file(keys, name)
+            changes = {"raters": tried or None, "repeats": repeats}
+            own = {**keys.get("design", {}), **{k: v for k, v in changes.items() if v}}
+            keys |= {"design": own} | ({} if seed is None else {"seed": seed})
+            result = design_study(keys, name, folder, progress)
+        elif isinstance(source, pd.DataFrame) or kind == "a set of menus":
+            menus = read_log(source, columns=columns, game=game, menus=True)  # type: ignore[arg-type]
+            result = design_menus(
+                menus,
+                Utility.load(utility or "linear"),
+                tried or SIZES,
+                repeats,
+                people=agents or PEOPLE,
+                beta=beta,
+                seed=seed or 0,
+                progress=progress,
+            )
+        else:
+            world = load_world(source, seed=seed, agents=agents, set=set)
+            result = design_world(world, tried or SIZES, repeats, progress)
+        if folder is not None:
+            _save(result, folder)
+    return result
+
+
+def _kind_of(source: Any) -> tuple[str, str, dict[str, Any]]:
+    """A key of `_TAKES`, the source's name in messages, and its keys if it has any."""
+    if isinstance(source, pd.DataFrame):
+        return "a set of menus", "DataFrame", {}
+    name, keys = "design", dict(source) if isinstance(source, Mapping) else {}
+    if isinstance(source, str | Path):
+        name, suffix = str(source), Path(source).suffix.lower()
+        if suffix not in ("", ".toml"):
+            return "a set of menus", name, {}
+        keys = read_toml(Path(source)) if suffix else {}
+    # A key that is misspelt or misplaced must not change what the file is taken for.
+    of_worlds = keys.keys() & World.model_fields.keys() - StudyFile.model_fields.keys()
+    return "a study" if len(keys.keys() & _OF_STUDIES) > len(of_worlds) else "a world", name, keys
+
+
+def _refuse_own_folder(source: Path, out: Path) -> None:
+    if out.is_dir() and source.exists() and out.samefile(source.parent):
+        raise InputError(f"{source}: would be replaced by its own design. Choose another folder.")
+
+
+def _save(result: DesignResult, folder: Path) -> None:
+    write_csv(result.power, folder / "power.csv")
+    if result.recovery is not None:
+        write_csv(result.recovery, folder / "recovery.csv")
+    style.save(result.plot(), folder / "power.png")
+    said = {"size": result.unit, "findings": result.findings, "limits": result.limits}
+    record = json.dumps({"socialtom": socialtom.__version__, **said}, indent=1)
+    (folder / "design.json").write_text(record, encoding="utf-8")

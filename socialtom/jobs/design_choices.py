@@ -1,0 +1,124 @@
+"""Design a study of choices: simulate a world or a set of menus, infer, and score by size."""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from socialtom.errors import InferenceWarning, InputError
+from socialtom.inference.result import Inference
+from socialtom.inference.verdicts import NEAR_ZERO
+from socialtom.jobs.infer import infer
+from socialtom.jobs.progress import counted
+from socialtom.jobs.simulate import simulate
+from socialtom.logs.log import Log
+from socialtom.studies import choice_power
+from socialtom.studies.design_result import DesignResult
+from socialtom.studies.menu_takers import take_menus
+from socialtom.theory.utility import Utility
+from socialtom.worlds.truth import Truth
+from socialtom.worlds.world import World
+
+SIZES = (2, 5, 10, 20, 50)
+PEOPLE = 100
+_UNIT = "choices for each pair"
+_ENOUGH_PAIRS, _MOST_REPEATS = 400, 20
+_PILOT_STEPS = 5
+
+# From the number of a repeat: what is inferred at each size in turn, and the truth at that time.
+Trials = Callable[[int], Iterator[tuple[Inference, Truth]]]
+
+
+def design_world(
+    world: World, sizes: Sequence[int], repeats: int | None, progress: bool
+) -> DesignResult:
+    """Each size is the run up to the step at which the average pair has made that many choices."""
+    pilot = simulate(world, steps=_PILOT_STEPS)
+    pairs = len(pilot.truth.edges)
+    if not (rate := len(pilot.log.table()) / _PILOT_STEPS):
+        raise InputError(f"{world.name}: nobody makes a choice in its first {_PILOT_STEPS} steps.")
+    steps = [max(round(size * pairs / rate), 1) for size in sizes]
+
+    def trials(repeat: int) -> Iterator[tuple[Inference, Truth]]:
+        run = simulate(world, seed=world.seed + repeat, steps=steps[-1])
+        for step in steps:
+            yield infer(run.log.until(step)), run.truth.at(step)
+
+    repeats = repeats or _repeats(pairs)
+    said = f"Simulated {world.name} with {world.n_agents:,} agents; runs: {repeats}."
+    ranges = {name: (each.low, each.high) for name, each in world.quantities.items()}
+    result = _scored(trials, sizes, repeats, ranges, said, progress)
+    result.power["steps"] = steps
+    return result
+
+
+def design_menus(
+    menus: Log,
+    utility: Utility,
+    sizes: Sequence[int],
+    repeats: int | None,
+    *,
+    people: int,
+    beta: float | None,
+    seed: int,
+    progress: bool,
+) -> DesignResult:
+    """The observer is told the utility, and infers beta as it would from real choices."""
+    usual = take_menus(menus, utility, people, sizes[-1], beta, seed).truth.agents.beta
+    beta = float(usual[0]) if usual.nunique() == 1 and "beta" not in utility.parameters else beta
+
+    def trials(repeat: int) -> Iterator[tuple[Inference, Truth]]:
+        takers = take_menus(menus, utility, people, sizes[-1], beta, seed + repeat)
+        for size in sizes:
+            yield (
+                infer(takers.log.until(size), **({} if utility.is_plain else {"utility": utility})),
+                takers.truth,
+            )
+
+    repeats = repeats or _repeats(people)
+    said = (
+        f"Simulated {people:,} people with the {utility.name} utility"
+        + (f" and beta = {beta:.3g}" if beta else "")
+        + f", on {len(menus.table()):,} menus; runs: {repeats}."
+    )
+    ranges = {name: each.range for name, each in utility.parameters.items()}
+    return _scored(trials, sizes, repeats, ranges, said, progress)
+
+
+def _repeats(pairs: int) -> int:
+    return int(np.clip(-(-_ENOUGH_PAIRS // max(pairs, 1)), 1, _MOST_REPEATS))
+
+
+def _scored(
+    trials: Trials,
+    sizes: Sequence[int],
+    repeats: int,
+    ranges: Mapping[str, tuple[float, float]],
+    said: str,
+    progress: bool,
+) -> DesignResult:
+    verdicts: dict[int, list[Any]] = {size: [] for size in sizes}
+    estimates: dict[int, list[Any]] = {size: [] for size in sizes}
+    found = (trial for repeat in range(repeats) for trial in trials(repeat))
+    with warnings.catch_warnings():
+        # Those of the smaller sizes are expected. Those of the largest are passed on as limits.
+        warnings.simplefilter("ignore", InferenceWarning)
+        for size in counted([*sizes] * repeats, "inferring", "log", progress):
+            inference, truth = next(found)
+            verdicts[size].append(choice_power.verdicts_beside_truth(inference, truth))
+            estimates[size].append(choice_power.estimates_beside_truth(inference, truth))
+    power = pd.DataFrame({"size": s} | choice_power.power_of(pd.concat(verdicts[s])) for s in sizes)
+    recovery = pd.DataFrame(
+        {"size": size} | row
+        for size in sizes
+        for row in choice_power.recovery_of(pd.concat(estimates[size]))
+    )
+    limits = [*choice_power.unsigned(power), *choice_power.unidentified(recovery, ranges)]
+    limits += [*inference.limits, *inference.warnings]
+    meaning = (
+        f"Power is the share of the ties with a rho {NEAR_ZERO} or more from 0 that get the right "
+        "verdict, helps or hinders. Wrong is the share of all ties that get a false one."
+    )
+    return DesignResult(power, _UNIT, (said, meaning), tuple(limits), recovery=recovery)

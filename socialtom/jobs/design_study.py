@@ -1,0 +1,160 @@
+"""Design a rating study: choose its scenarios, and find its power by number of raters."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import tomlkit
+
+from socialtom import style
+from socialtom.files.tables import write_csv
+from socialtom.jobs.progress import counted, say
+from socialtom.scenes.drawing import draw_scene
+from socialtom.studies import answers
+from socialtom.studies.answers import Answers
+from socialtom.studies.design_result import DesignResult
+from socialtom.studies.models import MAIN_MODEL
+from socialtom.studies.power import Contrast, one_rater, power_table, true_means
+from socialtom.studies.search import plausibility, search
+from socialtom.studies.statistics import pearson
+from socialtom.studies.study_file import Study, checked_study, study_file
+
+_USUAL_MEASURE = {"intention": {"scale": [0, 100]}}
+_SIMULATED_RATERS = 20
+_ALIKE = 0.3  # an r between the models that is worth a remark
+_MOST_DRAWN = 48
+
+
+def design_study(
+    given: Mapping[str, Any], source: str, folder: Path | None, progress: bool
+) -> DesignResult:
+    """Search for scenarios if `[design]` asks for that, simulate raters, and write to `folder`."""
+    file = study_file(given, source)
+    table = {key: value for key, value in given.items() if key != "ratings"}
+    table["measures"] = given.get("measures") or _USUAL_MEASURE
+    settings, findings = file.design, []
+    contrast = Contrast.of(study_file(table, source), source)
+    if settings.search:
+        shown = partial(counted, doing="searching", unit="map", show=progress)
+        scenarios, n_candidates = search(table, source, shown)
+        findings.append(f"Chose {len(scenarios)} scenarios from {n_candidates:,} candidates.")
+        table = _with_scenarios(table, scenarios)
+    plan = checked_study(table, source)
+    say("simulating raters", progress)
+    view = answers.inverse_planning(plan, [{}])[0]
+    predicted = contrast.unit(plan, view), contrast.rival_predictions(plan)
+    rng = np.random.default_rng([file.seed, 2])
+    power, r = power_table(plan, contrast, predicted, rng), float(pearson(*predicted))
+
+    asked, (low, high) = (
+        plan.asked[contrast.measure],
+        sorted(answers.scales(plan)[contrast.measure]),
+    )
+    items = pd.DataFrame(
+        [(i.name, i.scenario, i.probe) for i in asked], columns=["item", "scenario", "probe"]
+    )
+    for model, values in zip((MAIN_MODEL, "rival"), predicted, strict=True):
+        items[model] = low + (high - low) * values
+    items["plausibility"] = plausibility(asked, view)
+    findings += [
+        f'On "{contrast.measure}", the predictions of {MAIN_MODEL} and {contrast.rival} '
+        + ("have no r, since one is constant." if np.isnan(r) else f"correlate {r:z.2f}."),
+        f"Simulated {settings.repeats:,} studies of each size. A rating has noise of sd "
+        f"{(high - low) * settings.noise:.3g}, and an item's true mean misses the model by sd "
+        f"{(high - low) * settings.misfit:.3g}.",
+        f"If people follow {MAIN_MODEL}, power is the chance that it wins, and wrong that "
+        f"{contrast.rival} does. The columns _if_rival are for the reverse.",
+        "The ceiling is the r that the mean ratings would have with their true means.",
+    ]
+    result = DesignResult(
+        power, "raters", tuple(findings), _limits(power, r, contrast), items, r, table
+    )
+    if folder is not None:
+        _save(result, plan, view, contrast, folder, rng)
+    return result
+
+
+def _with_scenarios(table: Mapping[str, Any], scenarios: list[dict[str, Any]]) -> dict[str, Any]:
+    """The designed study. Every measure is asked of each scenario, and no search is to follow."""
+    measures = {
+        name: {key: value for key, value in measure.items() if key != "scenarios"}
+        for name, measure in table["measures"].items()
+    }
+    design = {**table.get("design", {}), "search": False}
+    rest = {key: value for key, value in table.items() if key != "scenarios"}
+    return rest | {"measures": measures, "design": design, "scenarios": scenarios}
+
+
+def _limits(power: pd.DataFrame, r: float, contrast: Contrast) -> tuple[str, ...]:
+    limits = []
+    if r > _ALIKE:
+        limits.append("The two models agree much on these scenarios, which limits the power.")
+    if contrast.is_cues and power.power_if_rival.max() < 0.5:
+        limits.append(
+            f'If people follow "{contrast.rival}", the study will seldom show it: that regression '
+            "is fitted to the ratings, and needs more scenarios to learn from."
+        )
+    return tuple(limits)
+
+
+def _save(
+    result: DesignResult,
+    plan: Study,
+    view: Mapping[str, Answers],
+    contrast: Contrast,
+    folder: Path,
+    rng: np.random.Generator,
+) -> None:
+    assert result.scenarios is not None
+    (folder / "study.toml").write_text(tomlkit.dumps(_laid_out(result.study)), encoding="utf-8")
+    write_csv(result.scenarios, folder / "scenarios.csv")
+    write_csv(_simulated_ratings(plan, view, rng), folder / "simulated_ratings.csv")
+    rows = result.scenarios.head(_MOST_DRAWN)
+    digits = 0 if np.ptp(answers.scales(plan)[contrast.measure]) > 20 else 2
+    figure, panels = style.panels(len(rows), 4, (3.2, 3.0))
+    for ax, row in zip(panels, rows.to_dict("records"), strict=True):
+        draw_scene(plan.trajectories[row["scenario"]], row["probe"], ax=ax)
+        said = (
+            f"{MAIN_MODEL} {row[MAIN_MODEL]:.{digits}f}, {contrast.rival} {row['rival']:.{digits}f}"
+        )
+        ax.set_title(style.plain(f"{row['item']}\n{said}"), fontsize=10)
+    style.save(figure, folder / "scenarios.png", dpi=100)
+
+
+def _laid_out(value: Any) -> Any:
+    """A study file's keys, with maps and other long texts written line by line."""
+    if isinstance(value, Mapping):
+        return {key: _laid_out(each) for key, each in value.items() if each is not None}
+    if isinstance(value, list | tuple):
+        return list(map(_laid_out, value))
+    if not (isinstance(value, str) and "\n" in value):
+        return value
+    escaped = "\n".join(tomlkit.string(line).as_string()[1:-1] for line in value.split("\n"))
+    return tomlkit.value(f'"""\n{escaped}"""')
+
+
+def _simulated_ratings(
+    plan: Study, view: Mapping[str, Answers], rng: np.random.Generator
+) -> pd.DataFrame:
+    """Raters who follow inverse planning, with which to try the analysis before collecting."""
+    rows = []
+    for measure, predicted in answers.probed(plan, view).items():
+        low, high = sorted(answers.scales(plan)[measure])
+        true = true_means((predicted - low) / (high - low), plan.file.design, 1, rng)[0]
+        for number in range(1, _SIMULATED_RATERS + 1):
+            shares = one_rater(true, plan.file.design, rng).round(2)
+            ratings = np.clip(low + (high - low) * shares, low, high)
+            for item, rating in zip(plan.asked[measure], ratings, strict=True):
+                rows.append(
+                    (
+                        f"simulated-{number}",
+                        item.scenario,
+                        item.probe,
+                        measure,
+                        float(f"{rating:.12g}"),
+                    )
+                )
+    return pd.DataFrame(rows, columns=["rater", "scenario", "probe", "measure", "rating"])
