@@ -22,6 +22,8 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
     from socialtom.jobs.collect import collect as collect
     from socialtom.jobs.infer import infer as infer
     from socialtom.jobs.observers import train_cues as train_cues
+    from socialtom.jobs.predict import Prediction as Prediction
+    from socialtom.jobs.predict import predict as predict
     from socialtom.jobs.run import Result as Result
     from socialtom.jobs.run import run as run
     from socialtom.jobs.runs import Run as Run
@@ -59,6 +61,7 @@ _HOMES = {
     "Parameter": "theory.parameter",
     "Person": "society.model",
     "Posterior": "theory.posterior",
+    "Prediction": "jobs.predict",
     "Result": "jobs.run",
     "Run": "jobs.runs",
     "Society": "society.model",
@@ -74,6 +77,7 @@ _HOMES = {
     "infer": "jobs.infer",
     "load_world": "worlds.world_file",
     "open_run": "jobs.runs",
+    "predict": "jobs.predict",
     "read_log": "logs.reading",
     "run": "jobs.run",
     "score_observers": "studies.recovery",

@@ -43,7 +43,7 @@ Depth = Annotated[
 Damping = Annotated[
     float | None, Option(metavar="G", help="Of each deeper level. Default: a run's, or 0.5.")
 ]
-Effort = Annotated[float | None, Option(metavar="X", help="Above depth 1, sample X times as long.")]
+Effort = Annotated[float | None, Option(metavar="X", help="Let a sampler do X times the work.")]
 Source = Annotated[
     list[Path], Argument(help="A run folder, or choice logs: a table, several, or their folder.")
 ]
@@ -63,9 +63,29 @@ Prior = Annotated[
 Reputation = Annotated[
     list[str] | None, Option(metavar="KEY=VALUE", help="How witnesses judge, as in memory=0.9.")
 ]
-SamplerSeed = Annotated[int | None, Option(metavar="N", help="Of the sampler, above depth 1.")]
+SamplerSeed = Annotated[int | None, Option(metavar="N", help="Of the sampler, if one is needed.")]
 Columns = Annotated[
     list[str] | None, Option(metavar="OURS=YOURS", help="Map a header, as in actor=Subject.")
+]
+UtilityName = Annotated[
+    str | None,
+    Option(
+        metavar="NAME", help="linear, inequity, ces, auto or a file. Default: a run's, or auto."
+    ),
+]
+By = Annotated[
+    list[str] | None,
+    Option(metavar="COLUMN", help="Let parameters differ by its levels; A:B adds an interaction."),
+]
+ObserverName = Annotated[
+    str | None,
+    Option(
+        metavar="NAME", help="nested, naive, cues, tracking or full_knowledge. Default: by the log."
+    ),
+]
+Rate = Annotated[
+    list[str] | None,
+    Option(metavar="KEY=VALUE", help="Fix a rate of change for tracking, as in drift=0.02."),
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster.")]
 
@@ -150,22 +170,15 @@ def simulate(
 def infer(
     source: Source,
     out: Out,
-    observer: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="nested, naive, cues, tracking or full_knowledge. Default: by the log.",
-        ),
-    ] = None,
+    utility: UtilityName = None,
+    by: By = None,
+    observer: ObserverName = None,
     beta: Beta = None,
     rho: Rho = None,
     theta: Theta = None,
     prior: Prior = None,
     reputation: Reputation = None,
-    rate: Annotated[
-        list[str] | None,
-        Option(metavar="KEY=VALUE", help="Fix a rate of change for tracking, as in drift=0.02."),
-    ] = None,
+    rate: Rate = None,
     depth: Depth = None,
     damping: Damping = None,
     effort: Effort = None,
@@ -181,6 +194,8 @@ def infer(
     inference = socialtom.infer(
         source,
         out,
+        utility=utility,
+        by=by or (),
         observer=observer,
         beta=beta,
         rho=rho,
@@ -204,9 +219,61 @@ def infer(
 
 
 @cli.command()
+def predict(
+    source: Source,
+    out: Out,
+    menus: Annotated[Path, Option("--menus", metavar="MENUS", help="A choice log without chosen.")],
+    utility: UtilityName = None,
+    by: By = None,
+    observer: ObserverName = None,
+    beta: Beta = None,
+    rho: Rho = None,
+    theta: Theta = None,
+    prior: Prior = None,
+    reputation: Reputation = None,
+    rate: Rate = None,
+    depth: Depth = None,
+    damping: Damping = None,
+    effort: Effort = None,
+    seed: SamplerSeed = None,
+    column: Columns = None,
+    game: Game = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Give the chance of each option on new menus."""
+    result = socialtom.predict(
+        source,
+        out,
+        menus=menus,
+        utility=utility,
+        by=by or (),
+        observer=observer,
+        beta=beta,
+        rho=rho,
+        theta=theta,
+        prior=prior,
+        reputation=_keys(reputation),
+        rates=_keys(rate),
+        depth=depth,
+        damping=damping,
+        effort=effort,
+        seed=seed,
+        columns=_keys(column, as_text=True),
+        game=game,
+        overwrite=overwrite,
+        progress=True,
+    )
+    _finish(result.summary(), out)
+
+
+@cli.command()
 def check(
     source: Source,
     out: Out,
+    utility: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A utility to compete; give it repeatedly.")
+    ] = None,
+    by: By = None,
     held_out: Annotated[
         float, Option(metavar="SHARE", help="Of each actor's choices: the last, to be predicted.")
     ] = 0.3,
@@ -223,12 +290,15 @@ def check(
     seed: SamplerSeed = None,
     column: Columns = None,
     game: Game = None,
+    draw: Annotated[bool, Option(help="Write the plot.")] = True,
     overwrite: Overwrite = False,
 ) -> None:
-    """Find which observer best predicts held-out choices, and whether any fits."""
+    """Find which model best predicts held-out choices, and whether any fits."""
     result = socialtom.check(
         source,
         out,
+        utility=utility,
+        by=by or (),
         held_out=held_out,
         beta=beta,
         rho=rho,
@@ -241,6 +311,7 @@ def check(
         seed=seed,
         columns=_keys(column, as_text=True),
         game=game,
+        draw=draw,
         overwrite=overwrite,
         progress=True,
     )

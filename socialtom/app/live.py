@@ -11,7 +11,8 @@ from socialtom.app.controls import moved
 from socialtom.app.places import Places, current_ties, places_of
 from socialtom.errors import InferenceWarning, InputError
 from socialtom.inference.result import Inference
-from socialtom.jobs.observers import Assumptions, observe
+from socialtom.jobs.assumptions import Assumptions
+from socialtom.jobs.observers import observe
 from socialtom.jobs.run import observers_for
 from socialtom.society.model import Society
 from socialtom.studies.recovery import score_observers

@@ -21,13 +21,13 @@ class Rivals:
         self._decisions, self._first = decisions, decisions.option_start[:-1]
         self._of = np.repeat(np.arange(len(decisions)), decisions.n_options)
         self._place = np.arange(len(self._of)) - self._first[self._of]
-        self._taken = self._first + decisions.chosen
+        self._taken = decisions.taken
         self._actor, self._partner = decisions.pairs[decisions.pair].T
         self._kindness = self._scaled(decisions.other)
         self._repeats = self._place == self._last(decisions.chosen, self._actor)[self._of]
         self._received = self._last_received()[self._of]
 
-    def rules(self) -> dict[str, Floats]:
+    def rules(self, ordered: bool) -> dict[str, Floats]:
         """The log probability of each choice under each rule; ties share it equally."""
         own, other = self._decisions.own, self._decisions.other
         aims = {
@@ -37,8 +37,10 @@ class Rivals:
             "efficiency": own + other,
             "equality": -np.abs(own - other),
         }
-        if not np.isnan(self._received).all():
+        if ordered and not np.isnan(self._received).all():
             aims["tit_for_tat"] = -np.nan_to_num(np.abs(self._kindness - self._received))
+        if not ordered:  # the last row is then just another of the actor's choices
+            aims["habit"] = aims.pop("repetition")
         return {name: self._log_share(self._best(aim)) for name, aim in aims.items()}
 
     def trees(self, known: Bools) -> Floats:

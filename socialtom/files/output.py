@@ -20,9 +20,10 @@ INFERENCE_FILES = frozenset(
     {"edges.csv", "agents.csv", "inference.json", "history.csv", "scores.csv"}
     | {"network.png", "network.graphml", "matrix.png", "recovery.png", "timeline.png"}
     | {"estimates.png", "effects.png", "comparison.png", "fit.png"}
-    | {"report.html", "estimates.csv", "effects.csv"}
+    | {"report.html", "estimates.csv", "effects.csv", "conditions.csv", "comparison.csv", "fit.csv"}
 )
-CHECK_FILES = frozenset({"checks.csv", "misfits.csv", "forecasts.csv", "check.json"})
+CHECK_FILES = frozenset({"checks.csv", "misfits.csv", "forecasts.csv", "check.json", "check.png"})
+PREDICT_FILES = frozenset({"probabilities.csv", "predict.json"})
 SWEEP_TABLES = frozenset(
     {"results.csv", "outcomes.csv", "failures.csv", "warnings.csv", "sweep.png"}
 )
@@ -44,6 +45,7 @@ RECORDS = {
     "run.json": RUN_FILES,
     "inference.json": INFERENCE_FILES,
     "check.json": CHECK_FILES,
+    "predict.json": PREDICT_FILES,
     "sweep.json": SWEEP_FILES,
     "predictions.csv": STUDY_FILES,
 }

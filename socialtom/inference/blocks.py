@@ -43,13 +43,14 @@ class Survey:
     stake: float  # the geometric mean, over decisions, of the widest gap between two payoffs
     watched: bool  # whether any actor ever had an audience
     most_options: int
+    witnessed: bool  # by anyone with a name, whose beliefs the order of the rows decides
 
     @classmethod
     def of(cls, log: Log) -> "Survey":
         names = pa.array(log.agents, pa.string())
         pairs = np.empty(0, np.int64)
         n_decisions = n_staked = most_options = 0
-        log_stakes, watched, marks = 0.0, False, np.zeros(len(names), np.uint64)
+        log_stakes, watched, named, marks = 0.0, False, False, np.zeros(len(names), np.uint64)
         for chunk in log.chunks():
             n_decisions += len(chunk)
             actor, partner = (numbers_of(chunk[role], names) for role in ("actor", "partner"))
@@ -67,13 +68,20 @@ class Survey:
             np.add.at(marks, actor, fingerprints(flat, first, chunk["chosen"].to_numpy()))
             watched = watched or bool(seen_in(chunk).any())
             for column in ("witnesses", "suspected"):
-                watched = watched or len(chunk[column].combine_chunks().flatten()) > 0
+                named = named or len(chunk[column].combine_chunks().flatten()) > 0
         owners = pairs // max(len(names), 1)
         n_partners = np.bincount(owners, minlength=len(names))
         actors = np.flatnonzero(n_partners)
         actors = actors[np.argsort(told_apart(marks[actors]), kind="stable")]
         stake = float(np.exp(log_stakes / max(n_staked, 1)))
-        return cls(log, n_decisions, n_partners, actors, stake, watched, most_options)
+        return cls(
+            log, n_decisions, n_partners, actors, stake, watched or named, most_options, named
+        )
+
+    @property
+    def ordered(self) -> bool:
+        """Whether the order of the rows means anything."""
+        return self.log.timed or self.witnessed
 
     @property
     def n_pairs(self) -> int:

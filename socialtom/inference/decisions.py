@@ -140,6 +140,11 @@ class Decisions:
         return np.diff(self.option_start)
 
     @property
+    def taken(self) -> Ints:
+        """`(n,)` the place of each chosen option among all the options."""
+        return self.option_start[:-1] + self.chosen
+
+    @property
     def actors(self) -> Ints:
         """`(n_actors,)` the number of each among all agents."""
         return self.pairs[self.first_pair, 0]
@@ -206,20 +211,28 @@ class Decisions:
         )
 
 
+def distinct_states(
+    scene: pa.Array, state: pa.Array, episodes: Mapping[str, Encounter]
+) -> tuple[Ints, dict[tuple[str, tuple[int, ...]], int]]:
+    """Each decision's number among the distinct states of episodes, or -1; and those numbers."""
+    row = np.full(len(scene), -1)
+    moves = np.flatnonzero(scene.is_valid().to_numpy(zero_copy_only=False))
+    known: dict[tuple[str, tuple[int, ...]], int] = {}
+    met = zip(scene.take(moves).to_pylist(), state.take(moves).to_pylist(), strict=True)
+    row[moves] = [known.setdefault((name, tuple(at)), len(known)) for name, at in met]
+    for name in {name for name, _ in known} - episodes.keys():
+        raise InputError(f'the log has moves in "{name}", which is not in its world.')
+    return row, known
+
+
 def _plan(
     scene: pa.Array, state: pa.Array, episodes: Mapping[str, Encounter], grids: Sequence[Floats]
 ) -> tuple[Ints, dict[bytes, Floats]]:
     """The values of each distinct state, and each decision's row among them."""
-    row = np.full(len(scene), -1)
-    moves = np.flatnonzero(scene.is_valid().to_numpy(zero_copy_only=False))
-    if not len(moves) or not grids:
-        return row, {}
-    known: dict[tuple[str, tuple[int, ...]], int] = {}
-    met = zip(scene.take(moves).to_pylist(), state.take(moves).to_pylist(), strict=True)
-    row[moves] = [known.setdefault((name, tuple(at)), len(known)) for name, at in met]
+    if scene.null_count == len(scene) or not grids:
+        return np.full(len(scene), -1), {}
+    row, known = distinct_states(scene, state, episodes)
     names = dict.fromkeys(name for name, _ in known)
-    for name in names.keys() - episodes.keys():
-        raise InputError(f'the log has moves in "{name}", which is not in its world.')
     most = max(len(episodes[name].options) for name in names)
     planned = {}
     for key, rho in {rho.tobytes(): rho for rho in grids}.items():

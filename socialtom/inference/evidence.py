@@ -94,6 +94,15 @@ class Evidence:
         unknown = {name: each[mass > 0] for name, axis, each in axes if len(axis) > 1}
         return Posterior(unknown, np.log(mass[mass > 0]), "grid", continuous=frozenset(unknown))
 
+    def draws(self, prior: PopulationPrior, n: int) -> Floats:
+        """`(n, 3, n_pairs)` beta, theta and rho at even quantiles of each pair's posterior."""
+        mass, pair = self.posterior(prior, by_theta=True)[0], np.arange(len(self.owner))
+        cumulative = mass.reshape(len(pair), -1).cumsum(axis=1)
+        picked = np.array([each.searchsorted((np.arange(n) + 0.5) / n) for each in cumulative]).T
+        b, t, r = np.unravel_index(picked, mass.shape[1:])
+        theta, rho = self.theta.points[self.owner, b, t], self.rho.points[pair, b, r]
+        return np.stack([self.beta[self.owner, b], theta, rho], axis=1)
+
     def by_kind(self, prior: PopulationPrior) -> Floats:
         """`(n_actors, *prior.kinds.shape)` the likelihood of each kind, up to a factor."""
         beta, theta = prior.beta.masses(self.doubling.edges), prior.theta.masses(self.theta.edges)

@@ -1,6 +1,6 @@
 """The nested observer, and the naive one, which is the same with theta fixed at 0."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Floats
+from socialtom.inference import unfolding
 from socialtom.inference.axes import INTERVAL, Cells, moments, quantile, rebinned
 from socialtom.inference.blocks import BLOCK_CELLS, Map, Survey
 from socialtom.inference.decisions import Decisions
@@ -133,7 +134,7 @@ class ExactObserver:
             prior.on_grids(grid, candidates.theta.grid),
             whole,
             grid,
-            partial(_trace, weigh, prior, grid),
+            partial(unfolding.trace, weigh, prior, grid),
             posterior_of=partial(joint_of, survey.log, candidates, weigh, prior),
         )
 
@@ -142,6 +143,11 @@ class ExactObserver:
         prior = self.first_prior
         evidence = Evidence.of(self.candidates, prior, decisions)
         return evidence, learn_layers([evidence], prior) if self.learns_prior else prior
+
+    def log_evidence(self, decisions: Decisions) -> float:
+        """The log probability of the choices, before anything is learned from them."""
+        prior = self.first_prior.pooled()
+        return float(Evidence.of(self.candidates, prior, decisions).log_evidence(prior).sum())
 
     def inference(
         self,
@@ -228,14 +234,6 @@ Weigh = Callable[[Decisions], Evidence]
 
 def _read_block(weigh: Weigh, prior: PopulationPrior, block: Decisions) -> Found:
     return conclude(prior, weigh(block))[0]
-
-
-def _trace(
-    weigh: Weigh, prior: PopulationPrior, grid: Floats, decisions: Decisions
-) -> Iterator[Floats]:
-    for so_far in weigh(decisions).unfolding():
-        rho = so_far.posterior(prior)[0]
-        yield Marginals.of(so_far.candidates.rho, rho, so_far.rho).shown_on(grid)
 
 
 def joint_of(

@@ -1,51 +1,83 @@
-"""Predicting held-out choices: each actor's last ones, in turn, from those that came before.
+"""Predicting choices that are held out. Whatever is fitted, is fitted to the others alone."""
 
-Whatever is fitted, such as a prior or a rate of change, is fitted to the known choices alone.
-"""
-
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
-from socialtom.arrays import Bools, Floats, Ints
+from socialtom.arrays import Bools, Floats
 from socialtom.inference.decisions import Decisions, starts
 from socialtom.inference.exact import ExactObserver
+from socialtom.inference.excerpt import Excerpt
+from socialtom.inference.general.choices import Chances
+from socialtom.inference.general.observer import UtilityObserver
 from socialtom.inference.tracking.dynamics import Motion, Rates
 from socialtom.inference.tracking.observer import TrackingObserver
 from socialtom.inference.tracking.tracks import Tracker
-from socialtom.logs.log import Log
+from socialtom.theory.choice import log_total
+from socialtom.theory.parameter import Parameter
+from socialtom.theory.utility import LINEAR
+
+Planner = ExactObserver | UtilityObserver
+DRAWS, BRIEF_DRAWS = 1000, 200
 
 
-@dataclass(frozen=True)
-class Split:
-    """Every actor has at least one known choice."""
-
-    decisions: Decisions
-    known: Decisions
-    n_known: Ints  # (n_actors,)
-    held: Bools  # by decision
-
-    @classmethod
-    def of(cls, log: Log, table: pa.Table, grids: list[Floats], held_out: float) -> "Split":
-        """Hold out the last share of each actor's rows of `table`, rounded to the nearest."""
-        decisions = Decisions.of(table, log.agents, log.episodes, grids)
-        actor = decisions.owner[decisions.pair]
-        counts = np.bincount(actor)
-        n_known = np.maximum(np.rint(counts * (1 - held_out)), 1).astype(np.int64)
-        held = np.arange(len(actor)) >= (starts(counts)[:-1] + n_known)[actor]
-        known = Decisions.of(table.take(decisions.position[~held]), log.agents, log.episodes, grids)
-        return cls(decisions, known, n_known, held)
+def last_choices(made: Decisions, share: float) -> Bools:
+    """The last `share` of each actor's decisions, rounded to the nearest, but never its first."""
+    actor = made.owner[made.pair]
+    counts = np.bincount(actor)
+    n_known = np.maximum(np.rint(counts * (1 - share)), 1).astype(np.int64)
+    return np.arange(len(actor)) >= (starts(counts)[:-1] + n_known)[actor]
 
 
-def forecast(observer: ExactObserver, split: Split) -> Floats:
-    """The log probability of each decision, given the same actor's earlier ones.
+def drawn_minds(observer: Planner, excerpt: Excerpt, brief: bool = False) -> tuple[Chances, Floats]:
+    """Minds from the posterior, given the decisions that are counted; and how they choose."""
+    n = BRIEF_DRAWS if brief else DRAWS
+    if isinstance(observer, UtilityObserver):
+        fitted = observer.fit(excerpt, brief)
+        return fitted.chances, fitted.minds(n)
+    evidence, prior = observer.fit(excerpt.decisions)
+    minds, names = evidence.draws(prior, n), ["beta", "theta", "rho"]
+    spans = zip(names, minds.min(axis=(0, 2)), minds.max(axis=(0, 2)), strict=True)
+    utility = LINEAR.with_parameters(
+        *(
+            Parameter(name, range=(low, high), per="pair" if name == "rho" else "actor")
+            if low < high
+            else Parameter(name, float(low))
+            for name, low, high in spans
+        )
+    )
+    chances = Chances(excerpt, utility, names, excerpt.decisions.pair, evidence.candidates)
+    chances.assume({})
+    return chances, minds
+
+
+def in_turn(observer: ExactObserver, excerpt: Excerpt) -> Floats:
+    """The log probability of each decision that is held out, given the actor's earlier ones.
 
     An observer of fixed minds is the tracking one with every rate of change at 0.
     """
+    known = excerpt.decisions
+    every = replace(known, counted=np.ones(len(known), bool))
     if isinstance(observer, TrackingObserver):
-        return observer.tracker(split.known).forecast(split.known, split.decisions)
+        return observer.tracker(known).forecast(known, every)
     candidates = observer.candidates.shared()
     grids = candidates.rho.grid, candidates.theta.grid
-    motion = Motion(grids[0], Rates(), observer.fit(split.known)[1].on_grids(*grids))
-    return Tracker(candidates, motion).forecast(split.known, split.decisions)
+    motion = Motion(grids[0], Rates(), observer.fit(known)[1].on_grids(*grids))
+    return Tracker(candidates, motion).forecast(known, every)
+
+
+def reweighted(chances: Chances, minds: Floats) -> Floats:
+    """As `in_turn`, from `drawn_minds`. Each choice reweights them for its pair's later ones."""
+    made = chances.made
+    later = np.flatnonzero(~made.counted)
+    later = later[np.argsort(made.pair[later], kind="stable")]
+    first, taken = np.searchsorted(made.pair[later], made.pair[later]), made.taken[later]
+    through, before = np.full((2, len(later)), -np.inf)
+    for some in chances.batches(minds):
+        logs = np.log(chances.of_options(some)[:, taken].clip(min=1e-300))
+        running = np.hstack([np.zeros((len(some), 1)), logs.cumsum(axis=1)])
+        through = np.logaddexp(through, log_total(running[:, 1:] - running[:, first], 0)[0])
+        before = np.logaddexp(before, log_total(running[:, :-1] - running[:, first], 0)[0])
+    forecast = np.zeros(len(made))
+    forecast[later] = through - before
+    return forecast

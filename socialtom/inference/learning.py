@@ -5,7 +5,8 @@ inventing certainty:
 
 - It stops after a few rounds. Each round multiplies any tilt in the likelihood, however slight, so
   the limit would be a spike wherever the likelihood is nearly flat.
-- An actor counts only as far as its choices tell beta from rho. The rest count as the first prior.
+- An actor counts only as far as its choices tell beta from rho. The rest count as the first prior,
+  and are read under it: those who can be measured are no fair sample of them.
 - Each actor's own prior is learned from the others. Like the predictive distribution of a Dirichlet
   process, it is wide for as long as they are few, and so it counts its own uncertainty.
 """
@@ -83,6 +84,7 @@ def learn_layers(sample: Sequence[Evidence], first: PopulationPrior) -> Populati
         shares = _shares(kinds * likelihood, told)
         total = shares.sum(axis=0)
         kinds = _shares((total - shares).clip(min=0) + imagined, np.ones(len(told)))
+    kinds = start.kinds + told[:, None, None, None] * (kinds - start.kinds)
     actors = np.concatenate([evidence.decisions.actors for evidence in sample]).tolist()
     whole = (total + imagined) / (total + imagined).sum()
     return replace(start, kinds=whole, left_out=dict(zip(actors, kinds, strict=True)))

@@ -1,10 +1,17 @@
 """What a log could not show, and what a grid that the user gave could not, in sentences."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from socialtom.arrays import Floats
+from socialtom.inference.decisions import gap, starts
 from socialtom.inference.likelihood import Candidates
+from socialtom.logs.log import PAYOFFS, Log
+
+_STRAY = 5.0
 
 
 def limits_of(ties: pd.DataFrame, watched: bool, knows_beta: bool) -> list[str]:
@@ -34,6 +41,12 @@ def limits_of(ties: pd.DataFrame, watched: bool, knows_beta: bool) -> list[str]:
             "from beta. They show only which side of that rate rho is on; its size rests on the "
             "prior."
         )
+    one_sided = (ties["rho_low"] > 0) | (ties["rho_high"] < 0)
+    if count := int((one_sided & (ties["verdict"] == "unknown")).sum()):
+        limits.append(
+            f"Of the unknown ties, {count:,} have an interval to one side of 0. That rests on the "
+            "model and the prior: an indifferent actor could have chosen as they did."
+        )
     if not watched:
         limits.append("No choice was witnessed, so nothing is known of theta.")
     return limits
@@ -43,12 +56,51 @@ def limits_of_beta(doubling: Floats) -> list[str]:
     """`doubling` is each actor's posterior of beta, on `DOUBLINGS`."""
     ends = {
         "look random, and say little about rho": doubling[:, :2],
-        "show no noise, so their beta may be higher than its estimate": doubling[:, -2:],
+        "are so consistent that their beta may be higher than its estimate": doubling[:, -2:],
     }
     return [
         f"The choices of {count:,} of {len(doubling):,} actors {what}."
         for what, mass in ends.items()
         if (count := int((mass.sum(axis=1) > 0.5).sum()))
+    ]
+
+
+def of_unused(log: Log, columns: Sequence[str]) -> list[str]:
+    """Of extra columns that played no part. One that tells options apart may be a motive."""
+    if not columns:
+        return []
+    notes, first = [f"Columns that were not used: {', '.join(columns)}."], next(log.chunks())
+    for name in columns:
+        lists = first[name].combine_chunks()
+        if pa.types.is_floating(lists.type.value_type) and name.casefold() != "option":
+            cells = pd.Series(lists.flatten().to_numpy(zero_copy_only=False))
+            if (cells.groupby(lists.value_parent_indices().to_numpy()).nunique() > 1).any():
+                notes.append(
+                    f"Options differ in {name}. If actors mind that, rho is misread until a "
+                    "utility's formula holds it."
+                )
+    return notes
+
+
+def stray_payoffs(log: Log) -> list[str]:
+    """Of the choice with the most at stake, if that is far more than in nearly all the others."""
+    stakes, highest, where = [], 0.0, ("", 0, 0.0)
+    for chunk in log.chunks():
+        columns = [chunk[name].combine_chunks() for name in PAYOFFS]
+        first = starts(columns[0].value_lengths().to_numpy())
+        payoffs = np.array([each.flatten().to_numpy() for each in columns])
+        stakes.append(np.maximum(*(gap(each, first) for each in payoffs)))
+        if stakes[-1][row := int(stakes[-1].argmax())] > highest:
+            menu, highest = payoffs[:, first[row] : first[row + 1]], stakes[-1][row]
+            role, option = np.unravel_index(np.abs(menu).argmax(), menu.shape)
+            where = chunk["event"][row].as_py(), int(option), float(menu[role, option])
+    every = np.concatenate(stakes)
+    usual = np.quantile(every, 0.99, method="lower")
+    if len(every) < 10 or not highest > _STRAY * usual > 0:
+        return []
+    return [
+        f"{log.place(*where[:2])}: the payoff {where[2]:g} puts {highest / usual:,.0f} times as "
+        "much at stake as 99% of the choices do. If it is a slip, mend it: it can decide a rho."
     ]
 
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 #: Yields every pair's posterior at the start, and after each of `Decisions.rounds()`.
-Trace = Callable[[Decisions], Iterator[Floats]]
+Trace = Callable[[Decisions], Iterator[Any]]
 
 
 class Observer(Protocol):
@@ -92,9 +92,9 @@ class Inference:
         What this log could not show, and reasons not to trust the result as it stands.
     settings : dict
         All that it takes to repeat it, as plain JSON values.
-    history, effects, comparison, fit, relations : DataFrame or None
-        Rho over time, the effects of conditions, the models that competed, predicted against
-        observed conduct, and the social relations model, where each applies.
+    history, effects, conditions, comparison, fit, relations : DataFrame or None
+        Rho over time, the effects of conditions, everyone's estimates in each, the models that
+        competed, predicted against observed conduct, and the social relations model.
 
     Example
     -------
@@ -121,9 +121,11 @@ class Inference:
     notes: tuple[str, ...] = ()  # on how the log was read, and the model chosen
     history: pd.DataFrame | None = None
     effects: pd.DataFrame | None = None
+    conditions: pd.DataFrame | None = None
     comparison: pd.DataFrame | None = None
     fit: pd.DataFrame | None = None
     relations: pd.DataFrame | None = None
+    agent_effects: pd.DataFrame | None = None
     posterior_of: Callable[[str, str], Posterior] | None = None
 
     def __repr__(self) -> str:

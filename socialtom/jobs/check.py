@@ -1,7 +1,9 @@
 """Check the model against a log: which observer predicts held-out choices, and does any fit?"""
 
+from __future__ import annotations
+
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -17,18 +19,25 @@ from socialtom.files import settings
 from socialtom.files.output import CHECK_FILES
 from socialtom.files.tables import ColumnMapping, write_csv
 from socialtom.inference.blocks import Survey
+from socialtom.inference.conduct import conduct_table
 from socialtom.inference.deep.observer import DeepObserver, Sampling
-from socialtom.inference.forecasts import Split, forecast
+from socialtom.inference.exact import ExactObserver
+from socialtom.inference.excerpt import Excerpt, rows_of
+from socialtom.inference.forecasts import drawn_minds, in_turn, last_choices, reweighted
+from socialtom.inference.general.observer import UtilityObserver
 from socialtom.inference.tracking.observer import TrackingObserver
+from socialtom.jobs.assumptions import AUTO, Assumptions, listed
 from socialtom.jobs.engine import spread
 from socialtom.jobs.infer import LogLike, read_source
-from socialtom.jobs.observers import Assumptions, inverse_planner
+from socialtom.jobs.observers import inverse_planner, of_any_utility
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of
+from socialtom.jobs.selection import built_in_for, with_lapses
 from socialtom.logs.game_file import GameLike
 from socialtom.logs.log import Log
 from socialtom.studies.fit import Check
 from socialtom.theory.rules import GridLike
+from socialtom.theory.utility import BUILT_IN, LINEAR, Utility, UtilityLike
 
 FEWEST_HELD_OUT = 10
 
@@ -41,6 +50,8 @@ def check(
     source: LogLike,
     out: str | Path | None = None,
     *,
+    utility: UtilityLike | Sequence[UtilityLike] | None = None,
+    by: str | Sequence[str] = (),
     held_out: float = 0.3,
     beta: float | str | None = None,
     rho: GridLike | None = None,
@@ -53,27 +64,58 @@ def check(
     seed: int | None = None,
     columns: ColumnMapping | None = None,
     game: GameLike | None = None,
+    draw: bool = True,
     overwrite: bool = False,
     progress: bool = False,
 ) -> Check:
-    """Score the observers on the last `held_out` share of each actor's choices; warn if none fits.
+    """Find which model best predicts held-out choices, and whether any fits.
 
-    The naive and the tracking observer always compete, and the nested one if anyone was watched.
-    Where partners also act, so does one of this `depth`: by default a deep run's own, or 2 if
-    beta is known. The other arguments are those of `infer`. A long log is checked on a random
-    sample of its actors.
+    The naive observer always competes, the nested one if anyone was watched, and the tracking one
+    if the log has an order. A long log is checked on a random sample of its actors.
+
+    Parameters
+    ----------
+    source, out
+        As for `infer`.
+    utility
+        One utility or several, to compete too. By default a run's own does or, for a choice log,
+        those that "auto" tries.
+    held_out
+        The share of each actor's choices to predict: the last or, with no order, a random part.
+    depth
+        Where partners also act, an observer of this depth competes: by default a deep run's own,
+        or 2 if beta is known.
+    by, beta, rho, theta, ...
+        As for `infer`.
+
+    Returns
+    -------
+    Check
+
+    Example
+    -------
+    >>> import socialtom as st
+    >>> st.check(st.simulate("factions", agents=12, steps=10), depth=1).scores.shape
+    (5, 5)
     """
     held_out = settings.check(_Holding, {"held_out": held_out}, "check").held_out
-    deep = {"depth": 1 if depth is None else depth, "damping": damping, "effort": effort or 0.5}
-    sampling = settings.check(Sampling, deep | {"seed": seed or 0}, "check")
-    assumed = Assumptions(beta, rho, theta, prior, reputation, depth=1)
+    deep = {"depth": 1 if depth is None else depth, "damping": damping, "seed": seed or 0}
+    sampling = settings.check(
+        Sampling, deep | {"effort": 0.5 if effort is None else effort}, "check"
+    )
+    assumed = Assumptions(
+        beta, rho, theta, prior, reputation, None, 1, None, sampling.effort, seed, LINEAR
+    )
+    asked = [each if each == AUTO else Utility.load(each) for each in listed(utility)]
     log, _ = read_source(source, columns, game)
     if depth is None:
         sampling = sampling.replace(depth=_usual_depth(log, assumed))
     with results_folder(out, overwrite, CHECK_FILES) as folder:
-        result = _compete(Survey.of(log), assumed, sampling, held_out, progress)
+        survey = Survey.of(log)
+        others = _of_utilities(survey, replace(assumed, by=listed(by)), asked)
+        result = _compete(survey, assumed, others, sampling, held_out, progress)
         if folder is not None:
-            _write(result, folder)
+            _write(result, folder, draw)
     warn_of(result.warnings)
     return result
 
@@ -85,25 +127,57 @@ def _usual_depth(log: Log, assumed: Assumptions) -> int | str:
     return 2 if assumed.beta_for(log) else 1
 
 
+def _of_utilities(
+    survey: Survey, assumed: Assumptions, asked: Sequence[Utility | str]
+) -> dict[str, UtilityObserver]:
+    """An observer for each utility that those on grids do not stand for, the simplest first."""
+    log, utilities = survey.log, [LINEAR]
+    usual = [] if assumed.given("rho", "theta") else [AUTO]
+    for each in asked or (usual if log.rules is None else [Assumptions().utility_for(log)]):
+        if isinstance(each, Utility):
+            utilities.append(each)
+        else:
+            plain = built_in_for(log)
+            utilities += [*plain, *map(with_lapses, plain)]
+    observers: dict[str, UtilityObserver] = {}
+    for utility in sorted(utilities, key=lambda each: len(each.parameters)):
+        given = replace(assumed, utility=utility)
+        if assumed.by or not (utility.name == LINEAR.name and given.on_grids(log)):
+            name = utility.name + f" by {', '.join(assumed.by)}" * bool(assumed.by)
+            if name in observers and utility.name not in BUILT_IN:
+                name = f"{name} {len(observers) + 1}"
+            observers[name] = of_any_utility("nested", survey, given)
+    return observers
+
+
 def _compete(
-    survey: Survey, assumed: Assumptions, sampling: Sampling, held_out: float, progress: bool
+    survey: Survey,
+    assumed: Assumptions,
+    others: Mapping[str, UtilityObserver],
+    sampling: Sampling,
+    held_out: float,
+    progress: bool,
 ) -> Check:
-    log, names = survey.log, ["naive", *["nested"] * survey.watched, "tracking"]
-    observers = {name: inverse_planner(name, survey, assumed) for name in names}
-    tracking = cast(TrackingObserver, observers["tracking"])
+    log, names = survey.log, ["naive", *["nested"] * survey.watched, *["tracking"] * survey.ordered]
+    linear = {name: cast(ExactObserver, inverse_planner(name, survey, assumed)) for name in names}
+    tracking = cast(TrackingObserver, inverse_planner("tracking", survey, assumed))
     tracking.admit(survey)
-    table = tracking.sample(survey)
-    split = Split.of(log, table, tracking.candidates.grids, held_out)
-    if (n_held := split.held.sum()) < FEWEST_HELD_OUT:
+    table = rows_of(
+        survey, [c for each in others.values() for c in each.columns(log)], *tracking.room
+    )
+    excerpt = Excerpt.of(log, table, tracking.candidates.grids)
+    held = last_choices(excerpt.decisions, held_out)
+    if held.sum() < FEWEST_HELD_OUT:
         raise InputError(
-            f"{log.name}: leaves {n_held} choices to hold out, and a check needs at least "
+            f"{log.name}: leaves {held.sum()} choices to hold out, and a check needs at least "
             f"{FEWEST_HELD_OUT}. An actor's first choice is never held out."
         )
-    found, doubts = {}, []
-    for name, observer in observers.items():
+    excerpt, made = excerpt.holding_out(held), excerpt.decisions
+    found, chances, doubts = {}, {}, []
+    for name, observer in linear.items():
         say(f"forecasting: {name}", progress)
-        found[name] = forecast(observer, split)
-    actors, partners = split.decisions.pairs.T
+        found[name] = in_turn(observer, excerpt)
+    actors, partners = made.pairs.T
     if sampling.depth != 1 and not log.episodes and np.isin(partners, actors).any():
         name = f"depth_{sampling.depth}"
         if len(table) < survey.n_decisions:
@@ -113,22 +187,35 @@ def _compete(
             )
         else:
             say(f"forecasting: {name}", progress)
-            alike = replace(assumed, rho=tracking.candidates.rho.grid, **sampling.model_dump())
-            deep = inverse_planner("nested", survey, alike)
+            deep = cast(
+                DeepObserver,
+                inverse_planner("nested", survey, replace(assumed, **sampling.model_dump())),
+            )
+            in_order = replace(survey, log=replace(log, read=lambda: [table]))
             with spread(None, None) as map_:
-                found[name], unmixed = cast(DeepObserver, deep).forecast(
-                    survey, split.n_known, map_
+                found[name], unmixed = deep.forecast(
+                    in_order, np.bincount(made.owner[made.pair[~held]]), map_
                 )
             doubts += [f"{name}: {doubt}" for doubt in unmixed]
-    rivals, names = Rivals(split.decisions), list(found)
-    found |= {"trees": rivals.trees(~split.held), **rivals.rules()}
-    rows = pd.DataFrame(found, split.decisions.position)[split.held].sort_index()
+    for name, other in others.items():
+        say(f"forecasting: {name}", progress)
+        chances[name] = drawn_minds(other, excerpt, brief=sampling.effort < 1)
+        found[name] = reweighted(*chances[name])
+    rivals, names = Rivals(made), list(found)
+    found |= {"trees": rivals.trees(~held), **rivals.rules(survey.ordered)}
+    rows = pd.DataFrame(found, made.position)[held].sort_index()
     events = table.select(["event", "actor", "partner"]).to_pandas()
     record = _record(log, tracking, sampling) | {
+        "utilities": {name: each.utility.as_written() for name, each in others.items()},
         "held_out": held_out,
+        "which": "the last" if survey.ordered else "a random part of those",
         "choices": survey.n_decisions,
     }
-    return Check.of(events.join(rows, how="inner").reset_index(drop=True), names, doubts, record)
+    result = Check.of(events.join(rows, how="inner").reset_index(drop=True), names, doubts, record)
+    if result.best not in chances and result.best not in linear:
+        return result
+    model, minds = chances.get(result.best) or drawn_minds(linear[result.best], excerpt, brief=True)
+    return replace(result, fit=conduct_table(made, model.on_average(minds), log.agents, held))
 
 
 def _record(log: Log, observer: TrackingObserver, sampling: Sampling) -> dict[str, Any]:
@@ -143,10 +230,17 @@ def _record(log: Log, observer: TrackingObserver, sampling: Sampling) -> dict[st
     }
 
 
-def _write(result: Check, folder: Path) -> None:
+def _write(result: Check, folder: Path, draw: bool) -> None:
     write_csv(result.scores, folder / "checks.csv")
     write_csv(result.misfits, folder / "misfits.csv")
     write_csv(result.forecasts, folder / "forecasts.csv")
     verdict = {"best": result.best, "fits": result.fits, "warnings": result.warnings}
     record = {"socialtom": socialtom.__version__, **verdict, **result.settings}
     (folder / "check.json").write_text(json.dumps(record, indent=1), encoding="utf-8")
+    if draw and result.fit is not None and len(result.fit):
+        from socialtom import style
+        from socialtom.views import plot_fit
+
+        style.save(
+            plot_fit(result.fit, title=f"{result.best}, on held-out choices"), folder / "check.png"
+        )

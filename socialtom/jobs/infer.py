@@ -13,16 +13,20 @@ from socialtom.errors import InputError, one_of
 from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, claim
 from socialtom.files.tables import ColumnMapping, Source
 from socialtom.inference.blocks import Map
+from socialtom.inference.limits import of_unused
 from socialtom.inference.result import Inference, Observer
+from socialtom.jobs.assumptions import Assumptions, listed
 from socialtom.jobs.engine import spread
-from socialtom.jobs.observers import OBSERVERS, Assumptions, observe, usual_observer
+from socialtom.jobs.observers import OBSERVERS, observe
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of, write_results
 from socialtom.jobs.runs import Run, open_run
+from socialtom.jobs.selection import select
 from socialtom.logs.game_file import GameLike
 from socialtom.logs.log import Log
 from socialtom.logs.reading import is_run_folder, read_log
 from socialtom.theory.rules import GridLike
+from socialtom.theory.utility import UtilityLike
 from socialtom.worlds.world import World
 
 if TYPE_CHECKING:
@@ -32,7 +36,7 @@ LogLike: TypeAlias = "Source | Sequence[Source] | Run | Log | Society"
 
 _MINDS_CHANGE = (
     "Minds change in this world, and this observer takes them to be fixed: it blends each rho's "
-    "past with its present. Try --observer tracking."
+    "past with its present. For the linear utility, try --observer tracking."
 )
 
 
@@ -40,6 +44,8 @@ def infer(
     source: LogLike,
     out: str | Path | None = None,
     *,
+    utility: UtilityLike | None = None,
+    by: str | Sequence[str] = (),
     observer: str | Observer | None = None,
     beta: float | str | None = None,
     rho: GridLike | None = None,
@@ -59,22 +65,66 @@ def infer(
     overwrite: bool = False,
     progress: bool = False,
 ) -> Inference:
-    """Who cares for whom, to `observer`: "nested", "naive", "cues", "tracking", "full_knowledge".
+    """Infer who cares for whom, and the rest of each mind, from a run or a choice log.
 
-    `source` is a run, its folder, a `Society`, or a choice log: a file, a DataFrame, a list of
-    them or a folder of files. `columns` maps its headers, and `game` says what was on offer, as in
-    `read_log`. `beta` is a number or "infer". `rho` and `theta` are grids, as
-    "LOW:HIGH:N". `prior` is "learned" from the population, or "uniform". `reputation` holds keys
-    of a world's table of that name. What is not given comes from a run's world. `rates` fixes some
-    of the tracking observer's "drift", "flip", "jump" and "renewal"; it learns the rest.
+    What is left out comes from a run's own world, or else from the choices.
 
-    `depth` is that of regard within regard, or "inf". Above 1 the network is sampled, from `seed`
-    and for a time in proportion to `effort`.
+    Parameters
+    ----------
+    source
+        A run, its folder, a `Society` or a `Log`. Or a choice log: a file, a DataFrame, a list of
+        them or a folder of files, read with `columns` and `game` as in `read_log`.
+    out
+        A folder for the tables and, if `draw`, the pictures. `overwrite` replaces earlier results.
+    utility
+        "linear", "inequity", "ces", a utility file or a `Utility`. "auto", the default for a choice
+        log, takes the simplest model that held-out choices support.
+    by
+        Columns by whose levels the utility's parameters may differ. "a:b" adds an interaction.
+    observer
+        "nested", "naive", "cues", "tracking", "full_knowledge", or one from `train_cues`.
+    beta
+        Everyone's rationality, or "infer".
+    rho, theta
+        Grids, as "LOW:HIGH:N". One that is given is used as it is; the default ones adapt.
+    prior
+        "learned" from the population, or "uniform".
+    reputation
+        Keys of a world's table of that name, such as {"memory": 0.9}.
+    rates
+        Fixes some of the tracking observer's "drift", "flip", "jump" and "renewal".
+    depth, damping
+        Of regard within regard: a whole number or "inf", and the weight of each deeper level.
+    effort, seed
+        Where the posterior is sampled: the limit on that work, as a multiple, and its seed.
+    workers, scheduler
+        Split the work by actor over processes, or over the Dask cluster at this address.
 
-    With `out`, the tables are written to that folder, and so are the pictures if `draw`. The work
-    is split by actor: over threads, or `workers` processes, or the Dask cluster at `scheduler`.
+    Returns
+    -------
+    Inference
+
+    Example
+    -------
+    >>> import socialtom as st
+    >>> run = st.simulate("factions", agents=12, steps=60)
+    >>> bool(st.score_observers([st.infer(run)], run.truth)["r"].item() > 0.8)
+    True
     """
-    assumed = Assumptions(beta, rho, theta, prior, reputation, rates, depth, damping, effort, seed)
+    assumed = Assumptions(
+        beta,
+        rho,
+        theta,
+        prior,
+        reputation,
+        rates,
+        depth,
+        damping,
+        effort,
+        seed,
+        utility,
+        listed(by),
+    )
     if not (observer is None or hasattr(observer, "observe")):
         one_of("observer", str(observer), OBSERVERS)
     log, world = read_source(source, columns, game)
@@ -99,16 +149,17 @@ def _observe(
     observer: str | Observer | None, log: Log, assumed: Assumptions, world: World | None, map: Map
 ) -> Inference:
     if isinstance(observer, str | None):
-        inference = observe(observer or usual_observer(log, assumed), log, assumed, world, map)
-        doubts = assumed.idle(inference.observer, log, inference.settings["watched"])
+        chosen = select(log, assumed, observer)
+        inference = chosen.told(observe(chosen.observer, log, chosen.assumed, world, map))
+        doubts = assumed.idle(inference)
     else:
         inference = observer.observe(log, map)
         given = assumed.given(*vars(assumed))
         doubts = [f"--{key} has no effect: this observer is already set up." for key in given]
     if log.rules is not None and log.rules.changes and inference.history is None:
         doubts.append(_MINDS_CHANGE)
-    unused = [f"Columns that were not used: {', '.join(log.unused)}."] if log.unused else []
-    notes = (*inference.notes, *log.notes, *unused)
+    unused = [name for name in log.unused if name not in inference.settings.get("columns", ())]
+    notes = (*inference.notes, *log.notes, *of_unused(log, unused))
     return replace(inference, warnings=(*inference.warnings, *doubts), notes=notes)
 
 

@@ -41,12 +41,24 @@ def write_results(
     write_csv(main.edges, folder / "edges.csv")
     write_csv(main.agents, folder / "agents.csv")
     write_csv(main.estimates, folder / "estimates.csv")
+    tables = {
+        name: getattr(main, name)
+        for name in ("effects", "conditions", "comparison", "fit", "agent_effects")
+    }
+    for name, table in (tables | {"social_relations": main.relations}).items():
+        if table is not None:
+            write_csv(table, folder / f"{name}.csv")
     for tracked in [each.history for each in inferences if each.history is not None][:1]:
         write_csv(tracked, folder / "history.csv")
     if scores is not None:
         write_csv(scores, folder / "scores.csv")
     record = {"socialtom": socialtom.__version__, "observer": main.observer}
-    said = {"warnings": main.warnings, "limits": main.limits, "notes": main.notes}
+    said = {
+        "warnings": main.warnings,
+        "misfit": main.misfit,
+        "limits": main.limits,
+        "notes": main.notes,
+    }
     record_text = json.dumps({**record, **said, **main.settings}, indent=1)
     (folder / "inference.json").write_text(record_text, encoding="utf-8")
     if draw:

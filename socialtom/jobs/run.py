@@ -11,8 +11,9 @@ import pandas as pd
 from socialtom.errors import one_of
 from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, growing_folder
 from socialtom.inference.result import Inference
+from socialtom.jobs.assumptions import Assumptions
 from socialtom.jobs.engine import spread
-from socialtom.jobs.observers import OBSERVERS, Assumptions, observe
+from socialtom.jobs.observers import OBSERVERS, observe
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of, write_results
 from socialtom.jobs.runs import Run

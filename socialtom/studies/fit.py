@@ -28,6 +28,7 @@ _PLACE = ["event", "actor", "partner"]
 _RIVALS = {
     "chance": "were made at random",
     "repetition": "repeated the place on the menu of the actor's last choice",
+    "habit": "took the same place on the menu as another of the actor's choices",
     "selfishness": "took the most for the actor",
     "efficiency": "took the most for both together",
     "equality": "made the two payoffs most equal",
@@ -38,7 +39,23 @@ _RIVALS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Check:
-    """How well each observer, and each baseline, predicts the held-out choices of a log."""
+    """How well each observer, and each baseline, predicts the held-out choices of a log.
+
+    Attributes
+    ----------
+    scores, misfits, forecasts, fit : DataFrame
+        The tables that `check` writes, and the one behind its picture.
+    best : str
+        The simplest competitor that is within two standard errors of the best one.
+    fits : bool
+        Whether any withstood every rival.
+
+    Example
+    -------
+    >>> import socialtom as st
+    >>> st.check(st.simulate("factions", agents=12, steps=10), depth=1).fits
+    True
+    """
 
     scores: pd.DataFrame  # observer, log_likelihood, behind, behind_se, fits: the best first
     misfits: pd.DataFrame  # observer, rival, share, gain, log_evidence, convincing
@@ -47,6 +64,7 @@ class Check:
     fits: bool  # whether some observer withstood every rival
     warnings: tuple[str, ...]
     settings: Mapping[str, Any]
+    fit: pd.DataFrame | None = None  # each actor's held-out conduct, beside the best's prediction
 
     @classmethod
     def of(
@@ -58,7 +76,7 @@ class Check:
     ) -> "Check":
         """`observers` names some columns of `forecasts`, the simplest first."""
         scored = forecasts[[*observers, "trees", "chance"]]
-        misfits = _misfits(forecasts.drop(columns=_PLACE), list(scored))
+        misfits = misfits_of(forecasts.drop(columns=_PLACE), list(scored))
         fits = ~misfits.groupby("observer")["convincing"].any()
         some_fit = bool(fits[list(observers)].any())
         ranked = scored.mean().sort_values(ascending=False, kind="stable")
@@ -77,8 +95,9 @@ class Check:
         table = self.scores.assign(fits=np.where(self.scores["fits"], "yes", "no"))
         ending = "fits" if self.fits else "does not fit, and nor does any other"
         return (
-            f"Held out: {len(self.forecasts):,} of {self.settings['choices']:,} choices, the last "
-            f"of {self.forecasts['actor'].nunique():,} actors. Log likelihood per choice:\n"
+            f"Held out: {len(self.forecasts):,} of {self.settings['choices']:,} choices, "
+            f"{self.settings['which']} of {self.forecasts['actor'].nunique():,} actors. "
+            "Log likelihood per choice:\n"
             f"{table.to_string(index=False, float_format='{:.3f}'.format)}\n"
             f"The simplest of the best observers is {self.best}. It {ending}."
         )
@@ -93,7 +112,8 @@ def _behind(forecasts: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"behind": gaps.mean(), "behind_se": gaps.sem()})
 
 
-def _misfits(forecasts: pd.DataFrame, observers: Sequence[str]) -> pd.DataFrame:
+def misfits_of(forecasts: pd.DataFrame, observers: Sequence[str]) -> pd.DataFrame:
+    """The evidence against each of `observers` from each other column of log probabilities."""
     rows = []
     for name in observers:
         for rival in forecasts.columns.drop(name):
@@ -106,20 +126,24 @@ def _misfits(forecasts: pd.DataFrame, observers: Sequence[str]) -> pd.DataFrame:
     return table.sort_values(["observer", "gain"], ascending=[True, False], ignore_index=True)
 
 
+def causes_of(misfits: pd.DataFrame) -> str:
+    """What the first few rivals in some `misfits` suppose, to follow "of all choices, that"."""
+    return "; or that ".join(
+        f"{row.share:.1%} ".replace(".0%", "%")
+        + _RIVALS.get(row.rival, f"followed the {row.rival} observer")
+        + f" ({row.gain:+.3f} per choice)"
+        for row in misfits.head(3).itertuples()
+    )
+
+
 def _warnings(forecasts: pd.DataFrame, misfits: pd.DataFrame, best: str, fits: bool) -> list[str]:
     warnings = []
     if not fits:
-        rivals = misfits[misfits["convincing"] & (misfits["observer"] == best)].head(3)
-        causes = "; or that ".join(
-            f"{row.share:.1%} ".replace(".0%", "%")
-            + _RIVALS.get(row.rival, f"followed the {row.rival} observer")
-            + f" ({row.gain:+.3f} per choice)"
-            for row in rivals.itertuples()
-        )
+        causes = causes_of(misfits[misfits["convincing"] & (misfits["observer"] == best)])
         warnings.append(
             f"No observer fits this log. The {best} one would predict better by supposing, "
             f"of all choices, that {causes}. Read its rho as a summary of conduct, and distrust "
-            "its intervals. Wider grids or other settings of --beta and --reputation may fit."
+            "its intervals. Another --utility, or other settings of --reputation, may fit."
         )
     lead = forecasts[best] - forecasts["chance"]
     if lead.mean() <= 2 * lead.sem():

@@ -32,11 +32,12 @@ class Flat:
     low: float
     high: float
     log: bool = False
+    power: float = 1.0  # above 1, it leans toward `low`
 
     def ppf(self, probabilities: Floats) -> Floats:
         if self.log:
             return self.low * (self.high / self.low) ** probabilities
-        return self.low + (self.high - self.low) * probabilities
+        return self.low + (self.high - self.low) * probabilities**self.power
 
 
 class Parameter:

@@ -129,10 +129,13 @@ class Utility:
         written = {name: parameter.as_written() for name, parameter in self.parameters.items()}
         return {"formula": text, "parameters": written}
 
-    def with_parameters(self, *parameters: Parameter, name: str | None = None) -> "Utility":
-        """A copy with some parameters added or replaced."""
+    def with_parameters(
+        self, *parameters: Parameter, name: str | None = None, without: Iterable[str] = ()
+    ) -> "Utility":
+        """A copy with some parameters added or replaced, and `without` some others."""
         formula = self.formula.text if isinstance(self.formula, Formula) else self.formula
         changed = self.parameters | {each.name: each for each in parameters}
+        changed = {key: each for key, each in changed.items() if key not in set(without)}
         return Utility(formula, changed, name or self.name)
 
     @property

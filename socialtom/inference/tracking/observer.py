@@ -13,14 +13,15 @@ from socialtom.inference.blocks import BLOCK_CELLS, Map, Survey
 from socialtom.inference.decisions import Decisions, starts
 from socialtom.inference.evidence import Evidence
 from socialtom.inference.exact import ExactObserver, Found, conclude, joint_of
+from socialtom.inference.excerpt import rows_of
 from socialtom.inference.findings import describe_rho, named
+from socialtom.inference.prior import PopulationPrior
 from socialtom.inference.result import Inference
 from socialtom.inference.tracking.dynamics import Motion, Rates
 from socialtom.inference.tracking.rates import learn
 from socialtom.inference.tracking.tracks import Tracker
 
 SAMPLE_ROWS = 20_000  # rates and priors are learned from this many choices, or from all if fewer
-SAMPLE_ACTORS = 20  # and from this many actors at least, if need be from their first choices
 HISTORY_ROWS = 1_000_000
 MAX_RHO_POINTS = 201
 _ROOM = 1.25  # a default grid reaches this many times as far as nearly all rho would, if fixed
@@ -88,19 +89,19 @@ class TrackingObserver(ExactObserver):
             posterior_of=partial(joint_of, log, tracker.candidates, tracker.follow, tracker.prior),
         )
 
+    @property
+    def room(self) -> tuple[int, float]:
+        """How many choices, and how many pairs, there is time and memory to learn from."""
+        points = len(self.candidates.rho) * len(self.candidates.theta)
+        return min(SAMPLE_ROWS, 2 * BLOCK_CELLS // points), 2 * BLOCK_CELLS / self.cells
+
     def sample(self, survey: Survey) -> pa.Table:
-        """The choices of some actors drawn at random: as many as there is time and memory for."""
-        log, candidates, actors = survey.log, self.candidates, survey.actors
-        most = min(SAMPLE_ROWS, 2 * BLOCK_CELLS // (len(candidates.rho) * len(candidates.theta)))
-        enough = max(len(actors) * most // survey.n_decisions, SAMPLE_ACTORS)
-        room = np.count_nonzero(survey.n_partners[actors].cumsum() * self.cells <= 2 * BLOCK_CELLS)
-        names = [log.agents[actor] for actor in actors[: max(min(enough, room), 1)]]
-        parts: list[pa.Table] = []
-        for chunk in log.by_any(names).chunks():
-            parts.append(chunk[: most - sum(len(part) for part in parts)])
-            if len(parts[-1]) < len(chunk):
-                break
-        return pa.concat_tables(parts)
+        """The choices of some actors. Having no time, they are taken in the order of the rows."""
+        return rows_of(replace(survey, log=replace(survey.log, timed=True)), (), *self.room)
+
+    def fit(self, decisions: Decisions) -> tuple[Evidence, PopulationPrior]:
+        tracker = self.tracker(decisions)
+        return tracker.follow(decisions), tracker.prior
 
 
 def _window(survey: Survey) -> int:

@@ -1,0 +1,39 @@
+"""What each actor gave, beside what a model expects of it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from socialtom.arrays import Bools, Floats
+from socialtom.inference.decisions import Decisions, gap
+
+_Z = 1.645  # of a central 90% interval
+
+
+def conduct_table(
+    made: Decisions, chances: Floats, agents: Sequence[str], rows: Bools | bool = True
+) -> pd.DataFrame:
+    """Each actor's `observed` and `predicted` share of what it could have given, from 0 to 1.
+
+    `chances` are those of every option. The interval is what chance alone would allow. Only the
+    decisions in `rows` count, and only those that affected the partner.
+    """
+    first, counts = made.option_start[:-1], made.n_options
+    span = gap(made.other, made.option_start)
+    share = (made.other - np.minimum.reduceat(made.other, first).repeat(counts)) / np.where(
+        span > 0, span, 1
+    ).repeat(counts)
+    expected = np.add.reduceat(chances * share, first)
+    variance = (np.add.reduceat(chances * share**2, first) - expected**2).clip(min=0)
+    each = {"observed": share[first + made.chosen], "predicted": expected, "variance": variance}
+    actor = pd.Series(np.array(agents, object)[made.pairs[made.pair, 0]], name="actor")
+    groups = pd.DataFrame(each)[(span > 0) & rows].groupby(actor)
+    table = groups.mean().assign(n=groups.size())
+    reach = _Z * np.sqrt(table.pop("variance") / table["n"])
+    ends = {
+        "predicted_low": table["predicted"] - reach,
+        "predicted_high": table["predicted"] + reach,
+    }
+    table = table.assign(**{key: end.clip(0, 1) for key, end in ends.items()})
+    return table.reset_index()[["actor", "n", "observed", "predicted", *ends]]

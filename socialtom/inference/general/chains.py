@@ -1,0 +1,283 @@
+"""Markov chains over a whole population, all advanced together.
+
+Each iteration takes up to five steps, and each is exact whatever the approximation is like:
+
+1. A Gibbs step for the population's means and spreads.
+2. A step for the population's own parameters.
+3. A step for every actor at once, each accepted on its own.
+4. The same for every pair.
+5. A step for all that is shared, which carries the actors along wherever their choices do not hold
+   them. Step 1 alone is slow when choices say little of each actor.
+
+Steps 2 to 4 are Crank-Nicolson steps, which leave a Student t around the approximation unchanged.
+ Where that is good,
+they are nearly independent draws.
+"""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from socialtom.arrays import Bools, Floats
+from socialtom.inference.general.approximation import Conditional, Gaussian, Parabolas
+from socialtom.inference.general.choices import Chances
+from socialtom.inference.general.hierarchy import Hierarchy, PopulationMoments, Unknowns
+from socialtom.inference.general.population import Hyperprior
+
+CHAINS = 4
+_ACCEPTED = 0.4  # the share that step sizes are tuned toward
+_RIDGES, _TO_JUDGE = 2, 20  # principal directions of step 5; iterations that it takes to see them
+_SNAPSHOTS = 4  # in a window of warm-up, at which the approximation is measured
+_TAILS = 4.0  # degrees of freedom of the proposals. With normal tails, a chain would stick in one.
+_CLIMBS, _STRIDES = 12, np.array([0.0, 0.25, 1.0, 3.0])  # toward the mode: one for each chain
+_WORTH_THREADS = 30_000  # options
+
+T = TypeVar("T", bound=tuple)
+
+
+class ScoreDraws(NamedTuple):
+    """With a first axis of draws: the first of every chain, then the second, and so on."""
+
+    unknowns: Unknowns
+    population: PopulationMoments
+
+    @classmethod
+    def joined(cls, parts: list["ScoreDraws"]) -> "ScoreDraws":
+        unknowns, population = (
+            map(np.concatenate, zip(*each, strict=True)) for each in zip(*parts, strict=True)
+        )
+        return cls(Unknowns(*unknowns), PopulationMoments(*population))
+
+    def take(self, rows: Any) -> "ScoreDraws":
+        unknowns, population = ([each[rows] for each in part] for part in self)
+        return ScoreDraws(Unknowns(*unknowns), PopulationMoments(*population))
+
+
+class Chains:
+    def __init__(self, hierarchy: Hierarchy, chances: Chances, seed: int) -> None:
+        self.hierarchy, self.chances, self.rng = hierarchy, chances, np.random.default_rng(seed)
+        self.prior = Hyperprior(hierarchy)
+        self.hyper = self.prior.start(CHAINS)
+        n_actors, n_pairs = len(hierarchy.first_pair), len(hierarchy.owner)
+        shapes = (CHAINS, n_actors, hierarchy.sizes[0]), (CHAINS, n_pairs, hierarchy.sizes[1])
+        self.unknowns = Unknowns(np.zeros(shapes[0]), np.zeros(shapes[1]), self.hyper.shared)
+        self._pair = (np.arange(CHAINS)[:, None] * n_pairs + hierarchy.pair[chances.cell]).ravel()
+        size = self.prior.flat(self.hyper).shape[1]
+        self._directions = np.vstack([np.eye(size), np.eye(size)[:_RIDGES]]) * 3 / np.sqrt(n_actors)
+        self._odds = np.ones(len(self._directions))
+        sizes = {"actors": n_actors, "pairs": n_pairs, "shared": 1, "together": len(self._odds)}
+        self._log_step = {name: np.full(size, -0.5) for name, size in sizes.items()}
+        self._threads = min(
+            os.cpu_count() or 1, CHAINS if len(chances.made.own) > _WORTH_THREADS else 1
+        )
+        self._pool = ThreadPoolExecutor(self._threads)
+        for _ in range(_CLIMBS):
+            self._climb()
+        self.refit([self.unknowns])
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+    def refit(self, around: list[Unknowns]) -> None:
+        """Measure the likelihood anew, and its approximation around some states."""
+        scores = np.concatenate([self.hierarchy.scores(each) for each in around])
+        self._parabolas = Parabolas.around(self.hierarchy, self.chances, scores)
+        self._fit = self._log_likelihood(self.unknowns)
+
+    def _climb(self) -> None:
+        """A Gauss-Newton step toward the mode. Each chain tries a stride; all take the best."""
+        hierarchy, now = self.hierarchy, self.unknowns
+        scores = hierarchy.scores(Unknowns(*(each[:1] for each in now)))
+        self._parabolas, stay = (
+            Parabolas.around(hierarchy, self.chances, scores),
+            1 - _STRIDES[:, None, None],
+        )
+        given = Conditional(hierarchy, self._parabolas, self.hyper.population, self.hyper.shared)
+        tried = given.unknowns(*(stay * each for each in given.noise(now)))
+        of_actors, of_pairs = given.log_prior(tried)
+        best = (of_actors + hierarchy.by_actor(of_pairs + self._log_likelihood(tried))).argmax(
+            axis=0
+        )
+        actors, pairs = (
+            np.take_along_axis(each, which[None, :, None], axis=0).repeat(CHAINS, axis=0)
+            for each, which in [(tried.actors, best), (tried.pairs, best[hierarchy.owner])]
+        )
+        self.unknowns = now = Unknowns(actors, pairs, now.population)
+        if hierarchy.sizes[2]:
+            shared = self._shared_given_the_rest()
+            hyper = self.hyper._replace(
+                shared=shared.at(stay * shared.noise(now.population[:, None]))[:, 0]
+            )
+            fit = self._log_likelihood(now._replace(population=hyper.shared)).sum(axis=1)
+            point = hyper.shared[[(fit + self.prior.log_density(hyper)).argmax()] * CHAINS]
+            self.hyper, self.unknowns = (
+                self.hyper._replace(shared=point),
+                now._replace(population=point),
+            )
+
+    def warm_up(self, length: int) -> None:
+        """One window of tuning."""
+        snapshots, shared = [], []
+        for number in range(length):
+            self._iterate(1 / np.sqrt(number + 2))
+            shared.append(self.prior.flat(self.hyper))
+            if (length - 1 - number) % max(length // (2 * _SNAPSHOTS), 5) == 0:
+                snapshots.append(self.unknowns)
+        self.refit(snapshots[-_SNAPSHOTS:])
+        if self._directions.size and length >= _TO_JUDGE:
+            self._aim(np.array(shared[length // 4 :]))
+
+    def _aim(self, shared: Floats) -> None:
+        """Point step 5 along whatever moved slowly in `shared[iteration, chain, quantity]`."""
+        size, flat = shared.shape[2], np.concatenate(shared)
+        sds = flat.std(axis=0) + 1e-9
+        spans, ridges = np.linalg.eigh(np.cov((flat / sds).T).reshape(size, size))
+        ridges = (ridges * np.sign(ridges[:1] + 1e-9)).T[-_RIDGES:]
+        self._directions[size:] = ridges * sds * np.sqrt(spans[-_RIDGES:, None].clip(min=0))
+        along = np.dstack([shared, shared / sds @ ridges.T])
+        slowness = along.var(axis=(0, 1)) / ((along[5:] - along[:-5]) ** 2).mean(axis=(0, 1)).clip(
+            min=1e-18
+        )
+        self._odds = slowness.clip(0.5, 5) - 0.4
+
+    def draw(self, length: int, every: int = 1) -> ScoreDraws:
+        kept = []
+        for number in range(1, length + 1):
+            self._iterate(0.0)
+            if number % every == 0:
+                unknowns = Unknowns._make(each.astype(np.float32) for each in self.unknowns)
+                kept.append(ScoreDraws(unknowns, self.hyper.population))
+        return ScoreDraws.joined(kept)
+
+    def _iterate(self, tuning: float) -> None:
+        hierarchy, (n_effects, n_deviations, n_shared) = self.hierarchy, self.hierarchy.sizes
+        if hierarchy.learned:
+            self.hyper = self.prior.draw(self.rng, self.hyper, self.unknowns)
+        if n_shared:
+            self._move_shared(tuning)
+        if not n_effects + n_deviations:
+            return
+        given = Conditional(hierarchy, self._parabolas, self.hyper.population, self.hyper.shared)
+        noise = given.noise(self.unknowns)
+        for level in (level for level in (0, 1) if hierarchy.sizes[level]):
+            noise = self._move_each(given, noise, level, tuning)
+        if self._directions.size:
+            self._move_together(given, noise, tuning)
+
+    def _shared_given_the_rest(self) -> Gaussian:
+        (a, v, g), (pull, curvature), now = self.hierarchy.parts, self._parabolas, self.unknowns
+        pull = pull[:, g].sum(axis=0) - np.einsum("pgq,npq->ng", curvature[:, g, v], now.pairs)
+        pull -= np.einsum("pgd,npd->ng", curvature[:, g, a], now.actors[:, self.hierarchy.owner])
+        precision = curvature[:, g, g].sum(axis=0) + np.diag(self.prior.of_shared**-2)
+        return Gaussian.of(np.tile(precision, (CHAINS, 1, 1, 1)), pull[:, None])
+
+    def _move_shared(self, tuning: float) -> None:
+        given, now = self._shared_given_the_rest(), self.unknowns
+        noise = given.noise(now.population[:, None])
+        stirred, gain = self._stir(noise, "shared")
+        proposed = self.hyper._replace(shared=given.at(stirred)[:, 0])
+        fit = self._log_likelihood(now._replace(population=proposed.shared))
+        prior = self.prior.log_density(proposed) - self.prior.log_density(self.hyper)
+        taken = self._accept(
+            gain + ((fit - self._fit).sum(axis=1) + prior)[:, None], "shared", tuning
+        )
+        self.hyper, self._fit = (
+            _where(taken[:, 0], proposed, self.hyper),
+            np.where(taken, fit, self._fit),
+        )
+        self.unknowns = now._replace(population=self.hyper.shared)
+
+    def _move_each(
+        self, given: Conditional, noise: tuple[Floats, ...], level: int, tuning: float
+    ) -> Any:
+        """Of the actors if `level` is 0, and of the pairs if it is 1. Returns the new noise."""
+        hierarchy, name, stirred = self.hierarchy, ("actors", "pairs")[level], list(noise)
+        stirred[level], gain = self._stir(noise[level], name)
+        proposed = given.unknowns(*stirred)
+        fit, priors = self._log_likelihood(proposed), given.log_prior(proposed)
+        of_actors, of_pairs = (
+            new - old for new, old in zip(priors, given.log_prior(self.unknowns), strict=True)
+        )
+        of_pairs = of_pairs + fit - self._fit
+        taken = self._accept(
+            gain + (of_pairs if level else of_actors + hierarchy.by_actor(of_pairs)), name, tuning
+        )
+        stirred[level] = np.where(taken[..., None], stirred[level], noise[level])
+        self._fit = np.where(taken if level else taken[:, hierarchy.owner], fit, self._fit)
+        self.unknowns = given.unknowns(*stirred)
+        return stirred
+
+    def _move_together(self, given: Conditional, noise: tuple[Floats, ...], tuning: float) -> None:
+        which = self._odds.cumsum().searchsorted(self.rng.random(CHAINS) * self._odds.sum())
+        size = np.exp(self._log_step["together"][which]) * self.rng.standard_normal(CHAINS)
+        hyper = self.prior.moved(self.hyper, size[:, None] * self._directions[which])
+        then = Conditional(self.hierarchy, self._parabolas, hyper.population, hyper.shared)
+        proposed = then.unknowns(*noise)
+        fit = self._log_likelihood(proposed)
+        heights = [
+            sum(part.sum(axis=1) for part in (likely, *map_.log_prior(at)))
+            + map_.log_scale
+            + self.prior.log_density(shared)
+            for likely, map_, at, shared in [
+                (fit, then, proposed, hyper),
+                (self._fit, given, self.unknowns, self.hyper),
+            ]
+        ]
+        taken, chance = self._decide(heights[0] - heights[1])
+        np.add.at(self._log_step["together"], which, min(3 * tuning, 0.7) * (chance - _ACCEPTED))
+        self.hyper, self.unknowns = (
+            _where(taken, hyper, self.hyper),
+            _where(taken, proposed, self.unknowns),
+        )
+        self._fit = np.where(taken[:, None], fit, self._fit)
+
+    def _stir(self, noise: Floats, name: str) -> tuple[Floats, Floats]:
+        """A Crank-Nicolson proposal, and the log of its Hastings ratio."""
+        rng, shape, before = (
+            self.rng,
+            (_TAILS + noise.shape[2]) / 2,
+            _TAILS + (noise**2).sum(axis=2),
+        )
+        size = np.exp(self._log_step[name] - 0.7 * rng.standard_exponential(before.shape)).clip(
+            max=1
+        )
+        reach = size * np.sqrt(before / 2 / rng.standard_gamma(shape, before.shape))
+        stirred = np.sqrt(1 - size**2)[..., None] * noise + reach[..., None] * rng.standard_normal(
+            noise.shape
+        )
+        return stirred, shape * np.log((_TAILS + (stirred**2).sum(axis=2)) / before)
+
+    def _accept(self, log_ratio: Floats, name: str, tuning: float) -> Bools:
+        taken, chance = self._decide(log_ratio)
+        if tuning:
+            change = 2 * tuning * (chance.mean(axis=0) - _ACCEPTED)
+            self._log_step[name] = (self._log_step[name] + change).clip(-7, 0.3)
+        return taken
+
+    def _decide(self, log_ratio: Floats) -> tuple[Bools, Floats]:
+        chance = np.exp(np.minimum(np.fmax(log_ratio, -np.inf), 0))  # NaN is never taken
+        return self.rng.random(chance.shape) < chance, chance
+
+    def _log_likelihood(self, unknowns: Unknowns) -> Floats:
+        """`(n_chains, n_pairs)`"""
+        minds = self.hierarchy.values(self.hierarchy.scores(unknowns))
+        if self._threads == 1:
+            each = self.chances.log_likelihood(minds)
+        else:
+            each = np.vstack(list(self._pool.map(self.chances.log_likelihood, minds[:, None])))
+        sums = np.bincount(self._pair, each.ravel(), CHAINS * len(self.hierarchy.owner))
+        return sums.reshape(CHAINS, -1).clip(min=-1e100)
+
+
+def _where(taken: Bools, new: T, old: T) -> T:
+    """For each chain, its part of the `new` arrays if its step was `taken`, else of the `old`."""
+    return type(new)(
+        *(
+            _where(taken, one, other)
+            if isinstance(one, tuple)
+            else np.where(taken, one.T, other.T).T
+            for one, other in zip(new, old, strict=True)
+        )
+    )

@@ -1,0 +1,239 @@
+"""The chance of each option, for any utility and many minds at once.
+
+    P(a) = (1 - lapse) * softmax_a(beta * (utility[a] + theta * gain[a])) + lapse / n_options
+
+Gains come from `theory.reputation`. They depend on beta, which witnesses know, so they are replayed
+at a few betas and read between them. They do not depend on the rest of an actor's mind.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from socialtom.arrays import Floats, Ints
+from socialtom.compiled import exp_of_regret, inner_kernel
+from socialtom.errors import InputError
+from socialtom.inference.excerpt import Excerpt
+from socialtom.inference.general.planned import PlannedValues
+from socialtom.inference.general.program import Program
+from socialtom.inference.likelihood import Candidates, Likelihood
+from socialtom.theory.formula import Formula
+from socialtom.theory.utility import OF_CHOICE, Utility, with_lapses
+from socialtom.theory.values import ValueTables
+
+MAX_NUMBERS = 100_000_000  # in any one table of gains, or of the values that witnesses assume
+_AT_ONCE = 1_000_000  # options
+_DOUBLINGS = 14  # of beta, below its highest, over which gains are replayed twice in each
+
+
+class Chances:
+    """`minds[n, parameter, cell]` hold the `free` parameters. The rest are fixed in `utility`."""
+
+    def __init__(
+        self,
+        excerpt: Excerpt,
+        utility: Utility,
+        free: Sequence[str],
+        cell: Ints,
+        candidates: Candidates,
+    ) -> None:
+        self.excerpt, self.utility, self.free, self.cell = excerpt, utility, list(free), cell
+        self.made = made = excerpt.decisions
+        self.fixed = {k: v.fixed for k, v in utility.parameters.items() if v.fixed is not None}
+        self.features, self._cell = excerpt.features(utility), cell.repeat(made.n_options)
+        self._program = None
+        if isinstance(utility.formula, Formula):
+            self._program = Program.of(utility.formula, self.features | self.fixed, self.free)
+        self._planned = (
+            PlannedValues(excerpt, utility)
+            if excerpt.table["scene"].null_count < len(made)
+            else None
+        )
+        self.likelihood = Likelihood(made, candidates)
+        self._betas, self._gains = np.ones(1), np.empty((1, 0))
+
+    def assume(self, typical: Mapping[str, float]) -> None:
+        """Replay the beliefs of witnesses, who take all but rho and beta to be `typical`."""
+        made, likelihood = self.made, self.likelihood
+        if not likelihood.plan_start[-1]:
+            return
+        low, high = self.utility.parameters["beta"].range
+        low, rho = max(low, high / 2**_DOUBLINGS), likelihood.candidates.witness_rho
+        self._betas = np.geomspace(low, high, int(np.ceil(2 * np.log2(high / low))) + 1)
+        most = int(made.n_options.max())
+        size = max(len(self._betas) * likelihood.plan_start[-1], len(made) * most * len(rho))
+        if size > MAX_NUMBERS:
+            raise InputError(
+                f"{self.excerpt.log.name}: reputation with this utility takes {size:,} numbers, "
+                f"past the limit of {MAX_NUMBERS:,}. Give beta, or use the naive observer."
+            )
+        typical = {**self.fixed, **typical}
+        table = np.full((len(made), most, len(rho)), -np.inf)
+        table[np.arange(most) < made.n_options[:, None]] = self._as_witnesses_see(typical, rho)
+        rows, gains = np.arange(len(made)), []
+        for beta in self._betas:
+            values = with_lapses(table, beta, typical.get("lapse", 0.0))
+            tables = ValueTables(rho, made.option_start, made.own, made.other, rows, values, most)
+            gains.append(likelihood.gains(np.full(len(made), beta), rows, tables))
+        self._gains = np.array(gains)
+
+    def utilities(self, minds: Floats) -> Floats:
+        """`(n, n_options)`"""
+        if self._program is not None:
+            values = self._program.run(minds, self._cell)
+        else:
+            values = self.utility.values(self.features, self.at_options(minds))
+            values = np.broadcast_to(values, (len(minds), len(self._cell))).copy()
+        if self._planned is not None:
+            self._planned.write(self.at_options(minds), values)
+        return values
+
+    def at_options(self, minds: Floats) -> dict[str, Floats]:
+        """The free parameters of the formula, `(n, n_options)` each."""
+        used = (p for p, name in enumerate(self.free) if name not in OF_CHOICE)
+        return {self.free[p]: minds[:, p, self._cell] for p in used}
+
+    def with_reputation(self, values: Floats, minds: Floats) -> Floats:
+        """Add to `values[n, option]` what each option does for the actor's standing."""
+        made, likelihood, (beta, theta) = (
+            self.made,
+            self.likelihood,
+            self._of(minds, "beta", "theta"),
+        )
+        if not self._gains.size:
+            return values
+        place = np.interp(np.log(beta), np.log(self._betas), np.arange(len(self._betas)))
+        arguments = self._gains, likelihood.plan_start, self.cell, place
+        if likelihood.candidates.reputation.lookahead == 1:
+            _add_gains(*arguments, theta, made.option_start, values)
+            return values
+        gains = np.zeros((len(minds), self._gains.shape[1]))
+        _add_gains(*arguments, np.ones_like(theta), likelihood.plan_start, gains)
+        each = zip(values, gains, theta[:, self.cell], strict=True)
+        return np.array([likelihood.with_gains(*one) for one in each])
+
+    def of_options(self, minds: Floats) -> Floats:
+        """`(n, n_options)` the chance of every option."""
+        odds, totals = self._odds(minds)[:2]
+        counts, lapse = self.made.n_options, self._of(minds, "lapse")[0][:, self._cell]
+        offered = np.isfinite(self.utilities(minds[:1]))[0]
+        even = offered / np.add.reduceat(offered * 1.0, self.made.option_start[:-1]).repeat(counts)
+        return (1 - lapse) * odds / totals.repeat(counts, axis=1) + lapse * even
+
+    def on_average(self, minds: Floats) -> Floats:
+        """`(n_options,)` the same, averaged over the minds."""
+        return np.sum(
+            [self.of_options(some).sum(axis=0) for some in self.batches(minds)], axis=0
+        ) / len(minds)
+
+    def batches(self, minds: Floats) -> list[Floats]:
+        return np.array_split(minds, min(len(minds) * len(self._cell) // _AT_ONCE + 1, len(minds)))
+
+    def log_likelihood(self, minds: Floats) -> Floats:
+        """`(n, n_decisions)` of each choice; 0 if it is held out, and -inf if it has no value."""
+        return self._odds(minds)[2]
+
+    def check_finite(self, minds: Floats) -> None:
+        """Refuse a utility that has no value for an option of a menu, at one of some `minds`."""
+        moves = self.excerpt.table["scene"].is_valid().to_numpy()[self.made.position]
+        for mind in minds[:, None]:
+            bad = ~np.isfinite(self.utilities(mind)[0]) & ~moves.repeat(self.made.n_options)
+            for option in np.flatnonzero(bad)[:1]:
+                at = {name: self.features[name][option] for name in self.utility.columns}
+                at |= {name: each[0, option] for name, each in self.at_options(mind).items()}
+                raise InputError(
+                    f'{self.excerpt.place(option)}: the utility "{self.utility.name}" is not a '
+                    f"finite number at {', '.join(f'{k} = {round(v, 6):g}' for k, v in at.items())}"
+                    ". Narrow a range, or change the formula."
+                )
+
+    def _odds(self, minds: Floats) -> tuple[Floats, Floats, Floats]:
+        made, values = self.made, self.with_reputation(self.utilities(minds), minds)
+        totals, logs = np.empty((2, len(minds), len(made)))
+        beta, lapse = self._of(minds, "beta", "lapse")
+        _choose(values, made.option_start, made.chosen, self.cell, beta, lapse, totals, logs)
+        return values, totals, logs if made.counted.all() else np.where(made.counted, logs, 0.0)
+
+    def _of(self, minds: Floats, *names: str) -> list[Floats]:
+        shape = len(minds), minds.shape[2]
+        return [
+            minds[:, self.free.index(name)].copy()
+            if name in self.free
+            else np.full(shape, self.fixed.get(name, 0.0))
+            for name in names
+        ]
+
+    def _as_witnesses_see(self, typical: Mapping[str, float], rho: Floats) -> Floats:
+        table = self.utility.table(self.features, typical, rho)
+        if self._planned is not None:
+            table[self._planned.options] = self._planned.plan({**typical, "rho": rho})[
+                self._planned.of
+            ]
+        return table
+
+    def counted(self) -> "Chances":
+        """The same for only the decisions that are counted, if nobody's beliefs need the others."""
+        made, excerpt = self.made, self.excerpt
+        if made.counted.all() or self.likelihood.plan_start[-1]:
+            return self
+        table = excerpt.table.take(made.position[made.counted])
+        excerpt = Excerpt.of(excerpt.log, table, self.likelihood.candidates.grids)
+        return Chances(
+            excerpt, self.utility, self.free, self.cell[made.counted], self.likelihood.candidates
+        )
+
+
+@inner_kernel
+def _add_gains(
+    gains: Floats,
+    plan_start: Ints,
+    cell: Ints,
+    place: Floats,
+    theta: Floats,
+    start: Ints,
+    out: Floats,
+) -> None:
+    """Add `theta` times the gains at a `place` among the betas to each decision's part of `out`."""
+    for n in range(len(out)):
+        for i in range(len(cell)):
+            low = int(place[n, cell[i]])
+            high, share = min(low + 1, len(gains) - 1), place[n, cell[i]] - low
+            for k in range(plan_start[i + 1] - plan_start[i]):
+                below, above = gains[low, plan_start[i] + k], gains[high, plan_start[i] + k]
+                out[n, start[i] + k] += theta[n, cell[i]] * (below + share * (above - below))
+
+
+@inner_kernel
+def _choose(
+    values: Floats,
+    start: Ints,
+    chosen: Ints,
+    cell: Ints,
+    beta: Floats,
+    lapse: Floats,
+    totals: Floats,
+    logs: Floats,
+) -> None:
+    """Turn `values` into odds against the best option. Write their totals, and the log chances."""
+    for n in range(len(values)):
+        odds = values[n]
+        for i in range(np.uint64(len(chosen))):
+            options, best = range(np.uint64(start[i]), np.uint64(start[i + 1])), -np.inf
+            offered, sharpness = 0.0, beta[n, cell[i]]
+            for a in options:
+                best = max(best, odds[a])
+                offered += np.nan if odds[a] != odds[a] else odds[a] > -np.inf
+            for a in options:
+                odds[a] = sharpness * (odds[a] - best)
+            totals[n, i], logs[n, i] = offered, odds[start[i] + chosen[i]]
+        for a in range(len(odds)):
+            odds[a] = exp_of_regret(odds[a])
+        for i in range(np.uint64(len(chosen))):
+            total, slip, offered = 0.0, lapse[n, cell[i]], totals[n, i]
+            for a in range(np.uint64(start[i]), np.uint64(start[i + 1])):
+                total += odds[a]
+            if slip > 0:
+                found = np.log((1 - slip) * odds[start[i] + chosen[i]] / total + slip / offered)
+            else:
+                found = logs[n, i] - np.log(total)
+            totals[n, i], logs[n, i] = total, found if offered > 0 and found == found else -np.inf
