@@ -15,12 +15,34 @@ from socialtom.errors import InputError
 STEP = 0.05  # of the arena's size
 STILL = 0.15  # of a step: a body that moves this far in a tick is as likely to be at rest as not
 MAX_TICKS = 5000
+_WIDTHS = np.linspace(1, 2.5, 16)  # in ticks: the spans over which positions may be averaged
+_QUIET = 0.02  # of a step: noise that needs no more averaging
 _SAMPLES = 5  # positions that are averaged for each tick, at the least
 
 
 def positions_at(times: Floats, frames: Floats, places: Points) -> Points:
     """`(..., n_bodies)`: tracks joined by straight lines, and held beyond their ends."""
     return np.stack([np.interp(times, frames, track) for track in places.T], axis=-1)
+
+
+def jitter(clip: Clip) -> Floats:
+    """`(n_bodies,)`: the standard deviation of white noise in each body's x and y.
+
+    Noise shows as a zigzag in which most steps undo part of the last, as momentum never does.
+    """
+    if len(clip.frames) < 12:
+        return np.zeros(len(clip.bodies))
+    steps = np.diff(clip.places, axis=0)
+    reversal = -np.median((steps[1:] * steps[:-1].conj()).real, axis=0)
+    return np.sqrt(np.maximum(reversal, 0) / 1.3)  # for noise alone, it is 1.3 times the variance
+
+
+def smoothing(clip: Clip, tick: float) -> tuple[float, float]:
+    """How many ticks to average positions over, and the noise then left in a step, as its share."""
+    per_tick = max(tick / np.median(np.diff(clip.frames)), 0.5)
+    left = jitter(clip).max() * np.sqrt(2 / per_tick) / _WIDTHS / (STEP * clip.arena.size)
+    least = min(int((left > _QUIET).sum()), len(left) - 1)
+    return float(_WIDTHS[least]), float(left[least])
 
 
 def tick_length(clip: Clip) -> float:
@@ -32,10 +54,11 @@ def tick_length(clip: Clip) -> float:
     frames, agents = clip.frames, clip.places[:, :2]
     duration, step = frames[-1] - frames[0], STEP * clip.arena.size
     starts = np.linspace(frames[0], frames[-1], min(4 * len(frames), 4 * MAX_TICKS))
-    before = positions_at(starts, frames, agents)
+    before, noise = positions_at(starts, frames, agents), min(4 * jitter(clip).max(), step / 2)
 
     def covers_a_step(lag: float) -> bool:
         moved = np.abs(positions_at(starts + lag, frames, agents) - before)
+        moved = moved[moved > noise]
         return bool((moved**2).sum() > step * moved.sum())
 
     high = duration / (2 * MAX_TICKS)
@@ -52,16 +75,17 @@ def tick_length(clip: Clip) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Ticks:
-    """A clip's positions at each tick, averaged over the tick around it to take out jitter."""
+    """A clip's positions at each tick, averaged over a tick or more to take out jitter."""
 
     times: Floats  # (n_ticks + 1,), in frames
     places: Points  # (n_ticks + 1, n_bodies)
     steps: Points  # (n_ticks, n_bodies), with a usual step as the unit
+    noise: float  # of a step
 
     @classmethod
     def of(cls, clip: Clip) -> "Ticks":
-        frames = clip.frames
-        count = round((frames[-1] - frames[0]) / tick_length(clip))
+        frames, tick = clip.frames, tick_length(clip)
+        count = round((frames[-1] - frames[0]) / tick)
         if count > MAX_TICKS:
             raise InputError(
                 f'clip "{clip.name}": lasts as long as {MAX_TICKS * STEP:g} crossings of the arena '
@@ -69,12 +93,13 @@ class Ticks:
                 "and the arena have the same unit of length."
             )
         times = np.linspace(frames[0], frames[-1], count + 1)
-        samples = max(_SAMPLES, math.ceil(len(frames) / count))
-        window = ((np.arange(samples) + 0.5) / samples - 0.5) * (times[1] - times[0])
+        width, noise = smoothing(clip, tick)
+        samples = math.ceil(width * max(_SAMPLES, len(frames) / count))
+        window = ((np.arange(samples) + 0.5) / samples - 0.5) * width * (times[1] - times[0])
         places = positions_at(times[:, None] + window, frames, clip.places).mean(axis=1)
-        return cls(times, places, np.diff(places, axis=0) / (STEP * clip.arena.size))
+        return cls(times, places, np.diff(places, axis=0) / (STEP * clip.arena.size), noise)
 
     @property
     def moving(self) -> Floats:
         """`(n_ticks, n_bodies)`: how surely each body moved."""
-        return 1 - 1 / (1 + (np.abs(self.steps) / STILL) ** 4)
+        return 1 - 1 / (1 + (np.abs(self.steps) / np.hypot(STILL, 2.5 * self.noise)) ** 4)

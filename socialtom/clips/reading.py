@@ -7,14 +7,14 @@ import pandas as pd
 
 from socialtom.arrays import Floats, Ints
 from socialtom.clips.clip import BODY_RADIUS, MAX_OBJECTS, Arena, Clip, Points
-from socialtom.clips.clock import STEP, positions_at, tick_length
+from socialtom.clips.clock import STEP, jitter, smoothing, tick_length
 from socialtom.errors import InputError, did_you_mean, located
 from socialtom.files.tables import ColumnMapping, Source, Table, quoted, read_table
 
 ONLY_CLIP = "clip"  # the name of the clip in tracks that have no such column
 MAX_GAP = 4  # ticks for which a body that moved may be missing
 MAX_JUMP = 6  # times the speed of the clip's fast steps
-MAX_JITTER = 0.15  # of a step: the noise that is left in a position after averaging over a tick
+MAX_JITTER = 0.15  # of a step: the noise that is left in it after averaging
 MAX_STRIDE = 6  # ticks from one frame to the next
 
 
@@ -192,7 +192,7 @@ def _clip(table: Table, name: str, rows: pd.DataFrame, arena: Arena) -> Clip:
     with located(place):
         _refuse_other_units(clip)
         tick = tick_length(clip)
-        _refuse_jitter(clip, tick)
+        _refuse_poor_sampling(clip, tick)
         for body, track in zip(bodies, tracks, strict=True):
             _refuse_gaps(clip, tick, body, track.frame.to_numpy(), track.place.to_numpy())
     return clip
@@ -232,20 +232,14 @@ def _refuse_other_units(clip: Clip) -> None:
     raise InputError(f"{cause}. Do the tracks and the arena have the same unit and origin?")
 
 
-def _refuse_jitter(clip: Clip, tick: float) -> None:
-    """Noise shows as a zigzag: each step undoes part of the last, which momentum never does."""
+def _refuse_poor_sampling(clip: Clip, tick: float) -> None:
+    if smoothing(clip, tick)[1] > MAX_JITTER:
+        noise = jitter(clip)
+        raise InputError(
+            f"{quoted(clip.bodies[noise.argmax()])} jitters by about {noise.max():.2g} from "
+            "frame to frame, too much to tell rest from motion. Smooth the tracks first."
+        )
     spacing = np.median(np.diff(clip.frames))
-    even = np.linspace(clip.frames[0], clip.frames[-1], len(clip.frames))
-    steps = np.diff(positions_at(even, clip.frames, clip.places), axis=0)
-    if len(steps) >= 20:
-        # For white noise of sd s in x and y, the median of this product is about -1.4 s^2.
-        reversal = -np.median((steps[1:] * steps[:-1].conj()).real, axis=0)
-        noise = np.sqrt(np.maximum(reversal, 0) / 1.4)
-        if noise.max() / np.sqrt(max(tick / spacing, 1)) > MAX_JITTER * STEP * clip.arena.size:
-            raise InputError(
-                f"{quoted(clip.bodies[noise.argmax()])} jitters by about {noise.max():.2g} from "
-                "frame to frame, too much to tell rest from motion. Smooth the tracks first."
-            )
     if spacing > MAX_STRIDE * tick:
         raise InputError(
             f"the agents cross {STEP * spacing / tick:.0%} of the arena from one frame to the "
