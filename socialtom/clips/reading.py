@@ -14,7 +14,7 @@ from socialtom.files.tables import ColumnMapping, Source, Table, quoted, read_ta
 ONLY_CLIP = "clip"  # the name of the clip in tracks that have no such column
 MAX_GAP = 4  # ticks for which a body that moved may be missing
 MAX_JUMP = 6  # times the speed of the clip's fast steps
-MAX_JITTER = 0.15  # of a step: the noise that is left in it after averaging
+MAX_JITTER = 0.06  # of a step: the noise that is left in it after averaging
 MAX_STRIDE = 6  # ticks from one frame to the next
 
 
@@ -233,8 +233,10 @@ def _refuse_other_units(clip: Clip) -> None:
 
 
 def _refuse_poor_sampling(clip: Clip, tick: float) -> None:
-    if smoothing(clip, tick)[1] > MAX_JITTER:
-        noise = jitter(clip)
+    noise = jitter(clip)
+    # A tracker's noise is in every track. One body alone may really shake, as against a wall.
+    alone = np.sort(noise)[-2] < noise.max() / 4
+    if smoothing(clip, tick)[1] > MAX_JITTER * (3 if alone else 1):
         raise InputError(
             f"{quoted(clip.bodies[noise.argmax()])} jitters by about {noise.max():.2g} from "
             "frame to frame, too much to tell rest from motion. Smooth the tracks first."
