@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES`
     from socialtom import beliefs as beliefs
+    from socialtom import clips as clips
     from socialtom import preferences as preferences
     from socialtom import scenes as scenes
     from socialtom import studies as studies
@@ -21,6 +22,8 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
     from socialtom.jobs.check import check as check
     from socialtom.jobs.collect import collect as collect
     from socialtom.jobs.infer import infer as infer
+    from socialtom.jobs.motion import Motion as Motion
+    from socialtom.jobs.motion import motion as motion
     from socialtom.jobs.observers import train_cues as train_cues
     from socialtom.jobs.predict import Prediction as Prediction
     from socialtom.jobs.predict import predict as predict
@@ -58,6 +61,7 @@ _HOMES = {
     "InferenceWarning": "errors",
     "InputError": "errors",
     "Log": "logs.log",
+    "Motion": "jobs.motion",
     "Parameter": "theory.parameter",
     "Person": "society.model",
     "Posterior": "theory.posterior",
@@ -76,6 +80,7 @@ _HOMES = {
     "experiment": "files.script",
     "infer": "jobs.infer",
     "load_world": "worlds.world_file",
+    "motion": "jobs.motion",
     "open_run": "jobs.runs",
     "predict": "jobs.predict",
     "read_log": "logs.reading",
@@ -87,7 +92,7 @@ _HOMES = {
     "sweep": "jobs.sweep",
     "train_cues": "jobs.observers",
 }
-_PARTS = ("beliefs", "preferences", "scenes", "studies", "views")
+_PARTS = ("beliefs", "clips", "preferences", "scenes", "studies", "views")
 
 __all__ = sorted(_HOMES)
 

@@ -344,6 +344,40 @@ def collect(
 
 
 @cli.command()
+def motion(
+    tracks: Annotated[Path, Argument(help="A table of where each body was in each frame.")],
+    arena: Annotated[Path, Option(metavar="FILE", help="A table of walls and landmarks.")],
+    out: Out,
+    column: Annotated[
+        list[str] | None, Option(metavar="OURS=YOURS", help="Map a header, as in frame=Time.")
+    ] = None,
+    movers: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="How agents move, as in beta=2.")
+    ] = None,
+    cues: Annotated[bool, Option(help="Run the cue baseline too.")] = True,
+    draw: Annotated[bool, Option(help="Write a picture of the clips.")] = True,
+    animate: Annotated[
+        list[str] | None, Option(metavar="CLIP", help="Animate this clip beside its posterior.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Read helping and hindering from tracks in continuous space."""
+    result = socialtom.motion(
+        tracks,
+        arena,
+        out,
+        columns=_keys(column, as_text=True),
+        movers=_keys(movers),
+        cues=cues,
+        draw=draw,
+        animate=animate or (),
+        overwrite=overwrite,
+        progress=True,
+    )
+    _finish(result.summary(), out)
+
+
+@cli.command()
 def sweep(
     path: Annotated[Path, Argument(metavar="SWEEP.toml", help="A world, and the keys to vary.")],
     out: Out,

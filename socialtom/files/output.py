@@ -40,6 +40,10 @@ COLLECT_FILES = frozenset(
     {"collect.json", "questions.csv", "index.html", "jatos.html", "study.js", "experiment.js"}
     | {"experiment.css"}
 )
+MOTION_FILES = frozenset(
+    {"motion.json", "relations.csv", "cue_relations.csv", "goals.csv", "frames.csv", "clips.png"}
+    | {"animations"}
+)
 # Each job's record, and the files that it shows to be results. It comes first and goes last.
 RECORDS = {
     "run.json": RUN_FILES,
@@ -53,6 +57,8 @@ RECORDS = {
 RESULT_FILES = frozenset(RECORDS).union(*(f for f in RECORDS.values() if f is not STUDY_FILES))
 # These come before a study, and no other job's results take their place.
 RECORDS |= {"design.json": DESIGN_FILES, "collect.json": COLLECT_FILES}
+# Clips have nothing to do with a log, so their results may share its folder.
+RECORDS["motion.json"] = MOTION_FILES
 
 LOCK = ".socialtom.lock"
 DRAFT, EARLIER = ".writing-", ".replaced-"  # prefixes of results not yet, and no longer, in place
