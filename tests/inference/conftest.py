@@ -10,7 +10,7 @@ def choosers():
     `own` and `other` are `(actors, choices, options)`. `worth` is the linear utility by default.
     """
 
-    def make(own, other, rho=0.0, beta=2.0, lapse=0.0, worth=None, seed=0, **columns):
+    def make(own, other, rho=0.0, beta=2.0, lapse=0.0, worth=None, seed=1000, **columns):
         rng, each = np.random.default_rng(seed), lambda value: np.reshape(value, (-1, 1, 1))
         own, other = np.broadcast_arrays(own, other)
         worth = own + each(rho) * other if worth is None else worth
