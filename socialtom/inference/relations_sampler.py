@@ -1,0 +1,214 @@
+"""Draws from the social relations model, when each tie is measured with a known normal error.
+
+    measured[i, j] = mean[group] + actor[i] + partner[j] + relationship[i, j] + error[i, j]
+
+The relationship effects are summed out. Each agent's two effects and each group's mean take Gibbs
+steps. The three standard deviations and two correlations take Metropolis steps, both with the
+agents' effects held and with them carried along, so that chains mix however much the data say (Yu
+and Meng 2011).
+
+Values are in units of their overall sd. The priors are half-normal(1) on each sd, and flat on each
+correlation and mean.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from socialtom.arrays import Floats, Ints
+from socialtom.compiled import inner_kernel, kernel
+
+CHAINS, WARM_UP, DRAWS = 4, 150, 500
+ACTOR, PARTNER, RELATIONSHIP, GENERALISED, DYADIC = range(5)  # three sds and two correlations
+UNMEASURED = 1e12  # the variance of the error of a tie that does not exist
+
+# Each Metropolis step: what it changes, and which of the agents' effects it carries along.
+_HELD = -1
+_CHANGES = np.array([0, 1, 3, 0, 1, 3, 3, 2, 4])
+_CARRIES = np.array([_HELD, _HELD, _HELD, ACTOR, PARTNER, ACTOR, PARTNER, _HELD, _HELD])
+
+
+class Dyads(NamedTuple):
+    """Every two agents with a tie either way, listed once from each side and sorted by `agent`."""
+
+    agent: Ints
+    other: Ints
+    measured: Floats  # (n, 2) from the agent to the other, and back
+    error: Floats  # (n, 2) variances
+    group: Ints  # (n_agents,)
+
+
+class RelationDraws(NamedTuple):
+    """Each is `[chain, draw, ...]`."""
+
+    components: Floats  # (..., 5)
+    mean: Floats  # over the agents, of their groups' means
+    effects: Floats  # (..., n_agents, 2) as actor and as partner, around the means of the group
+
+
+def sample_relations(dyads: Dyads) -> RelationDraws:
+    """The same draws for the same dyads."""
+    thinning = min(1200 // len(dyads.agent) + 1, 6)  # a small network mixes worse, and costs less
+    rng, n_sweeps, chains = np.random.default_rng(0), thinning * (WARM_UP + DRAWS), []
+    for _ in range(CHAINS):
+        normal = rng.standard_normal((n_sweeps, len(dyads.group) + 2 * dyads.group.max() + 2, 2))
+        steps = rng.standard_normal((n_sweeps, len(_CHANGES)))
+        start = np.r_[rng.uniform(0.2, 1, 3), rng.uniform(-0.5, 0.5, 2)]
+        chains.append(_chain(dyads, start, normal, steps, rng.exponential(size=steps.shape)))
+    return RelationDraws(*(np.array(part) for part in zip(*chains, strict=True)))
+
+
+@inner_kernel
+def _inverse(first: float, both: float, second: float) -> tuple[float, float, float, float]:
+    """The inverse of a symmetric 2 by 2 matrix, and the determinant of that."""
+    scale = 1 / (first * second - both * both)
+    return second * scale, -both * scale, first * scale, scale
+
+
+@inner_kernel
+def _precision(dyads: Dyads, k: int, components: Floats) -> tuple[float, float, float, float]:
+    variance = components[RELATIONSHIP] ** 2
+    return _inverse(
+        variance + dyads.error[k, 0], variance * components[DYADIC], variance + dyads.error[k, 1]
+    )
+
+
+@inner_kernel
+def _prior_precision(components: Floats) -> tuple[float, float, float, float]:
+    actor, partner = components[ACTOR], components[PARTNER]
+    return _inverse(actor**2, actor * partner * components[GENERALISED], partner**2)
+
+
+@inner_kernel
+def _residuals(dyads: Dyads, k: int, mean: Floats, effects: Floats) -> tuple[float, float]:
+    i, j = dyads.agent[k], dyads.other[k]
+    usual = mean[dyads.group[i]]
+    return (
+        dyads.measured[k, 0] - usual - effects[i, 0] - effects[j, 1],
+        dyads.measured[k, 1] - usual - effects[j, 0] - effects[i, 1],
+    )
+
+
+@inner_kernel
+def _normal(p: float, q: float, r: float, x: float, y: float, z: Floats) -> tuple[float, float]:
+    """A draw with the precision `[[p, q], [q, r]]`, which times its mean is `(x, y)`."""
+    rest = r - q * q / p
+    second = (y - q * x / p) / rest + z[1] / np.sqrt(rest)
+    return (x - q * second) / p + z[0] / np.sqrt(p), second
+
+
+@kernel
+def _log_likelihood(
+    dyads: Dyads, once: Ints, components: Floats, mean: Floats, effects: Floats
+) -> float:
+    total, product = 0.0, 1.0
+    for k in once:
+        p, q, r, determinant = _precision(dyads, k, components)
+        x, y = _residuals(dyads, k, mean, effects)
+        total, product = total - p * x * x - 2 * q * x * y - r * y * y, product * determinant
+        if not 1e-200 < product < 1e200:
+            total, product = total + np.log(product), 1.0
+    return (total + np.log(product)) / 2
+
+
+@kernel
+def _log_prior_of_effects(components: Floats, effects: Floats) -> float:
+    p, q, r, determinant = _prior_precision(components)
+    total = len(effects) * np.log(determinant)
+    for i in range(len(effects)):
+        x, y = effects[i, 0], effects[i, 1]
+        total -= p * x * x + 2 * q * x * y + r * y * y
+    return total / 2
+
+
+@kernel
+def _gibbs(dyads: Dyads, components: Floats, mean: Floats, effects: Floats, z: Floats) -> Floats:
+    """Draw the effects and the means. Returns each group's size, and its two mean effects."""
+    n, n_groups, k = len(effects), len(mean), 0
+    p0, q0, r0, _ = _prior_precision(components)
+    sums, of_mean = np.zeros((n_groups, 3)), np.zeros((n_groups, 2))
+    for i in range(n):
+        p, q, r, x, y = p0, q0, r0, 0.0, 0.0
+        effects[i, 0] = effects[i, 1] = 0.0
+        while k < len(dyads.agent) and dyads.agent[k] == i:
+            dp, dq, dr, _ = _precision(dyads, k, components)
+            out, back = _residuals(dyads, k, mean, effects)
+            p, q, r, k = p + dp, q + dq, r + dr, k + 1
+            x, y = x + dp * out + dq * back, y + dq * out + dr * back
+        effects[i, 0], effects[i, 1] = _normal(p, q, r, x, y, z[i])
+        sums[dyads.group[i], 0] += 1
+        for role in range(2):
+            sums[dyads.group[i], 1 + role] += effects[i, role]
+    for k in range(len(dyads.agent)):
+        p, q, _, _ = _precision(dyads, k, components)
+        out, back = _residuals(dyads, k, mean, effects)
+        of_mean[dyads.group[dyads.agent[k]], 0] += p + q
+        of_mean[dyads.group[dyads.agent[k]], 1] += (p + q) * out
+    # Only the prior tells a group's mean from the mean of its effects, so the two move together.
+    shifts = np.empty((n_groups, 2))
+    for g in range(n_groups):
+        size, x, y = sums[g, 0], sums[g, 1], sums[g, 2]
+        shifts[g, 0], shifts[g, 1] = _normal(
+            size * p0, size * q0, size * r0, p0 * x + q0 * y, q0 * x + r0 * y, z[n + g]
+        )
+        mean[g] += of_mean[g, 1] / of_mean[g, 0] + z[n + n_groups + g, 0] / np.sqrt(of_mean[g, 0])
+        for role in range(2):
+            mean[g] += shifts[g, role]
+            sums[g, 1 + role] = sums[g, 1 + role] / size - shifts[g, role]
+    for i in range(n):
+        for role in range(2):
+            effects[i, role] -= shifts[dyads.group[i], role]
+    return sums
+
+
+@kernel
+def _carried(effects: Floats, role: int, old: Floats, new: Floats) -> Floats:
+    """The effects whose standard scores, under `new` components, are as they were under `old`."""
+    moved, was, now = effects.copy(), old[GENERALISED], new[GENERALISED]
+    stretch = np.sqrt((1 - now**2) / (1 - was**2))
+    for i in range(len(effects)):
+        own, other = effects[i, role] / old[role], effects[i, 1 - role] / old[1 - role]
+        moved[i, role] = new[role] * (now * other + stretch * (own - was * other))
+    return moved
+
+
+@kernel
+def _chain(
+    dyads: Dyads, components: Floats, normal: Floats, steps: Floats, exponential: Floats
+) -> tuple[Floats, Floats, Floats]:
+    n, once = len(dyads.group), np.flatnonzero(dyads.agent < dyads.other)
+    mean, effects = np.zeros((normal.shape[1] - n) // 2), np.zeros((n, 2))
+    kept, means = np.empty((DRAWS, 5)), np.zeros(DRAWS)
+    kept_effects, sizes = np.empty((DRAWS, n, 2)), np.full(len(_CHANGES), 0.2)
+    thinning = len(steps) // (WARM_UP + DRAWS)
+    for sweep in range(len(steps)):
+        groups = _gibbs(dyads, components, mean, effects, normal[sweep])
+        draw = sweep // thinning - WARM_UP
+        if draw >= 0 and sweep % thinning == 0:
+            for c in range(5):
+                kept[draw, c] = components[c]
+            for i in range(n):
+                means[draw] += mean[dyads.group[i]] / n
+                for role in range(2):
+                    kept_effects[draw, i, role] = (
+                        effects[i, role] - groups[dyads.group[i], 1 + role]
+                    )
+        fit = _log_likelihood(dyads, once, components, mean, effects)
+        for k in range(len(_CHANGES)):
+            c, new, moved, new_fit, gain = _CHANGES[k], components.copy(), effects, fit, -np.inf
+            new[c] += sizes[k] * steps[sweep, k]
+            if new[c] > 1e-4 if c <= RELATIONSHIP else abs(new[c]) < 0.999:
+                gain = (components[c] ** 2 - new[c] ** 2) / 2 if c <= RELATIONSHIP else 0.0
+                if _CARRIES[k] != _HELD:
+                    moved = _carried(effects, _CARRIES[k], components, new)
+                if _CARRIES[k] != _HELD or c in (RELATIONSHIP, DYADIC):
+                    new_fit = _log_likelihood(dyads, once, new, mean, moved)
+                else:
+                    gain += _log_prior_of_effects(new, effects)
+                    gain -= _log_prior_of_effects(components, effects)
+            taken = exponential[sweep, k] > fit - new_fit - gain
+            if taken:
+                components, effects, fit = new, moved, new_fit
+            if draw < 0:
+                sizes[k] *= np.exp((taken - 0.44) * 2 / np.sqrt(sweep + 4))
+    return kept, means, kept_effects

@@ -1,0 +1,183 @@
+"""The social relations model, against planted values, the round-robin ANOVA and brute force."""
+
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import socialtom as st
+from socialtom.inference import relations
+from socialtom.inference.relations import fit_relations
+
+PLANTED = {
+    "actor variance": 0.09,
+    "partner variance": 0.04,
+    "relationship variance": 0.09,
+    "generalised reciprocity": -0.4,
+    "dyadic reciprocity": 0.6,
+}
+
+
+def planted(n, rng):
+    """The matrix of rho, and each agent's two effects."""
+    effects = rng.multivariate_normal([0, 0], [[0.09, -0.024], [-0.024, 0.04]], n)
+    rho, (i, j) = effects[:, :1] + effects[:, 1], np.triu_indices(n, 1)
+    dyads = rng.multivariate_normal([0, 0], [[0.09, 0.054], [0.054, 0.09]], len(i))
+    rho[i, j] += dyads[:, 0]
+    rho[j, i] += dyads[:, 1]
+    return rho * (1 - np.eye(n)), effects
+
+
+def ties(rho, error=1e-8, rng=None, prefix="a"):
+    i, j = np.nonzero(~np.eye(len(rho), dtype=bool))
+    names = np.array([f"{prefix}{k:03}" for k in range(len(rho))])
+    noise = rng.normal(0, np.sqrt(error), len(i)) if rng else 0
+    return pd.DataFrame(
+        {"actor": names[i], "partner": names[j], "measured": rho[i, j] + noise, "error": error}
+    )
+
+
+def choices(choosers, rho, each, kept=slice(None)):
+    pairs, rng = ties(rho)[kept], np.random.default_rng(1)
+    own = rng.uniform(0.1, 1.5, (len(pairs), each, 3)) * [0, -1, -1]
+    other = rng.uniform(1, 4, own.shape) * [0, 1, -1]
+    who = {role: pairs[role].to_numpy()[:, None, None] for role in ("actor", "partner")}
+    return choosers(own, other, pairs["measured"].to_numpy(), **who)
+
+
+def anova(x):
+    """The estimates of Warner, Kenny and Stoto (1979) for a round robin, and the effects."""
+    n, off = len(x), ~np.eye(len(x), dtype=bool)
+    rows, columns, grand = x.sum(axis=1) / (n - 1), x.sum(axis=0) / (n - 1), x[off].mean()
+    a, b = (
+        (n - 1) / (n * (n - 2)) * ((n - 1) * one + other - n * grand)
+        for one, other in [(rows, columns), (columns, rows)]
+    )
+    g = (x - a[:, None] - b - grand) * off
+    between = ((g + g.T) ** 2).sum() / 4 / ((n - 1) * (n - 2) / 2 - 1)
+    within = ((g - g.T) ** 2).sum() / 4 / ((n - 1) * (n - 2) / 2)
+    variance, covariance = (between + within) / 2, (between - within) / 2
+    actor, partner = (
+        e @ e / (n - 1) - (variance * (n - 1) + covariance) / (n * (n - 2)) for e in (a, b)
+    )
+    both = a @ b / (n - 1) - (covariance * (n - 1) + variance) / (n * (n - 2))
+    found = actor, partner, variance, both / np.sqrt(actor * partner), covariance / variance
+    return np.array(found), np.c_[a, b]
+
+
+def parts(components):
+    return components.set_index("component").loc[list(PLANTED)]
+
+
+def test_exact_measurements_give_the_round_robin_anova():
+    rho, _ = planted(60, np.random.default_rng(0))
+    (expected, effects), found = anova(rho), fit_relations(ties(rho))
+    estimates = parts(found.components)["estimate"].to_numpy()
+    assert estimates[:3] == pytest.approx(expected[:3], rel=0.06)
+    assert estimates[3:] == pytest.approx(expected[3:], abs=0.04)
+    assert found.effects["estimate"].to_numpy() == pytest.approx(effects.ravel(), abs=0.04)
+
+
+def test_a_small_ragged_network_agrees_with_importance_sampling():
+    rng = np.random.default_rng(1)
+    given = ties(planted(6, rng)[0], 0.03, rng).drop([0, 7, 11, 20])
+    y, (i, j) = given["measured"].to_numpy(), given[["actor", "partner"]].to_numpy(str).T
+    sds, (g, d) = y.std() * np.abs(rng.normal(size=(3, 20_000))), rng.uniform(-1, 1, (2, 20_000))
+    ii, jj, ij = i[:, None] == i, j[:, None] == j, i[:, None] == j
+    patterns = np.array([ii, jj, ii & jj, 1.0 * ij + ij.T, ij & ij.T])
+    sizes = np.array([*sds**2, g * sds[0] * sds[1], d * sds[2] ** 2])
+    covariance = np.einsum("kn,kab->nab", sizes, patterns) + 0.03 * np.eye(len(y)) + 100
+    fit = np.linalg.slogdet(covariance)[1] + np.linalg.solve(covariance, y) @ y
+    weights, found = np.exp((fit.min() - fit) / 2), parts(fit_relations(given).components)
+    for draws, row in zip([*sds**2, g, d], found.to_numpy(), strict=True):
+        below = [np.average(draws < value, weights=weights) for value in row]
+        assert below == pytest.approx([0.5, 0.05, 0.95], abs=0.06)
+
+
+def test_intervals_cover_the_planted_components_and_effects():
+    rng, covered, held = np.random.default_rng(0), [], []
+    for _ in range(40):
+        rho, effects = planted(12, rng)
+        components, found = fit_relations(ties(rho, rng.uniform(0.01, 0.2, 132), rng))
+        covered.append(pd.Series(PLANTED).between(*parts(components)[["low", "high"]].T.values))
+        held.append(pd.Series((effects - effects.mean(0)).ravel()).between(found.low, found.high))
+    assert np.mean(covered, axis=0).min() >= 0.8 and np.mean(covered) < 0.97
+    assert 0.86 < np.mean(held) < 0.94
+
+
+def test_a_difference_between_groups_is_not_laid_to_their_members():
+    rng = np.random.default_rng(0)
+    rooms = [planted(8, rng)[0] for _ in range(6)]
+    alike, apart = (
+        parts(fit_relations(pd.concat(ties(x + gap * k, prefix=k) for k, x in enumerate(rooms)))[0])
+        for gap in (0, 0.5)
+    )
+    assert apart["estimate"].to_numpy() == pytest.approx(alike["estimate"], rel=0.15)
+
+
+@pytest.mark.parametrize("prior", ["learned", "uniform"])
+def test_few_choices_do_not_weaken_what_is_found(choosers, prior):
+    rho, effects = planted(40, np.random.default_rng(0))
+    found = st.infer(choices(choosers, rho, 5), beta=2, prior=prior, rho="-1.5:1.5:31")
+    truth, estimates = anova(rho)[0], parts(found.relations)["estimate"].to_numpy()
+    assert estimates[:3] == pytest.approx(truth[:3], rel=0.25)
+    assert estimates[3:] == pytest.approx(truth[3:], abs=0.12)
+    assert np.corrcoef(found.agent_effects["estimate"], effects.ravel())[0, 1] > 0.9
+    means = found.edges.pivot(index="actor", columns="partner", values="rho_mean").fillna(0)
+    assert anova(means.to_numpy())[0][4] < truth[4] - 0.15  # so the means alone would not do
+
+
+def test_it_is_written_and_told_whatever_the_order_of_the_rows(choosers, tmp_path):
+    log = choices(choosers, planted(8, np.random.default_rng(0))[0], 12)
+    found = st.infer(log, tmp_path, beta=2, draw=False)
+    turned = st.infer(log.sort_values("event", ascending=False, kind="stable"), beta=2)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "social_relations.csv"), turned.relations)
+    assert len(pd.read_csv(tmp_path / "agent_effects.csv")) == 16
+    share = found.relations.set_index("component").loc["actor share", "estimate"]
+    assert f"{share:.0%}" in found.summary().partition("Of the variance")[2]
+
+
+def test_ties_that_are_never_returned_give_no_dyadic_reciprocity(choosers):
+    onward = [(j - i) % 9 <= 4 for i, j in permutations(range(9), 2)]
+    log = choices(choosers, planted(9, np.random.default_rng(0))[0], 12, onward)
+    assert st.infer(log, beta=2).relations["component"].iloc[-1] == "generalised reciprocity"
+
+
+@pytest.mark.parametrize(
+    ("kept", "spread", "cause"),
+    [
+        (lambda i, j: i < 4 <= j, 1, "receive from two"),
+        (lambda i, j: (i - j) % 8 in (1, 7), 1, "more ties than effects"),
+        (lambda i, j: i // 2 == j // 2, 1, "groups of 4"),
+        (lambda i, j: True, 0, "too little"),
+    ],
+)
+def test_a_log_that_cannot_identify_the_model_has_none(choosers, kept, spread, cause):
+    rho = spread * planted(8, np.random.default_rng(0))[0]
+    log = choices(choosers, rho, 6, [kept(*pair) for pair in permutations(range(8), 2)])
+    found = st.infer(log, beta=2)
+    assert found.relations is None and "Of the variance" not in found.summary()
+    with pytest.raises(st.InputError, match=cause):
+        st.social_relations(found)
+
+
+def test_a_large_network_is_fitted_only_when_asked(choosers, monkeypatch):
+    monkeypatch.setattr(relations, "MOST_TIES", 50)
+    found = st.infer(choices(choosers, planted(8, np.random.default_rng(0))[0], 12), beta=2)
+    assert found.relations is None and len(st.social_relations(found).effects) == 16
+
+
+@pytest.mark.slow
+def test_the_givers_of_a_real_exchange_return_what_they_get(shared):
+    """Gifts given and received correlate at 0.93, and most people gave to two of nine a round."""
+    found = st.infer(shared / "data/labs/karpinski_exchange.csv")
+    found = found.relations.set_index("component")
+    assert found.loc["dyadic reciprocity", "low"] > 0.9
+    assert found.loc["relationship share", "low"] > 0.9
+
+
+@pytest.mark.slow
+def test_the_benchmark_runs(run_experiment):
+    found = pd.read_csv(run_experiment("benchmarks/relations", "--quick") / "relations.csv")
+    assert len(found) == 15 and found["covered"].mean() > 0.6
