@@ -44,7 +44,7 @@ def timings(sizes):
 
 def main():
     with st.experiment(__doc__) as args:
-        logs = pd.DataFrame(recovery(*(1, 5) if args.quick else (8, 10)))
+        logs = pd.DataFrame(recovery(*(1, 5) if args.quick else (7, 10)))
         rmse = logs.pivot(index="seed", columns="depth", values="rmse")
         pooled, ratios = np.sqrt((rmse**2).mean()), rmse[2] / rmse[1]
         print(logs.round(3).to_string(index=False))

@@ -64,6 +64,28 @@ def test_without_damping_hamiltonian_steps_agree_with_the_exact_observer(beta, l
     assert found.agents["beta_mean"].to_numpy() == pytest.approx(exact.agents.beta_mean, rel=0.15)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("agents", [3, 5])  # by jumps, and by Hamiltonian steps
+def test_a_long_log_is_resolved_finer_and_wider_than_the_default_grids(agents):
+    keys = {"beta": 8, "groups.people.theta": 12, "witnesses.count": 1}
+    run = st.simulate("cliques", agents=agents, steps=2400 // agents, set=keys)
+    exact, found = st.infer(run, depth=1), st.infer(run, depth=2, damping=0, effort=0.3)
+    assert found.edges["rho_sd"].min() < 0.03  # the default grid has a step of 0.1
+    assert found.edges["rho_sd"].to_numpy() == pytest.approx(exact.edges["rho_sd"], rel=0.35)
+    assert found.agents["theta_mean"].min() > 8  # where its default grid ends
+    for column in "low", "high":
+        gaps = (found.estimates[column] - exact.estimates[column]) / exact.estimates["sd"]
+        assert gaps.abs().median() < 0.3
+
+
+def test_a_choice_logs_rho_may_lie_beyond_the_default_grid():
+    keys = {"grids.rho": "-4:4:21", "groups.people.rho": 3, "beta": 0.3, "witnesses.watched": 0}
+    log = st.simulate("cliques", agents=5, steps=400, set=keys | {"depth": 1}).log.to_choices()
+    log.loc[log["actor_payoff"] < 0, "partner_payoff"] /= 2  # so rho is about 6
+    found = st.infer(log, depth=2, damping=0, beta=0.3, effort=0.2)
+    assert found.edges["rho_mean"].median() > 3 and found.rho[-1] > 4
+
+
 def test_the_learned_prior_invents_no_certainty_where_beta_is_unknown():
     """Everyone keeps nearly all, which any rho below 1/2 explains at some beta."""
     rng, names = np.random.default_rng(0), list("abcdefgh")
