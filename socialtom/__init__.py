@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
     from socialtom.errors import InferenceWarning as InferenceWarning
     from socialtom.errors import InputError as InputError
     from socialtom.files.script import experiment as experiment
+    from socialtom.inference.relations import social_relations as social_relations
     from socialtom.inference.result import Course as Course
     from socialtom.inference.result import Inference as Inference
     from socialtom.jobs.check import check as check
@@ -88,6 +89,7 @@ _HOMES = {
     "score_observers": "studies.recovery",
     "serve_app": "app.server",
     "simulate": "jobs.simulate",
+    "social_relations": "inference.relations",
     "study": "jobs.study",
     "sweep": "jobs.sweep",
     "train_cues": "jobs.observers",

@@ -40,7 +40,7 @@ def trials(n_logs, agents):
         for seed in range(n_logs):
             log = choice_log(agents, choices, np.random.default_rng(seed))
             with warnings.catch_warnings(action="ignore", category=st.InferenceWarning):
-                found = st.infer(log, beta=beta).relations
+                found = st.infer(log, beta=beta, utility="linear").relations
             found = found[found["component"].isin(PLANTED)]
             planted = found["component"].map(PLANTED)
             yield found.assign(planted=planted, choices=choices, beta=str(beta), seed=seed)

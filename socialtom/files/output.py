@@ -20,6 +20,7 @@ INFERENCE_FILES = frozenset(
     {"edges.csv", "agents.csv", "inference.json", "history.csv", "scores.csv"}
     | {"network.png", "network.graphml", "matrix.png", "recovery.png", "timeline.png"}
     | {"estimates.png", "effects.png", "comparison.png", "fit.png"}
+    | {"social_relations.csv", "agent_effects.csv"}
     | {"report.html", "estimates.csv", "effects.csv", "conditions.csv", "comparison.csv", "fit.csv"}
 )
 CHECK_FILES = frozenset({"checks.csv", "misfits.csv", "forecasts.csv", "check.json", "check.png"})

@@ -95,6 +95,8 @@ class Inference:
     history, effects, conditions, comparison, fit, relations : DataFrame or None
         Rho over time, the effects of conditions, everyone's estimates in each, the models that
         competed, predicted against observed conduct, and the social relations model.
+    agent_effects : DataFrame or None
+        With `relations`, each agent's effect as an actor and as a partner.
 
     Example
     -------
@@ -137,6 +139,8 @@ class Inference:
         lines += summaries.of_parameters(self.estimates)
         if self.effects is not None:
             lines += summaries.of_effects(self.effects)
+        if self.relations is not None:
+            lines.append(summaries.of_relations(self.relations))
         if self.history is not None:
             lines += summaries.of_changes(self.history, self.settings)
         return "\n".join([*lines, *self.limits, *self.notes])

@@ -14,6 +14,7 @@ from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, claim
 from socialtom.files.tables import ColumnMapping, Source
 from socialtom.inference.blocks import Map
 from socialtom.inference.limits import of_unused
+from socialtom.inference.relations import with_relations
 from socialtom.inference.result import Inference, Observer
 from socialtom.jobs.assumptions import Assumptions, listed
 from socialtom.jobs.engine import spread
@@ -138,7 +139,7 @@ def infer(
     with results_folder(out, overwrite, INFERENCE_FILES) as folder:
         say("inferring", progress)
         with spread(workers, scheduler) as map_:
-            inference = _observe(observer, log, assumed, world, map_)
+            inference = with_relations(_observe(observer, log, assumed, world, map_))
         if folder is not None:
             write_results(folder, [inference], draw=draw, progress=progress)
     warn_of(inference.warnings)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from socialtom.errors import one_of
 from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, growing_folder
+from socialtom.inference.relations import with_relations
 from socialtom.inference.result import Inference
 from socialtom.jobs.assumptions import Assumptions
 from socialtom.jobs.engine import spread
@@ -106,7 +107,9 @@ def run(
             simulated = simulate(world, out, person=person, overwrite=overwrite, progress=progress)
             for name in names:
                 say(f"inferring: {name}", progress)
-                inferences[name] = observe(name, simulated.log, assumed, world, map_)
+                inferences[name] = with_relations(
+                    observe(name, simulated.log, assumed, world, map_)
+                )
         truth, found = simulated.truth, list(inferences.values())
         scores = score_observers(found, truth)
         with results_folder(out, overwrite, INFERENCE_FILES) as folder:

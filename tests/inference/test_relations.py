@@ -10,6 +10,7 @@ import socialtom as st
 from socialtom.inference import relations
 from socialtom.inference.relations import fit_relations
 
+LINEAR = {"beta": 2, "utility": "linear"}
 PLANTED = {
     "actor variance": 0.09,
     "partner variance": 0.04,
@@ -119,7 +120,7 @@ def test_a_difference_between_groups_is_not_laid_to_their_members():
 @pytest.mark.parametrize("prior", ["learned", "uniform"])
 def test_few_choices_do_not_weaken_what_is_found(choosers, prior):
     rho, effects = planted(40, np.random.default_rng(0))
-    found = st.infer(choices(choosers, rho, 5), beta=2, prior=prior, rho="-1.5:1.5:31")
+    found = st.infer(choices(choosers, rho, 5), **LINEAR, prior=prior, rho="-1.5:1.5:31")
     truth, estimates = anova(rho)[0], parts(found.relations)["estimate"].to_numpy()
     assert estimates[:3] == pytest.approx(truth[:3], rel=0.25)
     assert estimates[3:] == pytest.approx(truth[3:], abs=0.12)
@@ -130,8 +131,8 @@ def test_few_choices_do_not_weaken_what_is_found(choosers, prior):
 
 def test_it_is_written_and_told_whatever_the_order_of_the_rows(choosers, tmp_path):
     log = choices(choosers, planted(8, np.random.default_rng(0))[0], 12)
-    found = st.infer(log, tmp_path, beta=2, draw=False)
-    turned = st.infer(log.sort_values("event", ascending=False, kind="stable"), beta=2)
+    found = st.infer(log, tmp_path, **LINEAR, draw=False)
+    turned = st.infer(log.sort_values("event", ascending=False, kind="stable"), **LINEAR)
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "social_relations.csv"), turned.relations)
     assert len(pd.read_csv(tmp_path / "agent_effects.csv")) == 16
     share = found.relations.set_index("component").loc["actor share", "estimate"]
@@ -141,7 +142,7 @@ def test_it_is_written_and_told_whatever_the_order_of_the_rows(choosers, tmp_pat
 def test_ties_that_are_never_returned_give_no_dyadic_reciprocity(choosers):
     onward = [(j - i) % 9 <= 4 for i, j in permutations(range(9), 2)]
     log = choices(choosers, planted(9, np.random.default_rng(0))[0], 12, onward)
-    assert st.infer(log, beta=2).relations["component"].iloc[-1] == "generalised reciprocity"
+    assert st.infer(log, **LINEAR).relations["component"].iloc[-1] == "generalised reciprocity"
 
 
 @pytest.mark.parametrize(
@@ -156,7 +157,7 @@ def test_ties_that_are_never_returned_give_no_dyadic_reciprocity(choosers):
 def test_a_log_that_cannot_identify_the_model_has_none(choosers, kept, spread, cause):
     rho = spread * planted(8, np.random.default_rng(0))[0]
     log = choices(choosers, rho, 6, [kept(*pair) for pair in permutations(range(8), 2)])
-    found = st.infer(log, beta=2)
+    found = st.infer(log, **LINEAR)
     assert found.relations is None and "Of the variance" not in found.summary()
     with pytest.raises(st.InputError, match=cause):
         st.social_relations(found)
@@ -164,14 +165,14 @@ def test_a_log_that_cannot_identify_the_model_has_none(choosers, kept, spread, c
 
 def test_a_large_network_is_fitted_only_when_asked(choosers, monkeypatch):
     monkeypatch.setattr(relations, "MOST_TIES", 50)
-    found = st.infer(choices(choosers, planted(8, np.random.default_rng(0))[0], 12), beta=2)
+    found = st.infer(choices(choosers, planted(8, np.random.default_rng(0))[0], 12), **LINEAR)
     assert found.relations is None and len(st.social_relations(found).effects) == 16
 
 
 @pytest.mark.slow
 def test_the_givers_of_a_real_exchange_return_what_they_get(shared):
     """Gifts given and received correlate at 0.93, and most people gave to two of nine a round."""
-    found = st.infer(shared / "data/labs/karpinski_exchange.csv")
+    found = st.infer(shared / "data/labs/karpinski_exchange.csv", utility="linear")
     found = found.relations.set_index("component")
     assert found.loc["dyadic reciprocity", "low"] > 0.9
     assert found.loc["relationship share", "low"] > 0.9
