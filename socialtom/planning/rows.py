@@ -92,6 +92,35 @@ def back_up(
 
 
 @kernel
+def visits(
+    row_start: Ints,
+    successor: Ints,
+    probability: Floats,
+    policy: Ints,
+    arriving: Floats,
+    n_steps: int,
+    least: float,
+) -> Floats:
+    """The expected visits to each state in `n_steps` of `policy`, an action for each state.
+
+    `arriving` is the chance of starting in each, and is used up. Chances below `least` wait until
+    more has joined them.
+    """
+    n_actions = (len(row_start) - 1) // len(policy)
+    total = np.zeros(len(policy))
+    for _ in range(n_steps):
+        for state in range(len(policy)):
+            chance = arriving[state]
+            if chance > least:
+                total[state] += chance
+                arriving[state] = 0.0
+                row = state * n_actions + policy[state]
+                for entry in range(row_start[row], row_start[row + 1]):
+                    arriving[successor[entry]] += chance * probability[entry]
+    return total
+
+
+@kernel
 def mix_rows(
     row_start: Ints,
     successor: Ints,

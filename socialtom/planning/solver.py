@@ -8,29 +8,37 @@ Under hypothesis h, with `reward = weights[h] @ features`, it solves Bellman's e
 by Gauss-Seidel sweeps over one strongly connected component at a time, with self-loops solved in
 closed form, and with steps of policy iteration where sweeps are slow. Hypotheses that lie along a
 line, such as a grid of rho, are solved fastest in order. Many are solved in two halves, on two
-threads: always two, so that the values do not depend on the machine.
+threads: always two, so that the values do not depend on the machine. Where a component is
+large, hypotheses are instead solved eight at a time, as `blocks.py` says.
 """
 
 import warnings
 import weakref
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InferenceWarning
+from socialtom.planning.blocks import loops_of, solve_block
 from socialtom.planning.cache import Cache
+from socialtom.planning.lanes import LANES
 from socialtom.planning.process import Process
+from socialtom.planning.progress import Progress
 from socialtom.planning.rows import back_up, components, mix_rows
 from socialtom.planning.sweeps import ROUNDING, solve_components
 
 _Answer = tuple[Floats, bool, int, float]
+_Part = tuple[Floats, Ints, Floats]  # some hypotheses' values, sweeps and residuals
 _CACHE: Cache[_Answer] = Cache(64_000_000, lambda answer: answer[0].nbytes)
 # A second thread pays from this many hypotheses for each, and this many times the transitions.
 _LEAST_HALF, _LEAST_WORK = 4, 1_000_000
+# Blocks pay from this many hypotheses, and this many states in one component.
+_LEAST_BLOCK, _LARGE_COMPONENT = 4, 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +163,9 @@ def _solve(
     tables = _tables(process)
     order, begins = components(tables[0], tables[1], process.n_actions)
 
-    def solve_some(rows: slice) -> tuple[Floats, Ints, Floats]:
+    offered = np.zeros((0, 0), bool) if allowed is None else allowed
+
+    def solve_some(rows: slice) -> _Part:
         ending = None if ends is None else ends[rows]
         return solve_components(
             *tables,
@@ -163,21 +173,46 @@ def _solve(
             begins,
             weights[rows].T.copy(),
             np.zeros((0, 0), bool) if ending is None else ending,
-            np.zeros((0, 0), bool) if allowed is None else allowed,
+            offered,
             _reach(weights[rows], ending, discount),
             threshold,
             max_sweeps,
         )
 
     half, has_loops = len(weights) // 2, len(begins) <= process.n_states
+    is_large = np.diff(begins).max(initial=0) >= _LARGE_COMPONENT
+    if is_large and half >= _LEAST_BLOCK // 2 and ends is None and discount < 1:
+        loops = loops_of(tables, order, begins)
+
+        def solve_at_once(rows: slice) -> _Part:
+            padded = np.resize(weights[rows], (LANES, weights.shape[1])).T.copy()
+            given = tables, loops, order, begins, padded, offered, threshold, max_sweeps
+            values, sweeps, residuals = solve_block(*given)
+            return values[:, : len(weights[rows])], np.array([sweeps]), residuals
+
+        answer = _joined(solve_at_once, [*range(0, len(weights), LANES), len(weights)], threshold)
+        if answer[1]:
+            return answer
     if has_loops and half >= _LEAST_HALF and half * len(process.successor) >= _LEAST_WORK:
-        with ThreadPoolExecutor(1) as thread:
-            second = thread.submit(solve_some, slice(half, None))
-            halves = solve_some(slice(half)), second.result()
-        solved: Any = map(np.hstack, zip(*halves, strict=True))
+        return _joined(solve_some, [0, half, len(weights)], threshold)
+    return _joined(solve_some, [0, len(weights)], threshold)
+
+
+def _joined(solve_part: Callable[[slice], _Part], bounds: list[int], threshold: float) -> _Answer:
+    """Solve the hypotheses between each two `bounds`, on two threads if there are several parts."""
+    parts = [slice(*pair) for pair in pairwise(bounds)]
+    if len(parts) == 1:
+        values, sweeps, residuals = solve_part(parts[0])
     else:
-        solved = solve_some(slice(None))
-    values, sweeps, residuals = solved
+        threads, solved = ThreadPoolExecutor(2), []
+        try:
+            with Progress("planning", bounds[-1], "plan") as progress:
+                for part in threads.map(solve_part, parts):
+                    solved.append(part)
+                    progress.advance(part[0].shape[1])
+        finally:
+            threads.shutdown(cancel_futures=True)
+        values, sweeps, residuals = map(np.hstack, zip(*solved, strict=True))
     values.flags.writeable = False
     largest = max(values.max(initial=0.0), -values.min(initial=0.0))
     residual = float(residuals.max(initial=0.0)) if np.isfinite(largest) else np.inf

@@ -8,6 +8,7 @@ import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.compiled import inner_kernel, kernel, multiply_add
+from socialtom.planning.lanes import LANES, add_product, load, spread, stride, total
 from socialtom.planning.rows import ONE
 
 # A change this small, relative to the values, is rounding and no sweep will remove it.
@@ -38,7 +39,7 @@ def _sweep(
     """One Gauss-Seidel sweep of a component, in place. Returns the largest change."""
     starts, targets, shares = rows
     size, n_actions = base.shape
-    change = 0.0
+    change, step = 0.0, stride()
     for turn in range(size):
         state = np.uint64(size - 1 - turn if backwards else turn)
         if ended[state]:
@@ -51,7 +52,7 @@ def _sweep(
             worth, stop = base[state, np.uint64(action)], starts[row]
             while entry < stop:
                 worth = multiply_add(shares[entry], values[targets[entry]], worth)
-                entry += ONE
+                entry += step
             best_action = action if worth > best else best_action
             best = worth if worth > best else best
         moved = abs(best - values[state])
@@ -64,35 +65,31 @@ def _sweep(
 def _there_and_back(rows: Rows, base: Floats, values: Floats) -> None:
     """Two Gauss-Seidel sweeps, one each way, of a chain that has one row for each state."""
     starts, targets, shares = rows
-    size = len(values)
+    size, step = len(values), stride()
     for turn in range(2 * size - 1):
         state = np.uint64(abs(size - 1 - turn))
         worth, entry, stop = base[state], starts[state], starts[state + ONE]
         while entry < stop:
             worth = multiply_add(shares[entry], values[targets[entry]], worth)
-            entry += ONE
+            entry += step
         values[state] = worth
 
 
 @inner_kernel
 def _dot(one: Floats, other: Floats) -> float:
-    """Four running sums, so that an addition need not wait for the one before."""
-    a = b = c = d = 0.0
-    fours = len(one) // 4
-    for k in range(fours):
-        a += one[4 * k] * other[4 * k]
-        b += one[4 * k + 1] * other[4 * k + 1]
-        c += one[4 * k + 2] * other[4 * k + 2]
-        d += one[4 * k + 3] * other[4 * k + 3]
-    for i in range(4 * fours, len(one)):
-        a += one[i] * other[i]
-    return (a + b) + (c + d)
+    sums = spread(0.0)
+    for k in range(len(one) // LANES):
+        sums = add_product(sums, load(one, k), load(other, k))
+    rest = 0.0
+    for i in range(len(one) // LANES * LANES, len(one)):
+        rest += one[i] * other[i]
+    return float(total(sums) + rest)
 
 
 @inner_kernel
-def _add(total: Floats, times: float, part: Floats) -> None:
-    for i in range(len(total)):
-        total[i] += times * part[i]
+def _add(sums: Floats, times: float, part: Floats) -> None:
+    for i in range(len(sums)):
+        sums[i] += times * part[i]
 
 
 @kernel
@@ -113,9 +110,11 @@ def _follow_policy(
         if not ended[state]:
             row = state * n_actions + greedy[state]
             reward[state] = base[state, greedy[state]]
-            for entry in range(starts[row], starts[row + 1]):
+            entry, stop = starts[row], starts[row + 1]
+            while entry < stop:
                 chain[1][n_entries], chain[2][n_entries] = targets[entry], shares[entry]
                 n_entries += ONE
+                entry += stride()
         chain[0][state + 1] = n_entries
 
     residual = values.copy()
