@@ -19,6 +19,7 @@ from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.planning.hidden import HiddenProcess, entries_of
 from socialtom.planning.process import Process
+from socialtom.planning.progress import Progress
 
 MAX_BELIEFS = 200_000
 BATCH_ENTRIES = 2_000_000  # beliefs are updated in batches that give about this many numbers
@@ -136,9 +137,11 @@ class BeliefGraph:
     def close(self) -> Process:
         """Find every reachable belief, and return the process whose states they are."""
         done = 0
-        while done < len(self):
-            nodes, done = np.arange(done, len(self)), len(self)
-            self.expand(nodes)
+        with Progress("finding the reachable beliefs", None, "belief") as progress:
+            while done < len(self):
+                nodes, done = np.arange(done, len(self)), len(self)
+                self.expand(nodes)
+                progress.advance(len(nodes))
         edge, target, probability = self._sorted_edges()
         true = self.hidden.process
         rows = np.arange(len(self) * true.n_actions + 1)

@@ -8,16 +8,19 @@ from scipy import sparse
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InferenceWarning, InputError, did_you_mean
-from socialtom.planning.belief_graph import MAX_BELIEFS, BeliefGraph, TooManyBeliefs, update
+from socialtom.planning.belief_graph import MAX_BELIEFS, BeliefGraph, TooManyBeliefs
 from socialtom.planning.hidden import HiddenProcess
-from socialtom.planning.point_based import MAX_TABLE, solve_at_points, spread_points
+from socialtom.planning.point_based import MAX_TABLE, blind_values, solve_at_points, spread_points
+from socialtom.planning.progress import Progress
 from socialtom.planning.solver import solve
+from socialtom.planning.supports import supports_of
 
 Method = Literal["auto", "exact", "points"]
 MAX_VALUES = 50_000_000  # beliefs times hypotheses
 LOOSE = 0.01  # a bound that one backup raises by this share of the largest reward is loose
 MAX_DOUBLINGS = 3
 FEWEST_POINTS, MOST_POINTS, POINTS_PER_STATE = 500, 2000, 6  # to start with
+MAX_SWEEP_WORK = 200_000_000  # points times transitions from each, unless the user gives `points`
 
 
 class BeliefPlan:
@@ -26,7 +29,8 @@ class BeliefPlan:
     `weights` is `(n_hypotheses, n_features)`. The method "exact" solves the process of reachable
     beliefs, for all hypotheses at once. "points" bounds the values from below, one hypothesis at
     a time. "auto" tries the first, and warns if it has to take the second. `points` by default
-    starts at six for each state, from 500 to 2,000, and doubles while the bounds prove loose.
+    starts at six for each state, from 500 to 2,000, and doubles while the bounds prove loose. It
+    takes fewer where each has very many percepts.
     """
 
     def __init__(
@@ -64,27 +68,48 @@ class BeliefPlan:
             self.graph = BeliefGraph(hidden)
             self.starts = self.graph.add(starts)
             self._first_beliefs = self.graph.beliefs
+            self._supports, self._blind = supports_of(hidden, starts), blind_values(hidden.process)
+            sizes = np.diff(self._supports.first_member)
+            n_live = np.count_nonzero(
+                np.diff(self._supports.first_branch[:: hidden.process.n_actions])
+            )
+            affordable = MAX_SWEEP_WORK * n_live // max(len(self._supports.source), 1)
+            self._most_points = max(
+                min(affordable, MAX_TABLE // sizes.max() - len(self.starts)), n_live
+            )
+            if self._doublings:
+                self.points = int(min(self.points, self._most_points))
             self._solve_at_points()
 
     def _solve_at_points(self) -> None:
-        hidden = self.graph.hidden
+        process = self.graph.hidden.process
         while True:
-            chosen = spread_points(hidden, self._first_beliefs, self.points)
-            covered = np.isin(update(hidden, chosen).beliefs.indices, chosen.indices).all()
+            chosen = spread_points(self._supports, self._first_beliefs, self.points)
+            held = np.bincount(chosen.indices, minlength=process.n_states) > 0
+            leaving = np.repeat(held, np.diff(process.row_start[:: process.n_actions]))
+            covered = held[process.successor[leaving]].all()
             if covered or not self._double_points():
                 break
         if not covered:
             message = f"{self.points:,} points leave some reachable states out: raise `points`."
             warnings.warn(message, InferenceWarning, stacklevel=4)
-        self._bounds = [solve_at_points(hidden, row, chosen) for row in self.weights]
+        self._bounds = []
+        with Progress(f"planning at {chosen.shape[0]:,} beliefs", len(self.weights), "plan") as bar:
+
+            def report(gain: float) -> None:
+                bar.advance(0, f"values rose by {gain:.1g}")
+
+            for row in self.weights:
+                given = process, self._supports, self._blind, row, chosen, report
+                self._bounds.append(solve_at_points(*given))
+                bar.advance()
         if not self.converged:
             message = "Point-based values were still rising at the end: lower the discount."
             warnings.warn(message, InferenceWarning, stacklevel=4)
 
     def _double_points(self) -> bool:
         """Take twice the points, unless the user gave their number or a limit is reached."""
-        n_starts, n_states = self._first_beliefs.shape
-        if not self._doublings or (2 * self.points + n_starts) * n_states > MAX_TABLE:
+        if not self._doublings or 2 * self.points > self._most_points:
             return False
         self.points, self._doublings = 2 * self.points, self._doublings - 1
         return True
@@ -102,11 +127,10 @@ class BeliefPlan:
                 self._solution = solve(self.graph.close(), self.weights, cache=False)
             return self._solution.q_values(nodes).transpose(1, 2, 0)
         beliefs = self.graph.beliefs[nodes]
-        after = update(self.graph.hidden, beliefs)
-        tables = [bound.look_ahead(beliefs, after)[0] for bound in self._bounds]
+        tables, held = zip(*(bound.look_ahead(beliefs) for bound in self._bounds), strict=True)
         if any(
-            (q.max(axis=1) - bound.best(beliefs)[0]).max() > LOOSE * abs(bound.rewards).max()
-            for q, bound in zip(tables, self._bounds, strict=True)
+            (q.max(axis=1) - value).max() > LOOSE * abs(bound.rewards).max()
+            for q, value, bound in zip(tables, held, self._bounds, strict=True)
         ):
             if self._double_points():
                 self._solve_at_points()
