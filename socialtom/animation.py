@@ -77,6 +77,10 @@ def write_gif(
     # One palette serves all, or colours flicker.
     both_ends = np.vstack([render(times[0]), render(times[-1])])
     palette = Image.fromarray(both_ends).quantize(256, Image.Quantize.MAXCOVERAGE)
+    # Pillow matches colours only roughly, and would tint the paper with a near white.
+    colours = np.reshape(palette.getpalette() or [], (-1, 3))
+    colours[colours.min(axis=1) >= 247] = 255
+    palette.putpalette(colours.ravel().tolist())
     first, *rest = (render(t).quantize(palette=palette, dither=Image.Dither.NONE) for t in times)
     # A GIF counts in hundredths. Rounding the sums keeps the errors from adding up.
     durations = np.diff(np.round(np.r_[0, np.cumsum(seconds)] * 100)) * 10

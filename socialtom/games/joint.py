@@ -7,13 +7,13 @@ An agent's action 0 is to do nothing, and is its only one when the turn is the o
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import kernel
+from socialtom.compiled import inner_kernel, kernel
 from socialtom.errors import InputError, did_you_mean
 from socialtom.games.minds import Minds
 
@@ -70,7 +70,15 @@ class Transitions:
 
     @cached_property
     def _slots(self) -> Ints:
-        return _fill(empty_slots(self.n_states), self.states)
+        return slots_of(self.states)
+
+
+class Approximation(NamedTuple):
+    """How much of a large game was planned over, and how much that seems to matter."""
+
+    n_states: int
+    moves: int  # the actor may make any this many moves from any state that was seen
+    change: float  # in a trial posterior, when the states were last doubled; NaN if they never were
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +99,8 @@ class Tables:
     route: Floats | None = None  # (n_goals, n_states) the partner's way to its goal
     # (n_states,) from the actor to each object that it might want; inf in the partner's turn
     object_distance: dict[str, Floats] = field(default_factory=dict)
+    approximation: Approximation | None = None  # if these are only some of the game's states
+    tolerance: float = 1e-6  # of the values that are planned in them
 
     @property
     def nbytes(self) -> int:
@@ -121,7 +131,12 @@ def empty_slots(n_states: int) -> Ints:
     return np.full(1 << (2 * n_states).bit_length(), -1, np.int32)
 
 
-@kernel
+def slots_of(states: Ints) -> Ints:
+    """The hash table of `states`, `(n, width)` int32."""
+    return _fill(empty_slots(len(states)), states)
+
+
+@inner_kernel
 def slot_of(slots: Ints, states: Ints, wanted: Ints, row: int) -> int:
     """The slot that holds the index of the state `wanted[row]`, or the empty one where it goes."""
     width = states.shape[1]

@@ -27,6 +27,7 @@ class ResponseProblem:
 
     process: Process
     allowed: Bools  # (n_states, n_actions); where the game is over, only action 0, worth 0
+    tolerance: float = 1e-6
 
     @property
     def nbytes(self) -> int:
@@ -35,7 +36,9 @@ class ResponseProblem:
 
     def best_response(self, weights: ArrayLike, *, cache: bool = True) -> Solution:
         """Optimal values for each row of `weights`. An action that is not on offer has Q = -inf."""
-        return solve(self.process, weights, allowed=self.allowed, cache=cache)
+        return solve(
+            self.process, weights, allowed=self.allowed, tolerance=self.tolerance, cache=cache
+        )
 
 
 def side_of(
@@ -64,7 +67,8 @@ def side_of(
         np.ascontiguousarray(over),
         allowed.shape[1],
     )
-    return ResponseProblem(Process(rows[0], rows[1], rows[2], features, tables.discount), allowed)
+    process = Process(rows[0], rows[1], rows[2], features, tables.discount)
+    return ResponseProblem(process, allowed, tables.tolerance)
 
 
 def on_offer(tables: Tables, agent: int, goal: int, states: Ints | slice = ALL) -> Bools:
@@ -85,6 +89,23 @@ def still_policy(tables: Tables, agent: int, goal: int) -> Floats:
     """The policy that does nothing: it takes the first action on offer."""
     allowed = on_offer(tables, agent, goal)
     return np.eye(allowed.shape[1])[allowed.argmax(axis=1)]
+
+
+def step_fit(
+    tables: Tables, goal: int, states: Ints, entries: list[Ints], partner_policy: Floats
+) -> Floats:
+    """`(n_steps, n_actions)`: the log chance of each step, given each action of the actor.
+
+    `partner_policy` is `(n_steps, n_partner_actions)`, in logs.
+    """
+    transitions = tables.transitions
+    log_fit = np.full((len(entries), len(transitions.action_names[0])), -np.inf)
+    for row, state, fitting, policy in zip(log_fit, states, entries, partner_policy, strict=True):
+        if not tables.over[goal, state]:
+            action, reply = transitions.action[:, fitting]
+            log_chance = policy[reply] + np.log(transitions.probability[fitting])
+            np.logaddexp.at(row, action, log_chance)
+    return log_fit
 
 
 def step_likelihood(tables: Tables, agent: int, states: Ints, policies: Floats) -> Floats:

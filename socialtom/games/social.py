@@ -30,7 +30,8 @@ from socialtom.theory.utility import LINEAR
 ObjectGoals = tuple[tuple[str, float], ...]  # objects that the actor may want, each with a reach
 
 PLAIN = Minds()
-TIE = 1e-5  # values this close are equal, to within the error of the solver
+# How far below the best an action of a deliberate actor may be; less if beta is above 2.
+MARGIN, LEAST_MARGIN = 0.05, 1e-5
 
 _POLICIES: Cache[Floats] = Cache(32_000_000, lambda policy: policy.nbytes)
 _SIDES: Cache[ResponseProblem] = Cache(192_000_000, lambda side: side.nbytes)
@@ -47,11 +48,20 @@ class Motive(NamedTuple):
     deliberate: bool = False  # it always takes a best action, and does nothing if that is one
 
 
-def if_deliberate(q_values: Floats, deliberate: ArrayLike) -> Floats:
-    """`q_values (..., n_actions)`, with -inf for what a `deliberate` actor would never do."""
-    best = q_values >= q_values.max(axis=-1, keepdims=True) - TIE
-    best[..., 1:] &= ~best[..., :1]
-    return np.where(best | ~np.asarray(deliberate)[..., None], q_values, -np.inf)
+def actor_log_policy(q_values: Floats, beta: float, deliberate: ArrayLike) -> Floats:
+    """The log chance of each action, `(..., n_actions)`: a softmax, unless it is `deliberate`.
+
+    A deliberate actor weighs an action by `1 - (regret / margin) ** 2`, or 0 past the margin, and
+    acts only as far as doing nothing falls short. A strict maximum would let a difference of one
+    part in a million between two routes decide what the observer concludes.
+    """
+    margin = min(MARGIN, max(2 * MARGIN / beta, LEAST_MARGIN)) if beta else MARGIN
+    regret = q_values.max(axis=-1, keepdims=True) - q_values
+    weights = 1 - np.minimum(regret / margin, 1.0) ** 2
+    weights[..., 1:] *= 1 - weights[..., :1]
+    with np.errstate(divide="ignore"):
+        careful = np.log(weights / weights.sum(axis=-1, keepdims=True))
+    return np.where(np.asarray(deliberate)[..., None], careful, log_policy(q_values, beta))
 
 
 def suspects_of(minds: Minds) -> tuple[list[Motive], Floats]:
@@ -114,7 +124,7 @@ def with_objects(
     felt = [nearness(_distance(tables, name)[states], reach) for name, reach in object_goals]
     features = (np.array(felt) * ~tables.over[goal, states])[:, :, None] * side.allowed
     features = np.concatenate([side.process.features, features])
-    return ResponseProblem(replace(side.process, features=features), side.allowed)
+    return replace(side, process=replace(side.process, features=features))
 
 
 def partner_utility(
@@ -147,22 +157,24 @@ def policy_of(values: Floats, beta: float) -> Floats:
 
 def partner_log_policy(tables: Tables, goal: int, minds: Minds = PLAIN) -> Floats:
     """`(n_states, n_actions)`: the log chance of each action of a level-0 partner."""
+    key = weakref.ref(tables), goal, _stance(minds)
+    return _POLICIES.get(key, lambda: plan_partner(tables, goal, minds))
 
-    def plan() -> Floats:
-        expects = random_policy if tables.partner_plans == "random_actor" else still_policy
-        reward = tables.partner_reward[goal]
-        if tables.partner_plans == "route":
-            assert tables.route is not None
-            reward = -tables.route[goal][tables.transitions.successor]
-        reward = partner_utility(tables, goal, minds, reward, *suspects_of(minds))
-        side = side_of(tables, PARTNER, goal, expects(tables, ACTOR, goal), [reward])
-        if tables.partner_plans == "route":
-            values = np.where(side.allowed, side.process.features[0], -np.inf)
-        else:
-            values = side.best_response([[1.0]], cache=False).q_values()[0]
-        return policy_of(values, tables.partner_beta)
 
-    return _POLICIES.get((weakref.ref(tables), goal, _stance(minds)), plan)
+def plan_partner(tables: Tables, goal: int, minds: Minds) -> Floats:
+    """`partner_log_policy`, worked out afresh and not kept."""
+    expects = random_policy if tables.partner_plans == "random_actor" else still_policy
+    reward = tables.partner_reward[goal]
+    if tables.partner_plans == "route":
+        assert tables.route is not None
+        reward = -tables.route[goal][tables.transitions.successor]
+    reward = partner_utility(tables, goal, minds, reward, *suspects_of(minds))
+    side = side_of(tables, PARTNER, goal, expects(tables, ACTOR, goal), [reward])
+    if tables.partner_plans == "route":
+        values = np.where(side.allowed, side.process.features[0], -np.inf)
+    else:
+        values = side.best_response([[1.0]], cache=False).q_values()[0]
+    return policy_of(values, tables.partner_beta)
 
 
 def actor_side(

@@ -1,8 +1,9 @@
-"""Two-agent games in space: scenes drawn as text, social planning, and inference from movement."""
+"""Games in space: scenes drawn as text, social planning, and inference from movement."""
 
 from socialtom.games.game import Game
 from socialtom.scenes.agent_beliefs import actor_beliefs, partner_beliefs
 from socialtom.scenes.animation import animate_scene
+from socialtom.scenes.characters import Characters, infer_characters
 from socialtom.scenes.compiling import tabulate
 from socialtom.scenes.counterfactuals import counterfactual
 from socialtom.scenes.cues import CueObserver, all_cues, motion_cues, route_cue
@@ -15,6 +16,7 @@ from socialtom.scenes.scene import Scene
 from socialtom.scenes.trajectory import Trajectory
 
 __all__ = [
+    "Characters",
     "CueObserver",
     "Game",
     "GoalPosterior",
@@ -26,6 +28,7 @@ __all__ = [
     "animate_scene",
     "counterfactual",
     "draw_scene",
+    "infer_characters",
     "infer_goal",
     "motion_cues",
     "partner_beliefs",

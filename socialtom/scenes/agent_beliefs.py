@@ -7,7 +7,7 @@ import pandas as pd
 from socialtom.games.joint import goal_index
 from socialtom.games.levels import ActorModel, WaryPartnerModel
 from socialtom.games.minds import Suspect
-from socialtom.scenes.compiling import tabulate
+from socialtom.scenes.envelope import tables_for
 from socialtom.scenes.trajectory import Trajectory, trace
 
 
@@ -38,7 +38,7 @@ def partner_beliefs(
     >>> partner_beliefs(seen).iloc[-1].idxmax()
     'rho = 1'
     """
-    tables = tabulate(trajectory.game)
+    tables = tables_for(trajectory.game, trajectory.states)
     partner = WaryPartnerModel(tables, tables.minds.changed(minds, "partner_beliefs"))
     goal, visited = goal_index(tables.goals, partner_goal), trace(tables, trajectory)[0]
     names = list(map(_name, partner.minds.suspects))
@@ -68,7 +68,7 @@ def actor_beliefs(trajectory: Trajectory, **minds: Any) -> pd.DataFrame:
     >>> actor_beliefs(scenes.Trajectory.from_moves(scene, partner="R")).iloc[-1].idxmax()
     'B'
     """
-    tables = tabulate(trajectory.game)
+    tables = tables_for(trajectory.game, trajectory.states)
     actor = ActorModel(tables, tables.minds.changed(minds | {"knows_goal": False}, "actor_beliefs"))
     beliefs = actor.beliefs(actor.follow(trace(tables, trajectory)[0]))
     return pd.DataFrame(beliefs, columns=list(tables.goals)).rename_axis("step")

@@ -12,17 +12,19 @@ from socialtom.games.responses import side_of, still_policy
 from socialtom.games.social import partner_log_policy
 from socialtom.planning.solver import evaluate
 from socialtom.scenes.compiling import Playable, tabulate
+from socialtom.scenes.envelope import tables_for
 from socialtom.scenes.goals import infer_goal
 from socialtom.scenes.playing import ends_by_itself
 from socialtom.scenes.scene import Scene
-from socialtom.scenes.tables import is_possible, tables_alone
-from socialtom.scenes.trajectory import Trajectory, trace
+from socialtom.scenes.steps import is_possible
+from socialtom.scenes.tables import tables_alone
+from socialtom.scenes.trajectory import Trajectory, trace, trace_three
 
 
 def counterfactual(
     trajectory: Trajectory, *, partner_goal: str | None = None, steps: int | None = None
 ) -> float:
-    """The chance that the partner would have reached its goal without the actor.
+    """The chance that the partner would have reached its goal without the actor, or both actors.
 
     Parameters
     ----------
@@ -47,8 +49,10 @@ def counterfactual(
     """
     # A scene is not compiled with its actor in it, unless to say what is wrong with a move.
     game = trajectory.game if isinstance(trajectory.game, Scene) else tabulate(trajectory.game)
-    if not (isinstance(game, Scene) and is_possible(game, trajectory.states)):
-        trace(tabulate(game), trajectory)
+    if isinstance(game, Scene) and game.has_second:
+        trace_three(trajectory)
+    elif not (isinstance(game, Scene) and is_possible(game, trajectory.states)):
+        trace(tables_for(game, trajectory.states), trajectory)
     if steps is not None and not (isinstance(steps, int) and 0 <= steps <= 100_000):
         raise InputError(f"steps must be a whole number from 0 to 100,000; got {steps!r}.")
     if steps is None and not ends_by_itself(game):

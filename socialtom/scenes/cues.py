@@ -13,7 +13,7 @@ from socialtom.arrays import Floats, Ints
 from socialtom.baselines.softmax_regression import SoftmaxRegression, fit_softmax
 from socialtom.errors import InputError
 from socialtom.games.joint import ACTOR, PARTNER
-from socialtom.scenes.scene import THINGS, Scene
+from socialtom.scenes.scene import HELD, THINGS, Scene
 from socialtom.scenes.trajectory import Trajectory
 
 Cues = Callable[[Trajectory], pd.DataFrame]
@@ -123,13 +123,16 @@ def _routes(trajectory: Trajectory) -> pd.DataFrame:
     scene, states = trajectory.scene, np.array(trajectory.states)
     before, after = states[:-1], states[1:]
     unmoved = np.hstack([after[:, :THINGS], before[:, THINGS:]])
+    if scene.has_second:  # what the other one moved is not this one's doing
+        shoves = (before[:, scene.things] == after[:, [ACTOR]]).any(axis=1)
+        drags = (after[:, HELD] > 0) & (after[:, ACTOR] != before[:, ACTOR])
+        unmoved[~(shoves | drags)] = after[~(shoves | drags)]
     pushed = _after_push(scene, before, after)
-    with_body = np.hstack([states, states[:, [ACTOR]]])
     saved, blocked, progress = [], [], []
     for goal in scene.partner_goals:
         length, cleared, shoved = (scene.routes(s, goal) for s in (states, unmoved, pushed))
         saved.append(np.r_[0, (cleared - length[1:]) + (length[:-1] - shoved)].cumsum())
-        blocked.append((scene.routes(with_body, goal) > length).cumsum())
+        blocked.append((scene.routes(states, goal, round_actor=True) > length).cumsum())
         # What the partner did itself: its own steps, measured round the walls alone.
         start, end = (scene.routes(s[:, :THINGS], goal) for s in (pushed, after))
         progress.append(np.r_[0, start - end].cumsum())

@@ -6,7 +6,7 @@ agents wear neither the colour of help nor that of hindrance, so that a stimulus
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +14,9 @@ import numpy as np
 
 from socialtom import style
 from socialtom.arrays import Floats
-from socialtom.errors import InputError
+from socialtom.errors import InputError, located, one_of
 from socialtom.scenes.posterior import GoalPosterior
-from socialtom.scenes.scene import Piece, Positions, Scene
+from socialtom.scenes.scene import AGENTS, Piece, Positions, Scene
 from socialtom.scenes.trajectory import Trajectory
 from socialtom.space import maps
 
@@ -25,10 +25,24 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.patches import Patch
 
-PIECES: tuple[Piece, ...] = ("boulders", "boxes", "actor", "partner")
-FILL = {"actor": "#3B3B58", "partner": "#F0D842", "boulders": "#BDB5AA", "boxes": "#C9A06A"}
-_TRAIL = {"actor": "#3B3B58", "partner": "#B08D00", "boulders": "#857A6B", "boxes": "#9A7440"}
-_LANE = {"actor": -0.08, "partner": 0.08, "boulders": -0.22, "boxes": -0.22}
+PIECES: tuple[Piece, ...] = ("boulders", "boxes", *AGENTS)
+FILL = {
+    "actor": "#3B3B58",
+    "second": "#D9A7CE",
+    "partner": "#F0D842",
+    "boulders": "#BDB5AA",
+    "boxes": "#C9A06A",
+}
+_TRAIL = FILL | {
+    "second": "#A8559A",
+    "partner": "#B08D00",
+    "boulders": "#857A6B",
+    "boxes": "#9A7440",
+}
+_LANE = {"actor": -0.13, "second": 0.34, "partner": 0.11, "boulders": -0.35, "boxes": -0.35}
+_IN_KEY = {"second": "second actor", "boulders": "boulder", "boxes": "box"}
+_MARKERS: dict[str, Any] = {"second": "D", "boulders": (7, 0, 17), "boxes": "s"}
+KEY_ROW = 0.25  # inches
 _GOAL_COLOURS = {"help": style.HELP, "hinder": style.HINDER, "neither": style.NEUTRAL}
 
 
@@ -37,13 +51,14 @@ def draw_scene(
     step: int | None = None,
     *,
     paths: bool = True,
+    key: bool | Mapping[str, str] = False,
     ax: Axes | None = None,
 ) -> Axes:
     """A scene at its start, or a trajectory after `step` (by default its last).
 
-    The actor is the large dark agent and the partner the small yellow one. With `paths`, an arrow
-    shows each move, a ring each pause, and a dotted outline each start. Where a scene has several
-    starts, all are shown faintly.
+    The actor is the large dark agent and the partner the small yellow one. A second actor is a pink
+    diamond, and a partner who wants nothing has no eyes. With `paths`, an arrow shows each move, a
+    ring each pause, and a dotted outline each start. Several possible starts are shown faintly.
 
     Parameters
     ----------
@@ -53,6 +68,9 @@ def draw_scene(
         Of a trajectory.
     paths
         Whether to draw the moves so far.
+    key
+        Whether to say under the map which shape is which, or names for them, as in
+        `{"partner": "climber"}`.
     ax
         Where to draw. By default, in a new figure.
 
@@ -70,23 +88,26 @@ def draw_scene(
     if not isinstance(shown, Scene | Trajectory):
         raise InputError(f"expected a Scene or a Trajectory; got {shown!r:.60}.")
     scene = shown if isinstance(shown, Scene) else shown.scene
-    ax = style.axes(ax, maps.map_size(scene.grid))
+    labels = key_labels(scene, key)
+    ax = style.axes(ax, size_with_key(scene, labels))
     draw_backdrop(scene, ax)
+    draw_key(scene, labels, ax)
     if isinstance(shown, Scene):
         for piece in PIECES:
             cells = scene.start_cells(piece)
             unsure = piece in scene.anywhere or (piece in ("actor", "partner") and len(cells) > 1)
             for cell in cells:
-                Sprite.add(piece, ax, alpha=0.4 if unsure else 1.0).move(cell)
+                Sprite.add(piece, scene, ax, alpha=0.4 if unsure else 1.0).move(cell)
         return ax
     frames = frames_until(shown, step)
     # Paths go by rounds, since waiting for one's turn is no pause.
     rounds = [*range(0, len(frames) - 1, scene.turns_per_round), len(frames) - 1]
     for piece, track in tracks(frames):
         if paths and np.ptp(track, axis=0).any():
-            _draw_path(piece, track[rounds], ax)
-        Sprite.add(piece, ax).move(track[-1])
-    grip(frames[-1], np.array(frames[-1].actor), add_grip(ax))
+            _draw_path(piece, scene, track[rounds], ax)
+        Sprite.add(piece, scene, ax).move(track[-1])
+        if piece in ("actor", "second"):
+            grip(piece, frames[-1], track[-1], add_grip(piece, ax))
     return ax
 
 
@@ -153,7 +174,7 @@ def tracks(frames: tuple[Positions, ...]) -> list[tuple[Piece, Floats]]:
     from scipy.optimize import linear_sum_assignment
 
     found: list[tuple[Piece, Floats]] = []
-    for piece in PIECES:
+    for piece in (piece for piece in PIECES if getattr(frames[0], piece) is not None):
         places = [np.array(getattr(frame, piece), float).reshape(-1, 2) for frame in frames]
         # Things of a kind have no identity in a state, so follow the match that moves them least.
         for k in range(1, len(places)):
@@ -161,6 +182,56 @@ def tracks(frames: tuple[Positions, ...]) -> list[tuple[Piece, Floats]]:
             places[k] = places[k][linear_sum_assignment(apart)[1]]
         found += [(piece, track) for track in np.stack(places, axis=1)]
     return found
+
+
+def key_labels(scene: Scene, key: bool | Mapping[str, str]) -> dict[Piece, str]:
+    """What the key calls each kind of piece in `scene`; nothing if there is to be no key."""
+    present = [
+        p for p in (*AGENTS, "boulders", "boxes") if scene.start_cells(p) or p in scene.anywhere
+    ]
+    names = key if isinstance(key, Mapping) else {}
+    with located("key"):
+        for piece in names:
+            one_of("piece", piece, PIECES)
+    wanted = isinstance(key, Mapping) or key
+    return {piece: str(names.get(piece, _IN_KEY.get(piece, piece))) for piece in present if wanted}
+
+
+def size_with_key(scene: Scene, labels: Mapping[Piece, str]) -> tuple[float, float]:
+    """Inches across and down, for the map with its key beneath."""
+    width, height = maps.map_size(scene.grid)
+    n_rows = -(-len(labels) // _key_columns(scene, labels))
+    return max(width, _entry_width(labels) + 0.2), height + KEY_ROW * n_rows + 0.15 * bool(labels)
+
+
+def _entry_width(labels: Mapping[Piece, str]) -> float:
+    return 0.4 + 0.075 * max(map(len, labels.values()), default=0)
+
+
+def _key_columns(scene: Scene, labels: Mapping[Piece, str]) -> int:
+    return max(int(maps.map_size(scene.grid)[0] / _entry_width(labels)), 1)
+
+
+def draw_key(scene: Scene, labels: Mapping[Piece, str], ax: Axes) -> None:
+    from matplotlib.lines import Line2D
+
+    look: dict[str, Any] = {"linestyle": "", "markeredgecolor": style.INK, "markeredgewidth": 0.6}
+    shapes = [
+        Line2D(
+            [],
+            [],
+            color=FILL[p],
+            marker=_MARKERS.get(p, "o"),
+            ms=8 if p in ("partner", "second") else 10,
+            **look,
+        )
+        for p in labels
+    ]
+    if labels:
+        spacing: dict[str, Any] = {"handletextpad": 0.2, "columnspacing": 0.8, "borderaxespad": 0.2}
+        names, ncols = list(map(style.plain, labels.values())), _key_columns(scene, labels)
+        place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": ncols}
+        ax.legend(shapes, names, frameon=False, fontsize=9, **place, **spacing)
 
 
 def draw_backdrop(scene: Scene, ax: Axes) -> None:
@@ -208,23 +279,28 @@ class Sprite:
     place: Any  # the Affine2D that all its patches share
 
     @classmethod
-    def add(cls, piece: Piece, ax: Axes, *, alpha: float = 1.0, outline: bool = False) -> Sprite:
+    def add(
+        cls, piece: Piece, scene: Scene, ax: Axes, *, alpha: float = 1.0, outline: bool = False
+    ) -> Sprite:
         from matplotlib.patches import Circle, Rectangle, RegularPolygon
         from matplotlib.transforms import Affine2D
 
-        radius = 0.26 if piece == "partner" else 0.36
+        radius = {"partner": 0.26, "second": 0.32}.get(piece, 0.36)
         patches: list[Patch] = [
             Rectangle((-0.34, -0.34), 0.68, 0.68)
             if piece == "boxes"
             else RegularPolygon((0, 0), 7, radius=0.4, orientation=0.3)
             if piece == "boulders"
+            else RegularPolygon((0, 0), 4, radius=0.42)
+            if piece == "second"
             else Circle((0, 0), radius)
         ]
         if outline:
             patches[0].set(fill=False, edgecolor=_TRAIL[piece], linestyle=":", linewidth=1.2)
         else:
             patches[0].set(facecolor=FILL[piece], edgecolor=style.INK, linewidth=0.8)
-        if piece in ("actor", "partner") and not outline:
+        is_alive = piece != "partner" or any(map(scene.goal_cells, scene.partner_goals))
+        if piece in AGENTS and is_alive and not outline:
             for centre in (-0.36 * radius, -0.15 * radius), (0.36 * radius, -0.15 * radius):
                 patches.append(Circle(centre, 0.27 * radius, color="white", linewidth=0))
                 patches.append(Circle(centre, 0.13 * radius, color=style.INK, linewidth=0))
@@ -238,23 +314,24 @@ class Sprite:
         self.place.clear().translate(cell[1], cell[0])
 
 
-def add_grip(ax: Axes) -> Any:
-    """The arm with which the actor holds a box, for `grip` to place."""
-    return ax.plot([], [], color=FILL["actor"], linewidth=5, solid_capstyle="round", zorder=7)[0]
+def add_grip(piece: Piece, ax: Axes) -> Any:
+    """The arm with which an actor holds a box, for `grip` to place."""
+    return ax.plot([], [], color=FILL[piece], linewidth=5, solid_capstyle="round", zorder=7)[0]
 
 
-def grip(frame: Positions, actor: Floats, arm: Any) -> None:
-    """Reach from the actor, drawn at `actor`, toward the box that it holds in `frame`."""
-    if frame.held is None:
+def grip(piece: Piece, frame: Positions, actor: Floats, arm: Any) -> None:
+    """Reach from an actor, drawn at `actor`, toward the box that it holds in `frame`."""
+    held = frame.held if piece == "actor" else frame.second_held
+    if held is None:
         arm.set_data([], [])
     else:
-        ends = actor + np.outer([0.36, 0.78], np.subtract(frame.held, frame.actor))
+        ends = actor + np.outer([0.36, 0.78], np.subtract(held, getattr(frame, piece)))
         arm.set_data(ends[:, 1], ends[:, 0])
 
 
-def _draw_path(piece: Piece, track: Floats, ax: Axes) -> None:
-    Sprite.add(piece, ax, outline=True).move(track[0])
+def _draw_path(piece: Piece, scene: Scene, track: Floats, ax: Axes) -> None:
+    Sprite.add(piece, scene, ax, outline=True).move(track[0])
     if piece in ("boulders", "boxes"):  # which do not pause, but only lie
         track = track[np.r_[True, np.diff(track, axis=0).any(axis=1)]]
     # Each mover is shifted a little, so that two who go the same way both show.
-    maps.draw_route(ax, (track + _LANE[piece]).tolist(), _TRAIL[piece])
+    maps.draw_route(ax, track.tolist(), _TRAIL[piece], _LANE[piece])

@@ -6,7 +6,8 @@ For a motive m of the actor and a goal g of the partner, a step from s to t has 
 
 because only the states are seen. The posterior over (g, m) is updated after every step. A
 hypothesis also names the types of mind; where those have beliefs, the policies depend on them, and
-the observer replays them from the same steps.
+the observer replays them from the same steps. With two actors, m is a pair of motives and a a pair
+of actions.
 """
 
 from collections.abc import Sequence
@@ -21,20 +22,26 @@ import pandas as pd
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.files.settings import check
-from socialtom.games.joint import Tables
+from socialtom.games.joint import Approximation, Tables
 from socialtom.games.levels import ActorModel, partner_mind
 from socialtom.games.minds import Minds
-from socialtom.games.social import Motive, if_deliberate
+from socialtom.games.responses import step_fit
+from socialtom.games.social import Motive, actor_log_policy
 from socialtom.games.witness import Outcomes, WitnessBelief, outcomes_of
-from socialtom.scenes.compiling import tabulate
+from socialtom.planning.progress import Progress
+from socialtom.scenes.envelope import tables_for, warn_if_rough
 from socialtom.scenes.hypotheses import MIND_KEYS, Hypotheses, goal_of
-from socialtom.scenes.posterior import GoalPosterior
-from socialtom.scenes.trajectory import Trajectory, trace
-from socialtom.theory.choice import log_policy, log_total, normalise
+from socialtom.scenes.posterior import SECOND, GoalPosterior
+from socialtom.scenes.scene import Scene
+from socialtom.scenes.trajectory import Trajectory, trace, trace_three
+from socialtom.scenes.viewpoints import only_plain_minds, partner_policy, viewpoint
+from socialtom.theory.choice import log_total, normalise
 
 MAX_VALUES = 100_000_000
 # Motives are solved a batch at a time, of at most this many values of states.
 BATCH_VALUES = 8_000_000
+MAX_PAIRS = 1_000_000  # of hypotheses about two actors
+_MOTIVE_KEYS = ("goal", "rho", "cost", "reward", "reach", "deliberate", "beta", "theta")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,38 +57,24 @@ class GoalEvidence:
     q_values: Floats
     log_fit: Floats  # (n_steps, n_partner_goals, n_minds, n_actions) of a step, given the action
     watched: list[tuple[Outcomes, int]]  # each step as a witness sees it, if some theta is above 0
+    approximation: Approximation | None
 
     def posterior(self, beta: float | Sequence[float]) -> GoalPosterior:
         """The posterior if the actor's rationality is `beta`, or is any one of several."""
-        betas, thetas = np.atleast_1d(beta).tolist(), self.hypotheses.theta
+        betas = np.atleast_1d(beta).tolist()
         steps = np.stack([self._log_likelihood(beta) for beta in betas], axis=3)
-        n_types = len(self.minds) * len(betas) * len(thetas)
-        log_prior = np.tile(self.log_prior, n_types) - np.log(n_types)
-        joint = np.concatenate([log_prior[None], steps.reshape(len(steps), *log_prior.shape)])
-        joint = joint.cumsum(axis=0)
-        totals = log_total(joint, axis=(1, 2)).ravel()
-        for step in np.flatnonzero(np.isneginf(totals)):
-            raise InputError(
-                f"step {step}: the game goes on, but the partner has by now reached every goal "
-                "that it might have, which ends it."
-            )
+        table, log_prior = self.listed(betas)
+        return _accumulated(table, self.partner_goals, log_prior, steps, self.approximation)
+
+    def listed(self, betas: Sequence[float]) -> tuple[pd.DataFrame, Floats]:
+        """A row for each hypothesis, and their log prior, `(n_partner_goals, n_rows)`."""
+        thetas = self.hypotheses.theta
         wants = [(goal_of(m), m.rho, m.cost, m.reward, m.reach, m.deliberate) for m in self.motives]
         types = [tuple(getattr(minds, key) for key in MIND_KEYS) for minds in self.minds]
-        table = pd.DataFrame(
-            [(*want, b, t, *kind) for kind, b, t, want in product(types, betas, thetas, wants)],
-            columns=[
-                "goal",
-                "rho",
-                "cost",
-                "reward",
-                "reach",
-                "deliberate",
-                "beta",
-                "theta",
-                *MIND_KEYS,
-            ],
-        )
-        return GoalPosterior(table, self.partner_goals, normalise(joint, (1, 2)), totals)
+        rows = [(*want, b, t, *kind) for kind, b, t, want in product(types, betas, thetas, wants)]
+        n_types = len(self.minds) * len(betas) * len(thetas)
+        table = pd.DataFrame(rows, columns=[*_MOTIVE_KEYS, *MIND_KEYS])
+        return table, np.tile(self.log_prior, n_types) - np.log(n_types)
 
     def _log_likelihood(self, beta: float) -> Floats:
         """`(n_steps, n_partner_goals, n_minds, n_thetas, n_motives)`."""
@@ -95,12 +88,60 @@ class GoalEvidence:
         concern = self.hypotheses.witness.concern([motive.rho for motive in self.motives])
         standing = concern[:, None] * gains[:, :, :, None]
         deliberate = [motive.deliberate for motive in self.motives]
-        worths = (
-            if_deliberate(values + theta * standing, deliberate) for theta in self.hypotheses.theta
-        )
-        policies = (log_policy(worth, beta) for worth in worths)
+        worths = (values + theta * standing for theta in self.hypotheses.theta)
+        policies = (actor_log_policy(worth, beta, deliberate) for worth in worths)
         fit = self.log_fit[:, :, :, None]
         return np.stack([log_total(policy + fit)[..., 0] for policy in policies], axis=3)
+
+
+@dataclass(frozen=True, eq=False)
+class PairEvidence:
+    """As `GoalEvidence`, for a scene with two actors."""
+
+    actors: tuple[GoalEvidence, GoalEvidence]  # whose own `log_fit` is not used
+    log_fit: Floats  # (n_steps, n_partner_goals, n_actions, n_actions), given both actions
+
+    def posterior(self, beta: float | Sequence[float]) -> GoalPosterior:
+        """The joint posterior, if each actor's rationality is `beta`, or any one of several."""
+        betas, (first, second) = np.atleast_1d(beta).tolist(), self.actors
+        (ones, one_prior), (others, other_prior) = first.listed(betas), second.listed(betas)
+        n_pairs, (n_steps, n_goals, n_actions, _) = len(ones) * len(others), self.log_fit.shape
+        if n_pairs > MAX_PAIRS or n_pairs * n_steps * n_goals * n_actions > MAX_VALUES:
+            raise InputError(
+                f"two actors make {n_pairs:,} pairs of hypotheses; the limit is {MAX_PAIRS:,}, and "
+                f"{MAX_VALUES:,} times steps, goals and actions. Use coarser grids."
+            )
+
+        def policies(own: GoalEvidence) -> Floats:
+            values, deliberate = own.q_values[:, :, 0], [m.deliberate for m in own.motives]
+            return np.concatenate([actor_log_policy(values, b, deliberate) for b in betas], axis=2)
+
+        fit = log_total(policies(second)[:, :, :, None] + self.log_fit[:, :, None])[..., 0]
+        steps = log_total(policies(first)[:, :, :, None] + fit[:, :, None])
+        log_prior = one_prior[:, :, None] + normalise(other_prior[one_prior.argmax(0)[0]])
+        table = ones.merge(others.add_prefix(SECOND), how="cross")
+        rough = [own.approximation for own in self.actors if own.approximation]
+        roughest = max(rough, key=lambda each: each.change, default=None)
+        log_prior = log_prior.reshape(n_goals, -1)
+        return _accumulated(table, first.partner_goals, log_prior, steps, roughest)
+
+
+def _accumulated(
+    table: pd.DataFrame,
+    partner_goals: tuple[str, ...],
+    log_prior: Floats,
+    steps: Floats,
+    approximation: Approximation | None,
+) -> GoalPosterior:
+    joint = np.concatenate([log_prior[None], steps.reshape(len(steps), *log_prior.shape)])
+    joint = joint.cumsum(axis=0)
+    totals = log_total(joint, axis=(1, 2)).ravel()
+    for step in np.flatnonzero(np.isneginf(totals)):
+        raise InputError(
+            f"step {step}: the game goes on, but the partner has by now reached every goal "
+            "that it might have, which ends it."
+        )
+    return GoalPosterior(table, partner_goals, normalise(joint, (1, 2)), totals, approximation)
 
 
 def infer_goal(
@@ -126,6 +167,7 @@ def infer_goal(
     Returns
     -------
     GoalPosterior
+        With two actors it is about the first, and its `second` is about the other.
 
     Example
     -------
@@ -141,11 +183,40 @@ def infer_goal(
 
 def weigh(
     trajectory: Trajectory, hypotheses: Hypotheses, *, actions_seen: bool = False
-) -> GoalEvidence:
+) -> GoalEvidence | PairEvidence:
     """Plan for every hypothesis, and keep what bears on `trajectory`."""
-    tables = tabulate(trajectory.game)
-    visited, entries = trace(tables, trajectory, actions_seen=actions_seen)
-    types, (motives, log_prior) = hypotheses.minds(tables), hypotheses.motives(tables)
+    if isinstance(trajectory.game, Scene) and trajectory.game.has_second:
+        return _weigh_pair(trajectory, hypotheses, actions_seen)
+    tables = tables_for(trajectory.game, trajectory.states)
+    return _weigh(tables, *trace(tables, trajectory, actions_seen=actions_seen), hypotheses)
+
+
+def _weigh_pair(trajectory: Trajectory, hypotheses: Hypotheses, actions_seen: bool) -> PairEvidence:
+    scene, steps = trajectory.scene, trace_three(trajectory, actions_seen=actions_seen)
+    views = [viewpoint(own.scene, own.states) for own in (trajectory, trajectory.swapped())]
+    only_plain_minds(hypotheses.minds(views[0].tables), hypotheses.theta)
+    unfitted = [np.empty(0, int)] * len(steps)
+    first, second = (_weigh(*view, unfitted, hypotheses) for view in views)
+    n_goals, n_actions = len(scene.partner_goals), len(scene.actor_actions)
+    log_fit = np.full((len(steps), n_goals, n_actions, n_actions), -np.inf)
+    for goal in range(n_goals):
+        goes_on, replies = ~views[0].tables.over[goal, views[0].states], partner_policy(views, goal)
+        for step in np.flatnonzero(goes_on[:-1]):
+            action, reply, other = steps[step].actions.T
+            log_chance = replies[step, reply] + np.log(steps[step].probability)
+            np.logaddexp.at(log_fit[step, goal], (action, other), log_chance)
+    for view in views:
+        warn_if_rough(view.tables)
+    return PairEvidence((first, second), log_fit)
+
+
+def _weigh(
+    tables: Tables, visited: Ints, entries: list[Ints], hypotheses: Hypotheses
+) -> GoalEvidence:
+    types, (motives, log_prior) = (
+        hypotheses.minds(tables),
+        hypotheses.motives(tables.object_distance),
+    )
     goal_prior, is_watched = hypotheses.partner_goals(tables), any(hypotheses.theta)
     suspected = hypotheses.witness.motives if is_watched else []
     n_actions, states = len(tables.transitions.action_names[0]), visited[:-1]
@@ -169,11 +240,13 @@ def weigh(
         actor = ActorModel(tables, minds)
         memories, batch = actor.follow(visited)[:-1], max(BATCH_VALUES // actor.n_plan_states, 1)
         found = np.zeros((len(states), len(tables.goals), len(planned), n_actions))
-        for first in range(0, len(planned), batch):
-            part = slice(first, first + batch)
-            plans = actor.plans(planned[part])
-            for goal in goals:
-                found[:, goal, part] = plans(goal)(states, memories).swapaxes(0, 1)
+        with Progress("planning for each motive", len(planned) * len(goals), "plan") as progress:
+            for first in range(0, len(planned) if len(states) else 0, batch):
+                part = slice(first, first + batch)
+                plans = actor.plans(planned[part])
+                for goal in goals:
+                    found[:, goal, part] = plans(goal)(states, memories).swapaxes(0, 1)
+                    progress.advance(len(planned[part]))
         return found
 
     @cache
@@ -200,21 +273,5 @@ def weigh(
         np.stack(list(map(with_witness, actors)), axis=2),
         np.stack(list(map(fits, partners)), axis=2),
         [(outcomes_of(tables, state), following) for state, following in steps],
+        tables.approximation,
     )
-
-
-def step_fit(
-    tables: Tables, goal: int, states: Ints, entries: list[Ints], partner_policy: Floats
-) -> Floats:
-    """`(n_steps, n_actions)`: the log chance of each step, given each action of the actor.
-
-    `partner_policy` is `(n_steps, n_partner_actions)`, in logs.
-    """
-    transitions = tables.transitions
-    log_fit = np.full((len(entries), len(transitions.action_names[0])), -np.inf)
-    for row, state, fitting, policy in zip(log_fit, states, entries, partner_policy, strict=True):
-        if not tables.over[goal, state]:
-            action, reply = transitions.action[:, fitting]
-            log_chance = policy[reply] + np.log(transitions.probability[fitting])
-            np.logaddexp.at(row, action, log_chance)
-    return log_fit

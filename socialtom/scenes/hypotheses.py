@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Annotated, Self, TypeVar
 
@@ -99,9 +99,13 @@ class Hypotheses(Settings):
         changes = (dict(zip(listed, values, strict=True)) for values in product(*listed.values()))
         return [tables.minds.changed(change, "hypotheses") for change in changes]
 
-    def motives(self, tables: Tables) -> tuple[list[Motive], Floats]:
+    def goals(self, objects: Iterable[str]) -> list[str]:
+        """The goals of an actor who may want `objects`."""
+        return list(dict.fromkeys(map(goal_of, self.motives(objects)[0])))
+
+    def motives(self, objects: Iterable[str]) -> tuple[list[Motive], Floats]:
         """Every motive, in the order that is fastest to solve, and its log prior."""
-        objects = dict.fromkeys(tables.object_distance if self.objects is None else self.objects)
+        objects = dict.fromkeys(objects if self.objects is None else self.objects)
         bystander = 0 in self.rho if self.bystander is None else self.bystander
         grid = sorted({*self.rho, 0.0}) if bystander else self.rho
         motives = [Motive(rho, cost) for cost, rho in product(self.cost, grid)]

@@ -1,6 +1,6 @@
 """What an observer of a two-agent game believes after each step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 
 import numpy as np
@@ -8,9 +8,12 @@ import pandas as pd
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, did_you_mean
+from socialtom.games.joint import Approximation
 from socialtom.theory.choice import log_total
 from socialtom.theory.posterior import Posterior
 from socialtom.theory.reputation import helpfulness
+
+SECOND = "second_"  # before the columns of a second actor
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +23,15 @@ class GoalPosterior:
     Attributes
     ----------
     motives
-        A row for each hypothesis: what the actor wants, and the types of mind.
+        A row for each hypothesis: what the actor wants, and the types of mind. With two actors, a
+        row is a pair of hypotheses, and the second's columns begin with `second_`.
     log_prob
         `(n_steps + 1, n_partner_goals, n_motives)`: the joint posterior.
     log_evidence_by_step
         `(n_steps + 1,)`: the log chance of the trajectory so far, over all hypotheses.
+    approximation
+        None if every state was planned over. For a large scene, its `n_states`, `moves` and
+        `change`: see docs/scenes.md.
 
     Example
     -------
@@ -42,11 +49,26 @@ class GoalPosterior:
     partner_goals: tuple[str, ...]
     log_prob: Floats  # (n_steps + 1, n_partner_goals, n_motives)
     log_evidence_by_step: Floats
+    approximation: Approximation | None = None
 
     @property
     def log_evidence(self) -> float:
         """The log chance of the whole trajectory."""
         return float(self.log_evidence_by_step[-1])
+
+    @property
+    def second(self) -> "GoalPosterior":
+        """The same posterior, with the second of two actors in the place of the first."""
+        if SECOND + "rho" not in self.motives:
+            raise InputError('the scene has no second actor: put "b" on the map.')
+        names = {c: c.removeprefix(SECOND) if SECOND in c else SECOND + c for c in self.motives}
+        return replace(self, motives=self.motives.rename(columns=names))
+
+    @property
+    def preference(self) -> pd.Series:
+        """By step, the chance that the first of two actors has the higher rho; a tie is half."""
+        ahead = self.motives.rho - self.second.motives.rho
+        return self._mean(helpfulness(ahead.to_numpy()), "preference")
 
     @property
     def goal(self) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import kernel
+from socialtom.compiled import inner_kernel, kernel
 from socialtom.games.joint import slot_of
 from socialtom.scenes.scene import (
     ABSENT,
@@ -13,6 +13,8 @@ from socialtom.scenes.scene import (
     BOULDER_STRENGTH,
     HELD,
     PARTNER,
+    SECOND,
+    SECOND_HELD,
     THINGS,
     TURN,
     Scene,
@@ -30,7 +32,9 @@ class SceneRules(NamedTuple):
 
     strength: tuple[int, int]
     fails: tuple[float, float]
+    second_strength: int  # -1 without a second actor
     first_box: int  # the column of a state at which boxes begin
+    after_boxes: int
     n_actor_actions: int
     first: int
     alternating: bool
@@ -44,7 +48,9 @@ class SceneRules(NamedTuple):
         return cls(
             (scene.actor.strength, scene.partner.strength),
             (scene.actor.fails, scene.partner.fails),
+            scene.second_actor.strength if scene.has_second else -1,
             THINGS + scene.n_boulders,
+            scene.things.stop,
             len(scene.actor_actions),
             ACTOR if scene.first == "actor" else PARTNER,
             scene.turns == "alternating",
@@ -55,23 +61,25 @@ class SceneRules(NamedTuple):
         )
 
 
-@kernel
+@inner_kernel
 def _opposite(move: int) -> int:
     return ((move - 1) ^ 1) + 1
 
 
-@kernel
-def _occupant(work: Ints, row: int, cell: int) -> int:
+@inner_kernel
+def _occupant(rules: SceneRules, work: Ints, row: int, cell: int) -> int:
     """The column of whatever stands on `cell` in the state `work[row]`, or FREE."""
     found = ACTOR if work[row, ACTOR] == cell else PARTNER if work[row, PARTNER] == cell else FREE
-    for column in range(THINGS, work.shape[1]):
+    if rules.second_strength >= 0 and work[row, SECOND] == cell:
+        found = SECOND
+    for column in range(THINGS, rules.after_boxes):
         if work[row, column] == cell:
             found = column
     return found
 
 
-@kernel
-def _on_offer(rules: SceneRules, neighbours: Ints, work: Ints, agent: int, action: int) -> bool:
+@inner_kernel
+def is_offered(rules: SceneRules, neighbours: Ints, work: Ints, agent: int, action: int) -> bool:
     """Whether `agent` may choose `action` in `work[0]`. A move may be tried even into a wall."""
     waits = rules.alternating and (work[0, TURN] % 2 == 0) != (agent == rules.first)
     if waits or work[0, agent] == ABSENT:
@@ -82,11 +90,11 @@ def _on_offer(rules: SceneRules, neighbours: Ints, work: Ints, agent: int, actio
         return action == RELEASE and work[0, HELD] > 0
     move = action - HANDLE + 1
     cell = neighbours[work[0, agent], _opposite(move) if rules.free_grab else move]
-    return cell >= 0 and _occupant(work, 0, cell) >= rules.first_box
+    return cell >= 0 and _occupant(rules, work, 0, cell) >= rules.first_box
 
 
-@kernel
-def _act(rules: SceneRules, neighbours: Ints, work: Ints, row: int, agent: int, action: int) -> int:
+@inner_kernel
+def act(rules: SceneRules, neighbours: Ints, work: Ints, row: int, agent: int, action: int) -> int:
     """Carry out an action that does not fail, on `work[row]` in place, and say what came of it."""
     if action == STAY:
         return NOTHING
@@ -98,8 +106,8 @@ def _act(rules: SceneRules, neighbours: Ints, work: Ints, row: int, agent: int, 
     there = neighbours[here, move]
     if there < 0:
         return NOTHING
-    ahead = _occupant(work, row, there)
-    if ahead == 1 - agent and not rules.solid:
+    ahead = _occupant(rules, work, row, there)
+    if (ahead == 1 - agent or ahead == SECOND) and not rules.solid:
         ahead = FREE
 
     side = work[row, HELD] if agent == ACTOR else 0
@@ -107,7 +115,7 @@ def _act(rules: SceneRules, neighbours: Ints, work: Ints, row: int, agent: int, 
         side = _opposite(move) if action >= HANDLE else move if ahead >= rules.first_box else 0
     if side:
         box_here = neighbours[here, side]
-        box = _occupant(work, row, box_here) if box_here >= 0 else FREE
+        box = _occupant(rules, work, row, box_here) if box_here >= 0 else FREE
         if box < rules.first_box:  # the partner has pushed the actor away from it
             return NOTHING
         box_there = neighbours[box_here, move]
@@ -117,7 +125,11 @@ def _act(rules: SceneRules, neighbours: Ints, work: Ints, row: int, agent: int, 
         if not (in_line or rules.drag_sideways) or (ahead != FREE and ahead != box):
             return NOTHING
         vacated = box_there == here and work[row, PARTNER] != here
-        if not vacated and _occupant(work, row, box_there) != FREE:
+        if rules.second_strength >= 0 and work[row, SECOND] != ABSENT:
+            if neighbours[work[row, SECOND], work[row, SECOND_HELD]] == box_here:
+                return NOTHING  # a box that both actors hold stays where it is
+            vacated = vacated and work[row, SECOND] != here
+        if not vacated and _occupant(rules, work, row, box_there) != FREE:
             return NOTHING
         work[row, agent], work[row, box], work[row, HELD] = there, box_there, side
         return PUSHED
@@ -127,24 +139,38 @@ def _act(rules: SceneRules, neighbours: Ints, work: Ints, row: int, agent: int, 
         return MOVED
     if ahead >= THINGS:
         yields = ahead < rules.first_box and rules.strength[agent] >= BOULDER_STRENGTH
+    elif ahead == SECOND:
+        yields = rules.strength[agent] > rules.second_strength and work[row, SECOND_HELD] == 0
     else:
         anchored = ahead == ACTOR and work[row, HELD] > 0
         yields = rules.strength[agent] > rules.strength[ahead] and not anchored
     beyond = neighbours[there, move]
-    if not yields or beyond < 0 or _occupant(work, row, beyond) != FREE:
+    if not yields or beyond < 0 or _occupant(rules, work, row, beyond) != FREE:
         return NOTHING
     work[row, agent], work[row, ahead] = there, beyond
     return PUSHED
 
 
-@kernel
-def _tidy(rules: SceneRules, work: Ints, row: int) -> None:
+@inner_kernel
+def tidy(rules: SceneRules, work: Ints, row: int) -> None:
     """Sort the boulders and the boxes, since states that swap two of a kind are the same."""
-    for column in range(THINGS + 1, work.shape[1]):
+    for column in range(THINGS + 1, rules.after_boxes):
         k = column
         while k != THINGS and k != rules.first_box and work[row, k - 1] > work[row, k]:
             work[row, k - 1], work[row, k] = work[row, k], work[row, k - 1]
             k -= 1
+
+
+@inner_kernel
+def _is_within(rules: SceneRules, work: Ints, row: int, envelope: Ints, slots: Ints) -> bool:
+    """Whether the arrangement of `work[row]` is in `envelope`. An empty envelope holds them all."""
+    if not len(envelope):
+        return True
+    for k in range(work.shape[1]):
+        work[3, k] = work[row, k]
+    work[3, PARTNER], work[3, TURN] = ABSENT, 0
+    tidy(rules, work, 3)
+    return bool(slots[slot_of(slots, envelope, work, 3)] >= 0)
 
 
 @kernel
@@ -152,6 +178,8 @@ def explore(
     rules: SceneRules,
     neighbours: Ints,
     final_cells: Bools,
+    envelope: Ints,
+    envelope_slots: Ints,
     n_starts: int,
     max_expanded: int,
     states: Ints,
@@ -165,12 +193,13 @@ def explore(
     """Search breadth first from the first `n_starts` of `states`, filling it and what follows it.
 
     Nothing follows a state with the partner on one of `final_cells`. `result` says, as `action`
-    does for each agent, what came of it. Returns the number of states, or -1 if room ran out.
+    does for each agent, what came of it. An action that would leave `envelope` does nothing. A
+    second actor stands still. Returns the number of states, or -1 if room ran out.
     """
     width = states.shape[1]
     for row in range(n_starts):
         slots[slot_of(slots, states, states, row)] = row
-    work = np.empty((3, width), np.int32)  # before the step, after one agent, after both
+    work = np.empty((4, width), np.int32)  # before the step, after one agent, after both; spare
     first, second = rules.first, 1 - rules.first
     offers = np.empty((2, rules.n_actor_actions), np.int64)
     n_offers = np.empty(2, np.int64)
@@ -190,7 +219,7 @@ def explore(
         for agent in range(2):
             n_offers[agent] = 0
             for choice in range(rules.n_actor_actions if agent == ACTOR else HANDLE):
-                if _on_offer(rules, neighbours, work, agent, choice):
+                if is_offered(rules, neighbours, work, agent, choice):
                     offers[agent, n_offers[agent]] = choice
                     n_offers[agent] += 1
 
@@ -200,23 +229,28 @@ def explore(
                 continue
             for k in range(width):
                 work[1, k] = work[0, k]
-            did = _act(rules, neighbours, work, 1, first, offers[first, one // 2])
+            did = act(rules, neighbours, work, 1, first, offers[first, one // 2])
+            if did != NOTHING and not _is_within(rules, work, 1, envelope, envelope_slots):
+                did = NOTHING
             fails = rules.fails[first] if did >= MOVED else 0.0
             chance = fails if one % 2 else 1.0 - fails
             if chance == 0.0:
                 continue
-            middle = 0 if one % 2 else 1
+            middle = 0 if one % 2 or did == NOTHING else 1
             for two in range(n_offers[second]):
                 for k in range(width):
                     work[2, k] = work[middle, k]
-                then = _act(rules, neighbours, work, 2, second, offers[second, two])
+                then = act(rules, neighbours, work, 2, second, offers[second, two])
+                rearranges = then != NOTHING and (second == ACTOR or then == PUSHED)
+                if rearranges and not _is_within(rules, work, 2, envelope, envelope_slots):
+                    then = NOTHING
                 fails = rules.fails[second] if then >= MOVED else 0.0
                 for failed in range(2 if fails > 0.0 else 1):
-                    if failed:
+                    if failed or then == NOTHING:
                         for k in range(width):
                             work[2, k] = work[middle, k]
                     work[2, TURN] = next_turn
-                    _tidy(rules, work, 2)
+                    tidy(rules, work, 2)
                     slot = slot_of(slots, states, work, 2)
                     if n_entries == len(successor) or (slots[slot] < 0 and n_states == len(states)):
                         return -1

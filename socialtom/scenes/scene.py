@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from socialtom.arrays import Floats, Ints
-from socialtom.errors import did_you_mean
+from socialtom.errors import InputError, did_you_mean
 from socialtom.files.bounds import GamePositive, GameSize
 from socialtom.files.settings import Settings
-from socialtom.games.joint import ACTOR, PARTNER
+from socialtom.games.joint import ACTOR, MAX_ENTRIES, PARTNER
 from socialtom.games.minds import Minds
 from socialtom.space.grid import MOVES, Cell, ObjectMap
 
@@ -19,13 +19,23 @@ from socialtom.space.grid import MOVES, Cell, ObjectMap
 # Boulders' cells follow, then boxes', each in ascending order.
 # HELD is the index in MOVES of the side on which the actor holds a box, or 0.
 HELD, TURN, THINGS = 2, 3, 4
+# With a second actor, its cell and its side are the last two columns.
+SECOND, SECOND_HELD = -2, -1
 ABSENT = -1
 BOULDER_STRENGTH = 2
 MAX_THINGS = 32
+NO_GOAL = "nothing"  # of a partner who wants no object, and rests for free
 
-Piece = Literal["actor", "partner", "boulders", "boxes"]
+Piece = Literal["actor", "second", "partner", "boulders", "boxes"]
+AGENTS: tuple[Piece, ...] = ("actor", "second", "partner")
 
-_SYMBOLS: dict[Piece, str] = {"actor": "a", "partner": "p", "boulders": "o", "boxes": "x"}
+_SYMBOLS: dict[Piece, str] = {
+    "actor": "a",
+    "second": "b",
+    "partner": "p",
+    "boulders": "o",
+    "boxes": "x",
+}
 
 
 class _AgentSettings(Settings):
@@ -39,7 +49,7 @@ class _AgentSettings(Settings):
 
 
 class ActorSettings(_AgentSettings):
-    """The agent whose mind is in question. Only the actor handles boxes."""
+    """The agent whose mind is in question. Only actors handle boxes."""
 
     strength: int = Field(default=BOULDER_STRENGTH, ge=0, le=100)
     move_cost: GameSize = 0.25
@@ -62,6 +72,15 @@ class PartnerSettings(_AgentSettings):
     plans: Literal["random_actor", "still_actor", "route"] = "random_actor"
 
 
+def swap_actors(states: Any) -> Ints:
+    """`states`, `(..., width)`, as they are written in the `swapped` scene."""
+    swapped = np.array(states, np.int32)
+    swapped[..., [ACTOR, HELD, SECOND, SECOND_HELD]] = swapped[
+        ..., [SECOND, SECOND_HELD, ACTOR, HELD]
+    ]
+    return swapped
+
+
 @dataclass(frozen=True)
 class Positions:
     """Where everything is, as `(row, column)`."""
@@ -71,22 +90,25 @@ class Positions:
     boulders: tuple[Cell, ...]
     boxes: tuple[Cell, ...]
     held: Cell | None  # the box in the actor's hands
+    second: Cell | None = None  # the second actor, if there is one
+    second_held: Cell | None = None
 
 
 class Scene(ObjectMap):
-    """A two-agent game on a grid that is drawn as text.
+    """A game for a partner and one or two actors, on a grid that is drawn as text.
 
     Parameters
     ----------
     map
         `.` is floor, `#` a wall, `a` and `p` where the actor and the partner may start, `o` a
         boulder, `x` a box, and a capital letter an object. `|` and `-` are walls between cells.
+        `b` is a second actor.
     objects
         Names for the letters, as in `{"F": "flower"}`.
     terrain
         For other symbols, how many times its usual cost a move onto one costs.
-    actor, partner
-        Dicts of each agent's costs, strength and goals.
+    actor, second, partner
+        Dicts of each agent's costs, strength and goals. What `second` leaves out is as for `actor`.
     minds
         How deeply each agent thinks about the other.
     turns, first, time_limit, discount
@@ -104,6 +126,7 @@ class Scene(ObjectMap):
         default_factory=dict
     )  # times the cost of moving onto it
     actor: ActorSettings = ActorSettings()
+    second: ActorSettings | None = None  # where it differs from `actor`
     partner: PartnerSettings = PartnerSettings()
     minds: Minds = Minds()
     boulders: tuple[Cell, ...] = ()  # besides those on the map
@@ -116,14 +139,16 @@ class Scene(ObjectMap):
     solid: bool = True  # or else the agents pass through each other
     discount: float | None = Field(default=None, gt=0, le=1)  # a round: 0.99, or 1 if timed
     time_limit: int | None = Field(default=None, ge=1, le=10_000)  # in rounds
+    # A scene with more is planned only around the episode.
+    max_transitions: int = Field(default=8_000_000, ge=10_000, le=MAX_ENTRIES)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         self._check_symbols()
         self._check_pieces()
-        for role, agent in ("actor", self.actor), ("partner", self.partner):
+        for role, agent in zip(AGENTS, (self.actor, self.second_actor, self.partner), strict=True):
             for goal in agent.goals or ():
-                if goal not in self.object_cells:
+                if goal not in self.object_cells and (role, goal) != ("partner", NO_GOAL):
                     hint = did_you_mean(goal, self.object_cells)
                     raise ValueError(f'{role}.goals: there is no object "{goal}".{hint}')
             if len(set(agent.goals or ())) < len(agent.goals or ()):
@@ -133,7 +158,10 @@ class Scene(ObjectMap):
                 hint = did_you_mean(wanted, self.actor_goals)
                 raise ValueError(f'minds.suspects: "{wanted}" is not among actor.goals.{hint}')
         if not self.partner_goals:
-            raise ValueError("the partner needs a goal: put a capital letter on the map.")
+            raise ValueError(
+                "the partner needs a goal: put a capital letter on the map, or set "
+                f'partner.goals = ["{NO_GOAL}"].'
+            )
         if self.discount == 1 and self.time_limit is None:
             raise ValueError("a discount of 1 needs a time_limit, or hindering pays without end.")
         return self
@@ -141,11 +169,11 @@ class Scene(ObjectMap):
     def _check_symbols(self) -> None:
         reserved = {*".#|-+", *_SYMBOLS.values(), *ascii_uppercase}
         for symbol in self.terrain:
-            if len(symbol) != 1 or symbol in reserved or symbol.isspace():
+            if len(symbol) != 1 or symbol in reserved - {"b"} or symbol.isspace():
                 raise ValueError(f'terrain: "{symbol}" is not a free symbol, such as "~".')
         self.grid.refuse_unknown(
             (reserved - {"+"}) | set(self.terrain),
-            "A map takes . # a p o x, a capital letter for an object, or a symbol under terrain.",
+            "A map takes . # a b p o x, a capital letter for an object, or a symbol under terrain.",
         )
         self._check_letters()
         names = self.object_cells.keys()
@@ -157,7 +185,7 @@ class Scene(ObjectMap):
         taken: dict[Cell, Piece] = {}
         for piece, symbol in _SYMBOLS.items():
             cells = self.start_cells(piece)
-            is_agent = piece in ("actor", "partner")
+            is_agent = piece in AGENTS and (piece != "second" or self.second is not None)
             if is_agent and not cells and piece not in self.anywhere:
                 raise ValueError(f'the {piece} has no start: put "{symbol}" on the map.')
             for row, column in cells:
@@ -170,6 +198,12 @@ class Scene(ObjectMap):
                 if other and not (piece == "partner" and other == "actor"):
                     raise ValueError(f"{place} is already taken by the {other}.")
                 taken[row, column] = piece
+        if self.has_second and (self.anywhere or any(self.start_cells(a)[1:] for a in AGENTS)):
+            raise ValueError("with a second actor, each agent needs exactly one start.")
+        if self.has_second and self.start_cells("actor") == self.start_cells("partner"):
+            raise ValueError("the actor and the partner start on the same cell.")
+        if "second" in self.anywhere:
+            raise ValueError('anywhere: a second actor needs one start: put "b" on the map.')
         if self.n_boulders + self.n_boxes > MAX_THINGS:
             raise ValueError(f"more boulders and boxes than the limit of {MAX_THINGS}.")
 
@@ -188,11 +222,49 @@ class Scene(ObjectMap):
         """The cells on which an agent may start, or on which the boulders or the boxes do."""
         listed = {
             "actor": self.actor.start,
+            "second": self.second.start if self.second else (),
             "partner": self.partner.start,
             "boulders": self.boulders,
             "boxes": self.boxes,
         }
-        return self.grid.find(_SYMBOLS[piece]) + listed[piece]
+        symbol = _SYMBOLS[piece]
+        return (() if symbol in self.terrain else self.grid.find(symbol)) + listed[piece]
+
+    @property
+    def has_second(self) -> bool:
+        """Whether there is a second actor."""
+        return bool(self.second and self.second.start) or (
+            "b" in self.map and "b" not in self.terrain
+        )
+
+    @property
+    def second_actor(self) -> ActorSettings:
+        """The second actor's settings, with what it leaves out taken from the first's."""
+        own = self.second.model_dump(exclude_unset=True) if self.second else {}
+        return self.actor.model_copy(update={"start": (), **own})
+
+    def swapped(self) -> "Scene":
+        """The scene in which the two actors have each other's places and settings."""
+        if not self.has_second:
+            raise InputError('the scene has no second actor: put "b" on the map.')
+        actor = ActorSettings.model_validate(
+            dict(self.second_actor) | {"start": self.start_cells("second")}
+        )
+        second = ActorSettings.model_validate(
+            dict(self.actor) | {"start": self.start_cells("actor")}
+        )
+        floor = self.map.replace("a", ".")
+        floor = floor if "b" in self.terrain else floor.replace("b", ".")
+        return self.model_copy(update={"map": floor, "actor": actor, "second": second})
+
+    @property
+    def things(self) -> slice:
+        """The columns of a state that hold the boulders and the boxes."""
+        return slice(THINGS, THINGS + self.n_boulders + self.n_boxes)
+
+    def goal_cells(self, goal: str) -> tuple[Cell, ...]:
+        """Where a partner with `goal` has arrived: nowhere, if it wants nothing."""
+        return self.object_cells.get(goal, ())
 
     @property
     def n_boulders(self) -> int:
@@ -221,19 +293,28 @@ class Scene(ObjectMap):
     def frame(self, state: Any) -> Positions:
         """The positions that a state stands for."""
         grid = self.grid
-        things = tuple(grid.cell(number) for number in state[THINGS:])
-        held = grid.cell(grid.neighbours[state[ACTOR], state[HELD]]) if state[HELD] else None
-        agents = grid.cell(state[ACTOR]), grid.cell(state[PARTNER])
-        return Positions(*agents, things[: self.n_boulders], things[self.n_boulders :], held)
+        things = tuple(grid.cell(number) for number in state[self.things])
 
-    def routes(self, states: Ints, goal: str) -> Floats:
+        def held(agent: int, side: int) -> Cell | None:
+            return grid.cell(grid.neighbours[state[agent], state[side]]) if state[side] else None
+
+        agents = grid.cell(state[ACTOR]), grid.cell(state[PARTNER])
+        second = (grid.cell(state[SECOND]), held(SECOND, SECOND_HELD)) if self.has_second else ()
+        n = self.n_boulders
+        return Positions(*agents, things[:n], things[n:], held(ACTOR, HELD), *second)
+
+    def routes(self, states: Ints, goal: str, *, round_actor: bool = False) -> Floats:
         """`(n_states,)`: the length of the partner's shortest way to `goal`, weighted by terrain.
 
-        Boxes close a way, and so do boulders that the partner cannot push; the actor does not.
-        If every way is closed, the length is that round the walls alone, plus `no_route`.
+        Boxes close a way, and so do boulders that the partner cannot push; the actor does only with
+        `round_actor`. If every way is closed, the length is that round the walls, plus `no_route`.
         """
         movable = self.n_boulders if self.partner.strength >= BOULDER_STRENGTH else 0
-        way = self.object_cells[goal], self.effort, states[:, PARTNER]
-        lengths = self.grid.routes(*way, states[:, THINGS + movable :])
+        if not self.goal_cells(goal):
+            return np.zeros(len(states))
+        way = self.goal_cells(goal), self.effort, states[:, PARTNER]
+        closed = states[:, self.things][:, movable:]
+        closed = np.hstack([closed, states[:, [ACTOR]]]) if round_actor else closed
+        lengths = self.grid.routes(*way, closed)
         clear = np.nan_to_num(self.grid.routes(*way, states[:, :0]), posinf=0.0)
         return np.where(np.isfinite(lengths), lengths, clear + self.partner.no_route)

@@ -1,8 +1,7 @@
 """A scene compiled to tables: its starts, an estimate of its size, its transitions and rewards."""
 
 import math
-from collections.abc import Sequence
-from itertools import chain, combinations
+from itertools import combinations
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -19,51 +18,40 @@ from socialtom.games.joint import (
     Transitions,
     empty_slots,
     nearness,
+    slots_of,
 )
 from socialtom.planning.cache import Cache
 from socialtom.scenes.rules import HANDLE, MOVED, PUSHED, RELEASE, STAY, SceneRules, explore
-from socialtom.scenes.scene import ABSENT, THINGS, TURN, Piece, Scene
+from socialtom.scenes.scene import ABSENT, SECOND, THINGS, TURN, Piece, Scene
 from socialtom.space.grid import MOVES
 
 DEFAULT_DISCOUNT = 0.99
 
 
-class _Explored(NamedTuple):
+class Explored(NamedTuple):
     transitions: Transitions
     result: Ints  # (2, n_entries) what came of each agent's action
 
 
 # Kept apart, so that scenes that differ only in their costs and rewards are searched once.
-_EXPLORED: Cache[_Explored] = Cache(320_000_000, lambda found: found.transitions.nbytes)
-_TABLES: Cache[Tables] = Cache(80_000_000, lambda tables: tables.nbytes)
+_EXPLORED: Cache[Explored] = Cache(320_000_000, lambda found: found.transitions.nbytes)
+TABLES: Cache[Tables] = Cache(80_000_000, lambda tables: tables.nbytes)
 
 
 def scene_tables(scene: Scene) -> Tables:
     """The tables of the states that `scene` can reach. Recent ones are cached."""
-    return _TABLES.get(scene.model_dump_json(), lambda: _with_rewards(scene, _explored(scene)))
+    if scene.has_second:
+        raise InputError("this needs a scene with one actor, and the map has a second, b.")
+    return TABLES.get(scene.model_dump_json(), lambda: with_rewards(scene, _explored(scene)))
 
 
 def tables_alone(scene: Scene, start: State) -> Tables:
-    """The tables of `scene` from `start`, with the actor taken out of it."""
+    """The tables of `scene` from `start`, with the actors taken out of it."""
     alone = np.array([(ABSENT, start[PARTNER], 0, *start[TURN:])], np.int32)
-    found = _search(scene, alone, 1024, MAX_STATES) or _refuse(scene, None)
-    return _with_rewards(scene.replace(actor=scene.actor.replace(goals=()), minds={}), found)
-
-
-def next_states(scene: Scene, state: State) -> Ints:
-    """`(n, width)`: the states that can follow `state`, without compiling the scene."""
-    found = _search(scene, np.array([state], np.int32), 256, 256, max_expanded=1)
-    assert found is not None
-    return found.transitions.states[np.unique(found.transitions.successor)]
-
-
-def is_possible(scene: Scene, states: Sequence[State]) -> bool:
-    """Whether `states` begin at a start and follow one another, without compiling the scene."""
-    following = (next_states(scene, state) for state in states)
-    return all(
-        list(state) in options.tolist()
-        for state, options in zip(states, chain([starts(scene)], following), strict=False)
-    )
+    if scene.has_second:
+        alone[0, SECOND:] = ABSENT, 0
+    found = search(scene, alone, 1024, MAX_STATES) or refuse(scene, None)
+    return with_rewards(scene.replace(actor=scene.actor.replace(goals=()), minds={}), found)
 
 
 def starts(scene: Scene) -> Ints:
@@ -84,35 +72,40 @@ def starts(scene: Scene) -> Ints:
     }
     n_ways = math.prod(math.comb(len(cells[piece]), count) for piece, count in counts.items())
     if n_ways > 2 * MAX_STATES:
-        _refuse(scene, n_ways)
+        refuse(scene, n_ways)
     ways = [np.array(list(combinations(cells[p], count)), np.int32) for p, count in counts.items()]
     picks = np.indices([len(way) for way in ways]).reshape(len(ways), -1)
     placed = np.hstack([way[pick] for way, pick in zip(ways, picks, strict=True)])
     placed = placed[(np.diff(np.sort(placed), axis=1) > 0).all(axis=1)]
     if not len(placed):
         raise InputError("the actor and the partner have no two free cells to start on.")
-    return np.ascontiguousarray(np.insert(placed, [2] * (THINGS - 2), 0, axis=1))
+    placed = np.insert(placed, [2] * (THINGS - 2), 0, axis=1)
+    for cell in scene.start_cells("second"):
+        placed = np.hstack([placed, [[grid.number(cell), 0]]])
+    return np.ascontiguousarray(placed, np.int32)
 
 
-def estimate_states(scene: Scene) -> int:
+def estimate_states(scene: Scene) -> int | None:
     """About how many states `scene` has, at a small part of the cost of finding them.
 
     It is the states that the actor can reach alone, times the cells that the partner can have
-    walked to by then. A scene far past the limit is refused without finishing the count.
+    walked to by then. For a scene far past the limit, the count stops and gives None.
     """
     grid, begun = scene.grid, starts(scene)
     walked = grid.distances(*map(grid.cell, np.unique(begun[:, PARTNER])))
     walked = np.sort(walked[np.isfinite(walked)])
     begun[:, PARTNER] = ABSENT
     most = MAX_STATES if scene.time_limit else 4 * MAX_STATES // max(len(walked), 4)
-    found = _search(scene, np.unique(begun, axis=0), 4096, most) or _refuse(scene, None)
+    found = search(scene, np.unique(begun, axis=0), 4096, most)
+    if found is None:
+        return None
     if scene.time_limit is None:
         return found.transitions.n_states * max(len(walked) - 1, 1)
     rounds = -(-found.transitions.states[:, TURN] // scene.turns_per_round)
     return int(np.searchsorted(walked, rounds, side="right").sum())
 
 
-def _refuse(scene: Scene, estimate: int | None) -> NoReturn:
+def refuse(scene: Scene, estimate: int | None) -> NoReturn:
     size = "too many states" if estimate is None else f"about {estimate:,} states"
     advice = ["wall off floor that nobody needs"]
     if scene.n_boulders + scene.n_boxes:
@@ -126,23 +119,23 @@ def _refuse(scene: Scene, estimate: int | None) -> NoReturn:
     )
 
 
-def _explored(scene: Scene) -> _Explored:
-    def search() -> _Explored:
+def _explored(scene: Scene) -> Explored:
+    def whole() -> Explored:
         estimate = estimate_states(scene)
-        if estimate > MAX_STATES:
-            _refuse(scene, estimate)
-        return _search(scene, begun, estimate * 9 // 8, MAX_STATES) or _refuse(scene, None)
+        if estimate is None or estimate > MAX_STATES:
+            refuse(scene, estimate)
+        return search(scene, begun, estimate * 9 // 8, MAX_STATES) or refuse(scene, None)
 
     begun = starts(scene)
     layout = scene.map, _final_cells(scene).tobytes(), begun.shape, begun.tobytes()
-    return _EXPLORED.get((SceneRules.of(scene), *layout), search)
+    return _EXPLORED.get((SceneRules.of(scene), *layout), whole)
 
 
 def _goal_cells(scene: Scene) -> Bools:
     """`(n_goals, n_cells)`: where the partner has arrived."""
     masks = np.zeros((len(scene.partner_goals), scene.grid.symbols.size), bool)
     for mask, goal in zip(masks, scene.partner_goals, strict=True):
-        mask[[scene.grid.number(cell) for cell in scene.object_cells[goal]]] = True
+        mask[[scene.grid.number(cell) for cell in scene.goal_cells(goal)]] = True
     return masks
 
 
@@ -151,16 +144,27 @@ def _final_cells(scene: Scene) -> Bools:
     return np.logical_and(_goal_cells(scene).all(axis=0), scene.partner.reach is None)
 
 
-def _search(
-    scene: Scene, begun: Ints, room: int, most: int, max_expanded: int = MAX_STATES
-) -> _Explored | None:
-    """All that follows from `begun`, or None past `most` states. `room` is a first guess."""
+def search(
+    scene: Scene,
+    begun: Ints,
+    room: int,
+    most: int,
+    max_expanded: int = MAX_STATES,
+    *,
+    envelope: Ints | None = None,
+    max_entries: int = MAX_ENTRIES,
+) -> Explored | None:
+    """All that follows from `begun`, or None past `most` states. `room` is a first guess.
+
+    `envelope` lists the only arrangements that may come about: states without partner or turn.
+    """
     rules = SceneRules.of(scene)
+    envelope = begun[:0] if envelope is None else envelope
     branches = math.prod(2 if chance else 1 for chance in rules.fails)
     widest = rules.n_actor_actions * (1 if rules.alternating else len(MOVES)) * branches
     room = min(max(room, len(begun)), most)
     while len(begun) <= room:
-        n_entries = min(min(room, max_expanded) * widest, MAX_ENTRIES)
+        n_entries = min(min(room, max_expanded) * widest, max_entries)
         states = np.empty((room, begun.shape[1]), np.int32)
         states[: len(begun)] = begun
         entry_start = np.empty(room + 1, np.int64)
@@ -170,6 +174,8 @@ def _search(
             rules,
             scene.grid.neighbours,
             _final_cells(scene),
+            envelope,
+            slots_of(envelope),
             len(begun),
             max_expanded,
             states,
@@ -191,14 +197,14 @@ def _search(
                 probability[:used].copy(),
                 (scene.actor_actions, MOVES),
             )
-            return _Explored(transitions, result[:, :used].copy())
+            return Explored(transitions, result[:, :used].copy())
         if room == most:
             break
         room = min(4 * room, most)
     return None
 
 
-def _with_rewards(scene: Scene, explored: _Explored) -> Tables:
+def with_rewards(scene: Scene, explored: Explored) -> Tables:
     transitions, partner, goals = explored.transitions, scene.partner, scene.partner_goals
     states, successor = transitions.states, transitions.successor
     if len(goals) * len(successor) > 3 * MAX_ENTRIES:
@@ -221,6 +227,9 @@ def _with_rewards(scene: Scene, explored: _Explored) -> Tables:
     partner_reward = np.empty((len(goals), len(successor)))
     partner_reward[:] = -_costs(scene, explored, PARTNER, acts[PARTNER])
     for g, goal in enumerate(goals):
+        if not scene.goal_cells(goal):
+            partner_reward[g, transitions.action[PARTNER] == STAY] = 0.0
+            continue
         on_entering = partner.reward * (arrived[g] & ends_on_arrival)
         partner_reward[g] += (on_entering - partner.late_cost * route[g] * timed_out)[successor]
         if partner.reach is not None:
@@ -244,7 +253,7 @@ def _with_rewards(scene: Scene, explored: _Explored) -> Tables:
     )
 
 
-def _costs(scene: Scene, explored: _Explored, agent: int, acts: Bools) -> Floats:
+def _costs(scene: Scene, explored: Explored, agent: int, acts: Bools) -> Floats:
     """`(n_entries,)`: what an agent pays. A move that is blocked or fails costs `move_cost`."""
     transitions, body = explored.transitions, (scene.actor, scene.partner)[agent]
     action, result = transitions.action[agent], explored.result[agent]

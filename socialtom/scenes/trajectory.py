@@ -13,7 +13,8 @@ from socialtom.errors import InputError
 from socialtom.games.joint import ACTOR, PARTNER, State, Tables
 from socialtom.scenes.compiling import Playable
 from socialtom.scenes.notation import ROLES, STILL, follow, may_have_ended, read_moves, write_move
-from socialtom.scenes.scene import Positions, Scene
+from socialtom.scenes.scene import SECOND, Positions, Scene, swap_actors
+from socialtom.scenes.steps import Steps, n_possible, steps_of_three
 from socialtom.scenes.tables import starts
 
 
@@ -30,7 +31,7 @@ class Trajectory:
     states
         Tuples of whole numbers. For a scene, use `from_moves`.
     actions
-        The actor's and the partner's action at each step, if they are known.
+        The actor's and the partner's action at each step, if they are known; then a second actor's.
 
     Example
     -------
@@ -43,7 +44,7 @@ class Trajectory:
 
     game: Playable
     states: Sequence[State]
-    actions: Sequence[tuple[str, str]] | None = None  # the actor's and the partner's, if known
+    actions: Sequence[tuple[str, ...]] | None = None
 
     def __post_init__(self) -> None:
         try:
@@ -57,7 +58,9 @@ class Trajectory:
         object.__setattr__(self, "states", states)
 
     @classmethod
-    def from_moves(cls, scene: Scene, *, actor: str = "", partner: str = "") -> "Trajectory":
+    def from_moves(
+        cls, scene: Scene, *, actor: str = "", partner: str = "", second: str = ""
+    ) -> "Trajectory":
         """The trajectory in which each agent is seen to make these moves, one a round.
 
         `U`, `D`, `L` and `R` are steps, whether taken or pushed; `R+U` is a push and a step in one
@@ -69,7 +72,7 @@ class Trajectory:
         ----------
         scene
             It must have one start.
-        actor, partner
+        actor, partner, second
             Each agent's moves.
 
         Returns
@@ -85,10 +88,14 @@ class Trajectory:
         if len(begun) > 1:
             raise InputError(f"moves need a scene with one start, and this has {len(begun):,}.")
         states = [tuple(begun[0].tolist())]
-        moves = read_moves(actor, "actor"), read_moves(partner, "partner")
-        order = (ACTOR, PARTNER) if scene.first == "actor" else (PARTNER, ACTOR)
-        turns = [order] if scene.turns == "simultaneous" else [order[:1], order[1:]]
-        n_rounds = max(map(len, moves))
+        texts = {ACTOR: actor, PARTNER: partner, SECOND: second}
+        moves = {agent: read_moves(text, ROLES[agent]) for agent, text in texts.items()}
+        if moves[SECOND] and not scene.has_second:
+            raise InputError('second: the scene has no second actor: put "b" on the map.')
+        turns = [[ACTOR, SECOND][: 1 + scene.has_second], [PARTNER]]
+        turns = turns if scene.first == "actor" else turns[::-1]
+        turns = [turns[0] + turns[1]] if scene.turns == "simultaneous" else turns
+        n_rounds = max(map(len, moves.values()))
         for k in range(n_rounds):
             for movers in turns:
                 given = {agent: moves[agent][k] for agent in movers if k < len(moves[agent])}
@@ -117,14 +124,20 @@ class Trajectory:
 
     @property
     def moves(self) -> dict[str, str]:
-        """The moves of the `actor` and the `partner`, as `from_moves` reads them."""
+        """The moves of the `actor`, any `second` and the `partner`, as `from_moves` reads them."""
         scene, moves = self.scene, {}
-        for agent, role in enumerate(ROLES):
+        for agent, role in ROLES.items():
+            if agent == SECOND and not scene.has_second:
+                continue
             steps = list(pairwise(self.states))
             if scene.turns == "alternating":
-                steps = steps[role != scene.first :: 2]
+                steps = steps[(agent == PARTNER) != (scene.first == "partner") :: 2]
             moves[role] = " ".join(write_move(scene, agent, *step) for step in steps)
         return moves
+
+    def swapped(self) -> "Trajectory":
+        """The same moves with the two actors' roles exchanged, for the cues of the second."""
+        return Trajectory(self.scene.swapped(), swap_actors(self.states).tolist())
 
     def _repr_html_(self) -> str:
         try:
@@ -162,6 +175,25 @@ def trace(
                 )
         entries.append(fitting)
     return visited, entries
+
+
+def trace_three(trajectory: Trajectory, *, actions_seen: bool = False) -> list[Steps]:
+    """The ways in which three movers could have made each step of `trajectory`."""
+    scene, states = trajectory.scene, trajectory.states
+    if not n_possible(scene, states[:1]):
+        raise InputError(f"step 0: the scene does not start in the state {states[0]}.")
+    if actions_seen and trajectory.actions is None:
+        raise InputError("actions_seen: this trajectory has no actions.")
+    names, found = np.array(scene.actor_actions), []
+    for step, (before, after) in enumerate(pairwise(states), 1):
+        ways = steps_of_three(scene, before)
+        fits = (ways.states == after).all(axis=1)
+        if actions_seen and trajectory.actions:
+            fits &= [tuple(a) == tuple(trajectory.actions[step - 1]) for a in names[ways.actions]]
+        if not fits.any():
+            raise InputError(f"step {step}: no such actions lead from {before} to {after}.")
+        found.append(Steps(ways.actions[fits], ways.states[fits], ways.probability[fits]))
+    return found
 
 
 def _impossible(tables: Tables, trajectory: Trajectory, step: int, leaving: Ints) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -40,23 +40,27 @@ def draw_map(grid: GridMap, floor: Floats, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def draw_route(ax: Axes, cells: Sequence[Cell], colour: str = style.INK) -> None:
+def draw_route(ax: Axes, cells: Sequence[Cell], colour: str = style.INK, lane: float = 0.0) -> None:
     """A dot at the start, an arrow for each move, and a ring for each step spent in place.
 
-    Arrows keep to their right, so that a way out and a way back can be told apart.
+    An arrow's head is on the border of the cell that it enters, where nothing stands. Arrows keep
+    to their right, so that a way out and a way back can be told apart, and all are shifted down or
+    to the right by `lane`.
     """
+    from matplotlib.collections import LineCollection, PolyCollection
+
     points = np.array(cells, dtype=float)[:, ::-1]
     steps = np.diff(points, axis=0)
     moved = steps.any(axis=1)
-    ax.plot(*points[0], "o", color=colour)
-    ax.plot(*points[1:][~moved].T, "o", color=colour, fillstyle="none", markersize=11)
-    if moved.any():
-        tails = points[:-1][moved] + 0.12 * steps[moved] @ [[0, 1], [-1, 0]] + 0.1 * steps[moved]
-        arrows: Any = {
-            "angles": "xy",
-            "scale_units": "xy",
-            "scale": 1,
-            "units": "xy",
-            "width": 0.05,
-        }
-        ax.quiver(*tails.T, *(0.8 * steps[moved]).T, color=colour, headwidth=4, **arrows)
+    ax.plot(*points[0] + lane, "o", color=colour)
+    ax.plot(*points[1:][~moved].T + lane, "o", color=colour, fillstyle="none", markersize=11)
+    tails, ends, steps = points[:-1][moved], points[1:][moved], steps[moved]
+    ahead = steps / np.hypot(*steps.T)[:, None]
+    right = ahead @ [[0, 1], [-1, 0]]
+    aside = 0.06 * right + lane * (right * right.sum(axis=1, keepdims=True))
+    border = ends + aside - 0.5 * steps / np.abs(steps).max(axis=1, keepdims=True, initial=1)
+    shafts = np.stack([tails + lane + 0.06 * right, ends + lane + 0.06 * right], axis=1)
+    corners = [0.13 * ahead, 0.11 * (right - ahead), -0.11 * (right + ahead)]
+    heads = np.stack([border + corner for corner in corners], axis=1)
+    ax.add_collection(LineCollection(list(shafts), colors=colour, linewidths=1.5, capstyle="round"))
+    ax.add_collection(PolyCollection(list(heads), facecolors=colour, linewidths=0, zorder=8))

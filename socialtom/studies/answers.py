@@ -1,6 +1,6 @@
 """What each observer would answer in a study: every measure of every scenario, step by step."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,15 +10,18 @@ import pandas as pd
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, located
-from socialtom.scenes.compiling import tabulate
+from socialtom.planning.progress import Progress
+from socialtom.scenes.characters import Characters, carry_over
 from socialtom.scenes.counterfactuals import counterfactual
 from socialtom.scenes.cues import CueObserver, all_cues, motion_cues, route_cue
-from socialtom.scenes.goals import GoalEvidence, weigh
-from socialtom.scenes.hypotheses import Hypotheses, goal_of
+from socialtom.scenes.envelope import for_simulation
+from socialtom.scenes.goals import GoalEvidence, PairEvidence, weigh
+from socialtom.scenes.hypotheses import MIND_KEYS, Hypotheses
 from socialtom.scenes.playing import play
 from socialtom.scenes.posterior import GoalPosterior
-from socialtom.scenes.tables import is_possible
+from socialtom.scenes.steps import is_possible
 from socialtom.scenes.trajectory import Trajectory
+from socialtom.studies.casts import PREFER, SECOND, by_role, compared
 from socialtom.studies.observer import StudyObserver, mixed, tempered
 from socialtom.studies.rating_files import Item
 from socialtom.studies.study_file import (
@@ -33,6 +36,7 @@ from socialtom.theory.choice import draw, normalise
 
 BASELINES = dict(zip(CUE_MODELS, (motion_cues, route_cue, all_cues), strict=True))
 _AFTER_PLANNING = {"observer.beta": None, "observer.evidence": None}
+_Reading = tuple[GoalPosterior, Mapping[str, Floats]]  # of one scenario, with its counterfactuals
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +54,40 @@ def inverse_planning(
     """For each setting, the answers in each scenario."""
     observers = [study.observer(setting) for setting in settings]
     # A scenario at a time, so that its states are searched once whatever the cache can hold.
-    by_scenario = {s.name: _invert(study, s, settings, observers) for s in study.file.scenarios}
-    return [{name: own[k] for name, own in by_scenario.items()} for k in range(len(settings))]
+    answers: list[dict[str, Answers]] = [{} for _ in settings]
+    kept: list[list[_Reading]] = [[] for _ in settings]
+    for scenario in study.file.scenarios:
+        for k, reading in _invert(study, scenario, settings, observers):
+            if study.casts:
+                kept[k].append(reading)
+            else:
+                answers[k][scenario.name] = _answer(study, *reading, observers[k].hypotheses)
+    casts = [scenario.characters for scenario in study.file.scenarios]
+    for k, readings in enumerate(kept if study.casts else ()):
+        with located(study.source):
+            characters = carry_over([posterior for posterior, _ in readings], casts)
+        for index, name in enumerate(study.trajectories):
+            reading = characters.episodes[index], readings[index][1]
+            answers[k][name] = _answer(study, *reading, observers[k].hypotheses, characters, index)
+    return answers
+
+
+def _answer(
+    study: Study,
+    posterior: GoalPosterior,
+    alone: Mapping[str, Floats],
+    hypotheses: Hypotheses,
+    characters: Characters | None = None,
+    episode: int = 0,
+) -> Answers:
+    goals, values = posterior.goal, {}
+    for name, measure in study.measures.items():
+        if characters and (names := compared(str(measure.asks))):
+            values[name] = characters.preference(names[0], names[1], episode)
+        else:
+            values[name] = _quantity(posterior, goals, str(measure.asks), alone.get(name))
+    measures = _scaled(study, values, goals.index, hypotheses)
+    return Answers(goals, measures, posterior.log_evidence_by_step)
 
 
 def _invert(
@@ -59,11 +95,10 @@ def _invert(
     scenario: Scenario,
     settings: Sequence[Mapping[str, Any]],
     observers: Sequence[StudyObserver],
-) -> list[Answers]:
+) -> Iterator[tuple[int, _Reading]]:
     alike: dict[str, list[int]] = {}  # settings that share their planning
     for k, setting in enumerate(settings):
         alike.setdefault(repr({**setting, **_AFTER_PLANNING}), []).append(k)
-    answers = {}
     for indices in alike.values():
         first = observers[indices[0]]
         scenes = [{**changes, **settings[indices[0]]} for changes in first.scenes]
@@ -80,18 +115,12 @@ def _invert(
                 hypotheses = observers[k].hypotheses
                 if hypotheses.beta not in ideal:
                     ideal[hypotheses.beta] = mixed([e.posterior(hypotheses.beta) for e in evidence])
-                posterior = tempered(ideal[hypotheses.beta], observers[k].evidence)
-                goals = posterior.goal
-                values = {
-                    name: _quantity(posterior, goals, str(measure.asks), alone.get(name))
-                    for name, measure in study.measures.items()
-                }
-                measures = _scaled(study, values, goals.index, hypotheses)
-                answers[k] = Answers(goals, measures, posterior.log_evidence_by_step)
-    return [answers[k] for k in range(len(settings))]
+                yield k, (tempered(ideal[hypotheses.beta], observers[k].evidence), alone)
 
 
-def _weighed(versions: Sequence[Trajectory], hypotheses: Hypotheses) -> list[GoalEvidence]:
+def _weighed(
+    versions: Sequence[Trajectory], hypotheses: Hypotheses
+) -> list[GoalEvidence | PairEvidence]:
     """The evidence in each version of a scene, for as long as its rules allow the moves."""
     if len(versions) == 1:
         return [weigh(versions[0], hypotheses)]
@@ -132,6 +161,10 @@ def _quantity(posterior: GoalPosterior, goals: pd.DataFrame, asks: str, alone: A
         return posterior.partner_goal @ alone
     if asks in goals:
         return goals[asks]
+    if "second_rho" in posterior.motives and asks == PREFER:
+        return posterior.preference
+    if "second_rho" in posterior.motives and asks.startswith(SECOND):
+        return _quantity(posterior.second, posterior.second.goal, asks.removeprefix(SECOND), None)
     if key in TYPES_OF_MIND and key != asks:
         return posterior.marginal(key).rename(columns=partial(type_of_mind, key)).get(asks, 0.0)
     return posterior.partner_goal.add_prefix(PARTNER_GOAL).get(asks, 0.0)
@@ -145,6 +178,7 @@ def scales(study: Study) -> dict[str, tuple[float, float]]:
 
 def _ends(asks: str | None, hypotheses: Hypotheses) -> tuple[float, float]:
     """A probability runs from 0 to 1, and rho about 0, so that indifference is mid-scale."""
+    asks = str(asks).removeprefix(SECOND)
     if asks == "rho":
         most = max(map(abs, hypotheses.rho), default=0.0) or 1.0
         return -most, most
@@ -181,59 +215,67 @@ def simulated_cues(
     goals, episodes = [], []
     for name, seen in training.trajectories.items():
         with located(training.place(name)):
-            for goal, episode in from_prior(seen, hypotheses, seen.n_steps, each, rng):
-                goals.append(goal)
-                episodes.append(episode)
+            for own, episode in from_prior(seen, hypotheses, seen.n_steps, each, rng):
+                goals += own
+                episodes += by_role(episode).values()
     covered = {
-        name: measure.asks
+        name: str(measure.asks)
         for name, measure in study.measures.items()
-        if measure.asks in ("intention", "help", "hinder", *goals)
+        if str(measure.asks).removeprefix(SECOND) in ("intention", "help", "hinder", PREFER, *goals)
     }
     if not (covered and episodes):
         return {}
     observers = {model: CueObserver.train(episodes, goals, BASELINES[model]) for model in models}
     answers: dict[str, dict[str, Answers]] = {model: {} for model in observers}
     for name, seen in study.trajectories.items():
-        offered = list(dict.fromkeys(map(goal_of, hypotheses.motives(tabulate(seen.game))[0])))
+        views = by_role(seen)
+        offered = {role: hypotheses.goals(view.scene.actor_goals) for role, view in views.items()}
         for model, observer in observers.items():
-            chances = observer.goal(seen).reindex(columns=offered, fill_value=0.0) + 1e-12
-            chances = chances.div(chances.sum(axis=1), axis=0)
-            intention = (1 + chances.get("help", 0) - chances.get("hinder", 0)) / 2
-            values = {
-                measure: intention if asks == "intention" else chances.get(asks, 0.0)
-                for measure, asks in covered.items()
-            }
-            answers[model][name] = Answers(
-                chances, _scaled(study, values, chances.index, hypotheses)
-            )
+            judged = {role: _judged(observer, view, offered[role]) for role, view in views.items()}
+            first = table = judged["actor"]
+            if "second" in judged:
+                table = table.join(judged["second"].add_prefix(SECOND))
+                table[PREFER] = (1 + first.intention - judged["second"].intention) / 2
+            values = {measure: table.get(asks, 0.0) for measure, asks in covered.items()}
+            measures = _scaled(study, values, table.index, hypotheses)
+            answers[model][name] = Answers(first[offered["actor"]], measures)
     return answers
+
+
+def _judged(observer: CueObserver, seen: Trajectory, offered: list[str]) -> pd.DataFrame:
+    """By step, the chance of each goal on offer, and the intention."""
+    chances = observer.goal(seen).reindex(columns=offered, fill_value=0.0) + 1e-12
+    chances = chances.div(chances.sum(axis=1), axis=0)
+    return chances.assign(intention=(1 + chances.get("help", 0) - chances.get("hinder", 0)) / 2)
 
 
 def from_prior(
     seen: Trajectory, hypotheses: Hypotheses, steps: int, count: int, rng: np.random.Generator
-) -> Iterable[tuple[str, Trajectory]]:
+) -> Iterable[tuple[list[str], Trajectory]]:
     """Episodes in the scene of `seen`, and their actors' goals, drawn from the observer's prior."""
     if not count:
         return
-    prior = weigh(Trajectory(seen.game, seen.states[:1]), hypotheses).posterior(hypotheses.beta)
+    scene, game = seen.scene, for_simulation(seen.scene, seen.states[0])
+    prior = weigh(Trajectory(game, seen.states[:1]), hypotheses).posterior(hypotheses.beta)
     # A partner cannot be played towards a goal on which it starts.
-    log_prior = normalise(
-        np.where(tabulate(seen.game).over[:, :1], -np.inf, prior.log_prob[0]), axis=None
-    )
-    for _ in range(count if np.isfinite(log_prior).any() else 0):
-        wanted, index = divmod(draw(log_prior.ravel(), rng), log_prior.shape[1])
-        motive = prior.motives.iloc[index].to_dict()
-        goal = motive.pop("goal")
-        episode = play(
-            seen.game,
-            goal=goal if goal in seen.scene.object_cells else None,
-            partner_goal=prior.partner_goals[wanted],
-            witness=hypotheses.witness,
-            steps=steps,
-            seed=rng,
-            **motive,
-        )
-        yield goal, episode
+    start, ends = seen.frames[0].partner, scene.partner.reach is None
+    over = [[ends and start in scene.goal_cells(goal)] for goal in prior.partner_goals]
+    log_prior = normalise(np.where(over, -np.inf, prior.log_prob[0]), axis=None)
+    tables = [prior.motives, *([prior.second.motives] if scene.has_second else [])]
+    tables = [table.filter(regex="^(?!second_)") for table in tables]
+    with Progress("simulating episodes", count, "episode") as progress:
+        for _ in range(count if np.isfinite(log_prior).any() else 0):
+            wanted, index = divmod(draw(log_prior.ravel(), rng), log_prior.shape[1])
+            first, *others = motives = [table.iloc[index].to_dict() for table in tables]
+            goals = [motive["goal"] for motive in motives]
+            for motive in motives:
+                motive["goal"] = motive["goal"] if motive["goal"] in scene.object_cells else None
+            for other in others:
+                first["second"] = {key: other[key] for key in other.keys() - {"theta", *MIND_KEYS}}
+            given = {"partner_goal": prior.partner_goals[wanted], "witness": hypotheses.witness}
+            episode = play(game, steps=steps, seed=rng, **given, **first)
+            yield goals, Trajectory(scene, episode.states, episode.actions)
+            progress.advance()
 
 
 def at_probes(items: Sequence[Item], tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

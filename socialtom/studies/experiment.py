@@ -37,7 +37,7 @@ def describe(study: Study) -> dict[str, Any]:
             f"{study.source}: has {len(agents)} agents to tell apart, and there are "
             f"{len(COLOURS)} colours."
         )
-    checks = wording.checks() if settings.checks is None else settings.checks
+    checks = wording.checks(study) if settings.checks is None else settings.checks
     palette = [{"name": name, "fill": fill} for name, fill in COLOURS.items()]
     return settings.model_dump(exclude={"jspsych"}) | {
         "consent": settings.consent or wording.NO_CONSENT,
@@ -45,12 +45,29 @@ def describe(study: Study) -> dict[str, Any]:
         "checks": [c.model_dump() | {"answer": c.options.index(c.answer)} for c in checks],
         "measures": {name: _scale(study, name) for name in study.measures},
         "scenarios": scenarios,
-        "blocks": [[index] for index in range(len(scenarios))],
+        "blocks": _blocks(study, [own["name"] for own in scenarios]),
         "agents": agents,
-        "key_in_instructions": True,
+        "key_in_instructions": not study.casts,
         "palette": palette[: max(len(agents), 4)],
         "columns": SAVED_COLUMNS,
     }
+
+
+def _blocks(study: Study, shown: list[str]) -> list[list[int]]:
+    """The runs of scenarios that may be shuffled. Those that share a character keep their order."""
+    for name in study.casts.keys() - set(shown):
+        raise InputError(
+            f"{study.place(name)}: nothing is asked here, so participants would not see what the "
+            "observer learns of its characters. Add it to a measure's scenarios."
+        )
+    blocks: list[tuple[set[str], list[int]]] = []
+    for index, name in enumerate(shown):
+        names, members = set(study.casts.get(name, {}).values()), [index]
+        for block in [block for block in blocks if block[0] & names]:
+            blocks.remove(block)
+            names, members = names | block[0], sorted(members + block[1])
+        blocks.append((names, members))
+    return [members for _, members in blocks]
 
 
 def _scenarios(study: Study) -> list[dict[str, Any]]:
@@ -70,7 +87,7 @@ def _scenarios(study: Study) -> list[dict[str, Any]]:
                 "cell": _cell(name),
                 "probes": sorted(probes),
                 "measures": list(measures),
-                "cast": {role: role for role in film.roles},
+                "cast": {role: study.casts.get(name, {}).get(role, role) for role in film.roles},
                 "film": asdict(film),
             }
         )

@@ -57,7 +57,8 @@ def tempered(posterior: GoalPosterior, evidence: float) -> GoalPosterior:
     """The posterior of an observer who raises the likelihood of each goal to a power."""
     if evidence == 1:
         return posterior
-    goal, log_prob = pd.factorize(posterior.motives.goal)[0], posterior.log_prob.copy()
+    goals = pd.MultiIndex.from_frame(posterior.motives.filter(["goal", "second_goal"]))
+    goal, log_prob = goals.factorize()[0], posterior.log_prob.copy()
     for index in range(goal.max() + 1):
         by_step = log_total(log_prob[:, :, goal == index], axis=(1, 2))
         possible = np.isfinite(by_step)

@@ -71,6 +71,8 @@ class StudyResult(Comparison):
         if with_map:
             draw_scene(seen, ax=panels.pop(0)).set_title(style.plain(scenario), fontsize=10)
         plot_goals(self.goals[scenario], panels[0], scene=seen.scene)
+        if seen.scene.has_second:
+            panels[0].set_title("the first actor's goal", fontsize=10)
         for ax, measure in zip(panels[1:], asked, strict=True):
             self.plot_course(scenario, measure, ax)
         return figure

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from socialtom.arrays import Floats
 from socialtom.studies import answers
 from socialtom.studies.answers import Answers
+from socialtom.studies.casts import cues_about
 from socialtom.studies.models import Fixed, Grid, Model, TrainingRatings, settings_of
 from socialtom.studies.regression import Regression
 from socialtom.studies.study_file import Scoring, Study
@@ -65,8 +67,11 @@ class Planner:
 
 def cue_tables(study: Study, name: str, measures: Collection[str]) -> dict[str, Floats]:
     """A baseline's `(n_items, n_cues)` for each of `measures`."""
-    tables = {s: answers.BASELINES[name](seen) for s, seen in study.trajectories.items()}
-    return {m: answers.at_probes(study.asked[m], tables).to_numpy() for m in measures}
+    cues, tables = cache(answers.BASELINES[name]), {}
+    for measure in measures:
+        about = cues_about(str(study.measures[measure].asks), cues, study.trajectories, study.casts)
+        tables[measure] = answers.at_probes(study.asked[measure], about).to_numpy()
+    return tables
 
 
 def cue_model(study: Study, name: str, measures: Collection[str]) -> Regression:

@@ -16,7 +16,7 @@ import pandas as pd
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError, located
 from socialtom.games.joint import ACTOR
-from socialtom.scenes.tables import is_possible
+from socialtom.scenes.steps import is_possible
 from socialtom.scenes.trajectory import Trajectory
 from socialtom.studies import answers, layouts
 from socialtom.studies.power import FEWEST_GROUPS, Contrast

@@ -11,9 +11,11 @@ from pydantic import Field, StrictInt, model_validator
 
 from socialtom.errors import InputError, did_you_mean, located
 from socialtom.files.settings import Settings, check, read_toml
+from socialtom.scenes.characters import Cast, check_cast
 from socialtom.scenes.hypotheses import Hypotheses
 from socialtom.scenes.scene import Scene
 from socialtom.scenes.trajectory import Trajectory
+from socialtom.studies.casts import PREFER, SECOND, check_compared, compared, needs_second
 from socialtom.studies.models import MAIN_MODEL, settings_of
 from socialtom.studies.observer import StudyObserver
 from socialtom.studies.protocol import CollectSettings, DesignSettings, Exclusions, Label, Prose
@@ -35,6 +37,8 @@ class Scenario(Settings):
     map: str | None = None
     actor: str = ""  # moves, as `Trajectory.from_moves` reads them
     partner: str = ""
+    second: str = ""
+    characters: dict[str, Label] = Field(default_factory=dict)  # by role; they keep their minds
     probes: tuple[Annotated[StrictInt, Field(ge=0)], ...] = ()  # steps; by default the last
     group: Label | None = None  # held out together; by default the scenario alone
     scene: dict[str, Any] = Field(default_factory=dict)
@@ -107,6 +111,11 @@ class Study:
     def place(self, scenario: str) -> str:
         return _place(self.source, scenario)
 
+    @property
+    def casts(self) -> dict[str, Cast]:
+        """The scenarios that have named characters, whose order therefore matters."""
+        return {own.name: own.characters for own in self.file.scenarios if own.characters}
+
     def require_measures(self) -> None:
         if not self.file.measures:
             raise InputError(
@@ -154,7 +163,9 @@ def checked_study(given: Mapping[str, Any], source: str, folder: Path = Path()) 
     for scenario in file.scenarios:
         scene = scene_of(file, scenario, {}, source)
         with located(_place(source, scenario.name)):
-            seen = Trajectory.from_moves(scene, actor=scenario.actor, partner=scenario.partner)
+            moves = scenario.model_dump(include={"actor", "partner", "second"})
+            seen = Trajectory.from_moves(scene, **moves)
+            check_cast(scenario.characters, scene.has_second)
             own = _items(scenario, seen)
             if scenario.name in trajectories or own.keys() & items.keys():
                 raise InputError("another scenario, or a probe of one, has the same name.")
@@ -165,6 +176,13 @@ def checked_study(given: Mapping[str, Any], source: str, folder: Path = Path()) 
     measures = _measures(file, trajectories, source)
     listed = tuple(items.values())
     asked = {name: _asked(m, listed, f"{source}: measures.{name}") for name, m in measures.items()}
+    for name in (name for name, measure in measures.items() if needs_second(str(measure.asks))):
+        for item in asked[name]:
+            if not trajectories[item.scenario].scene.has_second:
+                raise InputError(
+                    f'{source}: measures.{name}: scenario "{item.scenario}" has no second actor. '
+                    "List those that do under scenarios."
+                )
     planners, grid = planners_of(file, source), _grid(file, source)
     return Study(source, folder, file, trajectories, listed, measures, asked, planners, grid)
 
@@ -210,16 +228,27 @@ def _measures(
     scenes = [seen.scene for seen in trajectories.values()]
     objects = hypotheses.objects
     if objects is None:
-        objects = tuple(dict.fromkeys(goal for scene in scenes for goal in scene.actor_goals))
+        views = scenes + [scene.swapped() for scene in scenes if scene.has_second]
+        objects = tuple(dict.fromkeys(goal for scene in views for goal in scene.actor_goals))
     for name in set(objects) & set(SUMMARIES):
         raise InputError(f'{source}: an object cannot be called "{name}", as a measure is.')
     measures = file.measures or dict.fromkeys([*SOCIAL_GOALS, *objects, "intention"], Measure())
+    if not file.measures and (
+        paired := tuple(n for n, t in trajectories.items() if t.scene.has_second)
+    ):
+        more = [*(SECOND + name for name in measures), PREFER]
+        measures |= dict.fromkeys(more, Measure(scenarios=paired))
     wanted = dict.fromkeys(PARTNER_GOAL + goal for scene in scenes for goal in scene.partner_goals)
     known = [*SOCIAL_GOALS, "neither", *objects, *SUMMARIES, *wanted]
+    own = [*SOCIAL_GOALS, "neither", *objects, "intention", "rho", "cost"]
+    known += [PREFER, *(SECOND + name for name in own)] * any(s.has_second for s in scenes)
     known += [type_of_mind(k, v) for k in TYPES_OF_MIND for v in getattr(hypotheses, k) or ()]
     for name, measure in measures.items():
         asks, place = measure.asks or name, f"{source}: measures.{name}"
         key = asks.partition(":")[0]
+        if compared(asks):
+            check_compared(asks, [scenario.characters for scenario in file.scenarios], place)
+            known.append(asks)
         if asks not in known and key in TYPES_OF_MIND:
             raise InputError(
                 f'{place}: cannot predict "{asks}". Write "{key}:VALUE", with one of the values '
@@ -229,8 +258,10 @@ def _measures(
             raise InputError(
                 f'{place}: cannot predict "{asks}"; set asks.{did_you_mean(asks, known)}'
             )
-        if asks in ("rho", "cost") and len(getattr(hypotheses, asks)) < 2:
-            raise InputError(f"{place}: needs two or more values in observer.{asks}.")
+        if (key := asks.removeprefix(SECOND)) in ("rho", "cost") and not getattr(hypotheses, key)[
+            1:
+        ]:
+            raise InputError(f"{place}: needs two or more values in observer.{key}.")
         if measure.scene and asks != "counterfactual":
             raise InputError(f"{place}: only a counterfactual has a scene of its own.")
         _check_setting(file, dict(_flatten({"scene": measure.scene})), place)

@@ -1,6 +1,7 @@
 """What participants read where a study file does not say. `{actor}` stands for a colour."""
 
 from socialtom.scenes.scene import BOULDER_STRENGTH, Scene
+from socialtom.studies.casts import PREFER, SECOND, compared
 from socialtom.studies.protocol import ComprehensionQuestion
 from socialtom.studies.study_file import PARTNER_GOAL, TYPES_OF_MIND, Study
 
@@ -27,6 +28,13 @@ def question(asks: str) -> tuple[str | None, tuple[str, str]]:
     """A question, if there is a plain one, and the words for its least answer and its most."""
     if asks in _QUESTIONS:
         return _QUESTIONS[asks]
+    if asks == PREFER or compared(asks):
+        one, other = compared(asks) or ("actor", "second")
+        ends = f"surely {{{other}}}", f"surely {{{one}}}"
+        return f"Which do you like more, {{{one}}} or {{{other}}}?", ends
+    if asks.startswith(SECOND):
+        asked, ends = question(asks.removeprefix(SECOND))
+        return asked and asked.replace("{actor}", "{second}"), ends
     if asks.startswith(PARTNER_GOAL):
         return f"Is {{partner}} trying to reach the {asks.removeprefix(PARTNER_GOAL)}?", _CHANCE
     if ":" in asks and asks.partition(":")[0] in TYPES_OF_MIND:
@@ -41,6 +49,9 @@ def instructions(study: Study) -> str:
     topics = dict.fromkeys(topic for own in rules for topic in own)
     said = ({own[topic] for own in rules if topic in own} for topic in topics)
     listed = "\n".join(f"- {ways.pop()}" for ways in said if len(ways) == 1 and ways != {""})
+    if _has_several_actors(study):
+        listed = listed.replace("The {actor} agent", "Any other agent").replace("Both", "All")
+        listed = listed.replace("{actor}", "the other agents").replace("Neither", "Nobody")
     return (
         "You will watch short scenes in which agents move about a map. They cannot cross walls."
         f"\n\n{listed}\n\n"
@@ -49,13 +60,18 @@ def instructions(study: Study) -> str:
     )
 
 
+def _has_several_actors(study: Study) -> bool:
+    return bool(study.casts) or any(seen.scene.has_second for seen in study.trajectories.values())
+
+
 def _rules(scene: Scene) -> dict[str, str]:
     """A sentence on each topic that bears on a scene."""
     goals = " or the ".join(scene.partner_goals)
     limit = f" within {scene.time_limit} moves" if scene.time_limit else ""
     own = ", or may want to reach something itself" if scene.actor_goals else ""
     rules = {
-        "partner": f"The {{partner}} agent wants to reach the {goals}{limit}.",
+        "partner": f"The {{partner}} agent wants to reach the {goals}{limit}."
+        * all(map(scene.goal_cells, scene.partner_goals)),
         "actor": f"The {{actor}} agent may want to help or to hinder {{partner}}{own}.",
         "fails": "Sometimes {partner} tries to move, and stays where it is."
         * bool(scene.partner.fails),
@@ -75,8 +91,12 @@ def _rules(scene: Scene) -> dict[str, str]:
     return rules
 
 
-def checks() -> list[ComprehensionQuestion]:
+def checks(study: Study) -> list[ComprehensionQuestion]:
     """A question that only someone who has read about the two roles can answer."""
+    if _has_several_actors(study):
+        options = "the {partner} one", "one of the others", "none of them"
+        asked = "Which agent might be helped or hindered?"
+        return [ComprehensionQuestion(question=asked, options=options, answer=options[0])]
     return [
         ComprehensionQuestion(
             question="Which agent might want to help or to hinder the other?",

@@ -193,7 +193,8 @@ def test_names_stay_text_in_a_notebook():
 
 def test_a_plot_has_an_arrow_for_each_move():
     ax = beliefs.plot_search(search(), "right stay right down take", sight="R")
-    assert ax.collections[-1].N == 3 and [text.get_text() for text in ax.texts] == ["L", "R"]
+    assert len(ax.collections[-1].get_paths()) == 3
+    assert [text.get_text() for text in ax.texts] == ["L", "R"]
 
 
 @pytest.mark.parametrize(

@@ -136,7 +136,7 @@ def test_moves_may_be_run_together_or_repeated():
         ),
         (".6", "", "step 6: the actor has a move left, but the time limit has passed"),
         ("north", "", 'actor, move 1: cannot read "north"'),
-        ("", "grab", "only the actor handles boxes"),
+        ("", "grab", "only an actor handles boxes"),
         (".99999", "", "more moves than the limit"),
     ],
 )
@@ -181,9 +181,9 @@ def test_the_estimate_of_size_is_within_a_factor_of_two(settings):
 
 @pytest.mark.parametrize("anywhere", [[], ["boulders"]])
 def test_a_huge_scene_is_refused_before_its_joint_states_are_searched(monkeypatch, anywhere):
-    searched, search = [], scene_tables._search
+    searched, search = [], scene_tables.search
     monkeypatch.setattr(
-        scene_tables, "_search", lambda *given: searched.append(given[1]) or search(*given)
+        scene_tables, "search", lambda *given: searched.append(given[1]) or search(*given)
     )
     rows = ["ap" + "." * 17 + "A", *["." * 20] * 8, ".o.o.o.o" + "." * 12, "." * 20]
     with pytest.raises(InputError, match=r"the limit is 1,000,000 states.*take out a boulder"):
