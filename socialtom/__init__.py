@@ -22,6 +22,7 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
     from socialtom.inference.result import Inference as Inference
     from socialtom.jobs.check import check as check
     from socialtom.jobs.collect import collect as collect
+    from socialtom.jobs.design import design as design
     from socialtom.jobs.infer import infer as infer
     from socialtom.jobs.motion import Motion as Motion
     from socialtom.jobs.motion import motion as motion
@@ -78,6 +79,7 @@ _HOMES = {
     "bundled_worlds": "worlds.world_file",
     "check": "jobs.check",
     "collect": "jobs.collect",
+    "design": "jobs.design",
     "experiment": "files.script",
     "infer": "jobs.infer",
     "load_world": "worlds.world_file",

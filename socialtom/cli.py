@@ -267,6 +267,48 @@ def predict(
 
 
 @cli.command()
+def design(
+    source: Annotated[str, Argument(metavar="FILE", help="A study, a world, or a table of menus.")],
+    out: Out,
+    size: Annotated[
+        list[int] | None, Option(metavar="N", help="Raters, or choices for each pair, to try.")
+    ] = None,
+    repeats: Annotated[int | None, Option(metavar="N", help="Of each simulated study.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="In place of the file's seed.")] = None,
+    agents: Annotated[
+        int | None, Option(metavar="N", help="Of a world, or people who take the menus.")
+    ] = None,
+    changes: Changes = None,
+    utility: Annotated[
+        str | None, Option(metavar="NAME", help="Of those who take the menus. Default: linear.")
+    ] = None,
+    beta: Annotated[
+        float | None, Option(metavar="B", help="Theirs too. Default: by the menus' stakes.")
+    ] = None,
+    column: Columns = None,
+    game: Game = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Find a planned study's power, and the scenarios that best tell two models apart."""
+    result = socialtom.design(
+        source,
+        out,
+        sizes=size or (),
+        repeats=repeats,
+        seed=seed,
+        agents=agents,
+        set=_keys(changes),
+        utility=utility,
+        beta=beta,
+        columns=_keys(column, as_text=True),
+        game=game,
+        overwrite=overwrite,
+        progress=True,
+    )
+    _finish(result.summary(), out)
+
+
+@cli.command()
 def check(
     source: Source,
     out: Out,

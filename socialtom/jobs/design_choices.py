@@ -73,7 +73,7 @@ def design_menus(
         takers = take_menus(menus, utility, people, sizes[-1], beta, seed + repeat)
         for size in sizes:
             yield (
-                infer(takers.log.until(size), **({} if utility.is_plain else {"utility": utility})),
+                infer(takers.log.until(size), utility=utility),
                 takers.truth,
             )
 

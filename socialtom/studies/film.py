@@ -12,6 +12,8 @@ import numpy as np
 
 from socialtom import style
 from socialtom.arrays import Floats
+from socialtom.clips.clip import Clip
+from socialtom.clips.clock import positions_at, tick_length
 from socialtom.scenes import drawing
 from socialtom.scenes.scene import Scene
 from socialtom.scenes.trajectory import Trajectory
@@ -19,13 +21,15 @@ from socialtom.scenes.trajectory import Trajectory
 Shape = tuple[str, dict[str, Any]]  # an SVG element's tag and attributes
 
 _THINGS = {"boulders": "boulder", "boxes": "box"}
+_CLIP_SIDE = 7.0  # cells, along its longer side
+_SAMPLES_PER_TICK = 2
 _HELD = {"actor": "held", "second": "second_held"}
 
 
 @dataclass(frozen=True)
 class Mover:
     role: str  # an agent's, such as "actor", or a kind of thing, such as "boulder"
-    shape: str  # "agent", "boulder" or "box"
+    shape: str  # "agent", "boulder", "box" or "disc"
     radius: float
     fill: str
     track: list[list[float]]  # (n_steps + 1, 2)
@@ -41,6 +45,13 @@ class Film:
     labels: list[tuple[str, float, float]]  # apart from the backdrop, so as not to be mirrored
     key: list[tuple[str, str]]  # the meaning of each colour of the ground
     movers: list[Mover]
+    # Of a clip: the frame of its first sample, and the frames between samples. A scene has steps.
+    clock: tuple[float, float] | None = None
+
+    def time_of(self, probe: float) -> float:
+        """Where on the tracks a step or a frame is, which may be between two of their rows."""
+        first, spacing = self.clock or (0, 1)
+        return min((probe - first) / spacing, len(self.movers[0].track) - 1)
 
     @property
     def roles(self) -> list[str]:
@@ -118,3 +129,37 @@ def _objects(scene: Scene) -> list[Shape]:
             points = " ".join(f"{column + 0.5 + x:.3f},{row + 0.4 + y:.3f}" for x, y in star)
             shapes.append(("polygon", {"points": points, "fill": colours[name]}))
     return shapes
+
+
+def film_of_clip(clip: Clip) -> Film:
+    """A clip, sampled evenly in its own units of time, so that any frame rate plays alike."""
+    arena, frames = clip.arena, clip.frames
+    shown, margin = np.r_[arena.walls.ravel(), arena.landmarks, clip.places.ravel()], 0.04
+    margin = max(margin * arena.size, clip.radii.max())
+    size = np.array([np.ptp(shown.real), np.ptp(shown.imag)]) + 2 * margin
+    scale, corner = (
+        _CLIP_SIDE / size.max(),
+        complex(shown.real.min() - margin, shown.imag.max() + margin),
+    )
+
+    def placed(points: Any) -> Any:
+        moved = scale * np.conj(points - corner)
+        return np.stack([moved.real, moved.imag], axis=-1).round(3).tolist()
+
+    count = max(round((frames[-1] - frames[0]) / tick_length(clip)), 1) * _SAMPLES_PER_TICK
+    times = np.linspace(frames[0], frames[-1], count + 1)
+    tracks = placed(positions_at(times, frames, clip.places).T)
+    fills = [*style.SERIES[:2], *[drawing.FILL["boulders"], drawing.FILL["boxes"], "white"] * 2]
+    movers = [
+        Mover(name, "agent" if k < 2 else "disc", scale * clip.radii[k], fills[k], tracks[k])
+        for k, name in enumerate(clip.bodies)
+    ]
+    landmarks = list(zip(arena.names, placed(arena.landmarks), scale * arena.radii, strict=True))
+    backdrop: list[Shape] = [
+        ("circle", {"cx": x, "cy": y, "r": r, "fill": style.FAINT}) for _, (x, y), r in landmarks
+    ]
+    walls = "".join(f"M{x} {y}L{x2} {y2}" for (x, y), (x2, y2) in placed(arena.walls))
+    backdrop.append(("path", {"d": walls, "stroke": style.INK, "stroke-width": 0.06}))
+    labels = [(name, x, y + 0.07) for name, (x, y), _ in landmarks]
+    width, height = (scale * size).tolist()
+    return Film(width, height, backdrop, labels, [], movers, (times[0], times[1] - times[0]))

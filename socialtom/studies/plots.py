@@ -72,5 +72,6 @@ def plot_course(
     ax.autoscale_view()
     ax.set(xlabel="step", ylabel=style.plain(measure))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.legend(frameon=False, fontsize=7, loc="lower left", bbox_to_anchor=(0, 1), ncols=3)
+    tight = {"ncols": 3, "columnspacing": 0.8, "handletextpad": 0.4, "borderaxespad": 0.2}
+    ax.legend(frameon=False, fontsize=7, loc="lower left", bbox_to_anchor=(0, 1), **tight)
     return ax

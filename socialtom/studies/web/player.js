@@ -1,5 +1,7 @@
 // Draws and animates a film (see film.py). Users' text enters the page only as text nodes.
 
+const SAMPLES_PER_STEP = 7.5; // of a clip, which then plays as fast as its GIF does
+
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
@@ -19,6 +21,7 @@ function sprite({ shape, radius }, fill) {
   if (shape === "box") {
     return drawn("g", {}, drawn("rect", { x: -radius, y: -radius, width: 2 * radius, height: 2 * radius, ...paint }));
   }
+  if (shape === "disc") return drawn("g", {}, drawn("circle", { r: radius, ...paint }));
   if (shape === "boulder") {
     const corner = (k) => [Math.sin, Math.cos].map((f) => 1.1 * radius * f(0.3 + (2 * Math.PI * k) / 7));
     return drawn("g", {}, drawn("polygon", { points: [0, 1, 2, 3, 4, 5, 6].map(corner).join(" "), ...paint }));
@@ -78,14 +81,15 @@ class Player {
   pose(time) {
     const [before, after] = [Math.floor(time), Math.ceil(time)];
     const part = time - before;
-    const eased = part * part * (3 - 2 * part);
+    const eased = this.film.clock ? part : part * part * (3 - 2 * part);
     this.film.movers.forEach(({ track, reach, radius }, k) => {
       const [x, y] = [0, 1].map((axis) => track[before][axis] + eased * (track[after][axis] - track[before][axis]));
       this.sprites[k].setAttribute("transform", `translate(${x} ${y})`);
       const [dx, dy] = reach[after] ?? [0, 0];
       this.arms[k].setAttribute("d", dx || dy ? `M${x + radius * dx} ${y + radius * dy}l${0.42 * dx} ${0.42 * dy}` : "");
     });
-    this.counter.textContent = `step ${after}`;
+    const [first, spacing] = this.film.clock ?? [];
+    this.counter.textContent = spacing ? `frame ${Math.round(first + time * spacing)}` : `step ${after}`;
     this.onPose(time);
   }
 
@@ -94,10 +98,11 @@ class Player {
     const turn = ++this.turn;
     const frame = () => new Promise(requestAnimationFrame);
     this.pose(from);
-    for (let time = from - 2, then = await frame(); time < to; ) {
+    const pace = this.film.clock ? SAMPLES_PER_STEP : 1;
+    for (let time = from - 2 * pace, then = await frame(); time < to; ) {
       const now = await frame();
       if (turn !== this.turn) return;
-      time += Math.min(now - then, 100) / 1000 / this.secondsPerStep;
+      time += (pace * Math.min(now - then, 100)) / 1000 / this.secondsPerStep;
       then = now;
       this.pose(Math.min(Math.max(time, from), to));
     }
