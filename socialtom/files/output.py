@@ -20,13 +20,14 @@ INFERENCE_FILES = frozenset(
     {"edges.csv", "agents.csv", "inference.json", "history.csv", "scores.csv"}
     | {"network.png", "network.graphml", "matrix.png", "recovery.png", "timeline.png"}
     | {"estimates.png", "effects.png", "comparison.png", "fit.png"}
-    | {"social_relations.csv", "agent_effects.csv"}
+    | {"social_relations.csv", "agent_effects.csv", "outcomes.png"}
     | {"report.html", "estimates.csv", "effects.csv", "conditions.csv", "comparison.csv", "fit.csv"}
 )
 CHECK_FILES = frozenset({"checks.csv", "misfits.csv", "forecasts.csv", "check.json", "check.png"})
 PREDICT_FILES = frozenset({"probabilities.csv", "predict.json"})
 SWEEP_TABLES = frozenset(
     {"results.csv", "outcomes.csv", "failures.csv", "warnings.csv", "sweep.png"}
+    | {"outcome_means.csv", "outcomes.png", "phases.png"}
 )
 SWEEP_FILES = SWEEP_TABLES | {"sweep.json", "sweep-runs"}
 STUDY_FILES = frozenset(
