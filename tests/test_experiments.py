@@ -26,6 +26,14 @@ def test_inverse_planning_reads_the_box_movers_as_people_do(run_experiment, shar
 
 
 @pytest.mark.slow
+def test_each_laboratory_study_is_forecast_and_asked_its_question(run_experiment, shared):
+    out = run_experiment("labs", "--data", shared / "data", "--quick")
+    scores = pd.read_csv(out / "scores.csv").set_index("study")
+    assert scores.at["lockwood", "model"] > scores.at["lockwood", "linear"]
+    assert set(pd.read_csv(out / "effects.csv")["study"]) == {"huang", "lockwood", "karpinski"}
+
+
+@pytest.mark.slow
 def test_each_type_of_mind_is_asked_about(run_experiment):
     trials = pd.read_csv(run_experiment("levels", "--quick") / "trials.csv")
     assert set(trials.key) == {"level", "partner_level", "knows_goal", "depth"}

@@ -231,7 +231,7 @@ class _Contest:
         """None if it is past a limit, or if the log cannot tell what it adds."""
         assumed, added = (
             replace(self._assumed, utility=utility),
-            utility.parameters.keys() - {"rho"},
+            {name for name, each in utility.parameters.items() if each.fixed is None} - {"rho"},
         )
         with suppress(InputError):
             observer = of_any_utility(self._observer, self._survey, assumed)

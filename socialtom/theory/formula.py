@@ -63,8 +63,8 @@ class Formula:
     """
 
     def __init__(self, text: str) -> None:
-        self.text = text
         self.tree = _Parser(text).parse()
+        self.text = " ".join(text.split())
         self.names = names_in(self.tree)
 
     def __repr__(self) -> str:

@@ -102,7 +102,7 @@ class Utility:
         Example
         -------
         >>> list(Utility.load("inequity").parameters)
-        ['rho', 'aversion']
+        ['rho', 'envy', 'guilt']
         """
         if isinstance(source, Utility):
             return source

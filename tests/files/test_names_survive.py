@@ -3,7 +3,6 @@
 import csv
 import io
 import sys
-from pathlib import Path
 
 import networkx as nx
 import pandas as pd
@@ -42,7 +41,11 @@ def test_names_stay_as_typed_and_none_is_written_as_a_formula(tmp_path):
 
 
 def test_a_console_without_the_letters_of_a_name_still_gets_the_summary(tmp_path, monkeypatch):
-    log, console = Path(__file__).parents[1] / "compat/choices_long.csv", io.BytesIO()
+    log, console = tmp_path / "gifts.csv", io.BytesIO()
+    rows = (f"{k},Zoë,ben,0,0,0\n{k},Zoë,ben,-1,3,1\n" for k in range(20))
+    log.write_text(
+        "event,actor,partner,actor_payoff,partner_payoff,chosen\n" + "".join(rows), "utf-8"
+    )
     arguments = ["infer", str(log), "--beta", "1", "--no-draw", "--out", str(tmp_path / "out")]
     monkeypatch.setattr(sys, "argv", ["socialtom", *arguments])
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(console, "ascii", write_through=True))

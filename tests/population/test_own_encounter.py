@@ -83,7 +83,7 @@ def test_several_parameters_act_as_the_reward_for_each_step():
         def start(self, rng):
             return 3, 4
 
-    named = {"ana": {"rho": 0.9, "aversion": 0}, "ben": {"rho": 0.9, "aversion": 0.3}}
+    named = {"ana": {"rho": 0.9, "envy": 0}, "ben": {"rho": 0.9, "envy": 0.3}}
     world = {"utility": "inequity", "named": named, "encounters": {"long": Long()}, "steps": 900}
     first = st.simulate(world).log.to_frame().groupby("event").first()
     whole = np.array([3.6 - 1.5, 3.6 - 1.5 - 0.3 * (0.5 + 0.5 + 4.5)])

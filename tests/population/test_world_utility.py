@@ -99,8 +99,11 @@ def test_a_utility_can_be_a_name_a_file_or_a_function(tmp_path):
         st.simulate(stored.world)
     with pytest.raises(st.InputError, match="overwrite"):  # the function may have changed
         st.simulate(crowd(utility=function), tmp_path / "run")
-    averse = {"utility": "inequity", "groups.helpers.aversion": 1}
-    assert st.simulate("village", steps=1, set=averse).truth.agents["aversion"].sum() == 16
+    averse = {"utility": "inequity", "groups.helpers.envy": 1}
+    assert (
+        st.simulate("village", steps=1, set=averse).truth.edges.groupby("actor")["envy"].max().sum()
+        == 16
+    )
 
 
 @pytest.mark.parametrize("name", ["boulders", "false_belief", "honesty"])

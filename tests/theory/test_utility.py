@@ -71,8 +71,10 @@ def test_a_bad_parameter_is_named(parameters, message):
 
 def test_the_built_in_utilities_by_hand():
     assert LINEAR.values(OPTIONS, {"rho": 0.5}).tolist() == [4.5, 5.5]
-    averse = st.Utility.load("inequity").values(OPTIONS, {"rho": 0.5, "aversion": 0.25})
-    assert averse.tolist() == [3.75, 3.5]
+    averse = st.Utility.load("inequity").values(OPTIONS, {"rho": 0.5, "envy": 0.25})
+    assert averse == pytest.approx([4.5 - 0.25 * 0.37 * 3, 5.5 - 0.25 * 8])
+    ces = st.Utility.load("ces").values(OPTIONS, {"rho": 0.5, "elasticity": [[2], [0.5]]})
+    assert ces[:, 0] == pytest.approx([(2.5 / 1.5) ** 2, 1.25 / (1 / 4 + 0.25)])
 
 
 def test_the_compiled_linear_utility_gives_the_digits_of_its_file():

@@ -24,7 +24,7 @@ from socialtom.arrays import Bools, Floats
 from socialtom.inference.general.approximation import Conditional, Gaussian, Parabolas
 from socialtom.inference.general.choices import Chances
 from socialtom.inference.general.hierarchy import Hierarchy, PopulationMoments, Unknowns
-from socialtom.inference.general.population import Hyperprior
+from socialtom.inference.general.population import Hyperparameters, Hyperprior
 
 CHAINS = 4
 _ACCEPTED = 0.4  # the share that step sizes are tuned toward
@@ -66,6 +66,7 @@ class Chains:
         self._pair = (np.arange(CHAINS)[:, None] * n_pairs + hierarchy.pair[chances.cell]).ravel()
         size = self.prior.flat(self.hyper).shape[1]
         self._directions = np.vstack([np.eye(size), np.eye(size)[:_RIDGES]]) * 3 / np.sqrt(n_actors)
+        self._usual: dict[int, Gaussian] = {}
         self._odds = np.ones(len(self._directions))
         sizes = {"actors": n_actors, "pairs": n_pairs, "shared": 1, "together": len(self._odds)}
         self._log_step = {name: np.full(size, -0.5) for name, size in sizes.items()}
@@ -94,7 +95,7 @@ class Chains:
             Parabolas.around(hierarchy, self.chances, scores),
             1 - _STRIDES[:, None, None],
         )
-        given = Conditional(hierarchy, self._parabolas, self.hyper.population, self.hyper.shared)
+        given = self._conditional(self.hyper)
         tried = given.unknowns(*(stay * each for each in given.noise(now)))
         of_actors, of_pairs = given.log_prior(tried)
         best = (of_actors + hierarchy.by_actor(of_pairs + self._log_likelihood(tried))).argmax(
@@ -119,15 +120,31 @@ class Chains:
 
     def warm_up(self, length: int) -> None:
         """One window of tuning."""
-        snapshots, shared = [], []
+        states = []
         for number in range(length):
             self._iterate(1 / np.sqrt(number + 2))
-            shared.append(self.prior.flat(self.hyper))
-            if (length - 1 - number) % max(length // (2 * _SNAPSHOTS), 5) == 0:
-                snapshots.append(self.unknowns)
-        self.refit(snapshots[-_SNAPSHOTS:])
-        if self._directions.size and length >= _TO_JUDGE:
-            self._aim(np.array(shared[length // 4 :]))
+            states.append((self.hyper, self.unknowns))
+        self.refit(
+            [each for _, each in states[:: -max(length // (2 * _SNAPSHOTS), 5)][:_SNAPSHOTS]]
+        )
+        if length >= _TO_JUDGE and any(self.hierarchy.sizes[:2]):
+            self._measure(states[: length // 4 : -(length // _TO_JUDGE)])
+            if self._directions.size:
+                self._aim(np.array([self.prior.flat(each) for each, _ in states[length // 4 :]]))
+
+    def _measure(self, states: list[tuple[Hyperparameters, Unknowns]]) -> None:
+        """Where everyone's noise has really been, for posteriors that are far from normal."""
+        noises = [self._conditional(hyper).noise(unknowns) for hyper, unknowns in states]
+        for level, each in enumerate(zip(*noises, strict=True)):
+            noise = np.concatenate(each)
+            mean, trust = noise.mean(axis=0), len(states) / (len(states) + noise.shape[2] + 2)
+            covariance = np.einsum("nkd,nke->kde", noise - mean, noise - mean) / len(noise)
+            precision = np.linalg.inv(trust * covariance + (1 - trust) * np.eye(noise.shape[2]))
+            pull = np.einsum("kde,ke->kd", precision, trust * mean)
+            self._usual[level] = Gaussian.of(precision[None], pull[None])
+
+    def _conditional(self, hyper: Hyperparameters) -> Conditional:
+        return Conditional(self.hierarchy, self._parabolas, hyper.population, hyper.shared)
 
     def _aim(self, shared: Floats) -> None:
         """Point step 5 along whatever moved slowly in `shared[iteration, chain, quantity]`."""
@@ -159,7 +176,7 @@ class Chains:
             self._move_shared(tuning)
         if not n_effects + n_deviations:
             return
-        given = Conditional(hierarchy, self._parabolas, self.hyper.population, self.hyper.shared)
+        given = self._conditional(self.hyper)
         noise = given.noise(self.unknowns)
         for level in (level for level in (0, 1) if hierarchy.sizes[level]):
             noise = self._move_each(given, noise, level, tuning)
@@ -194,7 +211,9 @@ class Chains:
     ) -> Any:
         """Of the actors if `level` is 0, and of the pairs if it is 1. Returns the new noise."""
         hierarchy, name, stirred = self.hierarchy, ("actors", "pairs")[level], list(noise)
-        stirred[level], gain = self._stir(noise[level], name)
+        usual = self._usual.get(level)
+        moved, gain = self._stir(noise[level] if usual is None else usual.noise(noise[level]), name)
+        stirred[level] = moved if usual is None else usual.at(moved)
         proposed = given.unknowns(*stirred)
         fit, priors = self._log_likelihood(proposed), given.log_prior(proposed)
         of_actors, of_pairs = (
@@ -213,7 +232,7 @@ class Chains:
         which = self._odds.cumsum().searchsorted(self.rng.random(CHAINS) * self._odds.sum())
         size = np.exp(self._log_step["together"][which]) * self.rng.standard_normal(CHAINS)
         hyper = self.prior.moved(self.hyper, size[:, None] * self._directions[which])
-        then = Conditional(self.hierarchy, self._parabolas, hyper.population, hyper.shared)
+        then = self._conditional(hyper)
         proposed = then.unknowns(*noise)
         fit = self._log_likelihood(proposed)
         heights = [

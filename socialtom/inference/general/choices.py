@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from socialtom.arrays import Floats, Ints
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.compiled import exp_of_regret, inner_kernel
 from socialtom.errors import InputError
 from socialtom.inference.excerpt import Excerpt
@@ -135,17 +135,28 @@ class Chances:
 
     def check_finite(self, minds: Floats) -> None:
         """Refuse a utility that has no value for an option of a menu, at one of some `minds`."""
-        moves = self.excerpt.table["scene"].is_valid().to_numpy()[self.made.position]
         for mind in minds[:, None]:
-            bad = ~np.isfinite(self.utilities(mind)[0]) & ~moves.repeat(self.made.n_options)
-            for option in np.flatnonzero(bad)[:1]:
-                at = {name: self.features[name][option] for name in self.utility.columns}
-                at |= {name: each[0, option] for name, each in self.at_options(mind).items()}
-                raise InputError(
-                    f'{self.excerpt.place(option)}: the utility "{self.utility.name}" is not a '
-                    f"finite number at {', '.join(f'{k} = {round(v, 6):g}' for k, v in at.items())}"
-                    ". Narrow a range, or change the formula."
+            for option in np.flatnonzero(~np.isfinite(self.utilities(mind)[0]) & self._on_menus)[
+                :1
+            ]:
+                raise self._not_finite(
+                    option, {k: v[0, option] for k, v in self.at_options(mind).items()}
                 )
+
+    @property
+    def _on_menus(self) -> Bools:
+        """Which options are not moves in a planned encounter."""
+        moves = self.excerpt.table["scene"].is_valid().to_numpy()[self.made.position]
+        return ~moves.repeat(self.made.n_options)
+
+    def _not_finite(self, option: int, mind: Mapping[str, float]) -> InputError:
+        at = {name: self.features[name][option] for name in self.utility.columns}
+        at |= {name: value for name, value in mind.items() if name in self.utility.names}
+        where = ", ".join(f"{name} = {round(value, 6):g}" for name, value in at.items())
+        return InputError(
+            f'{self.excerpt.place(option)}: the utility "{self.utility.name}" is not a finite '
+            f"number at {where}. Narrow a range, or change the formula."
+        )
 
     def _odds(self, minds: Floats) -> tuple[Floats, Floats, Floats]:
         made, values = self.made, self.with_reputation(self.utilities(minds), minds)
@@ -165,6 +176,8 @@ class Chances:
 
     def _as_witnesses_see(self, typical: Mapping[str, float], rho: Floats) -> Floats:
         table = self.utility.table(self.features, typical, rho)
+        for option, point in np.argwhere(~np.isfinite(table) & self._on_menus[:, None])[:1]:
+            raise self._not_finite(option, {**typical, "rho": rho[point]})
         if self._planned is not None:
             table[self._planned.options] = self._planned.plan({**typical, "rho": rho})[
                 self._planned.of

@@ -41,6 +41,8 @@ class Program(NamedTuple):
     codes: Ints  # (n, 2) an instruction, and which number, column or parameter it pushes
     numbers: Floats
     columns: Floats  # (n_columns, n_options)
+    free: Sequence[str]
+    derived: list[Node]  # parts that depend on the mind alone, which follow its parameters
 
     @classmethod
     def of(
@@ -50,9 +52,13 @@ class Program(NamedTuple):
         codes: list[tuple[int, int]] = []
         numbers: list[float] = []
         columns: list[Floats] = []
+        derived: list[Node] = []
 
         def emit(node: Node) -> None:
-            if isinstance(node, Operation):
+            if isinstance(node, Operation) and not _has_columns(node):
+                codes.append((_PARAMETER, len(free) + len(derived)))
+                derived.append(node)
+            elif isinstance(node, Operation):
                 node = _quicker(node)
                 for operand in node.operands:
                     emit(operand)
@@ -67,19 +73,37 @@ class Program(NamedTuple):
                 numbers.append(float(node))
 
         emit(substitute(formula.tree, known))
-        return cls(np.array(codes), np.array(numbers), np.array(columns, ndmin=2))
+        return cls(np.array(codes), np.array(numbers), np.array(columns, ndmin=2), free, derived)
 
     def run(self, minds: Floats, cell: Ints) -> Floats:
         """`(n_minds, n_options)` values, from `minds[mind, parameter, cell[option]]`."""
         out = np.empty((len(minds), len(cell)))
-        _run(*self, minds, cell, np.empty((min(len(self.codes), _STACK) + 1, _CHUNK)), out)
+        if self.derived:
+            named = dict(zip(self.free, minds.swapaxes(0, 1), strict=True))
+            more = np.stack([np.asarray(substitute(part, named)) for part in self.derived], axis=1)
+            minds = np.concatenate([minds, more], axis=1)
+        _run(
+            self.codes,
+            self.numbers,
+            self.columns,
+            minds,
+            cell,
+            np.empty((min(len(self.codes), _STACK) + 1, _CHUNK)),
+            out,
+        )
         return out
+
+
+def _has_columns(node: Node) -> bool:
+    if isinstance(node, Operation):
+        return any(map(_has_columns, node.operands))
+    return not isinstance(node, str) and np.ndim(node) > 0
 
 
 def _quicker(node: Operation) -> Operation:
     """A column to some power needs the column's log, which can be taken once."""
     base = node.operands[0]
-    if node.symbol != "**" or not isinstance(base, np.ndarray) or (base < 0).any():
+    if node.symbol != "**" or not isinstance(base, np.ndarray) or not base.ndim or base.min() < 0:
         return node
     with np.errstate(divide="ignore"):
         return Operation(
@@ -169,7 +193,7 @@ def _apply(code: int, x: Floats, y: Floats, n: int) -> None:
     elif code == _POWER:
         positive = True
         for o in range(n):
-            positive &= x[o] > 0
+            positive &= x[o] >= 0 and y[o] != 0
         for o in range(n * positive):
             x[o] = _exp(y[o] * _log(x[o]))
         for o in range(n * (not positive)):
