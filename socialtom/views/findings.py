@@ -70,13 +70,15 @@ def plot_effects(
     kind = "interaction " if "interaction" in rows and rows["interaction"].any() else "differs by "
     for k, row in enumerate(rows[["mean", *_DIFFERENCE]].to_numpy(float)[1:], 1):
         if row[2] < row[3]:
-            look: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "fontsize": 9}
+            look: dict[str, Any] = {"textcoords": "offset points", "fontsize": 9}
+            across = np.interp(row[0], [rows["low"].min(), rows["high"].max()], [0, 2])
+            look["ha"] = ("left", "center", "right")[round(across)]
             words = kind + interval_text(row[1], row[2], row[3], "+")
             ax.annotate(words, (row[0], k), (0, 7), **look)
     ax.set_yticks(place, [style.short(level, 30) for level in rows["level"]])
     ax.set(ylim=(len(rows) - 0.5, -0.6), ylabel=style.short(rows["column"].iloc[0], 30))
     ax.set_xlabel(f"the population's mean {style.plain(parameter)}")
-    ax.margins(x=0.25)
+    ax.margins(x=0.15)
     ax.locator_params(axis="x", nbins=5)
     return ax
 

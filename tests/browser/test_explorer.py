@@ -326,7 +326,7 @@ def test_a_study_without_a_network_steps_or_witnesses_is_given_none(tab, tmp_pat
         for gift in (0, 1)
     ]
     columns = ["event", "actor", "partner", "actor_payoff", "partner_payoff", "chosen"]
-    inference = st.infer(pd.DataFrame(rows, columns=columns), beta=1)
+    inference = st.infer(pd.DataFrame(rows, columns=columns), beta=1, utility="linear")
     edges = inference.edges.assign(rho_mean=[-0.8047, 0.1251, -0.004, 0.57, 0.1449, 0.9])
     page = Explorer(tab, write_report(replace(inference, edges=edges), tmp_path / "a.html")).page
     assert page.is_visible("#estimates img")

@@ -62,10 +62,10 @@ def test_each_persons_row_joins_its_ties_parameters_to_its_own():
     people = tables.people(estimates).table.set_index("actor")
     assert people.loc["a"].tolist() == ["x", "0.50 [0.30, 0.70]", "helps", "0.070 [0.050, 0.090]"]
     assert people.loc["$b$", "k"] == "unknown"
-    assert tables.spread(estimates, {"rho": dict.fromkeys(["mean", "sd"], known)}).sentences == [
-        "In the population, rho has a mean of 0.40 [0.20, 0.60] and an sd of 0.40 [0.20, 0.60].",
-        "Everyone shares one lapse: 0.15 [0.05, 0.30].",
-    ]
+    spread = tables.spread(estimates, {"rho": dict.fromkeys(["mean", "sd"], known)})
+    assert spread.table["the population's sd"].tolist() == ["0.40 [0.20, 0.60]", ""]
+    assert spread.table["median"].tolist() == [f"{MINUS}0.20", "0.070"]
+    assert spread.sentences == ["Everyone shares one lapse: 0.15 [0.05, 0.30]."]
 
 
 def test_only_a_difference_whose_interval_leaves_out_zero_is_told():
@@ -114,7 +114,7 @@ def dictators(actors, partners):
 
 @pytest.mark.parametrize("partners", [1, 2])
 def test_a_network_is_drawn_only_where_there_is_one(tmp_path, partners):
-    found = st.infer(dictators(6, partners), tmp_path)
+    found = st.infer(dictators(6, partners), tmp_path, utility="linear")
     pictures = {path.stem for path in tmp_path.glob("*.png")}
     assert "estimates" in pictures
     assert pictures & {"network", "matrix"} == ({"network"} if partners > 1 else set())
@@ -129,9 +129,26 @@ def test_a_network_is_drawn_only_where_there_is_one(tmp_path, partners):
     assert not re.search("theta|nan", graph)
 
 
+def test_a_utility_without_rho_has_its_findings_and_no_verdicts(tmp_path):
+    log = dictators(6, 1).assign(arm=lambda log: np.where(log["actor"] < "s3", "<a>", "$b$"))
+    parameters = {"warmth": {"range": [0, 2], "per": "actor"}}
+    utility = st.Utility("actor_payoff + warmth * partner_payoff", parameters)
+    found = st.infer(log, tmp_path, utility=utility, by="arm", beta=2, effort=0.1)
+    assert {path.stem for path in tmp_path.glob("*.png")} == {"estimates", "effects", "fit"}
+    page = re.sub(r'src="[^"]*"', "", (tmp_path / "report.html").read_text("utf-8"))
+    assert not re.search(r"\b(nan|rho|verdict)\b|<a>|<script", page)
+    assert interval_text(*found.effects.loc[0, ["mean", "low", "high"]]) in page
+    assert "one warmth for each actor (from 0 to 2)" in page
+    assert "We let warmth differ by arm." in page
+    with pytest.raises(InputError, match="has no rho"):
+        views.plot_network(found)
+
+
 def test_the_methods_follow_the_settings():
     log = dictators(4, 1)
-    text = views.methods_text(st.infer(log, beta=1.5, rho="-1:1:11", prior="uniform"))
+    text = views.methods_text(
+        st.infer(log, utility="linear", beta=1.5, rho="-1:1:11", prior="uniform")
+    )
     for told in (
         "48 choices by 4 actors",
         "fixed at 1.5",
@@ -143,4 +160,3 @@ def test_the_methods_follow_the_settings():
     run = st.simulate("village", agents=8, steps=10)
     assert "theta" in views.methods_text(st.infer(run))
     assert "theta" not in views.methods_text(st.infer(run, observer="naive"))
-    assert "no model of a mind" in views.methods_text(st.infer(run, observer="cues"))

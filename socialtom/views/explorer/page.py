@@ -68,7 +68,6 @@ def render_page(
         near_zero=NEAR_ZERO,
         log_limits=main.limits,
         tiles=summary.tiles(network, gaps),
-        unbacked=summary.unbacked(main.edges),
         findings=findings,
         **(_explorer(overview, gaps, watched) if overview.has_rho else {}),
         **_structure(overview),

@@ -145,8 +145,10 @@ class Payload:
         if actors and not inference.replay and not inference.log.episodes:
             self._add_examples(details, actors)
         if actors and not (inference.replay and quick):
-            times = f"at {len(past) + 1} times only" if past else "for the whole log only"
-            self.left_out.append(f"The {name} observer is shown {times}, and without courses.")
+            times = f"at {len(past) + 1} times" if past else "from the whole log"
+            self.left_out.append(
+                f"The {name} observer's estimates are {times}, not choice by choice."
+            )
         layer = self._layer(name, inference, past) | {"changes": inference.history is not None}
         return layer | {"edges": Cells.around(inference.rho).edges.tolist(), "details": details}
 

@@ -49,16 +49,6 @@ def tiles(network: Network, gaps: pd.DataFrame) -> list[tuple[str, str, str]]:
     return [(f"{n:,}", one if n == 1 else many, kind) for n, one, many, kind in found]
 
 
-def unbacked(edges: pd.DataFrame) -> str:
-    """Why an interval can leave out 0 where the verdict is unknown, if any does."""
-    one_sided = (edges["rho_low"] > 0) | (edges["rho_high"] < 0)
-    count = (one_sided & (edges["verdict"] == "unknown")).sum()
-    return bool(count) * (
-        f"For {counted(count, 'unknown tie')} the interval leaves out 0. That rests on the prior: "
-        "an indifferent actor could have chosen the same, so it shows neither help nor hindrance."
-    )
-
-
 def structure_table(structures: dict[str, Structure], hostile: bool) -> pd.DataFrame:
     """A row for each statistic, indexed by its name and meaning, and a column for each network.
 

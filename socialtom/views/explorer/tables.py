@@ -35,21 +35,23 @@ def spread(estimates: pd.DataFrame, population: Mapping[str, Any]) -> Findings:
             sentences += [f"Everyone shares one {name}: {text}." for text in _intervals(own)]
             continue
         own = own[own["actor"] != ""]
-        if name in population:
-            mean, sd = (interval_text(*population[name][key].values()) for key in ("mean", "sd"))
-            sentences.append(f"In the population, {name} has a mean of {mean} and an sd of {sd}.")
+        inferred = {
+            f"the population's {key}": interval_text(*population[name][key].values())
+            for key in ("mean", "sd") * (name in population)
+        }
         low, middle, high = own["mean"].quantile([0.25, 0.5, 0.75])
         rows.append(
             {
                 "parameter": name,
                 "of": f"{len(own):,} {'ties' if own['actor'].duplicated().any() else 'people'}",
+                **inferred,
                 "median": _number(middle),
                 "middle half": f"{_number(low)} to {_number(high)}",
                 "range": f"{_number(own['mean'].min())} to {_number(own['mean'].max())}",
-                "median width of an interval": _number((own["high"] - own["low"]).median()),
+                "usual interval's width": _number((own["high"] - own["low"]).median()),
             }
         )
-    return Findings(pd.DataFrame(rows), sentences)
+    return Findings(pd.DataFrame(rows).fillna(""), sentences)
 
 
 def people(estimates: pd.DataFrame) -> Findings:
