@@ -14,6 +14,7 @@ from socialtom.inference.result import Inference
 from socialtom.jobs.assumptions import Assumptions
 from socialtom.jobs.observers import observe
 from socialtom.jobs.run import observers_for
+from socialtom.society.census import Census
 from socialtom.society.model import Society
 from socialtom.studies.recovery import score_observers
 from socialtom.worlds.idle import idle_settings
@@ -34,6 +35,7 @@ class Frame:
     scores: pd.DataFrame  # step, observer, r, rmse, coverage: of this frame and those before
     places: Places  # of those who are present
     ties: pd.DataFrame  # actor, partner, rho: who can meet whom now
+    outcomes: pd.DataFrame  # so far
 
 
 class LiveSociety(Society):
@@ -56,9 +58,9 @@ class LiveSociety(Society):
         self.idle_settings = idle_settings(world)  # for the page, where those warnings belong
         # The cue observer would first have to be trained, on many other runs.
         self.observers = [name for name in observers_for(world) if name != "cues"]
-        self.last_frame = Frame(
-            0, self.truth, {}, pd.DataFrame(), places_of(self, {}), current_ties(self)
-        )
+        self._census = Census(self)
+        where = places_of(self, {}), current_ties(self)
+        self.last_frame = Frame(0, self.truth, {}, pd.DataFrame(), *where, self._census.table())
         self._lock = threading.Lock()  # the page plays in one thread, and may draw in another
         self.drawing = threading.Lock()  # the page puts its own here, held while it is drawn
         self._stopping = stopping or threading.Event()
@@ -76,6 +78,7 @@ class LiveSociety(Society):
                 self.running = False
             if self.running:  # SolaraViz takes a whole interval of steps without looking
                 self._counted_step()
+                self._census.note_step()
 
     def frame(self) -> Frame:
         """The truth now, and what each observer makes of the log so far."""
@@ -92,5 +95,7 @@ class LiveSociety(Society):
                     scores = score_observers(found.values(), truth).assign(step=self.clock)
                     course = pd.concat([course, scores], ignore_index=True)
                 where = places_of(self, self.last_frame.places), current_ties(self)
-                self.last_frame = Frame(self.clock, truth, found, course, *where)
+                self.last_frame = Frame(
+                    self.clock, truth, found, course, *where, self._census.table()
+                )
             return self.last_frame

@@ -13,7 +13,7 @@ from socialtom import style
 from socialtom.app import server
 from socialtom.app.controls import sliders
 from socialtom.app.live import Frame, LiveSociety
-from socialtom.app.pictures import course_picture, network_picture
+from socialtom.app.pictures import course_picture, network_picture, outcomes_picture
 from socialtom.errors import InputError
 
 KEY = (
@@ -84,6 +84,7 @@ def Networks(society: LiveSociety) -> None:
     true = solara.use_memo(lambda: network_picture(world, frame, frame.truth), [society, minds])
     inferred = solara.use_memo(lambda: network_picture(world, frame, inference), [frame, observer])
     course = solara.use_memo(lambda: len(frame.scores) and course_picture(frame.scores), [frame])
+    done = solara.use_memo(lambda: len(frame.outcomes) and outcomes_picture(frame), [frame])
     with solara.Column(classes=["live"], gap="4px"):
         if society.problem:
             solara.Error(f"The sliders were not applied. {society.problem}")
@@ -107,6 +108,8 @@ def Networks(society: LiveSociety) -> None:
             solara.Warning(warning, dense=True)
         if course:
             _picture(course, "scores by step")
+        if done:
+            _picture(done, "outcomes by step")
 
 
 def _use_last_step(society: LiveSociety) -> None:

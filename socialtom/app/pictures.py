@@ -12,7 +12,9 @@ from socialtom.app.places import CELL
 from socialtom.studies.network import Network
 from socialtom.theory.rules import rho_grid
 from socialtom.views.network import draw_network
+from socialtom.views.outcomes import MOST_LINES, draw_courses, lines_of
 from socialtom.views.sweep import SCORES
+from socialtom.worlds.outcomes import HEADLINES
 from socialtom.worlds.world import World
 
 
@@ -40,6 +42,19 @@ def network_picture(world: World, frame: Frame, source: Any) -> str:
         bounds = np.array([[xs[0], ys[0]], [xs[-1], ys[-1]]])
     no_camps = np.zeros(len(network), int)
     draw_network(network, places, no_camps, ax, scale, legend=False, corners=bounds)
+    return style.data_url(style.png(figure, dpi=120))
+
+
+def outcomes_picture(frame: Frame) -> str:
+    """Each group's helping, harming and payoff so far."""
+    figure, panels = style.panels(len(HEADLINES), size=(4.0, 2.6))
+    figure.set_layout_engine("none")
+    lines = lines_of(frame.outcomes, ["group"])[:MOST_LINES]
+    for measure, left, ax in zip(HEADLINES, (0.06, 0.39, 0.72), panels, strict=True):
+        ax.set_position((left, 0.18, 0.265, 0.68))
+        draw_courses(frame.outcomes, measure, ["group"], lines, ax)
+        ax.set_xlim(0, max(10, 1.03 * frame.step))
+    figure.legend(handles=panels[-1].lines, loc="upper center", frameon=False, ncols=len(lines))
     return style.data_url(style.png(figure, dpi=120))
 
 

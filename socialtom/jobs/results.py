@@ -35,6 +35,7 @@ def write_results(
     draw: bool,
     progress: bool,
     title: str | None = None,
+    outcomes: pd.DataFrame | None = None,
 ) -> None:
     """Write the first observer's tables, and pictures of them all."""
     main = inferences[0]
@@ -66,7 +67,7 @@ def write_results(
 
         say("drawing", progress)
         by_name = {inference.observer: inference for inference in inferences}
-        write_pictures(folder, by_name, truth, scores, title or Path(main.log.name).name)
+        write_pictures(folder, by_name, truth, scores, title or Path(main.log.name).name, outcomes)
 
 
 def warn_of(doubts: Iterable[str]) -> None:

@@ -19,6 +19,7 @@ from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of, write_results
 from socialtom.jobs.runs import Run
 from socialtom.jobs.simulate import simulate
+from socialtom.society.census import Measures
 from socialtom.studies.recovery import score_observers
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import WorldLike, load_world
@@ -79,6 +80,7 @@ def run(
     steps: int | None = None,
     set: Mapping[str, Any] | None = None,
     person: type | None = None,
+    measures: Measures | None = None,
     observers: Sequence[str] | None = None,
     draw: bool = True,
     workers: int | None = None,
@@ -88,7 +90,7 @@ def run(
     """`simulate` a world, `infer` with each of `observers`, and score them against the truth.
 
     With `out`, that folder gets the run, the first observer's tables, the scores and the pictures.
-    `person` is as for `simulate`.
+    `person` and `measures` are as for `simulate`.
     """
     world = load_world(world, seed=seed, agents=agents, steps=steps, set=set)
     observers = [observers] if isinstance(observers, str) else observers
@@ -104,7 +106,9 @@ def run(
     ):
         inferences, assumed = {}, Assumptions()
         with spread(workers, None) as map_:
-            simulated = simulate(world, out, person=person, overwrite=overwrite, progress=progress)
+            simulated = simulate(
+                world, out, person=person, measures=measures, overwrite=overwrite, progress=progress
+            )
             for name in names:
                 say(f"inferring: {name}", progress)
                 inferences[name] = with_relations(
@@ -115,7 +119,14 @@ def run(
         with results_folder(out, overwrite, INFERENCE_FILES) as folder:
             if folder is not None:
                 write_results(
-                    folder, found, truth, scores, draw=draw, progress=progress, title=world.name
+                    folder,
+                    found,
+                    truth,
+                    scores,
+                    draw=draw,
+                    progress=progress,
+                    title=world.name,
+                    outcomes=simulated.outcomes if simulated.has_outcomes else None,
                 )
     warn_of(found[0].warnings)
-    return Result(world, simulated.log, truth, inferences, scores)
+    return Result(world, simulated.log, truth, simulated.outcomes_source, inferences, scores)

@@ -9,34 +9,62 @@ from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 import socialtom
 from socialtom.errors import InputError, damaged, one_of
 from socialtom.files.output import whole_file
 from socialtom.files.settings import check
+from socialtom.files.tables import read_table
 from socialtom.logs.log import Log
 from socialtom.logs.recorder import run_schema
 from socialtom.logs.store import MANIFEST, Store
 from socialtom.worlds.episodes import episodes_of
+from socialtom.worlds.outcomes import COLUMNS
 from socialtom.worlds.truth import Truth
 from socialtom.worlds.utility import other_columns
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import load_world
 
 FORMAT = 1
+OUTCOMES = "outcomes.csv"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run:
-    """A world, the log of what happened in it, and the truth about its agents' minds."""
+    """A world, the log of what happened in it, its outcomes, and the truth about its minds."""
 
     world: World
     log: Log
     truth_source: Truth | Path  # a folder is not read until `truth` is asked for
+    outcomes_source: pd.DataFrame | Path
 
     @cached_property
     def truth(self) -> Truth:
         source = self.truth_source
         return source if isinstance(source, Truth) else Truth.read(source, self.world.changes)
+
+    @property
+    def has_outcomes(self) -> bool:
+        """A folder that 0.1.0 wrote has none."""
+        source = self.outcomes_source
+        return isinstance(source, pd.DataFrame) or source.exists()
+
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        """`step`, `measure`, `group` and `value`: what each group did, and what became of it."""
+        source = self.outcomes_source
+        if isinstance(source, pd.DataFrame):
+            return source
+        if not self.has_outcomes:
+            raise InputError(
+                f"{source.parent}: has no {OUTCOMES}. To measure this run, simulate its world "
+                "again: simulate(run.world).outcomes."
+            )
+        table = read_table(source, COLUMNS)
+        names = {key: table.text(key) for key in ("measure", "group")}
+        steps = table.numbers("step").astype(int)
+        return pd.DataFrame({"step": steps, **names, "value": table.numbers("value")})
 
     def summary(self) -> str:
         world = self.world
@@ -72,7 +100,7 @@ def open_run(folder: str | Path, *, encounters: Mapping[str, Any] | None = None)
     Returns
     -------
     Run
-        Its log and its truth are read from the folder when they are used.
+        Its log, its outcomes and its truth are read from the folder when they are used.
 
     Examples
     --------
@@ -98,7 +126,7 @@ def open_run(folder: str | Path, *, encounters: Mapping[str, Any] | None = None)
         world = load_world(world, set={"encounters": {**world.encounters, **encounters}})
     schema = run_schema(other_columns(world.utility))
     log = Log(str(folder), store.read, world.rules, episodes_of(world), schema)
-    return Run(world, log, folder / "truth")
+    return Run(world, log, folder / "truth", folder / OUTCOMES)
 
 
 def open_store(folder: Path, record: Record) -> Store:

@@ -21,9 +21,11 @@ from socialtom.files.output import (
     locked,
     whole_file,
 )
+from socialtom.files.tables import write_csv
 from socialtom.jobs.progress import counted
-from socialtom.jobs.runs import Run, open_run, open_store, read_record, write_record
+from socialtom.jobs.runs import OUTCOMES, Run, open_run, open_store, read_record, write_record
 from socialtom.logs.store import MANIFEST, Store
+from socialtom.society.census import Census, Measures, check_measures
 from socialtom.worlds.truth import DEPARTED
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import WorldLike, load_world
@@ -45,6 +47,7 @@ def simulate(
     steps: int | None = None,
     set: Mapping[str, Any] | None = None,
     person: type[Person] | None = None,
+    measures: Measures | None = None,
     overwrite: bool = False,
     progress: bool = False,
 ) -> Run:
@@ -62,6 +65,9 @@ def simulate(
     person
         A subclass of `Person` for the agents. A folder stores no code, so a run with one, or with
         a utility or an encounter written in Python, is never taken for one that is already there.
+    measures
+        Outcomes of your own, by name: each is a function from a group's agents to a number.
+        They are code too.
     overwrite
         Replace other results in `out`. They are put back if the new run cannot be written.
     progress
@@ -70,7 +76,7 @@ def simulate(
     Returns
     -------
     Run
-        The world, its log and the truth.
+        The world, its log, its outcomes and the truth.
 
     Examples
     --------
@@ -78,9 +84,10 @@ def simulate(
     <Run of village: 12 agents, 5 steps, seed 3>
     """
     world = load_world(world, seed=seed, agents=agents, steps=steps, set=set)
+    measures = check_measures(measures)
     if out is None:
-        return _in_memory(world, person, progress)
-    folder, repeats = Path(out), not (person or world.has_code)
+        return _in_memory(world, person, measures, progress)
+    folder, repeats = Path(out), not (person or measures or world.has_code)
     if repeats and not overwrite and _holds(folder, world) and _finished(folder):
         return open_run(folder)  # which needs no right to write there
     with locked(folder):
@@ -92,12 +99,13 @@ def simulate(
             if not resume:
                 write_record(folder, world, person)
             store = open_store(folder, read_record(folder))
-            _continue(society, folder, store, progress, checkpoints=repeats)
+            census = Census(society, measures)
+            _continue(society, census, folder, store, progress, checkpoints=repeats)
             log = replace(open_run(folder).log, rules=world.rules, episodes=society.episodes)
             # With turnover, all who have left are loaded only if they are wanted.
             truth = folder / "truth" if world.turnover else society.truth
             shutil.rmtree(folder / "truth" / DEPARTED, ignore_errors=True)
-            return Run(world, log, truth)
+            return Run(world, log, truth, census.table())
 
 
 def _society(world: World, person: type[Person] | None) -> Society:
@@ -106,7 +114,9 @@ def _society(world: World, person: type[Person] | None) -> Society:
     return Society(world, person=person or Person, seed=world.seed, collect=False)
 
 
-def _in_memory(world: World, person: type[Person] | None, progress: bool) -> Run:
+def _in_memory(
+    world: World, person: type[Person] | None, measures: Measures, progress: bool
+) -> Run:
     if world.most_agents * world.steps * (1 + _history_load(world)) > MAX_IN_MEMORY:
         what = "encounters, counting changes of mind," if world.changes else "encounters"
         raise InputError(
@@ -114,9 +124,11 @@ def _in_memory(world: World, person: type[Person] | None, progress: bool) -> Run
             "Give a folder to write them to."
         )
     society = _society(world, person)
+    census = Census(society, measures)
     for _ in counted(range(world.steps), "simulating", "step", progress):
         society.step()
-    return Run(world, society.log, society.truth)
+        census.note_step()
+    return Run(world, society.log, society.truth, census.table())
 
 
 def _history_load(world: World) -> float:
@@ -143,20 +155,22 @@ def _finished(folder: Path) -> bool:
 
 
 def _continue(
-    society: Society, folder: Path, store: Store, progress: bool, checkpoints: bool
+    society: Society, census: Census, folder: Path, store: Store, progress: bool, checkpoints: bool
 ) -> None:
     saved = _checkpoint(folder / CHECKPOINT)
     if (
         saved
-        and "names" in saved
+        and "outcome_values" in saved
         and saved["counts"][0] in [part.steps for part in store.manifest.parts]
     ):
         society.restore(saved)
+        census.restore(saved)
     store.rewind(society.clock)
     society.keep_truth_in(folder / "truth")
     last, unsaved = society.world.steps, 0
     for step in counted(range(society.clock + 1, last + 1), "simulating", "step", progress):
         society.step()
+        census.note_step()
         if step == last:
             society.close_chunk()
             if not society.chunks:  # nobody has chosen since the last part
@@ -167,9 +181,10 @@ def _continue(
             size = len(society.witnesses) + sum(len(one.rho) for one in society.members) // 2
             if checkpoints and step < last and unsaved * _BELIEFS_PER_ROW >= size:
                 with whole_file(folder / CHECKPOINT) as draft:
-                    np.savez(draft, allow_pickle=False, **society.snapshot())
+                    np.savez(draft, allow_pickle=False, **society.snapshot(), **census.snapshot())
                 unsaved = 0
     society.write_truth(folder / "truth")
+    write_csv(census.table(), folder / OUTCOMES)
     store.finish()
     (folder / CHECKPOINT).unlink(missing_ok=True)
 

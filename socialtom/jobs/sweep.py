@@ -1,4 +1,4 @@
-"""Run a world at every combination of some settings, under several seeds, and score each run."""
+"""Run a world at every combination of some settings, under several seeds, and measure each run."""
 
 import json
 import sys
@@ -11,7 +11,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -21,17 +23,26 @@ from socialtom.files.tables import write_csv
 from socialtom.jobs.engine import MAX_WORKERS, Engine, cores, engine
 from socialtom.jobs.progress import counted, say
 from socialtom.jobs.run import run
+from socialtom.jobs.runs import Run
+from socialtom.jobs.simulate import simulate
 from socialtom.jobs.sweep_file import Combination, Plan, as_typed, describe, read_plan
-from socialtom.jobs.sweep_store import Outcome, SweepStore
+from socialtom.jobs.sweep_store import Finished, SweepStore
+from socialtom.society.census import Measures, check_measures
+from socialtom.studies.outcomes import LAST, outcome_means
 from socialtom.worlds.idle import idle_settings
+from socialtom.worlds.outcomes import EVERYONE, HEADLINES
 
 ON_DISK = 1_000_000  # encounters, past which a run keeps its log in the worker's temporary folder
 SUMMARY_ROWS = 30
+_OUTCOMES = pa.schema(
+    {"step": pa.int64(), "measure": pa.string(), "group": pa.string(), "value": pa.float64()}
+)
 
 
 class _Trial(NamedTuple):
     combination: Combination
     seed: int
+    scored: Finished | None = None  # if it was saved, and lacks only its outcomes
 
     @property
     def key(self) -> tuple[str, int]:
@@ -44,10 +55,11 @@ class SweepResult:
 
     keys: list[str]
     results: pd.DataFrame  # then observer, r, rmse, coverage
+    outcomes: pd.DataFrame  # then step, measure, group, value
     failures: pd.DataFrame  # then error
     warnings: pd.DataFrame  # then observer, warning
     n_runs: int
-    n_reused: int  # found in the folder, and not run again
+    n_reused: int  # found in the folder, and not scored again
 
     def means(self) -> pd.DataFrame:
         """Each observer's mean scores in each combination, and the number of `runs` behind them."""
@@ -55,8 +67,12 @@ class SweepResult:
         means = groups.mean(numeric_only=True).drop(columns="seed")
         return means.assign(runs=groups.size()).reset_index()
 
+    def outcome_means(self, last: float = LAST) -> pd.DataFrame:
+        """Each outcome in the `last` share of a run: its `mean` over seeds, `low` and `high`."""
+        return outcome_means(self.outcomes, last)
+
     def summary(self) -> str:
-        """How many runs there were, and their mean scores."""
+        """How many runs there were, their mean scores, and what the societies came to."""
         failed = len(self.failures)
         lines = [
             f"{self.n_runs:,} run{'s' * (self.n_runs > 1)}: "
@@ -67,6 +83,11 @@ class SweepResult:
             means = self.means()
             figures = dict.fromkeys(means.columns[len(self.keys) + 1 : -1], "{:.3f}".format)
             lines += ["", means.to_string(index=False, formatters=figures, max_rows=SUMMARY_ROWS)]
+        means = outcome_means(self.outcomes[self.outcomes["group"] == EVERYONE])
+        if len(means := means[means["measure"].isin(HEADLINES)]):
+            spans = " (95% interval over seeds)" * bool(means["low"].notna().any())
+            lines += ["", f"Everyone, in the last quarter of a run{spans}:"]
+            lines += [_by_measure(means, self.keys).to_string(index=False, max_rows=SUMMARY_ROWS)]
         return "\n".join(lines)
 
     def __repr__(self) -> str:
@@ -76,18 +97,30 @@ class SweepResult:
         return f"<pre>{escape(self.summary())}</pre>"
 
 
+def _by_measure(means: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    rows: dict[tuple[Any, ...], dict[str, Any]] = {}
+    for row in means.to_dict("records"):
+        values = {key: row[key] for key in keys}
+        span = " ({low:z.2f} to {high:z.2f})" * (row["runs"] > 1)
+        rows.setdefault(tuple(values.values()), values)[row["measure"]] = (
+            "{mean:z.2f}" + span
+        ).format_map(row)
+    return pd.DataFrame(rows.values()).fillna("")
+
+
 def sweep(
     path: str | Path | Mapping[str, Any],
     out: str | Path | None = None,
     *,
     person: type | None = None,
+    measures: Measures | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     draw: bool = True,
     overwrite: bool = False,
     progress: bool = False,
 ) -> SweepResult:
-    """Run a world at every combination of some settings, and score each run.
+    """Run a world at every combination of some settings, with its outcomes and observers' scores.
 
     Parameters
     ----------
@@ -97,11 +130,13 @@ def sweep(
         The folder where each run is saved as it ends. Those already there are not run again.
     person
         A subclass of `Person` for the agents. Since it may have changed, no saved run is reused.
+    measures
+        Outcomes of your own, as for `simulate`. With these too, no saved run is reused.
     workers, scheduler
         The number of local processes, by default one for each core, or the address of a Dask
         cluster. The results are the same.
     draw
-        Write the plot.
+        Write the plots.
     overwrite
         Start again, and replace the results in `out`.
     progress
@@ -122,7 +157,7 @@ def sweep(
         from socialtom.society.model import check_person
 
         check_person(person)
-    plan = read_plan(path, person)
+    plan = read_plan(path, person, check_measures(measures))
     with nullcontext() if out is None else locked(Path(out)):
         store = None if out is None else SweepStore(Path(out), plan, overwrite)
         result = _complete(plan, store, workers, scheduler, draw, progress)
@@ -140,33 +175,35 @@ def _complete(
 ) -> SweepResult:
     """Do the runs that `store` lacks."""
     runs = [_Trial(one, seed) for one in plan.combinations for seed in one.seeds]
-    done = {one.key: saved for one in runs if store and (saved := store.load(*one))}
+    found = {r.key: saved for r in runs if store and (saved := store.load(r.combination, r.seed))}
+    done = {key: saved for key, saved in found.items() if saved.outcomes is not None}
     for damaged in store.damaged if store else ():
         say(f"{damaged}: is damaged, and will be run again.", progress)
     # The longest go first, so that no worker is left alone with one at the end.
     missing = sorted(
-        (r for r in runs if r.key not in done), key=lambda r: -r.combination.encounters
+        (r._replace(scored=found.get(r.key)) for r in runs if r.key not in done),
+        key=lambda r: -r.combination.encounters,
     )
     errors = {}
     if workers is None:
         workers = 1 if scheduler is not None else max(1, min(cores(), len(missing), MAX_WORKERS))
     with engine(workers, scheduler) as working, store.writing() if store else nullcontext():
         say(f"{len(missing):,} of {len(runs):,} runs to do", progress)
-        for one, outcome in _finished(working, missing, progress):
-            if isinstance(outcome, str):
-                errors[one.key] = outcome
+        for one, ended in _finished(working, missing, progress):
+            if isinstance(ended, str):
+                errors[one.key] = ended
                 continue
             if store:
-                store.save(*one, outcome)
-            done[one.key] = outcome
-        result = _gather(plan, runs, done, errors, len(runs) - len(missing))
+                store.save(one.combination, one.seed, ended)
+            done[one.key] = ended
+        result = _gather(plan, runs, done, errors, len(found.keys() - errors.keys()))
         if store:
             with output_folder(store.folder, replaces=()) as scratch:
                 _write(result, scratch, draw)
     return result
 
 
-def _perform(one: _Trial) -> Outcome:
+def _perform(one: _Trial) -> Finished:
     """What a worker does. It reads no file, and leaves none."""
     combination = one.combination
     large = combination.encounters > ON_DISK
@@ -175,25 +212,28 @@ def _perform(one: _Trial) -> Outcome:
         threadpool_limits(1),  # or the order of a sum could depend on the number of workers
         warnings.catch_warnings(action="ignore", category=InferenceWarning),
     ):
-        world, observers = json.loads(combination.world), combination.observers
-        result = run(
-            world,
-            folder,
-            seed=one.seed,
-            observers=observers,
-            draw=False,
-            workers=1,
-            **combination.python,
-        )
-    doubts = [(name, text) for name, found in result.inferences.items() for text in found.warnings]
-    doubts += [("", text) for text in idle_settings(result.world)]
-    return Outcome(scores=result.scores.to_dict("records"), warnings=doubts)
+        world = json.loads(combination.world) | {"outcomes": combination.outcomes.model_dump()}
+        given, observers = {"seed": one.seed, **combination.python}, combination.observers
+        scores, doubts = [], []
+        if observers and not one.scored:
+            observed = run(world, folder, observers=observers, draw=False, workers=1, **given)
+            scores = observed.scores.to_dict("records")
+            doubts = [
+                (o, text) for o, each in observed.inferences.items() for text in each.warnings
+            ]
+            result: Run = observed
+        else:
+            result = simulate(world, folder, **given)
+    outcomes = pa.table(dict(result.outcomes.items()), schema=_OUTCOMES)
+    if one.scored:
+        return one.scored._replace(outcomes=outcomes)
+    return Finished(scores, doubts + [("", text) for text in idle_settings(result.world)], outcomes)
 
 
 def _finished(
     working: Engine, runs: list[_Trial], progress: bool
-) -> Iterator[tuple[_Trial, Outcome | str]]:
-    """Each run as it ends, with its outcome or else its error."""
+) -> Iterator[tuple[_Trial, Finished | str]]:
+    """Each run as it ends, with what came back or else its error."""
     ticks = counted(range(len(runs)), "sweeping", "run", progress and bool(runs))
     for _, (one, future) in zip(ticks, working.each(_perform, runs), strict=True):
         error = future.exception()
@@ -210,12 +250,12 @@ def _finished(
 def _gather(
     plan: Plan,
     runs: list[_Trial],
-    done: Mapping[tuple[str, int], Outcome],
+    done: Mapping[tuple[str, int], Finished],
     errors: Mapping[tuple[str, int], str],
     n_reused: int,
 ) -> SweepResult:
     """The tables, in the order of the file whatever the order in which the runs ended."""
-    keys, scores, failures, doubts = plan.keys, [], [], []
+    keys, scores, failures, doubts, measured = plan.keys, [], [], [], []
     for one in runs:
         values = one.combination.values
         first = {key: _cell(values[key]) for key in keys} | {"seed": one.seed}
@@ -224,13 +264,18 @@ def _gather(
         else:
             scores += [first | row for row in done[one.key].scores]
             doubts += [first | {"observer": o, "warning": w} for o, w in done[one.key].warnings]
+            measured.append(first)
 
     def table(rows: list[dict[str, Any]], *columns: str) -> pd.DataFrame:
         return pd.DataFrame(rows, columns=None if rows else [*keys, "seed", *columns])
 
+    parts: list[Any] = [done[one.key].outcomes for one in runs if one.key in done]
+    of_run = np.repeat(np.arange(len(parts)), np.array([len(part) for part in parts], int))
+    outcomes = pa.concat_tables(parts or [_OUTCOMES.empty_table()]).to_pandas()
     return SweepResult(
         keys,
         table(scores, "observer", "r", "rmse", "coverage"),
+        table(measured).take(of_run).reset_index(drop=True).join(outcomes),
         table(failures, "error"),
         table(doubts, "observer", "warning"),
         len(runs),
@@ -247,11 +292,19 @@ def _write(result: SweepResult, folder: Path, draw: bool) -> None:
         if len(table):
             write_csv(table, folder / f"{name}.csv")
     write_csv(result.results, folder / "results.csv")
-    if draw and len(result.results):
+    write_csv(result.outcomes, folder / "outcomes.csv")
+    write_csv(result.outcome_means(), folder / "outcome_means.csv")
+    if draw and len(result.outcomes):
         from socialtom.style import save
+        from socialtom.views.outcomes import outcomes_figure, phases_figure
         from socialtom.views.sweep import sweep_figure
 
-        save(sweep_figure(result.results, result.keys), folder / "sweep.png")
+        figures = {"outcomes": outcomes_figure(result), "phases": phases_figure(result)}
+        if len(result.results):
+            figures["sweep"] = sweep_figure(result.results, result.keys)
+        for name, figure in figures.items():
+            if figure is not None:
+                save(figure, folder / f"{name}.png")
 
 
 def _warn(result: SweepResult) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +15,9 @@ from socialtom.errors import InputError, located, one_of
 from socialtom.files.settings import Settings, check, read_toml
 from socialtom.jobs.observers import OBSERVERS
 from socialtom.jobs.run import observers_for
+from socialtom.society.census import Measures
 from socialtom.theory.utility import BUILT_IN
+from socialtom.worlds.outcomes import PERIODS, OutcomeSettings
 from socialtom.worlds.spread import Spread
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import BUNDLED, load_world
@@ -23,6 +25,8 @@ from socialtom.worlds.world_file import BUNDLED, load_world
 MAX_COMBINATIONS = 10_000
 MAX_RUNS = 100_000
 MAX_WORLD_BYTES = 500_000_000  # of all the resolved worlds, each of which holds its edge list
+USUAL_OUTCOMES = 2_000_000  # rows, past which the default periods grow longer
+MAX_OUTCOMES = 20_000_000
 SEED_DIGITS = 12  # hexadecimal, so that a seed fits the 15 figures that a spreadsheet keeps
 
 
@@ -32,7 +36,7 @@ class SweepFile(Settings):
     world: Any
     seeds: int = Field(1, ge=1, strict=True)
     seed: int | None = Field(None, ge=0, strict=True)
-    observers: tuple[str, ...] | None = Field(None, min_length=1)
+    observers: tuple[str, ...] | None = None
     set: dict[str, Any] = Field(default_factory=dict)
     vary: dict[str, Any] = Field(default_factory=dict)
 
@@ -101,6 +105,12 @@ class Combination:
     observers: tuple[str, ...]
     seeds: tuple[int, ...]
     python: dict[str, Any]  # the arguments of `run` that JSON cannot hold
+    steps: int
+    n_groups: int
+    outcomes: OutcomeSettings  # once the plan is whole, it has its `every`
+
+    def outcome_rows(self, most_periods: int = PERIODS) -> int:
+        return len(self.seeds) * self.outcomes.rows(self.steps, self.n_groups, most_periods)
 
 
 @dataclass(frozen=True)
@@ -117,24 +127,47 @@ class Plan:
         return [key for key in self.file.vary if key != "seed"]
 
 
-def read_plan(source: str | Path | Mapping[str, Any], person: type | None = None) -> Plan:
+def read_plan(
+    source: str | Path | Mapping[str, Any],
+    person: type | None = None,
+    measures: Measures | None = None,
+) -> Plan:
     """The runs of a sweep file, or of a dict of the same keys. Every combination is checked."""
     if isinstance(source, Mapping):
         label, folder, file = "sweep", Path(), check(SweepFile, dict(source), "sweep")
     else:
         label, folder = str(source), Path(source).parent
         file = check(SweepFile, read_toml(Path(source)), source)
+    code = {
+        name: given for name, given in {"person": person, "measures": measures}.items() if given
+    }
     combinations, size = [], 0
     for chosen in product(*file.vary.values()):
         values = dict(zip(file.vary, chosen, strict=True))
         with located(f"{label}: with {describe(values)}" if values else label):
-            combinations.append(_combination(file, values, folder, person))
+            combinations.append(_combination(file, values, folder, code))
         size += len(combinations[-1].world)
         if size > MAX_WORLD_BYTES:
             raise InputError(
                 f"{label}: its worlds take more than {MAX_WORLD_BYTES:,} bytes. Split the sweep."
             )
-    return Plan(label, file, combinations)
+    return Plan(label, file, _with_periods(combinations, label))
+
+
+def _with_periods(combinations: list[Combination], label: str) -> list[Combination]:
+    """Outcomes are recorded as often as in a single run, unless that would make too many rows."""
+    most = PERIODS
+    while (rows := sum(one.outcome_rows(most) for one in combinations)) > USUAL_OUTCOMES and most:
+        most //= 2
+    if rows > MAX_OUTCOMES:
+        raise InputError(
+            f"{label}: its outcomes would take {rows:,} rows, which is past the limit of "
+            f"{MAX_OUTCOMES:,}. Raise outcomes.every, or split the sweep."
+        )
+    return [
+        replace(one, outcomes=OutcomeSettings(every=one.outcomes.period(one.steps, most)))
+        for one in combinations
+    ]
 
 
 def as_typed(value: Any) -> str:
@@ -153,7 +186,7 @@ def describe(values: Mapping[str, Any]) -> str:
 
 
 def _combination(
-    file: SweepFile, values: dict[str, Any], folder: Path, person: type | None
+    file: SweepFile, values: dict[str, Any], folder: Path, code: dict[str, Any]
 ) -> Combination:
     source = file.world
     if isinstance(source, Mapping):
@@ -163,7 +196,9 @@ def _combination(
     # A table goes in before the keys within it, which it would otherwise wipe out.
     changes = sorted((file.set | values).items(), key=lambda change: change[0].count("."))
     world = load_world(source, seed=file.seed, set={k: _anchored(k, v, folder) for k, v in changes})
-    observers = tuple(dict.fromkeys(file.observers or observers_for(world)))
+    observers = tuple(
+        dict.fromkeys(observers_for(world) if file.observers is None else file.observers)
+    )
     if not any(world.weights.values()):
         raise InputError(f"{world.name}: needs a menu or a scene with a weight above 0.")
     if "full_knowledge" in observers and not world.errands:
@@ -171,11 +206,22 @@ def _combination(
     name = _digest(values)[:16]
     derived = (int(_digest([world.seed, name, n])[:SEED_DIGITS], 16) for n in range(file.seeds))
     seeds = (world.seed,) if "seed" in values else tuple(derived)
-    python: dict[str, Any] = {"person": person} if person else {}
+    python = dict(code)
     if world.has_code:
         python["set"] = {"utility": world.utility, "encounters": world.encounters}
     encounters = world.most_agents * world.steps
-    return Combination(name, values, world.model_dump_json(), encounters, observers, seeds, python)
+    return Combination(
+        name,
+        values,
+        world.model_dump_json(),
+        encounters,
+        observers,
+        seeds,
+        python,
+        world.steps,
+        len(world.groups),
+        world.outcomes,
+    )
 
 
 def _anchored(key: str, value: Any, folder: Path) -> Any:

@@ -1,12 +1,14 @@
-"""The finished runs of a sweep: a small file each, beside a record of what they were runs of."""
+"""The finished runs of a sweep: two small files each, beside a record of what they were runs of."""
 
 import hashlib
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pydantic import BaseModel, ValidationError
 
 import socialtom
@@ -26,17 +28,22 @@ from socialtom.worlds.world import World
 FORMAT = 1
 MANIFEST, RUNS, RECORD = "sweep.json", "sweep-runs", "combination.json"
 _ADVICE = "Choose another folder, or pass --overwrite to start again."
-_COSMETIC = {"name", "description"}
+_COSMETIC = {"name", "description", "outcomes"}  # none of which changes what happens in a run
 
 
-class Outcome(BaseModel):
+class Finished(NamedTuple):
     """All that comes back from a run."""
 
     scores: list[dict[str, Any]]
     warnings: list[tuple[str, str]]  # observer, message
+    outcomes: pa.Table | None  # None if a saved run has none for the periods that are wanted
 
 
-class _Saved(Outcome):
+class _Saved(BaseModel):
+    scores: list[dict[str, Any]]
+    warnings: list[tuple[str, str]]
+    every: int | None = None  # the steps in a period of its outcomes
+    outcomes: str | None = None  # the SHA-256 of their file; 0.1.0 wrote none
     seed: int
     combination: str  # the SHA-256 of its record, so that no run can pass for another world's
 
@@ -56,8 +63,8 @@ class SweepStore:
         else:
             claim(folder, RESULT_FILES, overwrite)
 
-    def load(self, combination: Combination, seed: int) -> Outcome | None:
-        """A run's outcome, or None if it is missing or cannot be trusted."""
+    def load(self, combination: Combination, seed: int) -> Finished | None:
+        """A saved run, or None if it is missing or cannot be trusted."""
         path = self._place(combination) / f"{seed}.json"
         if combination.name not in self._digests or not path.exists():
             return None
@@ -65,9 +72,19 @@ class SweepStore:
             saved = _Saved.model_validate_json(path.read_bytes())
             whole = tuple(row.get("observer") for row in saved.scores) == combination.observers
             if whole and (saved.seed, saved.combination) == (seed, self._digests[combination.name]):
-                return saved
+                fits = saved.every == combination.outcomes.every
+                table = self._outcomes(path.with_suffix(".parquet"), saved) if fits else None
+                return Finished(saved.scores, saved.warnings, table)
         except (OSError, ValidationError):
             pass
+        self.damaged.append(path)
+        return None
+
+    def _outcomes(self, path: Path, saved: _Saved) -> pa.Table | None:
+        with suppress(OSError):
+            contents = path.read_bytes()
+            if hashlib.sha256(contents).hexdigest() == saved.outcomes:
+                return pq.ParquetFile(pa.BufferReader(contents)).read(use_threads=False)
         self.damaged.append(path)
         return None
 
@@ -84,13 +101,20 @@ class SweepStore:
             yield
             _write(self.folder / MANIFEST, manifest)
 
-    def save(self, combination: Combination, seed: int, outcome: Outcome) -> None:
+    def save(self, combination: Combination, seed: int, run: Finished) -> None:
         place = self._place(combination)
         if combination.name not in self._digests:
             place.mkdir(parents=True, exist_ok=True)
             self._digests[combination.name] = _write(place / RECORD, _record(combination))
-        stamp = {"seed": seed, "combination": self._digests[combination.name]}
-        _write(place / f"{seed}.json", stamp | outcome.model_dump())
+        with whole_file(place / f"{seed}.parquet") as draft:
+            pq.write_table(run.outcomes, draft, compression="zstd")
+            digest = hashlib.sha256(draft.read_bytes()).hexdigest()
+        saved = {"seed": seed, "combination": self._digests[combination.name]}
+        saved |= {"scores": run.scores, "warnings": run.warnings}
+        _write(
+            place / f"{seed}.json",
+            saved | {"every": combination.outcomes.every, "outcomes": digest},
+        )
 
     def _place(self, combination: Combination) -> Path:
         return self.folder / RUNS / combination.name

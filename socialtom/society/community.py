@@ -29,6 +29,7 @@ from socialtom.society.overrides import as_option, refusal
 from socialtom.society.partner_choice import Matchmaker
 from socialtom.society.regard import Regard
 from socialtom.society.roster import Roster
+from socialtom.society.tally import Tally
 from socialtom.society.truth_tables import TruthTables
 from socialtom.society.turnover import Arrival, Demography
 from socialtom.theory.encounter import Encounter
@@ -61,7 +62,7 @@ class Community:
         self.clock = 0  # the number of the step under way, from 1; or of the last one taken
         self.between_steps = True
         self.n_events = 0
-        self.n_chosen = self.n_helped = self.n_harmed = 0  # in that step, by the partner's payoff
+        self.tally = Tally()  # of that step
         self.chunks: list[pa.Table] = []  # of the log; a run on disk takes them as they fill
         self.random = getattr(self, "random", None) or random.Random()
         self.rules, self.offers = world.rules, Offers(world, planned)
@@ -109,13 +110,13 @@ class Community:
         self._settle()
         self.clock += 1
         self._reseed()
-        self.n_chosen = self.n_helped = self.n_harmed = 0
         if self.changes:
             self.changes.begin(self.clock, self.rng)
         self.arrange(self._turn_over() if self.world.turnover and self.clock > 1 else [])
         self._settle()
         if self._matchmaker:
             self._matchmaker.begin(self.clock)
+        self.tally = Tally(one.group for one in self.members)
         self.between_steps = False
         try:
             self.activate()
@@ -230,13 +231,9 @@ class Community:
         ):
             raise refusal(actor, "choose", f"chose option {chosen}, which is not on offer")
         own, other = decision.actor_payoff, decision.partner_payoff
-        actor.payoff += own.item(chosen)
+        actor.payoff += (kept := own.item(chosen))
         partner.payoff += (given := other.item(chosen))
-        self.n_chosen += 1
-        if given > 0:
-            self.n_helped += 1
-        elif given < 0:
-            self.n_harmed += 1
+        self.tally.note(actor.group, kept, partner.group, given)
         saw, heard, notice = audience, None, self._watching.notice
         if unsure := audience and (notice < 1 or self._grapevine):
             suspected, chances = self._expected(actor, audience)

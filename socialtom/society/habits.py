@@ -66,11 +66,13 @@ def population(model: Community) -> int:
 
 
 def helping(model: Community) -> float:
-    return _ratio(model.n_helped, model.n_chosen)
+    total = model.tally.total()
+    return _ratio(total.helped, total.choices)
 
 
 def harming(model: Community) -> float:
-    return _ratio(model.n_harmed, model.n_chosen)
+    total = model.tally.total()
+    return _ratio(total.harmed, total.choices)
 
 
 def payoff(model: Community) -> float:

@@ -3,6 +3,7 @@
 from socialtom.studies.comparison import Comparison, compare
 from socialtom.studies.conduct import conduct_gaps
 from socialtom.studies.models import Fit, Fixed, Grid
+from socialtom.studies.outcomes import outcome_means
 from socialtom.studies.ratings import Ratings
 from socialtom.studies.regression import Logistic, Regression
 from socialtom.studies.statistics import score
@@ -21,6 +22,7 @@ __all__ = [
     "compare",
     "conduct_gaps",
     "network_structure",
+    "outcome_means",
     "random_holdouts",
     "score",
 ]

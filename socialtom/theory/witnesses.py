@@ -100,9 +100,9 @@ class Witnesses:
         kept = remembered(self._beliefs, row, step, self.judgement.memory)
         return np.exp(normalise(kept * self._beliefs.log_weight[row]))
 
-    def subjects(self) -> tuple[Ints, ...]:
+    def subjects(self, which: Ints | slice = slice(None)) -> tuple[Ints, ...]:
         """The witness, the actor and the partner of each belief. For character, the actor twice."""
-        actor, partner, witness = np.unravel_index(self._keys(), (self._stride,) * 3)
+        actor, partner, witness = np.unravel_index(self._keys()[which], (self._stride,) * 3)
         return witness, actor, partner
 
     def renumber(self, new: Ints) -> None:

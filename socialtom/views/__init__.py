@@ -8,6 +8,7 @@ from socialtom.views.layout import network_layout
 from socialtom.views.matrix import plot_matrix
 from socialtom.views.methods import methods_text
 from socialtom.views.network import plot_network
+from socialtom.views.outcomes import plot_outcomes, plot_phases
 from socialtom.views.recovery import plot_recovery
 from socialtom.views.report import write_report
 from socialtom.views.sweep import plot_sweep
@@ -22,6 +23,8 @@ __all__ = [
     "plot_fit",
     "plot_matrix",
     "plot_network",
+    "plot_outcomes",
+    "plot_phases",
     "plot_recovery",
     "plot_spread",
     "plot_sweep",

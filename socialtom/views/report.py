@@ -19,6 +19,7 @@ from socialtom.views.findings import effects_figure, plot_comparison, plot_fit
 from socialtom.views.graphml import write_graphml
 from socialtom.views.matrix import draw_matrix
 from socialtom.views.network import draw_network
+from socialtom.views.outcomes import outcomes_figure
 from socialtom.views.overview import Overview
 from socialtom.views.recovery import recovery_figure
 from socialtom.views.timeline import timeline_figure
@@ -37,10 +38,11 @@ def write_pictures(
     truth: Truth | None = None,
     scores: pd.DataFrame | None = None,
     title: str = "",
+    outcomes: pd.DataFrame | None = None,
 ) -> None:
     """Write report.html, network.graphml and the pictures that suit the first of `inferences`."""
     overview = Overview(inferences, truth)
-    pictures = _draw(overview, title)
+    pictures = _draw(overview, title, outcomes)
     for name, picture in pictures.items():
         (folder / f"{name}.png").write_bytes(picture)
     x, y = (50 * overview.places).round(1).T  # which Gephi reads
@@ -96,16 +98,19 @@ def write_report(
         raise InputError(f"{path}: a report's name must end in .html.")
     title, scores = title or Path(given[0].log.name).name, getattr(source, "scores", None)
     overview = Overview(inferences, truth)
-    page = render_page(overview, scores, title, _draw(overview, title))
+    outcomes = source.outcomes if getattr(source, "has_outcomes", False) else None
+    page = render_page(overview, scores, title, _draw(overview, title, outcomes))
     with whole_file(path) as draft:
         draft.write_text(page, encoding="utf-8")
     return path
 
 
-def _draw(overview: Overview, title: str) -> dict[str, bytes]:
+def _draw(overview: Overview, title: str, outcomes: pd.DataFrame | None) -> dict[str, bytes]:
     figures = _network_figures(overview, title) | _study_figures(overview.main)
     if overview.truth is not None and overview.has_rho:
         figures["recovery"] = recovery_figure(overview.inferences, overview.truth)
+    if outcomes is not None:
+        figures["outcomes"] = outcomes_figure(outcomes)
     # A letter that matplotlib's font lacks is drawn as a box, with no need of a warning for each.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")

@@ -86,7 +86,8 @@ class Truth:
         if not self.changes:
             return self if agents is self.agents else Truth(edges, agents)
         ties = self.past.at(step)
-        by_actor = ties.groupby("actor").first()
+        # The latest row, since that of a tie to one who has left is no longer brought up to date.
+        by_actor = ties.sort_values("step").groupby("actor").last()
         agents = agents.drop(columns="payoff", errors="ignore")
         for name in agents.columns.intersection(by_actor.columns):
             agents[name] = agents["agent"].map(by_actor[name]).fillna(agents[name])

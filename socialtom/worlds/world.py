@@ -36,6 +36,7 @@ from socialtom.worlds.minds import (
     quantities,
     stated,
 )
+from socialtom.worlds.outcomes import OutcomeSettings
 from socialtom.worlds.spread import Spread, exactly
 from socialtom.worlds.ties import MAX_TIES, Name, NetworkSettings
 from socialtom.worlds.turnover import Space, Turnover
@@ -102,6 +103,7 @@ class World(Settings):
     evolution: Evolution | None = None
     turnover: Turnover | None = None
     space: Space | None = None
+    outcomes: OutcomeSettings = OutcomeSettings()
     menus: dict[Name, Menu] = Field(default_factory=dict)
     scenes: dict[Name, WeightedScene] = Field(default_factory=dict)
     errands: dict[Name, WeightedErrand] = Field(default_factory=dict)
@@ -285,6 +287,7 @@ class World(Settings):
             raise ValueError("groups: agents who are not named need a group with a share above 0.")
         if self.most_agents * self.steps > MAX_ENCOUNTERS:
             raise ValueError(f"agents times steps is past the limit of {MAX_ENCOUNTERS:,}.")
+        self.outcomes.check_size(self.steps, len(self.groups))
         if not self.space:
             self.network.check_size(self.n_agents)
         return self
