@@ -17,7 +17,7 @@ IDEA = {
 }
 # Noisier raters than by default, so that the power is neither 0 nor 1.
 NOISE, MISFIT = 0.5, 0.1
-FULL = {"raters": [1, 3, 10], "repeats": 1000}
+FULL = {"raters": [1, 3, 10], "repeats": 600}
 QUICK = {"raters": [2], "repeats": 600, "maps": 12, "episodes": 8}
 
 
@@ -43,7 +43,7 @@ def main():
         main = predictions.inverse_planning
         cues = [scenes.motion_cues(pilot.trajectories[name]).iloc[-1] for name in main.index]
 
-        rng, rows, repeats = np.random.default_rng(1), [], 100 if args.quick else 300
+        rng, rows, repeats = np.random.default_rng(1), [], 100 if args.quick else 200
         for size, stated in zip(planned.power["size"], planned.power.power, strict=True):
             found = [wins(main, cues, size, rng) for _ in range(repeats)]
             rows.append((size, stated, np.mean(found)))

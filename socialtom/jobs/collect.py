@@ -13,7 +13,9 @@ from socialtom.files.output import COLLECT_FILES, output_folder
 from socialtom.files.tables import write_csv
 from socialtom.files.text import how_many
 from socialtom.jobs.results import warn_of
+from socialtom.studies.clip_study import ClipStudy
 from socialtom.studies.experiment import PACKAGES, describe, write_experiment
+from socialtom.studies.stimuli import Stimuli
 from socialtom.studies.study_file import read_study
 
 
@@ -89,8 +91,8 @@ def collect(
     >>> (collect(plan, "experiment").folder / "index.html").exists()
     True
     """
-    plan = read_study(path)
-    settings, description = plan.file.collect, describe(plan)
+    plan = Stimuli.of(ClipStudy.read(path) or read_study(path))
+    settings, description = plan.settings, describe(plan)
     questions = pd.DataFrame(
         [
             (scenario["name"], probe, measure, description["measures"][measure]["question"])
@@ -113,5 +115,8 @@ def collect(
     notes = [f"Read the default wording, or write your own: {', '.join(defaults)}."] * bool(
         defaults
     )
-    steps = sum(own["probes"][-1] + 2 * len(own["probes"]) for own in description["scenarios"])
+    steps = sum(
+        own["stops"][-1] / own["film"]["pace"] + 2 * len(own["stops"])
+        for own in description["scenarios"]
+    )
     return CollectResult(Path(out), questions, steps * settings.seconds_per_step, tuple(notes))

@@ -154,6 +154,8 @@ def _kind_of(source: Any) -> tuple[str, str, dict[str, Any]]:
         if suffix not in ("", ".toml"):
             return "a set of menus", name, {}
         keys = read_toml(Path(source)) if suffix else {}
+    if "clips" in keys:
+        raise InputError(f"{name}: is a study of clips, and design takes studies of grid scenes.")
     # A key that is misspelt or misplaced must not change what the file is taken for.
     of_worlds = keys.keys() & World.model_fields.keys() - StudyFile.model_fields.keys()
     return "a study" if len(keys.keys() & _OF_STUDIES) > len(of_worlds) else "a world", name, keys

@@ -13,7 +13,7 @@ from socialtom.files.tables import Source
 from socialtom.jobs.results import results_folder
 from socialtom.studies import answers
 from socialtom.studies.answers import Answers
-from socialtom.studies.clip_study import ClipStudy
+from socialtom.studies.clip_study import ClipStudy, ClipStudyResult
 from socialtom.studies.comparison import Comparison, compare
 from socialtom.studies.models import MAIN_MODEL, Fixed, Model, rated_groups, targets_of
 from socialtom.studies.rating_files import read_ratings
@@ -33,7 +33,7 @@ def study(
     ratings: Source | Sequence[Source] | None = None,
     models: Iterable[Model] = (),
     overwrite: bool = False,
-) -> StudyResult | Comparison:
+) -> StudyResult | ClipStudyResult:
     """Compare inverse planning and cue baselines with people, on scenarios of your own.
 
     Parameters
@@ -54,7 +54,7 @@ def study(
     -------
     StudyResult
         A `Comparison`, with each scenario's `courses` and `trajectories`. A study of `[clips]`
-        gives the plain `Comparison`.
+        has neither.
 
     Example
     -------
@@ -124,13 +124,13 @@ def _run(
         predictions,
         comparison.scores,
         comparison.parameters,
-        courses.merge(predictions[["scenario", "measure"]].drop_duplicates()),
-        plan.trajectories,
-        {scenario: own.goals for scenario, own in views[MAIN_MODEL].items()},
         answers.scales(plan),
         tuple(notes),
         screening.table,
         Path(plan.source).name,
+        courses.merge(predictions[["scenario", "measure"]].drop_duplicates()),
+        plan.trajectories,
+        {scenario: own.goals for scenario, own in views[MAIN_MODEL].items()},
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from pydantic import Field, StrictInt
 
 from socialtom import style
@@ -27,12 +28,15 @@ from socialtom.errors import InputError, located, one_of
 from socialtom.files.names import numbered_stem
 from socialtom.files.settings import Settings, check, read_toml
 from socialtom.files.tables import Source
-from socialtom.studies.comparison import Comparison, compare
+from socialtom.studies.comparison import compare
+from socialtom.studies.film import Film, film_of_clip
 from socialtom.studies.models import MAIN_MODEL, Fixed, Model, rated_groups, targets_of
-from socialtom.studies.protocol import Label
+from socialtom.studies.protocol import CollectSettings, Exclusions, Label, Prose
 from socialtom.studies.rating_files import Item, read_ratings
 from socialtom.studies.ratings import MAX_ITEMS, Ratings
 from socialtom.studies.regression import Regression
+from socialtom.studies.reported import ScenarioComparison
+from socialtom.studies.screening import Screening
 from socialtom.studies.study_file import MAX_SCENARIOS, Measure, RatingsFile
 
 
@@ -51,6 +55,8 @@ class _ClipScenario(Settings):
 class _ClipMeasure(Settings):
     asks: str | None = None
     scale: tuple[float, float] | None = None
+    question: Prose | None = None
+    labels: tuple[Label, Label] | None = None
 
 
 class _ClipStudyFile(Settings):
@@ -59,8 +65,21 @@ class _ClipStudyFile(Settings):
     observer: Movers = Movers()
     measures: dict[Label, _ClipMeasure] = Field(default_factory=dict, max_length=32)
     ratings: RatingsFile = RatingsFile()
+    collect: CollectSettings = CollectSettings()
+    exclusions: Exclusions = Exclusions()
     animate: bool = False
     seed: int = Field(default=0, ge=0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClipStudyResult(ScenarioComparison):
+    """The results of a study of clips."""
+
+    readings: Mapping[str, tuple[Clip, ClipPosterior]]  # by scenario, as far as its last probe
+
+    def _shown(self, scenario: str) -> tuple[Film, bytes]:
+        clip, posterior = self.readings[scenario]
+        return film_of_clip(clip), style.png(plot_clip(clip, posterior), 75)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,28 +131,40 @@ class ClipStudy:
             with located(place):
                 one_of("prediction", asks, known)
             measures[name] = check(
-                Measure, {"asks": asks, "scale": own.scale or _ends(asks)}, place
+                Measure, dict(own) | {"asks": asks, "scale": own.scale or _ends(asks)}, place
             )
         return cls(source, folder, file, tuple(items), shown, measures)
 
-    def run(
-        self, ratings: Source | Sequence[Source] | None, models: Iterable[Model], out: Path | None
-    ) -> Comparison:
-        """Predict every item, score the models if there are ratings, and write to `out`."""
-        layout, names = self.file.ratings, [item.name for item in self.items]
-        if ratings is None and layout.file is not None:
-            ratings = self.folder / layout.file
-        scales: Any = {name: measure.scale for name, measure in self.measures.items()}
-        if ratings is None:
-            rated = [Ratings(measure, names, np.full(len(names), np.nan)) for measure in scales]
-        elif not self.file.measures:
+    @property
+    def scales(self) -> dict[str, Any]:
+        return {name: measure.scale for name, measure in self.measures.items()}
+
+    def require_measures(self) -> None:
+        if not self.file.measures:
             raise InputError(
                 f"{self.source}: say what people rated, as in [measures.friendly] "
                 "with scale = [0, 100]."
             )
+
+    def run(
+        self, ratings: Source | Sequence[Source] | None, models: Iterable[Model], out: Path | None
+    ) -> ClipStudyResult:
+        """Predict every item, score the models if there are ratings, and write to `out`."""
+        layout, names = self.file.ratings, [item.name for item in self.items]
+        if ratings is None and layout.file is not None:
+            ratings = self.folder / layout.file
+        scales, screening = self.scales, Screening(self.file.exclusions, self.source)
+        if ratings is None:
+            rated = [Ratings(measure, names, np.full(len(names), np.nan)) for measure in scales]
         else:
+            self.require_measures()
             rated = read_ratings(
-                ratings, self.items, scales, columns=layout.columns, raters=layout.raters
+                ratings,
+                self.items,
+                scales,
+                columns=layout.columns,
+                raters=layout.raters,
+                screening=screening,
             )
         found = {name: infer_minds(clip, self.file.observer) for name, clip in self.shown.items()}
         answers = [_answers(each) for each in found.values()]
@@ -141,10 +172,21 @@ class ClipStudy:
         by_name = {model.name: model for model in [*own, *models]}
         with located(self.source):
             comparison = compare(rated, list(by_name.values()), seed=self.file.seed)
+        items = pd.DataFrame(map(vars, self.items)).set_index("name")[["scenario", "probe"]]
+        result = ClipStudyResult(
+            comparison.predictions.join(items, on="item"),
+            comparison.scores,
+            comparison.parameters,
+            scales,
+            (screening.note,) if ratings is not None and screening.note else (),
+            screening.table,
+            Path(self.source).name,
+            {item.scenario: (self.shown[item.name], found[item.name]) for item in self.items},
+        )
         if out is not None:
-            comparison.save(out)
+            result.save(out)
             self._draw(found, out)
-        return comparison
+        return result
 
     def _cue_models(self, rated: list[Ratings], scales: Any) -> list[Model]:
         """Fitted to the ratings where some can be held out, and otherwise to simulated clips."""

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,11 @@ import pyarrow as pa
 
 from socialtom.errors import InputError
 from socialtom.files.formulas import disarm
-from socialtom.studies import answers, wording
-from socialtom.studies.film import film_of, web_file
+from socialtom.studies import wording
+from socialtom.studies.film import web_file
+from socialtom.studies.rating_files import Item
 from socialtom.studies.screening import SAVED_COLUMNS
-from socialtom.studies.study_file import Study
+from socialtom.studies.stimuli import Stimuli
 
 JSPSYCH = "jspsych@8.3.0"
 PACKAGES = (
@@ -27,38 +29,49 @@ COLOURS |= {"green": "#009E73", "pink": "#F5A9CB", "grey": "#5E5E5E", "red": "#B
 _MOST_BUTTONS = 11
 
 
-def describe(study: Study) -> dict[str, Any]:
+def describe(study: Stimuli) -> dict[str, Any]:
     """All that `web/experiment.js` needs. It holds no prediction, and no move past a last probe."""
-    study.require_measures()
-    settings, scenarios = study.file.collect, _scenarios(study)
+    settings, scenarios = study.settings, _scenarios(study)
     agents = list(dict.fromkeys(who for own in scenarios for who in own["cast"].values()))
     if len(agents) > len(COLOURS):
         raise InputError(
             f"{study.source}: has {len(agents)} agents to tell apart, and there are "
             f"{len(COLOURS)} colours."
         )
-    checks = wording.checks(study) if settings.checks is None else settings.checks
+    players: dict[str, set[str]] = {}
+    for role, who in (pair for own in scenarios for pair in own["cast"].items()):
+        players.setdefault(role, set()).add(who)
+    said = partial(wording.by_size, roles=[role for role in players if len(players[role]) > 1])
+    checks = [
+        {
+            "question": said(check.question),
+            "options": list(map(said, check.options)),
+            "answer": check.options.index(check.answer),
+        }
+        for check in (study.checks if settings.checks is None else settings.checks)
+    ]
     palette = [{"name": name, "fill": fill} for name, fill in COLOURS.items()]
     return settings.model_dump(exclude={"jspsych"}) | {
         "consent": settings.consent or wording.NO_CONSENT,
-        "instructions": settings.instructions or [wording.instructions(study)],
-        "checks": [c.model_dump() | {"answer": c.options.index(c.answer)} for c in checks],
+        "instructions": list(map(said, settings.instructions or [study.instructions])),
+        "checks": checks,
+        "cast": {role: min(names) for role, names in players.items() if len(names) == 1},
         "measures": {name: _scale(study, name) for name in study.measures},
         "scenarios": scenarios,
         "blocks": _blocks(study, [own["name"] for own in scenarios]),
         "agents": agents,
-        "key_in_instructions": not study.casts,
         "palette": palette[: max(len(agents), 4)],
         "columns": SAVED_COLUMNS,
     }
 
 
-def _blocks(study: Study, shown: list[str]) -> list[list[int]]:
+def _blocks(study: Stimuli, shown: list[str]) -> list[list[int]]:
     """The runs of scenarios that may be shuffled. Those that share a character keep their order."""
     for name in study.casts.keys() - set(shown):
         raise InputError(
-            f"{study.place(name)}: nothing is asked here, so participants would not see what the "
-            "observer learns of its characters. Add it to a measure's scenarios."
+            f'{study.source}: scenario "{name}": nothing is asked here, so participants would '
+            "not see what the observer learns of its characters. Add it to a "
+            "measure's scenarios."
         )
     blocks: list[tuple[set[str], list[int]]] = []
     for index, name in enumerate(shown):
@@ -70,35 +83,34 @@ def _blocks(study: Study, shown: list[str]) -> list[list[int]]:
     return [members for _, members in blocks]
 
 
-def _scenarios(study: Study) -> list[dict[str, Any]]:
-    asked: dict[str, tuple[set[int], dict[str, None]]] = {}
-    for measure, items in study.asked.items():
-        for item in items:
-            probes, measures = asked.setdefault(item.scenario, (set(), {}))
-            probes.add(item.probe)
-            measures[measure] = None
+def _scenarios(study: Stimuli) -> list[dict[str, Any]]:
+    asked = {measure: {item.scenario for item in own} for measure, own in study.asked.items()}
+    probes: dict[str, list[Item]] = {}
+    for item in study.items:
+        probes.setdefault(item.scenario, []).append(item)
     scenarios = []
-    for name in (name for name in study.trajectories if name in asked):
-        probes, measures = asked[name]
-        film = film_of(study.trajectories[name], max(probes))
-        scenarios.append(
-            {
-                "name": name,
-                "cell": _cell(name),
-                "probes": sorted(probes),
-                "measures": list(measures),
-                "cast": {role: study.casts.get(name, {}).get(role, role) for role in film.roles},
-                "film": asdict(film),
-            }
-        )
+    for name, items in probes.items():
+        if measures := [measure for measure in asked if name in asked[measure]]:
+            film, cast = study.film(items[-1]), study.casts.get(name, {})
+            scenarios.append(
+                {
+                    "name": name,
+                    "cell": _cell(name),
+                    "probes": [item.probe for item in items],
+                    "stops": [film.time_of(item.probe) for item in items],
+                    "measures": measures,
+                    "cast": {role: cast.get(role, role) for role in film.roles},
+                    "film": asdict(film),
+                }
+            )
     return scenarios
 
 
-def _scale(study: Study, name: str) -> dict[str, Any]:
+def _scale(study: Stimuli, name: str) -> dict[str, Any]:
     """Buttons for a few whole numbers, as from 1 to 7, and otherwise a slider."""
-    measure, ends = study.measures[name], answers.scales(study)[name]
+    measure, ends = study.measures[name], study.scales[name]
     low, high = sorted(map(float, ends))
-    question, labels = wording.question(str(measure.asks))
+    question, labels = study.question(str(measure.asks))
     if not (measure.question or question):
         raise InputError(f"{study.source}: measures.{name}: write the question for participants.")
     whole = low.is_integer() and high.is_integer() and measure.scale is not None

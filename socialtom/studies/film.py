@@ -23,6 +23,7 @@ Shape = tuple[str, dict[str, Any]]  # an SVG element's tag and attributes
 _THINGS = {"boulders": "boulder", "boxes": "box"}
 _CLIP_SIDE = 7.0  # cells, along its longer side
 _SAMPLES_PER_TICK = 2
+_CLIP_PACE = 7.5  # at which a clip plays as fast as its GIF does
 _HELD = {"actor": "held", "second": "second_held"}
 
 
@@ -47,6 +48,7 @@ class Film:
     movers: list[Mover]
     # Of a clip: the frame of its first sample, and the frames between samples. A scene has steps.
     clock: tuple[float, float] | None = None
+    pace: float = 1.0  # rows of the tracks that play in the time of one step
 
     def time_of(self, probe: float) -> float:
         """Where on the tracks a step or a frame is, which may be between two of their rows."""
@@ -89,7 +91,7 @@ def film_of(seen: Trajectory, steps: int | None = None) -> Film:
     return Film(*scene.grid.shape[::-1], backdrop + _objects(scene), labels, key, movers)
 
 
-def floor_colours(scene: Scene) -> Floats:
+def _floor_colours(scene: Scene) -> Floats:
     from matplotlib.colors import to_rgb
 
     effort = scene.effort
@@ -101,7 +103,7 @@ def floor_colours(scene: Scene) -> Floats:
 def _ground(scene: Scene) -> tuple[list[Shape], list[tuple[str, str]]]:
     from matplotlib.colors import to_hex
 
-    grid, floor = scene.grid, floor_colours(scene)
+    grid, floor = scene.grid, _floor_colours(scene)
     shapes: list[Shape] = []
     key = {}
     for (row, column), symbol in np.ndenumerate(grid.symbols):
@@ -162,4 +164,6 @@ def film_of_clip(clip: Clip) -> Film:
     backdrop.append(("path", {"d": walls, "stroke": style.INK, "stroke-width": 0.06}))
     labels = [(name, x, y + 0.07) for name, (x, y), _ in landmarks]
     width, height = (scale * size).tolist()
-    return Film(width, height, backdrop, labels, [], movers, (times[0], times[1] - times[0]))
+    return Film(
+        width, height, backdrop, labels, [], movers, (times[0], times[1] - times[0]), _CLIP_PACE
+    )

@@ -9,7 +9,7 @@ import pandas as pd
 import socialtom
 from socialtom import style
 from socialtom.files.text import how_many
-from socialtom.studies.film import Film, film_of, web_file
+from socialtom.studies.film import Film, web_file
 from socialtom.studies.models import MAIN_MODEL
 
 _MISSES_LISTED = 5
@@ -20,15 +20,13 @@ def render_page(
     blocks: Iterable[tuple[str, pd.DataFrame, list[str]]],
     footnote: str,
     scatter: bytes | None,
-    courses: Mapping[str, bytes],
+    shown: Mapping[str, tuple[Film, bytes]],
 ) -> str:
-    """The page of a `StudyResult`, with its summary's parts, and PNGs of its plots."""
+    """The page of a `ScenarioComparison`. `shown` has each scenario's film and a PNG."""
     import jinja2
 
-    predictions, names = result.predictions, list(result.trajectories)
+    predictions = result.predictions
     by_scenario = dict(list(predictions.groupby("scenario")))
-    shown = [name for name in names if name in by_scenario]
-    films: list[Film] = [film_of(result.trajectories[name]) for name in shown]
     counts = len(shown), predictions["item"].nunique(), len(result.scales)
     return jinja2.Template(web_file("report.html"), autoescape=True, trim_blocks=True).render(
         title=result.name,
@@ -38,17 +36,17 @@ def render_page(
         blocks=blocks,
         footnote=footnote,
         scatter=scatter and style.data_url(scatter),
-        misses=_misses(predictions, result.scales, shown) if scatter else None,
+        misses=_misses(predictions, result.scales, list(shown)) if scatter else None,
         exclusions=result.exclusions,
         scenarios=[
             {
                 "name": name,
-                "picture": style.data_url(courses[name]),
+                "picture": style.data_url(picture),
                 "table": _at_probes(by_scenario[name], result.scales),
             }
-            for name in shown
+            for name, (_, picture) in shown.items()
         ],
-        films=list(map(asdict, films)),
+        films=[asdict(film) for film, _ in shown.values()],
         player_css=web_file("player.css"),
         player_js=web_file("player.js"),
     )
@@ -65,7 +63,7 @@ def _at_probes(rows: pd.DataFrame, scales: Mapping[str, tuple[float, float]]) ->
         people = [("people", own.human.iloc[0])] if rows.human.notna().any() else []
         values = [*people, *zip(own.model, own.prediction, strict=True)]
         shown = {name: _number(value, scales[str(measure)]) for name, value in values}
-        table.append({"measure": measure, "step": probe} | shown)
+        table.append({"measure": measure, "probe": probe} | shown)
     return pd.DataFrame(table).fillna("")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,39 +12,31 @@ import pandas as pd
 from socialtom import style
 from socialtom.errors import one_of
 from socialtom.files.names import numbered_stem
-from socialtom.files.output import whole_file
 from socialtom.files.tables import write_csv
 from socialtom.scenes.animation import animate_scene
 from socialtom.scenes.drawing import draw_scene, plot_goals
 from socialtom.scenes.trajectory import Trajectory
-from socialtom.studies.comparison import Comparison
+from socialtom.studies.film import Film, film_of
 from socialtom.studies.models import MAIN_MODEL
-from socialtom.studies.page import render_page
 from socialtom.studies.plots import plot_course
+from socialtom.studies.reported import ScenarioComparison
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_SHOWN_ITEMS = 40
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StudyResult(Comparison):
-    """A `Comparison` whose `predictions` also have the columns `scenario` and `probe`.
+class StudyResult(ScenarioComparison):
+    """The results of a study of grid scenes.
 
     `courses`: `scenario, step, model, measure, prediction`, at every step and not only the probes.
     It uses the parameters fitted to all the items, so unlike `predictions` it is not held out.
-    `exclusions`: `rater, session, reason`, for each rater or session that was left out.
     """
 
     courses: pd.DataFrame
     trajectories: Mapping[str, Trajectory]  # by scenario
     goals: Mapping[str, pd.DataFrame]  # by scenario: inverse planning's chance of each, by step
-    scales: Mapping[str, tuple[float, float]]  # by measure
-    notes: tuple[str, ...]
-    exclusions: pd.DataFrame
-    name: str  # what its page is called
 
     def plot_course(
         self, scenario: str, measure: str | None = None, ax: Axes | None = None
@@ -77,15 +69,6 @@ class StudyResult(Comparison):
             self.plot_course(scenario, measure, ax)
         return figure
 
-    def page(self) -> str:
-        """The scores, the plots and a replay of each scenario, as HTML that needs no other file."""
-        scatter = style.png(self.figure(), 90) if len(self.scores) else None
-        courses = {
-            name: style.png(self.scenario_figure(name, with_map=False), 90)
-            for name in self.predictions.scenario.unique()
-        }
-        return render_page(self, self._blocks(), self._footnote(), scatter, courses)
-
     def save(self, folder: str | Path, *, animate: bool = False) -> None:
         """Write the comparison's files, courses.csv, report.html, and pictures of each scenario.
 
@@ -95,10 +78,6 @@ class StudyResult(Comparison):
         super().save(folder)
         folder = Path(folder)
         write_csv(self.courses, folder / "courses.csv")
-        if len(self.scores):
-            write_csv(self.exclusions, folder / "exclusions.csv")
-        with whole_file(folder / "report.html") as draft:
-            draft.write_text(self.page(), encoding="utf-8")
         for part in "scenarios", "stimuli":
             (folder / part).mkdir(exist_ok=True)
         for number, (name, seen) in enumerate(self.trajectories.items(), 1):
@@ -116,16 +95,6 @@ class StudyResult(Comparison):
         one_of("scenario", scenario, self.trajectories)
         return list(self.predictions.measure[self.predictions.scenario == scenario].unique())
 
-    def _blocks(self) -> Iterable[tuple[str, pd.DataFrame, list[str]]]:
-        yield from super()._blocks()
-        if self.scores.empty:
-            main = self.predictions[self.predictions.model == MAIN_MODEL]
-            table = main.pivot_table("prediction", "item", "measure", sort=False).map(
-                lambda value: "" if pd.isna(value) else f"{value:.2f}"
-            )
-            more = [f"  ... and {len(table) - _SHOWN_ITEMS} more"] * (len(table) > _SHOWN_ITEMS)
-            shown = table.head(_SHOWN_ITEMS).rename_axis(columns=None)
-            yield f"{MAIN_MODEL} predicts:", shown.reset_index(allow_duplicates=True), more
-
-    def _footnote(self) -> str:
-        return "\n".join([super()._footnote(), *self.notes])
+    def _shown(self, scenario: str) -> tuple[Film, bytes]:
+        figure = self.scenario_figure(scenario, with_map=False)
+        return film_of(self.trajectories[scenario]), style.png(figure, 90)

@@ -83,6 +83,11 @@ def _layouts(file: StudyFile, source: str, rng: np.random.Generator) -> list[Sce
         layout = layout.model_copy(update={"map": layout.map or first})
         scene = scene_of(file, layout, {}, source)
         with located(f"{source}: design.search"):
+            if scene.has_second or layout.characters:
+                raise InputError(
+                    "the search is for two movers without named characters. Set search = false "
+                    "to find the power of your own scenarios."
+                )
             Trajectory.from_moves(scene)  # refuses a map with several starts
         found.setdefault(scene.model_dump_json(), layout)
     templates = list(found.values())

@@ -1,5 +1,8 @@
 """What participants read where a study file does not say. `{actor}` stands for a colour."""
 
+import re
+from collections.abc import Iterable
+
 from socialtom.scenes.scene import BOULDER_STRENGTH, Scene
 from socialtom.studies.casts import PREFER, SECOND, compared
 from socialtom.studies.protocol import ComprehensionQuestion
@@ -8,6 +11,20 @@ from socialtom.studies.study_file import PARTNER_GOAL, TYPES_OF_MIND, Study
 NO_CONSENT = (
     "This is a preview. The researcher has not yet written the text that asks for your consent, "
     "so the study is not ready for participants."
+)
+_TASK = (
+    "When a scene pauses or ends, you will be asked what you think so far. You can watch it again "
+    "before you answer."
+)
+CLIP_INSTRUCTIONS = (
+    "You will watch short scenes in which two agents, who have eyes, move among walls and places. "
+    "Shapes without eyes are objects. Each agent may help the other, hinder it, or ignore "
+    f"it.\n\n{_TASK}"
+)
+CLIP_CHECK = ComprehensionQuestion(
+    question="Which shapes are the agents?",
+    options=("all of them", "those with eyes", "those without eyes"),
+    answer="those with eyes",
 )
 _CHANCE = ("surely not", "surely")
 _QUESTIONS = {
@@ -54,9 +71,7 @@ def instructions(study: Study) -> str:
         listed = listed.replace("{actor}", "the other agents").replace("Neither", "Nobody")
     return (
         "You will watch short scenes in which agents move about a map. They cannot cross walls."
-        f"\n\n{listed}\n\n"
-        "When a scene pauses or ends, you will be asked what you think so far. You can watch it "
-        "again before you answer."
+        f"\n\n{listed}\n\n{_TASK}"
     )
 
 
@@ -104,3 +119,23 @@ def checks(study: Study) -> list[ComprehensionQuestion]:
             answer="the {actor} one",
         )
     ]
+
+
+def clip_question(asks: str) -> tuple[str | None, tuple[str, str]]:
+    """As `question`, for a measure of clips. An agent's name stands for its colour."""
+    kind, _, agent = asks.partition(":")
+    if asks == "relationship":
+        return "How do the two agents get on?", ("surely adversaries", "surely friends")
+    if kind == "rho":
+        return f"How does {{{agent}}} feel about the other?", _QUESTIONS["rho"][1]
+    if agent:
+        return f"Is {{{agent}}} trying to {kind} the other?", _CHANCE
+    return f"Are the two agents {asks} toward each other?", _CHANCE
+
+
+def by_size(text: str, roles: Iterable[str]) -> str:
+    """`text` for roles that several characters play in turn, and that so have no one colour."""
+    for role in roles:
+        text = re.sub(rf"(?<=\b[Tt]he )\{{{re.escape(role)}\}}", "large", text)
+        text = text.replace(f"{{{role}}}", "the large agent")
+    return text

@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 
 import socialtom as st
+from socialtom import clips
 from socialtom.studies.experiment import PACKAGES
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
@@ -63,7 +64,7 @@ def site(tmp_path):
     threading.Thread(target=server.serve_forever, daemon=True).start()
     host = f"http://127.0.0.1:{server.server_port}"
 
-    def write(**changes):
+    def write(plan=STUDY, **changes):
         wording = {
             "title": HOSTILE,
             "consent": HOSTILE,
@@ -75,7 +76,7 @@ def site(tmp_path):
             "seconds_per_step": 0.04,
             "jspsych": f"{host}/cdn",
         }
-        st.collect(STUDY | {"collect": wording | rules | changes}, tmp_path / "site")
+        st.collect(plan | {"collect": wording | rules | changes}, tmp_path / "site")
         return f"{host}/site"
 
     yield write
@@ -259,3 +260,58 @@ def test_the_page_of_results_is_offline_and_replays_each_scenario(tab, tmp_path)
     assert page.locator(".counter").first.inner_text() == "step 0"
     assert page.evaluate("window.ran") is None
     assert [url for url in tab.requests if not url.startswith("data:")] == [page.url]
+
+
+def take_part(page, address, folder):
+    """Go through the default instructions, and put each slider at its top. Return the pages."""
+    page.goto(address)
+    button(page, "I agree").click()
+    read = [page.locator(".jspsych-content").inner_text()]
+    button(page, "Next").click()
+    with page.expect_download(timeout=120_000) as saved:
+        while True:
+            page.get_by_role("slider").or_(button(page, "Save the file again")).first.wait_for()
+            if not page.get_by_role("slider").count():
+                break
+            read.append(page.locator(".jspsych-content").inner_text())
+            for slider in page.get_by_role("slider").all():
+                slider.press("End")
+            form = page.locator("form").element_handle()
+            page.keyboard.press("Enter")
+            form.wait_for_element_state("hidden")
+    saved.value.save_as(folder / "data" / "one.csv")
+    return read
+
+
+def test_characters_keep_their_colours_and_their_order(tab, site, tmp_path):
+    plan = {"scene": {"map": "a p . . S"}, "measures": {"help": {}}}
+    plan["scenarios"] = [
+        {"name": number, "actor": "R", "partner": "R+R", "characters": {"actor": who}}
+        for number, who in enumerate(["ann", "bo", "ann"])
+    ]
+    read = take_part(
+        tab.page, site(plan, instructions="The {actor} one pushes.", checks=[]), tmp_path
+    )
+    assert "The large one pushes." in read[0]
+    assert "{" not in "".join(read)
+    rows = pd.read_csv(tmp_path / "data" / "one.csv").set_index("scenario")
+    assert rows.position[2] == rows.position[0] + 1
+    assert rows.colours[0] == rows.colours[2] != rows.colours[1]
+
+
+def test_clips_are_shown_and_scored_as_scenes_are(tab, site, tmp_path):
+    clip = clips.simulate_clip("box to ne", "hinder", frames=20, seed=1)
+    files = {name: str(tmp_path / f"{name}.csv") for name in ("tracks", "arena")}
+    for table, path in zip(clips.clip_tables([clip]), files.values(), strict=True):
+        table.to_csv(path, index=False)
+    plan = {"clips": files, "measures": {"hinder:b": {"scale": [0, 100]}}}
+    plan["scenarios"] = [{"name": clip.name, "probes": [7, 15]}]
+    read = take_part(tab.page, site(plan, instructions=[], checks=[]), tmp_path)
+    assert "frame 7\n" in read[1] and "frame 15\n" in read[2]
+    assert "{" not in "".join(read)
+    result = st.study(plan, tmp_path / "out", ratings=tmp_path / "data")
+    assert set(result.predictions.human) == {100}
+    assert "1 rater kept" in result.summary()
+    tab.page.goto((tmp_path / "out" / "report.html").as_uri())
+    tab.page.get_by_role("slider").press("End")
+    assert tab.page.locator(".counter").inner_text() == "frame 15"

@@ -125,11 +125,15 @@ function introduction(session, cast) {
     choices: ["I agree to take part", "I do not agree"],
     on_finish: ({ response }) => (session.consented = response === 0),
   };
-  const key = keyOf(STUDY.scenarios.map(({ film }) => film), STUDY.key_in_instructions ? cast : {}).outerHTML;
+  const films = STUDY.scenarios.map(({ film, cast: players }) => ({
+    ...film,
+    movers: film.movers.map((mover) => ({ ...mover, role: players[mover.role] ?? mover.role })),
+  }));
+  const key = keyOf(films, cast).outerHTML;
   const notice = element("p", { className: "notice" }, "Some of your answers were wrong. Please read the instructions again.").outerHTML;
   const instructions = {
     type: jsPsychInstructions,
-    pages: () => STUDY.instructions.map((page, k) => (session.attempts && !k ? notice : "") + prose(page, cast).outerHTML + (STUDY.key_in_instructions ? key : "")),
+    pages: () => STUDY.instructions.map((page, k) => (session.attempts && !k ? notice : "") + prose(page, cast).outerHTML + key),
     show_clickable_nav: true,
     allow_backward: STUDY.instructions.length > 1,
   };
@@ -169,14 +173,14 @@ function probes(jsPsych, session, colours) {
     const roles = Object.entries(scenario.cast).map(([role, who]) => [role, colours[who]]);
     const cast = { ...colours, ...Object.fromEntries(roles) };
     const shown = { position: index + 1, mirrored: Number(mirrored), colours: roles.map(([role, { name }]) => `${role}:${name}`).join(" ") };
-    return scenario.probes.map((to, k) => {
+    return scenario.probes.map((probe, k) => {
       const part = scenario.probes.length > 1 ? `, part ${k + 1} of ${scenario.probes.length}` : "";
       const progress = `Scene ${index + 1} of ${STUDY.scenarios.length}${part}`;
       return {
         type,
-        probe: { scenario, cast, mirrored, from: scenario.probes[k - 1] ?? 0, to, progress },
+        probe: { scenario, cast, mirrored, from: scenario.stops[k - 1] ?? 0, to: scenario.stops[k], progress },
         on_finish: ({ ratings, replays, rt }) => {
-          const row = (measure, m) => ({ scenario: scenario.cell, probe: to, measure: STUDY.measures[measure].cell, rating: ratings[m] });
+          const row = (measure, m) => ({ scenario: scenario.cell, probe, measure: STUDY.measures[measure].cell, rating: ratings[m] });
           session.rows.push(...scenario.measures.map((measure, m) => ({ ...row(measure, m), seconds: rt / 1000, replays, ...shown })));
           session.send();
         },
@@ -214,12 +218,14 @@ async function start(server) {
   const session = new Session(jsPsych, server);
   const palette = STUDY.recolour ? jsPsych.randomization.shuffle(STUDY.palette) : STUDY.palette;
   const colours = Object.fromEntries(STUDY.agents.map((who, k) => [who, palette[k]]));
+  const roles = Object.entries(STUDY.cast).map(([role, who]) => [role, colours[who]]);
+  const cast = { ...Object.fromEntries(roles), ...colours };
   const rated = { timeline: probes(jsPsych, session, colours), conditional_function: () => session.consented && session.passed };
-  const timeline = [...introduction(session, colours), rated];
+  const timeline = [...introduction(session, cast), rated];
   document.getElementById("unloaded").remove();
   window.onbeforeunload = () => (session.rows.length ? true : undefined);
   await jsPsych.run(timeline);
-  await farewell(jsPsych.getDisplayElement(), session, colours);
+  await farewell(jsPsych.getDisplayElement(), session, cast);
   window.onbeforeunload = null;
 }
 

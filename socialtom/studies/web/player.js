@@ -1,7 +1,5 @@
 // Draws and animates a film (see film.py). Users' text enters the page only as text nodes.
 
-const SAMPLES_PER_STEP = 7.5; // of a clip, which then plays as fast as its GIF does
-
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
@@ -98,7 +96,7 @@ class Player {
     const turn = ++this.turn;
     const frame = () => new Promise(requestAnimationFrame);
     this.pose(from);
-    const pace = this.film.clock ? SAMPLES_PER_STEP : 1;
+    const { pace } = this.film;
     for (let time = from - 2 * pace, then = await frame(); time < to; ) {
       const now = await frame();
       if (turn !== this.turn) return;

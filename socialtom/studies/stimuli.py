@@ -1,0 +1,58 @@
+"""What an experiment needs to know of a study, whether its scenarios are scenes or clips."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from socialtom.studies import answers, wording
+from socialtom.studies.clip_study import ClipStudy
+from socialtom.studies.film import Film, film_of, film_of_clip
+from socialtom.studies.protocol import CollectSettings, ComprehensionQuestion
+from socialtom.studies.rating_files import Item
+from socialtom.studies.study_file import Measure, Study
+
+
+@dataclass(frozen=True, eq=False)
+class Stimuli:
+    source: str
+    settings: CollectSettings
+    measures: Mapping[str, Measure]  # with a `scale` only where the file states one
+    scales: Mapping[str, tuple[float, float]]
+    items: Sequence[Item]
+    asked: Mapping[str, Sequence[Item]]  # by measure
+    film: Callable[[Item], Film]  # as far as the item's probe
+    casts: Mapping[str, Mapping[str, str]]  # by scenario: the named character in each role
+    # The default wording.
+    instructions: str
+    checks: Sequence[ComprehensionQuestion]
+    question: Callable[[str], tuple[str | None, tuple[str, str]]]
+
+    @classmethod
+    def of(cls, study: Study | ClipStudy) -> "Stimuli":
+        study.require_measures()
+        shared = study.source, study.file.collect
+        if isinstance(study, ClipStudy):
+            stated = study.file.measures
+            return cls(
+                *shared,
+                {name: m.replace(scale=stated[name].scale) for name, m in study.measures.items()},
+                study.scales,
+                study.items,
+                dict.fromkeys(study.measures, study.items),
+                lambda item: film_of_clip(study.shown[item.name]),
+                {},
+                wording.CLIP_INSTRUCTIONS,
+                [wording.CLIP_CHECK],
+                wording.clip_question,
+            )
+        return cls(
+            *shared,
+            study.measures,
+            answers.scales(study),
+            study.items,
+            study.asked,
+            lambda item: film_of(study.trajectories[item.scenario], item.probe),
+            study.casts,
+            wording.instructions(study),
+            wording.checks(study),
+            wording.question,
+        )
