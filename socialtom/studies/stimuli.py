@@ -1,7 +1,7 @@
 """What an experiment needs to know of a study, whether its scenarios are scenes or clips."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from socialtom.studies import answers, wording
 from socialtom.studies.clip_study import ClipStudy
@@ -38,7 +38,8 @@ class Stimuli:
                 study.scales,
                 study.items,
                 dict.fromkeys(study.measures, study.items),
-                lambda item: film_of_clip(study.shown[item.name]),
+                # Landmarks are often named by the compass, which a mirror would belie.
+                lambda item: replace(film_of_clip(study.shown[item.name]), labels=[]),
                 {},
                 wording.CLIP_INSTRUCTIONS,
                 [wording.CLIP_CHECK],
