@@ -17,7 +17,13 @@ from socialtom.compiled import exp_of_regret, inner_kernel, kernel
 from socialtom.inference.axes import Axis
 from socialtom.inference.decisions import Decisions, starts
 from socialtom.inference.verdicts import NEAR_ZERO, Indifference
-from socialtom.theory.reputation import Judgement, relative_odds, replay_gains, with_reputation
+from socialtom.theory.reputation import (
+    Judgement,
+    relative_odds,
+    replay_gains,
+    with_gains,
+    with_reputation,
+)
 from socialtom.theory.rules import Reputation
 from socialtom.theory.values import ValueTables, fill_values_at, flat_values
 
@@ -136,23 +142,7 @@ class Likelihood:
     def with_gains(self, utility: Floats, gains: Floats, theta: Floats) -> Floats:
         """Each option's `utility`, with its gain in reputation at each decision's `theta`."""
         option_start, patience = self.decisions.option_start, self._judgement.patience
-        return _with_gains(utility, option_start, gains, self.plan_start, theta, patience)
-
-
-@kernel
-def _with_gains(
-    utility: Floats, start: Ints, gains: Floats, plan_start: Ints, theta: Floats, patience: float
-) -> Floats:
-    worth = utility.copy()
-    for i in range(len(theta)):
-        if plan_start[i + 1] > plan_start[i]:
-            options, plans = (
-                worth[start[i] : start[i + 1]],
-                gains[plan_start[i] : plan_start[i + 1]],
-            )
-            for a, value in enumerate(with_reputation(options, plans, theta[i], patience)):
-                options[a] = value
-    return worth
+        return with_gains(utility, option_start, gains, self.plan_start, theta, patience)
 
 
 class _Sums(NamedTuple):

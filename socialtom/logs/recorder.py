@@ -1,5 +1,6 @@
 """Decisions noted one at a time, and handed over as a chunk of a log."""
 
+from array import array
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -25,8 +26,7 @@ class Recorder:
 
     def __init__(self, extras: Sequence[str] = ()) -> None:
         self._extras = {name: bytearray() for name in extras}
-        self._numbers: list[int] = []
-        self._witnesses: list[int] = []
+        self._numbers, self._witnesses = array("q"), array("q")
         self._payoffs = bytearray(), bytearray()
         self._scenes: dict[int, str] = {}
         # Of the lists that are mostly null: the rows that have one, its length and its items.
@@ -48,10 +48,25 @@ class Recorder:
         chosen: int,
         witnesses: Sequence[int],
     ) -> None:
-        self._numbers += event, step, actor, partner, chosen, len(own), len(witnesses)
-        self._witnesses += witnesses
+        self._numbers.fromlist([event, step, actor, partner, chosen, len(own), len(witnesses)])
+        self._witnesses.extend(witnesses)
         self._payoffs[0].extend(own.tobytes())
         self._payoffs[1].extend(other.tobytes())
+
+    def add_many(
+        self, numbers: Mapping[str, Any], own: Floats, other: Floats, witnesses: Ints
+    ) -> None:
+        """`add` for many decisions. `numbers` has each of `_NUMBERS`; the rest lie end to end."""
+        columns = np.broadcast_arrays(*(numbers[name] for name in _NUMBERS))
+        self._numbers.frombytes(np.stack(columns, axis=1, dtype=np.int64).tobytes())
+        self._witnesses.frombytes(witnesses.tobytes())
+        self._payoffs[0].extend(own.tobytes())
+        self._payoffs[1].extend(other.tobytes())
+
+    def amend_many(self, name: str, rows: Ints, lengths: Ints, items: Floats | Ints) -> None:
+        """`amend` one column in many `rows`."""
+        for kept, given in zip(self._rare[name], (rows, lengths, items), strict=True):
+            kept.extend(given.tolist())
 
     def add_extras(self, columns: Mapping[str, Floats]) -> None:
         """Fill in the extras of the decision that was added last. Each decision needs them."""

@@ -29,6 +29,8 @@ PLANS_KEPT = 1000  # one for each mind and planned encounter
 
 #: The two payoffs, `values[option, rho]` as witnesses reckon them, and any other columns.
 Offer: TypeAlias = tuple[Floats, Floats, Floats, Mapping[str, Floats] | None]
+#: Many offers, a row each: the two payoffs, any other columns, and the values.
+Drawn: TypeAlias = list[Floats]
 
 
 class Offers:
@@ -81,12 +83,22 @@ class Offers:
         """Forget the menus that were drawn, since each step has its own random stream."""
         self.waiting = dict.fromkeys(self.waiting, iter(()))
 
+    def draw(self, kind: str, rng: np.random.Generator, n: int) -> Drawn:
+        """Up to `n` of a menu."""
+        with located(f"{self._world.name}: {kind}"):
+            return self._valued(self.encounters[kind].draw(rng, min(n, MENUS_AT_ONCE)))
+
     def refill(self, kind: str, rng: np.random.Generator, n: int) -> Offer:
         """Draw up to `n` more of a menu, and return the first."""
-        with located(f"{self._world.name}: {kind}"):
-            drawn = self._valued(self.encounters[kind].draw(rng, min(n, MENUS_AT_ONCE)))
-        self.waiting[kind] = drawn
-        return next(drawn)
+        self.waiting[kind] = self.each(self.draw(kind, rng, n))
+        return next(self.waiting[kind])
+
+    def each(self, drawn: Drawn) -> Iterator[Offer]:
+        own, other, *extras, values = drawn
+        rest: list[Any] = [None] * len(own)
+        if extras:
+            rest = [dict(zip(self.extras, row, strict=True)) for row in zip(*extras, strict=True)]
+        return zip(own, other, values, rest, strict=True)
 
     def in_state(self, kind: str, state: Any) -> Offer:
         """The options of one decision in an encounter that is more than a menu."""
@@ -98,7 +110,7 @@ class Offers:
                 )
             return self._in_state(kind, state)
         with located(f"{self._world.name}: {kind}"):
-            return next(self._valued(features_of(self.encounters[kind], [state])))
+            return next(self.each(self._valued(features_of(self.encounters[kind], [state]))))
 
     def worth(self, columns: Mapping[str, Floats], mind: Mapping[str, float]) -> Floats:
         """What each option of a menu is worth to one mind."""
@@ -112,7 +124,7 @@ class Offers:
         """What each option is worth to one mind, with all that it leads to."""
         return np.array(self._plan(kind, *mind.items())([state])[0, :, 0])
 
-    def _valued(self, columns: dict[str, Floats]) -> Iterator[Offer]:
+    def _valued(self, columns: dict[str, Floats]) -> Drawn:
         zeros = np.zeros_like(columns[PAYOFFS[0]])
         columns = {name: columns.get(name, zeros) for name in (*PAYOFFS, *self.extras)}
         values = np.ascontiguousarray(self._utility.table(columns, self._typical, self._rho))
@@ -120,11 +132,7 @@ class Offers:
             row, option, point = np.argwhere(~np.isfinite(values))[0].tolist()
             where = {name: each[row, option] for name, each in columns.items()}
             raise self._not_finite(option, where | self._typical | {"rho": self._rho[point]})
-        own, other, *extras = columns.values()
-        rest: list[Any] = [None] * len(own)
-        if extras:
-            rest = [dict(zip(self.extras, row, strict=True)) for row in zip(*extras, strict=True)]
-        return zip(own, other, values, rest, strict=True)
+        return [*columns.values(), values]
 
     def _not_finite(self, option: int, values: Mapping[str, float]) -> InputError:
         where = ", ".join(f"{k} = {v:.4g}" for k, v in values.items() if k in self._utility.names)

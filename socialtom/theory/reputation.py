@@ -129,20 +129,32 @@ def remembered(beliefs: Beliefs, row: int, step: int, memory: float) -> float:
     return 1.0 if memory == 1.0 else memory ** (step - beliefs.last_seen[row])
 
 
-@kernel
 def mean_scores(beliefs: Beliefs, rows: Ints, step: int, memory: float, score: Floats) -> Floats:
     """The meta-reward, at `step`, of each of the beliefs in `rows`."""
-    scores, faded = np.empty(len(rows)), np.empty(len(score))
-    for k, row in enumerate(rows):
-        kept = remembered(beliefs, row, step, memory)
-        for r in range(len(score)):
-            faded[r] = kept * beliefs.log_weight[row, r]
-        scores[k] = mean_score(faded, score)
+    scores = np.empty(len(rows))
+    _write_scores(beliefs, rows, step, memory, score, np.empty(len(score)), scores)
     return scores
 
 
 @inner_kernel
-def _revise(log_weight: Floats, kept: float, log_likelihood: Floats, out: Floats) -> None:
+def _write_scores(
+    beliefs: Beliefs,
+    rows: Ints,
+    step: int,
+    memory: float,
+    score: Floats,
+    faded: Floats,
+    out: Floats,
+) -> None:
+    for k in range(len(rows)):
+        kept = remembered(beliefs, rows[k], step, memory)
+        for r in range(len(score)):
+            faded[r] = kept * beliefs.log_weight[rows[k], r]
+        out[k] = mean_score(faded, score)
+
+
+@inner_kernel
+def revise(log_weight: Floats, kept: float, log_likelihood: Floats, out: Floats) -> None:
     """Step 2: Bayes' rule on what is `kept` of a belief."""
     top = -np.inf
     for r in range(len(out)):
@@ -153,7 +165,7 @@ def _revise(log_weight: Floats, kept: float, log_likelihood: Floats, out: Floats
 
 
 @inner_kernel
-def _write_gains(
+def write_gains(
     log_policy: Floats,
     policy: Floats,
     beliefs: Beliefs,
@@ -185,33 +197,71 @@ def _write_gains(
                     mass += weight[r] * policy[a, r]
                     scored += weight[r] * policy[a, r] * score[r]
                 if mass < _SMALLEST_SAFE:
-                    _revise(belief, kept, log_policy[a], spare)
+                    revise(belief, kept, log_policy[a], spare)
                     scored, mass = mean_score(spare, score), 1.0
                 child = node * n_options + a + 1
                 gains[child - 1] += chances[w] * scored / mass
                 if child < n_parents:
-                    _revise(belief, kept, log_policy[a], imagined[child])
+                    revise(belief, kept, log_policy[a], imagined[child])
 
 
 @inner_kernel
 def _update(log_likelihood: Floats, beliefs: Beliefs, rows: Ints, step: int, memory: float) -> None:
     for row in rows:
         belief = beliefs.log_weight[row]
-        _revise(belief, remembered(beliefs, row, step, memory), log_likelihood, belief)
+        revise(belief, remembered(beliefs, row, step, memory), log_likelihood, belief)
         beliefs.last_seen[row] = step
 
 
-@kernel
-def with_reputation(utility: Floats, gains: Floats, theta: float, patience: float) -> Floats:
-    """The worth of each option now: its utility, `theta` times its gain, and the best to follow."""
+@inner_kernel
+def write_worth(
+    utility: Floats, gains: Floats, theta: float, patience: float, worth: Floats
+) -> None:
+    """The worth of each plan: its utility, `theta` times its gain, and the best to follow."""
     n_options = len(utility)
-    worth = np.empty(len(gains))
     for k in range(len(gains) - 1, -1, -1):
         worth[k] = utility[k % n_options] + theta * gains[k]
         first_child = (k + 1) * n_options
         if first_child < len(gains):
-            worth[k] += patience * worth[first_child : first_child + n_options].max()
-    return worth[:n_options]
+            best = worth[first_child]
+            for child in range(first_child + 1, first_child + n_options):
+                best = max(best, worth[child])
+            worth[k] += patience * best
+
+
+@kernel
+def with_reputation(utility: Floats, gains: Floats, theta: float, patience: float) -> Floats:
+    """The worth of each option now, with the best plan that begins with it."""
+    worth = np.empty(len(gains))
+    write_worth(utility, gains, theta, patience, worth)
+    return worth[: len(utility)]
+
+
+def with_gains(
+    utility: Floats, start: Ints, gains: Floats, plan_start: Ints, theta: Floats, patience: float
+) -> Floats:
+    """`with_reputation` for many decisions. Those without plans keep their `utility`."""
+    worth, work = np.array(utility), np.empty(np.diff(plan_start).max(initial=0))
+    _add_gains(worth, start, gains, plan_start, np.ascontiguousarray(theta), patience, work)
+    return worth
+
+
+@inner_kernel
+def _add_gains(
+    worth: Floats,
+    start: Ints,
+    gains: Floats,
+    plan_start: Ints,
+    theta: Floats,
+    patience: float,
+    work: Floats,
+) -> None:
+    for i in range(len(theta)):
+        if plan_start[i + 1] > plan_start[i]:
+            options = worth[start[i] : start[i + 1]]
+            write_worth(options, gains[plan_start[i] : plan_start[i + 1]], theta[i], patience, work)
+            for a in range(len(options)):
+                options[a] = work[a]
 
 
 @kernel
@@ -237,7 +287,7 @@ def option_gains(
     log_policy, policy, imagined = work[:n], work[n : 2 * n], work[2 * n :]
     softmax_policy(values, beta, log_policy, policy)
     beliefs, judgement = Beliefs(log_weight, last_seen), Judgement(score, memory, lookahead, 1.0)
-    _write_gains(log_policy, policy, beliefs, rows, chances, step, judgement, gains, imagined)
+    write_gains(log_policy, policy, beliefs, rows, chances, step, judgement, gains, imagined)
     return gains
 
 
@@ -258,20 +308,30 @@ def witness_choice(
     _update(log_policy[chosen], Beliefs(log_weight, last_seen), rows, step, memory)
 
 
-@kernel
-def pick(worth: Floats, beta: float, uniform: float) -> int:
-    """Step 4: the option that a softmax chooser takes, given a uniform draw in [0, 1)."""
-    values, log_policy, policy = np.empty((3, len(worth), 1))
-    values[:, 0] = worth
-    softmax_policy(values, beta, log_policy, policy)
+@inner_kernel
+def draw_option(worth: Floats, beta: float, uniform: float, work: Floats) -> int:
+    """Step 4: the option that a softmax chooser takes, given a uniform draw in [0, 1).
+
+    `work` is `(3, n_options or more, 1)`.
+    """
+    values, policy, best = work[0, : len(worth)], work[2], 0
+    for a in range(len(worth)):
+        values[a, 0] = worth[a]
+    softmax_policy(values, beta, work[1], policy)
     for a in range(len(worth)):
         uniform -= policy[a, 0]
         if uniform < 0.0:
             return a
-    return int(np.argmax(worth))  # rounding left the probabilities a hair short of 1
+        best = a if worth[a] > worth[best] else best
+    return best  # rounding left the probabilities a hair short of 1
 
 
 @kernel
+def pick(worth: Floats, beta: float, uniform: float) -> int:
+    """`draw_option` for one decision."""
+    return draw_option(worth, beta, uniform, np.empty((3, len(worth), 1)))
+
+
 def replay_gains(
     tables: ValueTables,
     beta: Floats,
@@ -279,18 +339,17 @@ def replay_gains(
     judgement: Judgement,
     plan_start: Ints,
     rows: Ints,
+    beliefs: Beliefs | None = None,
 ) -> Floats:
     """Steps 1 to 3 over the decisions in `rows`, in order, each with its actor's `beta[i]`.
 
-    Decision i's gains start at `plan_start[i]`.
+    Decision i's gains start at `plan_start[i]`. Any `beliefs` given are updated in place.
     """
-    n_rho = len(tables.rho)
-    beliefs = Beliefs(
-        np.zeros((audiences.n_beliefs, n_rho)), np.zeros(audiences.n_beliefs, dtype=np.int64)
-    )
+    n_rho, most = len(tables.rho), tables.most_options
+    beliefs = beliefs or Beliefs.blank(audiences.n_beliefs, n_rho)
     gains = np.zeros(plan_start[-1])
-    n_parents = count_plans(tables.most_options, judgement.lookahead - 1) + 1
-    work = np.empty((4, max(tables.most_options, n_parents + 2), n_rho))
+    n_parents = sum(most**depth for depth in range(judgement.lookahead))
+    work = np.empty((4, max(most, n_parents + 2), n_rho))
     _replay(tables, beta, audiences, judgement, plan_start, rows, beliefs, work, gains)
     return gains
 
@@ -315,7 +374,7 @@ def _replay(
         n = fill_values(tables, i, work[0])
         log_policy, policy = work[1, :n], work[2, :n]
         softmax_policy(work[0, :n], beta[i], log_policy, policy)
-        _write_gains(
+        write_gains(
             log_policy,
             policy,
             beliefs,

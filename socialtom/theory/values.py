@@ -50,13 +50,17 @@ def fill_values_at(tables: ValueTables, i: int, rho: Floats, out: Floats) -> int
     return n_options
 
 
-@kernel
 def flat_values(tables: ValueTables, rho: Floats) -> Floats:
     """`(n_options_in_all, n_rho)` the tables of all the decisions, end to end."""
     out = np.empty((tables.option_start[-1], len(rho)))
+    _write_flat(tables, rho, out)
+    return out
+
+
+@inner_kernel
+def _write_flat(tables: ValueTables, rho: Floats, out: Floats) -> None:
     for i in range(len(tables.planned_row)):
         fill_values_at(tables, i, rho, out[tables.option_start[i] :])
-    return out
 
 
 @kernel
