@@ -197,6 +197,7 @@ def phases_figure(source: Any) -> Figure | None:
     figure, panels = style.panels(len(measures), 2, size=(5.8, 4.0))
     for measure, ax in zip(measures, panels, strict=True):
         plot_phases(late, keys[0], keys[1], measure, ax=ax)
+    figure.set_layout_engine("constrained", wspace=0.08)
     figure.suptitle(
         f"Everyone, in the last quarter of a run: means over seeds, with 95% intervals{note}",
         size=10,
