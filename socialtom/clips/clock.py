@@ -13,6 +13,7 @@ from socialtom.clips.clip import Clip, Points
 from socialtom.errors import InputError
 
 STEP = 0.05  # of the arena's size
+BRISK = 1.45  # steps that the agents cover in a tick when they go fast
 STILL = 0.15  # of a step: a body that moves this far in a tick is as likely to be at rest as not
 MAX_TICKS = 5000
 _WIDTHS = np.linspace(1, 2.5, 16)  # in ticks: the spans over which positions may be averaged
@@ -58,8 +59,8 @@ def tick_length(clip: Clip) -> float:
 
     def covers_a_step(lag: float) -> bool:
         moved = np.abs(positions_at(starts + lag, frames, agents) - before)
-        moved = moved[moved > noise]
-        return bool((moved**2).sum() > step * moved.sum())
+        moved = moved[moved > noise] / step
+        return bool((moved**4).sum() > BRISK * (moved**3).sum())
 
     high = duration / (2 * MAX_TICKS)
     while not covers_a_step(high):
