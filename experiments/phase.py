@@ -12,7 +12,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
-from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.model_selection import KFold
 
 import socialtom as st
@@ -20,7 +19,7 @@ from socialtom import clips
 
 RELATIONSHIPS = ["friendly", "neutral", "adversarial"]
 PUBLISHED = {"simple": "SIMPLE", "social_gnn": "SocialGNN", "visual_rnn": "VisualRNN"}
-TEST_SEED, TRAINING_SEED = 2024, 101
+TEST_SEED, TRAINING_SEED = 2025, 101
 
 
 def score(data, model, answers, truth):
@@ -46,32 +45,19 @@ def calibration(relations, truth):
     return table.groupby("range", observed=True).agg(**parts).reset_index()
 
 
-def cue_table(some):
-    return pd.DataFrame(map(clips.clip_cues, some))
-
-
-def tree_relations(trees, cues):
-    chances = pd.DataFrame(trees.predict_proba(cues), cues.index, trees.classes_)
-    return chances.reindex(columns=RELATIONSHIPS, fill_value=0.0)
-
-
 def train_cues(training, labels):
-    """Each baseline, as a function from clips to their probabilities."""
-    regression = clips.CueClassifier.train(training, labels)
-    trees = ExtraTreesClassifier(200, random_state=0).fit(cue_table(training), labels)
-    return {
-        "cue regression": lambda some: regression.relations(some).set_index("clip"),
-        "cue trees": lambda some: tree_relations(trees, cue_table(some)),
-    }
+    methods = ("trees", "regression")
+    return {f"cue {each}": clips.CueClassifier.train(training, labels, each) for each in methods}
 
 
 def cross_validated(some, labels, folds):
     """Each baseline's answers for clips whose labels it was not trained on."""
     answers = {}
     for known, held in KFold(folds, shuffle=True, random_state=0).split(some):
-        for name, predict in train_cues([some[k] for k in known], labels[known]).items():
-            answers.setdefault(name, []).append(predict([some[k] for k in held]))
-    return {name: pd.concat(parts).loc[[c.name for c in some]] for name, parts in answers.items()}
+        for name, baseline in train_cues([some[k] for k in known], labels[known]).items():
+            answers.setdefault(name, []).append(baseline.relations(some[k] for k in held))
+    order = [clip.name for clip in some]
+    return {name: pd.concat(parts).set_index("clip").loc[order] for name, parts in answers.items()}
 
 
 def resampled(clip, per_frame):
@@ -109,8 +95,8 @@ def on_simulations(args, baselines):
     table.to_csv(args.out / "calibration.csv", index=False)
     print(f"Calibration on simulated clips:\n{table.round(3).to_string(index=False)}\n")
     yield score("simulated", "inverse planning", relations, truth.relationship)
-    for name, predict in baselines.items():
-        yield score("simulated", name, predict(made), truth.relationship)
+    for name, baseline in baselines.items():
+        yield score("simulated", name, baseline.relations(made), truth.relationship)
 
 
 def on_phase(args, baselines):
@@ -126,8 +112,8 @@ def on_phase(args, baselines):
     table.to_csv(args.out / "robustness.csv", index=False)
     print(f"{table.round(3).to_string(index=False)}\n")
     yield score("PHASE", "inverse planning", found.relations, human)
-    for name, predict in baselines.items():
-        yield score("PHASE", f"{name}, trained on simulations", predict(some), human)
+    for name, baseline in baselines.items():
+        yield score("PHASE", f"{name}, trained on simulations", baseline.relations(some), human)
     for name, answers in cross_validated(some, human, 2 if args.quick else 10).items():
         yield score("PHASE", f"{name}, cross-validated on the labels", answers, human)
     for column, name in PUBLISHED.items():
@@ -136,7 +122,7 @@ def on_phase(args, baselines):
 
 def main():
     with st.experiment(__doc__) as args:
-        training, truth = clips.simulate_clips(30 if args.quick else 300, seed=TRAINING_SEED)
+        training, truth = clips.simulate_clips(30 if args.quick else 240, seed=TRAINING_SEED)
         baselines = train_cues(training, truth.relationship)
         rows = list(on_phase(args, baselines)) if args.data else []
         scores = pd.DataFrame([*rows, *on_simulations(args, baselines)])

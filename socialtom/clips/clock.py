@@ -1,6 +1,6 @@
 """A clip in its own units of time, so that nothing depends on the frame rate.
 
-A *tick* is the time in which the agents, when they move, cover a twentieth of the arena's size.
+A *tick* is the time in which the agents usually cover a *step*: a twentieth of the arena's size.
 """
 
 import math
@@ -49,8 +49,8 @@ def smoothing(clip: Clip, tick: float) -> tuple[float, float]:
 def tick_length(clip: Clip) -> float:
     """In frames. It is the clip's whole length if the agents never get a step from where they were.
 
-    Distances are measured across a whole tick, so jitter does not add up, and are weighted by
-    themselves, so time at rest does not count.
+    Distances are measured across a whole tick, so jitter does not add up. They are weighted by
+    their cubes, so that neither a rest nor a slow struggle passes for the agents' pace.
     """
     frames, agents = clip.frames, clip.places[:, :2]
     duration, step = frames[-1] - frames[0], STEP * clip.arena.size

@@ -1,6 +1,6 @@
-"""The baseline: a regression on what can be measured in a clip, with no plans and no goals."""
+"""The baseline: a classifier of what can be measured in a clip, with no plans and no goals."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Floats
-from socialtom.baselines.softmax_regression import SoftmaxRegression, fit_softmax
+from socialtom.baselines.softmax_regression import fit_softmax
 from socialtom.clips.clip import Clip
 from socialtom.clips.clock import Ticks
 from socialtom.clips.minds import RELATIONSHIPS
@@ -16,8 +16,9 @@ from socialtom.clips.policy import arrival, contact
 from socialtom.clips.simulation import simulate_clips
 from socialtom.errors import InputError, one_of
 
-TRAINING_CLIPS, TRAINING_SEED = 300, 101
+TRAINING_CLIPS, TRAINING_SEED = 240, 101
 ENDING = 6  # ticks
+_TREES, _PENALTY = 200, 3.0
 
 
 def clip_cues(clip: Clip) -> pd.Series:
@@ -90,12 +91,12 @@ def clip_cues(clip: Clip) -> pd.Series:
 
 @dataclass(frozen=True, eq=False)
 class CueClassifier:
-    """Multinomial logistic regression from `clip_cues` to the relationship.
+    """A classifier from `clip_cues` to the relationship.
 
     Attributes
     ----------
-    regression
-        Its weights, from `train` or `simulated`.
+    predict
+        From `(n_clips, n_cues)` to `(n_clips, 3)` probabilities. `train` and `simulated` make it.
 
     Example
     -------
@@ -105,20 +106,29 @@ class CueClassifier:
     (2, 4)
     """
 
-    regression: SoftmaxRegression
+    predict: Callable[[Floats], Floats]
 
     @classmethod
     def train(
-        cls, clips: Sequence[Clip], relationships: Iterable[str], penalty: float = 3.0
+        cls, clips: Sequence[Clip], relationships: Iterable[str], method: str = "trees"
     ) -> "CueClassifier":
-        """Fit it to clips and their relationships, with a ridge `penalty` on standardised cues."""
+        """Fit extremely randomised "trees", or a logistic "regression" with a ridge penalty."""
         labels = list(relationships)
+        one_of("method", method, ("trees", "regression"))
         if len(labels) != len(clips) or not labels:
             raise InputError(f"Got {len(clips):,} clips and {len(labels):,} relationships.")
         for label in labels:
             one_of("relationship", label, RELATIONSHIPS)
-        shares = np.array(labels)[:, None] == np.array(RELATIONSHIPS)
-        return cls(fit_softmax(np.array(list(map(clip_cues, clips))), 1.0 * shares, penalty))
+        cues = np.array(list(map(clip_cues, clips)))
+        shares = 1.0 * (np.array(labels)[:, None] == np.array(RELATIONSHIPS))
+        if method == "regression":
+            regression = fit_softmax(cues, shares, _PENALTY)
+            return cls(lambda given: np.exp(regression.log_predict(given)))
+        from sklearn.ensemble import ExtraTreesRegressor
+
+        # Squared error on the three indicators is Gini impurity, and keeps a column for each.
+        trees = ExtraTreesRegressor(_TREES, max_features="sqrt", random_state=0)
+        return cls(trees.fit(cues, shares).predict)
 
     @staticmethod
     @cache
@@ -130,5 +140,5 @@ class CueClassifier:
     def relations(self, clips: Iterable[Clip]) -> pd.DataFrame:
         """`clip, friendly, neutral, adversarial`: probabilities."""
         cues = pd.DataFrame(list(map(clip_cues, clips)))
-        chances = np.exp(self.regression.log_predict(cues.to_numpy()))
+        chances = self.predict(cues.to_numpy())
         return pd.DataFrame(chances, cues.index.rename("clip"), list(RELATIONSHIPS)).reset_index()

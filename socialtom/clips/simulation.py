@@ -38,7 +38,7 @@ class _Staging(Settings):
     objects: tuple[str, ...] = Field(("box", "ball"), max_length=MAX_OBJECTS)
     radii: dict[str, Positive] = Field(default_factory=dict)
     strengths: dict[str, Annotated[float, Field(ge=0.1, le=10)]] = Field(default_factory=dict)
-    frames: int = Field(default=100, ge=1, le=MAX_TICKS // 2)
+    frames: int = Field(default=125, ge=1, le=MAX_TICKS // 2)
     seed: int = Field(default=0, ge=0)
     count: int = Field(default=1, ge=1, le=MAX_CLIPS)
 
@@ -54,7 +54,7 @@ def simulate_clip(
     radii: Mapping[str, float] | None = None,
     strengths: Mapping[str, float] | None = None,
     movers: Movers | None = None,
-    frames: int = 100,
+    frames: int = 125,
     name: str = "clip",
     seed: int = 0,
 ) -> Clip:

@@ -195,11 +195,15 @@ def _write(result: Motion, folder: Path, record: Mapping[str, Any]) -> None:
 def _draw(result: Motion, path: Path) -> None:
     names = list(result.clips)[:CLIPS_DRAWN]
     figure, axes = style.panels(len(names), 6 if len(names) > 4 else 4, (2.2, 2.4))
+    # The panels are alike, and laying out dozens would take longer than the inference.
+    figure.set_layout_engine("none")
+    title = 0.5 / figure.get_figheight()
+    figure.subplots_adjust(0.01, 0.01, 0.99, 1 - title, wspace=0.05, hspace=0.28)
     for name, ax in zip(names, axes, strict=True):
         draw_clip(result.clips[name], ax, names=False)
         chances = result.posteriors[name].relationship
-        title = f"{style.short(name)}\n{chances.idxmax()} {chances.max():.2f}"
-        ax.set_title(title, fontsize=10, color=COLOURS[chances.idxmax()])
+        answer = f"{style.short(name)}\n{chances.idxmax()} {chances.max():.2f}"
+        ax.set_title(answer, fontsize=10, color=COLOURS[chances.idxmax()])
     style.save(figure, path, dpi=100)
 
 
