@@ -89,7 +89,7 @@ def robustness(some):
 
 
 def on_simulations(args, baselines):
-    made, truth = clips.simulate_clips(30 if args.quick else 600, seed=TEST_SEED)
+    made, truth = clips.simulate_clips(30 if args.quick else 400, seed=TEST_SEED)
     relations = pd.DataFrame([clips.infer_minds(clip).relationship for clip in made])
     table = calibration(relations, truth.relationship)
     table.to_csv(args.out / "calibration.csv", index=False)

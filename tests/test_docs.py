@@ -74,5 +74,5 @@ def test_every_link_leads_somewhere_and_every_page_is_linked():
 
 def test_the_api_page_lists_every_public_name():
     page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    for part in (st, st.scenes, st.preferences, st.beliefs, st.studies, st.views):
+    for part in (st, st.scenes, st.preferences, st.beliefs, st.clips, st.studies, st.views):
         assert [name for name in part.__all__ if not re.search(rf"`{name}[`(]", page)] == []

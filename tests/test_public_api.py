@@ -32,7 +32,7 @@ def test_the_examples_in_docstrings_run(name, tmp_path, monkeypatch):
     assert not failed
 
 
-@pytest.mark.parametrize("part", ["scenes", "beliefs", "preferences"])
+@pytest.mark.parametrize("part", ["scenes", "beliefs", "preferences", "clips"])
 def test_public_names_have_parameters_returns_and_an_example(part):
     module, lacking = getattr(st, part), []
     for name in module.__all__:
@@ -56,6 +56,8 @@ def test_no_two_classes_share_a_name():
 
 
 def test_the_topics_import_no_library_for_drawing_simulating_or_regression():
-    code = "import sys; from socialtom import scenes, beliefs, preferences; print(*sys.modules)"
+    code = (
+        "import sys; from socialtom import scenes, beliefs, preferences, clips; print(*sys.modules)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"matplotlib", "mesa", "sklearn", "PIL", "scipy.stats"}.isdisjoint(loaded)
