@@ -24,7 +24,7 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
     from socialtom.jobs.collect import collect as collect
     from socialtom.jobs.design import design as design
     from socialtom.jobs.infer import infer as infer
-    from socialtom.jobs.motion import Motion as Motion
+    from socialtom.jobs.motion import MotionResult as MotionResult
     from socialtom.jobs.motion import motion as motion
     from socialtom.jobs.observers import train_cues as train_cues
     from socialtom.jobs.predict import Prediction as Prediction
@@ -63,7 +63,7 @@ _HOMES = {
     "InferenceWarning": "errors",
     "InputError": "errors",
     "Log": "logs.log",
-    "Motion": "jobs.motion",
+    "MotionResult": "jobs.motion",
     "Parameter": "theory.parameter",
     "Person": "society.model",
     "Posterior": "theory.posterior",

@@ -32,7 +32,7 @@ CLIPS_LISTED = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Motion:
+class MotionResult:
     """What `motion` found.
 
     Attributes
@@ -99,7 +99,7 @@ def motion(
     animate: Sequence[str] = (),
     overwrite: bool = False,
     progress: bool = False,
-) -> Motion:
+) -> MotionResult:
     """Infer each agent's goal and rho, and the pair's relationship, from clips of their motion.
 
     Parameters
@@ -121,7 +121,7 @@ def motion(
 
     Returns
     -------
-    Motion
+    MotionResult
 
     Example
     -------
@@ -145,7 +145,7 @@ def motion(
         say("inverse planning", progress)
         found = {name: infer_minds(clip, movers) for name, clip in clips.items()}
         say("training the cue baseline", progress and cues)
-        result = Motion(
+        result = MotionResult(
             _stacked({name: each.course.tail(1) for name, each in found.items()}, drop="frame"),
             CueClassifier.simulated().relations(clips.values()) if cues else None,
             _stacked({name: _goals(each) for name, each in found.items()}),
@@ -184,7 +184,7 @@ def _frames(found: ClipPosterior) -> pd.DataFrame:
     return table.iloc[np.argsort(table.index.get_level_values("frame"), kind="stable")]
 
 
-def _write(result: Motion, folder: Path, record: Mapping[str, Any]) -> None:
+def _write(result: MotionResult, folder: Path, record: Mapping[str, Any]) -> None:
     for name in ("relations", "cue_relations", "goals", "frames"):
         if (table := getattr(result, name)) is not None:
             write_csv(table, folder / f"{name}.csv")
@@ -192,7 +192,7 @@ def _write(result: Motion, folder: Path, record: Mapping[str, Any]) -> None:
     (folder / "motion.json").write_text(text, encoding="utf-8")
 
 
-def _draw(result: Motion, path: Path) -> None:
+def _draw(result: MotionResult, path: Path) -> None:
     names = list(result.clips)[:CLIPS_DRAWN]
     figure, axes = style.panels(len(names), 6 if len(names) > 4 else 4, (2.2, 2.4))
     # The panels are alike, and laying out dozens would take longer than the inference.
@@ -207,7 +207,7 @@ def _draw(result: Motion, path: Path) -> None:
     style.save(figure, path, dpi=100)
 
 
-def _animate(result: Motion, names: Sequence[str], folder: Path) -> None:
+def _animate(result: MotionResult, names: Sequence[str], folder: Path) -> None:
     for number, (name, clip) in enumerate(result.clips.items(), 1):
         if name in names:
             folder.mkdir(exist_ok=True)
