@@ -72,10 +72,7 @@ def design_menus(
     def trials(repeat: int) -> Iterator[tuple[Inference, Truth]]:
         takers = take_menus(menus, utility, people, sizes[-1], beta, seed + repeat)
         for size in sizes:
-            yield (
-                infer(takers.log.until(size), utility=utility),
-                takers.truth,
-            )
+            yield infer(takers.log.until(size), utility=utility), takers.truth
 
     repeats = repeats or _repeats(people)
     said = (
@@ -116,7 +113,8 @@ def _scored(
         for row in choice_power.recovery_of(pd.concat(estimates[size]))
     )
     limits = [*choice_power.unsigned(power), *choice_power.unidentified(recovery, ranges)]
-    limits += [*inference.limits, *inference.warnings]
+    limits += inference.limits
+    limits += [f"At the largest size, infer warned: {doubt}" for doubt in inference.warnings]
     meaning = (
         f"Power is the share of the ties with a rho {NEAR_ZERO} or more from 0 that get the right "
         "verdict, helps or hinders. Wrong is the share of all ties that get a false one."
