@@ -26,6 +26,7 @@ from socialtom.theory.reputation import (
 )
 from socialtom.theory.rules import Reputation
 from socialtom.theory.values import ValueTables, fill_values_at, flat_values
+from socialtom.theory.wary import replay_wary
 
 DOUBLINGS = np.arange(-5.0, 8.0)  # log2 of beta times the stakes: where an unknown beta is sought
 _UNKNOWN_BETA = Axis(DOUBLINGS, reach=(-9.5, 12.5), unit=24.0)
@@ -44,6 +45,7 @@ class Candidates:
     stake: float  # sets the scale of an unknown beta
     witness_rho: Floats  # the grid on which witnesses hold their beliefs
     reputation: Reputation
+    witness_theta: Floats  # and that of theta, if they are wary
 
     @property
     def axes(self) -> tuple[Axis, Axis, Axis]:
@@ -82,6 +84,7 @@ class Likelihood:
         self._judgement = Judgement.of(reputation, candidates.witness_rho)
         self.plan_start: Ints = np.zeros(len(decisions) + 1, np.int64)
         if candidates.vain:
+            reputation.check_grids(candidates.witness_rho, candidates.witness_theta)
             self._audiences = decisions.audiences(by_pair=reputation.judge == "pair")
             plans = sum(decisions.n_options ** (k + 1) for k in range(reputation.lookahead))
             self.plan_start = starts(plans * (decisions.audience > 0))
@@ -96,6 +99,11 @@ class Likelihood:
         if self.candidates.beta and tables is None:
             return self._gains_at_known_beta
         tables = tables or self.decisions.values(self.candidates.witness_rho)
+        if self.candidates.reputation.witness == "wary":
+            (score, memory, _, _), theta = self._judgement, self.candidates.witness_theta
+            return replay_wary(
+                tables, beta, self._audiences, score, memory, theta, self.plan_start, rows
+            )
         return replay_gains(tables, beta, self._audiences, self._judgement, self.plan_start, rows)
 
     @cached_property

@@ -114,15 +114,17 @@ class Assumptions:
         return None if self.beta == "infer" else float(self.beta)
 
     def candidates(self, survey: Survey, observer: str = "nested") -> Candidates:
-        """Witnesses keep their world's grid of rho; in a choice log they share the observer's."""
+        """Witnesses keep their world's grids; in a choice log they share the observer's."""
         rules, rho = survey.log.rules, self._rho(survey.log)
+        theta = self._theta(survey)
         return Candidates(
             rho,
-            ONLY_ZERO if observer == "naive" else self._theta(survey),
+            ONLY_ZERO if observer == "naive" else theta,
             self.beta_for(survey.log),
             survey.stake,
             rho_grid(rules.grids.rho) if rules else rho.grid,
             (rules or Rules()).reputation.replace(**(self.reputation or {})),
+            theta_grid(rules.grids.theta) if rules else theta.grid,
         )
 
     def _rho(self, log: Log) -> Axis:

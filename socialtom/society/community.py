@@ -33,7 +33,7 @@ from socialtom.society.tally import Tally
 from socialtom.society.truth_tables import TruthTables
 from socialtom.society.turnover import Arrival, Demography
 from socialtom.theory.encounter import Encounter
-from socialtom.theory.rules import rho_grid
+from socialtom.theory.rules import rho_grid, theta_grid
 from socialtom.theory.utility import PAYOFFS, with_lapses
 from socialtom.theory.witnesses import Witnesses
 from socialtom.worlds.history import History
@@ -83,7 +83,8 @@ class Community:
         self.regard = None if world.depth == 1 else Regard(world, self.members)
         self._lapse = self.rules.typical.get("lapse")
         self.plain = world.utility.is_plain and self.regard is None
-        self.witnesses = Witnesses(len(self.members), rho_grid(world.grids.rho), world.reputation)
+        rho, theta = rho_grid(world.grids.rho), theta_grid(world.grids.theta)
+        self.witnesses = Witnesses(len(self.members), rho, world.reputation, theta)
         everyone = roster, self.witnesses
         strength, talk = world.partner_choice.strength, world.gossip.chance
         self.changes = Changes(world, *everyone) if world.changes else None
@@ -244,7 +245,10 @@ class Community:
         if saw:
             knew = [*saw, *heard] if heard else saw
             values = self._supposed(decision) if self._lapse else decision.values
-            self.witnesses.watch(values, actor.beta, chosen, doer, other_party, knew, self.clock)
+            reach = chances.sum() if unsure else float(len(audience))
+            self.witnesses.watch(
+                values, actor.beta, chosen, doer, other_party, knew, self.clock, reach
+            )
         self._recorder.add(self.n_events, self.clock, doer, other_party, own, other, chosen, saw)
         if unsure:
             self._recorder.amend(hearers=heard, suspected=suspected, chances=chances.tolist())

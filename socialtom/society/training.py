@@ -158,7 +158,7 @@ def rehearsals(
         regard = dict(zip(pairs, _any_minds(rng, len(pairs), rho), strict=True))
         thetas = dict(zip(names, _any_minds(rng, len(names), theta, zero=0.5), strict=True))
         beta = dict(zip(names, np.exp(_any_minds(rng, len(names), np.log(betas))), strict=True))
-        witnesses, chosen = Witnesses(len(number), rho, reputation), []
+        witnesses, chosen = Witnesses(len(number), rho, reputation, theta), []
         minds = {"rho": np.array([*regard.values()])[owners["pair"]]}
         for each in others:
             drawn = each.prior.at_scores(rng.normal(size=owners[each.per].max() + 1))
@@ -173,15 +173,18 @@ def rehearsals(
             actor, pair = row["actor"], (number[row["actor"]], number[row["partner"]])
             if "lapse" in typical:
                 values = with_lapses(values, beta[actor], typical["lapse"])
-            if audience := [number[name] for name in row["suspected"] or row["witnesses"]]:
-                chances = np.array(row["chances"] or [1.0] * len(audience))
+            audience = [number[name] for name in row["suspected"] or row["witnesses"]]
+            chances = np.array(row["chances"] or [1.0] * len(audience))
+            if audience:
                 gains = witnesses.gains(values, beta[actor], *pair, audience, chances, row["step"])
                 worth = with_reputation(worth, gains, thetas[actor], reputation.patience)
             if lapse and rng.random() < lapse:
                 worth = np.zeros(len(worth))
             chosen.append(pick(worth, beta[actor], rng.random()))
             if told := sorted({number[name] for name in row["witnesses"] + (row["hearers"] or [])}):
-                witnesses.watch(values, beta[actor], chosen[-1], *pair, told, row["step"])
+                witnesses.watch(
+                    values, beta[actor], chosen[-1], *pair, told, row["step"], chances.sum()
+                )
         column = table.schema.get_field_index("chosen")
         faced = table.set_column(column, "chosen", pa.array(chosen, pa.int32()))
         ties = [(*pair, value) for pair, value in regard.items()]

@@ -1,10 +1,10 @@
 """The public rules of a world: all that an observer may know besides the log."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, InstanceOf, PlainValidator, field_validator
+from pydantic import Field, InstanceOf, PlainValidator, field_validator, model_validator
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
@@ -14,6 +14,7 @@ from socialtom.theory.utility import LINEAR, Utility
 
 MAX_GRID_POINTS = 1001
 MAX_PLANS = 4096
+MAX_WARY_POINTS = 2500  # of rho times theta, in each belief
 MAX_DEPTH = 64
 DEEP_MENUS_ONLY = (
     "depth: above 1 is for menus alone, since an episode is planned with the actor's own payoff "
@@ -74,7 +75,7 @@ Depth = Annotated[int | Literal["inf"], PlainValidator(_depth)]
 
 
 class Grids(Settings):
-    """The values of rho that witnesses entertain, and the default grids of a run's observers."""
+    """The values that witnesses entertain, and the default grids of a run's observers."""
 
     rho: str = "-1:1:21"
     theta: str = "0:8:9"
@@ -95,11 +96,26 @@ class Grids(Settings):
 class Reputation(Settings):
     """How witnesses judge an actor, and how far ahead the actor plans for their judgement."""
 
+    witness: Literal["naive", "wary"] = "naive"
     meta_reward: Literal["mean", "helpful"] = "mean"
     judge: Literal["pair", "character"] = "pair"
     memory: Share = 1.0
     lookahead: int = Field(default=1, ge=1, le=12)
     patience: Share = 1.0
+
+    @model_validator(mode="after")
+    def _check_wary(self) -> Self:
+        if self.witness == "wary" and self.lookahead > 1:
+            raise ValueError('lookahead: above 1 is for naive witnesses alone, not "wary" ones.')
+        return self
+
+    def check_grids(self, rho: Floats, theta: Floats) -> None:
+        """Refuse grids that are too fine for witnesses to hold their beliefs on."""
+        if self.witness == "wary" and len(rho) * len(theta) > MAX_WARY_POINTS:
+            raise InputError(
+                f'reputation.witness = "wary" takes {len(rho)} values of rho times {len(theta)} of '
+                f"theta in each belief, past the limit of {MAX_WARY_POINTS:,}. Use coarser grids."
+            )
 
     def check_plans(self, n_options: int) -> None:
         if self.lookahead > 1 and n_options**self.lookahead > MAX_PLANS:

@@ -16,26 +16,36 @@ from socialtom.theory.reputation import (
     witness_choice,
 )
 from socialtom.theory.rules import Reputation
+from socialtom.theory.wary import wary_choice, wary_gains
 
 _STRIDE = 1_000_003  # a prime above the most agents in a world, so that newcomers change no key
+_NONE = np.empty(0)
 
 
 class Witnesses:
     """Beliefs about rho, stored only for what was witnessed. Agents are numbered from 0.
 
     A witness holds one belief per actor and partner or, if it judges character, one per actor.
+    A wary one also entertains the values in `theta`.
     """
 
     _rows: Ints  # see `numbering`
     _count: int
     _beliefs: Beliefs
 
-    def __init__(self, n_agents: int, rho: Floats, reputation: Reputation) -> None:
+    def __init__(
+        self, n_agents: int, rho: Floats, reputation: Reputation, theta: Floats = _NONE
+    ) -> None:
+        reputation.check_grids(rho, theta)
+        self.wary = reputation.witness == "wary"
+        self._theta, self._width = theta, len(rho) * (1 + self.wary * len(theta))
+        # The rho of each hypothesis that a witness believes in. They come first in a row.
+        self._rho_of = np.tile(rho, len(theta) if self.wary else 1)
         self._stride = max(n_agents, _STRIDE)
         self.rho = rho
         self.judgement = Judgement.of(reputation, rho)
         self._by_pair = reputation.judge == "pair"
-        self._hold(np.empty(0, np.int64), Beliefs.blank(1, len(rho)))
+        self._hold(np.empty(0, np.int64), Beliefs.blank(1, self._width))
 
     def __len__(self) -> int:
         return self._count
@@ -59,6 +69,10 @@ class Witnesses:
         rows = np.array(audience, np.int64)
         look_up(self._rows, rows, self._subject(actor, partner))
         score, memory, lookahead, _ = self.judgement
+        if self.wary:
+            return wary_gains(
+                values, beta, *self._beliefs, rows, chances, step, score, memory, self._theta
+            )
         return option_gains(
             values, beta, *self._beliefs, rows, chances, step, score, memory, lookahead
         )
@@ -72,13 +86,23 @@ class Witnesses:
         partner: int,
         informed: Sequence[int],
         step: int,
+        reach: float = 0.0,
     ) -> None:
-        """Update the belief of each agent who saw, or was told of, a choice."""
+        """Update the belief of each agent who saw, or was told of, a choice.
+
+        Wary ones need its `reach`: the sum of the `chances` that the actor chose by.
+        """
         rows = np.array(informed, np.int64)
         if self._count + len(rows) >= self._capacity:
             self._hold(self._keys(), self._beliefs, len(rows))
         self._count = enter(self._rows, self._count, rows, self._subject(actor, partner))
-        witness_choice(values, beta, chosen, *self._beliefs, rows, step, self.judgement.memory)
+        score, memory, _, _ = self.judgement
+        if self.wary:
+            wary_choice(
+                values, beta, chosen, *self._beliefs, rows, reach, step, score, memory, self._theta
+            )
+        else:
+            witness_choice(values, beta, chosen, *self._beliefs, rows, step, memory)
 
     def _keys(self) -> Ints:
         return keys_of(self._rows, self._count)
@@ -88,17 +112,22 @@ class Witnesses:
         self._capacity = (len(keys) + more) * 3 // 2 + 64
         self._rows = table_for(self._capacity)
         self._count = enter(self._rows, 0, keys.copy(), 0)
-        self._beliefs = Beliefs.blank(self._capacity, len(self.rho))
+        self._beliefs = Beliefs.blank(self._capacity, self._width)
         for before, after in zip(beliefs, self._beliefs, strict=True):
             after[: len(keys) + 1] = before[: len(keys) + 1]
 
     def belief(self, witness: int, actor: int, partner: int, step: int) -> Floats:
         """`(n_rho,)` the witness's belief about the actor's regard for the partner."""
+        return self.joint_belief(witness, actor, partner, step).sum(axis=0)
+
+    def joint_belief(self, witness: int, actor: int, partner: int, step: int) -> Floats:
+        """`(n_theta, n_rho)` the same, with theta. A naive witness has one row, for theta = 0."""
         rows = np.array([witness], np.int64)
         look_up(self._rows, rows, self._subject(actor, partner))
         row = rows.item()
         kept = remembered(self._beliefs, row, step, self.judgement.memory)
-        return np.exp(normalise(kept * self._beliefs.log_weight[row]))
+        log_weight = self._beliefs.log_weight[row, : len(self._rho_of)]
+        return np.exp(normalise(kept * log_weight)).reshape(-1, len(self.rho))
 
     def subjects(self, which: Ints | slice = slice(None)) -> tuple[Ints, ...]:
         """The witness, the actor and the partner of each belief. For character, the actor twice."""
@@ -119,7 +148,7 @@ class Witnesses:
 
     def impressions(self, subjects: Ints, step: int) -> Floats:
         """The mean of the belief about each of some `subjects`."""
-        return mean_scores(self._beliefs, subjects + 1, step, self.judgement.memory, self.rho)
+        return mean_scores(self._beliefs, subjects + 1, step, self.judgement.memory, self._rho_of)
 
     def snapshot(self) -> dict[str, Floats | Ints]:
         used = self._count + 1
