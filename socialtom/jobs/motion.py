@@ -196,7 +196,7 @@ def _draw(result: MotionResult, path: Path) -> None:
     names = list(result.clips)[:CLIPS_DRAWN]
     figure, axes = style.panels(len(names), 6 if len(names) > 4 else 4, (2.2, 2.4))
     # The panels are alike, and laying out dozens would take longer than the inference.
-    figure.set_layout_engine("none")
+    figure.set_layout_engine(None)
     title = 0.5 / figure.get_figheight()
     figure.subplots_adjust(0.01, 0.01, 0.99, 1 - title, wspace=0.05, hspace=0.28)
     for name, ax in zip(names, axes, strict=True):
