@@ -32,6 +32,7 @@ from socialtom.society.roster import Roster
 from socialtom.society.tally import Tally
 from socialtom.society.truth_tables import TruthTables
 from socialtom.society.turnover import Arrival, Demography
+from socialtom.society.whole_step import WholeStep, keep_to, methods_of
 from socialtom.theory.encounter import Encounter
 from socialtom.theory.rules import rho_grid, theta_grid
 from socialtom.theory.utility import PAYOFFS, with_lapses
@@ -90,6 +91,7 @@ class Community:
         self.changes = Changes(world, *everyone) if world.changes else None
         self._matchmaker = Matchmaker(strength, *everyone) if strength else None
         self._grapevine = Grapevine(self.members, talk, world.witnesses.notice) if talk else None
+        self._whole_step = WholeStep(world, self.offers)
 
     @property
     def members(self) -> list[Member]:
@@ -133,6 +135,15 @@ class Community:
         """What else happens before the agents act. A `Society` moves them on its grid."""
 
     def activate(self) -> None:
+        """Let every agent act: all at once if nothing is overridden, which gives the same log."""
+        if not (self._is_as_written() and self._whole_step.take(self, self._recorder)):
+            self.take_turns()
+
+    def _is_as_written(self) -> bool:
+        return type(self.random) is random.Random and keep_to(_AS_WRITTEN, [self])
+
+    def take_turns(self) -> None:
+        """Call each agent's `step`, in random order."""
         order = self.members.copy()
         self.random.shuffle(order)
         for member in order:
@@ -376,6 +387,9 @@ class Community:
         if n_present not in self._chances:
             self._chances[n_present] = np.full(n_present, self.world.witnesses.notice)
         return self._chances[n_present]
+
+
+_AS_WRITTEN = methods_of(Community, ["encounter", "audience", "reputation_gains", "resolve"])
 
 
 def _not_a_partner(actor: Member, given: Any) -> str:

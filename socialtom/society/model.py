@@ -196,7 +196,12 @@ class Society(Community, mesa.Model):
         self.running = self.clock < self.world.steps
         self._collect()
 
-    def activate(self) -> None:
+    def _is_as_written(self) -> bool:
+        """Mesa also steps any agents of other kinds, and in the order in which it holds them."""
+        turns = type(self).take_turns is Society.take_turns
+        return turns and super()._is_as_written() and list(self.agents) == self.roster.members
+
+    def take_turns(self) -> None:
         own_steps = any(kind.step is not Member.step for kind in self.agent_types)
         self.agents.shuffle_do(_take_turn if own_steps else "step")
 

@@ -1,9 +1,13 @@
 """What each group chose and was paid, counted as it happens."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
+
+import numpy as np
+
+from socialtom.arrays import Floats, Ints
 
 
 @dataclass(slots=True)
@@ -41,6 +45,16 @@ class Tally:
         elif given < 0:
             counts.harmed += 1
         self.by_group[partners_group].paid += given
+
+    def note_many(self, groups: Sequence[str], agents: Ints, paid: Floats) -> None:
+        """`note` each row, of an actor and its partner. `groups` names that of each agent."""
+        codes = {name: code for code, name in enumerate(dict.fromkeys(groups))}
+        group = np.fromiter(map(codes.__getitem__, groups), np.int64)[agents]
+        sides = 3 * group[:, 0] + np.sign(paid[:, 1]).astype(np.int64) + 1
+        made = np.bincount(sides, minlength=3 * len(codes)).reshape(-1, 3).tolist()
+        sums = np.bincount(group.ravel(), paid.ravel(), len(codes)).tolist()
+        for name, (harmed, neither, helped), total in zip(codes, made, sums, strict=True):
+            self.by_group[name] += Counts(0, harmed + neither + helped, helped, harmed, total)
 
     def total(self) -> Counts:
         total = Counts()

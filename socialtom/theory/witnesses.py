@@ -1,6 +1,7 @@
 """What everyone in a society believes about everyone whom they have watched."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class Witnesses:
     def __len__(self) -> int:
         return self._count
 
-    def _subject(self, actor: int, partner: int) -> int:
+    def _subject(self, actor: Any, partner: Any) -> Any:
         """Add a witness's number to this to get the key of its belief about these two."""
         n = self._stride
         return (actor * n + (partner if self._by_pair else actor)) * n
@@ -103,6 +104,22 @@ class Witnesses:
             )
         else:
             witness_choice(values, beta, chosen, *self._beliefs, rows, step, memory)
+
+    @property
+    def beliefs(self) -> Beliefs:
+        """For kernels to read and update, at the rows that `rows_of` gives."""
+        return self._beliefs
+
+    def rows_of(self, witness: Ints, actor: Ints, partner: Ints, new: bool = False) -> Ints:
+        """The row of each belief. One that is not held is 0 or, if `new`, is begun."""
+        rows: Ints = witness + self._subject(actor, partner)
+        if not new:
+            look_up(self._rows, rows, 0)
+            return rows
+        if self._count + len(rows) >= self._capacity:
+            self._hold(self._keys(), self._beliefs, len(rows))
+        self._count = enter(self._rows, self._count, rows, 0)
+        return rows
 
     def _keys(self) -> Ints:
         return keys_of(self._rows, self._count)
