@@ -43,7 +43,7 @@ def main():
         main = predictions.inverse_planning
         cues = [scenes.motion_cues(pilot.trajectories[name]).iloc[-1] for name in main.index]
 
-        rng, rows, repeats = np.random.default_rng(1), [], 100 if args.quick else 200
+        rng, rows, repeats = np.random.default_rng(1), [], 150 if args.quick else 200
         for size, stated in zip(planned.power["size"], planned.power.power, strict=True):
             found = [wins(main, cues, size, rng) for _ in range(repeats)]
             rows.append((size, stated, np.mean(found)))

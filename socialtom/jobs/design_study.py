@@ -18,6 +18,7 @@ from socialtom.studies.answers import Answers
 from socialtom.studies.design_result import DesignResult
 from socialtom.studies.models import MAIN_MODEL
 from socialtom.studies.power import Contrast, one_rater, power_table, true_means
+from socialtom.studies.screening import SAVED_COLUMNS
 from socialtom.studies.search import plausibility, search
 from socialtom.studies.statistics import pearson
 from socialtom.studies.study_file import Study, checked_study, study_file
@@ -157,4 +158,7 @@ def _simulated_ratings(
                         float(f"{rating:.12g}"),
                     )
                 )
-    return pd.DataFrame(rows, columns=["rater", "scenario", "probe", "measure", "rating"])
+    table = pd.DataFrame(rows, columns=["rater", "scenario", "probe", "measure", "rating"])
+    # In the form that the experiment saves, so that the study's exclusions can be applied.
+    table = table.assign(session=table.rater, status="finished", check_attempts=1)
+    return table.reindex(columns=SAVED_COLUMNS)

@@ -43,7 +43,10 @@ class Screening:
             return table
         # JATOS exports one participant's table under another's, each with its header.
         table = table.where(table.text("session") != "session")
-        rows = pd.DataFrame({column: table.text(column) for column in _OF_SESSIONS[:4]})
+        rows = pd.DataFrame(
+            {column: table.text(column) for column in ("rater", "session", "status")}
+        )
+        rows["started"] = table.text("started", allow_empty=True)
         rows["attempts"] = table.numbers("check_attempts")
         rows["seconds"] = table.numbers("seconds", allow_empty=True)
         met, kept = set(), []
