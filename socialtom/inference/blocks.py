@@ -21,6 +21,7 @@ from socialtom.errors import InputError
 from socialtom.files.output import writing_to
 from socialtom.inference.decisions import Decisions, gap, numbers_of, seen_in, starts
 from socialtom.logs.log import Log
+from socialtom.logs.several import by_partner
 
 BLOCK_ROWS = 60_000
 BLOCK_CELLS = 8_000_000  # pairs times grid points
@@ -53,6 +54,7 @@ class Survey:
         log_stakes, watched, named, marks = 0.0, False, False, np.zeros(len(names), np.uint64)
         for chunk in log.chunks():
             n_decisions += len(chunk)
+            chunk = by_partner(chunk)
             actor, partner = (numbers_of(chunk[role], names) for role in ("actor", "partner"))
             pairs = pc.unique(np.append(pairs, actor * len(names) + partner)).to_numpy()
             payoffs = [chunk[f"{role}_payoff"].combine_chunks() for role in ("actor", "partner")]
@@ -102,6 +104,8 @@ class Survey:
     def blocks(self, n_blocks: int, grids: Sequence[Floats] = ()) -> Iterator[Decisions]:
         """The shuffled actors are dealt to the blocks, so that each is a fair sample of them."""
         log = self.log
+        if self.n_decisions:
+            log.refuse_several("an observer that reads each pair on its own")
         for table in [log.table()] if n_blocks == 1 else self._spilled(n_blocks):
             yield Decisions.of(table, log.agents, log.episodes, grids)
 

@@ -17,8 +17,11 @@ def conduct_table(
     """Each actor's `observed` and `predicted` share of what it could have given, from 0 to 1.
 
     `chances` are those of every option. The interval is what chance alone would allow. Only the
-    decisions in `rows` count, and only those that affected the partner.
+    decisions in `rows` count, and only those that affected the partner. A choice that pays several
+    counts once for each.
     """
+    made, decision, option = made.shares
+    chances, rows = chances[option], rows if isinstance(rows, bool) else rows[decision]
     first, counts = made.option_start[:-1], made.n_options
     span = gap(made.other, made.option_start)
     share = (made.other - np.minimum.reduceat(made.other, first).repeat(counts)) / np.where(

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,8 @@ import pyarrow.compute as pc
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
-from socialtom.logs.log import SCHEMA, SEEN
+from socialtom.logs.log import PAYOFFS, SCHEMA, SEEN
+from socialtom.logs.several import FURTHER, by_partner, partner_counts, pays_several
 from socialtom.theory.encounter import Encounter
 from socialtom.theory.reputation import Audiences
 from socialtom.theory.values import ValueTables
@@ -21,6 +23,12 @@ from socialtom.theory.values import ValueTables
 def starts(lengths: np.ndarray) -> Ints:
     """`(n + 1,)` where each of n runs begins, and where the last ends."""
     return np.append(0, np.cumsum(lengths, dtype=np.int64))
+
+
+def runs(start: Ints, which: Ints) -> Ints:
+    """The places in some of the runs that begin at `start`, end to end."""
+    lengths = np.diff(start)[which]
+    return np.arange(lengths.sum()) + (start[which] - starts(lengths)[:-1]).repeat(lengths)
 
 
 def gap(payoffs: Floats, option_start: Ints) -> Floats:
@@ -60,6 +68,25 @@ class People:
     def count(self) -> Ints:
         return np.diff(self.start)
 
+    def take(self, which: Ints) -> People:
+        return People(starts(self.count[which]), self.who[runs(self.start, which)])
+
+
+class Further(NamedTuple):
+    """Where choices pay several: every partner of every decision, the first included."""
+
+    decision: Ints  # (n_shares,) sorted
+    pair: Ints
+    other: Floats  # for each option of each
+
+
+class Shares(NamedTuple):
+    """A *share* is a decision as it concerns one of its partners."""
+
+    decisions: Decisions  # one for each share
+    decision: Ints  # (n_shares,) which of the real decisions
+    option: Ints  # for each option of each share, which of all the real options
+
 
 @dataclass(frozen=True)
 class Decisions:
@@ -81,6 +108,7 @@ class Decisions:
     counted: Bools  # false for a decision that is held out: witnesses know of it, but we do not
     planned_row: Ints  # (n,) see `ValueTables`
     planned: dict[bytes, Floats]  # by grid of rho
+    further: Further | None = None  # with it, `pair` and `other` are the first partner's alone
 
     @classmethod
     def of(
@@ -97,6 +125,15 @@ class Decisions:
         log = {name: table[name].combine_chunks().take(position) for name in SCHEMA.names[1:]}
         key = actor[position] * len(names) + numbers_of(log["partner"], names)
         keys, pair = np.unique(key, return_inverse=True)
+        further = None
+        if pays_several(table.schema):
+            paid = table.select(["partner", *PAYOFFS, *FURTHER.names]).take(position)
+            counts, each = partner_counts(paid), by_partner(paid)
+            decision = np.repeat(np.arange(len(paid)), counts)
+            key = actor[position][decision] * len(names) + numbers_of(each["partner"], names)
+            keys, pair = np.unique(key, return_inverse=True)
+            further = Further(decision, pair, pc.list_flatten(each[PAYOFFS[1]]).to_numpy().copy())
+            pair = pair[starts(counts)[:-1]]
         unsure = log["suspected"].is_valid()
         expected = People.of(names, pc.if_else(unsure, log["suspected"], log["witnesses"]))
         chance = np.ones(len(expected.who))
@@ -120,7 +157,30 @@ class Decisions:
             np.ones(len(position), bool),
             planned_row,
             planned,
+            further,
         )
+
+    @cached_property
+    def shares(self) -> Shares:
+        """These decisions partner by partner. With one partner each, they are themselves."""
+        if self.further is None:
+            return Shares(replace(self), np.arange(len(self)), np.arange(len(self.own)))
+        decision, pair, other = self.further
+        option = runs(self.option_start, decision)
+        alike = ("position", "step", "chosen", "seen", "counted", "planned_row")
+        each = replace(
+            self,
+            **{name: getattr(self, name)[decision] for name in alike},
+            pair=pair,
+            option_start=starts(self.n_options[decision]),
+            own=self.own[option],
+            other=other,
+            expected=self.expected.take(decision),
+            chance=self.chance[runs(self.expected.start, decision)],
+            informed=self.informed.take(decision),
+            further=None,
+        )
+        return Shares(each, decision, option)
 
     def __len__(self) -> int:
         return len(self.pair)

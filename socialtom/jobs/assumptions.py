@@ -19,6 +19,7 @@ from socialtom.inference.tracking.dynamics import Rates
 from socialtom.logs.log import Log
 from socialtom.theory.parameter import Flat
 from socialtom.theory.rules import GridLike, Reputation, Rules, rho_grid, theta_grid
+from socialtom.theory.several import BY_CHARACTER
 from socialtom.theory.utility import LINEAR, Utility, UtilityLike
 
 DEEP_OBSERVERS = ("nested", "naive")  # "depth_1" is the nested one, whatever the depth
@@ -97,7 +98,7 @@ class Assumptions:
     def on_grids(self, log: Log) -> bool:
         """Whether the observers of the linear utility can read it: with no lapses or conditions."""
         utility = self.utility_for(log)
-        if self.by or not utility.is_plain:
+        if self.by or log.pays_several or not utility.is_plain:
             return False
         stated, prior = (
             utility.parameters,
@@ -123,9 +124,17 @@ class Assumptions:
             self.beta_for(survey.log),
             survey.stake,
             rho_grid(rules.grids.rho) if rules else rho.grid,
-            (rules or Rules()).reputation.replace(**(self.reputation or {})),
+            self._reputation(survey),
             theta_grid(rules.grids.theta) if rules else theta.grid,
         )
+
+    def _reputation(self, survey: Survey) -> Reputation:
+        log = survey.log
+        usual = Reputation(judge="character" if log.pays_several else "pair")
+        reputation = (log.rules.reputation if log.rules else usual).replace(**self.reputation or {})
+        if log.pays_several and survey.witnessed and reputation.judge == "pair":
+            raise InputError(f"{log.name}: {BY_CHARACTER}")
+        return reputation
 
     def _rho(self, log: Log) -> Axis:
         """A world's rho lies within its grid. A real person's may lie anywhere."""

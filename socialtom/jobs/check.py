@@ -108,6 +108,7 @@ def check(
     )
     asked = [each if each == AUTO else Utility.load(each) for each in listed(utility)]
     log, _ = read_source(source, columns, game)
+    log.refuse_several("check")
     if depth is None:
         sampling = sampling.replace(depth=_usual_depth(log, assumed))
     with results_folder(out, overwrite, CHECK_FILES) as folder:

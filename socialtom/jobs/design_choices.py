@@ -37,7 +37,7 @@ def design_world(
     """Each size is the run up to the step at which the average pair has made that many choices."""
     pilot = simulate(world, steps=_PILOT_STEPS)
     pairs = len(pilot.truth.edges)
-    if not (rate := len(pilot.log.table()) / _PILOT_STEPS):
+    if not (rate := len(pilot.log.by_partner().table()) / _PILOT_STEPS):
         raise InputError(f"{world.name}: nobody makes a choice in its first {_PILOT_STEPS} steps.")
     steps = [max(round(size * pairs / rate), 1) for size in sizes]
 

@@ -59,10 +59,9 @@ def inverse_planner(name: str, survey: Survey, assumed: Assumptions) -> Planner:
     deep = name in DEEP_OBSERVERS and sampling.depth != 1
     if not assumed.on_grids(survey.log):
         if deep or name == "tracking":
-            raise InputError(
-                f"{'depth: above 1' if deep else 'The tracking observer'} is for the linear "
-                "utility alone, with no lapses and no --by."
-            )
+            what = "depth: above 1" if deep else "The tracking observer"
+            survey.log.refuse_several(what)
+            raise InputError(f"{what} is for the linear utility alone, with no lapses and no --by.")
         return of_any_utility(name, survey, assumed)
     if name == "tracking":
         return TrackingObserver(name, candidates, learns, assumed.rates or {})

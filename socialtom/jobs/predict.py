@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +30,9 @@ from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of
 from socialtom.jobs.selection import select
 from socialtom.logs.game_file import GameLike
-from socialtom.logs.log import SCHEMA, SEEN, Log
+from socialtom.logs.log import SCHEMA, SEEN, Log, joined
 from socialtom.logs.reading import read_log
+from socialtom.logs.several import FURTHER, pays_several, with_further
 from socialtom.theory.rules import GridLike
 from socialtom.theory.utility import UtilityLike
 
@@ -48,6 +49,7 @@ class Prediction:
     ----------
     probabilities : DataFrame
         `event`, `option` (from 0, in the order of the file), `probability`, `actor` and `partner`.
+        Several partners are joined by |.
     notes, warnings : tuple of str
         Which model was taken and why, and reasons not to trust it.
     settings : dict
@@ -142,6 +144,9 @@ def predict(
         one_of("observer that predicts", observer, PREDICTORS)
     log, _ = read_source(source, columns, game)
     offered = read_log(menus, columns=columns, game=game, menus=True)
+    if offered.pays_several:  # then an actor's pairs must be drawn together
+        schema, chunks = with_further(log.schema.empty_table()).schema, log.chunks
+        log = replace(log, read=lambda: map(with_further, chunks()), schema=schema)
     with results_folder(out, overwrite, PREDICT_FILES) as folder:
         say("predicting", progress)
         chosen, survey = select(log, assumed, observer), Survey.of(log)
@@ -196,6 +201,7 @@ def _probabilities(planner: Planner, survey: Survey, menus: Log) -> pd.DataFrame
             )
     known = rows_of(survey, columns)
     extras = {name: _like(known[name], menus, offered, name) for name in columns if name != SEEN}
+    offered = with_further(offered) if log.pays_several else offered
     later = offered.set_column(
         1, "step", pa.repeat(pc.max(known["step"]).as_py() + 1, len(offered))
     )
@@ -209,6 +215,9 @@ def _probabilities(planner: Planner, survey: Survey, menus: Log) -> pd.DataFrame
     row = position.repeat(excerpt.decisions.n_options) - len(known)
     order = np.argsort(row, kind="stable")[(row < 0).sum() :]
     table = offered.select(["event", "actor", "partner"]).take(row[order]).to_pandas()
+    if menus.pays_several:
+        further = joined(offered[FURTHER.names[0]]).take(row[order]).to_pandas()
+        table["partner"] += ("|" + further).where(further != "", "")
     table.insert(1, "option", table.groupby(row[order]).cumcount())
     table.insert(2, "probability", chances.on_average(minds)[order])
     return table
@@ -228,4 +237,5 @@ def _plain(table: pa.Table, extras: Mapping[str, pa.ChunkedArray]) -> pa.Table:
     """The columns of every log, these `extras`, and `seen` whether or not the table has it."""
     counts = pc.list_value_length(table["actor_payoff"]).to_numpy()
     seen = pa.ListArray.from_arrays(np.r_[0, counts.cumsum()], seen_in(table).repeat(counts))
-    return pa.table({name: table[name] for name in SCHEMA.names} | dict(extras) | {SEEN: seen})
+    ours = [*SCHEMA.names, *FURTHER.names * pays_several(table.schema)]
+    return pa.table({name: table[name] for name in ours} | dict(extras) | {SEEN: seen})

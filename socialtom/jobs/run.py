@@ -59,7 +59,7 @@ class Result(Run):
 
 def observers_for(world: World) -> list[str]:
     """The observers that it makes sense to compare in `world`."""
-    first = ["tracking"] if world.changes else []
+    first = ["tracking"] if world.changes and not world.pays_several else []
     shallow = ["depth_1"] if world.depth != 1 else []
     return [
         *first,

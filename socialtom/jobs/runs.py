@@ -22,7 +22,6 @@ from socialtom.logs.store import MANIFEST, Store
 from socialtom.worlds.episodes import episodes_of
 from socialtom.worlds.outcomes import COLUMNS
 from socialtom.worlds.truth import Truth
-from socialtom.worlds.utility import other_columns
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import load_world
 
@@ -124,7 +123,7 @@ def open_run(folder: str | Path, *, encounters: Mapping[str, Any] | None = None)
         for name in encounters:
             one_of("encounter", name, world.encounters)
         world = load_world(world, set={"encounters": {**world.encounters, **encounters}})
-    schema = run_schema(other_columns(world.utility))
+    schema = run_schema(world.log_columns)
     log = Log(str(folder), store.read, world.rules, episodes_of(world), schema)
     return Run(world, log, folder / "truth", folder / OUTCOMES)
 

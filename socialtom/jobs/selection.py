@@ -103,6 +103,9 @@ def select(log: Log, assumed: Assumptions, observer: str | None) -> Selection:
     auto = assumed.utility == AUTO or (assumed.utility is None and log.rules is None)
     if not auto or name not in DEEP_OBSERVERS or assumed.sampling(log.rules).depth != 1:
         return as_given
+    if log.pays_several:
+        why = "Took the linear utility: models are not compared where choices pay several partners."
+        return replace(as_given, notes=(why,), record={"auto": {"taken": "linear"}})
     survey = Survey.of(log)
     if survey.n_decisions < FEWEST_CHOICES:
         why = f"Took the linear utility: under {FEWEST_CHOICES} choices are too few to choose by."

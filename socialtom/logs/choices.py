@@ -15,11 +15,11 @@ from socialtom.logs import layouts
 from socialtom.logs.audiences import read_audience, read_seen, with_unnamed_audience
 from socialtom.logs.events import Events
 from socialtom.logs.extras import read_extras
+from socialtom.logs.layouts import CONTEXT
 from socialtom.logs.log import NAME_LISTS, PAYOFFS, SCHEMA, SEEN, Lines, Log
+from socialtom.logs.option_rows import has_several, read_several
 from socialtom.logs.people import check_sessions, with_people
 
-# The columns that say who, when and before whom, in every layout.
-CONTEXT = ("event", "actor", "partner", "step", SEEN, *NAME_LISTS, "chances")
 # Those whose headers are read even if they are a little off, since ignoring one changes the result.
 NEAR = ("actor", "partner", "step", *NAME_LISTS)
 
@@ -33,7 +33,7 @@ def read_choices(sources: Sequence[Source], name: str, columns: ColumnMapping, m
     table = read_table(
         sources,
         [] if menus else ["chosen"],
-        [*CONTEXT, *PAYOFFS, "chosen"],
+        [*CONTEXT, *PAYOFFS, "chosen", "option"],
         columns=plain,
         near=[*NEAR, "chosen"],
         called=(name, None) if len(sources) > 1 else None,
@@ -43,6 +43,10 @@ def read_choices(sources: Sequence[Source], name: str, columns: ColumnMapping, m
         if layouts.is_long(table):
             table.require("event", *PAYOFFS)
             table = with_names(table if menus else layouts.long_choices(table))
+            if has_several(table):
+                table, events = read_several(table, menus)
+                events.agreed(table, "actor", table.strings("actor"))
+                return assemble(table, events)
             events = layouts.read_long(table, menus)
             for role in ("actor", "partner"):
                 events.agreed(table, role, table.strings(role))
@@ -76,9 +80,10 @@ def assemble(table: Table, events: Events) -> Log:
         "partner": partner,
         "chosen": pa.array(events.chosen),
         **dict(zip(PAYOFFS, map(per_option, events.payoffs), strict=True)),
-        **read_audience(table, events, actor, partner),
+        **read_audience(table, events, actor, table.strings("partner")),
     }
     columns = {f.name: found.get(f.name, pa.nulls(len(actor))).cast(f.type) for f in SCHEMA}
+    columns |= events.further
     if SEEN in table:
         event_of_option = np.repeat(np.arange(len(actor)), events.n_options)
         columns[SEEN] = per_option(read_seen(table, events).take(event_of_option))

@@ -32,6 +32,7 @@ class Events:
     columns: frozenset[int]  # those of the table that became payoffs or features
     features: Mapping[str, pa.Array] = field(default_factory=dict)  # a cell for each option
     consulted: frozenset[str] = frozenset()  # the extra columns that the options were made from
+    further: Mapping[str, pa.Array] = field(default_factory=dict)  # see `several.FURTHER`
 
     def agreed(self, table: Table, column: str, values: pa.Array) -> pa.Array:
         """One of `values` for each event, whose rows must all agree."""
@@ -43,7 +44,9 @@ class Events:
                 column,
                 f"event {table.quote(row, 'event')} has {table.quote(row, column)} here and "
                 f"{table.quote(first[row], column)} on {table.place(first[row])}. The rows of an "
-                "event must agree, and each of an actor's choices needs an event name of its own.",
+                "event must agree, and each of an actor's choices needs an event name of its own."
+                + " For options that pay several, add the column option."
+                * (column == "partner"),
             )
         return values.take(self.first_row)
 
@@ -58,7 +61,9 @@ class Events:
         if "event" not in table:
             return pa.array(np.arange(len(self.first_row)) + 1).cast(pa.string())
         if len(self.first_row) == len(table):
-            codes = _paired(_paired(_codes(table, "event"), _codes(table, "actor")), _files(table))
+            codes = paired(
+                paired(codes_of(table, "event"), codes_of(table, "actor")), _files(table)
+            )
             cause = "event {value} already has a row. Give each of an actor's choices its own name"
             table.refuse(pd.Index(codes).duplicated(), "event", f"{cause}, or drop the column.")
         names = table.strings("event").take(self.first_row)
@@ -79,21 +84,21 @@ def _files(table: Table) -> Ints:
     return table.sheet.places.origin
 
 
-def _codes(table: Table, column: str) -> Ints:
+def codes_of(table: Table, column: str) -> Ints:
     return table.strings(column, allow_empty=True).dictionary_encode().indices.to_numpy()
 
 
-def _paired(first: Ints, second: Ints) -> Ints:
+def paired(first: Ints, second: Ints) -> Ints:
     """A number for each distinct pair, in order of first appearance."""
     return pd.factorize(first.astype(np.int64) * (int(second.max()) + 1) + second)[0]
 
 
 def event_codes(table: Table) -> Ints:
     """The event of each row of a long table. Names may restart for each file and each actor."""
-    named = _codes(table, "event")
+    named = codes_of(table, "event")
     if len(table.sheet.places.origins) > 1:
-        named = _paired(named, _files(table))
-    own = _paired(named, _codes(table, "actor"))
+        named = paired(named, _files(table))
+    own = paired(named, codes_of(table, "actor"))
     sizes = np.bincount(own)
     event = np.zeros(len(sizes), np.int64)
     event[own] = named

@@ -13,6 +13,7 @@ from socialtom.files.sheets import Sheet
 from socialtom.files.tables import MISSING, SPREADSHEET_ERRORS, numbers_in
 from socialtom.logs.events import Events
 from socialtom.logs.log import SCHEMA, SEEN
+from socialtom.logs.several import FURTHER
 
 _NO_VALUE = (*MISSING, *map(str.lower, SPREADSHEET_ERRORS))
 _YES, _NO = ("yes", "true"), ("no", "false")
@@ -37,7 +38,7 @@ def read_extras(
             continue
         room -= size
         name = header
-        while name in extras or name in SCHEMA.names or name == SEEN:
+        while name in extras or name in (*SCHEMA.names, *FURTHER.names, SEEN):
             name += "_"
         if name != header and fold(name) not in map(fold, extras):
             notes.append(f'The column "{header}" is kept as "{name}", since its name is taken.')

@@ -16,9 +16,10 @@ from socialtom.files.headers import fold
 from socialtom.files.names import refuse_summaries
 from socialtom.files.sheets import check_cells, stack
 from socialtom.files.tables import ColumnMapping, Source, Table, read_table
-from socialtom.logs.choices import CONTEXT, NEAR, with_names
+from socialtom.logs.choices import NEAR, with_names
 from socialtom.logs.events import NO_CHOICE, event_codes, label_of, skipping
 from socialtom.logs.game_file import Cell, GameFile
+from socialtom.logs.layouts import CONTEXT
 from socialtom.logs.people import with_people
 from socialtom.theory.formula import Formula
 

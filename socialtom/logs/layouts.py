@@ -12,8 +12,10 @@ from socialtom.files import cells
 from socialtom.files.headers import fold, without_owner
 from socialtom.files.tables import MISSING, NO, Table
 from socialtom.logs.events import MAX_PAYOFF, NO_CHOICE, Events, event_codes, label_of, skipping
-from socialtom.logs.log import PAYOFFS
+from socialtom.logs.log import NAME_LISTS, PAYOFFS, SEEN
 
+# The columns that say who, when and before whom, in every layout.
+CONTEXT = ("event", "actor", "partner", "step", SEEN, *NAME_LISTS, "chances")
 _GAP = r"[\W_]*"
 
 # For each option's label, the headers of the actor's and the partner's payoff.
@@ -47,12 +49,12 @@ def long_choices(table: Table) -> Table:
     return skipping(table, (np.bincount(codes, ~absent) == 0)[codes], NO_CHOICE)
 
 
-def read_long(table: Table, menus: bool) -> Events:
+def read_long(table: Table, menus: bool, of_row: Ints | None = None) -> Events:
     """Events in order of first appearance. The rows of one event need not be adjacent."""
     table.strings("event")
-    of_row = event_codes(table)
-    payoffs = [_payoffs(table, column) for column in PAYOFFS]
-    chosen = np.zeros(len(table), bool) if menus else _marked(table)
+    of_row = event_codes(table) if of_row is None else of_row
+    payoffs = [payoffs_in(table, column) for column in PAYOFFS]
+    chosen = np.zeros(len(table), bool) if menus else marked(table)
     order = np.argsort(of_row, kind="stable")
     n_options = np.bincount(of_row)
     starts = np.cumsum(n_options) - n_options
@@ -72,7 +74,7 @@ def _positions(table: Table, *columns: str) -> set[int]:
     return {table.position(column) for column in columns if column in table}
 
 
-def _marked(table: Table) -> Bools:
+def marked(table: Table) -> Bools:
     return table.flags("chosen", no=(*NO, *MISSING))
 
 
@@ -85,7 +87,7 @@ def check_long(table: Table, events: Events, menus: bool) -> None:
     )
     if menus:
         return
-    chosen = _marked(table)
+    chosen = marked(table)
     n_chosen = np.bincount(events.of_row, chosen)
     for event in np.flatnonzero(n_chosen != 1)[:1]:
         name = table.quote(events.first_row[event], "event")
@@ -163,7 +165,7 @@ def read_wide(table: Table, options: Options, menus: bool) -> Events:
     )
     payoffs = []
     for headers in zip(*options.values(), strict=True):
-        values = np.column_stack([_payoffs(table, each, allow_empty=True) for each in headers])
+        values = np.column_stack([payoffs_in(table, each, allow_empty=True) for each in headers])
         for header, bad in zip(headers, (offered & np.isnan(values)).T, strict=True):
             table.refuse(bad, header, "the payoff is empty or not a number: {value}.")
         payoffs.append(values[offered])
@@ -226,7 +228,7 @@ def _by_option(table: Table, labels: Sequence[str], used: set[int]) -> dict[str,
     }
 
 
-def _payoffs(table: Table, column: str, allow_empty: bool = False) -> Floats:
+def payoffs_in(table: Table, column: str, allow_empty: bool = False) -> Floats:
     values = table.numbers(column, allow_empty=allow_empty)
     table.refuse(np.abs(values) > MAX_PAYOFF, column, f"{{value}} is beyond ±{MAX_PAYOFF:g}.")
     return values

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from socialtom.errors import InputError, did_you_mean
 from socialtom.files.headers import positions_of
+from socialtom.logs import several
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,7 +70,8 @@ class Log:
         A simulated log's public rules, and the episodes that its rows refer to. A choice log has
         neither.
     schema : pyarrow.Schema
-        The columns that every log has, followed by the `extras`.
+        The columns that every log has, followed by the `extras`. A log that `pays_several` also has
+        `further_partners` and `further_payoffs`.
     timed : bool
         Whether `step` is a time. It is in a run, and in a choice log with a `step` column.
         Otherwise it is only the event's position in the file.
@@ -140,7 +142,40 @@ class Log:
     @property
     def extras(self) -> tuple[str, ...]:
         """The names of the other columns. Each holds a list, with an entry for each option."""
-        return tuple(self.schema.names[len(SCHEMA) :])
+        names = self.schema.names[len(SCHEMA) :]
+        return tuple(name for name in names if name not in several.FURTHER.names)
+
+    @property
+    def pays_several(self) -> bool:
+        """Whether a choice may pay more partners than the one in its column `partner`."""
+        return several.pays_several(self.schema)
+
+    def by_partner(self) -> Log:
+        """The same log with a row for each partner of each choice, as if that were the only one.
+
+        It is for counting who got what. An observer that read it would misjudge every motive.
+
+        Returns
+        -------
+        Log
+            This log itself, unless it `pays_several`.
+
+        Example
+        -------
+        >>> import socialtom as st
+        >>> log = st.simulate("commons", agents=4, steps=1).log
+        >>> len(log.table()), len(log.by_partner().table())
+        (4, 12)
+        """
+        if not self.pays_several:
+            return self
+        schema = pa.schema([each for each in self.schema if each.name not in several.FURTHER.names])
+        return replace(self, read=lambda: map(several.by_partner, self.chunks()), schema=schema)
+
+    def refuse_several(self, what: str) -> None:
+        """Raise an InputError if the log `pays_several`, which `what` cannot allow for."""
+        if self.pays_several:
+            raise InputError(f"{self.name}: {what} is not for choices that pay several partners.")
 
     def extra(self, name: str) -> str:
         """Which of the `extras` is meant by `name`.
@@ -258,6 +293,7 @@ class Log:
         -------
         DataFrame
             The long layout: one row per option, with the `extras`, and `step` if it is a time.
+            A log that `pays_several` has a row for each partner of each `option`.
 
         Example
         -------
@@ -265,7 +301,7 @@ class Log:
         >>> log.to_choices()["chosen"].tolist()
         [0, 1, 1, 0]
         """
-        table = self.table()
+        table = self.by_partner().table()
         if table["scene"].null_count < len(table):
             raise InputError("A choice log holds only menus, and this log has moves in scenes.")
         log = {name: table[name].combine_chunks() for name in table.column_names}
@@ -273,6 +309,8 @@ class Log:
         event = np.repeat(np.arange(len(table)), n_options)
         position = np.arange(len(event)) - (np.cumsum(n_options) - n_options)[event]
         long = {name: log[name].take(event) for name in ("event", "actor", "partner")}
+        if self.pays_several:
+            long["option"] = pa.array(position)
         long |= {name: log[name].flatten() for name in PAYOFFS}
         long["chosen"] = pa.array((position == log["chosen"].to_numpy()[event]).astype(np.int64))
         for name in (*NAME_LISTS, "chances"):
@@ -286,7 +324,7 @@ class Log:
     def agents(self) -> tuple[str, ...]:
         """Everyone who appears in any role, sorted by name."""
         names: set[str] = set()
-        for chunk in self.chunks():
+        for chunk in self.by_partner().chunks():
             roles = [chunk["actor"], chunk["partner"]]
             roles += [pc.list_flatten(chunk[column]) for column in NAME_LISTS]
             arrays = [array for role in roles for array in role.chunks]

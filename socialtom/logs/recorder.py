@@ -8,14 +8,17 @@ import numpy as np
 import pyarrow as pa
 
 from socialtom.arrays import Floats, Ints
-from socialtom.logs.log import NAME_LISTS, SCHEMA
+from socialtom.logs.log import SCHEMA
+from socialtom.logs.several import FURTHER
 
 _NUMBERS = ("event", "step", "actor", "partner", "chosen", "n_options", "n_witnesses")
+_RARE = ("hearers", "suspected", "chances", "state")
 
 
-def run_schema(extras: Sequence[str]) -> pa.Schema:
-    """The columns of a simulated log: `SCHEMA`, then a number for each option in each extra."""
-    return pa.schema([*SCHEMA, *((name, pa.list_(pa.float64())) for name in extras)])
+def run_schema(more: Sequence[str]) -> pa.Schema:
+    """The columns of a simulated log: `SCHEMA`, then `more`: extras, or those of `FURTHER`."""
+    numbers, further = pa.list_(pa.float64()), {each.name: each.type for each in FURTHER}
+    return pa.schema([*SCHEMA, *((name, further.get(name, numbers)) for name in more)])
 
 
 class Recorder:
@@ -24,14 +27,15 @@ class Recorder:
     They are kept flat, since an object for each decision would keep the garbage collector busy.
     """
 
-    def __init__(self, extras: Sequence[str] = ()) -> None:
-        self._extras = {name: bytearray() for name in extras}
+    def __init__(self, more: Sequence[str] = ()) -> None:
+        self._schema, further = run_schema(more), [name for name in more if name in FURTHER.names]
+        self._extras = {name: bytearray() for name in more if name not in further}
         self._numbers, self._witnesses = array("q"), array("q")
         self._payoffs = bytearray(), bytearray()
         self._scenes: dict[int, str] = {}
         # Of the lists that are mostly null: the rows that have one, its length and its items.
         self._rare: dict[str, tuple[list[int], list[int], list[Any]]] = {
-            name: ([], [], []) for name in ("hearers", "suspected", "chances", "state")
+            name: ([], [], []) for name in (*_RARE, *further)
         }
 
     def __len__(self) -> int:
@@ -101,12 +105,13 @@ class Recorder:
         for name, (rows, lengths, items) in self._rare.items():
             every = np.full(len(self), -1)
             every[rows] = lengths
-            flat = pa.array(items, pa.float64() if name == "chances" else pa.int64())
-            columns[name] = _lists(every, called.take(flat) if name in NAME_LISTS else flat)
-        extras = (pa.array(np.frombuffer(bytes(kept))) for kept in self._extras.values())
-        arrays = [columns[name] for name in SCHEMA.names]
-        arrays += [_lists(columns["n_options"], flat) for flat in extras]
-        return pa.table(arrays, schema=run_schema(list(self._extras)))
+            kind = self._schema.field(name).type.value_type
+            flat = pa.array(items, pa.int64() if kind == pa.string() else kind)
+            columns[name] = _lists(every, called.take(flat) if kind == pa.string() else flat)
+        counts = columns["n_options"]
+        for name, kept in self._extras.items():
+            columns[name] = _lists(counts, pa.array(np.frombuffer(bytes(kept))))
+        return pa.table([columns[name] for name in self._schema.names], schema=self._schema)
 
 
 def _lists(lengths: Ints, flat: pa.Array) -> pa.ListArray:

@@ -23,6 +23,7 @@ from socialtom.logs.recorder import Recorder, run_schema
 from socialtom.society.changes import Changes
 from socialtom.society.checkpoint import restore_roster, roster_arrays
 from socialtom.society.gossip import Grapevine
+from socialtom.society.joint_menus import JointMenus
 from socialtom.society.member import Decision, Member
 from socialtom.society.offers import Offers
 from socialtom.society.overrides import as_option, refusal
@@ -51,6 +52,7 @@ class Community:
 
     random: random.Random
     rng: np.random.Generator
+    _joint: JointMenus | None
     _turning_over = False  # whether the clock shows a step in which nobody has yet acted
 
     def __init__(
@@ -67,10 +69,11 @@ class Community:
         self.chunks: list[pa.Table] = []  # of the log; a run on disk takes them as they fill
         self.random = getattr(self, "random", None) or random.Random()
         self.rules, self.offers = world.rules, Offers(world, planned)
+        self._columns, self._joint = world.log_columns, None
         self._reseed()
         weights = world.weights
         self._kinds, self._cumulative = list(weights), list(accumulate(weights.values()))
-        self._recorder = Recorder(self.offers.extras)
+        self._recorder = Recorder(self._columns)
         self._set_aside: list[pa.Table] = []  # rows that were noted before a renumbering
         self._n_set_aside = 0
         # As plain attributes, which are quicker to read than a world's.
@@ -80,6 +83,7 @@ class Community:
         drawn = draw_population(world, self.rng)
         roster.fill(drawn, drawn.ties[:0] if world.space else drawn.ties)
         self._truth = TruthTables(roster, world.turnover is not None)
+        self._joint = JointMenus(world, roster) if world.joint_menus else None
         self.demography = Demography(world, roster)
         self.regard = None if world.depth == 1 else Regard(world, self.members)
         self._lapse = self.rules.typical.get("lapse")
@@ -177,6 +181,9 @@ class Community:
         self.n_events += 1
         audience = self.audience(actor, partner)
         kind = self._kinds[bisect(self._cumulative, self.random.random() * self._cumulative[-1])]
+        if self._joint and kind in self._joint.menus:
+            partners = self._joint.partners(kind, actor, partner, self.random)
+            return self._joint.decision(kind, actor, partners, self.random, self.rng)
         if (waiting := self.offers.waiting.get(kind)) is None:
             state = self.offers.encounters[kind].start(self.rng)
             return self._move(actor, partner, audience, kind, state)
@@ -187,6 +194,8 @@ class Community:
         """Each option's worth to the actor's own mind, where the world is not `plain`."""
         actor, partner, scene = decision.actor, decision.partner, decision.scene
         paid = decision.actor_payoff, decision.partner_payoff
+        if self._joint and decision.further:
+            return self._joint.worth(decision)
         if self.regard:
             own, other = self.regard.weights(actor, partner)
             return own * paid[0] + other * paid[1]
@@ -232,7 +241,7 @@ class Community:
         """Pay out a choice, show it and log it. Return the encounter's next decision, if any."""
         actor, partner, audience = decision.actor, decision.partner, decision.audience
         if self.roster.leavers:  # perhaps since the encounter began
-            if actor.has_left or partner.has_left:
+            if actor.has_left or any(one.has_left for one in decision.partners):
                 return None
             audience = [one for one in audience if not self.roster.members[one].has_left]
             decision.audience = audience
@@ -265,7 +274,25 @@ class Community:
             self._recorder.amend(hearers=heard, suspected=suspected, chances=chances.tolist())
         if decision.columns:
             self._recorder.add_extras(decision.columns)
-        return None if decision.scene is None else self._go_on(decision, decision.scene, chosen)
+        if decision.scene is not None:
+            return self._go_on(decision, decision.scene, chosen)
+        return self._joint and self._conclude(self._joint, decision, chosen, saw)
+
+    def _conclude(
+        self, joint: JointMenus, decision: Decision, chosen: int, saw: Sequence[int]
+    ) -> Decision | None:
+        """Pay and log any further partners. Return the sanction that follows, if one does."""
+        if decision.further:
+            paid = decision.payoffs_to_partners[1:]
+            for partner, given in zip(decision.further, paid[:, chosen].tolist(), strict=True):
+                partner.payoff += given
+                self.tally.note(decision.actor.group, 0.0, partner.group, given)
+            numbers = [partner.number for partner in decision.further]
+            self._recorder.amend(further_partners=numbers, further_payoffs=paid.ravel().tolist())
+        if decision.is_sanction or not (due := joint.sanction(decision, chosen, saw, self.random)):
+            return None
+        self.n_events += 1
+        return joint.decision(*due, self.random, self.rng)
 
     def _go_on(self, decision: Decision, kind: str, chosen: int) -> Decision | None:
         if kind in self.episodes:
@@ -284,7 +311,7 @@ class Community:
     def log(self) -> Log:
         """Everything that has happened so far."""
         self.close_chunk()
-        tables = self.chunks or [run_schema(self.offers.extras).empty_table()]
+        tables = self.chunks or [run_schema(self._columns).empty_table()]
         return Log.of(self.world.name, tables, self.rules, self.episodes)
 
     @property
@@ -358,7 +385,7 @@ class Community:
         if self._recorder:
             self._n_set_aside += len(self._recorder)
             self._set_aside.append(self._recorder.table([one.name for one in self.roster.members]))
-            self._recorder = Recorder(self.offers.extras)
+            self._recorder = Recorder(self._columns)
 
     def _check_pair(self, method: str, one: Member, other: Member) -> None:
         if self.world.space:
@@ -371,6 +398,8 @@ class Community:
         self.rng = np.random.default_rng(seed)
         self.random.seed(int(self.rng.integers(2**63)))
         self.offers.reset()
+        if self._joint:
+            self._joint.reset()
 
     def _move(
         self, actor: Member, partner: Member, audience: Any, kind: str, state: Any

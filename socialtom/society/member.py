@@ -30,6 +30,20 @@ class Decision:
     columns: Mapping[str, Floats] | None = None  # the other features that the utility reads
     scene: str | None = None  # the encounter's name, if it is more than a menu
     state: Any = None
+    further: Sequence[Member] = ()  # any other partners
+    further_payoffs: Floats | None = None  # (len(further), n_options)
+    is_sanction: bool = False
+
+    @property
+    def partners(self) -> list[Member]:
+        """Everyone else whom the choice pays."""
+        return [self.partner, *self.further]
+
+    @property
+    def payoffs_to_partners(self) -> Floats:
+        """`(len(partners), n_options)`"""
+        further = () if self.further_payoffs is None else self.further_payoffs
+        return np.array([self.partner_payoff, *further])
 
 
 class Surroundings(Protocol):
@@ -87,7 +101,7 @@ class Member:
             return
         decision: Decision | None = self.model.encounter(self, partner)
         while decision is not None:
-            decision = self.model.resolve(decision, self.choose(decision))
+            decision = self.model.resolve(decision, decision.actor.choose(decision))
 
     def remove(self) -> None:
         """Leave for good."""
@@ -122,7 +136,7 @@ class Member:
 
     def utility(self, decision: Decision) -> Floats:
         """Each option's worth to this actor, with its regard for the partner (14.26)."""
-        if not self.model.plain:
+        if decision.further or not self.model.plain:
             return self.model.utility_of(decision)
         rho = self.rho[decision.partner.name]
         if decision.scene is None or decision.scene not in self.model.episodes:

@@ -109,7 +109,7 @@ def other_runs(world: World, episodes: dict[str, Any] | None = None) -> list[Tra
             )
         episodes = dict(community.episodes)  # with the plans that they have made
         truth = community.truth
-        runs.append(TrainingRun(community.log, truth.edges, truth.agents))
+        runs.append(TrainingRun(community.log.by_partner(), truth.edges, truth.agents))
     return runs
 
 
@@ -127,6 +127,7 @@ def rehearsals(
     between `betas`. Any other parameter of the `utility`, which is by default the log's own or the
     linear one, is drawn from its prior. The log's own choices are not read.
     """
+    log.refuse_several("the cue observer, without a world to train on,")
     rng, whole = np.random.default_rng(0), log.table()
     actors = rng.permutation(np.array(whole["actor"].unique().to_pylist(), object))
     kept = pa.array(actors[: max(len(actors) * DECISIONS // len(whole), 1)].tolist())

@@ -32,6 +32,7 @@ def take_menus(
     menus: Log, utility: Utility, people: int, size: int, beta: float | None, seed: int
 ) -> MenuTakers:
     """Each person goes through the menus in a random order, and again until it has made `size`."""
+    menus.refuse_several("a design from menus, rather than from a world,")
     rng, table = np.random.default_rng(seed), menus.table()
     n_options = pc.list_value_length(table["actor_payoff"]).to_numpy()
     if (count := people * size * int(n_options.max())) > MAX_VALUES:

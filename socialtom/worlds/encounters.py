@@ -1,7 +1,7 @@
 """What happens when two agents meet, and who is there to see it."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
@@ -10,6 +10,7 @@ from socialtom.arrays import Floats
 from socialtom.beliefs.errand import Errand
 from socialtom.files.bounds import Share, Size
 from socialtom.files.settings import Settings
+from socialtom.logs.several import MAX_PARTNERS
 from socialtom.preferences.speech import Speech
 from socialtom.scenes.scene import Scene
 from socialtom.theory.encounter import Encounter
@@ -24,11 +25,23 @@ MAX_WITNESSES = 1000
 class MenuOption(Spreads):
     """What one option gives the actor and the partner, and any other column of the utility.
 
-    Each is drawn afresh at every meeting.
+    Each is drawn afresh at every meeting, and `partner` afresh for each partner. `partners` gives
+    each its own spread instead.
     """
 
     actor: Spread = exactly(0)
     partner: Spread = exactly(0)
+    partners: tuple[Spread, ...] = Field((), max_length=MAX_PARTNERS)
+
+    def to(self, partner: int) -> Spread:
+        """The payoff of a partner, counted from 0."""
+        return self.partners[partner] if self.partners else self.partner
+
+    @model_validator(mode="after")
+    def _check_partners(self) -> Self:
+        if self.partners and self.partner != exactly(0):
+            raise ValueError("give partner or partners, and not both.")
+        return self
 
     @model_validator(mode="before")
     @classmethod
@@ -40,8 +53,36 @@ class MenuOption(Spreads):
 
 
 class Menu(Settings):
+    """One choice. With `after` it is a sanction, which is not drawn but follows an offence.
+
+    A third party who saw the offence then chooses. Its partners are the offender and the victim.
+    """
+
     options: tuple[MenuOption, ...] = Field(min_length=2, max_length=MAX_OPTIONS)
     weight: Size = 1.0  # how often an encounter is drawn, against the others
+    partners: int | None = Field(None, ge=1, le=MAX_PARTNERS)
+    after: Literal["harm", "free_riding"] | None = None
+    chance: Share = 1.0  # that an offence which a third party saw leads to this sanction
+
+    @property
+    def n_partners(self) -> int:
+        return self.partners or max(len(option.partners) or 1 for option in self.options)
+
+    @model_validator(mode="after")
+    def _check_partners(self) -> Self:
+        for number, option in enumerate(self.options, 1):
+            if len(option.partners) not in (0, self.n_partners):
+                raise ValueError(
+                    f"options[{number}].partners: lists {len(option.partners)}, and the menu has "
+                    f"{self.n_partners}."
+                )
+        if self.after and self.n_partners > 2:
+            raise ValueError("partners: a sanction pays the offender and, at most, the victim.")
+        if self.after and self.weight != 1:
+            raise ValueError("weight: a sanction is not drawn. Give its chance instead.")
+        if not self.after and self.chance != 1:
+            raise ValueError("chance: is for a menu with the key after. Give a weight instead.")
+        return self
 
 
 class MenuEncounter(Encounter):
@@ -52,8 +93,9 @@ class MenuEncounter(Encounter):
         self.options = tuple(f"option {number}" for number in range(1, len(options) + 1))
         self._spreads = {
             "actor_payoff": [option.actor for option in options],
-            "partner_payoff": [option.partner for option in options],
+            "partner_payoff": [option.to(0) for option in options],
         }
+        self._further = [[option.to(k) for option in options] for k in range(1, menu.n_partners)]
         for name in sorted({name for option in options for name in option.others}):
             self._spreads[name] = [option.others.get(name, zero) for option in options]
 
@@ -62,6 +104,10 @@ class MenuEncounter(Encounter):
             name: np.column_stack([spread.draw(rng, n) for spread in spreads])
             for name, spreads in self._spreads.items()
         }
+
+    def draw_further(self, rng: np.random.Generator, n: int) -> list[Floats]:
+        """`(n, n_options)` payoffs for each partner but the first."""
+        return [np.column_stack([one.draw(rng, n) for one in each]) for each in self._further]
 
     def start(self, rng: np.random.Generator) -> dict[str, Floats]:
         return {name: drawn[0] for name, drawn in self.draw(rng, 1).items()}
@@ -119,3 +165,10 @@ class Watching(Settings):
     pool: Literal["neighbours", "anyone"] = "neighbours"
     partner: Literal["when_watched", "always", "never"] = "when_watched"
     notice: Share = 1.0
+
+    @property
+    def can_be_seen(self) -> bool:
+        """Whether anyone is ever present."""
+        return self.partner == "always" or bool(
+            self.watched and (self.count or self.partner != "never")
+        )

@@ -32,6 +32,9 @@ def _causes(world: World) -> Iterator[tuple[list[str], str]]:
         yield ["theta"] * vain + social, "nobody ever witnesses a choice. See witnesses.watched"
     elif not (partner or world.gossip.chance or world.reputation.judge == "character"):
         yield given("reciprocity"), "no partner learns what was done to it. See witnesses.partner"
+    if not (watching.notice and (bystanders or (partner and world.pays_several))):
+        sanctions = [f"menus.{name}" for name, menu in world.menus.items() if menu.after]
+        yield sanctions, "no third party ever witnesses a choice. See witnesses.watched"
     for name, quantity in world.quantities.items():
         keys = [key for key, _ in stated(quantity, world.minds)]
         if name == "rho" and name not in world.utility.parameters:
@@ -62,4 +65,6 @@ def _differs(world: World, key: str) -> bool:
     """Whether a table of the world, or a key of one, is not at its default."""
     table, _, inner = key.partition(".")
     value, default = getattr(world, table), World.model_fields[table].default
+    if table == "reputation" and world.pays_several:
+        default = default.replace(judge="character")
     return getattr(value, inner) != getattr(default, inner) if inner else value != default

@@ -11,6 +11,7 @@ from socialtom.errors import InputError, did_you_mean
 from socialtom.files.bounds import Share
 from socialtom.files.settings import Settings
 from socialtom.logs.log import SCHEMA
+from socialtom.logs.several import FURTHER
 from socialtom.theory.parameter import Parameter
 from socialtom.theory.rules import DEEP_MENUS_ONLY, Depth, Grids, Reputation, Rules, rho_grid
 from socialtom.theory.utility import LINEAR, PAYOFFS, Utility
@@ -25,6 +26,7 @@ from socialtom.worlds.encounters import (
     WeightedScene,
     WeightedSpeech,
 )
+from socialtom.worlds.joint_menus import check_joint_menus, with_usual_judge
 from socialtom.worlds.minds import (
     RESERVED,
     Group,
@@ -151,7 +153,25 @@ class World(Settings):
     def weights(self) -> dict[str, float]:
         """How often each encounter is drawn, against the others."""
         given = self.episodes | self.encounters | self.menus
-        return {name: getattr(one, "weight", 1.0) for name, one in given.items()}
+        drawn = {
+            name: one for name, one in given.items() if not (isinstance(one, Menu) and one.after)
+        }
+        return {name: getattr(one, "weight", 1.0) for name, one in drawn.items()}
+
+    @property
+    def joint_menus(self) -> dict[str, Menu]:
+        """The menus that concern more than a pair: they pay several partners, or are sanctions."""
+        return {name: one for name, one in self.menus.items() if one.after or one.n_partners > 1}
+
+    @property
+    def pays_several(self) -> bool:
+        """Whether a choice can pay more than one partner."""
+        return any(menu.n_partners > 1 for menu in self.menus.values())
+
+    @property
+    def log_columns(self) -> list[str]:
+        """Those that its log has after the columns of every log."""
+        return [*FURTHER.names * self.pays_several, *other_columns(self.utility)]
 
     @property
     def has_code(self) -> bool:
@@ -271,7 +291,7 @@ class World(Settings):
             low, high = rho.range
             grid = f"{low!r}:{high!r}:{21 if high - low <= 2 else 41}"
             given = {**given, "grids": {"rho": grid, **grids}}
-        return {**defaults, **given, "utility": utility}
+        return {**defaults, **with_usual_judge(given), "utility": utility}
 
     @model_validator(mode="after")
     def _check_population(self) -> Self:
@@ -376,6 +396,7 @@ class World(Settings):
             raise ValueError(DEEP_MENUS_ONLY)
         for menu in self.menus.values():
             self.reputation.check_plans(len(menu.options))
+        check_joint_menus(self)
         return self
 
     @model_validator(mode="after")
@@ -449,7 +470,7 @@ def _tables(given: Any) -> list[tuple[Any, Mapping[str, Any]]]:
 def _check_columns(utility: Utility, given: Mapping[str, Any]) -> None:
     """Menus must give each column of the formula, and no other."""
     columns = other_columns(utility)
-    for name in {*SCHEMA.names, "seen"}.intersection(columns):
+    for name in {*SCHEMA.names, *FURTHER.names, "seen", "partners"}.intersection(columns):
         raise ValueError(f'utility: in a world, no column of the options can be called "{name}".')
     known, offered = [*MenuOption.model_fields, *columns], set()
     for name, menu in _tables(given.get("menus")):

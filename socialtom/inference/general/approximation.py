@@ -3,7 +3,7 @@
 Each cell's log likelihood is taken to be a parabola in its scores, with the curvature that the
 slopes of its choices show (Berndt, Hall, Hall and Hausman, 1974). Given the population, an actor's
 unknowns are then jointly normal. The chains correct for every error in this, so it decides only
-how fast they mix.
+how fast they mix. It leaves out what joins the pairs of a choice that pays several.
 """
 
 from typing import NamedTuple
@@ -27,20 +27,22 @@ def slopes(hierarchy: Hierarchy, chances: Chances, scores: Floats) -> tuple[Floa
     """
     values, n_cells = hierarchy.values(scores), len(hierarchy.pair)
     here = chances.log_likelihood(values)
-    each = np.empty((len(hierarchy.parameters), *here.shape))
+    cell, decision = chances.share_cell, chances.made.shares.decision
+    each = np.empty((len(hierarchy.parameters), len(here), len(cell)))
+    turn = hierarchy.turn[hierarchy.pair]
     for p, parameter in enumerate(hierarchy.parameters):
-        nudge, there = (
-            _NUDGE_ON_GRID if isinstance(parameter.prior, Finite) else _NUDGE,
-            values.copy(),
-        )
-        there[:, p] = parameter.prior.at_scores(scores[:, p] + nudge)
-        with np.errstate(invalid="ignore"):
-            each[p] = np.nan_to_num(
-                (chances.log_likelihood(there) - here) / nudge, posinf=0, neginf=0
-            )
+        nudge = _NUDGE_ON_GRID if isinstance(parameter.prior, Finite) else _NUDGE
+        nudged, there = parameter.prior.at_scores(scores[:, p] + nudge), values.copy()
+        for moving in (turn == number for number in range(turn.max() + 1)):
+            there[:, p] = np.where(moving, nudged, values[:, p])
+            with np.errstate(invalid="ignore"):
+                slope = (chances.log_likelihood(there) - here) / nudge
+            each[p][:, moving[cell]] = np.nan_to_num(slope, posinf=0, neginf=0)[
+                :, decision[moving[cell]]
+            ]
 
     def by_cell(values: Floats) -> np.ndarray:
-        return np.bincount(chances.cell, values.mean(axis=0), n_cells)
+        return np.bincount(cell, values.mean(axis=0), n_cells)
 
     gentle = each / np.maximum(np.abs(each).max(axis=0) / _STEEPEST, 1) ** 0.5
     curvature = np.array([[by_cell(one * other) for one in gentle] for other in gentle])

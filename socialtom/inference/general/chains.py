@@ -5,7 +5,7 @@ Each iteration takes up to five steps, and each is exact whatever the approximat
 1. A Gibbs step for the population's means and spreads.
 2. A step for the population's own parameters.
 3. A step for every actor at once, each accepted on its own.
-4. The same for every pair.
+4. The same for every pair. Pairs that share a decision take turns.
 5. A step for all that is shared, which carries the actors along wherever their choices do not hold
    them. Step 1 alone is slow when choices say little of each actor.
 
@@ -16,11 +16,12 @@ they are nearly independent draws.
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from socialtom.arrays import Bools, Floats
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.general.approximation import Conditional, Gaussian, Parabolas
 from socialtom.inference.general.choices import Chances
 from socialtom.inference.general.hierarchy import Hierarchy, PopulationMoments, Unknowns
@@ -32,6 +33,7 @@ _RIDGES, _TO_JUDGE = 2, 20  # principal directions of step 5; iterations that it
 _SNAPSHOTS = 4  # in a window of warm-up, at which the approximation is measured
 _TAILS = 4.0  # degrees of freedom of the proposals. With normal tails, a chain would stick in one.
 _CLIMBS, _STRIDES = 12, np.array([0.0, 0.25, 1.0, 3.0])  # toward the mode: one for each chain
+MOST_TURNS = 6  # in an iteration; of more, these many are drawn
 _WORTH_THREADS = 30_000  # options
 
 T = TypeVar("T", bound=tuple)
@@ -63,7 +65,7 @@ class Chains:
         n_actors, n_pairs = len(hierarchy.first_pair), len(hierarchy.owner)
         shapes = (CHAINS, n_actors, hierarchy.sizes[0]), (CHAINS, n_pairs, hierarchy.sizes[1])
         self.unknowns = Unknowns(np.zeros(shapes[0]), np.zeros(shapes[1]), self.hyper.shared)
-        self._pair = (np.arange(CHAINS)[:, None] * n_pairs + hierarchy.pair[chances.cell]).ravel()
+        self._parts = _Parts(hierarchy, chances)
         size = self.prior.flat(self.hyper).shape[1]
         self._directions = np.vstack([np.eye(size), np.eye(size)[:_RIDGES]]) * 3 / np.sqrt(n_actors)
         self._usual: dict[int, Gaussian] = {}
@@ -98,9 +100,8 @@ class Chains:
         given = self._conditional(self.hyper)
         tried = given.unknowns(*(stay * each for each in given.noise(now)))
         of_actors, of_pairs = given.log_prior(tried)
-        best = (of_actors + hierarchy.by_actor(of_pairs + self._log_likelihood(tried))).argmax(
-            axis=0
-        )
+        fit = self._parts.by_actor(self._log_likelihood(tried))
+        best = (of_actors + hierarchy.by_actor(of_pairs) + fit).argmax(axis=0)
         actors, pairs = (
             np.take_along_axis(each, which[None, :, None], axis=0).repeat(CHAINS, axis=0)
             for each, which in [(tried.actors, best), (tried.pairs, best[hierarchy.owner])]
@@ -178,8 +179,11 @@ class Chains:
             return
         given = self._conditional(self.hyper)
         noise = given.noise(self.unknowns)
-        for level in (level for level in (0, 1) if hierarchy.sizes[level]):
-            noise = self._move_each(given, noise, level, tuning)
+        if n_effects:
+            noise = self._move_each(given, noise, None, tuning)
+        turns = np.arange(hierarchy.turn.max() + 1 if n_deviations else 0)
+        for turn in turns if len(turns) <= MOST_TURNS else self.rng.permutation(turns)[:MOST_TURNS]:
+            noise = self._move_each(given, noise, turn, tuning)
         if self._directions.size:
             self._move_together(given, noise, tuning)
 
@@ -207,24 +211,27 @@ class Chains:
         self.unknowns = now._replace(population=self.hyper.shared)
 
     def _move_each(
-        self, given: Conditional, noise: tuple[Floats, ...], level: int, tuning: float
+        self, given: Conditional, noise: tuple[Floats, ...], turn: int | None, tuning: float
     ) -> Any:
-        """Of the actors if `level` is 0, and of the pairs if it is 1. Returns the new noise."""
+        """Of the pairs whose `turn` it is or, for None, of the actors. Returns the new noise."""
+        level, parts = int(turn is not None), self._parts
+        moving = np.True_ if turn is None else self.hierarchy.turn == turn
         hierarchy, name, stirred = self.hierarchy, ("actors", "pairs")[level], list(noise)
         usual = self._usual.get(level)
         moved, gain = self._stir(noise[level] if usual is None else usual.noise(noise[level]), name)
-        stirred[level] = moved if usual is None else usual.at(moved)
+        moved = moved if usual is None else usual.at(moved)
+        stirred[level] = np.where(moving[..., None], moved, noise[level])
         proposed = given.unknowns(*stirred)
         fit, priors = self._log_likelihood(proposed), given.log_prior(proposed)
         of_actors, of_pairs = (
             new - old for new, old in zip(priors, given.log_prior(self.unknowns), strict=True)
         )
-        of_pairs = of_pairs + fit - self._fit
-        taken = self._accept(
-            gain + (of_pairs if level else of_actors + hierarchy.by_actor(of_pairs)), name, tuning
-        )
+        prior = of_pairs if level else of_actors + hierarchy.by_actor(of_pairs)
+        whose = parts.actor if turn is None else parts.pair(turn)
+        change = _summed(fit - self._fit, whose, gain.shape[1] + 1)[:, :-1]
+        taken = self._accept(gain + prior + change, name, tuning * moving) & moving
         stirred[level] = np.where(taken[..., None], stirred[level], noise[level])
-        self._fit = np.where(taken if level else taken[:, hierarchy.owner], fit, self._fit)
+        self._fit = np.where(np.c_[taken, np.zeros(CHAINS, bool)][:, whose], fit, self._fit)
         self.unknowns = given.unknowns(*stirred)
         return stirred
 
@@ -268,9 +275,9 @@ class Chains:
         )
         return stirred, shape * np.log((_TAILS + (stirred**2).sum(axis=2)) / before)
 
-    def _accept(self, log_ratio: Floats, name: str, tuning: float) -> Bools:
+    def _accept(self, log_ratio: Floats, name: str, tuning: float | Floats) -> Bools:
         taken, chance = self._decide(log_ratio)
-        if tuning:
+        if np.any(tuning):
             change = 2 * tuning * (chance.mean(axis=0) - _ACCEPTED)
             self._log_step[name] = (self._log_step[name] + change).clip(-7, 0.3)
         return taken
@@ -280,14 +287,40 @@ class Chains:
         return self.rng.random(chance.shape) < chance, chance
 
     def _log_likelihood(self, unknowns: Unknowns) -> Floats:
-        """`(n_chains, n_pairs)`"""
+        """`(n_chains, n_parts)`"""
         minds = self.hierarchy.values(self.hierarchy.scores(unknowns))
         if self._threads == 1:
             each = self.chances.log_likelihood(minds)
         else:
             each = np.vstack(list(self._pool.map(self.chances.log_likelihood, minds[:, None])))
-        sums = np.bincount(self._pair, each.ravel(), CHAINS * len(self.hierarchy.owner))
-        return sums.reshape(CHAINS, -1).clip(min=-1e100)
+        return _summed(each, self._parts.of, len(self._parts.actor)).clip(min=-1e100)
+
+
+class _Parts:
+    """Parts of the likelihood that no step splits: pairs or, if those overlap, decisions."""
+
+    def __init__(self, hierarchy: Hierarchy, chances: Chances) -> None:
+        self._hierarchy, pair = hierarchy, hierarchy.pair[chances.cell]
+        overlap = hierarchy.turn.any()
+        self.of = np.arange(len(pair)) if overlap else pair  # each decision's part
+        self.actor = hierarchy.owner[pair] if overlap else hierarchy.owner
+        self._pair = hierarchy.pair[chances.share_cell]
+        self._part = self.of[chances.made.shares.decision]
+        self.pair = cache(self._pair_in)
+
+    def by_actor(self, fit: Floats) -> Floats:
+        return _summed(fit, self.actor, len(self._hierarchy.first_pair))
+
+    def _pair_in(self, turn: int) -> Ints:
+        """The pair of each part that moves in a turn. Where none does, the number of pairs."""
+        turns = self._hierarchy.turn
+        whose, moves = np.full(len(self.actor), len(turns)), turns[self._pair] == turn
+        whose[self._part[moves]] = self._pair[moves]
+        return whose
+
+
+def _summed(values: Floats, group: Ints, n_groups: int) -> Floats:
+    return np.array([np.bincount(group, row, n_groups) for row in values])
 
 
 def _where(taken: Bools, new: T, old: T) -> T:

@@ -16,6 +16,7 @@ from socialtom.errors import InputError
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.general.planned import PlannedValues
 from socialtom.inference.general.program import Program
+from socialtom.inference.general.several import SummedTerms
 from socialtom.inference.likelihood import Candidates, Likelihood
 from socialtom.theory.formula import Formula
 from socialtom.theory.utility import OF_CHOICE, Utility, with_lapses
@@ -27,7 +28,10 @@ _DOUBLINGS = 14  # of beta, below its highest, over which gains are replayed twi
 
 
 class Chances:
-    """`minds[n, parameter, cell]` hold the `free` parameters. The rest are fixed in `utility`."""
+    """`minds[n, parameter, cell]` hold the `free` parameters. The rest are fixed in `utility`.
+
+    `cell` is given for each of the decisions' shares, and a decision's own is that of its first.
+    """
 
     def __init__(
         self,
@@ -37,13 +41,17 @@ class Chances:
         cell: Ints,
         candidates: Candidates,
     ) -> None:
-        self.excerpt, self.utility, self.free, self.cell = excerpt, utility, list(free), cell
+        self.excerpt, self.utility, self.free, self.share_cell = excerpt, utility, list(free), cell
         self.made = made = excerpt.decisions
+        self.cell = cell[np.diff(made.shares.decision, prepend=-1) > 0]
         self.fixed = {k: v.fixed for k, v in utility.parameters.items() if v.fixed is not None}
-        self.features, self._cell = excerpt.features(utility), cell.repeat(made.n_options)
-        self._program = None
-        if isinstance(utility.formula, Formula):
-            self._program = Program.of(utility.formula, self.features | self.fixed, self.free)
+        self.features, self._cell = excerpt.features(utility), self.cell.repeat(made.n_options)
+        self._program: Program | SummedTerms | None = None
+        self.summed = None
+        if made.further is not None:
+            self._program = self.summed = SummedTerms(excerpt, utility, self.features, free, cell)
+        elif isinstance(utility.formula, Formula):
+            self._program = Program.of(utility.formula.tree, self.features | self.fixed, self.free)
         self._planned = (
             PlannedValues(excerpt, utility)
             if excerpt.table["scene"].null_count < len(made)
@@ -175,7 +183,10 @@ class Chances:
         ]
 
     def _as_witnesses_see(self, typical: Mapping[str, float], rho: Floats) -> Floats:
-        table = self.utility.table(self.features, typical, rho)
+        if self.summed:
+            table = self.summed.table(typical, rho)
+        else:
+            table = self.utility.table(self.features, typical, rho)
         for option, point in np.argwhere(~np.isfinite(table) & self._on_menus[:, None])[:1]:
             raise self._not_finite(option, {**typical, "rho": rho[point]})
         if self._planned is not None:
@@ -191,9 +202,8 @@ class Chances:
             return self
         table = excerpt.table.take(made.position[made.counted])
         excerpt = Excerpt.of(excerpt.log, table, self.likelihood.candidates.grids)
-        return Chances(
-            excerpt, self.utility, self.free, self.cell[made.counted], self.likelihood.candidates
-        )
+        cell = self.share_cell[made.counted[made.shares.decision]]
+        return Chances(excerpt, self.utility, self.free, cell, self.likelihood.candidates)
 
 
 @inner_kernel

@@ -29,6 +29,8 @@ _AT_ONCE = 200_000  # options
 def on_grid(hierarchy: Hierarchy, chances: Chances) -> ScoreDraws | None:
     """Draws whose marginals are exact. None if the grid would be large, or would not resolve it."""
     n_pairs, n_options = len(hierarchy.owner), len(chances.made.own)
+    if hierarchy.turn.any():  # an actor's pairs are not independent
+        return None
     if hierarchy.learned or hierarchy.varying or n_pairs * DRAWS > _MAX_CELLS:
         return None
     # Slots go from the population's to the pair's, which is the order of the table's axes.

@@ -21,6 +21,7 @@ from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.general.conditions import Conditions, Contrast
+from socialtom.inference.general.several import turns_of
 from socialtom.theory.parameter import Parameter
 
 MAX_EFFECTS = 40  # of one actor
@@ -56,7 +57,10 @@ class Hierarchy:
         self.parameters, self.conditions, self.owner = parameters, conditions, made.owner
         self.names, self.first_pair = [each.name for each in parameters], made.first_pair
         self.varying = [name for name in self.names if name in varying and conditions.columns]
-        cells, cell = np.unique(np.c_[made.pair, conditions.codes], axis=0, return_inverse=True)
+        shares, decision, _ = made.shares
+        self.turn = turns_of(made)  # (n_pairs,) pairs of one turn are independent, given the rest
+        keys = np.c_[shares.pair, conditions.codes[decision]]
+        cells, cell = np.unique(keys, axis=0, return_inverse=True)
         self.cell, self.pair, self.codes = cell.ravel(), cells[:, 0], cells[:, 1:]
         self.first_cell = np.flatnonzero(np.diff(self.pair, prepend=-1))
         theirs = self.codes[self.first_cell[self.first_pair]]

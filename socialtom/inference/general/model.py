@@ -9,7 +9,7 @@ import numpy as np
 
 from socialtom.arrays import Floats
 from socialtom.inference.excerpt import Excerpt
-from socialtom.inference.general.chains import CHAINS, Chains, ScoreDraws
+from socialtom.inference.general.chains import CHAINS, MOST_TURNS, Chains, ScoreDraws
 from socialtom.inference.general.choices import Chances
 from socialtom.inference.general.conditions import Conditions
 from socialtom.inference.general.grid import on_grid
@@ -118,8 +118,8 @@ class UtilityModel:
 
     def _until_mixed(self, chains: Chains, effort: float) -> tuple[ScoreDraws, Mixing]:
         """Double the chains' length until they have mixed, or have done all the work allowed."""
-        tiers, made = self.hierarchy, self._counted.made
-        steps = sum(size > 0 for size in tiers.sizes) + 1
+        tiers, made = self.hierarchy, self._counted.made.shares.decisions
+        steps = sum(size > 0 for size in tiers.sizes) + min(tiers.turn.max() + 1, MOST_TURNS)
         each = 5 if self.chances.utility.is_linear_in(tiers.names) else 12
         cost = CHAINS * (steps * each * len(made.own) + 600 * len(tiers.pair)) + 2e6
         limit = max(int(effort * np.clip(WORK / cost, FEWEST_ITERATIONS, MOST_ITERATIONS)), 20)

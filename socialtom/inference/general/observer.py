@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from socialtom.arrays import Floats
+from socialtom.arrays import Bools, Floats
 from socialtom.errors import InputError
 from socialtom.inference.axes import INTERVAL, Axis, Cells, with_mean
 from socialtom.inference.blocks import Map, Survey
@@ -26,6 +26,7 @@ from socialtom.inference.general.conditions import terms_of
 from socialtom.inference.general.effects import effect_table, population_record
 from socialtom.inference.general.identification import unidentified
 from socialtom.inference.general.model import Fitted, UtilityModel, by_chain
+from socialtom.inference.general.several import paid_in_step
 from socialtom.inference.likelihood import ONLY_ZERO, Candidates
 from socialtom.inference.limits import limits_of
 from socialtom.inference.result import Inference
@@ -113,7 +114,8 @@ class UtilityObserver:
         owned = {name: tiers.owned(minds, p) for p, name in enumerate(tiers.names)}
         estimates = _estimates(fitted, owned, log)
         ties, grid, posterior = _ties(fitted, minds, self.candidates.rho)
-        watched = bool(made.audience.any())
+        watched, in_step = bool(made.audience.any()), _in_step(fitted)
+        ties.loc[in_step, "verdict"] = "unknown"
         limits = (
             limits_of(ties, watched or survey.watched, knows_beta=True) if "rho" in owned else []
         )
@@ -128,7 +130,12 @@ class UtilityObserver:
             self._settings(fitted, grid) | {"watched": watched},
             self.observe,
             estimates=estimates,
-            limits=(*limits, *_unidentified(fitted), *_at_ends(fitted, estimates)),
+            limits=(
+                *_of_in_step(in_step),
+                *limits,
+                *_unidentified(fitted),
+                *_at_ends(fitted, estimates),
+            ),
             effects=effect_table(fitted) if self.by else None,
             conditions=_by_condition(fitted, minds, log) if self.by else None,
             fit=conduct_table(made, fitted.chances.on_average(fitted.minds(100)), log.agents),
@@ -276,7 +283,31 @@ def _indifference(fitted: Fitted, mind: Floats) -> Indifference:
             made.other,
         )
         own = own if np.isfinite(own).all() else made.own
-    return Indifference.of(made, own, other, chances.with_reputation(own[None].copy(), mind)[0])
+    worth = chances.with_reputation(own[None].copy(), mind)[0]
+    if chances.summed is None:
+        return Indifference.of(made, own, other, worth)
+    # Its regard for the other partners is a motive beside its own payoff, as reputation is.
+    shares, decision, option = made.shares
+    other = np.where(
+        made.planned_row[decision].repeat(shares.n_options) < 0, shares.other, other[option]
+    )
+    worth = worth[option] + chances.summed.for_the_others(mind)
+    return Indifference.of(shares, own[option], other, worth)
+
+
+def _in_step(fitted: Fitted) -> Bools:
+    """The pairs whose rho cannot be told from that of others who were paid with them."""
+    rho = fitted.chances.utility.parameters.get("rho")
+    return paid_in_step(fitted.chances.made) & bool(rho and rho.fixed is None and rho.per == "pair")
+
+
+def _of_in_step(in_step: Bools) -> list[str]:
+    limit = (
+        f"{in_step.sum():,} of {len(in_step):,} ties were always paid in step with others of their "
+        "actor's, so the choices show only a sum of rhos. Its split rests on the prior, and their "
+        "verdict is unknown. Vary the payoffs or the groups, or give the utility a rho per actor."
+    )
+    return [limit] * bool(in_step.any())
 
 
 def _unidentified(fitted: Fitted) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.compiled import exp_of_regret, inner_kernel, kernel, multiply_add
-from socialtom.theory.formula import MAX_DEPTH, Formula, Node, Operation, substitute
+from socialtom.theory.formula import MAX_DEPTH, Node, Operation, substitute
 
 _SYMBOLS = (
     "+",
@@ -46,7 +46,7 @@ class Program(NamedTuple):
 
     @classmethod
     def of(
-        cls, formula: Formula, known: Mapping[str, Floats | float], free: Sequence[str]
+        cls, formula: Node, known: Mapping[str, Floats | float], free: Sequence[str]
     ) -> "Program":
         """`known` has the columns and the fixed parameters, and `free` names the others."""
         codes: list[tuple[int, int]] = []
@@ -72,7 +72,7 @@ class Program(NamedTuple):
                 codes.append((_NUMBER, len(numbers)))
                 numbers.append(float(node))
 
-        emit(substitute(formula.tree, known))
+        emit(substitute(formula, known))
         return cls(np.array(codes), np.array(numbers), np.array(columns, ndmin=2), free, derived)
 
     def run(self, minds: Floats, cell: Ints) -> Floats:

@@ -1,0 +1,125 @@
+"""The long layout with an `option` column, in which an option has a row for each partner."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from socialtom.arrays import Bools, Ints
+from socialtom.files import cells
+from socialtom.files.tables import Table
+from socialtom.files.text import how_many
+from socialtom.logs import layouts
+from socialtom.logs.events import Events, codes_of, event_codes, paired
+from socialtom.logs.several import FURTHER, MAX_PARTNERS
+
+
+def has_several(table: Table) -> bool:
+    """Whether the table names its options, and an event in it has more than one partner."""
+    if "option" not in table:
+        return False
+    event = event_codes(table)
+    return bool(paired(event, codes_of(table, "partner")).max() > event.max())
+
+
+def read_several(table: Table, menus: bool) -> tuple[Table, Events]:
+    """The table with notes on how it was read, and its events. Partners keep the file's order."""
+    table.strings("event")
+    table.strings("option")
+    event = event_codes(table)
+    option, member = (paired(event, codes_of(table, name)) for name in ("option", "partner"))
+    table.refuse(
+        pd.Index(paired(option, member)).duplicated(),
+        "partner",
+        "{value} already has a row in this option of this event.",
+    )
+    is_actor = pc.equal(table.strings("actor"), table.strings("partner"))
+    table.refuse(is_actor.to_numpy(zero_copy_only=False), "partner", "{value} is also the actor.")
+    heads, joins = (np.unique(each, return_index=True)[1] for each in (option, member))
+    n_partners, head = np.bincount(event[joins]), heads[option]
+    table.refuse(
+        n_partners[event] > MAX_PARTNERS,
+        "event",
+        f"event {{value}} has more partners than the limit of {MAX_PARTNERS}.",
+    )
+    _agree(table, "actor_payoff", layouts.payoffs_in(table, "actor_payoff"), head)
+    if not menus:
+        _agree(table, "chosen", layouts.marked(table), head)
+    options = table.where(head == np.arange(len(table)))
+    events = layouts.read_long(options, menus, event[heads])
+    layouts.check_long(options, events, menus)
+
+    # Each event has a block of payoffs, partner by partner. The first partner's come first.
+    n_options, sizes = events.n_options, n_partners * events.n_options
+    place, slot = _rank(event[heads])[option], _rank(event[joins])[member]
+    start, paid = np.cumsum(sizes) - sizes, np.zeros(sizes.sum())
+    paid[start[event] + slot * n_options[event] + place] = layouts.payoffs_in(
+        table, "partner_payoff"
+    )
+    is_first = np.arange(len(paid)) < (start + n_options).repeat(sizes)
+    later = joins[slot[joins] > 0]
+    names = table.strings("partner").take(later[np.argsort(event[later], kind="stable")])
+    further = _lists(n_partners - 1, names), _lists(sizes - n_options, pa.array(paid[~is_first]))
+    used = {*events.columns, table.position("option"), *_positions(table)}
+    table, varying = _without_varying(
+        _noting_gaps(table, np.bincount(event) < sizes, event), head, used
+    )
+    return table, replace(
+        events,
+        first_row=heads[events.first_row],
+        of_row=event,
+        option_rows=heads[events.option_rows],
+        payoffs=[events.payoffs[0], paid[is_first]],
+        columns=frozenset(used | varying),
+        further=dict(zip(FURTHER.names, further, strict=True)),
+    )
+
+
+def _positions(table: Table) -> list[int]:
+    return [table.position(name) for name in layouts.CONTEXT if name in table]
+
+
+def _rank(groups: Ints) -> Ints:
+    return pd.Series(groups).groupby(groups).cumcount().to_numpy()
+
+
+def _lists(lengths: Ints, flat: pa.Array) -> pa.ListArray:
+    return pa.ListArray.from_arrays(np.r_[0, lengths.cumsum()].astype(np.int32), flat)
+
+
+def _agree(table: Table, column: str, values: np.ndarray, head: Ints) -> None:
+    for row in np.flatnonzero(values != values[head])[:1]:
+        raise table.error(
+            row,
+            column,
+            f"option {table.quote(row, 'option')} of event {table.quote(row, 'event')} has "
+            f"{table.quote(row, column)} here and {table.quote(head[row], column)} on "
+            f"{table.place(head[row])}. The rows of an option must agree.",
+        )
+
+
+def _noting_gaps(table: Table, has_gap: Bools, event: Ints) -> Table:
+    """A gap may be meant, or come of a slip in a partner's name."""
+    if not has_gap.any():
+        return table
+    row = int(has_gap[event].argmax())
+    return table.doubting(
+        f"In {how_many(int(has_gap.sum()), 'event')}, an option has no row for one of the "
+        f"partners, and was read as paying that partner 0. The first is on {table.place(row)}."
+    )
+
+
+def _without_varying(table: Table, head: Ints, used: set[int]) -> tuple[Table, set[int]]:
+    """The other columns that differ within an option. A log keeps one cell for each option."""
+    varying = {}
+    for position, (header, column) in enumerate(
+        zip(table.sheet.header, table.sheet.cells, strict=True)
+    ):
+        if header and position not in used:
+            codes = cells.text_of(column).dictionary_encode().indices.to_numpy()
+            if (codes != codes[head]).any():
+                varying[position] = f'"{header.strip()}"'
+    note = f"Left out, as they differ between an option's partners: {', '.join(varying.values())}."
+    return table.noting(*[note] * bool(varying)), set(varying)
