@@ -130,6 +130,7 @@ class CueBaseline:
         return cls(rho, of_rho, of_theta, len(rhos))
 
     def observe(self, log: Log, map: Map = map) -> Inference:
+        log = log.by_partner()
         survey = Survey.of(log)
         with one_thread():
             blocks = [self._read(made) for made in survey.blocks(survey.n_blocks(_CELLS))]

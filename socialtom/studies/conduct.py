@@ -41,7 +41,7 @@ def conduct_gaps(log: Log) -> pd.DataFrame:
     >>> bool(gaps["gap"].between(-1, 1).all())
     True
     """
-    cell = ["actor", "partner", "seen"]
+    log, cell = log.by_partner(), ["actor", "partner", "seen"]
     chunks = chain([log.schema.empty_table()], log.chunks())
     sums = pd.concat([kindness_of(chunk).groupby(cell).sum() for chunk in chunks])
     sums = sums.groupby(level=cell).sum()

@@ -43,7 +43,9 @@ def methods_text(inference: Inference) -> str:
     if not isinstance(inference, Inference):
         raise InputError(f"expected an Inference; got {inference!r:.60}.")
     edges, settings = inference.edges, inference.settings
-    counts = (edges["n"].sum(), "choice"), (edges["actor"].nunique(), "actor"), (len(edges), "tie")
+    log = inference.log
+    n = sum(map(len, log.chunks())) if log.pays_several else edges["n"].sum()
+    counts = (n, "choice"), (edges["actor"].nunique(), "actor"), (len(edges), "tie")
     choices, actors, ties = (counted(*each) for each in counts)
     sentences = [
         f"We analysed {choices} by {actors}, in {ties} from an actor to a partner, with the "
@@ -114,6 +116,8 @@ def _minds(settings: Mapping[str, Any]) -> Iterator[str]:
             ]
             + f", with {_parameter('theta', listed, False) if listed else _EACH_THETA}."
         )
+        if settings["reputation"].get("witness") == "wary":
+            yield "Witnesses were wary: they allowed for a show, and inferred theta too."
         if (memory := settings["reputation"]["memory"]) < 1:
             yield f"Witnesses forgot: a belief was raised to the power {memory:.3g} at each step."
     if settings.get("depth", 1) != 1:

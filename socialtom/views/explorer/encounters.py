@@ -65,6 +65,8 @@ class Encounters:
         }
         if any(first.get(SEEN) or ()):
             told["public"] = True
+        if self._log.pays_several:
+            told["setting"] = "What any other partners of this choice were paid is not shown."
         if first["scene"] is None:
             return told | _menu(first, self._features)
         episode: Any = self._log.episodes[first["scene"]]

@@ -154,7 +154,7 @@ class Payload:
 
     def _add_examples(self, details: dict[int, Any], actors: list[str]) -> None:
         """With no course to rank them by: each tie's kindest, median and least kind choice."""
-        table = self._main.log.by_any(actors).table()
+        table = self._main.log.by_any(actors).by_partner().table()
         made = kindness_of(table).sort_values("kindness", ascending=False, kind="stable")
         made = made.assign(tie=self._tie(made))
         made = made[made["tie"].isin(details)]
