@@ -201,7 +201,7 @@ def _knows_all(world: World, offers: Offers) -> bool:
         and not offers.extras
         and "lapse" not in world.rules.typical
         and world.reputation.witness != "wary"
-        and not getattr(world, "joint_menus", None)
+        and not world.joint_menus
     )
 
 
