@@ -8,11 +8,10 @@ think well, and only a partner can be helped. With "gossip alone" they have no s
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy import stats
-from tqdm import tqdm
 
 import socialtom as st
 from socialtom import views
+from socialtom.studies import outcome_means
 
 WORLD = {
     "agents": 30,
@@ -44,28 +43,25 @@ SOCIETIES = {
 MEASURES = {"helping": "share of choices that help", "rho": "mean rho", "theta": "mean theta"}
 
 
-def outcome(society, watched, seed, steps):
-    """Helping in the last quarter of a run, and the minds that are left at its end."""
-    settings = {"witnesses.watched": watched, **SOCIETIES[society]}
-    run = st.simulate(WORLD, seed=seed, steps=steps, set=settings)
-    log = run.log.table().select(["step", "chosen"]).to_pandas()
-    return {
-        "society": society,
-        "watched": watched,
-        "seed": seed,
-        "helping_at_first": log.chosen[log.step <= 10].mean(),
-        "helping": log.chosen[log.step > 0.75 * steps].mean(),
-        "rho": run.truth.edges.rho.mean(),
-        "theta": run.truth.agents.theta.mean(),
+def sweep(society, steps, seeds, watched, workers):
+    """Everyone's outcomes in one society. All societies have the same seeds."""
+    plan = {
+        "world": WORLD,
+        "observers": [],
+        "set": {"steps": steps, "outcomes.every": 10, **SOCIETIES[society]},
+        "vary": {"witnesses.watched": watched, "seed": range(seeds)},
     }
+    outcomes = st.sweep(plan, workers=workers, progress=True).outcomes
+    outcomes = outcomes.query("group == 'everyone' and measure in ['helping', 'rho', 'theta']")
+    return outcomes.rename(columns={"witnesses.watched": "watched"}).assign(society=society)
 
 
-def summarise(runs):
-    """Each measure's mean over seeds, and its 95% interval by Student's t."""
-    long = runs.melt(["society", "watched", "seed"], var_name="measure")
-    table = long.groupby(["measure", "society", "watched"]).value.agg(["mean", "sem", "size"])
-    reach = table.pop("sem") * stats.t.ppf(0.975, table.pop("size") - 1)
-    return table.assign(low=table["mean"] - reach, high=table["mean"] + reach)
+def summarise(outcomes):
+    """Helping in the last quarter of a run, and the minds that are left at its end."""
+    is_conduct = outcomes["measure"] == "helping"
+    means = outcome_means(outcomes[is_conduct]), outcome_means(outcomes[~is_conduct], last=0)
+    table = pd.concat(means).set_index(["measure", "society", "watched"]).sort_index()
+    return table[["mean", "low", "high"]]
 
 
 def draw(summary, path):
@@ -74,7 +70,7 @@ def draw(summary, path):
         for shift, society in enumerate(SOCIETIES):
             rows = summary.loc[measure, society]
             place = np.arange(len(rows))
-            error = rows["high"] - rows["mean"]
+            error = [rows["mean"] - rows["low"], rows["high"] - rows["mean"]]
             dodged = place + 0.06 * (shift - 1.5)
             ax.errorbar(dodged, rows["mean"], error, marker="o", label=society)
         ax.set_xticks(place, map("{:g}".format, rows.index))
@@ -86,11 +82,11 @@ def draw(summary, path):
 def main():
     with st.experiment(__doc__) as args:
         steps, seeds, shares = (200, 2, [0.0, 1.0]) if args.quick else (STEPS, SEEDS, WATCHED)
-        cases = [(s, w, seed) for s in SOCIETIES for w in shares for seed in range(seeds)]
-        runs = pd.DataFrame([outcome(*c, steps) for c in tqdm(cases, disable=None, leave=False)])
-        summary = summarise(runs)
+        workers = 1 if args.quick else None
+        outcomes = pd.concat([sweep(one, steps, seeds, shares, workers) for one in SOCIETIES])
+        summary = summarise(outcomes)
         print(summary.round(2).to_string())
-        runs.to_csv(args.out / "runs.csv", index=False)
+        outcomes.to_csv(args.out / "outcomes.csv", index=False)
         summary.to_csv(args.out / "summary.csv")
         draw(summary, args.out / "cooperation.png")
 

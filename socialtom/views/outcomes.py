@@ -220,17 +220,23 @@ def draw_courses(
         steps = np.unique(rows["step"])
         window = np.arange(len(steps)) // -(-len(steps) // POINTS)
         middle = pd.Series(steps, steps).groupby(window).transform("mean")
-        course = over_seeds(rows.assign(step=rows["step"].map(middle)), ["measure", "step"])
-        course = course.sort_values("step")
+        place = rows["step"].map(middle)
         colour = style.series_colour(others.index(line)) if line in others else style.INK
         dashes = ("-", "--", ":")[
             others.index(line) // len(style.SERIES) % 3 if line in others else 0
         ]
-        label, marker = ", ".join(map(_value, line)), "o" * (len(course) == 1)
-        ax.plot(course["step"], course["mean"], marker + dashes, color=colour, lw=1.4, label=label)
-        ax.fill_between(course["step"], course["low"], course["high"], fc=colour, alpha=0.18)
+        if rows["seed"].nunique() == 1:  # much quicker, for the live page
+            means = rows["value"].groupby(place).mean()
+        else:
+            course = over_seeds(rows.assign(step=place), ["measure", "step"]).sort_values("step")
+            ax.fill_between(course["step"], course["low"], course["high"], fc=colour, alpha=0.18)
+            means = course.set_index("step")["mean"]
+        label, marker = ", ".join(map(_value, line)), "o" * (len(means) == 1)
+        ax.plot(means.index, means.to_numpy(), marker + dashes, color=colour, lw=1.4, label=label)
     if measure in _SHARES:
         ax.set_ylim(-0.02, 1.02)
+    elif measure == "size":
+        ax.update_datalim([(0, 0)], updatex=False)
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     ax.set(xlabel="step", ylabel=_label(measure))
 
