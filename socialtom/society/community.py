@@ -30,7 +30,7 @@ from socialtom.society.overrides import as_option, refusal
 from socialtom.society.partner_choice import Matchmaker
 from socialtom.society.regard import Regard
 from socialtom.society.roster import Roster
-from socialtom.society.tally import Tally
+from socialtom.society.tally import StepTally
 from socialtom.society.truth_tables import TruthTables
 from socialtom.society.turnover import Arrival, Demography
 from socialtom.society.whole_step import WholeStep, keep_to, methods_of
@@ -65,7 +65,7 @@ class Community:
         self.clock = 0  # the number of the step under way, from 1; or of the last one taken
         self.between_steps = True
         self.n_events = 0
-        self.tally = Tally()  # of that step
+        self.tally = StepTally()  # of that step
         self.chunks: list[pa.Table] = []  # of the log; a run on disk takes them as they fill
         self.random = getattr(self, "random", None) or random.Random()
         self.rules, self.offers = world.rules, Offers(world, planned)
@@ -123,7 +123,7 @@ class Community:
         self._settle()
         if self._matchmaker:
             self._matchmaker.begin(self.clock)
-        self.tally = Tally(one.group for one in self.members)
+        self.tally = StepTally(one.group for one in self.members)
         self.between_steps = False
         try:
             self.activate()

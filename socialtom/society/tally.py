@@ -29,7 +29,7 @@ class Counts:
         return self
 
 
-class Tally:
+class StepTally:
     """The `Counts` of each group in a step. `groups` names that of each agent at its start."""
 
     def __init__(self, groups: Iterable[str] = ()) -> None:
