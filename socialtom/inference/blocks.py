@@ -75,7 +75,7 @@ class Survey:
         n_partners = np.bincount(owners, minlength=len(names))
         actors = np.flatnonzero(n_partners)
         actors = actors[np.argsort(told_apart(marks[actors]), kind="stable")]
-        stake = float(np.exp(log_stakes / max(n_staked, 1)))
+        stake = float(f"{np.exp(log_stakes / max(n_staked, 1)):.10g}")  # whatever the rows' order
         return cls(
             log, n_decisions, n_partners, actors, stake, watched or named, most_options, named
         )

@@ -50,7 +50,8 @@ def rows_of(
         hashed = pd.util.hash_array(whole.cells(name).to_numpy(zero_copy_only=False))
         keys[-1] = keys[-1] + np.add.reduceat(hashed, made.option_start[:-1])
     order = np.lexsort([*keys, rank[made.pairs[made.pair, 0]]])
-    return whole.table.take(made.position[np.random.default_rng(0).permutation(order)[:most]])
+    table = whole.table.take(made.position[np.random.default_rng(0).permutation(order)[:most]])
+    return table.set_column(1, "step", pa.array(np.arange(len(table))))  # steps never go back
 
 
 @dataclass(frozen=True)

@@ -198,7 +198,8 @@ def test_parameters_that_the_log_cannot_tell_apart_are_named(choosers, formula, 
     ],
 )
 def test_a_formula_that_does_not_suit_the_log_is_refused_by_place(choosers, formula, message):
-    log = choosers(np.broadcast_to([1.0, -1.0], (2, 3, 2)), 1.0, effort=[0, 1], colour="red")
+    log = choosers(np.broadcast_to([1.0, 2.0], (2, 3, 2)), 1.0, effort=[0, 1], colour="3")
+    log.loc[1, "actor_payoff"], log.loc[0, "colour"] = -1, "red"
     with pytest.raises(st.InputError, match=message):
         st.infer(log, utility=st.Utility(formula, {"k": {"range": [-1, 1]}}))
 

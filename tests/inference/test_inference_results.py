@@ -119,7 +119,9 @@ def test_the_cues_never_train_on_the_minds_that_they_are_scored_on(monkeypatch):
 
 def test_real_relationships_agree_with_an_independent_measure(shared):
     folder = shared / "data" / "qi2024"
-    edges = st.infer(folder / "choice_log.csv").edges.merge(pd.read_csv(folder / "slider_rho.csv"))
+    edges = st.infer(folder / "choice_log.csv", utility="linear").edges.merge(
+        pd.read_csv(folder / "slider_rho.csv")
+    )
     assert len(edges) == 120 and edges["rho_mean"].corr(edges["slider_rho"]) >= 0.93
 
 

@@ -60,7 +60,7 @@ def test_helpers_and_hinderers_are_named_and_the_indifferent_are_not(choosers):
 
 def test_indifference_is_shown_by_many_choices_and_never_by_a_narrow_grid(choosers):
     long, short = (choosers(*RNG(2).uniform(-2, 2, (2, 20, n, 3))) for n in (300, 4))
-    assert (st.infer(long).edges["verdict"] == "indifferent").mean() >= 0.8
+    assert (st.infer(long, utility="linear").edges["verdict"] == "indifferent").mean() >= 0.8
     assert "indifferent" not in set(st.infer(short, rho="-0.1:0.1:21").edges["verdict"])
 
 
@@ -73,7 +73,7 @@ def test_a_coin_must_be_unlikely_to_have_made_the_gifts(choosers, n, verdict):
 
 def test_a_default_grid_widens_and_a_given_one_does_not(choosers):
     log = choosers(*RNG(3).uniform(-2, 2, (2, 20, 60, 3)), rho=3.0)
-    found = st.infer(log)
+    found = st.infer(log, utility="linear")
     assert covered(found.edges, 3.0) >= 0.8 and not found.warnings
     np.testing.assert_allclose(found.posterior @ found.rho, found.edges["rho_mean"])
     given = st.infer(log, rho="-2:2:41")
@@ -82,7 +82,7 @@ def test_a_default_grid_widens_and_a_given_one_does_not(choosers):
 
 def test_a_long_log_has_the_sd_of_its_fisher_information(choosers):
     own, other = RNG(4).uniform(-2, 2, (2, 1, 20_000, 2))
-    edge = st.infer(choosers(own, other, 0.33), beta=2).edges.iloc[0]
+    edge = st.infer(choosers(own, other, 0.33), beta=2, utility="linear").edges.iloc[0]
     chance = 1 / (1 + np.exp(2 * np.diff(own + 0.33 * other)))
     sd = (chance * (1 - chance) * (2 * np.diff(other)) ** 2).sum() ** -0.5
     assert edge["rho_sd"] == pytest.approx(sd, rel=0.1)
@@ -105,7 +105,7 @@ def test_giving_only_when_seen_is_not_helping(choosers):
     own, other = gifts(30, 60)
     seen = np.arange(60)[:, None] % 2 == 0
     log = choosers(own, other, worth=own + 4 * seen * [0, 1], seen=np.where(seen, "yes", "no"))
-    found = st.infer(log)
+    found = st.infer(log, utility="linear")
     assert (found.edges["verdict"] == "helps").mean() <= 0.1
     assert "Playing to an audience" in found.summary() and len(found.log.agents) == 31
 
@@ -138,7 +138,7 @@ def test_an_option_without_effect_is_named(given, named):
 @pytest.mark.slow
 def test_real_people_who_could_not_harm_are_not_called_hostile(shared):
     def verdicts(name):
-        found = st.infer(shared / "data" / f"{name}.csv")
+        found = st.infer(shared / "data" / f"{name}.csv", utility="linear")
         return found.edges["verdict"].value_counts()
 
     assert "hinders" not in verdicts("labs/karpinski_exchange")

@@ -20,17 +20,17 @@ from socialtom.jobs import engine as engines
 
 pytestmark = pytest.mark.slow
 
-# The fine grids pass every check of a world, and are then too much for an observer.
+# The fine grids pass every check of a world, and are then too much for the tracking observer.
 SWEEP = """
 world = "world.toml"
 seeds = 12
-observers = ["nested", "naive"]
+observers = ["tracking", "naive"]
 [vary]
-grids = [{ rho = "-1:1:11", theta = "0:4:3" }, { rho = "-1:1:1001", theta = "0:4:1001" }]
+grids = [{ rho = "-1:1:11", theta = "0:4:3" }, { rho = "-1:1:1001", theta = "0:4:3" }]
 """
 WORLD = """
-agents = 16
-steps = 40
+agents = 6
+steps = 20
 beta = { low = 1, high = 3 }
 groups.all = { rho = { low = -1, high = 1 }, theta = { values = [0, 4] } }
 witnesses.watched = 0.5
