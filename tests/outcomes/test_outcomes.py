@@ -245,3 +245,21 @@ def test_a_folder_of_the_first_release_says_how_to_get_its_outcomes(tmp_path):
         _ = old.outcomes
     assert not old.has_outcomes
     assert not st.run(old.world, observers="naive").outcomes.empty
+
+
+def test_a_choice_that_pays_several_counts_once_for_each_partner():
+    run = st.simulate("commons", steps=6, set={"outcomes.every": 6})
+    gifts, own = [], 0
+    for row in run.log.table().to_pylist():
+        paid = [*row["partner_payoff"], *(row["further_payoffs"] or [])]
+        gifts += paid[row["chosen"] :: len(row["actor_payoff"])]
+        own += row["actor_payoff"][row["chosen"]]
+    assert len(gifts) > len(run.log.table())
+    expected = {
+        "choices": len(gifts),
+        "helping": np.mean(np.greater(gifts, 0)),
+        "harming": np.mean(np.less(gifts, 0)),
+        "payoff": (own + sum(gifts)) / (6 * run.world.n_agents),
+    }
+    found = by_cell(run.outcomes)
+    assert {name: found[6, name, "everyone"] for name in expected} == pytest.approx(expected)
