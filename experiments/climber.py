@@ -21,11 +21,10 @@ STUDY = Path(__file__).parent / "stimuli" / "climber.toml"
 MAPS = [
     "F . . # . .\n. . . . . .\n. . . # . .\n. . . # . T",
     "F . . . . .\n. # # . # .\n. . . . . .\n. . # . . T",
-    "F . # . .\n. . o . .\n. . # . .\n. . . . T",
+    "F . # . .\n. . o . .\n. . # . T",
 ]
 GOALS = ("help", "hinder", "flower", "tree")
 STEPS = 10
-SOCIAL_RHO = [k / 10 for k in range(-10, 11) if k]  # without 0, so that nobody is a bystander
 CUES = {"cues": scenes.motion_cues, "route": scenes.route_cue, "all_cues": scenes.all_cues}
 
 
@@ -74,22 +73,12 @@ def accuracy(n_training, n_tests, seed):
     rows = []
     for _ in range(n_tests):
         seen, wanted, goals = episode(rng)
-        default, told = scenes.infer_goal(seen), scenes.infer_goal(seen, rho=SOCIAL_RHO)
-        own = zip(
-            (seen, seen.swapped()),
-            goals,
-            (default, default.second),
-            (told, told.second),
-            strict=True,
-        )
-        for view, goal, *posteriors in own:
-            tables = dict(
-                zip(
-                    ("inverse_planning", "same_four_goals"),
-                    (p.goal for p in posteriors),
-                    strict=True,
-                )
-            )
+        posterior = scenes.infer_goal(seen)
+        for view, goal, own in zip(
+            (seen, seen.swapped()), goals, (posterior, posterior.second), strict=True
+        ):
+            # The cues choose among the four goals. By default an actor may also be a bystander.
+            tables = {"inverse_planning": own.goal, "among_four_goals": own.goal[list(GOALS)]}
             tables |= {name: observer.goal(view) for name, observer in baselines.items()}
             right = {name: table.iloc[-1].idxmax() == goal for name, table in tables.items()}
             rows.append({"acts": acts_on_the_way(view, wanted), "goal": goal, **right})
@@ -102,7 +91,7 @@ def main():
     with st.experiment(__doc__) as args:
         result = st.study(STUDY, None if args.quick else args.out / "climber", overwrite=True)
         print(result.summary(), end="\n\n")
-        table = accuracy(*((4, 3) if args.quick else (200, 200)), seed=0)
+        table = accuracy(*((4, 3) if args.quick else (150, 150)), seed=0)
         write_csv(table, args.out / "accuracy.csv")
         print(table.to_string(index=False, float_format="{:.2f}".format))
 

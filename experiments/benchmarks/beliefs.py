@@ -1,7 +1,7 @@
-"""Time the belief planner's default on a search of about 800 states and 6,561 percepts.
+"""Time the belief planner's default on a search of 809 states and over 5,000 percepts.
 
 A key lies at one of eight spots on a 10 x 10 floor. A look can fail or be wrong, so each spot gives
-three readings, and from the middle of the floor all eight are in sight. timings.csv gives the value
+three readings, and from the middle of the floor seven are in sight at once. timings.csv gives the value
 of the first belief, which is a lower bound, for the default and for other numbers of points.
 """
 
@@ -29,7 +29,7 @@ H . . . . . . . . .
 . . a . . . . . . .
 G . . . . F . . . E
 """
-SIGHT = 6.5  # cells
+SIGHT = 6.8  # cells
 
 
 def search(spots):
@@ -46,7 +46,7 @@ def main():
         tables, rows = SearchTables(search("AB" if args.quick else "ABCDEFGH")), []
         even = np.full((1, tables.n_worlds), 1 / tables.n_worlds)
         hidden, start = tables.hidden, tables.beliefs_at(tables.entrance([0]), even)
-        for points in None, 100, 500:
+        for points in None, 500:
             began = time.process_time()
             with warnings.catch_warnings(action="ignore", category=st.InferenceWarning):
                 plan = BeliefPlan(hidden, start, np.array([[30.0, -1.0]]), "points", points)

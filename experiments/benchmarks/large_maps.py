@@ -43,7 +43,8 @@ scene = scenes.Scene(**given["scene"])
 posterior = scenes.infer_goal(scenes.Trajectory.from_moves(scene, **given["moves"]))
 unit = 1e6 if sys.platform == "darwin" else 1e3
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
-print(json.dumps([time.process_time(), peak, *(posterior.approximation or [None] * 3)]))
+size = posterior.approximation or [None] * 3
+print(json.dumps([time.process_time(), peak, *size]))
 """
 CHECKED = {
     "a boulder in a door": """
@@ -71,17 +72,16 @@ CHECKED = {
         . . . . . . T
     """,
 }
-MOTIVES = [{"rho": 1}, {"rho": -1}, {"rho": 0.4}, {"rho": -0.4}, {"goal": "T"}, {"rho": 0}]
+MOTIVES = [{"rho": 1}, {"rho": -1}, {"rho": 0.4}, {"goal": "T"}]
 
 
 def sizes(quick):
-    for name, (things, moves) in LARGE.items():
-        scene = {"map": ROOM.translate(str.maketrans("12", things))}
-        for fails in (0.0, 0.3)[: 1 if quick else None]:
-            scene |= {"partner": {"fails": fails}, **({"max_transitions": 10**5} if quick else {})}
-            given = json.dumps({"scene": scene, "moves": {"actor": moves, "partner": "R R R D"}})
-            answer = subprocess.check_output([sys.executable, "-c", READ], input=given, text=True)
-            yield name, fails, *json.loads(answer)
+    for name, (things, moves) in list(LARGE.items())[: 1 if quick else None]:
+        scene = {"map": ROOM.translate(str.maketrans("12", things)), "partner": {"fails": 0.3}}
+        scene |= {"max_transitions": 10**5} if quick else {}
+        given = json.dumps({"scene": scene, "moves": {"actor": moves, "partner": "R R R D"}})
+        answer = subprocess.check_output([sys.executable, "-c", READ], input=given, text=True)
+        yield name, *json.loads(answer)
 
 
 def accuracy(quick, share=0.2):
@@ -90,7 +90,7 @@ def accuracy(quick, share=0.2):
     ):
         scene = scenes.Scene(map=drawn, partner={"fails": 0.3}, max_transitions=40_000_000)
         whole = scenes.tabulate(scene).transitions
-        limit = max(int(share * len(whole.successor)), 10_000)
+        limit = max(2 * int(share * len(whole.successor)), 10_000)
         for seed, motive in enumerate(MOTIVES[: 1 if quick else None]):
             seen = scenes.play(scene, **motive, partner_goal="F", steps=8, seed=seed)
             exact = scenes.infer_goal(seen)
@@ -111,7 +111,7 @@ def main():
                 accuracy,
                 "map actor states share moves change goal_gap rho_gap partner_gap",
             ),
-            ("sizes", sizes, "map fails processor_seconds peak_mb states moves change"),
+            ("sizes", sizes, "map processor_seconds peak_mb states moves change"),
         ):
             table = pd.DataFrame(rows(args.quick), columns=columns.split())
             write_csv(table, args.out / f"{name}.csv")

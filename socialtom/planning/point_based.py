@@ -30,7 +30,7 @@ MAX_TABLE = 20_000_000  # points times the states of a support
 MAX_SWEEPS = 5_000
 # After a percept that is this unlikely, a plan goes on as it does after the likeliest. That spares
 # the search for the best vector, and the bound stays valid.
-RARE = 1e-4
+RARE = 1e-6
 CANDIDATES = 16  # the likeliest percepts after each action, from which further points are chosen
 
 Beliefs = tuple[Ints, Ints, Floats]  # compressed sparse rows over the states

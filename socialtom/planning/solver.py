@@ -194,7 +194,17 @@ def _solve(
         if answer[1]:
             return answer
     if has_loops and half >= _LEAST_HALF and half * len(process.successor) >= _LEAST_WORK:
-        return _joined(solve_some, [0, half, len(weights)], threshold)
+        # Values are easiest where the weights are least, as at rho = 0. Both halves set out there.
+        least = int(np.abs(weights).sum(axis=1).argmin())
+        middle = least if abs(least - half) <= half // 2 else half
+
+        def solve_outward(rows: slice) -> _Part:
+            if rows.start:
+                return solve_some(rows)
+            values, sweeps, residuals = solve_some(slice(middle, None, -1))
+            return values[:, :0:-1], sweeps, residuals
+
+        return _joined(solve_outward, [0, middle, len(weights)], threshold)
     return _joined(solve_some, [0, len(weights)], threshold)
 
 
@@ -213,6 +223,7 @@ def _joined(solve_part: Callable[[slice], _Part], bounds: list[int], threshold: 
         finally:
             threads.shutdown(cancel_futures=True)
         values, sweeps, residuals = map(np.hstack, zip(*solved, strict=True))
+        values = np.ascontiguousarray(values)
     values.flags.writeable = False
     largest = max(values.max(initial=0.0), -values.min(initial=0.0))
     residual = float(residuals.max(initial=0.0)) if np.isfinite(largest) else np.inf

@@ -16,7 +16,7 @@ ROUNDING = 1e-14
 # An action that leaves its state with less than this chance never leaves it.
 NEVER = 1e-12
 # Plain sweeps before policies are followed: from a fresh start, and from a neighbour's values.
-PLAIN_AFRESH, PLAIN_WARM = 8, 2
+PLAIN_AFRESH, PLAIN_WARM = 8, 3
 MAX_POLICIES = 50
 # A policy is followed for this many steps, or until its residual has shrunk by this factor.
 DIRECTIONS, GAIN = 12, 1e-3

@@ -85,9 +85,9 @@ class Arrangements:
                     way.append(parent[way[-1]])
                 yield from arrangements_of(states[way])
                 for cells in scene.object_cells.values() if lengths[k] > now else ():
-                    yield from self._walk(states[way[0]], cells)
+                    yield from self.walk(states[way[0]], cells)
 
-    def _walk(self, start: Ints, targets: tuple[Cell, ...]) -> Iterator[State]:
+    def walk(self, start: Ints, targets: tuple[Cell, ...]) -> Iterator[State]:
         """The arrangements on one shortest walk of the actor, round the boulders and boxes."""
         grid, here = self._scene.grid, start.copy()
         cells = np.arange(grid.symbols.size, dtype=np.int32)

@@ -15,6 +15,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -36,17 +37,18 @@ from socialtom.planning.progress import Progress
 from socialtom.planning.rows import visits
 from socialtom.scenes.arrangements import Arrangements, arrangements_of
 from socialtom.scenes.compiling import Playable, tabulate
-from socialtom.scenes.scene import THINGS, Scene
+from socialtom.scenes.scene import HELD, THINGS, Scene
 from socialtom.scenes.steps import n_possible
 from socialtom.scenes.tables import TABLES, estimate_states, refuse, search, with_rewards
 from socialtom.theory.choice import log_policy, log_total, normalise
 
-SHARES = (1 / 8, 1 / 4, 1 / 2, 1)  # of `max_transitions`, in each round
+# Of `max_transitions`, in each round. Together they hold about as many.
+SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
 TRIAL_RHO = (-1.0, -0.3, 0.3, 1.0)
 TRIAL_BETA = 2.0
 TRIAL_TOLERANCE, TOLERANCE = 0.1, 1e-3  # of values, while the envelope grows and then in it
 TOLERATED_CHANGE = 0.02
-SIMULATED_TRANSITIONS = 500_000
+SIMULATED_TRANSITIONS = 1_000_000
 # An arrangement's distance from the episode, in moves, decides whether it is in the envelope.
 HEAD_START = 1.0  # of those seen, over those that a plan is sure to visit
 MOVES_PER_NAT = 0.5  # added for the improbability of a visit
@@ -106,7 +108,7 @@ def warn_if_rough(tables: Tables) -> None:
             f"{checked}, so more may change the result: raise the scene's max_transitions, or "
             "shrink the map.",
             InferenceWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
 
 
@@ -147,7 +149,9 @@ def _grow(scene: Scene, seen: Ints, motives: Sequence[Motive]) -> Tables:
         return whole
     graph = Arrangements(scene)
     origins = dict.fromkeys(arrangements_of(seen), -HEAD_START)
-    fewest = graph.surroundings(origins)
+    last = np.array(arrangements_of(seen)[-1], np.int32)
+    ways = (graph.walk(last, cells) for cells in scene.object_cells.values() if not last[HELD])
+    fewest = [*graph.surroundings(origins), *chain.from_iterable(ways)]
     changes = np.unique(seen[:, THINGS:], axis=0, return_index=True)[1]
     sources = np.unique([*changes, len(seen) - 1])
     sources = np.unique(sources[np.linspace(0, len(sources) - 1, MAX_SOURCES).round().astype(int)])
@@ -161,12 +165,14 @@ def _grow(scene: Scene, seen: Ints, motives: Sequence[Motive]) -> Tables:
             found, count = None, int(share * scene.max_transitions / each)
             while found is None:
                 nearest = graph.nearest(likely | origins, count)
-                extra = list(tried) if share <= 1 / 4 else []
+                extra = list(tried) if share in SHARES[:2] else []
                 planned = sorted(likely, key=likely.__getitem__)[: count * 3 // 4]
                 envelope = graph.chosen(fewest, [*planned, *nearest], count)
                 envelope = graph.chosen(envelope, extra, len(envelope) + 2 * count)
                 bounds = np.array(envelope, np.int32)
-                room = max(scene.max_transitions * 9 // 8, MAX_ENTRIES * (not count))
+                room = max(
+                    int(scene.max_transitions * SHARES[-1] * 9 / 8), MAX_ENTRIES * (not count)
+                )
                 found = search(
                     scene, begun, MAX_STATES, MAX_STATES, envelope=bounds, max_entries=room
                 )

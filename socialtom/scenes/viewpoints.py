@@ -51,7 +51,9 @@ def viewpoint_now(scene: Scene, state: State, motive: Motive) -> Viewpoint:
         begun[..., ACTOR], begun[..., PARTNER] = free[:, None], free
         return tables_from(scene, begun[~np.eye(len(free), dtype=bool)])
 
-    key = scene.model_dump_json(), state[HELD:]
+    rest = scene.model_dump_json(exclude={"map": True, "actor": {"start"}, "second": {"start"}})
+    ground = scene.map.translate({ord(s): "." for s in "abp" if s not in scene.terrain})
+    key = rest, ground, state[HELD:]
     tables = None if state[HELD] else _STANDING.get(key, from_every_cell)
     if tables is None or tables.transitions.index([state])[0] < 0:
         tables = tables_around(scene, [state], [motive])

@@ -11,7 +11,7 @@ from socialtom.scenes.envelope import tables_around
 
 DOOR = Scene(map="p . # . . F\n. . o . . .\n. . . . . .\na . # . . T", partner={"fails": 0.3})
 MOVES = {"actor": "U U R R", "partner": ". . . D"}
-SMALL = 200_000  # transitions, of about 350,000
+SMALL = 400_000  # the part has half these transitions, and the whole has 350,000
 
 
 @pytest.mark.filterwarnings("ignore::socialtom.errors.InferenceWarning")
