@@ -1,8 +1,8 @@
 """Time the belief planner's default on a search of 809 states and over 5,000 percepts.
 
 A key lies at one of eight spots on a 10 x 10 floor. A look can fail or be wrong, so each spot gives
-three readings, and from the middle of the floor seven are in sight at once. timings.csv gives the value
-of the first belief, which is a lower bound, for the default and for other numbers of points.
+three readings, and from the middle of the floor seven are in sight at once. timings.csv gives the
+value of the first belief, which is a lower bound, for the default and for fewer points.
 """
 
 import time
