@@ -11,6 +11,7 @@ import socialtom as st
 from socialtom import scenes
 from socialtom.studies.casts import cues_about
 from socialtom.studies.experiment import describe
+from socialtom.studies.stimuli import Stimuli
 from socialtom.studies.study_file import read_study
 
 CLIMBER = tomllib.loads(
@@ -43,7 +44,7 @@ def test_preferences_are_scored_against_ratings():
 
 
 def test_participants_see_each_character_in_one_colour_and_in_the_order_of_the_file():
-    shown = describe(read_study(CLIMBER))
+    shown = describe(Stimuli.of(read_study(CLIMBER)))
     assert shown["blocks"] == [[0, 1, 2], [3, 4]]
     assert shown["scenarios"][1]["cast"] == {
         "actor": "helper",
