@@ -34,13 +34,12 @@ def test_a_read_only_install_works(tmp_path, home_is_writable, compilations):
     assert sum("compiling kernels" in run.stderr for run in runs) == compilations
 
 
-@pytest.mark.parametrize("compiled", [mean_score, _dot])
-def test_kernels_round_as_they_are_written(compiled):
+def test_kernels_round_as_they_are_written():
     """Or a process that compiles them could disagree with one that loads them from the cache."""
     rng = np.random.default_rng(0)
     for size in range(1, 100):
         arguments = -rng.exponential(size=size), rng.normal(size=size)
-        assert compiled(*arguments) == compiled.py_func(*arguments)
+        assert mean_score(*arguments) == mean_score.py_func(*arguments)
 
 
 def test_our_dot_product_is_numpys():

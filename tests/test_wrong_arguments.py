@@ -16,7 +16,7 @@ def run():
         (st.simulate, "world's name"),
         (lambda run: st.simulate("village", set=["beta=2"]), "set: give a dict"),
         (lambda run: st.simulate("village", set={"gossip": 0.5}), "gossip: give a table"),
-        (lambda run: st.infer(run, observer=None), "no observer"),
+        (lambda run: st.infer(run, observer=3), "no observer"),
         (lambda run: st.infer(run.inference), "got Inference"),
         (lambda run: run.log.by("zed"), 'no agent "zed"'),
     ],
@@ -27,7 +27,7 @@ def test_a_wrong_argument_is_named(run, call, message):
 
 
 def test_damping_without_depth_draws_a_warning(run):
-    with pytest.warns(st.InferenceWarning, match="Damping has no effect"):
+    with pytest.warns(st.InferenceWarning, match="--damping has no effect"):
         st.infer(run, damping=0.9)
 
 

@@ -55,6 +55,9 @@ def serve_app(
     --------
     >>> serve_app("village", agents=20)  # doctest: +SKIP
     village is live at http://127.0.0.1:8765 (Ctrl-C stops it)
+    >>> serve_app("vilage")
+    Traceback (most recent call last):
+    socialtom.errors.InputError: vilage: ... Did you mean "village"?
     """
     global served, stopping
     served = load_world(world, seed=seed, agents=agents, steps=steps, set=set)

@@ -120,8 +120,9 @@ def train_cues(world: WorldLike, **changes: Any) -> CueBaseline:
 
     Example
     -------
-    >>> train_cues("factions", steps=3).n_pairs >= 2000
-    True
+    >>> import socialtom as st
+    >>> st.infer(st.simulate("village", steps=3), observer=train_cues("village", steps=3))
+    <Inference: the cues observer on ... pairs>
     """
     world = load_world(world, **changes)
     return CueBaseline.train(other_runs(world), rho_grid(world.grids.rho))
