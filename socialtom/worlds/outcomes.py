@@ -28,7 +28,7 @@ MAX_ROWS = 5_000_000
 class OutcomeSettings(Settings):
     """Outcomes are recorded after `every` so many steps, and after the last."""
 
-    every: int | None = Field(None, ge=1)
+    every: int | None = Field(default=None, ge=1)
 
     def period(self, steps: int, most: int = PERIODS) -> int:
         """`every`, or else the first of 1, 2, 5, 10, 20... that makes at `most` so many periods."""
