@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, TypeVar, cast
 
@@ -10,9 +11,12 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import event
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
+
+from socialtom import kernel_cache
 
 F = TypeVar("F", bound=Callable[..., Any])
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 class _Announcer(event.Listener):
@@ -42,11 +46,11 @@ def kernel(function: F, **extra: Any) -> F:
     From a read-only install numba caches in the user's cache folder. Where that is read-only too,
     it refuses to cache, and the kernel is compiled in every process.
     """
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", **extra}
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:
-        return cast(F, numba.njit(**options)(function))
+    kernel_cache.note(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS, **extra)(function)
+    with suppress(RuntimeError):
+        compiled._cache = kernel_cache.KernelCache(function)
+    return cast(F, compiled)
 
 
 def inner_kernel(function: F) -> F:
@@ -55,6 +59,12 @@ def inner_kernel(function: F) -> F:
     Those counts are atomic, and cost more than the arithmetic of one decision.
     """
     return kernel(function, _nrt=False)
+
+
+def subroutine(function: F) -> F:
+    """An `inner_kernel` that only kernels call. It compiles sooner, with no entry from Python."""
+    kernel_cache.note(function)
+    return cast(F, register_jitable(_nrt=False, **_OPTIONS)(function))
 
 
 @cast(Any, intrinsic)

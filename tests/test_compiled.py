@@ -34,6 +34,29 @@ def test_a_read_only_install_works(tmp_path, home_is_writable, compilations):
     assert sum("compiling kernels" in run.stderr for run in runs) == compilations
 
 
+@pytest.mark.slow
+def test_an_upgrade_in_place_neither_runs_old_kernels_nor_fails_on_them(tmp_path):
+    package = tmp_path / "socialtom"
+    package.mkdir()
+    for name in ("compiled.py", "kernel_cache.py"):
+        shutil.copy(Path(socialtom.__file__).with_name(name), package)
+    head = "from socialtom.compiled import kernel\n"
+    calls = "from socialtom.inner import inner\n@kernel\ndef outer(pair): return inner(pair.x)"
+    (package / "outer.py").write_text(head + calls)
+    (package / "__init__.py").touch()
+
+    def call(added, named):
+        (package / "inner.py").write_text(f"{head}@kernel\ndef inner(x): return x + {added}")
+        made = f"import collections\n{named} = collections.namedtuple('{named}', 'x y')"
+        (package / "types.py").write_text(made)
+        code = f"from socialtom import outer, types; print(outer.outer(types.{named}(1, 2)))"
+        done = subprocess.run([sys.executable, "-Bc", code], cwd=tmp_path, capture_output=True)
+        return int(done.stdout), b"compiling" in done.stderr
+
+    found = [call(1, "Old"), call(1, "Old"), call(5, "Old"), call(5, "New")]
+    assert found == [(2, True), (2, False), (6, True), (6, True)]
+
+
 def test_kernels_round_as_they_are_written():
     """Or a process that compiles them could disagree with one that loads them from the cache."""
     rng = np.random.default_rng(0)
