@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Bools, Floats
-from socialtom.compiled import kernel
+from socialtom.compiled import inner_kernel
 
 INTERVAL = (0.05, 0.95)
 RESOLVED = 0.6  # a posterior's least sd, in cells. The sum over cells is then within 0.2%.
@@ -146,14 +146,15 @@ def rebinned(mass: Floats, edges: Floats, onto: Floats) -> Floats:
     `onto` is one grid, or one for each row. Its end cells take all that lies beyond them.
     """
     targets = np.array(np.atleast_2d(onto), order="C")
-    return _rebinned(np.ascontiguousarray(mass), np.ascontiguousarray(edges), targets)
+    out = np.zeros((len(mass), targets.shape[1] - 1))
+    _rebin(np.require(mass, float, ["C", "W"]), np.require(edges, float, ["C", "W"]), targets, out)
+    return out
 
 
-@kernel
-def _rebinned(mass: Floats, edges: Floats, onto: Floats) -> Floats:
+@inner_kernel
+def _rebin(mass: Floats, edges: Floats, onto: Floats, out: Floats) -> None:
     n_rows, n_grids, n_cells = mass.shape
     last = onto.shape[1] - 2
-    out = np.zeros((n_rows, last + 1))
     for row in range(n_rows):
         target = onto[min(row, len(onto) - 1)]
         for grid in range(n_grids):
@@ -170,7 +171,6 @@ def _rebinned(mass: Floats, edges: Floats, onto: Floats) -> Floats:
                         left, start = left - part, target[at + 1]
                     at += 1
                 out[row, at] += left
-    return out
 
 
 def with_mean(mass: Floats, grid: Floats, mean: Floats) -> Floats:

@@ -14,17 +14,18 @@ from typing import Self
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
 from socialtom.inference.axes import Moments
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.likelihood import Candidates, Likelihood
-from socialtom.inference.prior import PopulationPrior, write_masses
+from socialtom.inference.pair_sums import NEGLIGIBLE, spread, sum_out
+from socialtom.inference.prior import PopulationPrior
 from socialtom.theory.choice import log_total, normalise
 from socialtom.theory.posterior import Posterior
 
 _MOST_PASSES = 8
 _MATTERS = 0.02  # the grids at a beta are laid again only if it has this much of the posterior
-_NEGLIGIBLE = 1e-13
+_FAR_BELOW = 12.0  # a beta whose log likelihood would be this far below the best is not read
+_USUAL_DOUBLING = 2.5  # where the search for an unknown beta begins
 
 
 class Evidence:
@@ -42,8 +43,9 @@ class Evidence:
         self.rho = rho.repeated(n_pairs, n_betas)
         # The likelihood is `scaled * exp(shift)`, and the largest along rho of `scaled` is 1.
         self.shift = np.zeros((n_pairs, n_betas, len(theta.points)))
-        self.scaled = np.ones((*self.shift.shape, len(rho.points)))
+        self.scaled = np.zeros((*self.shift.shape, len(rho.points)))
         self._possible = np.ones(self.theta.points.shape, bool)
+        self._likeliest = np.full(n_actors, _USUAL_DOUBLING)
 
     @classmethod
     def of(cls, candidates: Candidates, prior: PopulationPrior, decisions: Decisions) -> "Evidence":
@@ -58,17 +60,18 @@ class Evidence:
         """Read the decisions, and again on new grids for as long as a posterior is unresolved."""
         pooled, unsettled = prior.pooled(), np.ones(len(self.theta.points), bool)
         for number in range(1, _MOST_PASSES + 1):
-            self._fill(unsettled)
+            self._fill(unsettled, pooled)
             joint = self._log_joint(pooled)[..., 0]
             if number == _MOST_PASSES or not (unsettled := self._lay_grids(pooled, joint)).any():
                 break
-        self._possible = normalise(joint, axis=(1, 2)) > np.log(_NEGLIGIBLE)
+        self._possible = normalise(joint, axis=(1, 2)) > np.log(NEGLIGIBLE)
         return self
 
-    def set(self, pairs: Ints, at: int | slice, log_likelihood: Floats) -> None:
+    def set(self, pairs: Ints, at: Ints | slice, log_likelihood: Floats) -> None:
         """Store some pairs' log likelihood for the beta numbered `at`."""
         top = log_likelihood.max(axis=-1, keepdims=True)
-        self.shift[pairs, at], self.scaled[pairs, at] = top[..., 0], np.exp(log_likelihood - top)
+        scaled = log_likelihood - top
+        self.shift[pairs, at], self.scaled[pairs, at] = top[..., 0], np.exp(scaled, out=scaled)
 
     def log_evidence(self, prior: PopulationPrior) -> Floats:
         """`(n_actors,)` the log probability of each actor's choices."""
@@ -133,21 +136,58 @@ class Evidence:
             self.set(pairs, slice(None), so_far[pairs])
             yield self
 
-    def _fill(self, actors: Bools) -> None:
-        pair, likelihood = self.decisions.pair, self.likelihood
-        pairs, rows = np.flatnonzero(actors[self.owner]), np.flatnonzero(actors[self.owner[pair]])
-        group = np.searchsorted(pairs, pair[rows])
-        for at, betas in enumerate(self.beta.T):
-            beta = betas[self.owner[pair]]
-            grids = self.theta.points[self.owner[pairs], at], self.rho.points[pairs, at]
-            gains = likelihood.gains(beta, rows)
-            self.set(pairs, at, likelihood.summed(beta, gains, rows, group, *grids))
+    def _fill(self, actors: Bools, pooled: PopulationPrior) -> None:
+        """Read these actors' decisions at each beta that can matter.
+
+        Given the gains, the log likelihood is concave in beta and its products with rho and theta.
+        So the search goes outward from a likely beta, until the line through the last two on each
+        side puts the next far below the best, by both measures of `_heights`.
+        """
+        doubling, left = self.doubling.points, np.flatnonzero(actors)
+        self._possible[left], self.shift[actors[self.owner]] = False, -np.inf
+        heights, last = np.full((2, *doubling.shape), -np.inf), doubling.shape[1] - 1
+        low = high = at = np.abs(doubling[left] - self._likeliest[left, None]).argmin(axis=1)
+        while len(left):
+            pairs, place = self._read(left, at)
+            if not last:
+                return
+            heights[:, left, at] = self._heights(left, at, pairs, place, pooled)
+            below = _next_height(heights[:, left], 2 ** doubling[left], low, -1)
+            above = _next_height(heights[:, left], doubling[left], high, 1)
+            rises, goes_on = above >= below, np.maximum(above, below) > -_FAR_BELOW
+            low, high = low - ~rises, high + rises
+            at = np.where(rises, high, low)
+            left, low, high, at = (each[goes_on] for each in (left, low, high, at))
+
+    def _read(self, actors: Ints, at: Ints) -> tuple[Ints, Ints]:
+        """At one beta each. Returns their pairs, and the place of each one's actor in `actors`."""
+        pair, likelihood, place = self.decisions.pair, self.likelihood, np.full(len(self.beta), -1)
+        place[actors] = np.arange(len(actors))
+        place, self._possible[actors, at] = place[self.owner], True
+        wanted, beta = place >= 0, self.beta[actors, at][place][pair]
+        pairs, rows = np.flatnonzero(wanted), np.flatnonzero(wanted[pair])
+        group, place = (wanted.cumsum() - 1)[pair[rows]], place[pairs]
+        grids = self.theta.points[actors, at][place], self.rho.points[pairs, at[place]]
+        gains = likelihood.gains(beta, rows)
+        self.set(pairs, at[place], likelihood.summed(beta, gains, rows, group, *grids))
+        return pairs, place
+
+    def _heights(
+        self, actors: Ints, at: Ints, pairs: Ints, place: Ints, pooled: PopulationPrior
+    ) -> tuple[Floats, Floats]:
+        """The log likelihood of a beta just read: with rho and theta summed out, and at best."""
+        read, first = (pairs, at[place]), np.searchsorted(place, np.arange(len(actors)))
+        rho = pooled.rho.masses(self.rho.edges[read])[..., 0]
+        theta = pooled.theta.masses(self.theta.edges[actors, at])[..., 0]
+        best = np.add.reduceat(self.shift[read], first)
+        summed = np.add.reduceat(np.log(np.einsum("ptr,pr->pt", self.scaled[read], rho)), first)
+        return log_total(best + summed + np.log(theta))[:, 0], best.max(axis=1)
 
     def _by_rho_kind(self, prior: PopulationPrior) -> Floats:
         """`(n_actors, n_betas, n_theta, n_rho_kinds)` log likelihoods, with rho summed out."""
-        first, rho = self.decisions.first_pair, prior.rho
-        summed = _sum_out(self.scaled, self.rho.edges, rho.x, rho.cdf, self.owner, self._possible)
-        return summed + np.add.reduceat(self.shift, first)[..., None]
+        summed = sum_out(self.scaled, self.rho.edges, prior.rho, self.owner, self._possible)
+        summed += np.add.reduceat(self.shift, self.decisions.first_pair)[..., None]
+        return summed
 
     def _log_joint(self, prior: PopulationPrior) -> Floats:
         beta, theta = prior.beta.masses(self.doubling.edges), prior.theta.masses(self.theta.edges)
@@ -155,9 +195,7 @@ class Evidence:
         return self._by_rho_kind(prior) + np.log(np.einsum("abtj,abjk->abtk", theta, kinds))
 
     def _spread(self, prior: PopulationPrior, minds: Floats, by_theta: bool = False) -> Floats:
-        out = np.zeros_like(self.scaled[:, :, : None if by_theta else 1])
-        _spread(self.scaled, self.rho.edges, prior.rho.x, prior.rho.cdf, self.owner, minds, out)
-        return out
+        return spread(self.scaled, self.rho.edges, prior.rho, self.owner, minds, by_theta)
 
     def _lay_grids(self, pooled: PopulationPrior, joint: Floats) -> Bools:
         """Lay new grids for the actors whose posteriors are unresolved, and say who they are."""
@@ -174,13 +212,28 @@ class Evidence:
         unsettled = moved | (coarse & (weight > _MATTERS)).any(axis=1)
         if moved.any():
             self.doubling.put(moved, of_beta.placed(beta.mean[moved], beta.sd[moved]))
-        actors = np.arange(len(joint))
+        actors, self._likeliest = np.arange(len(joint)), beta.mean
+        read = np.where(self._possible.any(axis=2), before, np.nan)
+        after = self.doubling.points.clip(
+            *(end(read, 1)[:, None] for end in (np.nanmin, np.nanmax))
+        )
         inner = [(of_theta, self.theta, theta, actors), (of_rho, self.rho, rho, self.owner)]
         for axis, cells, found, actor in inner:
             if axis.adapts and (rows := unsettled[actor]).any():
-                betas = before[actor[rows]], self.doubling.points[actor[rows]]
+                betas = before[actor[rows]], after[actor[rows]]
                 cells.put(rows, axis.placed(*_along_beta(found, rows, *betas)))
         return unsettled
+
+
+def _next_height(heights: Floats, x: Floats, end: Ints, way: int) -> Floats:
+    """Where the line through the last two `heights[measure, actor]` leads, against the best."""
+    actor, last = np.arange(len(end)), x.shape[1] - 1
+    inner, outer = (end - way).clip(0, last), (end + way).clip(0, last)
+    here, before = heights[:, actor, end], heights[:, actor, inner]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        stretch = (x[actor, outer] - x[actor, end]) / (x[actor, end] - x[actor, inner])
+        expected = (here + stretch * (here - before) - heights.max(axis=2)).max(axis=0)
+    return np.where(outer == end, -np.inf, np.where(inner == end, np.inf, np.nan_to_num(expected)))
 
 
 def _along_beta(
@@ -197,71 +250,3 @@ def _along_beta(
         return low + share * (high - low)
 
     return read(found.mean), read(found.sd)
-
-
-@inner_kernel
-def _marginals(likelihood: Floats, masses: Floats, out: Floats) -> None:
-    """One pair's likelihood at one beta and theta, averaged under each distribution of rho."""
-    for k in range(len(out)):
-        out[k] = 0.0
-    for r in range(len(likelihood)):
-        if likelihood[r] > 1e-40:
-            for k in range(len(out)):
-                out[k] += likelihood[r] * masses[r, k]
-
-
-@kernel
-def _sum_out(
-    scaled: Floats, edges: Floats, x: Floats, cdf: Floats, owner: Ints, possible: Bools
-) -> Floats:
-    n_pairs, n_betas, n_theta, n_rho = scaled.shape
-    n_kinds = cdf.shape[1]
-    out = np.zeros((len(possible), n_betas, n_theta, n_kinds))
-    product = np.ones((n_betas, n_theta, n_kinds))
-    masses, marginal, since = np.empty((n_rho + 1, n_kinds)), np.empty(n_kinds), 0
-    for p in range(n_pairs):
-        a, since = owner[p], since + 1
-        closes = since == 8 or p + 1 == n_pairs or owner[p + 1] != a  # logs are taken rarely
-        for b in range(n_betas):
-            write_masses(edges[p, b], x, cdf, masses)
-            for t in range(n_theta):
-                if not possible[a, b, t]:
-                    out[a, b, t] = -np.inf
-                    continue
-                _marginals(scaled[p, b, t], masses, marginal)
-                for k in range(n_kinds):
-                    product[b, t, k] *= marginal[k]
-                    if closes:
-                        out[a, b, t, k] += np.log(product[b, t, k])
-                        product[b, t, k] = 1.0
-        since *= not closes
-    return out
-
-
-@kernel
-def _spread(
-    scaled: Floats, edges: Floats, x: Floats, cdf: Floats, owner: Ints, minds: Floats, out: Floats
-) -> None:
-    """Add to `out[p, b, t or 0, r]` the posterior of rho under each of `minds[a, b, t, kind]`."""
-    n_pairs, n_betas, n_theta, n_rho = scaled.shape
-    n_kinds = cdf.shape[1]
-    masses, marginal, prior = np.empty((n_rho + 1, n_kinds)), np.empty(n_kinds), np.empty(n_rho)
-    for p in range(n_pairs):
-        for b in range(n_betas):
-            ready = False
-            for t in range(n_theta):
-                weights, likelihood = minds[owner[p], b, t], scaled[p, b, t]
-                if weights.sum() < _NEGLIGIBLE:
-                    continue
-                if not ready:
-                    write_masses(edges[p, b], x, cdf, masses)
-                    ready = True
-                _marginals(likelihood, masses, marginal)
-                prior[:] = 0.0
-                for k in range(n_kinds):
-                    if weights[k] > _NEGLIGIBLE:
-                        share = weights[k] / marginal[k]
-                        for r in range(n_rho):
-                            prior[r] += share * masses[r, k]
-                for r in range(n_rho):
-                    out[p, b, min(t, out.shape[2] - 1), r] += prior[r] * likelihood[r]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import exp_of_regret, inner_kernel, kernel
+from socialtom.compiled import exp_of_regret, inner_kernel, subroutine
 from socialtom.inference.axes import Axis
 from socialtom.inference.decisions import Decisions, starts
 from socialtom.inference.verdicts import NEAR_ZERO, Indifference
@@ -22,7 +22,7 @@ from socialtom.theory.reputation import (
     relative_odds,
     replay_gains,
     with_gains,
-    with_reputation,
+    write_worth,
 )
 from socialtom.theory.rules import Reputation
 from socialtom.theory.values import ValueTables, fill_values_at, flat_values
@@ -163,7 +163,6 @@ class _Sums(NamedTuple):
     spent: Floats  # (n_groups, n_theta + 1) a bound on the size of the log of `product`
 
 
-@kernel
 def _log_likelihood(
     tables: ValueTables,
     chosen: Ints,
@@ -186,20 +185,18 @@ def _log_likelihood(
         np.zeros((n_groups, n_theta + 1)),
     )
     work, left = np.empty((7, tables.most_options, n_rho)), np.zeros(len(rows), np.bool_)
+    factors = np.empty((tables.most_options, n_theta))
     _add_factored(
-        tables, chosen, beta, theta, rho, gains, plan_start, rows, group, sums, work, left
+        tables, chosen, beta, theta, rho, gains, plan_start, rows, group, sums, work, factors, left
     )
-    for k in np.flatnonzero(left):
-        i, g = rows[k], group[k]
-        values = work[0, : fill_values_at(tables, i, rho[g], work[0])]
-        plans = gains[plan_start[i] : plan_start[i + 1]]
-        _add_planned(values, chosen[i], beta[i], theta[g], plans, patience, out[g])
-    for g in range(n_groups):
-        _take_logs(sums, g, n_theta)
-        for t in range(n_theta):
-            _take_logs(sums, g, t)
-            for r in range(n_rho):
-                out[g, t, r] += sums.by_rho[g, r] + sums.by_theta[g, t]
+    if left.any():
+        plans = np.empty((2, np.diff(plan_start).max()))
+        given = tables, chosen, beta, theta, rho, gains, plan_start, rows[left], group[left]
+        _add_planned(*given, patience, work[0], plans, out)
+    logs = np.log(sums.product, out=sums.product)
+    out -= logs[:, :-1]
+    out += (sums.by_rho - logs[:, -1])[:, None]
+    out += sums.by_theta[..., None]
     return out
 
 
@@ -216,6 +213,7 @@ def _add_factored(
     group: Ints,
     sums: _Sums,
     work: Floats,
+    factors: Floats,
     left: Bools,
 ) -> None:
     """Add each decision to `sums`, or mark it as `left` if its actor looks ahead."""
@@ -231,8 +229,9 @@ def _add_factored(
             left[k] = True
             continue
         relative_odds(values[:n], beta[i], log_odds, odds)
+        by_rho, taken, b = sums.by_rho[g], chosen[i], beta[i]
         for r in range(n_rho):
-            sums.by_rho[g, r] += log_odds[chosen[i], r]
+            by_rho[r] += log_odds[taken, r]
         best = worst = plans[0] if len(plans) else 0.0
         favourite = 0
         for a in range(len(plans)):
@@ -242,74 +241,87 @@ def _add_factored(
         # utility, and that of the option with the best gain, whose regret is greatest at an end.
         regret = -min(log_odds[favourite, 0], log_odds[favourite, n_rho - 1])
         regret = regret if tables.planned_row[i] < 0 else np.inf
-        for t in range(n_theta) if len(plans) else range(n_theta, n_theta + 1):
-            weight = theta[g, t] if len(plans) else 0.0
-            reach = min(beta[i] * weight * (best - worst), regret)
-            for r in range(n_rho):
-                total[r] = 0.0
+        for a in range(n):
+            lost = b * (plans[a] - best) if len(plans) else 0.0
+            for t in range(n_theta):
+                factors[a, t] = exp_of_regret(theta[g, t] * lost)
+        for t in range(n_theta if len(plans) else 1):
+            row = t if len(plans) else n_theta
+            reach = min(b * theta[g, t] * (best - worst), regret)
             if reach > _FACTORS:
                 reach = 0.0
-                _sum_whole(values[:n], plans, weight, beta[i], work, total)
+                _sum_whole(values[:n], plans, theta[g, t], b, work, total)
                 for r in range(n_rho):
-                    sums.out[g, t, r] += work[5, chosen[i], r] - log_odds[chosen[i], r]
+                    sums.out[g, t, r] += work[5, taken, r] - log_odds[taken, r]
             else:
-                for a in range(n):
-                    lost = beta[i] * weight * (plans[a] - best) if len(plans) else 0.0
-                    factor = exp_of_regret(lost)
+                factor = factors[0, t]
+                for r in range(n_rho):
+                    total[r] = factor * odds[0, r]
+                for a in range(1, n):
+                    factor = factors[a, t]
                     for r in range(n_rho):
                         total[r] += factor * odds[a, r]
-                    if a == chosen[i] and len(plans):
-                        sums.by_theta[g, t] += lost
+                if len(plans):
+                    sums.by_theta[g, t] += theta[g, t] * (b * (plans[taken] - best))
             reach += min(n, 20)  # more than log(n)
-            if sums.spent[g, t] + reach > _SAFE_LOG:
-                _take_logs(sums, g, t)
-            sums.spent[g, t] += reach
+            product = sums.product[g, row]
+            if sums.spent[g, row] + reach > _SAFE_LOG:  # take the logs so far, and start afresh
+                out, sums.spent[g, row] = sums.out[g, t] if len(plans) else by_rho, 0.0
+                for r in range(n_rho):
+                    out[r] -= np.log(product[r])
+                    product[r] = 1.0
+            sums.spent[g, row] += reach
             for r in range(n_rho):
-                sums.product[g, t, r] *= total[r]
+                product[r] *= total[r]
 
 
-@inner_kernel
+@subroutine
 def _sum_whole(
     values: Floats, gains: Floats, theta: float, beta: float, work: Floats, total: Floats
 ) -> None:
-    """Add the odds of all options to `total`, without factors. Their logs are left in `work[5]`."""
+    """Sum the odds of all options in `total`, without factors. Their logs are left in `work[5]`."""
     n, n_rho = values.shape
     for a in range(n):
         for r in range(n_rho):
             work[4, a, r] = values[a, r] + theta * gains[a]
-    relative_odds(work[4, :n], beta, work[5], work[6])
+    relative_odds(work[4][:n], beta, work[5], work[6])
     for a in range(n):
         for r in range(n_rho):
-            total[r] += work[6, a, r]
+            total[r] = work[6, a, r] + (total[r] if a else 0.0)
 
 
 @inner_kernel
-def _take_logs(sums: _Sums, g: int, t: int) -> None:
-    """Divide the likelihood by one row of the normalisers gathered so far, and start it afresh."""
-    if sums.spent[g, t]:
-        out = sums.out[g, t] if t < sums.out.shape[1] else sums.by_rho[g]
-        for r in range(len(out)):
-            out[r] -= np.log(sums.product[g, t, r])
-            sums.product[g, t, r] = 1.0
-        sums.spent[g, t] = 0.0
-
-
-@kernel
 def _add_planned(
-    values: Floats,
-    chosen: int,
-    beta: float,
+    tables: ValueTables,
+    chosen: Ints,
+    beta: Floats,
     theta: Floats,
+    rho: Floats,
     gains: Floats,
+    plan_start: Ints,
+    rows: Ints,
+    group: Ints,
     patience: float,
+    values: Floats,
+    work: Floats,
     out: Floats,
 ) -> None:
-    """For an actor who looks ahead, whose weights do not factor."""
-    for r in range(values.shape[1]):
-        utility = values[:, r].copy()
-        for t in range(len(theta)):
-            worth = with_reputation(utility, gains, theta[t], patience)
-            best, total = worth.max(), 0.0
-            for a in range(len(worth)):
-                total += np.exp(beta * (worth[a] - best))
-            out[t, r] += beta * (worth[chosen] - best) - np.log(total)
+    """For actors who look ahead, whose weights do not factor."""
+    for k in range(len(rows)):
+        i, g = rows[k], group[k]
+        n, plans = (
+            fill_values_at(tables, i, rho[g], values),
+            gains[plan_start[i] : plan_start[i + 1]],
+        )
+        utility, worth = work[0][:n], work[1]
+        for r in range(rho.shape[1]):
+            for a in range(n):
+                utility[a] = values[a, r]
+            for t in range(theta.shape[1]):
+                write_worth(utility, plans, theta[g, t], patience, worth)
+                best, total = worth[0], 0.0
+                for a in range(n):
+                    best = max(best, worth[a])
+                for a in range(n):
+                    total += np.exp(beta[i] * (worth[a] - best))
+                out[g, t, r] += beta[i] * (worth[chosen[i]] - best) - np.log(total)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
+from socialtom.compiled import inner_kernel, subroutine
 from socialtom.inference.axes import Axis, Cells, rebinned
 from socialtom.inference.likelihood import DOUBLINGS, Candidates
 
@@ -47,7 +47,9 @@ class Family(NamedTuple):
         anywhere = np.r_[0, (density * np.diff(x)).cumsum()][:, None]
         anywhere /= anywhere[-1]
         cdf = inside + _BEYOND * (anywhere - inside)
-        return cls(x, cdf / cdf[-1], (weights + 1e-300) / (weights + 1e-300).sum())
+        return cls(
+            x, np.ascontiguousarray(cdf / cdf[-1]), (weights + 1e-300) / (weights + 1e-300).sum()
+        )
 
     @classmethod
     def even(cls, axis: Axis) -> "Family":
@@ -75,8 +77,10 @@ class Family(NamedTuple):
 
     def masses(self, edges: Floats) -> Floats:
         """`(..., n_cells, n_distributions)` in the cells that have `edges`."""
-        flat = _masses(edges.reshape(-1, edges.shape[-1]), self.x, self.cdf)
-        return flat.reshape(*edges.shape[:-1], *flat.shape[1:])
+        flat = np.require(edges.reshape(-1, edges.shape[-1]), float, ["C", "W"])
+        out = np.empty((*flat.shape, self.cdf.shape[1]))
+        _write_each(flat, self.x, self.cdf, out)
+        return out.reshape(*edges.shape, out.shape[2])[..., :-1, :]
 
     def on_grid(self, grid: Floats) -> Floats:
         """The mass of their mixture at each point of a grid, whose ends take what lies beyond."""
@@ -211,7 +215,7 @@ def _betas(axis: Axis) -> Family:
     return Family.normal(axis, means, 1.5 - usual, 0.1 + usual)
 
 
-@inner_kernel
+@subroutine
 def write_masses(edges: Floats, x: Floats, cdf: Floats, out: Floats) -> None:
     """Write `out[cell, distribution]`. It has a spare last row to work in."""
     at, n_cells = 0, len(edges) - 1
@@ -226,9 +230,7 @@ def write_masses(edges: Floats, x: Floats, cdf: Floats, out: Floats) -> None:
             out[cell, k] = max(out[cell + 1, k] - out[cell, k], 1e-25)
 
 
-@kernel
-def _masses(edges: Floats, x: Floats, cdf: Floats) -> Floats:
-    out = np.empty((len(edges), edges.shape[1], cdf.shape[1]))
+@inner_kernel
+def _write_each(edges: Floats, x: Floats, cdf: Floats, out: Floats) -> None:
     for row in range(len(edges)):
         write_masses(edges[row], x, cdf, out[row])
-    return out[:, :-1]

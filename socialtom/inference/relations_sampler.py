@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
+from socialtom.compiled import inner_kernel, subroutine
 
 CHAINS, WARM_UP, DRAWS = 4, 150, 500
 ACTOR, PARTNER, RELATIONSHIP, GENERALISED, DYADIC = range(5)  # three sds and two correlations
@@ -58,14 +58,14 @@ def sample_relations(dyads: Dyads) -> RelationDraws:
     return RelationDraws(*(np.array(part) for part in zip(*chains, strict=True)))
 
 
-@inner_kernel
+@subroutine
 def _inverse(first: float, both: float, second: float) -> tuple[float, float, float, float]:
     """The inverse of a symmetric 2 by 2 matrix, and the determinant of that."""
     scale = 1 / (first * second - both * both)
     return second * scale, -both * scale, first * scale, scale
 
 
-@inner_kernel
+@subroutine
 def _precision(dyads: Dyads, k: int, components: Floats) -> tuple[float, float, float, float]:
     variance = components[RELATIONSHIP] ** 2
     return _inverse(
@@ -73,13 +73,13 @@ def _precision(dyads: Dyads, k: int, components: Floats) -> tuple[float, float, 
     )
 
 
-@inner_kernel
+@subroutine
 def _prior_precision(components: Floats) -> tuple[float, float, float, float]:
     actor, partner = components[ACTOR], components[PARTNER]
     return _inverse(actor**2, actor * partner * components[GENERALISED], partner**2)
 
 
-@inner_kernel
+@subroutine
 def _residuals(dyads: Dyads, k: int, mean: Floats, effects: Floats) -> tuple[float, float]:
     i, j = dyads.agent[k], dyads.other[k]
     usual = mean[dyads.group[i]]
@@ -89,7 +89,7 @@ def _residuals(dyads: Dyads, k: int, mean: Floats, effects: Floats) -> tuple[flo
     )
 
 
-@inner_kernel
+@subroutine
 def _normal(p: float, q: float, r: float, x: float, y: float, z: Floats) -> tuple[float, float]:
     """A draw with the precision `[[p, q], [q, r]]`, which times its mean is `(x, y)`."""
     rest = r - q * q / p
@@ -97,7 +97,7 @@ def _normal(p: float, q: float, r: float, x: float, y: float, z: Floats) -> tupl
     return (x - q * second) / p + z[0] / np.sqrt(p), second
 
 
-@kernel
+@subroutine
 def _log_likelihood(
     dyads: Dyads, once: Ints, components: Floats, mean: Floats, effects: Floats
 ) -> float:
@@ -111,7 +111,7 @@ def _log_likelihood(
     return (total + np.log(product)) / 2
 
 
-@kernel
+@subroutine
 def _log_prior_of_effects(components: Floats, effects: Floats) -> float:
     p, q, r, determinant = _prior_precision(components)
     total = len(effects) * np.log(determinant)
@@ -121,12 +121,16 @@ def _log_prior_of_effects(components: Floats, effects: Floats) -> float:
     return total / 2
 
 
-@kernel
-def _gibbs(dyads: Dyads, components: Floats, mean: Floats, effects: Floats, z: Floats) -> Floats:
-    """Draw the effects and the means. Returns each group's size, and its two mean effects."""
+@subroutine
+def _gibbs(
+    dyads: Dyads, components: Floats, mean: Floats, effects: Floats, z: Floats, work: Floats
+) -> None:
+    """Draw the effects and the means. `work[0]` gets each group's size and two mean effects."""
     n, n_groups, k = len(effects), len(mean), 0
     p0, q0, r0, _ = _prior_precision(components)
-    sums, of_mean = np.zeros((n_groups, 3)), np.zeros((n_groups, 2))
+    sums, of_mean, shifts = work[0], work[1], work[2]
+    for g in range(n_groups):
+        sums[g, 0] = sums[g, 1] = sums[g, 2] = of_mean[g, 0] = of_mean[g, 1] = 0.0
     for i in range(n):
         p, q, r, x, y = p0, q0, r0, 0.0, 0.0
         effects[i, 0] = effects[i, 1] = 0.0
@@ -145,7 +149,6 @@ def _gibbs(dyads: Dyads, components: Floats, mean: Floats, effects: Floats, z: F
         of_mean[dyads.group[dyads.agent[k]], 0] += p + q
         of_mean[dyads.group[dyads.agent[k]], 1] += (p + q) * out
     # Only the prior tells a group's mean from the mean of its effects, so the two move together.
-    shifts = np.empty((n_groups, 2))
     for g in range(n_groups):
         size, x, y = sums[g, 0], sums[g, 1], sums[g, 2]
         shifts[g, 0], shifts[g, 1] = _normal(
@@ -158,31 +161,52 @@ def _gibbs(dyads: Dyads, components: Floats, mean: Floats, effects: Floats, z: F
     for i in range(n):
         for role in range(2):
             effects[i, role] -= shifts[dyads.group[i], role]
-    return sums
 
 
-@kernel
-def _carried(effects: Floats, role: int, old: Floats, new: Floats) -> Floats:
-    """The effects whose standard scores, under `new` components, are as they were under `old`."""
-    moved, was, now = effects.copy(), old[GENERALISED], new[GENERALISED]
+@subroutine
+def _carried(effects: Floats, role: int, old: Floats, new: Floats, moved: Floats) -> None:
+    """Write the effects whose standard scores under `new` components are as under `old`."""
+    was, now = old[GENERALISED], new[GENERALISED]
     stretch = np.sqrt((1 - now**2) / (1 - was**2))
     for i in range(len(effects)):
         own, other = effects[i, role] / old[role], effects[i, 1 - role] / old[1 - role]
         moved[i, role] = new[role] * (now * other + stretch * (own - was * other))
-    return moved
+        moved[i, 1 - role] = effects[i, 1 - role]
 
 
-@kernel
 def _chain(
     dyads: Dyads, components: Floats, normal: Floats, steps: Floats, exponential: Floats
-) -> tuple[Floats, Floats, Floats]:
+) -> RelationDraws:
     n, once = len(dyads.group), np.flatnonzero(dyads.agent < dyads.other)
-    mean, effects = np.zeros((normal.shape[1] - n) // 2), np.zeros((n, 2))
-    kept, means = np.empty((DRAWS, 5)), np.zeros(DRAWS)
-    kept_effects, sizes = np.empty((DRAWS, n, 2)), np.full(len(_CHANGES), 0.2)
+    mean, sizes = np.zeros((normal.shape[1] - n) // 2), np.full(len(_CHANGES), 0.2)
+    kept = RelationDraws(np.empty((DRAWS, 5)), np.zeros(DRAWS), np.empty((DRAWS, n, 2)))
+    now = components, np.empty(5), mean, np.zeros((n, 2)), np.empty((n, 2)), sizes
+    _sweep(dyads, once, normal, steps, exponential, *now, np.empty((3, len(mean), 3)), *kept)
+    return kept
+
+
+@inner_kernel
+def _sweep(
+    dyads: Dyads,
+    once: Ints,
+    normal: Floats,
+    steps: Floats,
+    exponential: Floats,
+    components: Floats,
+    new: Floats,
+    mean: Floats,
+    effects: Floats,
+    spare: Floats,
+    sizes: Floats,
+    work: Floats,
+    kept: Floats,
+    means: Floats,
+    kept_effects: Floats,
+) -> None:
+    n, groups = len(dyads.group), work[0]
     thinning = len(steps) // (WARM_UP + DRAWS)
     for sweep in range(len(steps)):
-        groups = _gibbs(dyads, components, mean, effects, normal[sweep])
+        _gibbs(dyads, components, mean, effects, normal[sweep], work)
         draw = sweep // thinning - WARM_UP
         if draw >= 0 and sweep % thinning == 0:
             for c in range(5):
@@ -195,12 +219,15 @@ def _chain(
                     )
         fit = _log_likelihood(dyads, once, components, mean, effects)
         for k in range(len(_CHANGES)):
-            c, new, moved, new_fit, gain = _CHANGES[k], components.copy(), effects, fit, -np.inf
+            for c in range(5):
+                new[c] = components[c]
+            c, moved, new_fit, gain = _CHANGES[k], effects, fit, -np.inf
             new[c] += sizes[k] * steps[sweep, k]
             if new[c] > 1e-4 if c <= RELATIONSHIP else abs(new[c]) < 0.999:
                 gain = (components[c] ** 2 - new[c] ** 2) / 2 if c <= RELATIONSHIP else 0.0
                 if _CARRIES[k] != _HELD:
-                    moved = _carried(effects, _CARRIES[k], components, new)
+                    moved = spare
+                    _carried(effects, _CARRIES[k], components, new, moved)
                 if _CARRIES[k] != _HELD or c in (RELATIONSHIP, DYADIC):
                     new_fit = _log_likelihood(dyads, once, new, mean, moved)
                 else:
@@ -208,7 +235,8 @@ def _chain(
                     gain -= _log_prior_of_effects(components, effects)
             taken = exponential[sweep, k] > fit - new_fit - gain
             if taken:
-                components, effects, fit = new, moved, new_fit
+                components[c], fit = new[c], new_fit
+                if _CARRIES[k] != _HELD:
+                    effects, spare = spare, effects
             if draw < 0:
                 sizes[k] *= np.exp((taken - 0.44) * 2 / np.sqrt(sweep + 4))
-    return kept, means, kept_effects

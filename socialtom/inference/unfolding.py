@@ -11,8 +11,9 @@ import numpy as np
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.axes import Cells
 from socialtom.inference.decisions import Decisions
-from socialtom.inference.evidence import Evidence, _spread, _sum_out
+from socialtom.inference.evidence import Evidence
 from socialtom.inference.findings import Marginals
+from socialtom.inference.pair_sums import spread, sum_out
 from socialtom.inference.prior import PopulationPrior
 from socialtom.theory.choice import normalise
 
@@ -36,8 +37,7 @@ class Unfolding:
         evidence, rho = self._evidence, self._rho
         minds = np.exp(normalise(self._log_joint[evidence.owner[pairs]], axis=(1, 2, 3)))
         scaled, cells = evidence.scaled[pairs], Cells(*(part[pairs] for part in evidence.rho))
-        mass = np.zeros_like(scaled[:, :, :1])
-        _spread(scaled, cells.edges, rho.x, rho.cdf, np.arange(len(pairs)), minds, mass)
+        mass = spread(scaled, cells.edges, rho, np.arange(len(pairs)), minds)
         mass /= mass.sum(axis=(1, 2, 3), keepdims=True)
         return Marginals.of(evidence.candidates.rho, mass[:, :, 0], cells).shown_on(self._grid)
 
@@ -46,7 +46,7 @@ class Unfolding:
         evidence, rho = self._evidence, self._rho
         shift, edges = evidence.shift[pairs], evidence.rho.edges[pairs]
         apart, possible = np.arange(len(pairs)), np.ones(shift.shape, bool)
-        summed = _sum_out(evidence.scaled[pairs], edges, rho.x, rho.cdf, apart, possible)
+        summed = sum_out(evidence.scaled[pairs], edges, rho, apart, possible)
         return summed + shift[..., None]
 
 

@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
+from socialtom.compiled import inner_kernel, subroutine
 from socialtom.inference.decisions import Decisions, gap, starts
 
 VERDICTS = np.array(["unknown", "helps", "hinders", "indifferent"], object)
@@ -85,7 +85,11 @@ class Indifference:
         side = (low > 0).astype(np.int64) - (high < 0)
         near = (low > -NEAR_ZERO) & (high < NEAR_ZERO)
         tests, which = np.unique(np.c_[first, stop, side, near], axis=0, return_inverse=True)
-        found = _judge(self.worth, self.kindness, made.option_start, made.chosen, order, tests)
+        found, most = np.zeros(len(tests), np.int64), int(counts.max())
+        size = int(np.bincount(made.pair, made.n_options).max())
+        work = np.empty((5, max(size, 5))), np.zeros((2, most + 1), np.int64)
+        options = self.worth, self.kindness, made.option_start, made.chosen
+        _judge(*options, order, np.ascontiguousarray(tests), *work, found)
         return VERDICTS[found[which.ravel()]]
 
 
@@ -95,7 +99,7 @@ def _rounding(values: Floats, decisions: Decisions) -> Floats:
     return (1e-10 * size + 1e-5 * gap(values, decisions.option_start)).repeat(decisions.n_options)
 
 
-@inner_kernel
+@subroutine
 def _at(
     worth: Floats, feature: Floats, start: Ints, chosen: Ints, b: float, weight: float, out: Floats
 ) -> float:
@@ -123,15 +127,22 @@ def _at(
     return total
 
 
-@kernel
+@subroutine
 def _climb(
-    worth: Floats, feature: Floats, start: Ints, chosen: Ints, b: float, free: bool, enough: float
+    worth: Floats,
+    feature: Floats,
+    start: Ints,
+    chosen: Ints,
+    b: float,
+    free: bool,
+    enough: float,
+    slopes: Floats,
 ) -> tuple[float, float, float]:
     """Newton's method over b >= 0 and, if `free`, a weight >= 0, until the height is `enough`.
 
     Returns the log likelihood, b, and the slope in the weight.
     """
-    slopes, weight = np.empty(5), 0.0
+    weight = 0.0
     height = _at(worth, feature, start, chosen, b, weight, slopes)
     for _ in range(60):
         by_b, by_weight = slopes[0], slopes[1]
@@ -154,41 +165,54 @@ def _climb(
     return height, b, slopes[1]
 
 
-@kernel
+@inner_kernel
 def _judge(
-    worth: Floats, kindness: Floats, option_start: Ints, chosen: Ints, order: Ints, tests: Ints
-) -> Ints:
+    worth: Floats,
+    kindness: Floats,
+    option_start: Ints,
+    chosen: Ints,
+    order: Ints,
+    tests: Ints,
+    work: Floats,
+    places: Ints,
+    found: Ints,
+) -> None:
     """A test is a stretch of `order`, the side of 0 that its interval is on, and if it is near."""
-    found = np.zeros(len(tests), np.int64)
+    own, other, feature, shifted, slopes = work[0], work[1], work[2], work[3], work[4]
     for test in range(len(tests)):
-        rows, side, near = order[tests[test, 0] : tests[test, 1]], tests[test, 2], tests[test, 3]
+        first, side, near = tests[test, 0], tests[test, 2], tests[test, 3]
         if not (side or near):
             continue
-        size = (option_start[rows + 1] - option_start[rows]).sum()
-        own, other, size = np.empty(size), np.empty(size), 0
-        start, taken = np.zeros(len(rows) + 1, np.int64), np.zeros(len(rows), np.int64)
-        for k, i in enumerate(rows):
+        start, taken = places[0], places[1][: tests[test, 1] - first]
+        size, scale, least, most, shown = 0, 1e-300, 0.0, 0.0, False
+        for k in range(len(taken)):
+            i = order[first + k]
             for a in range(option_start[i], option_start[i + 1]):
-                if np.isfinite(worth[a]):
+                if worth[a] > -np.inf:
                     if a == option_start[i] + chosen[i]:
-                        taken[k] = size
+                        taken[k], shown = size, shown or side * kindness[a] > 0
                     own[size], other[size], size = worth[a], kindness[a], size + 1
+                    scale = max(scale, abs(worth[a]))
+                    least, most = min(least, kindness[a]), max(most, kindness[a])
             start[k + 1] = size
-        scale = max(np.abs(own[:size]).max(), np.abs(other[:size]).max(), 1e-300)
-        own, other = own[:size] / scale, other[:size] / scale
-        amount = side * other
-        null, b, excess = _climb(own, np.maximum(amount, 0), start, taken, 0.0, False, np.inf)
-        if side and null < _UNLIKELY and (amount[taken] > 0).any():
-            for feature, gain in (
-                (amount * (excess > 0), _BY_AMOUNT),
-                ((amount > 0) * 1.0, _BY_KIND),
-            ):
-                if _climb(own, feature, start, taken, b, True, null + gain)[0] >= null + gain:
-                    found[test] = 1 if side > 0 else 2
-                    break
-        if near and not found[test] and other.min() < 0 < other.max():
+        scale = max(scale, max(most, -least))
+        for a in range(size):
+            own[a], other[a] = own[a] / scale, other[a] / scale
+            feature[a] = max(side * other[a], 0.0)
+        null, b, excess = _climb(own, feature, start, taken, 0.0, False, np.inf, slopes)
+        for by_kind in range(2 if null < _UNLIKELY and shown else 0):
+            for a in range(size):
+                feature[a] = (
+                    1.0 * (side * other[a] > 0) if by_kind else side * other[a] * (excess > 0)
+                )
+            bar = null + (_BY_KIND if by_kind else _BY_AMOUNT)
+            if _climb(own, feature, start, taken, b, True, bar, slopes)[0] >= bar:
+                found[test] = 1 if side > 0 else 2
+                break
+        if near and not found[test] and least < 0 < most:
             bar, found[test] = null - _EQUIVALENT, 3
-            for rho in (-NEAR_ZERO, NEAR_ZERO):
-                if _climb(own + rho * other, other, start, taken, 0.0, False, bar)[0] >= bar:
+            for sign in range(-1, 2, 2):
+                for a in range(size):
+                    shifted[a] = own[a] + sign * NEAR_ZERO * other[a]
+                if _climb(shifted, other, start, taken, 0.0, False, bar, slopes)[0] >= bar:
                     found[test] = 0
-    return found

@@ -7,7 +7,7 @@ A `dict` of a million beliefs takes three times the memory, and three trips to i
 import numpy as np
 
 from socialtom.arrays import Ints
-from socialtom.compiled import inner_kernel, kernel
+from socialtom.compiled import inner_kernel, subroutine
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
 
@@ -17,7 +17,7 @@ def table_for(n_keys: int) -> Ints:
     return np.zeros((1 << (2 * n_keys).bit_length(), 2), np.int64)
 
 
-@inner_kernel
+@subroutine
 def _slot(table: Ints, key: int) -> int:
     last = len(table) - 1
     slot = int((np.uint64(key) * _MIXER) >> np.uint64(32)) & last
@@ -45,10 +45,14 @@ def enter(table: Ints, count: int, keys: Ints, offset: int) -> int:
     return count
 
 
-@kernel
 def keys_of(table: Ints, count: int) -> Ints:
     """The keys, in the order of their numbers."""
     keys = np.empty(count + 1, np.int64)
+    _write_keys(table, keys)
+    return keys[1:]
+
+
+@inner_kernel
+def _write_keys(table: Ints, keys: Ints) -> None:
     for slot in range(len(table)):
         keys[table[slot, 1]] = table[slot, 0]
-    return keys[1:]

@@ -37,7 +37,7 @@ class Tracker:
         tracks = Tracks(decisions, self)
         if not self.candidates.beta:
             tracks.doubling = self.follow(known).doubling
-        tracks._fill(np.ones(len(tracks.beta), bool))
+        tracks._fill(np.ones(len(tracks.beta), bool), self.prior)
         return tracks.log_predictive
 
     def trace(self, decisions: Decisions) -> Iterator[Floats]:
@@ -71,7 +71,7 @@ class Tracks(Evidence):
         self.log_predictive = np.zeros(len(decisions))
         self.after = np.zeros((len(decisions), len(self.motion.rho)))  # of each decision's pair
 
-    def _fill(self, actors: Bools) -> None:
+    def _fill(self, actors: Bools, pooled: PopulationPrior) -> None:
         likelihood, decisions, prior = self.likelihood, self.decisions, self.motion.prior
         actor = self.owner[decisions.pair]
         pairs, rows = np.flatnonzero(actors[self.owner]), np.flatnonzero(actors[actor])
