@@ -1,6 +1,8 @@
 """The `socialtom` command. Each subcommand is one call to the public API."""
 
+import gc
 import io
+import os
 import signal
 import sys
 import threading
@@ -489,12 +491,22 @@ def main() -> None:
         return f"Warning: {message}\n" if ours else usual(message, category, *place, **line)
 
     warnings.formatwarning = plain
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000)  # importing and compiling make many objects, and little garbage
     on_interrupt = signal.signal(signal.SIGINT, _interrupt)
     try:
         cli(prog_name="socialtom")
     except InputError as error:
         print(error, file=sys.stderr)
         raise SystemExit(2) from None
+    except SystemExit as ended:
+        if not (ended.code and any(t.name.startswith("socialtom_") for t in threading.enumerate())):
+            raise
     finally:
         warnings.formatwarning = usual
+        gc.set_threshold(*thresholds)
         signal.signal(signal.SIGINT, on_interrupt)
+    # Ctrl-C has left threads at work, which write no file. Python would wait for them.
+    gc.collect()  # which removes temporary files
+    sys.stdout.flush()
+    os._exit(130)

@@ -115,8 +115,13 @@ def spread(workers: int | None, scheduler: str | None) -> Iterator[Callable[...,
     """A `map` over the engine. By default it is over threads, since the kernels free the GIL."""
     if workers is None and scheduler is None:
         count = min(cores(), MAX_THREADS)
-        with ThreadPoolExecutor(count) as threads:
+        threads = ThreadPoolExecutor(count, "socialtom")
+        try:
             yield Engine(threads, lambda: count + 1).map
+        finally:  # after Ctrl-C, a task may have seconds of compiling or reading ahead of it
+            threads.shutdown(
+                not isinstance(sys.exception(), KeyboardInterrupt), cancel_futures=True
+            )
     else:
         with engine(1 if workers is None else workers, scheduler) as working:
             try:

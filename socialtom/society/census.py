@@ -192,5 +192,6 @@ def check_measures(measures: Any) -> Measures:
 
 def _regard(members: Sequence[Member]) -> tuple[Floats, Floats]:
     """The sum of each member's rho, and the number of partners that it is over."""
-    regard = [one.rho.values() for one in members]
-    return np.fromiter(map(sum, regard), float), np.fromiter(map(len, regard), float)
+    regard = [one.rho for one in members]
+    sums = np.fromiter(map(sum, map(dict.values, regard)), float)
+    return sums, np.fromiter(map(len, regard), float)

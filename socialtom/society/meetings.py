@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel
+from socialtom.compiled import inner_kernel, subroutine
 from socialtom.worlds.world import World
 
 _WORDS, _SHIFT = 624, 397  # of the Mersenne Twister (Matsumoto and Nishimura, 1998)
@@ -61,7 +61,7 @@ class _Customs(NamedTuple):
     """What the world says of audiences and of gossip."""
 
     watched: float
-    count: int
+    n_witnesses: int
     anyone: bool
     partner_if_watched: bool
     partner_otherwise: bool
@@ -102,7 +102,7 @@ def draw_meetings(
     return Meetings(actor, partner, kind, uniform[:met], audience, saw, told, after)
 
 
-@inner_kernel
+@subroutine
 def _word(state: Ints) -> int:
     """The next 32 bits. `state` ends with the number of its words that are used."""
     if state[_WORDS] == _WORDS:
@@ -118,7 +118,7 @@ def _word(state: Ints) -> int:
     return word ^ (word >> 18)
 
 
-@inner_kernel
+@subroutine
 def _uniform(state: Ints) -> float:
     """`Random.random`"""
     high = _word(state) >> 5
@@ -167,8 +167,8 @@ def _draw(
         if customs.partner_if_watched if watched else customs.partner_otherwise:
             who[0, present] = partner
             present += 1
-        size, missing = n if customs.anyone else last - first, customs.count * watched
-        everyone, tried = size - 1 - customs.anyone <= customs.count, 0
+        size, missing = n if customs.anyone else last - first, customs.n_witnesses * watched
+        everyone, tried = size - 1 - customs.anyone <= customs.n_witnesses, 0
         while missing and not (everyone and tried == size):
             place = tried if everyone else np.int64(_uniform(state) * size)
             one = place if customs.anyone else tied[first + place]

@@ -8,8 +8,8 @@ record of their minds: each step reads their attributes afresh.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
-from operator import attrgetter, contains, getitem
+from itertools import chain, repeat
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -36,7 +36,8 @@ def methods_of(kind: type, names: Iterable[str]) -> dict[str, Any]:
 def keep_to(methods: dict[str, Any], objects: Sequence[Any]) -> bool:
     """Whether all `objects` have just these `methods`, from their classes and for themselves."""
     same = all(methods_of(kind, methods) == methods for kind in set(map(type, objects)))
-    return same and all(vars(one).keys().isdisjoint(methods.keys()) for one in objects)
+    own = map(dict.keys, _each("__dict__", objects))
+    return same and all(map(methods.keys().isdisjoint, own))
 
 
 _AS_WRITTEN = methods_of(Member, _CONDUCT)
@@ -77,19 +78,18 @@ class WholeStep:
         if not np.isfinite(theta.sum() + beta.sum()):
             return False
         community.random.setstate(met.state)
-        actors, partners = (list(map(members.__getitem__, side.tolist())) for side in met[:2])
-        regard, names = list(_each("rho", actors)), list(_each("name", partners))
-        strangers = np.flatnonzero(~np.fromiter(map(contains, regard, names), bool)).tolist()
-        new_pairs = {row: (actors[row], partners[row]) for row in strangers}
-        tables = self._menus(met.kind, community, new_pairs)
+        rho = _rho_in(met, members)
+        strangers = {
+            row: _pair(met, members, row) for row in np.flatnonzero(np.isnan(rho)).tolist()
+        }
+        tables = self._menus(met.kind, community, strangers)
         n_options = tables.option_start[1:] - tables.option_start[:-1]
         if community.regard:
-            weights = np.array(list(map(community.regard.weights, actors, partners)))
-            own, other = weights.repeat(n_options, axis=0).T
+            weights = [community.regard.weights(*_pair(met, members, k)) for k in range(len(rho))]
+            own, other = np.array(weights).repeat(n_options, axis=0).T
         else:
-            own, other = 1.0, np.fromiter(map(getitem, regard, names), float).repeat(n_options)
+            own, other = 1.0, (_rho_in(met, members) if strangers else rho).repeat(n_options)
         expected, chance, heard = self._who_knows(met, ties)
-        informed = met.saw if heard is None else _joined(met.saw, heard)
         chosen = _choose_and_show(
             community.witnesses,
             community.clock,
@@ -100,7 +100,7 @@ class WholeStep:
             beta[met.actor],
             expected,
             chance,
-            informed,
+            met.saw if heard is None else _joined(met.saw, heard),
         )
         taken = tables.option_start[:-1] + chosen
         paid = np.stack([tables.own[taken], tables.other[taken]], axis=1)
@@ -110,7 +110,7 @@ class WholeStep:
             member.payoff = total
         community.tally.note_many(list(_each("group", members)), both, paid)
         numbers = {
-            "event": community.n_events + 1 + np.arange(len(actors)),
+            "event": community.n_events + 1 + np.arange(len(chosen)),
             "step": community.clock,
             "actor": met.actor,
             "partner": met.partner,
@@ -118,7 +118,7 @@ class WholeStep:
             "n_options": n_options,
             "n_witnesses": met.saw.lengths,
         }
-        community.n_events += len(actors)
+        community.n_events += len(chosen)
         first_row = len(recorder)
         recorder.add_many(numbers, tables.own, tables.other, met.saw.who)
         if self._world.witnesses.notice < 1 or heard is not None:
@@ -207,6 +207,20 @@ def _knows_all(world: World, offers: Offers) -> bool:
 
 def _each(name: str, members: Iterable[Member]) -> Iterable[Any]:
     return map(attrgetter(name), members)
+
+
+def _pair(met: Meetings, members: list[Member], row: int) -> tuple[Member, Member]:
+    return members[met.actor[row]], members[met.partner[row]]
+
+
+def _rho_in(met: Meetings, members: list[Member]) -> Floats:
+    """Each actor's, NaN toward a stranger. It is read in the members' order, which is quicker."""
+    partner = np.zeros(len(members), np.int64)
+    partner[met.actor] = met.partner
+    names = np.fromiter(_each("name", members), object, len(members))[partner].tolist()
+    return np.fromiter(map(dict.get, _each("rho", members), names, repeat(np.nan)), float)[
+        met.actor
+    ]
 
 
 def _appeal(members: list[Member], ties: Lists) -> Floats | None:
