@@ -1,17 +1,27 @@
 """Time and peak memory of simulating `village` and inferring its rho, as the population grows.
 
-simulate, infer and infer_beta are the whole `socialtom` command, in a process of its own, with the
-kernels already compiled. Beside them, in timings.csv:
+Each job is a whole command, in a process of its own, with the kernels already compiled.
 
-bare_mesa  a Mesa model whose agents only pick a partner and add to a number.
-numpy      the nested observer as one would first write it: a loop over decisions, with NumPy
-           across the grid. It reads a sample of the largest log, and must agree with ours.
-st.infer   our function on all of that log. Unlike numpy, it also reads the files and learns the
-           prior; like it, it does not count starting Python.
+bare_mesa   a Mesa model whose agents only pick a partner and add to a number.
+simulate    `socialtom simulate`.
+infer       `socialtom infer --no-draw`; infer_beta adds `--beta infer`.
+tracking, formula, auto
+            `infer` with that observer, with the utility `inequity`, and with `--utility auto`. They
+            are slower, and run at one size.
+numpy       the nested observer as one would first write it: a loop over decisions, with NumPy
+            across the grid. It reads a sample of the log of 1,000 agents, and must agree with ours.
+st.infer    our function on all of that log. Unlike numpy, it also reads the files and learns the
+            prior; like it, it does not count starting Python.
+run_cold, run_warm
+            `socialtom run village` with an empty cache of kernels, and then again.
 
-The rows of 10 agents and 1 step show what it costs to start. Needs Linux or macOS.
+The rows of 10 agents and 1 step show what it costs to start. `--parts` picks among million, long,
+observers, first_contact and ten_million; the last is left out by default. With `--beside FOLDER`,
+the socialtom in that folder also does the million's `infer`, and `run`. Times go to timings.csv,
+and ratios to ratios.csv. Needs Linux or macOS.
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -26,9 +36,29 @@ from scipy.special import softmax
 
 import socialtom as st
 
-SIZES = [(10, 1), (100, 100), (1_000, 100), (10_000, 100), (1_000, 1_000)]  # agents, steps
-QUICK_SIZES = [(20, 10)]
+START, TENTH, MILLION, LONG = (10, 1), (1_000, 100), (10_000, 100), (1_000, 1_000)  # agents, steps
+SLOW_SIZE, QUICK_SIZE = (100, 100), (20, 10)
+MAIN_JOBS, SLOW_JOBS = (
+    ("bare_mesa", "simulate", "infer", "infer_beta"),
+    ("tracking", "formula", "auto"),
+)
+PARTS = {
+    "million": [(MAIN_JOBS, START), (MAIN_JOBS, TENTH), (MAIN_JOBS, MILLION)],
+    "long": [(MAIN_JOBS, START), (MAIN_JOBS, TENTH), (MAIN_JOBS, LONG)],
+    "observers": [(("simulate", "infer", *SLOW_JOBS), SLOW_SIZE)],
+    "first_contact": [],
+    "ten_million": [(("simulate", "infer"), (10_000, 1_000))],
+}
+# What is compared at one size: a job, and the job that it is divided by.
+RATIOS = [
+    ("simulate", "bare_mesa"),
+    ("infer", "bare_mesa"),
+    ("infer_beta", "infer"),
+    *((job, "infer") for job in SLOW_JOBS),
+    *((job, f"{job}_beside") for job in ("infer", "run_cold", "run_warm")),
+]
 SAMPLED_ACTORS = 200
+HERE = Path(st.__file__).parents[1]
 
 BARE_MESA = """
 import sys, mesa
@@ -51,15 +81,18 @@ import resource, subprocess, sys, time
 
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, capture_output=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)
 """
 
 
-def measure(*arguments):
-    """The seconds and the peak megabytes of a Python process."""
+def measure(arguments, home=HERE, **environment):
+    """The seconds, processor seconds and peak megabytes of Python, with the socialtom in `home`."""
     command = [sys.executable, "-c", METER, sys.executable, *map(str, arguments)]
-    seconds, peak = map(float, subprocess.check_output(command).split())
-    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
+    environment = os.environ | {"PYTHONPATH": str(home)} | environment
+    *seconds, peak = map(float, subprocess.check_output(command, cwd=home, env=environment).split())
+    print(*command[6:], f"took {seconds[0]:.1f} s ({seconds[1]:.1f} of processor)", file=sys.stderr)
+    return *seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def jobs(folder, agents, steps):
@@ -72,7 +105,47 @@ def jobs(folder, agents, steps):
         "simulate": [*ours, "simulate", "village", *size, "--out", run, "--overwrite"],
         "infer": infer,
         "infer_beta": [*infer, "--beta", "infer"],
+        "tracking": [*infer, "--observer", "tracking"],
+        "formula": [*infer, "--utility", "inequity"],
+        "auto": [*infer, "--utility", "auto"],
     }
+
+
+def timed(name, folder, size, home=HERE):
+    """Another socialtom reads a run of its own making."""
+    own = jobs(folder / home.name, *size)
+    if home != HERE:
+        measure(own["simulate"], home)
+    return name + "_beside" * (home != HERE), *size, size[0] * size[1], *measure(own[name], home)
+
+
+def first_contact(folder, homes):
+    for home in homes:
+        run = [
+            "-m",
+            "socialtom",
+            "run",
+            "village",
+            "--out",
+            folder / home.name / "run",
+            "--overwrite",
+        ]
+        for name in ("run_cold", "run_warm"):
+            taken = measure(run, home, NUMBA_CACHE_DIR=str(folder / home.name / "kernels"))
+            yield name + "_beside" * (home != HERE), 40, 300, 12_000, *taken
+
+
+def ratios(table):
+    """Between jobs at one size, and between sizes of one job, net of starting."""
+    times = table.set_index(["job", "agents", "steps"])[["seconds", "processor_seconds"]]
+    times, found = dict(times.iterrows()), {}
+    for job, *size in times:
+        for other in (under for over, under in RATIOS if over == job and (under, *size) in times):
+            found[f"{job} / {other}", *size] = times[job, *size] / times[other, *size]
+        if tuple(size) in (MILLION, LONG) and (job, *START) in times:
+            large, small = (times[job, *each] - times[job, *START] for each in (size, TENTH))
+            found[f"{job} / a tenth of it", *size] = large / small
+    return pd.DataFrame(found).T.rename_axis(["ratio", "agents", "steps"]).reset_index()
 
 
 def log_softmax(values):
@@ -108,7 +181,8 @@ def race(folder):
     run = st.open_run(folder)
     actors = list(run.log.agents[:SAMPLED_ACTORS])
     sample = run.log.where(lambda chunk: chunk["actor"].to_pandas().isin(actors).to_numpy())
-    ours, rows = st.infer(sample, prior="uniform"), sample.table().to_pylist()
+    grids = run.world.grids.model_dump()  # given, so that they stay as they are
+    ours, rows = st.infer(sample, prior="uniform", **grids), sample.table().to_pylist()
     known = ours.settings["beta"], ours.settings["reputation"]["memory"]
     start = time.perf_counter()
     means = numpy_observer(rows, ours.rho, np.array(ours.settings["grids"]["theta"]), *known)
@@ -123,26 +197,45 @@ def race(folder):
 
 
 def main():
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=[*PARTS][:-1])
+    parser.add_argument("--beside", type=Path)
+    own, sys.argv[1:] = parser.parse_known_args()
     with st.experiment(__doc__) as args, tempfile.TemporaryDirectory() as scratch:
-        folder, sizes, rows = Path(scratch), QUICK_SIZES if args.quick else SIZES, []
-        for name in () if args.quick else ("simulate", "infer_beta"):  # to compile the kernels
-            measure(*jobs(folder, 10, 10)[name])
-        for agents, steps in sizes:
-            for name, arguments in jobs(folder, agents, steps).items():
-                rows.append((name, agents, steps, agents * steps, *measure(*arguments)))
-        agents, steps = max(sizes)
-        for name, timed in race(folder / f"{agents}x{steps}").items():
-            rows.append((name, agents, steps, *timed, None))
-        columns = ["job", "agents", "steps", "decisions", "seconds", "megabytes"]
+        folder, parts, rows = Path(scratch), own.parts, []
+        homes = [HERE, *([own.beside.resolve()] if own.beside else [])]
+        wanted = {
+            (name, size): 0 for part in parts for names, size in PARTS[part] for name in names
+        }
+        if args.quick:
+            parts, wanted = [], {(name, QUICK_SIZE): 0 for name in MAIN_JOBS}
+        else:  # to compile the kernels
+            for name in dict.fromkeys(name for name, _ in wanted):
+                timed(name, folder, QUICK_SIZE)
+        for name, size in wanted:
+            rows.append(timed(name, folder, size))
+        if "million" in parts and own.beside:
+            timed("infer", folder, QUICK_SIZE, homes[1])
+            rows.append(timed("infer", folder, MILLION, homes[1]))
+        for size in {size for _, size in wanted} & {QUICK_SIZE, TENTH}:
+            for name, taken in race(folder / HERE.name / "{}x{}".format(*size)).items():
+                rows.append((name, *size, *taken, None, None))
+        if "first_contact" in parts:
+            rows += first_contact(folder, homes)
+        columns = [
+            "job",
+            "agents",
+            "steps",
+            "decisions",
+            "seconds",
+            "processor_seconds",
+            "megabytes",
+        ]
         table = pd.DataFrame(rows, columns=columns)
         table["per_second"] = table["decisions"] / table["seconds"]
-        table.to_csv(args.out / "timings.csv", index=False)
-        print(table.sort_values("job", kind="stable").round(2).to_string(index=False))
-        rate = table.set_index(["agents", "steps", "job"])["per_second"].sort_index()[agents, steps]
-        print(
-            f"\nAt {agents:,} agents on {os.cpu_count()} cores, against the NumPy observer's rate:"
-        )
-        print((rate[["st.infer", "infer"]] / rate["numpy"]).round(1).to_string(header=False))
+        for name, each in {"timings": table, "ratios": ratios(table)}.items():
+            each.to_csv(args.out / f"{name}.csv", index=False)
+            print(each.round(2).to_string(index=False), end="\n\n")
 
 
 if __name__ == "__main__":
