@@ -130,8 +130,7 @@ class CueBaseline:
         return cls(rho, of_rho, of_theta, len(rhos))
 
     def observe(self, log: Log, map: Map = map) -> Inference:
-        log = log.by_partner()
-        survey = Survey.of(log)
+        survey = Survey.of(log.by_partner())
         with one_thread():
             blocks = [self._read(made) for made in survey.blocks(survey.n_blocks(_CELLS))]
         none = no_ties(), np.empty((0, len(self.rho))), no_actors("theta")
@@ -154,7 +153,7 @@ class CueBaseline:
                 "watched": survey.watched,
             },
             self.observe,
-            Replay(self._trace, _indifference),
+            None if log.pays_several else Replay(self._trace, _indifference),
             estimates=estimate_table(ties, actors, ["theta"]),
             limits=tuple(limits_of(ties, survey.watched, knows_beta=True)),
         )

@@ -133,9 +133,19 @@ class Inference:
     def __repr__(self) -> str:
         return f"<Inference: the {self.observer} observer on {len(self.edges):,} pairs>"
 
+    @property
+    def n_choices(self) -> int:
+        """How many it read. One that pays several partners counts in each of its ties' `n`."""
+        return (
+            sum(map(len, self.log.chunks()))
+            if self.log.pays_several
+            else int(self.edges["n"].sum())
+        )
+
     def summary(self) -> str:
         """A few sentences on what was found, and on what could not be."""
-        lines = [*self.misfit, *summaries.of_ties(self.observer, self.edges, len(self.agents))]
+        read = self.n_choices, len(self.agents)
+        lines = [*self.misfit, *summaries.of_ties(self.observer, self.edges, *read)]
         lines += summaries.of_parameters(self.estimates)
         if self.effects is not None:
             lines += summaries.of_effects(self.effects)

@@ -14,9 +14,9 @@ def counted(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
-def of_ties(observer: str, edges: pd.DataFrame, n_actors: int) -> list[str]:
+def of_ties(observer: str, edges: pd.DataFrame, n_choices: int, n_actors: int) -> list[str]:
     """The counts of the verdicts, and the strongest tie of each sign, if there is one."""
-    read = f"{counted(edges['n'].sum(), 'choice')} by {counted(n_actors, 'agent')}"
+    read = f"{counted(n_choices, 'choice')} by {counted(n_actors, 'agent')}"
     lines = [f"The {observer} observer read {read}."]
     if edges["rho_mean"].isna().all():
         return lines

@@ -43,8 +43,7 @@ def methods_text(inference: Inference) -> str:
     if not isinstance(inference, Inference):
         raise InputError(f"expected an Inference; got {inference!r:.60}.")
     edges, settings = inference.edges, inference.settings
-    log = inference.log
-    n = sum(map(len, log.chunks())) if log.pays_several else edges["n"].sum()
+    n = inference.n_choices
     counts = (n, "choice"), (edges["actor"].nunique(), "actor"), (len(edges), "tie")
     choices, actors, ties = (counted(*each) for each in counts)
     sentences = [

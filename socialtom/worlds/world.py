@@ -10,16 +10,15 @@ from pydantic import Field, model_validator
 from socialtom.errors import InputError, did_you_mean
 from socialtom.files.bounds import Share
 from socialtom.files.settings import Settings
-from socialtom.logs.log import SCHEMA
 from socialtom.logs.several import FURTHER
 from socialtom.theory.parameter import Parameter
 from socialtom.theory.rules import DEEP_MENUS_ONLY, Depth, Grids, Reputation, Rules, rho_grid
-from socialtom.theory.utility import LINEAR, PAYOFFS, Utility
+from socialtom.theory.utility import LINEAR
 from socialtom.worlds.change import Change, Evolution, Gossip, PartnerChoice, Reciprocity
+from socialtom.worlds.columns import check_columns, tables_within
 from socialtom.worlds.encounters import (
     MAX_WITNESSES,
     Menu,
-    MenuOption,
     PythonEncounter,
     Watching,
     WeightedErrand,
@@ -280,9 +279,9 @@ class World(Settings):
         for name in RESERVED & utility.parameters.keys():
             raise ValueError(f'utility: in a world, no parameter can be called "{name}".')
         for key, table in (("groups", Group), ("named", Named)):
-            for name, mind in _tables(given.get(key)):
+            for name, mind in tables_within(given.get(key)):
                 check_keys(f"{key}.{name}", mind, table, utility)
-        _check_columns(utility, given)
+        check_columns(utility, given)
         defaults: dict[str, Any] = {}
         rho, beta, grids = *map(utility.parameters.get, ("rho", "beta")), given.get("grids", {})
         if beta and beta.fixed is not None:
@@ -458,31 +457,3 @@ class World(Settings):
                 "a lower turnover.capacity."
             )
         return self
-
-
-def _tables(given: Any) -> list[tuple[Any, Mapping[str, Any]]]:
-    """The tables within a table or a list, by key or from 1. The rest is left to pydantic."""
-    entries = enumerate(given, 1) if isinstance(given, list | tuple) else ()
-    found = given.items() if isinstance(given, Mapping) else entries
-    return [(key, table) for key, table in found if isinstance(table, Mapping)]
-
-
-def _check_columns(utility: Utility, given: Mapping[str, Any]) -> None:
-    """Menus must give each column of the formula, and no other."""
-    columns = other_columns(utility)
-    for name in {*SCHEMA.names, *FURTHER.names, "seen", "partners"}.intersection(columns):
-        raise ValueError(f'utility: in a world, no column of the options can be called "{name}".')
-    known, offered = [*MenuOption.model_fields, *columns], set()
-    for name, menu in _tables(given.get("menus")):
-        for number, option in _tables(menu.get("options")):
-            offered |= set(option)
-            for key in option:
-                if key not in known:
-                    hint = did_you_mean(str(key), known)
-                    raise ValueError(f'menus.{name}.options[{number}]: unknown key "{key}".{hint}')
-    for name in columns if offered and not given.get("encounters") else ():
-        if name not in offered:
-            hint = did_you_mean(name, [*PAYOFFS, *utility.parameters])
-            raise ValueError(
-                f'utility: formula: "{name}" is neither a parameter nor a key of any option.{hint}'
-            )

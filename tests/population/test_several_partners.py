@@ -133,6 +133,18 @@ def test_a_third_party_who_saw_a_harm_faces_the_offender_and_the_victim():
     assert n > 5
 
 
+def test_a_fine_for_free_riding_needs_only_a_log_of_pairs():
+    fine = {"after": "free_riding", "options": [{}, {"actor": -1, "partner": -3}]}
+    log = st.simulate("village", agents=12, steps=10, set={"menus.fine": fine}).log
+    followed = []
+    for row, after in itertools.pairwise(log.table().to_pylist()):
+        is_offence = len(row["actor_payoff"]) == 3 and row["chosen"] == 2 and row["witnesses"]
+        followed.append(len(after["actor_payoff"]) == 2)
+        assert followed[-1] == bool(is_offence)
+        assert not is_offence or after["partner"] == row["actor"]
+    assert sum(followed) > 5 and not log.pays_several
+
+
 def test_the_observer_replays_the_gains_that_actors_planned_by():
     from socialtom.inference.blocks import Survey
     from socialtom.inference.excerpt import Excerpt

@@ -31,7 +31,7 @@ def counts(overview: Overview) -> str:
     edges = overview.main.edges
     actors = counted(edges["actor"].nunique(), "actor")
     who = actors if overview.is_panel else counted(len(overview.network), "agent")
-    return f"{who}, {counted(len(edges), 'tie')}, {counted(edges['n'].sum(), 'choice')}"
+    return f"{who}, {counted(len(edges), 'tie')}, {counted(overview.main.n_choices, 'choice')}"
 
 
 def tiles(network: Network, gaps: pd.DataFrame) -> list[tuple[str, str, str]]:
