@@ -1,6 +1,6 @@
 """What can follow one state of a scene, found without compiling it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -46,7 +46,7 @@ def steps_of_three(scene: Scene, state: State) -> Steps:
     """All choose at once. The second actor's move takes effect just after the first actor's."""
     neighbours, rules = scene.grid.neighbours, SceneRules.of(scene)
     before, n_actions = np.array([state], np.int32), len(scene.actor_actions)
-    movers = [
+    movers: list[tuple[int, SceneRules, int, Callable[..., np.ndarray], int]] = [
         (0, rules, ACTOR, np.copy, n_actions),
         (2, SceneRules.of(scene.swapped()), ACTOR, swap_actors, n_actions),
     ]
