@@ -24,6 +24,7 @@ from socialtom.inference.forecasts import BRIEF_DRAWS, Planner, drawn_minds, in_
 from socialtom.inference.general.identification import unidentified
 from socialtom.inference.limits import stray_payoffs
 from socialtom.inference.result import Inference
+from socialtom.inference.verdicts import Indifference
 from socialtom.jobs.assumptions import AUTO, DEEP_OBSERVERS, Assumptions
 from socialtom.jobs.observers import inverse_planner, of_any_utility, usual_observer
 from socialtom.logs.log import PAYOFFS, Log
@@ -76,7 +77,9 @@ class _Entry:
 
     def beats(self, other: "_Entry") -> bool:
         gain = self.forecasts - other.forecasts
-        return bool(gain.sum() > CONVINCING and gain.mean() > WORTH_TELLING)
+        # Between two that are equally simple, neither is the one to be disproved.
+        noise = 2 * gain.std() / np.sqrt(len(gain)) * (self.extra == other.extra)
+        return bool(gain.sum() > CONVINCING and gain.mean() > max(WORTH_TELLING, noise))
 
 
 def with_lapses(utility: Utility) -> Utility:
@@ -192,7 +195,7 @@ class _Contest:
             if not any(each.beats(one) for each in entries.values())
         ]
         standing = [name for name in standing if name == "linear" or entries[name].beats(linear)]
-        name = min(standing, key=lambda name: (entries[name].extra, -entries[name].forecasts.sum()))
+        name = min(standing, key=lambda name: self._rank(entries[name]))
         forecasts, taken = (
             pd.DataFrame({k: each.forecasts for k, each in entries.items()}),
             entries[name],
@@ -229,6 +232,13 @@ class _Contest:
         return Selection(
             taken.observer, taken.assumed, (why,), misfit, comparison, fit, {"auto": record}
         )
+
+    def _rank(self, entry: _Entry) -> tuple[int, bool, float]:
+        """The simplest first; then one that supposes no spite, if no choice could have shown it."""
+        made, utility = self._excerpt.decisions, entry.assumed.utility_for(self._survey.log)
+        shown = Indifference.of(made, made.own, made.other).openings()["could_hinder"].any()
+        spiteful = utility.parameters["rho"].range[0] < 0
+        return entry.extra, spiteful and not shown, -entry.forecasts.sum()
 
     def _try(self, utility: Utility) -> _Entry | None:
         """None if it is past a limit, or if the log cannot tell what it adds."""

@@ -211,7 +211,8 @@ def _sum_out(factors: Iterable[_Factor], kept: tuple[Hashable, ...]) -> Floats:
                     linked.setdefault(name, {name: None}).update(dict.fromkeys(factor.names))
         if not linked:
             return _product(left, kept)
-        names = tuple(min(linked.values(), key=len))
+        fewest = min(linked.values(), key=len)
+        names = tuple(fewest)
         product = _product([factor for factor in left if names[0] in factor.names], names)
         left = [factor for factor in left if names[0] not in factor.names]
         if names[1:]:

@@ -180,7 +180,7 @@ def _grow(scene: Scene, seen: Ints, motives: Sequence[Motive]) -> Tables:
                     refuse(scene, None)
                 count = count * 3 // 4 if count > len(fewest) else 0
             tables = replace(with_rewards(scene, found), tolerance=TRIAL_TOLERANCE)
-            each = max(len(found.transitions.successor) / len(envelope), 1.0)
+            each = np.float64(max(len(found.transitions.successor) / len(envelope), 1.0))
             del found
             posterior, visited = _try_motives(tables, seen, motives)
             rounds.append((len(envelope), posterior))
@@ -193,7 +193,7 @@ def _grow(scene: Scene, seen: Ints, motives: Sequence[Motive]) -> Tables:
                 del tables
     smaller = [earlier for size, earlier in rounds if size <= 2 / 3 * len(envelope)]
     change = float(np.abs(posterior - smaller[-1]).max()) if smaller else math.nan
-    rough = Approximation(tables.transitions.n_states, moves, change)
+    rough = Approximation(tables.transitions.n_states, moves or 0, change)
     return replace(tables, approximation=rough, tolerance=TOLERANCE)
 
 

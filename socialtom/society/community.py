@@ -276,7 +276,7 @@ class Community:
             self._recorder.add_extras(decision.columns)
         if decision.scene is not None:
             return self._go_on(decision, decision.scene, chosen)
-        return self._joint and self._conclude(self._joint, decision, chosen, saw)
+        return self._conclude(self._joint, decision, chosen, saw) if self._joint else None
 
     def _conclude(
         self, joint: JointMenus, decision: Decision, chosen: int, saw: Sequence[int]

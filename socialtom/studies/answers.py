@@ -212,7 +212,8 @@ def simulated_cues(
     training = trained_in or study
     hypotheses, rng = study.observer({}).hypotheses, np.random.default_rng(study.file.seed)
     each = -(-training.file.scoring.simulations // len(training.trajectories))
-    goals, episodes = [], []
+    goals: list[str] = []
+    episodes: list[Trajectory] = []
     for name, seen in training.trajectories.items():
         with located(training.place(name)):
             for own, episode in from_prior(seen, hypotheses, seen.n_steps, each, rng):

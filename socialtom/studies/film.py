@@ -107,7 +107,7 @@ def _ground(scene: Scene) -> tuple[list[Shape], list[tuple[str, str]]]:
     shapes: list[Shape] = []
     key = {}
     for (row, column), symbol in np.ndenumerate(grid.symbols):
-        fill = style.NEUTRAL if symbol == "#" else to_hex(floor[row, column])
+        fill = style.NEUTRAL if symbol == "#" else to_hex(floor[row, column].tolist())
         cell = {"x": column, "y": row, "width": 1, "height": 1}
         shapes.append(("rect", cell | {"fill": fill, "stroke": "#D8D8D8", "stroke-width": 0.02}))
         if (effort := scene.terrain.get(symbol, 1.0)) != 1:

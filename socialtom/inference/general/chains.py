@@ -215,7 +215,7 @@ class Chains:
     ) -> Any:
         """Of the pairs whose `turn` it is or, for None, of the actors. Returns the new noise."""
         level, parts = int(turn is not None), self._parts
-        moving = np.True_ if turn is None else self.hierarchy.turn == turn
+        moving = np.asarray(turn is None or self.hierarchy.turn == turn)
         hierarchy, name, stirred = self.hierarchy, ("actors", "pairs")[level], list(noise)
         usual = self._usual.get(level)
         moved, gain = self._stir(noise[level] if usual is None else usual.noise(noise[level]), name)

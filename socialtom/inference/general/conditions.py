@@ -89,7 +89,7 @@ def _levels(excerpt: Excerpt, column: str) -> tuple[tuple[str, ...], Ints]:
             raise InputError(f'{excerpt.place(option)}, column "{column}": {cause}')
 
     refuse(flat.is_null().to_numpy(zero_copy_only=False), "is empty, and --by needs a level.")
-    levels = flat.take(first[made.counted]).unique().sort()
+    levels = flat.filter(made.counted.repeat(made.n_options)).unique().sort()
     if not 2 <= len(levels) <= MAX_LEVELS:
         raise InputError(
             f'{log.name}: --by takes a column with 2 to {MAX_LEVELS} levels, and "{column}" has '

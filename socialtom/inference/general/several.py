@@ -10,7 +10,7 @@ from socialtom.inference.decisions import Decisions, starts
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.general.program import Program
 from socialtom.theory.several import PartnerTerms
-from socialtom.theory.utility import Utility
+from socialtom.theory.utility import Utility, Values
 
 MAX_PAYMENTS = 6_000_000  # options times partners, in the whole log
 _CONFOUNDED = 1000.0  # the variance inflation of a pair's rho, from the actor's other pairs
@@ -54,7 +54,7 @@ class SummedTerms:
 
     def table(self, typical: Mapping[str, float], rho: Floats) -> Floats:
         """As `Utility.table`."""
-        mind = {**typical, "rho": rho}
+        mind: Values = {**typical, "rho": rho}
         once = self._terms.parts({k: v[:, None] for k, v in self._features.items()}, mind)[0]
         each = self._terms.parts({k: v[:, None] for k, v in self._theirs.items()}, mind)[1]
         return once + self._sum @ np.broadcast_to(each, (len(self._option), len(rho)))
