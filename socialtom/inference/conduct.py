@@ -28,12 +28,13 @@ def conduct_table(
         span > 0, span, 1
     ).repeat(counts)
     expected = np.add.reduceat(chances * share, first)
-    variance = (np.add.reduceat(chances * share**2, first) - expected**2).clip(min=0)
+    total = np.bincount(option, share)[option]  # over partners, whose shares are not independent
+    variance = np.add.reduceat(chances * (share - expected.repeat(counts)) * total, first)
     each = {"observed": share[first + made.chosen], "predicted": expected, "variance": variance}
     actor = pd.Series(np.array(agents, object)[made.pairs[made.pair, 0]], name="actor")
     groups = pd.DataFrame(each)[(span > 0) & rows].groupby(actor)
     table = groups.mean().assign(n=groups.size())
-    reach = _Z * np.sqrt(table.pop("variance") / table["n"])
+    reach = _Z * np.sqrt(table.pop("variance").clip(lower=0) / table["n"])
     ends = {
         "predicted_low": table["predicted"] - reach,
         "predicted_high": table["predicted"] + reach,
