@@ -181,11 +181,25 @@ class _Contest:
 
     def try_drift(self) -> None:
         """It predicts each choice from earlier ones alone, so it must win with less to go on."""
+        if not self._errors_persist():
+            return
         observer = cast(ExactObserver, inverse_planner("tracking", self._survey, self._assumed))
         with suppress(InputError):
             forecasts = in_turn(observer, self._excerpt)[self._held]
             entry = _Entry("tracking", self._assumed, 3 + bool(self._suffix), forecasts)
             self._entries[f"linear with minds that drift{self._suffix}"] = entry
+
+    def _errors_persist(self) -> bool:
+        """Whether a pair that gave more than fixed minds predict tends to do so again.
+
+        Minds that change must leave that trace, and looking for it costs far less than tracking.
+        """
+        made, chances = self._excerpt.decisions, self._entries[f"linear{self._suffix}"].chances
+        expected = np.add.reduceat(np.asarray(chances) * made.other, made.option_start[:-1])
+        errors = pd.Series(made.other[made.taken] - expected)
+        before = sum(errors.groupby(made.pair).shift(lag, fill_value=0) for lag in range(1, 6))
+        products = (errors * before).to_numpy()
+        return bool(products.sum() > np.sqrt((products**2).sum()))
 
     def result(self) -> Selection:
         entries, linear = self._entries, self._entries["linear"]

@@ -59,11 +59,11 @@ def test_a_misfit_is_said_first_and_a_stray_payoff_is_named(choosers, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("world", "taken"), [("village", "forget"), ("feuds", "drift")])
-def test_a_bare_log_of_a_world_is_covered(world, taken):
-    run = st.simulate(world)
+@pytest.mark.parametrize(("world", "observer"), [("village", "nested"), ("feuds", "tracking")])
+def test_a_bare_log_of_a_world_is_covered(world, observer):
+    run = st.simulate(world, agents=12, steps=300)
     found = st.infer(run.log.to_choices())
-    assert taken in found.settings["auto"]["taken"]
+    assert found.observer == observer
     assert st.score_observers([found], run.truth)["coverage"].item() >= 0.8
 
 

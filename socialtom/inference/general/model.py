@@ -100,7 +100,7 @@ class UtilityModel:
             return Fitted(tiers, self.chances, exact, 0, self._typical)
         with closing(Chains(tiers, self._counted, seed)) as chains:
             for number, length in enumerate(_BRIEF_WARM_UP if brief else _WARM_UP):
-                if self._estimated and number < 3:
+                if self._estimated and 1 <= number <= 2 - brief:
                     self._reassume(chains.unknowns)
                     chains.refit([chains.unknowns])
                 chains.warm_up(int(length * max(effort, 1) ** 0.5))
