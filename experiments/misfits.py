@@ -100,7 +100,9 @@ def trial(population, seed, steps):
     for _ in range(steps):
         society.step()
     with warnings.catch_warnings(action="ignore", category=st.InferenceWarning):
-        found = st.check(society.log.to_choices(), beta=GIVEN_BETA.get(population))
+        found = st.check(
+            society.log.to_choices(), utility="linear", beta=GIVEN_BETA.get(population)
+        )
     causes = found.misfits.query("observer == @found.best and convincing")["rival"]
     return {
         "population": population,
