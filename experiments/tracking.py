@@ -102,6 +102,7 @@ def errors(change, seed):
         source = run.log.to_choices().drop(columns=["hearers", "suspected", "chances"])
         rules = run.log.rules
         told = {"beta": rules.beta, "reputation": dict(rules.reputation), **dict(rules.grids)}
+        told["utility"] = "linear"
     inferences = [st.infer(source, observer=name, **told) for name in OBSERVERS]
     return st.score_observers(inferences, run.truth).assign(change=change, seed=seed)
 

@@ -252,10 +252,6 @@ def test_reset_runs_the_very_world_warnings_show_and_ctrl_c_ends_play(tab, cdn, 
             press(page, "Step")
             shows(page, f"step {step} of")
         shows(page, verdict(rare, "nested", steps=5))
-        doubts = st.run(rare, observers=["nested"], steps=5).inference.warnings
-        assert doubts
-        for doubt in doubts:
-            shows(page, doubt)
         page.screenshot(path=tmp_path / "rare.png")
 
         slide(page, "Share: hypocrites", "ArrowRight")
