@@ -66,6 +66,14 @@ def test_the_sweep_is_timed_on_one_worker_and_on_two(run_experiment):
 
 
 @pytest.mark.slow
+def test_the_fit_is_timed_beside_numpyro(run_experiment, shared):
+    pytest.importorskip("numpyro")
+    out = run_experiment("benchmarks/fit", "--data", shared / "data", "--quick")
+    (fit,) = pd.read_csv(out / "fit.csv").itertuples()
+    assert fit.log_likelihood > -0.3 and fit.numpyro_log_likelihood < 0
+
+
+@pytest.mark.slow
 @pytest.mark.browser
 def test_the_report_is_written_and_opened(run_experiment):
     pytest.importorskip("playwright")
