@@ -9,7 +9,7 @@ import pandas as pd
 from socialtom import style
 from socialtom.app.live import Frame
 from socialtom.app.places import CELL
-from socialtom.studies.network import Network
+from socialtom.studies.network import Network, shown_thetas
 from socialtom.theory.rules import rho_grid
 from socialtom.views.network import draw_network
 from socialtom.views.outcomes import MOST_LINES, draw_courses, lines_of
@@ -28,9 +28,10 @@ def network_picture(world: World, frame: Frame, source: Any) -> str:
     ax = figure.add_axes((0.01, 0.03, 0.98, 0.96))
     shown: Any = pd.DataFrame()
     if source is not None:
+        thetas = shown_thetas(source).rename_axis("agent").reset_index(name="theta")
         shown = SimpleNamespace(
             edges=source.edges.merge(frame.ties[["actor", "partner"]].astype(str)),
-            agents=source.agents[source.agents["agent"].isin(frame.places)],
+            agents=thetas[thetas["agent"].isin(frame.places)],
         )
     network = Network.of(shown).including(frame.places)
     places = np.reshape([frame.places[name] for name in network.names], (-1, 2))

@@ -40,15 +40,20 @@ def of_ties(observer: str, edges: pd.DataFrame, n_choices: int, n_actors: int) -
     return lines
 
 
-def of_parameters(estimates: pd.DataFrame) -> list[str]:
-    """Who minds being seen, and the usual value of each parameter but rho and theta."""
+def playing_to_an_audience(estimates: pd.DataFrame) -> pd.DataFrame:
+    """The estimates of theta that are surely above 0, and not slight beside the largest."""
     theta = estimates[(estimates["parameter"] == "theta") & (estimates["actor"] != "")]
     # The interval of a flat posterior starts at a tenth of its mean, so this takes evidence.
     vain = theta[theta["low"] > 0.2 * theta["mean"]]
-    vain, lines = vain[vain["mean"] > 0.1 * theta["mean"].max()], []
+    return vain[vain["mean"] > 0.1 * theta["mean"].max()]
+
+
+def of_parameters(estimates: pd.DataFrame) -> list[str]:
+    """Who minds being seen, and the usual value of each parameter but rho and theta."""
+    vain, lines = playing_to_an_audience(estimates), []
     if len(vain):
-        names = ", ".join(vain.nlargest(5, "mean")["actor"])
-        lines.append(f"Playing to an audience: {counted(len(vain), 'agent')}, most of all {names}.")
+        names = ", ".join(vain.nlargest(5, "low")["actor"])
+        lines.append(f"Playing to an audience: {counted(len(vain), 'agent')}, most surely {names}.")
     for name, rows in estimates.groupby("parameter", sort=False):
         first, *_ = rows.itertuples()
         if not first.actor:

@@ -10,10 +10,10 @@ import pandas as pd
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
+from socialtom.inference.summaries import playing_to_an_audience
 
 VERDICTS = ("hinders", "indifferent", "helps", "unknown")
 HINDERS, INDIFFERENT, HELPS, UNKNOWN = range(4)
-_SURELY_POSITIVE = 2.5  # standard deviations; the mean of a flat posterior is 1.7 above 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Network:
         rho = _numbers(edges, value)
         p_help = _numbers(edges, "p_help") if "p_help" in edges else np.ones(len(edges))
         ends = edges[["actor", "partner"]].astype(str).to_numpy(object)
-        theta = shown_thetas(None if is_table else getattr(source, "agents", None))
+        theta = shown_thetas(None if is_table else source)
         numbers, found = pd.factorize(np.r_[theta.index.to_numpy(), ends.ravel()])
         names, (actor, partner) = pd.Index(found, object), numbers[len(theta) :].reshape(-1, 2).T
         faults = {"has no name": (edges["actor"].isna() | edges["partner"].isna()).to_numpy()}
@@ -142,12 +142,14 @@ def _numbers(edges: pd.DataFrame, column: str) -> Floats:
     return values
 
 
-def shown_thetas(agents: pd.DataFrame | None) -> pd.Series:
+def shown_thetas(source: Any) -> pd.Series:
     """By name: NaN where nothing is known, and 0 for an estimate that is not surely above it."""
+    agents = getattr(source, "agents", None)
     if agents is None:
         return pd.Series([], pd.Index([], object), float)
     column = agents.get("theta_mean", agents.get("theta"))
     values = np.nan if column is None else column.to_numpy(float)
-    if "theta_sd" in agents:
-        values = np.where(values < _SURELY_POSITIVE * agents["theta_sd"].to_numpy(float), 0, values)
+    if hasattr(source, "estimates"):
+        vain = agents["agent"].isin(playing_to_an_audience(source.estimates)["actor"])
+        values = values * vain.to_numpy()
     return pd.Series(values, pd.Index(agents["agent"].astype(str), object), float)

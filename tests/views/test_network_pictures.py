@@ -88,8 +88,12 @@ def test_the_matrix_greys_the_unknown():
 
 def test_only_an_agent_shown_to_mind_witnesses_is_ringed():
     agents = pd.DataFrame({"agent": [*"ace"], "theta_mean": [3, 2, np.nan]})
-    agents["theta_sd"] = [0.3, 1.2, np.nan]
-    rings = drawn(views.plot_network(SimpleNamespace(edges=VERDICTS, agents=agents)), "rings")
+    agents["theta_sd"] = [4, 1.2, np.nan]  # a's theta is surely high, and has no upper bound
+    estimates = pd.DataFrame(
+        {"parameter": "theta", "actor": [*"ac"], "mean": [3, 2], "low": [1.5, 0.2]}
+    )
+    found = SimpleNamespace(edges=VERDICTS, agents=agents, estimates=estimates)
+    rings = drawn(views.plot_network(found), "rings")
     assert [to_hex(c).upper() == style.IMAGE for c in rings.get_facecolors()] == [1] + [0] * 7
 
 

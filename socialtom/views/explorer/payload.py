@@ -112,9 +112,7 @@ class Payload:
             "steps": [*past, self._span[1]],
             "past": [self._table(edges, intervals=self._intervals) for edges in past.values()],
             "theta": [thetas.get(agent) for agent in self._names],
-            "rings": thousandths(
-                ring_widths(shown_thetas(source.agents).reindex(self._names).to_numpy())
-            ),
+            "rings": thousandths(ring_widths(shown_thetas(source).reindex(self._names).to_numpy())),
         }
 
     def _earlier(self, count: int) -> list[int]:
