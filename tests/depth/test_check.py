@@ -100,8 +100,8 @@ def test_random_choices_are_said_to_show_nothing():
         st.check(choices(beta=1e-6, steps=60), rho="-1:1:21")
 
 
-def test_real_people_split_evenly_more_often_than_any_observer_expects(shared):
-    found = st.check(shared / "data/qi2024/choice_log.csv")
+def test_real_people_split_evenly_more_often_than_the_linear_utility_expects(shared):
+    found = st.check(shared / "data/qi2024/choice_log.csv", utility="linear")
     assert not found.fits and "most equal" in found.warnings[0]
 
 
