@@ -19,7 +19,7 @@ import socialtom as st
 from socialtom import scenes, studies
 
 STUDY = tomllib.loads((Path(__file__).parent / "stimuli" / "wu2023.toml").read_text())
-TRIALS, QUICK_TRIALS = range(1, 25), range(1, 7)
+TRIALS, QUICK_TRIALS = range(1, 25), range(1, 25, 4)  # the first seven all show hindering
 QUESTIONS = {"intention": "int", "counterfactual": "cf"}
 
 
