@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 import numba
@@ -21,7 +22,9 @@ _names: defaultdict[str, set[str]] = defaultdict(set)  # by module: those that i
 
 def note(function: Callable[..., Any]) -> None:
     """Take note of a function that will be compiled, and of its file as it is now."""
-    _names[function.__module__].update(function.__code__.co_names)
+    inner = (each for each in function.__code__.co_consts if isinstance(each, CodeType))
+    for code in (function.__code__, *inner):
+        _names[function.__module__].update(code.co_names)
     _digest(function.__module__)
 
 

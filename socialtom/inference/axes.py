@@ -16,6 +16,7 @@ from socialtom.compiled import inner_kernel
 INTERVAL = (0.05, 0.95)
 RESOLVED = 0.6  # a posterior's least sd, in cells. The sum over cells is then within 0.2%.
 _SCALE = 1.5  # of a new grid, in standard deviations
+_FINER = 0.75  # a grid is laid again only if its cells would shrink to this share
 _MOST_SHOWN, _MOST_SHOWN_CELLS = 401, 20_000_000
 
 
@@ -45,7 +46,7 @@ class Moments(NamedTuple):
 
     mean: Floats
     sd: Floats  # with each point's mass spread over its cell, and so never 0
-    coarse: Bools  # whether its grid fails to resolve it
+    coarse: Bools  # whether its grid fails to resolve it, where a new one would do better
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Axis:
     unit: float = 1.0  # the size of a usual value
     n_warped: int = 0  # if not 0, the first points are this many over the reach, dense near 0
     atom: bool = False  # whether the first point is always 0, and stands for exactly 0
+    finest: float = 0.5  # the sd, in units, of a posterior at 0 that those first points suit
 
     @property
     def adapts(self) -> bool:
@@ -77,14 +79,13 @@ class Axis:
 
     def first(self) -> Cells:
         if self.n_warped:
-            return self.placed(np.zeros(()), np.array(self.unit / 2))
+            return self.placed(np.zeros(()), np.array(self.finest * self.unit))
         return Cells.around(self.grid)
 
     def placed(self, mean: Floats, sd: Floats, n: int | None = None) -> Cells:
         """Grids of `n` points that resolve posteriors with these moments."""
-        low, high = self.reach or Cells.around(self.grid).edges[[0, -1]]
-        centre, scale = mean[..., None], _SCALE * sd[..., None]
-        first, last = np.arcsinh((low - centre) / scale), np.arcsinh((high - centre) / scale)
+        low, high = self._ends
+        centre, (scale, first, last) = mean[..., None], self._warp(mean[..., None], sd[..., None])
         steps = np.linspace(0, 1, 2 * ((n or len(self)) - self.atom) + 1)
         both = (centre + scale * np.sinh(first + (last - first) * steps)).clip(low, high)
         both[..., 0], both[..., -1] = low, high
@@ -94,6 +95,16 @@ class Axis:
             edges = np.insert(edges, 0, -1e-9 * self.unit, axis=-1)
         return Cells(np.ascontiguousarray(points), np.ascontiguousarray(edges))
 
+    @property
+    def _ends(self) -> tuple[float, float]:
+        low, high = self.reach or Cells.around(self.grid).edges[[0, -1]]
+        return low, high
+
+    def _warp(self, mean: Floats, sd: Floats) -> tuple[Floats, Floats, Floats]:
+        """The scale of a new grid, and the u at each of its ends."""
+        (low, high), scale = self._ends, _SCALE * sd
+        return scale, np.arcsinh((low - mean) / scale), np.arcsinh((high - mean) / scale)
+
     def locate(self, mass: Floats, cells: Cells) -> Moments:
         """The moments of posteriors that sum to 1, leaving out any atom."""
         skip = int(self.atom)
@@ -101,9 +112,12 @@ class Axis:
         total, widths = mass.sum(axis=-1, keepdims=True), np.diff(cells.edges[..., skip:])
         mass /= total
         mean, sd = moments(mass, points)
-        coarse = (sd < RESOLVED * (mass * widths).sum(axis=-1)) & (total[..., 0] > 0.02)
-        blurred = np.sqrt(sd**2 + (mass * widths**2).sum(axis=-1) / 12)
-        return Moments(mean, blurred, coarse & self.adapts)
+        width, blurred = _dot(mass, widths), np.sqrt(sd**2 + _dot(mass, widths**2) / 12)
+        coarse = (sd < RESOLVED * width) & (total[..., 0] > 0.02) & self.adapts
+        # One that is piled against an end looks coarse on any grid, however often that is laid.
+        scale, first, last = self._warp(mean[coarse], blurred[coarse])
+        coarse[coarse] = scale * (last - first) / (len(self) - skip) < _FINER * width[coarse]
+        return Moments(mean, blurred, coarse)
 
     def shown(self, low: Floats, high: Floats, sd: Floats) -> Floats:
         """`grid`, made wide enough for all these intervals and fine enough for most."""
@@ -121,8 +135,12 @@ class Axis:
 
 def moments(mass: Floats, points: Floats) -> tuple[Floats, Floats]:
     """The mean and the standard deviation along the last axis."""
-    mean = (mass * points).sum(axis=-1)
-    return mean, np.sqrt((mass * (points - mean[..., None]) ** 2).sum(axis=-1))
+    mean = _dot(mass, points)
+    return mean, np.sqrt(_dot(mass, (points - mean[..., None]) ** 2))
+
+
+def _dot(one: Floats, other: Floats) -> Floats:
+    return np.einsum("...i,...i->...", one, other)
 
 
 def quantile(mass: Floats, edges: Floats, level: float) -> Floats:

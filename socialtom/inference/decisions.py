@@ -16,7 +16,7 @@ from socialtom.errors import InputError
 from socialtom.logs.log import PAYOFFS, SCHEMA, SEEN
 from socialtom.logs.several import FURTHER, by_partner, partner_counts, pays_several
 from socialtom.theory.encounter import Encounter
-from socialtom.theory.reputation import Audiences
+from socialtom.theory.replay import Audiences
 from socialtom.theory.values import ValueTables
 
 
@@ -194,6 +194,11 @@ class Decisions:
     def owner(self) -> Ints:
         """`(n_pairs,)` the actor of each pair, counting only these actors."""
         return np.cumsum(np.diff(self.pairs[:, 0], prepend=-1) > 0) - 1
+
+    @cached_property
+    def by_pair(self) -> Ints:
+        """`(n,)` the decisions, sorted by pair and then in their own order."""
+        return np.argsort(self.pair, kind="stable")
 
     @property
     def n_options(self) -> Ints:

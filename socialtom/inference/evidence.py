@@ -14,11 +14,13 @@ from typing import Self
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.inference.axes import Moments
+from socialtom.inference.axes import Cells, Moments
 from socialtom.inference.decisions import Decisions
+from socialtom.inference.grid_sums import scale
 from socialtom.inference.likelihood import Candidates, Likelihood
 from socialtom.inference.pair_sums import NEGLIGIBLE, spread, sum_out
 from socialtom.inference.prior import PopulationPrior
+from socialtom.lanes import padded
 from socialtom.theory.choice import log_total, normalise
 from socialtom.theory.posterior import Posterior
 
@@ -43,8 +45,12 @@ class Evidence:
         self.rho = rho.repeated(n_pairs, n_betas)
         # The likelihood is `scaled * exp(shift)`, and the largest along rho of `scaled` is 1.
         self.shift = np.zeros((n_pairs, n_betas, len(theta.points)))
-        self.scaled = np.zeros((*self.shift.shape, len(rho.points)))
+        self.scaled = np.zeros((*self.shift.shape, padded(len(rho.points))))
         self._possible = np.ones(self.theta.points.shape, bool)
+        # Under the prior without layers, at each beta that was read: the log probability of an
+        # actor's choices with each theta, and where each pair's rho then lies.
+        self._by_theta = np.zeros(self._possible.shape)
+        self._rho_found = Moments(*np.ones((2, n_pairs, n_betas)), np.zeros((n_pairs, n_betas), bool))
         self._likeliest = np.full(n_actors, _USUAL_DOUBLING)
 
     @classmethod
@@ -61,17 +67,15 @@ class Evidence:
         pooled, unsettled = prior.pooled(), np.ones(len(self.theta.points), bool)
         for number in range(1, _MOST_PASSES + 1):
             self._fill(unsettled, pooled)
-            joint = self._log_joint(pooled)[..., 0]
-            if number == _MOST_PASSES or not (unsettled := self._lay_grids(pooled, joint)).any():
+            joint = self._by_theta + np.log(self.beta_prior(pooled))[..., None]
+            if number == _MOST_PASSES or not (unsettled := self._lay_grids(joint)).any():
                 break
         self._possible = normalise(joint, axis=(1, 2)) > np.log(NEGLIGIBLE)
         return self
 
-    def set(self, pairs: Ints, at: Ints | slice, log_likelihood: Floats) -> None:
-        """Store some pairs' log likelihood for the beta numbered `at`."""
-        top = log_likelihood.max(axis=-1, keepdims=True)
-        scaled = log_likelihood - top
-        self.shift[pairs, at], self.scaled[pairs, at] = top[..., 0], np.exp(scaled, out=scaled)
+    def set(self, pairs: Ints, at: Ints, log_likelihood: Floats) -> None:
+        """Store some pairs' log likelihood, each for its beta numbered `at`."""
+        scale(log_likelihood, pairs, at, self.shift, self.scaled)
 
     def log_evidence(self, prior: PopulationPrior) -> Floats:
         """`(n_actors,)` the log probability of each actor's choices."""
@@ -133,7 +137,7 @@ class Evidence:
             for at, each in enumerate(betas):
                 grids = self.theta.points[self.owner[pairs], at], self.rho.points[pairs, at]
                 so_far[pairs, at] += likelihood.summed(each, gains[at], rows, apart, *grids)
-            self.set(pairs, slice(None), so_far[pairs])
+                self.set(pairs, np.full(len(pairs), at), so_far[pairs, at])
             yield self
 
     def _fill(self, actors: Bools, pooled: PopulationPrior) -> None:
@@ -141,17 +145,15 @@ class Evidence:
 
         Given the gains, the log likelihood is concave in beta and its products with rho and theta.
         So the search goes outward from a likely beta, until the line through the last two on each
-        side puts the next far below the best, by both measures of `_heights`.
+        side puts the next far below the best, by both measures of `_pool`.
         """
         doubling, left = self.doubling.points, np.flatnonzero(actors)
-        self._possible[left], self.shift[actors[self.owner]] = False, -np.inf
+        self._by_theta[left] = self.shift[actors[self.owner]] = -np.inf
         heights, last = np.full((2, *doubling.shape), -np.inf), doubling.shape[1] - 1
         low = high = at = np.abs(doubling[left] - self._likeliest[left, None]).argmin(axis=1)
         while len(left):
             pairs, place = self._read(left, at)
-            if not last:
-                return
-            heights[:, left, at] = self._heights(left, at, pairs, place, pooled)
+            heights[:, left, at] = self._pool(left, at, pairs, place, pooled)
             below = _next_height(heights[:, left], 2 ** doubling[left], low, -1)
             above = _next_height(heights[:, left], doubling[left], high, 1)
             rises, goes_on = above >= below, np.maximum(above, below) > -_FAR_BELOW
@@ -161,27 +163,38 @@ class Evidence:
 
     def _read(self, actors: Ints, at: Ints) -> tuple[Ints, Ints]:
         """At one beta each. Returns their pairs, and the place of each one's actor in `actors`."""
-        pair, likelihood, place = self.decisions.pair, self.likelihood, np.full(len(self.beta), -1)
+        pair, likelihood, place = self.decisions.pair, self.likelihood, np.full(len(self._likeliest), -1)
         place[actors] = np.arange(len(actors))
-        place, self._possible[actors, at] = place[self.owner], True
-        wanted, beta = place >= 0, self.beta[actors, at][place][pair]
+        place = place[self.owner]
+        wanted, beta = place >= 0, self.candidates.beta_at(self.doubling.points[actors, at])[place][pair]
         pairs, rows = np.flatnonzero(wanted), np.flatnonzero(wanted[pair])
-        group, place = (wanted.cumsum() - 1)[pair[rows]], place[pairs]
+        by_pair = self.decisions.by_pair[wanted[pair[self.decisions.by_pair]]]
+        group, place = (wanted.cumsum() - 1)[pair[by_pair]], place[pairs]
         grids = self.theta.points[actors, at][place], self.rho.points[pairs, at[place]]
         gains = likelihood.gains(beta, rows)
-        self.set(pairs, at[place], likelihood.summed(beta, gains, rows, group, *grids))
+        self.set(pairs, at[place], likelihood.summed(beta, gains, by_pair, group, *grids))
         return pairs, place
 
-    def _heights(
+    def _pool(
         self, actors: Ints, at: Ints, pairs: Ints, place: Ints, pooled: PopulationPrior
     ) -> tuple[Floats, Floats]:
-        """The log likelihood of a beta just read: with rho and theta summed out, and at best."""
+        """Note what a beta just read says of theta and rho.
+
+        Returns its log likelihood: with those two summed out, and at their best.
+        """
         read, first = (pairs, at[place]), np.searchsorted(place, np.arange(len(actors)))
-        rho = pooled.rho.masses(self.rho.edges[read])[..., 0]
+        cells, of_rho = Cells(*(part[read] for part in self.rho)), self.candidates.rho
+        rho = np.array(pooled.rho.masses(cells.edges)[..., 0])
         theta = pooled.theta.masses(self.theta.edges[actors, at])[..., 0]
-        best = np.add.reduceat(self.shift[read], first)
-        summed = np.add.reduceat(np.log(np.einsum("ptr,pr->pt", self.scaled[read], rho)), first)
-        return log_total(best + summed + np.log(theta))[:, 0], best.max(axis=1)
+        scaled, best = self.scaled[read][..., : rho.shape[1]], np.add.reduceat(self.shift[read], first)
+        marginal = np.einsum("ptr,pr->pt", scaled, rho)
+        joint = best + np.add.reduceat(np.log(marginal), first) + np.log(theta)
+        self._by_theta[actors, at] = joint
+        if of_rho.adapts:
+            mass = rho * np.einsum("pt,ptr->pr", np.exp(normalise(joint))[place] / marginal, scaled)
+            for whole, part in zip(self._rho_found, of_rho.locate(mass, cells), strict=True):
+                whole[read] = part
+        return log_total(joint)[:, 0], best.max(axis=1)
 
     def _by_rho_kind(self, prior: PopulationPrior) -> Floats:
         """`(n_actors, n_betas, n_theta, n_rho_kinds)` log likelihoods, with rho summed out."""
@@ -197,14 +210,14 @@ class Evidence:
     def _spread(self, prior: PopulationPrior, minds: Floats, by_theta: bool = False) -> Floats:
         return spread(self.scaled, self.rho.edges, prior.rho, self.owner, minds, by_theta)
 
-    def _lay_grids(self, pooled: PopulationPrior, joint: Floats) -> Bools:
+    def _lay_grids(self, joint: Floats) -> Bools:
         """Lay new grids for the actors whose posteriors are unresolved, and say who they are."""
         of_beta, of_theta, of_rho = axes = self.candidates.axes
         if not any(axis.adapts for axis in axes):
             return np.zeros(len(joint), bool)
         weight, given_beta = np.exp(normalise(log_total(joint)[..., 0])), np.exp(normalise(joint))
         beta, theta = of_beta.locate(weight, self.doubling), of_theta.locate(given_beta, self.theta)
-        rho = of_rho.locate(self._spread(pooled, given_beta[..., None])[:, :, 0], self.rho)
+        rho = self._rho_found
         coarse = theta.coarse | np.logical_or.reduceat(rho.coarse, self.decisions.first_pair)
         # A ridge can pass for a peak until rho is resolved, and draw the grid of beta to itself.
         cramped = of_beta.adapts & (beta.sd > 4 * np.diff(self.doubling.edges).min(axis=1))
@@ -213,7 +226,7 @@ class Evidence:
         if moved.any():
             self.doubling.put(moved, of_beta.placed(beta.mean[moved], beta.sd[moved]))
         actors, self._likeliest = np.arange(len(joint)), beta.mean
-        read = np.where(self._possible.any(axis=2), before, np.nan)
+        read = np.where(np.isfinite(joint).any(axis=2), before, np.nan)
         after = self.doubling.points.clip(
             *(end(read, 1)[:, None] for end in (np.nanmin, np.nanmax))
         )

@@ -16,6 +16,7 @@ from socialtom.arrays import Floats, Ints
 from socialtom.compiled import inner_kernel, subroutine
 from socialtom.inference.axes import Axis, Cells, rebinned
 from socialtom.inference.likelihood import DOUBLINGS, Candidates
+from socialtom.lanes import LANES, larger, load, pad, padded, store
 
 _TABLE_POINTS = 160
 _TAIL = 6.0  # past the default grid, that falls as this power of the value
@@ -78,9 +79,9 @@ class Family(NamedTuple):
     def masses(self, edges: Floats) -> Floats:
         """`(..., n_cells, n_distributions)` in the cells that have `edges`."""
         flat = np.require(edges.reshape(-1, edges.shape[-1]), float, ["C", "W"])
-        out = np.empty((*flat.shape, self.cdf.shape[1]))
-        _write_each(flat, self.x, self.cdf, out)
-        return out.reshape(*edges.shape, out.shape[2])[..., :-1, :]
+        out = np.empty((*flat.shape, padded(self.cdf.shape[1])))
+        _write_each(flat, self.x, pad(self.cdf), out)
+        return out.reshape(*edges.shape, out.shape[2])[..., :-1, : self.cdf.shape[1]]
 
     def on_grid(self, grid: Floats) -> Floats:
         """The mass of their mixture at each point of a grid, whose ends take what lies beyond."""
@@ -217,17 +218,18 @@ def _betas(axis: Axis) -> Family:
 
 @subroutine
 def write_masses(edges: Floats, x: Floats, cdf: Floats, out: Floats) -> None:
-    """Write `out[cell, distribution]`. It has a spare last row to work in."""
-    at, n_cells = 0, len(edges) - 1
-    for edge in range(n_cells + 1):
+    """Write `out[cell, distribution]`, from a padded `cdf`. It has a spare last row to work in."""
+    at, n_runs = 0, cdf.shape[1] // LANES
+    for edge in range(len(edges)):
         while at < len(x) - 2 and x[at + 1] < edges[edge]:
             at += 1
-        share = min(max((edges[edge] - x[at]) / (x[at + 1] - x[at]), 0.0), 1.0)
-        for k in range(cdf.shape[1]):
-            out[edge, k] = cdf[at, k] + share * (cdf[at + 1, k] - cdf[at, k])
-    for cell in range(n_cells):
-        for k in range(cdf.shape[1]):
-            out[cell, k] = max(out[cell + 1, k] - out[cell, k], 1e-25)
+        share = larger((edges[edge] - x[at]) / (x[at + 1] - x[at]), 0.0)
+        share = share if share < 1.0 else 1.0
+        for run in range(n_runs):
+            below = load(cdf, (at, run))
+            store(out, (edge, run), below + share * (load(cdf, (at + 1, run)) - below))
+    for run in range((len(edges) - 1) * n_runs):
+        store(out, run, larger(load(out, run + n_runs) - load(out, run), 1e-25))
 
 
 @inner_kernel

@@ -55,7 +55,7 @@ def of_parameters(estimates: pd.DataFrame) -> list[str]:
         names = ", ".join(vain.nlargest(5, "low")["actor"])
         lines.append(f"Playing to an audience: {counted(len(vain), 'agent')}, most surely {names}.")
     for name, rows in estimates.groupby("parameter", sort=False):
-        first, *_ = rows.itertuples()
+        first = next(rows.itertuples())
         if not first.actor:
             lines.append(
                 f"{name} = {first.mean:.3g} ({first.low:.3g} to {first.high:.3g}) for all."

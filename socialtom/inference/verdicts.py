@@ -73,7 +73,7 @@ class Indifference:
         stretches are cut to a few lengths, so that a verdict at every step takes linear time.
         """
         made = self.decisions
-        order, counts = np.argsort(made.pair, kind="stable"), np.bincount(made.pair)
+        order, counts = made.by_pair, np.bincount(made.pair)
         first = starts(counts)[pair]
         stop = first + n
         if course is not None:

@@ -28,7 +28,8 @@ AUTO = "auto"
 NARROW_RHO = "-1:1:21"  # beyond it, deep regard with an unknown beta has a second reading
 CHOICE_LOG_THETA = np.linspace(0, 2, 9)  # times the stakes
 RHO_REACH, THETA_REACH = 32.0, 12.0  # of default grids: a choice log's rho; times the top theta
-RHO_POINTS, FEWEST_RHO_POINTS, THETA_POINTS = 41, 21, 12
+RHO_POINTS, FEWEST_RHO_POINTS, THETA_POINTS = 41, 21, 16
+FINEST_THETA = 0.05  # in units: a sincere actor's theta is soon shown to be this near 0
 _OF_SAMPLING = ("damping", "effort", "seed")
 
 
@@ -175,7 +176,8 @@ class Assumptions:
         if self.theta is not None or len(grid) == 1:
             grid = grid if self.theta is None else theta_grid(self.theta)
             return Axis(grid, unit=grid[-1] / 8 or 1.0)
-        return Axis(grid, (0.0, THETA_REACH * grid[-1]), grid[-1] / 8, THETA_POINTS, atom=True)
+        reach = 0.0, THETA_REACH * grid[-1]
+        return Axis(grid, reach, grid[-1] / 8, THETA_POINTS, atom=True, finest=FINEST_THETA)
 
     def idle(self, inference: Inference) -> list[str]:
         """A sentence for each setting that was given, and that made no difference."""

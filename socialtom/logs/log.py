@@ -323,13 +323,13 @@ class Log:
     @cached_property
     def agents(self) -> tuple[str, ...]:
         """Everyone who appears in any role, sorted by name."""
-        names: set[str] = set()
+        names = pa.array([], pa.string())
         for chunk in self.by_partner().chunks():
             roles = [chunk["actor"], chunk["partner"]]
             roles += [pc.list_flatten(chunk[column]) for column in NAME_LISTS]
             arrays = [array for role in roles for array in role.chunks]
-            names.update(pa.chunked_array(arrays).unique().to_pylist())
-        return tuple(sorted(names))
+            names = pa.chunked_array([names, *arrays]).unique()
+        return tuple(sorted(names.to_pylist()))
 
     def check_agent(self, name: str) -> None:
         if name not in self.agents:

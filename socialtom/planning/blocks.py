@@ -10,7 +10,7 @@ import numpy as np
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.compiled import inner_kernel, kernel
 from socialtom.planning.corrections import MEMORY, Options, Singles, correct
-from socialtom.planning.lanes import (
+from socialtom.lanes import (
     LANES,
     add_product,
     any_greater,

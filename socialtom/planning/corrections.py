@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from socialtom.arrays import Floats, Ints
 from socialtom.compiled import inner_kernel, kernel
-from socialtom.planning.lanes import (
+from socialtom.lanes import (
     LANES,
     add_product,
     any_greater,

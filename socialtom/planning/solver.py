@@ -26,7 +26,7 @@ from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InferenceWarning
 from socialtom.planning.blocks import loops_of, solve_block
 from socialtom.planning.cache import Cache
-from socialtom.planning.lanes import LANES
+from socialtom.lanes import LANES
 from socialtom.planning.process import Process
 from socialtom.planning.progress import Progress
 from socialtom.planning.rows import back_up, components, mix_rows

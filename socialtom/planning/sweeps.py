@@ -7,8 +7,8 @@ every state under a time limit, is solved for all hypotheses in one vectorised p
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import inner_kernel, kernel, multiply_add
-from socialtom.planning.lanes import LANES, add_product, load, spread, stride, total
+from socialtom.compiled import inner_kernel, kernel
+from socialtom.lanes import LANES, add_product, load, spread, stride, total
 from socialtom.planning.rows import ONE
 
 # A change this small, relative to the values, is rounding and no sweep will remove it.
@@ -51,7 +51,7 @@ def _sweep(
             row += ONE
             worth, stop = base[state, np.uint64(action)], starts[row]
             while entry < stop:
-                worth = multiply_add(shares[entry], values[targets[entry]], worth)
+                worth = add_product(worth, shares[entry], values[targets[entry]])
                 entry += step
             best_action = action if worth > best else best_action
             best = worth if worth > best else best
@@ -70,7 +70,7 @@ def _there_and_back(rows: Rows, base: Floats, values: Floats) -> None:
         state = np.uint64(abs(size - 1 - turn))
         worth, entry, stop = base[state], starts[state], starts[state + ONE]
         while entry < stop:
-            worth = multiply_add(shares[entry], values[targets[entry]], worth)
+            worth = add_product(worth, shares[entry], values[targets[entry]])
             entry += step
         values[state] = worth
 

@@ -15,12 +15,11 @@ from typing import Any
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel
 from socialtom.logs.recorder import Recorder
 from socialtom.society.meetings import Lists, Meetings, draw_meetings
 from socialtom.society.member import Member
 from socialtom.society.offers import MENUS_AT_ONCE, Offers
-from socialtom.theory.reputation import Audiences, draw_option, replay_gains, with_gains
+from socialtom.theory.replay import Audiences, Choosers, replay_gains
 from socialtom.theory.values import ValueTables
 from socialtom.theory.witnesses import Witnesses
 from socialtom.worlds.world import World
@@ -260,31 +259,19 @@ def _choose_and_show(
 ) -> Ints:
     """Each actor's choice, which its witnesses then learn from."""
     n, start, judgement = len(theta), tables.option_start, witnesses.judgement
-    steps, chosen, nobody = np.full(n, step), np.zeros(n, np.int64), np.zeros(n + 1, np.int64)
     vain = (theta != 0) & (met.audience.lengths > 0)
     n_plans = sum((start[1:] - start[:-1]) ** (k + 1) for k in range(judgement.lookahead))
-    plan_start = np.append(0, (n_plans * vain).cumsum())
-    rows = witnesses.rows_of(*_subjects(met, expected))
-    asked = Audiences(steps, chosen, expected.start, rows, chance, nobody, _NOBODY, 0)
-    gains = replay_gains(
-        tables, beta, asked, judgement, plan_start, np.flatnonzero(vain), witnesses.beliefs
+    changed = witnesses.rows_of(*_subjects(met, informed), new=True)
+    asked = changed if expected is informed else witnesses.rows_of(*_subjects(met, expected))
+    steps, chosen = np.full(n, step), np.empty(n, np.int64)
+    audiences = Audiences(steps, chosen, expected.start, asked, chance, informed.start, changed, 0)
+    plan_start, choosers = np.append(0, (n_plans * vain).cumsum()), Choosers(utility, theta, met.uniform)
+    replay_gains(
+        tables, beta, audiences, judgement, plan_start, np.arange(n), witnesses.beliefs, choosers
     )
-    worth = with_gains(utility, start, gains, plan_start, theta, judgement.patience)
-    _choose(worth, start, beta, met.uniform, np.empty((3, tables.most_options, 1)), chosen)
-    rows = witnesses.rows_of(*_subjects(met, informed), new=True)
-    shown = Audiences(steps, chosen, nobody, _NOBODY, chance, informed.start, rows, 0)
-    replay_gains(tables, beta, shown, judgement, nobody, np.arange(n), witnesses.beliefs)
     return chosen
 
 
 def _subjects(met: Meetings, knowing: Lists) -> tuple[Ints, Ints, Ints]:
     lengths = knowing.lengths
     return knowing.who, met.actor.repeat(lengths), met.partner.repeat(lengths)
-
-
-@inner_kernel
-def _choose(
-    worth: Floats, start: Ints, beta: Floats, uniform: Floats, work: Floats, chosen: Ints
-) -> None:
-    for i in range(len(chosen)):
-        chosen[i] = draw_option(worth[start[i] : start[i + 1]], beta[i], uniform[i], work)

@@ -11,7 +11,8 @@ An actor who looks ahead imagines facing the same options and audience several t
 the best continuation. Its plans form a tree in heap order: node 0 is now, option a leads from node
 k to node `k * n_options + a + 1`, and `gains[k - 1]` is the gain at node k.
 
-Actors call these kernels to choose, and the nested observer calls them to replay a log.
+Actors call these kernels to choose, and the nested observer calls them to replay a log. Their rows
+over hypotheses are padded to whole runs of `lanes`.
 """
 
 from typing import NamedTuple
@@ -19,9 +20,10 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import exp_of_regret, inner_kernel, kernel
+from socialtom.compiled import inner_kernel, kernel, subroutine
+from socialtom.elementary import exp_of_regret, log_of_positive
+from socialtom.lanes import LANES, add_product, larger, largest, load, padded, spread, store, total
 from socialtom.theory.rules import Reputation
-from socialtom.theory.values import ValueTables, fill_values
 
 # A sum of products of probabilities that falls below this is redone in log space.
 _SMALLEST_SAFE = 1e-250
@@ -30,7 +32,7 @@ _SMALLEST_SAFE = 1e-250
 class Judgement(NamedTuple):
     """How witnesses judge, and how far actors plan for it, in the form that kernels take."""
 
-    score: Floats  # (n_rho,) the meta-reward of a belief b is `b @ score`
+    score: Floats  # see `scoring`
     memory: float  # the share of its log belief that a witness keeps per step
     lookahead: int
     patience: float  # the weight of each imagined decision, against the one before
@@ -38,31 +40,23 @@ class Judgement(NamedTuple):
     @classmethod
     def of(cls, reputation: Reputation, rho: Floats) -> "Judgement":
         score = rho if reputation.meta_reward == "mean" else helpfulness(rho)
-        return cls(score, reputation.memory, reputation.lookahead, reputation.patience)
+        return cls(scoring(score), reputation.memory, reputation.lookahead, reputation.patience)
 
 
 class Beliefs(NamedTuple):
     """Witnesses' beliefs, a row each. Row 0 is the uniform belief of one who has seen nothing."""
 
-    log_weight: Floats  # (n_beliefs, n_rho) the largest in each row is 0
+    log_weight: Floats  # (n_beliefs, n_rho padded) the largest in each row is 0
     last_seen: Ints  # (n_beliefs,) the step of the last update
 
     @classmethod
     def blank(cls, n_beliefs: int, n_rho: int) -> "Beliefs":
-        return cls(np.zeros((n_beliefs, n_rho)), np.zeros(n_beliefs, dtype=np.int64))
+        return cls(np.zeros((n_beliefs, padded(n_rho))), np.zeros(n_beliefs, np.int64))
 
 
-class Audiences(NamedTuple):
-    """For each of many decisions, the rows of `Beliefs` that it plays to and that it changes."""
-
-    step: Ints  # (n,)
-    chosen: Ints  # (n,)
-    expected_start: Ints  # (n + 1,) into `expected` and `chance`
-    expected: Ints  # beliefs of those who, to the actor, might be looking
-    chance: Floats
-    informed_start: Ints  # (n + 1,) into `informed`
-    informed: Ints  # beliefs of those who saw it or were told
-    n_beliefs: int
+def scoring(score: Floats) -> Floats:
+    """Two rows, of ones and of `score`, padded with 0. A belief's meta-reward is their ratio."""
+    return np.pad([np.ones(len(score)), score], [(0, 0), (0, -len(score) % LANES)])
 
 
 def helpfulness(rho: Floats) -> Floats:
@@ -79,141 +73,135 @@ def count_plans(n_options: int, lookahead: int) -> int:
     return total
 
 
-@inner_kernel
-def relative_odds(values: Floats, beta: float, log_odds: Floats, odds: Floats) -> None:
-    """Write the odds of each option against the best, under each hypothesis: `(options, n)`."""
-    n_options, n = values.shape
-    best = odds[0]
-    for r in range(n):
-        best[r] = values[0, r]
-    for a in range(1, n_options):
-        for r in range(n):
-            best[r] = max(best[r], values[a, r])
-    for a in range(n_options):
-        for r in range(n):
-            log_odds[a, r] = beta * (values[a, r] - best[r])
-    for a in range(n_options):
-        for r in range(n):
-            odds[a, r] = exp_of_regret(log_odds[a, r])
+@subroutine
+def relative_odds(values: Floats, n: int, beta: float, log_odds: Floats, odds: Floats) -> None:
+    """Write the odds of each of `n` options against the best, from `values[option, hypothesis]`."""
+    for run in range(values.shape[1] // LANES):
+        best = load(values, run)
+        for a in range(1, n):
+            best = larger(load(values, (a, run)), best)
+        for a in range(n):
+            regret = beta * (load(values, (a, run)) - best)
+            store(log_odds, (a, run), regret)
+            store(odds, (a, run), exp_of_regret(regret))
 
 
-@inner_kernel
-def softmax_policy(values: Floats, beta: float, log_policy: Floats, policy: Floats) -> None:
-    """Write the softmax over the options of `values[option, hypothesis]`, and its log."""
-    relative_odds(values, beta, log_policy, policy)
-    n_options, n = values.shape
-    for r in range(n):
-        total = 0.0
-        for a in range(n_options):
-            total += policy[a, r]
-        log_total, share = np.log(total), 1.0 / total
-        for a in range(n_options):
-            policy[a, r] *= share
-            log_policy[a, r] -= log_total
+@subroutine
+def softmax_policy(values: Floats, n: int, beta: float, log_policy: Floats, policy: Floats) -> None:
+    """The same for the softmax over those options."""
+    relative_odds(values, n, beta, log_policy, policy)
+    for run in range(values.shape[1] // LANES):
+        mass = load(policy, run)
+        for a in range(1, n):
+            mass += load(policy, (a, run))
+        log_mass, share = log_of_positive(mass), 1.0 / mass
+        for a in range(n):
+            store(policy, (a, run), load(policy, (a, run)) * share)
+            store(log_policy, (a, run), load(log_policy, (a, run)) - log_mass)
 
 
-@inner_kernel
-def mean_score(log_weight: Floats, score: Floats) -> float:
-    """The meta-reward of one belief, whose largest log weight is 0."""
-    mass = scored = 0.0
-    for r in range(len(score)):
-        weight = exp_of_regret(log_weight[r])
-        mass += weight
-        scored += weight * score[r]
-    return scored / mass
+@subroutine
+def _mean_score(log_weight: Floats, kept: float, score: Floats) -> float:
+    """The meta-reward of what is `kept` of one belief."""
+    mass = scored = spread(0.0)
+    for run in range(score.shape[1] // LANES):
+        weight = exp_of_regret(kept * load(log_weight, run))
+        mass = add_product(mass, weight, load(score, (0, run)))
+        scored = add_product(scored, weight, load(score, (1, run)))
+    return total(scored) / total(mass)
 
 
-@inner_kernel
-def remembered(beliefs: Beliefs, row: int, step: int, memory: float) -> float:
+@subroutine
+def remembered(last_seen: Ints, row: int, step: int, memory: float) -> float:
     """The share of a log belief that is left at `step`."""
-    return 1.0 if memory == 1.0 else memory ** (step - beliefs.last_seen[row])
+    return 1.0 if memory == 1.0 else memory ** (step - last_seen[row])
 
 
 def mean_scores(beliefs: Beliefs, rows: Ints, step: int, memory: float, score: Floats) -> Floats:
     """The meta-reward, at `step`, of each of the beliefs in `rows`."""
     scores = np.empty(len(rows))
-    _write_scores(beliefs, rows, step, memory, score, np.empty(len(score)), scores)
+    _write_scores(*beliefs, rows, step, memory, score, scores)
     return scores
 
 
 @inner_kernel
 def _write_scores(
-    beliefs: Beliefs,
+    log_weight: Floats,
+    last_seen: Ints,
     rows: Ints,
     step: int,
     memory: float,
     score: Floats,
-    faded: Floats,
     out: Floats,
 ) -> None:
     for k in range(len(rows)):
-        kept = remembered(beliefs, rows[k], step, memory)
-        for r in range(len(score)):
-            faded[r] = kept * beliefs.log_weight[rows[k], r]
-        out[k] = mean_score(faded, score)
+        kept = remembered(last_seen, rows[k], step, memory)
+        out[k] = _mean_score(log_weight[rows[k]], kept, score)
 
 
-@inner_kernel
-def revise(log_weight: Floats, kept: float, log_likelihood: Floats, out: Floats) -> None:
+@subroutine
+def _revise(log_weight: Floats, kept: float, log_likelihood: Floats, out: Floats) -> None:
     """Step 2: Bayes' rule on what is `kept` of a belief."""
-    top = -np.inf
-    for r in range(len(out)):
-        out[r] = kept * log_weight[r] + log_likelihood[r]
-        top = max(top, out[r])
-    for r in range(len(out)):
-        out[r] -= top
+    top = spread(-np.inf)
+    for run in range(len(out) // LANES):
+        revised = add_product(load(log_likelihood, run), kept, load(log_weight, run))
+        store(out, run, revised)
+        top = larger(revised, top)
+    peak = largest(top)
+    for run in range(len(out) // LANES):
+        store(out, run, load(out, run) - peak)
 
 
-@inner_kernel
-def write_gains(
+@subroutine
+def add_gains(
     log_policy: Floats,
     policy: Floats,
-    beliefs: Beliefs,
-    rows: Ints,
-    chances: Floats,
-    step: int,
-    judgement: Judgement,
+    n_options: int,
+    belief: Floats,
+    kept: float,
+    chance: float,
+    score: Floats,
+    memory: float,
     gains: Floats,
-    imagined: Floats,
+    work: Floats,
 ) -> None:
-    """Add to `gains`. `imagined` has a row for each node with children, and two to work in."""
-    n_options, n_rho = policy.shape
-    n_parents, score = len(gains) // n_options, judgement.score
-    weight, spare = imagined[n_parents], imagined[n_parents + 1]
-    for w in range(len(rows)):
-        for node in range(n_parents):
-            if node == 0:
-                belief = beliefs.log_weight[rows[w]]
-                kept = remembered(beliefs, rows[w], step, judgement.memory)
-            else:
-                belief, kept = imagined[node], judgement.memory
-            for r in range(n_rho):
-                weight[r] = exp_of_regret(kept * belief[r])
-            for a in range(n_options):
-                if log_policy[a, 0] == -np.inf:  # not on offer
-                    continue
-                mass = scored = 0.0
-                for r in range(n_rho):
-                    mass += weight[r] * policy[a, r]
-                    scored += weight[r] * policy[a, r] * score[r]
-                if mass < _SMALLEST_SAFE:
-                    revise(belief, kept, log_policy[a], spare)
-                    scored, mass = mean_score(spare, score), 1.0
-                child = node * n_options + a + 1
-                gains[child - 1] += chances[w] * scored / mass
-                if child < n_parents:
-                    revise(belief, kept, log_policy[a], imagined[child])
+    """Step 3 for one witness. `work` has three rows, and one for each further node with children."""
+    child, node, n_runs = 0, 0, score.shape[1] // LANES
+    while child < len(gains):
+        for run in range(n_runs):
+            weight = exp_of_regret(kept * load(belief, run))
+            store(work, (0, run), weight * load(score, (0, run)))
+            store(work, (1, run), weight * load(score, (1, run)))
+        for a in range(n_options):
+            child += 1
+            if log_policy[a, 0] == -np.inf:  # not on offer
+                continue
+            masses = scores = spread(0.0)
+            for run in range(n_runs):
+                masses = add_product(masses, load(work, (0, run)), load(policy, (a, run)))
+                scores = add_product(scores, load(work, (1, run)), load(policy, (a, run)))
+            mass, has_children = total(masses), child * n_options < len(gains)
+            gain = total(scores) / mass
+            if has_children or mass < _SMALLEST_SAFE:
+                imagined = work[2 + child * has_children]
+                _revise(belief, kept, log_policy[a], imagined)
+                gain = _mean_score(imagined, 1.0, score) if mass < _SMALLEST_SAFE else gain
+            gains[child - 1] += chance * gain
+        node += 1
+        belief, kept = work[2 + node], memory
 
 
-@inner_kernel
-def _update(log_likelihood: Floats, beliefs: Beliefs, rows: Ints, step: int, memory: float) -> None:
-    for row in rows:
-        belief = beliefs.log_weight[row]
-        revise(belief, remembered(beliefs, row, step, memory), log_likelihood, belief)
-        beliefs.last_seen[row] = step
+@subroutine
+def update(
+    log_likelihood: Floats, log_weight: Floats, last_seen: Ints, row: int, step: int, memory: float
+) -> None:
+    """Step 2 for one witness."""
+    kept = remembered(last_seen, row, step, memory)
+    _revise(log_weight[row], kept, log_likelihood, log_weight[row])
+    last_seen[row] = step
 
 
-@inner_kernel
+@subroutine
 def write_worth(
     utility: Floats, gains: Floats, theta: float, patience: float, worth: Floats
 ) -> None:
@@ -242,12 +230,12 @@ def with_gains(
 ) -> Floats:
     """`with_reputation` for many decisions. Those without plans keep their `utility`."""
     worth, work = np.array(utility), np.empty(np.diff(plan_start).max(initial=0))
-    _add_gains(worth, start, gains, plan_start, np.ascontiguousarray(theta), patience, work)
+    _add_plans(worth, start, gains, plan_start, np.ascontiguousarray(theta), patience, work)
     return worth
 
 
 @inner_kernel
-def _add_gains(
+def _add_plans(
     worth: Floats,
     start: Ints,
     gains: Floats,
@@ -262,6 +250,18 @@ def _add_gains(
             write_worth(options, gains[plan_start[i] : plan_start[i + 1]], theta[i], patience, work)
             for a in range(len(options)):
                 options[a] = work[a]
+
+
+@kernel
+def _policies(values: Floats, beta: float, n_more: int) -> Floats:
+    """The rows of the log policy, those of the policy, and some more. `values` may be unpadded."""
+    n, n_rho = values.shape
+    work = np.empty((2 * n + n_more, -(-n_rho // LANES) * LANES))
+    for a in range(n):
+        for r in range(work.shape[1]):
+            work[a, r] = values[a, min(r, n_rho - 1)]
+    softmax_policy(work, n, beta, work, work[n:])
+    return work
 
 
 @kernel
@@ -283,11 +283,10 @@ def option_gains(
     microseconds to recognise a tuple and every actor calls this at every step.
     """
     n, gains = len(values), np.zeros(count_plans(len(values), lookahead))
-    work = np.empty((2 * n + len(gains) // n + 2, len(score)))
-    log_policy, policy, imagined = work[:n], work[n : 2 * n], work[2 * n :]
-    softmax_policy(values, beta, log_policy, policy)
-    beliefs, judgement = Beliefs(log_weight, last_seen), Judgement(score, memory, lookahead, 1.0)
-    write_gains(log_policy, policy, beliefs, rows, chances, step, judgement, gains, imagined)
+    work = _policies(values, beta, len(gains) // n + 3)
+    for w, row in enumerate(rows):
+        belief, kept = log_weight[row], remembered(last_seen, row, step, memory)
+        add_gains(work, work[n:], n, belief, kept, chances[w], score, memory, gains, work[2 * n :])
     return gains
 
 
@@ -303,87 +302,25 @@ def witness_choice(
     memory: float,
 ) -> None:
     """Steps 1 and 2 for one decision: update the beliefs in `rows`."""
-    log_policy, policy = np.empty_like(values), np.empty_like(values)
-    softmax_policy(values, beta, log_policy, policy)
-    _update(log_policy[chosen], Beliefs(log_weight, last_seen), rows, step, memory)
+    log_likelihood = _policies(values, beta, 0)[chosen]
+    for row in rows:
+        update(log_likelihood, log_weight, last_seen, row, step, memory)
 
 
-@inner_kernel
-def draw_option(worth: Floats, beta: float, uniform: float, work: Floats) -> int:
-    """Step 4: the option that a softmax chooser takes, given a uniform draw in [0, 1).
-
-    `work` is `(3, n_options or more, 1)`.
-    """
-    values, policy, best = work[0, : len(worth)], work[2], 0
+@subroutine
+def draw_option(worth: Floats, beta: float, uniform: float) -> int:
+    """Step 4: the option that a softmax chooser takes, given a uniform draw in [0, 1)."""
+    best, mass = 0, 0.0
     for a in range(len(worth)):
-        values[a, 0] = worth[a]
-    softmax_policy(values, beta, work[1], policy)
+        best = a if worth[a] > worth[best] else best
     for a in range(len(worth)):
-        uniform -= policy[a, 0]
+        mass += exp_of_regret(beta * (worth[a] - worth[best]))
+    for a in range(len(worth)):
+        uniform -= exp_of_regret(beta * (worth[a] - worth[best])) / mass
         if uniform < 0.0:
             return a
-        best = a if worth[a] > worth[best] else best
     return best  # rounding left the probabilities a hair short of 1
 
 
-@kernel
-def pick(worth: Floats, beta: float, uniform: float) -> int:
-    """`draw_option` for one decision."""
-    return draw_option(worth, beta, uniform, np.empty((3, len(worth), 1)))
-
-
-def replay_gains(
-    tables: ValueTables,
-    beta: Floats,
-    audiences: Audiences,
-    judgement: Judgement,
-    plan_start: Ints,
-    rows: Ints,
-    beliefs: Beliefs | None = None,
-) -> Floats:
-    """Steps 1 to 3 over the decisions in `rows`, in order, each with its actor's `beta[i]`.
-
-    Decision i's gains start at `plan_start[i]`. Any `beliefs` given are updated in place.
-    """
-    n_rho, most = len(tables.rho), tables.most_options
-    beliefs = beliefs or Beliefs.blank(audiences.n_beliefs, n_rho)
-    gains = np.zeros(plan_start[-1])
-    n_parents = sum(most**depth for depth in range(judgement.lookahead))
-    work = np.empty((4, max(most, n_parents + 2), n_rho))
-    _replay(tables, beta, audiences, judgement, plan_start, rows, beliefs, work, gains)
-    return gains
-
-
-@inner_kernel
-def _replay(
-    tables: ValueTables,
-    beta: Floats,
-    audiences: Audiences,
-    judgement: Judgement,
-    plan_start: Ints,
-    rows: Ints,
-    beliefs: Beliefs,
-    work: Floats,
-    gains: Floats,
-) -> None:
-    for i in rows:
-        first, last = audiences.expected_start[i], audiences.expected_start[i + 1]
-        informed = audiences.informed[audiences.informed_start[i] : audiences.informed_start[i + 1]]
-        if first == last and len(informed) == 0:
-            continue
-        n = fill_values(tables, i, work[0])
-        log_policy, policy = work[1, :n], work[2, :n]
-        softmax_policy(work[0, :n], beta[i], log_policy, policy)
-        write_gains(
-            log_policy,
-            policy,
-            beliefs,
-            audiences.expected[first:last],
-            audiences.chance[first:last],
-            audiences.step[i],
-            judgement,
-            gains[plan_start[i] : plan_start[i + 1]],
-            work[3],
-        )
-        chosen = log_policy[audiences.chosen[i]]
-        _update(chosen, beliefs, informed, audiences.step[i], judgement.memory)
+#: `draw_option`, for Python to call.
+pick = kernel(draw_option)

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
+from socialtom.compiled import inner_kernel, kernel, subroutine
+from socialtom.lanes import LANES, load, pad, padded, store
 
 
 class ValueTables(NamedTuple):
@@ -20,47 +21,38 @@ class ValueTables(NamedTuple):
     most_options: int
 
 
-@inner_kernel
-def fill_values(tables: ValueTables, i: int, out: Floats) -> int:
-    """Write decision i's table to the first rows of `out`, and return how many rows it has."""
-    row = tables.planned_row[i]
-    if row < 0:
-        return fill_values_at(tables, i, tables.rho, out)
-    n_options = tables.option_start[i + 1] - tables.option_start[i]
-    for a in range(n_options):
-        for r in range(len(tables.rho)):
-            out[a, r] = tables.planned[row, a, r]
-    return n_options
+@subroutine
+def fill_values(tables: ValueTables, i: int, rho: Floats, out: Floats) -> int:
+    """Write decision i's table to the first rows of `out`, and return how many rows it has.
 
-
-@inner_kernel
-def fill_values_at(tables: ValueTables, i: int, rho: Floats, out: Floats) -> int:
-    """The same, at any points of `rho`."""
-    first = tables.option_start[i]
+    `rho` is any points, padded to whole runs of lanes.
+    """
+    first, row = tables.option_start[i], tables.planned_row[i]
     n_options = tables.option_start[i + 1] - first
-    row = tables.planned_row[i]
-    for a in range(n_options):
-        if row < 0:
+    if row < 0:
+        for a in range(n_options):
             own, other = tables.own[first + a], tables.other[first + a]
-            for r in range(len(rho)):
-                out[a, r] = weighed(own, other, rho[r])
-        else:
-            for r in range(len(rho)):
-                out[a, r] = _between(tables.planned[row, a], tables.rho, rho[r])
+            for run in range(len(rho) // LANES):
+                store(out, (a, run), weighed(own, other, load(rho, run)))
+    else:
+        for r in range(len(rho)):
+            below, share = _place(tables.rho, rho[r])
+            for a in range(n_options):
+                out[a, r] = _between(tables.planned[row, a], below, share)
     return n_options
 
 
 def flat_values(tables: ValueTables, rho: Floats) -> Floats:
     """`(n_options_in_all, n_rho)` the tables of all the decisions, end to end."""
-    out = np.empty((tables.option_start[-1], len(rho)))
-    _write_flat(tables, rho, out)
-    return out
+    out = np.empty((tables.option_start[-1], padded(len(rho))))
+    _write_flat(tables, pad(rho), out)
+    return out[:, : len(rho)]
 
 
 @inner_kernel
 def _write_flat(tables: ValueTables, rho: Floats, out: Floats) -> None:
     for i in range(len(tables.planned_row)):
-        fill_values_at(tables, i, rho, out[tables.option_start[i] :])
+        fill_values(tables, i, rho, out[tables.option_start[i] :])
 
 
 @kernel
@@ -69,19 +61,25 @@ def weighed(own: Any, other: Any, rho: Any) -> Any:
     return own + rho * other
 
 
-@inner_kernel
-def _between(values: Floats, grid: Floats, rho: float) -> float:
+@subroutine
+def _place(grid: Floats, rho: float) -> tuple[int, float]:
+    """The point of an even `grid` that is below `rho`, and the share of the way to the next."""
     place = min(max((rho - grid[0]) / (grid[1] - grid[0]), 0.0), len(grid) - 1.0)
-    below = min(int(place), len(grid) - 2)
+    below = min(np.int64(place), len(grid) - 2)
+    return below, place - below
+
+
+@subroutine
+def _between(values: Floats, below: int, share: float) -> float:
     worth, next_worth = values[below], values[below + 1]
     # Both are -inf if the option is not on offer.
-    return worth if worth == next_worth else worth + (place - below) * (next_worth - worth)
+    return worth if worth == next_worth else worth + share * (next_worth - worth)
 
 
 @kernel
 def values_at(values: Floats, grid: Floats, rho: float) -> Floats:
     """A table that was planned on an even `grid`, read between the two points nearest `rho`."""
-    worth = np.empty(len(values))
+    worth, (below, share) = np.empty(len(values)), _place(grid, rho)
     for a in range(len(worth)):
-        worth[a] = _between(values[a], grid, rho)
+        worth[a] = _between(values[a], below, share)
     return worth

@@ -10,13 +10,15 @@ is multiplied by `L[chosen]`. The real actor is a level higher: its gain is that
 
 So a wary witness is a naive one with more hypotheses, and the kernels are the same. A row of its
 `Beliefs` holds the joint belief, theta by theta, and then the naive witness's belief over rho.
+Each of those parts is padded, as `score` is.
 """
 
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.compiled import kernel
-from socialtom.theory.reputation import Audiences, option_gains, witness_choice
+from socialtom.theory.replay import Audiences
+from socialtom.theory.reputation import option_gains, witness_choice
 from socialtom.theory.values import ValueTables, fill_values
 
 
@@ -33,7 +35,7 @@ def _on_show(
     theta: Floats,
 ) -> Floats:
     """`(n_options, n_theta * n_rho)` what one witness supposes that each option is worth."""
-    n_options, n_rho = values.shape
+    (n_options, n_given), n_rho = values.shape, score.shape[1]
     naive, only = belief[-n_rho:].reshape(1, n_rho), np.zeros(1, np.int64)
     gains = option_gains(
         values, beta, naive, last_seen, only, np.full(1, reach), step, score, memory, 1
@@ -42,7 +44,7 @@ def _on_show(
     for a in range(n_options):
         for t in range(len(theta)):
             for r in range(n_rho):
-                worth[a, t * n_rho + r] = values[a, r] + theta[t] * gains[a]
+                worth[a, t * n_rho + r] = values[a, min(r, n_given - 1)] + theta[t] * gains[a]
     return worth
 
 
@@ -60,9 +62,10 @@ def wary_gains(
     theta: Floats,
 ) -> Floats:
     """As `option_gains`, for an actor who does not look ahead."""
-    gains, reach, scores = np.zeros(len(values)), chances.sum(), np.empty(len(theta) * len(score))
-    for k in range(len(scores)):
-        scores[k] = score[k % len(score)]
+    gains, reach, n_rho = np.zeros(len(values)), chances.sum(), score.shape[1]
+    scores = np.empty((2, len(theta) * n_rho))
+    for k in range(scores.shape[1]):
+        scores[0, k], scores[1, k] = score[0, k % n_rho], score[1, k % n_rho]
     for w, row in enumerate(rows):
         seen = last_seen[row : row + 1]
         worth = _on_show(values, beta, log_weight[row], seen, reach, step, score, memory, theta)
@@ -88,7 +91,7 @@ def wary_choice(
     theta: Floats,
 ) -> None:
     """As `witness_choice`: update both of the beliefs in each of the `rows`."""
-    only, n_rho = np.zeros(1, np.int64), len(score)
+    only, n_rho = np.zeros(1, np.int64), score.shape[1]
     for row in rows:
         belief, seen = log_weight[row], last_seen[row : row + 1]
         worth = _on_show(values, beta, belief, seen, reach, step, score, memory, theta)
@@ -100,6 +103,7 @@ def wary_choice(
 @kernel
 def replay_wary(
     tables: ValueTables,
+    rho: Floats,
     beta: Floats,
     audiences: Audiences,
     score: Floats,
@@ -108,15 +112,15 @@ def replay_wary(
     plan_start: Ints,
     rows: Ints,
 ) -> Floats:
-    """As `replay_gains`."""
-    log_weight = np.zeros((audiences.n_beliefs, (len(theta) + 1) * len(score)))
+    """As `replay_gains`. `rho` is that of `tables`, padded."""
+    log_weight = np.zeros((audiences.n_beliefs, (len(theta) + 1) * len(rho)))
     last_seen, gains = np.zeros(audiences.n_beliefs, np.int64), np.zeros(plan_start[-1])
-    work = np.empty((tables.most_options, len(score)))
+    work = np.empty((tables.most_options, len(rho)))
     for i in rows:
         first, last = audiences.expected_start[i], audiences.expected_start[i + 1]
         expected, chances = audiences.expected[first:last], audiences.chance[first:last]
         informed = audiences.informed[audiences.informed_start[i] : audiences.informed_start[i + 1]]
-        values, step = work[: fill_values(tables, i, work)], audiences.step[i]
+        values, step = work[: fill_values(tables, i, rho, work)], audiences.step[i]
         its = wary_gains(
             values, beta[i], log_weight, last_seen, expected, chances, step, score, memory, theta
         )

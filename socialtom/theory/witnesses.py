@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
+from socialtom.lanes import padded
 from socialtom.theory.choice import normalise
 from socialtom.theory.numbering import enter, keys_of, look_up, table_for
 from socialtom.theory.reputation import (
@@ -14,6 +15,7 @@ from socialtom.theory.reputation import (
     mean_scores,
     option_gains,
     remembered,
+    scoring,
     witness_choice,
 )
 from socialtom.theory.rules import Reputation
@@ -39,9 +41,9 @@ class Witnesses:
     ) -> None:
         reputation.check_grids(rho, theta)
         self.wary = reputation.witness == "wary"
-        self._theta, self._width = theta, len(rho) * (1 + self.wary * len(theta))
-        # The rho of each hypothesis that a witness believes in. They come first in a row.
-        self._rho_of = np.tile(rho, len(theta) if self.wary else 1)
+        self._theta, self._width = theta, padded(len(rho)) * (1 + self.wary * len(theta))
+        # Scores by their rho the hypotheses that a witness believes in. They come first in a row.
+        self._by_rho = np.tile(scoring(rho), len(theta) if self.wary else 1)
         self._stride = max(n_agents, _STRIDE)
         self.rho = rho
         self.judgement = Judgement.of(reputation, rho)
@@ -142,8 +144,8 @@ class Witnesses:
         rows = np.array([witness], np.int64)
         look_up(self._rows, rows, self._subject(actor, partner))
         row = rows.item()
-        kept = remembered(self._beliefs, row, step, self.judgement.memory)
-        log_weight = self._beliefs.log_weight[row, : len(self._rho_of)]
+        kept = remembered(self._beliefs.last_seen, row, step, self.judgement.memory)
+        log_weight = self._beliefs.log_weight[row, np.flatnonzero(self._by_rho[0])]
         return np.exp(normalise(kept * log_weight)).reshape(-1, len(self.rho))
 
     def subjects(self, which: Ints | slice = slice(None)) -> tuple[Ints, ...]:
@@ -165,7 +167,7 @@ class Witnesses:
 
     def impressions(self, subjects: Ints, step: int) -> Floats:
         """The mean of the belief about each of some `subjects`."""
-        return mean_scores(self._beliefs, subjects + 1, step, self.judgement.memory, self._rho_of)
+        return mean_scores(self._beliefs, subjects + 1, step, self.judgement.memory, self._by_rho)
 
     def snapshot(self) -> dict[str, Floats | Ints]:
         used = self._count + 1

@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import exp_of_regret, inner_kernel, kernel
+from socialtom.compiled import inner_kernel, kernel
+from socialtom.elementary import exp_of_regret
 from socialtom.inference.axes import Cells
 from socialtom.inference.decisions import starts
 from socialtom.inference.likelihood import DOUBLINGS, Candidates, Likelihood

@@ -11,7 +11,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import exp_of_regret, inner_kernel
+from socialtom.compiled import inner_kernel
+from socialtom.elementary import exp_of_regret
 from socialtom.errors import InputError
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.general.planned import PlannedValues

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import exp_of_regret, inner_kernel, kernel, multiply_add
+from socialtom.compiled import inner_kernel, kernel
+from socialtom.elementary import exp_of_regret, log_of_positive
 from socialtom.theory.formula import MAX_DEPTH, Node, Operation, substitute
 
 _SYMBOLS = (
@@ -33,8 +34,7 @@ _SYMBOLS = (
 _ADD, _SUBTRACT, _TIMES, _DIVIDE, _MIN, _MAX, _BELOW, _UP_TO, _SAME, _OTHER = range(10)
 _POWER, _ABS, _SQRT, _EXP, _LOG, _NUMBER, _COLUMN, _PARAMETER = range(10, 18)
 _CHUNK, _STACK = 256, 8 * MAX_DEPTH
-_ODD_INVERSES = tuple(2 / n for n in range(21, 0, -2))
-_ROOT_HALF = int(np.float64(0.5**0.5).view(np.int64))
+
 
 
 class Program(NamedTuple):
@@ -113,14 +113,7 @@ def _quicker(node: Operation) -> Operation:
 
 @kernel
 def _log(x: float) -> float:
-    """As `exp_of_regret` is for the exponential: a loop over it vectorises."""
-    bits = np.float64(x).view(np.int64)
-    twos = (bits - _ROOT_HALF) >> 52
-    near_one = np.int64(bits - (twos << 52)).view(np.float64)
-    s, series = (near_one - 1) / (near_one + 1), 0.0
-    for coefficient in _ODD_INVERSES:
-        series = multiply_add(series, s * s, coefficient)
-    found = series * s + np.int32(twos) * np.log(2.0)
+    found = log_of_positive(x)
     return found if 0 < x < np.inf else -np.inf if x == 0 else x if x > 0 else np.nan
 
 

@@ -35,6 +35,7 @@ def batches(likelihood: Likelihood, beta: Floats, gains: Floats, rows: Ints) -> 
         some = rows[first : first + size]
         each = (np.broadcast_to(grid, (len(some), len(grid))) for grid in grids)
         logs = likelihood.summed(beta, gains, some, np.arange(len(some)), *each)
+        logs = logs[..., : len(grids[1])].copy()
         shift = logs.max(axis=(1, 2))
         logs -= shift[:, None, None]
         yield Batch(some, np.exp(np.maximum(logs, np.log(FLOOR), out=logs), out=logs), shift)

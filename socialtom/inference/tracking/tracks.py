@@ -12,6 +12,7 @@ from socialtom.inference.likelihood import Candidates
 from socialtom.inference.prior import PopulationPrior
 from socialtom.inference.tracking.dynamics import Motion
 from socialtom.inference.tracking.filtering import Filter, batches
+from socialtom.lanes import pad
 from socialtom.theory.choice import log_total, normalise
 
 
@@ -75,6 +76,7 @@ class Tracks(Evidence):
         likelihood, decisions, prior = self.likelihood, self.decisions, self.motion.prior
         actor = self.owner[decisions.pair]
         pairs, rows = np.flatnonzero(actors[self.owner]), np.flatnonzero(actors[actor])
+        among, place = np.flatnonzero(actors), (actors.cumsum() - 1)[self.owner[pairs]]
         opens = np.diff(actor[rows], prepend=-1) > 0
         first, closes = np.flatnonzero(opens), np.roll(opens, -1)
         # The log probability of the actor's choices up to each, summed over the betas so far.
@@ -90,9 +92,10 @@ class Tracks(Evidence):
             total = log_total([total, joint], axis=0)[0]
             after += np.exp(joint - total)[:, None] * (posterior - after)
             # Dividing out the prior leaves a likelihood, which is what `Evidence` holds.
-            self.scaled[pairs, at] = one.up_to_date(one.unrenewed())[pairs] / prior.rho
+            self.scaled[pairs, at] = pad(one.up_to_date(one.unrenewed())[pairs] / prior.rho)
             of_theta = so_far[closes, None] + np.log(one.theta[actors] / prior.theta)
             self.shift[decisions.first_pair[actors], at] = of_theta
+            self._pool(among, np.full(len(among), at), pairs, place, pooled)
         self.log_predictive[rows] = np.where(opens, total, np.diff(total, prepend=0.0))
         self.after[rows] = after
         self.course = (self.after * self.motion.rho).sum(axis=1)
