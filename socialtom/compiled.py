@@ -58,6 +58,6 @@ def inner_kernel(function: F) -> F:
 
 
 def subroutine(function: F) -> F:
-    """An `inner_kernel` that only kernels call. It is built into them, with no entry from Python."""
+    """An `inner_kernel` that is built into the kernels that call it. In Python it is as written."""
     kernel_cache.note(function)
     return cast(F, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))

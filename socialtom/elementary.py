@@ -29,7 +29,9 @@ def _bits(number: float) -> int:
 
 def _whole(kind: Any) -> Any:
     """The integers that are as wide as `kind`."""
-    return ir.VectorType(ir.IntType(64), LANES) if isinstance(kind, ir.VectorType) else ir.IntType(64)
+    return (
+        ir.VectorType(ir.IntType(64), LANES) if isinstance(kind, ir.VectorType) else ir.IntType(64)
+    )
 
 
 def _polynomial(builder: Any, x: Any, coefficients: Sequence[float]) -> Any:

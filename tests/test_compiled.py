@@ -6,14 +6,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 
 import socialtom
-from socialtom.compiled import exp_of_regret
+from socialtom.elementary import exp_of_regret, log_of_positive
+from socialtom.lanes import LANES, largest, load, pad, store, total
 from socialtom.planning.sweeps import _dot
 from socialtom.theory.numbering import enter, keys_of, look_up, table_for
-from socialtom.theory.reputation import mean_score
 
 CALL = "from socialtom.theory.reputation import count_plans; print(count_plans(3, 2))"
 
@@ -57,12 +58,32 @@ def test_an_upgrade_in_place_neither_runs_old_kernels_nor_fails_on_them(tmp_path
     assert found == [(2, True), (2, False), (6, True), (6, True)]
 
 
-def test_kernels_round_as_they_are_written():
-    """Or a process that compiles them could disagree with one that loads them from the cache."""
+@numba.njit
+def _by_runs(rows, sums, tops, exps, logs):
+    for k in range(len(rows)):
+        sums[k], tops[k] = total(load(rows, (k, 0))), largest(load(rows, (k, 0)))
+        store(exps, (k, 0), exp_of_regret(0.0 - load(rows, (k, 0))))
+        store(logs, (k, 0), log_of_positive(load(rows, (k, 0))))
+    return exp_of_regret(0.0), exp_of_regret(-np.inf), log_of_positive(1.0)
+
+
+@pytest.fixture(scope="module")
+def by_runs():
     rng = np.random.default_rng(0)
-    for size in range(1, 100):
-        arguments = -rng.exponential(size=size), rng.normal(size=size)
-        assert mean_score(*arguments) == mean_score.py_func(*arguments)
+    rows = np.vstack([rng.exponential(50, (300, LANES)), 10 ** rng.uniform(-300, 2, (300, LANES))])
+    found = *np.empty((2, len(rows))), *np.empty((2, *rows.shape))
+    return rows, *found, _by_runs(rows, *found)
+
+
+def test_lanes_are_summed_in_a_fixed_order(by_runs):
+    """Or a process that compiles a kernel could disagree with one that loads it from the cache."""
+    rows, sums, tops, *_ = by_runs
+    assert (rows.reshape(-1, 2, 2, 2).sum(axis=1).sum(axis=1).sum(axis=1) == sums).all()
+    assert (rows.max(axis=1) == tops).all()
+
+
+def test_a_row_is_padded_with_its_last_number():
+    assert pad(np.arange(LANES + 2.0)).tolist() == [*range(LANES + 2), *[LANES + 1] * (LANES - 2)]
 
 
 def test_our_dot_product_is_numpys():
@@ -71,10 +92,11 @@ def test_our_dot_product_is_numpys():
         assert _dot(one, other) == pytest.approx(one @ other, abs=1e-14)
 
 
-def test_our_exponential_is_numpys():
-    x = -np.random.default_rng(0).exponential(50, 2000)
-    np.testing.assert_allclose([exp_of_regret(each) for each in x], np.exp(x), rtol=5e-16)
-    assert (exp_of_regret(0.0), exp_of_regret(-np.inf)) == (1, 0)
+def test_our_exponential_and_logarithm_are_numpys(by_runs):
+    rows, _, _, exps, logs, at_the_ends = by_runs
+    np.testing.assert_allclose(exps, np.exp(-rows), rtol=7e-16)
+    np.testing.assert_allclose(logs, np.log(rows), rtol=7e-16)
+    assert at_the_ends == (1, 0, 0)
 
 
 def test_keys_are_numbered_as_a_dict_would():

@@ -14,7 +14,7 @@ import pandas as pd
 import socialtom as st
 from socialtom import beliefs
 from socialtom.beliefs.tables import SearchTables
-from socialtom.files.tables import write_csv
+from socialtom.files.csv_output import write_csv
 from socialtom.planning.belief_plan import BeliefPlan
 
 FLOOR = """

@@ -17,7 +17,7 @@ import pandas as pd
 
 import socialtom as st
 from socialtom import scenes
-from socialtom.files.tables import write_csv
+from socialtom.files.csv_output import write_csv
 
 ROOM = """
 . . . . . # . . . F

@@ -25,7 +25,7 @@ import pandas as pd
 from scipy import sparse
 
 import socialtom as st
-from socialtom.files.tables import write_csv
+from socialtom.files.csv_output import write_csv
 from socialtom.games.responses import random_policy, side_of
 from socialtom.games.social import actor_side
 from socialtom.planning.process import Process

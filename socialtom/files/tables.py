@@ -9,11 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -22,7 +20,6 @@ from socialtom.errors import InferenceWarning, InputError, did_you_mean
 from socialtom.files import cells, formulas
 from socialtom.files.cells import among, is_blank
 from socialtom.files.headers import fold, is_near, positions_of, without_owner
-from socialtom.files.output import whole_file
 from socialtom.files.sheets import Origin, Sheet, stack
 from socialtom.files.sources import Source as Source
 from socialtom.files.sources import read_sheet, short_names
@@ -390,19 +387,3 @@ def _joined(table: Table, parts: Sequence[str]) -> pa.Array:
         texts.append(whole if cells.is_float_ids(text) else text)
     gaps = np.any([is_blank(text) for text in texts], axis=0)
     return pc.if_else(gaps, "", pc.binary_join_element_wise(*texts, "/"))
-
-
-def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
-    """Write `frame`, without its index, as UTF-8 in which no text can run as a formula.
-
-    The file appears whole or not at all, and `read_table` gives the text back as it was.
-    """
-    safe = frame.copy(deep=False)
-    for position, (_, column) in enumerate(frame.items()):
-        if not pd.api.types.is_numeric_dtype(column):
-            text = pa.array(column.astype("string").to_numpy(object, na_value=""), pa.string())
-            safe.isetitem(position, formulas.disarm(text).to_numpy(zero_copy_only=False))
-    names = pa.array([str(name) for name in frame.columns], pa.string())
-    safe.columns = formulas.disarm(names).to_pylist()
-    with whole_file(Path(path)) as draft:
-        safe.to_csv(draft, index=False, encoding="utf-8", lineterminator="\n", compression=None)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from socialtom.arrays import Bools, Floats
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.compiled import inner_kernel
 
 INTERVAL = (0.05, 0.95)
@@ -36,6 +36,9 @@ class Cells(NamedTuple):
 
     def repeated(self, *shape: int) -> "Cells":
         return Cells(*(np.tile(part, (*shape, 1)) for part in self))
+
+    def rows(self, which: Ints | tuple[Ints, Ints]) -> "Cells":
+        return Cells(self.points[which], self.edges[which])
 
     def put(self, rows: Bools, others: "Cells") -> None:
         self.points[rows], self.edges[rows] = others

@@ -8,14 +8,13 @@ rho. So a posterior is resolved even where it is a thin ridge, as when one menu 
 only a product of beta and rho shows.
 """
 
-from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.inference.axes import Cells, Moments
-from socialtom.inference.decisions import Decisions
+from socialtom.inference.axes import Moments
+from socialtom.inference.decisions import Decisions, starts
 from socialtom.inference.grid_sums import scale
 from socialtom.inference.likelihood import Candidates, Likelihood
 from socialtom.inference.pair_sums import NEGLIGIBLE, spread, sum_out
@@ -50,7 +49,9 @@ class Evidence:
         # Under the prior without layers, at each beta that was read: the log probability of an
         # actor's choices with each theta, and where each pair's rho then lies.
         self._by_theta = np.zeros(self._possible.shape)
-        self._rho_found = Moments(*np.ones((2, n_pairs, n_betas)), np.zeros((n_pairs, n_betas), bool))
+        self._rho_found = Moments(
+            *np.ones((2, n_pairs, n_betas)), np.zeros((n_pairs, n_betas), bool)
+        )
         self._likeliest = np.full(n_actors, _USUAL_DOUBLING)
 
     @classmethod
@@ -70,7 +71,7 @@ class Evidence:
             joint = self._by_theta + np.log(self.beta_prior(pooled))[..., None]
             if number == _MOST_PASSES or not (unsettled := self._lay_grids(joint)).any():
                 break
-        self._possible = normalise(joint, axis=(1, 2)) > np.log(NEGLIGIBLE)
+        self._possible = joint - joint.max(axis=(1, 2), keepdims=True) > np.log(NEGLIGIBLE)
         return self
 
     def set(self, pairs: Ints, at: Ints, log_likelihood: Floats) -> None:
@@ -79,18 +80,22 @@ class Evidence:
 
     def log_evidence(self, prior: PopulationPrior) -> Floats:
         """`(n_actors,)` the log probability of each actor's choices."""
-        return log_total(self._log_joint(prior), axis=(1, 2, 3)).ravel()
+        likely, log_scale = self._by_rho_kind(prior)
+        minds = likely * self.prior_of_minds(prior)[self._possible]
+        return np.log(np.bincount(self._possible.nonzero()[0], minds.sum(axis=1))) + log_scale
 
     def posterior(self, prior: PopulationPrior, by_theta: bool = False) -> tuple[Floats, Floats]:
         """Each pair's `(n_betas, n_rho)` probabilities, and each actor's `(n_betas, n_theta)`.
 
         With `by_theta`, a pair's are `(n_betas, n_theta, n_rho)`.
         """
-        minds = np.exp(normalise(self._log_joint(prior), axis=(1, 2, 3)))
-        minds /= minds.sum(axis=(1, 2, 3), keepdims=True)
-        rho = self._spread(prior, minds, by_theta)
-        rho /= rho.sum(axis=(1, 2, 3), keepdims=True)
-        return rho if by_theta else rho[:, :, 0], minds.sum(axis=3)
+        minds, actor = self._by_rho_kind(prior)[0], self._possible.nonzero()[0]
+        minds *= self.prior_of_minds(prior)[self._possible]
+        minds /= np.bincount(actor, np.einsum("mk->m", minds))[actor, None]
+        mass = np.zeros(self._possible.shape)
+        mass[self._possible] = np.einsum("mk->m", minds)
+        rho = spread(self.scaled, self.rho.edges, prior.rho, self.owner, self._row, minds, by_theta)
+        return rho if by_theta else rho[:, :, 0], mass
 
     def joint(self, prior: PopulationPrior, pair: int) -> Posterior:
         """One pair's posterior, with its actor's theta and beta if they are unknown."""
@@ -113,8 +118,17 @@ class Evidence:
     def by_kind(self, prior: PopulationPrior) -> Floats:
         """`(n_actors, *prior.kinds.shape)` the likelihood of each kind, up to a factor."""
         beta, theta = prior.beta.masses(self.doubling.edges), prior.theta.masses(self.theta.edges)
-        likely = np.exp(normalise(self._by_rho_kind(prior), axis=(1, 2, 3)))
-        return np.einsum("abi,abjk->aijk", beta, np.einsum("abtj,abtk->abjk", theta, likely))
+        likely = np.zeros((*self._possible.shape, len(prior.rho.weights)))
+        likely[self._possible] = self._by_rho_kind(prior)[0]
+        by_beta = (theta.swapaxes(2, 3) @ likely).reshape(*beta.shape[:2], -1)
+        return (beta.swapaxes(1, 2) @ by_beta).reshape(-1, *prior.kinds.shape)
+
+    def prior_of_minds(self, prior: PopulationPrior) -> Floats:
+        """`(n_actors, n_betas, n_theta, n_rho_kinds)`"""
+        beta, theta = prior.beta.masses(self.doubling.edges), prior.theta.masses(self.theta.edges)
+        kinds = prior.kinds_for(self.decisions.actors)
+        by_beta = beta @ kinds.reshape(*kinds.shape[:2], -1)
+        return theta @ by_beta.reshape(*beta.shape[:2], *kinds.shape[2:])
 
     def beta_prior(self, prior: PopulationPrior) -> Floats:
         """`(n_actors, n_betas)` the prior mass that each beta stands for."""
@@ -123,22 +137,6 @@ class Evidence:
     def profile(self) -> Floats:
         """`(n_actors, n_betas)` the log likelihood of each beta, with the best theta and rhos."""
         return np.add.reduceat(self.shift, self.decisions.first_pair).max(axis=2)
-
-    def unfolding(self) -> Iterator[Self]:
-        """Itself, on the same grids, at the start and after each of `decisions.rounds()`."""
-        decisions, likelihood = self.decisions, self.likelihood
-        self.shift[:], self.scaled[:], self._possible[:] = 0.0, 1.0, True
-        so_far, actor = np.zeros_like(self.scaled), self.owner[decisions.pair]
-        betas = [column[actor] for column in self.beta.T]
-        gains = [likelihood.gains(each, np.arange(len(decisions))) for each in betas]
-        yield self
-        for rows in decisions.rounds():
-            pairs, apart = decisions.pair[rows], np.arange(len(rows))
-            for at, each in enumerate(betas):
-                grids = self.theta.points[self.owner[pairs], at], self.rho.points[pairs, at]
-                so_far[pairs, at] += likelihood.summed(each, gains[at], rows, apart, *grids)
-                self.set(pairs, np.full(len(pairs), at), so_far[pairs, at])
-            yield self
 
     def _fill(self, actors: Bools, pooled: PopulationPrior) -> None:
         """Read these actors' decisions at each beta that can matter.
@@ -149,7 +147,7 @@ class Evidence:
         """
         doubling, left = self.doubling.points, np.flatnonzero(actors)
         self._by_theta[left] = self.shift[actors[self.owner]] = -np.inf
-        heights, last = np.full((2, *doubling.shape), -np.inf), doubling.shape[1] - 1
+        heights = np.full((2, *doubling.shape), -np.inf)
         low = high = at = np.abs(doubling[left] - self._likeliest[left, None]).argmin(axis=1)
         while len(left):
             pairs, place = self._read(left, at)
@@ -163,16 +161,17 @@ class Evidence:
 
     def _read(self, actors: Ints, at: Ints) -> tuple[Ints, Ints]:
         """At one beta each. Returns their pairs, and the place of each one's actor in `actors`."""
-        pair, likelihood, place = self.decisions.pair, self.likelihood, np.full(len(self._likeliest), -1)
+        made, place = self.decisions, np.full(len(self._likeliest), -1)
         place[actors] = np.arange(len(actors))
         place = place[self.owner]
-        wanted, beta = place >= 0, self.candidates.beta_at(self.doubling.points[actors, at])[place][pair]
-        pairs, rows = np.flatnonzero(wanted), np.flatnonzero(wanted[pair])
-        by_pair = self.decisions.by_pair[wanted[pair[self.decisions.by_pair]]]
-        group, place = (wanted.cumsum() - 1)[pair[by_pair]], place[pairs]
+        beta = self.candidates.beta_at(self.doubling.points[actors, at])[place][made.pair]
+        wanted = place >= 0
+        pairs, is_read = np.flatnonzero(wanted), wanted[made.pair]
+        rows = made.by_pair[is_read[made.by_pair]]
+        group, place = (wanted.cumsum() - 1)[made.pair[rows]], place[pairs]
         grids = self.theta.points[actors, at][place], self.rho.points[pairs, at[place]]
-        gains = likelihood.gains(beta, rows)
-        self.set(pairs, at[place], likelihood.summed(beta, gains, by_pair, group, *grids))
+        gains = self.likelihood.gains(beta, np.flatnonzero(is_read))
+        self.set(pairs, at[place], self.likelihood.summed(beta, gains, rows, group, *grids))
         return pairs, place
 
     def _pool(
@@ -183,10 +182,13 @@ class Evidence:
         Returns its log likelihood: with those two summed out, and at their best.
         """
         read, first = (pairs, at[place]), np.searchsorted(place, np.arange(len(actors)))
-        cells, of_rho = Cells(*(part[read] for part in self.rho)), self.candidates.rho
+        cells, of_rho = self.rho.rows(read), self.candidates.rho
         rho = np.array(pooled.rho.masses(cells.edges)[..., 0])
         theta = pooled.theta.masses(self.theta.edges[actors, at])[..., 0]
-        scaled, best = self.scaled[read][..., : rho.shape[1]], np.add.reduceat(self.shift[read], first)
+        scaled, best = (
+            self.scaled[read][..., : rho.shape[1]],
+            np.add.reduceat(self.shift[read], first),
+        )
         marginal = np.einsum("ptr,pr->pt", scaled, rho)
         joint = best + np.add.reduceat(np.log(marginal), first) + np.log(theta)
         self._by_theta[actors, at] = joint
@@ -196,19 +198,20 @@ class Evidence:
                 whole[read] = part
         return log_total(joint)[:, 0], best.max(axis=1)
 
-    def _by_rho_kind(self, prior: PopulationPrior) -> Floats:
-        """`(n_actors, n_betas, n_theta, n_rho_kinds)` log likelihoods, with rho summed out."""
-        summed = sum_out(self.scaled, self.rho.edges, prior.rho, self.owner, self._possible)
-        summed += np.add.reduceat(self.shift, self.decisions.first_pair)[..., None]
-        return summed
+    @property
+    def _row(self) -> Ints:
+        """As `pair_sums` takes it."""
+        return np.where(
+            self._possible, self._possible.cumsum().reshape(self._possible.shape) - 1, -1
+        )
 
-    def _log_joint(self, prior: PopulationPrior) -> Floats:
-        beta, theta = prior.beta.masses(self.doubling.edges), prior.theta.masses(self.theta.edges)
-        kinds = np.einsum("abi,aijk->abjk", beta, prior.kinds_for(self.decisions.actors))
-        return self._by_rho_kind(prior) + np.log(np.einsum("abtj,abjk->abtk", theta, kinds))
-
-    def _spread(self, prior: PopulationPrior, minds: Floats, by_theta: bool = False) -> Floats:
-        return spread(self.scaled, self.rho.edges, prior.rho, self.owner, minds, by_theta)
+    def _by_rho_kind(self, prior: PopulationPrior) -> tuple[Floats, Floats]:
+        """`[row, rho_kind]` likelihoods with rho summed out, and the log of each actor's unit."""
+        actor, first = self._possible.nonzero()[0], starts(self._possible.sum(axis=(1, 2)))[:-1]
+        summed = sum_out(self.scaled, self.rho.edges, prior.rho, self.owner, self._row)
+        shift = np.add.reduceat(self.shift, self.decisions.first_pair)[self._possible]
+        top = np.maximum.reduceat(summed.max(axis=1) + shift, first)
+        return np.exp(summed + (shift - top[actor])[:, None]), top
 
     def _lay_grids(self, joint: Floats) -> Bools:
         """Lay new grids for the actors whose posteriors are unresolved, and say who they are."""

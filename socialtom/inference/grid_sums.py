@@ -10,7 +10,17 @@ import numpy as np
 from socialtom.arrays import Floats, Ints
 from socialtom.compiled import inner_kernel, subroutine
 from socialtom.elementary import exp_of_regret, log_of_positive
-from socialtom.lanes import LANES, add_product, larger, largest, load, pad, spread, store
+from socialtom.lanes import (
+    LANES,
+    add_product,
+    if_greater,
+    larger,
+    largest,
+    load,
+    pad,
+    spread,
+    store,
+)
 from socialtom.theory.reputation import relative_odds, write_worth
 from socialtom.theory.values import ValueTables, fill_values
 
@@ -33,12 +43,12 @@ def log_likelihood(
     """See `Likelihood.summed`."""
     n_theta, theta, rho, most = theta.shape[1], pad(theta), pad(rho), tables.most_options
     out = np.empty((len(rho), n_theta, rho.shape[1]))
-    work = np.empty((5, max(most, n_theta + 1), rho.shape[1]))
+    work = np.empty((5, max(most, theta.shape[1] + 1), rho.shape[1]))
     given = tables, chosen, beta, theta, rho, gains, plan_start
     n_plans = plan_start[rows + 1] - plan_start[rows]
     looks_ahead = n_plans > tables.option_start[rows + 1] - tables.option_start[rows]
     some = (each[~looks_ahead] for each in (rows, group))
-    _write_factored(*given, *some, work, np.empty((most + 1, theta.shape[1])), out)
+    _write_factored(*given, *some, work, np.empty((most + 2, theta.shape[1])), out)
     if looks_ahead.any():
         some = (each[looks_ahead] for each in (rows, group))
         _add_planned(*given, *some, patience, work[0], np.empty((2, n_plans.max())), out)
@@ -60,21 +70,22 @@ def _write_factored(
     factors: Floats,
     out: Floats,
 ) -> None:
-    """A group's likelihood so far is `exp(out + by_rho + by_theta) / product`.
+    """A group's likelihood so far is `exp(out + by_rho + by_theta) / (product * unwatched)`.
 
-    The last row of `product` is for decisions that nobody watched, which are alike at every theta.
+    Decisions that nobody watched are alike at every theta.
     """
     n_theta, n_runs, k = out.shape[1], rho.shape[1] // LANES, 0
     log_odds, odds, product, whole = work[0], work[1], work[2], work[3]
-    by_rho, by_theta = work[4, 0], factors[-1]
+    by_rho, by_theta, unfactored, unwatched = work[4, 0], factors[-1], factors[-2], work[2, -1]
     for g in range(len(out)):
         logs, thetas = out[g], theta[g]
         for run in range(n_theta * n_runs):
             store(logs, run, spread(0.0))
         while k < len(rows) and group[k] == g:
-            for run in range((n_theta + 1) * n_runs):
+            for run in range(len(thetas) * n_runs):
                 store(product, run, spread(1.0))
             for run in range(n_runs):
+                store(unwatched, run, spread(1.0))
                 store(by_rho, run, spread(0.0))
             for run in range(len(thetas) // LANES):
                 store(by_theta, run, spread(0.0))
@@ -87,44 +98,43 @@ def _write_factored(
                     store(by_rho, run, load(by_rho, run) + load(log_odds, (taken, run)))
                 spent += n if n < 20 else 20  # more than log(n)
                 if plan == plan_start[i + 1]:
-                    _multiply_by_sum(product[n_theta], odds, n)
+                    _multiply_by_sum(unwatched, odds, n)
                     continue
                 favourite, worst = 0, gains[plan]
                 for a in range(n):
                     favourite = a if gains[plan + a] > gains[plan + favourite] else favourite
                     worst = gains[plan + a] if gains[plan + a] < worst else worst
-                best = gains[plan + favourite]
-                for run in range(len(thetas) // LANES):
-                    sharp = beta[i] * load(thetas, run)
-                    for a in range(n):
-                        store(factors, (a, run), exp_of_regret(sharp * (gains[plan + a] - best)))
-                    lost = gains[plan + taken] - best
-                    store(by_theta, run, add_product(load(by_theta, run), sharp, lost))
                 # A normaliser is at least the weight of the option with the best utility, and that
                 # of the option with the best gain, whose regret is greatest at an end of the grid.
                 regret = larger(-log_odds[favourite, 0], -log_odds[favourite, -1])
-                regret, most = regret if tables.planned_row[i] < 0 else np.inf, 0.0
-                for t in range(n_theta):
-                    sharp_t = beta[i] * thetas[t]
-                    reach = sharp_t * (best - worst)
-                    reach = reach if reach < regret else regret
-                    if reach > _FACTORS:
+                regret = regret if tables.planned_row[i] < 0 else np.inf
+                best, most, tiny = gains[plan + favourite], spread(0.0), spread(0.0)
+                for run in range(len(thetas) // LANES):
+                    sharp = beta[i] * load(thetas, run)
+                    lost = gains[plan + taken] - best
+                    store(by_theta, run, add_product(load(by_theta, run), sharp, lost))
+                    reach = sharp * (best - worst)
+                    reach = if_greater(reach, regret, regret, reach)
+                    factored = if_greater(reach, _FACTORS, 0.0, 1.0)
+                    most, tiny = larger(factored * reach, most), larger(1.0 - factored, tiny)
+                    store(unfactored, run, 1.0 - factored)
+                    for a in range(n):
+                        weight = spread(1.0)
+                        if a != favourite:
+                            weight = exp_of_regret(sharp * (gains[plan + a] - best))
+                        store(factors, (a, run), factored * weight)
+                spent += largest(most)
+                _multiply_by_sums(product, odds, n, factors, unfactored, n_theta)
+                for t in range(n_theta if largest(tiny) else 0):
+                    if unfactored[t]:
                         for a in range(n):
-                            lost = sharp_t * (gains[plan + a] - best)
+                            lost = beta[i] * thetas[t] * (gains[plan + a] - best)
                             for run in range(n_runs):
                                 store(whole, (a, run), load(log_odds, (a, run)) + lost)
                         _divide_whole(whole, n, logs[t])
-                        continue
-                    most = larger(reach, most)
-                    for run in range(n_runs):
-                        mass = factors[0, t] * load(odds, run)
-                        for a in range(1, n):
-                            mass = add_product(mass, factors[a, t], load(odds, (a, run)))
-                        store(product, (t, run), load(product, (t, run)) * mass)
-                spent += most
             for run in range(n_runs):
                 for t in range(n_theta):
-                    both = load(product, (t, run)) * load(product, (n_theta, run))
+                    both = load(product, (t, run)) * load(unwatched, run)
                     found = load(by_rho, run) + by_theta[t] - log_of_positive(both)
                     store(logs, (t, run), load(logs, (t, run)) + found)
 
@@ -136,6 +146,27 @@ def _multiply_by_sum(product: Floats, odds: Floats, n: int) -> None:
         for a in range(1, n):
             mass += load(odds, (a, run))
         store(product, run, load(product, run) * mass)
+
+
+@subroutine
+def _multiply_by_sums(
+    product: Floats, odds: Floats, n: int, factors: Floats, plus: Floats, n_theta: int
+) -> None:
+    """By `plus[t] + factors[:n, t] @ odds[:n]`. Four thetas at once share each load of the odds."""
+    for t in range(0, n_theta, 4):
+        for run in range(odds.shape[1] // LANES):
+            one, two = spread(plus[t]), spread(plus[t + 1])
+            three, four = spread(plus[t + 2]), spread(plus[t + 3])
+            for a in range(n):
+                of_rho, of_theta = load(odds, (a, run)), factors[a]
+                one = add_product(one, of_theta[t], of_rho)
+                two = add_product(two, of_theta[t + 1], of_rho)
+                three = add_product(three, of_theta[t + 2], of_rho)
+                four = add_product(four, of_theta[t + 3], of_rho)
+            store(product, (t, run), load(product, (t, run)) * one)
+            store(product, (t + 1, run), load(product, (t + 1, run)) * two)
+            store(product, (t + 2, run), load(product, (t + 2, run)) * three)
+            store(product, (t + 3, run), load(product, (t + 3, run)) * four)
 
 
 @subroutine
@@ -194,4 +225,6 @@ def scale(logs: Floats, pairs: Ints, at: Ints, shift: Floats, scaled: Floats) ->
                 top = larger(load(logs, (k, t, run)), top)
             shift[pairs[k], at[k], t] = peak = largest(top)
             for run in range(logs.shape[2] // LANES):
-                store(scaled, (pairs[k], at[k], t, run), exp_of_regret(load(logs, (k, t, run)) - peak))
+                store(
+                    scaled, (pairs[k], at[k], t, run), exp_of_regret(load(logs, (k, t, run)) - peak)
+                )

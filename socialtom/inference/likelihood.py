@@ -1,6 +1,6 @@
 """The likelihood of choices under rho, theta and beta: the inverse of `theory.reputation`.
 
-    P(a | rho, theta, beta) = softmax_a(beta * (Q[a, rho] + theta * gain[a]))
+It is `P(a | rho, theta, beta) = softmax_a(beta * (Q[a, rho] + theta * gain[a]))`.
 """
 
 from dataclasses import dataclass, replace
@@ -23,7 +23,6 @@ from socialtom.theory.wary import replay_wary
 DOUBLINGS = np.arange(-5.0, 8.0)  # log2 of beta times the stakes: where an unknown beta is sought
 _UNKNOWN_BETA = Axis(DOUBLINGS, reach=(-9.5, 12.5), unit=24.0)
 ONLY_ZERO = Axis(np.zeros(1))
-
 
 
 @dataclass(frozen=True)

@@ -1,42 +1,52 @@
 """Sums over each pair's rho, under every distribution of rho that the prior entertains.
 
 `scaled[pair, beta, theta, rho]` are likelihoods, in the cells that have `edges[pair, beta]`.
-`owner` gives each pair's actor, and an actor's pairs lie together.
+`owner` gives each pair's actor, and an actor's pairs lie together. Only some of an actor's minds
+are worth summing over: `row[actor, beta, theta]` numbers those, and is -1 for the rest.
 """
 
 import numpy as np
 
 from socialtom import lanes
-from socialtom.arrays import Bools, Floats, Ints
+from socialtom.arrays import Floats, Ints
 from socialtom.compiled import inner_kernel, subroutine
 from socialtom.elementary import log_of_positive
 from socialtom.inference.prior import Family, write_masses
-from socialtom.lanes import LANES, add_product, if_greater, load, pad, store, total
+from socialtom.lanes import LANES, add_product, any_greater, if_greater, load, pad, store, total
 
 NEGLIGIBLE = 1e-13
 _PAIRS_IN_A_LOG = 8  # a pair's marginal is at least 1e-25, so the product of this many is safe
 
 
-def sum_out(scaled: Floats, edges: Floats, rho: Family, owner: Ints, possible: Bools) -> Floats:
-    """`[actor, beta, theta, kind]` log likelihoods: -inf for a mind that is not `possible`."""
+def sum_out(scaled: Floats, edges: Floats, rho: Family, owner: Ints, row: Ints) -> Floats:
+    """`[row, kind]` log likelihoods."""
     cdf = pad(rho.cdf)
-    out = np.zeros((*possible.shape, cdf.shape[1]))
-    out[~possible] = -np.inf
-    work = np.empty((edges.shape[2], cdf.shape[1])), np.ones(out.shape[1:])
-    _sum_out(scaled, edges, rho.x, cdf, owner, possible, *work, out)
-    return out[..., : rho.cdf.shape[1]]
+    out = np.zeros((row.max(initial=-1) + 1, cdf.shape[1]))
+    work = np.empty((edges.shape[2], cdf.shape[1])), np.ones((*row.shape[1:], cdf.shape[1]))
+    _sum_out(scaled, edges, rho.x, cdf, owner, row, *work, out)
+    return out[:, : rho.cdf.shape[1]]
 
 
 def spread(
-    scaled: Floats, edges: Floats, rho: Family, owner: Ints, minds: Floats, by_theta: bool = False
+    scaled: Floats,
+    edges: Floats,
+    rho: Family,
+    owner: Ints,
+    row: Ints,
+    minds: Floats,
+    by_theta: bool = False,
 ) -> Floats:
-    """`[pair, beta, theta or 0, rho]` posteriors under `minds[actor, beta, theta, kind]`."""
+    """`[pair, beta, theta or 0, rho]` posteriors, from each actor's `minds[row, kind]`.
+
+    An actor's `minds` sum to 1 or more.
+    """
     cdf, n_rho = pad(rho.cdf), edges.shape[2] - 1
     out = np.zeros(scaled[:, :, : None if by_theta else 1, :n_rho].shape)
-    weights = np.zeros((*minds.shape[:3], cdf.shape[1]))
-    weights[..., : minds.shape[3]] = minds
+    weights = np.zeros((len(minds), cdf.shape[1]))
+    weights[:, : minds.shape[1]] = minds
     work = np.empty((n_rho + 1, cdf.shape[1])), np.empty((n_rho, LANES))
-    _spread(scaled, edges, rho.x, cdf, owner, weights, minds.sum(axis=3) >= NEGLIGIBLE, *work, out)
+    _spread(scaled, edges, rho.x, cdf, owner, row, weights, *work, out)
+    out /= np.einsum("pbtr->p", out)[:, None, None, None]
     return out
 
 
@@ -62,7 +72,7 @@ def _sum_out(
     x: Floats,
     cdf: Floats,
     owner: Ints,
-    possible: Bools,
+    row: Ints,
     masses: Floats,
     product: Floats,
     out: Floats,
@@ -75,7 +85,7 @@ def _sum_out(
         for b in range(n_betas):
             ready = False
             for t in range(n_theta):
-                if not possible[a, b, t]:
+                if row[a, b, t] < 0:
                     continue
                 if not ready:
                     write_masses(edges[p, b], x, cdf, masses)
@@ -84,7 +94,7 @@ def _sum_out(
                     so_far = load(product, (b, t, run)) * _marginals(scaled[p, b, t], masses, run)
                     store(product, (b, t, run), lanes.spread(1.0) if closes else so_far)
                     if closes:
-                        at = a, b, t, run
+                        at = row[a, b, t], run
                         store(out, at, load(out, at) + log_of_positive(so_far))
         since *= not closes
 
@@ -96,8 +106,8 @@ def _spread(
     x: Floats,
     cdf: Floats,
     owner: Ints,
+    row: Ints,
     minds: Floats,
-    matters: Bools,
     masses: Floats,
     prior: Floats,
     out: Floats,
@@ -107,19 +117,19 @@ def _spread(
         for b in range(n_betas):
             ready = False
             for t in range(n_theta):
-                if not matters[owner[p], b, t]:
-                    continue
-                if not ready:
-                    write_masses(edges[p, b], x, cdf, masses)
-                    ready = True
-                likelihood, posterior = scaled[p, b, t], out[p, b, t * (out.shape[2] > 1)]
-                for r in range(len(prior)):
-                    store(prior, r, lanes.spread(0.0))
-                for run in range(cdf.shape[1] // LANES):
-                    weights = load(minds, (owner[p], b, t, run))
+                mind, likelihood, begun = row[owner[p], b, t], scaled[p, b, t], False
+                for run in range(cdf.shape[1] // LANES if mind >= 0 else 0):
+                    weights = load(minds, (mind, run))
+                    if not any_greater(weights, lanes.spread(NEGLIGIBLE)):
+                        continue
+                    if not ready:
+                        write_masses(edges[p, b], x, cdf, masses)
+                        ready = True
                     shares = weights / _marginals(likelihood, masses, run)
-                    shares = if_greater(weights, NEGLIGIBLE, shares, 0.0)
                     for r in range(len(prior)):
-                        store(prior, r, add_product(load(prior, r), shares, load(masses, (r, run))))
-                for r in range(len(prior)):
+                        so_far = load(prior, r) if begun else lanes.spread(0.0)
+                        store(prior, r, add_product(so_far, shares, load(masses, (r, run))))
+                    begun = True
+                posterior = out[p, b, t * (out.shape[2] > 1)]
+                for r in range(len(prior) if begun else 0):
                     posterior[r] += total(load(prior, r)) * likelihood[r]

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,13 +11,13 @@ import pyarrow as pa
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
-from socialtom.inference.axes import moments
 from socialtom.inference.decisions import Decisions, People, numbers_of, starts
 from socialtom.inference.findings import describe_rho
 from socialtom.inference.result import Inference
 
 _INTERVAL = ["rho_mean", "rho_low", "rho_high"]
 _SNAPSHOT = [*_INTERVAL, "p_help"]
+_CELLS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -39,27 +41,18 @@ def retrace(inference: Inference, actors: Sequence[str], steps: Sequence[int]) -
         raise InputError(f"The {inference.observer} observer keeps no course.")
     table = log.by_any(actors).table()
     decisions = Decisions.of(table, log.agents, log.episodes, replay.grids)
-    pair, n_pairs = decisions.pair, len(decisions.pairs)
+    pair, n_pairs, actor = decisions.pair, len(decisions.pairs), decisions.owner[decisions.pair]
 
     # A snapshot of a pair is due in the round that ends its actor's decisions up to that step.
     counts = [np.bincount(pair[decisions.step <= step], minlength=n_pairs) for step in steps]
     n = np.array(counts, np.int64).reshape(len(steps), n_pairs)
     due = np.add.reduceat(n, decisions.first_pair, axis=1)[:, decisions.owner].ravel()
-    rounds = decisions.rounds()
-    queue = np.argsort(due, kind="stable")
-    first = starts(np.bincount(due, minlength=len(rounds) + 1))
-    seen = np.zeros((len(due), len(_SNAPSHOT)))
-    before, after = np.empty(len(decisions)), np.empty((len(decisions), len(_INTERVAL)))
-
-    trace = replay.trace(decisions)
-    posterior = next(trace)
-    prior = _columns(posterior[np.arange(n_pairs)], rho, _INTERVAL)
-    for number, rows in enumerate(rounds, 1):
-        before[rows] = moments(posterior[pair[rows]], rho)[0]
-        posterior = next(trace)
-        after[rows] = _columns(posterior[pair[rows]], rho, _INTERVAL)
-        if len(cells := queue[first[number] : first[number + 1]]):
-            seen[cells] = _columns(posterior[cells % n_pairs], rho, _SNAPSHOT)
+    round_of = np.arange(len(pair)) - starts(np.bincount(actor))[actor] + 1
+    pairs = np.concatenate([pair, pair, np.arange(n_pairs), np.arange(len(due)) % n_pairs])
+    rounds = np.concatenate([round_of - 1, round_of, np.zeros(n_pairs, np.int64), due])
+    described = _after(replay.trace(decisions), pairs, rounds, rho)
+    before, after, prior, seen = np.split(described, np.cumsum([len(pair), len(pair), n_pairs]))
+    before, after, prior = before[:, 0], after[:, : len(_INTERVAL)], prior[:, : len(_INTERVAL)]
 
     named = pd.MultiIndex.from_arrays(np.array(log.agents, object)[decisions.pairs.T])
     edge = pd.MultiIndex.from_frame(inference.edges[["actor", "partner"]]).get_indexer(named)
@@ -82,9 +75,17 @@ def retrace(inference: Inference, actors: Sequence[str], steps: Sequence[int]) -
     )
 
 
-def _columns(posterior: Floats, rho: Floats, names: Sequence[str]) -> Floats:
-    described = describe_rho(posterior, rho)
-    return np.column_stack([described[name] for name in names])
+def _after(trace: Iterator[Any], pairs: Ints, rounds: Ints, rho: Floats) -> Floats:
+    """The columns of `_SNAPSHOT` for each of `pairs`, after that many `rounds`."""
+    order, found = np.argsort(rounds, kind="stable"), np.empty((len(pairs), len(_SNAPSHOT)))
+    bounds, waiting, done = starts(np.bincount(rounds)).tolist(), [], 0
+    for (first, stop), posteriors in zip(pairwise(bounds), trace, strict=True):
+        waiting.append(posteriors[pairs[order[first:stop]]])
+        if (stop - done) * len(rho) >= _CELLS_AT_ONCE or stop == len(pairs):
+            described = describe_rho(np.concatenate(waiting), rho)
+            found[order[done:stop]] = np.column_stack([described[name] for name in _SNAPSHOT])
+            waiting, done = [], stop
+    return found
 
 
 def _by_encounter(table: pa.Table, edge: Ints, before: Floats, after: Floats) -> pd.DataFrame:

@@ -16,8 +16,9 @@ import socialtom
 from socialtom.baselines.rivals import Rivals
 from socialtom.errors import InputError
 from socialtom.files import settings
+from socialtom.files.csv_output import write_csv
 from socialtom.files.output import CHECK_FILES
-from socialtom.files.tables import ColumnMapping, write_csv
+from socialtom.files.tables import ColumnMapping
 from socialtom.inference.blocks import Survey
 from socialtom.inference.conduct import conduct_table
 from socialtom.inference.deep.observer import DeepObserver, Sampling

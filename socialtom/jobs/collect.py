@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 import socialtom
+from socialtom.files.csv_output import write_csv
 from socialtom.files.output import COLLECT_FILES, output_folder
-from socialtom.files.tables import write_csv
 from socialtom.files.text import how_many
 from socialtom.jobs.results import warn_of
 from socialtom.studies.clip_study import ClipStudy

@@ -14,9 +14,10 @@ import socialtom
 from socialtom import style
 from socialtom.errors import InputError
 from socialtom.files.bounds import Positive
+from socialtom.files.csv_output import write_csv
 from socialtom.files.output import DESIGN_FILES
 from socialtom.files.settings import Settings, check, read_toml
-from socialtom.files.tables import ColumnMapping, write_csv
+from socialtom.files.tables import ColumnMapping
 from socialtom.jobs.design_choices import PEOPLE, SIZES, design_menus, design_world
 from socialtom.jobs.design_study import design_study
 from socialtom.jobs.results import results_folder

@@ -10,7 +10,7 @@ import pandas as pd
 import tomlkit
 
 from socialtom import style
-from socialtom.files.tables import write_csv
+from socialtom.files.csv_output import write_csv
 from socialtom.jobs.progress import counted, say
 from socialtom.scenes.drawing import draw_scene
 from socialtom.studies import answers

@@ -21,9 +21,10 @@ from socialtom.clips.policy import Movers
 from socialtom.clips.reading import read_clips
 from socialtom.errors import one_of
 from socialtom.files import settings
+from socialtom.files.csv_output import write_csv
 from socialtom.files.names import numbered_stem
 from socialtom.files.output import MOTION_FILES
-from socialtom.files.tables import ColumnMapping, Source, quoted, write_csv
+from socialtom.files.tables import ColumnMapping, Source, quoted
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of
 

@@ -15,8 +15,9 @@ import pyarrow.compute as pc
 
 import socialtom
 from socialtom.errors import InputError, one_of
+from socialtom.files.csv_output import write_csv
 from socialtom.files.output import PREDICT_FILES
-from socialtom.files.tables import ColumnMapping, Source, write_csv
+from socialtom.files.tables import ColumnMapping, Source
 from socialtom.inference.blocks import Survey
 from socialtom.inference.decisions import seen_in
 from socialtom.inference.deep.observer import DeepObserver

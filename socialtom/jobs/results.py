@@ -10,8 +10,8 @@ import pandas as pd
 
 import socialtom
 from socialtom.errors import InferenceWarning
+from socialtom.files.csv_output import write_csv
 from socialtom.files.output import output_folder
-from socialtom.files.tables import write_csv
 from socialtom.inference.result import Inference
 from socialtom.jobs.progress import say
 from socialtom.worlds.truth import Truth

@@ -13,6 +13,7 @@ import numpy as np
 
 import socialtom
 from socialtom.errors import InputError
+from socialtom.files.csv_output import write_csv
 from socialtom.files.output import (
     RESULT_FILES,
     RUN_FILES,
@@ -21,7 +22,6 @@ from socialtom.files.output import (
     locked,
     whole_file,
 )
-from socialtom.files.tables import write_csv
 from socialtom.jobs.progress import counted
 from socialtom.jobs.runs import OUTCOMES, Run, open_run, open_store, read_record, write_record
 from socialtom.logs.store import MANIFEST, Store

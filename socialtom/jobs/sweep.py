@@ -18,8 +18,8 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from socialtom.errors import InferenceWarning, InputError
+from socialtom.files.csv_output import write_csv
 from socialtom.files.output import locked, output_folder
-from socialtom.files.tables import write_csv
 from socialtom.jobs.engine import MAX_WORKERS, Engine, cores, engine
 from socialtom.jobs.progress import counted, say
 from socialtom.jobs.run import run

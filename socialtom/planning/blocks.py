@@ -9,7 +9,6 @@ import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.compiled import inner_kernel, kernel
-from socialtom.planning.corrections import MEMORY, Options, Singles, correct
 from socialtom.lanes import (
     LANES,
     add_product,
@@ -21,6 +20,7 @@ from socialtom.lanes import (
     store,
     stride,
 )
+from socialtom.planning.corrections import MEMORY, Options, Singles, correct
 from socialtom.planning.rows import ONE
 from socialtom.planning.sweeps import NEVER, PLAIN_AFRESH, ROUNDING
 

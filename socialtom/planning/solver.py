@@ -24,9 +24,9 @@ from numpy.typing import ArrayLike
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InferenceWarning
+from socialtom.lanes import LANES
 from socialtom.planning.blocks import loops_of, solve_block
 from socialtom.planning.cache import Cache
-from socialtom.lanes import LANES
 from socialtom.planning.process import Process
 from socialtom.planning.progress import Progress
 from socialtom.planning.rows import back_up, components, mix_rows

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from socialtom.files.csv_output import write_csv
 from socialtom.files.output import whole_file
-from socialtom.files.tables import write_csv
 from socialtom.worlds.history import History
 
 PART_ROWS = 20_000

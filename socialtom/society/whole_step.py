@@ -265,7 +265,10 @@ def _choose_and_show(
     asked = changed if expected is informed else witnesses.rows_of(*_subjects(met, expected))
     steps, chosen = np.full(n, step), np.empty(n, np.int64)
     audiences = Audiences(steps, chosen, expected.start, asked, chance, informed.start, changed, 0)
-    plan_start, choosers = np.append(0, (n_plans * vain).cumsum()), Choosers(utility, theta, met.uniform)
+    plan_start, choosers = (
+        np.append(0, (n_plans * vain).cumsum()),
+        Choosers(utility, theta, met.uniform),
+    )
     replay_gains(
         tables, beta, audiences, judgement, plan_start, np.arange(n), witnesses.beliefs, choosers
     )

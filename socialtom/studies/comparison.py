@@ -14,8 +14,8 @@ import pandas as pd
 
 from socialtom import style
 from socialtom.errors import InputError, did_you_mean
+from socialtom.files.csv_output import write_csv
 from socialtom.files.output import claim
-from socialtom.files.tables import write_csv
 from socialtom.studies.models import MAIN_MODEL, Fixed, Model, targets_of
 from socialtom.studies.plots import agreement_panels, plot_agreement
 from socialtom.studies.ratings import Ratings

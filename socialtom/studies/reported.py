@@ -7,8 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from socialtom import style
+from socialtom.files.csv_output import write_csv
 from socialtom.files.output import whole_file
-from socialtom.files.tables import write_csv
 from socialtom.studies.comparison import Comparison
 from socialtom.studies.film import Film
 from socialtom.studies.models import MAIN_MODEL

@@ -11,8 +11,8 @@ import pandas as pd
 
 from socialtom import style
 from socialtom.errors import one_of
+from socialtom.files.csv_output import write_csv
 from socialtom.files.names import numbered_stem
-from socialtom.files.tables import write_csv
 from socialtom.scenes.animation import animate_scene
 from socialtom.scenes.drawing import draw_scene, plot_goals
 from socialtom.scenes.trajectory import Trajectory

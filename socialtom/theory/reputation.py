@@ -165,7 +165,7 @@ def add_gains(
     gains: Floats,
     work: Floats,
 ) -> None:
-    """Step 3 for one witness. `work` has three rows, and one for each further node with children."""
+    """Step 3 for one witness. `work` has two rows, and one for each node with children."""
     child, node, n_runs = 0, 0, score.shape[1] // LANES
     while child < len(gains):
         for run in range(n_runs):

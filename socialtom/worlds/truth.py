@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from socialtom.files.tables import read_table, write_csv
+from socialtom.files.csv_output import write_csv
+from socialtom.files.tables import read_table
 from socialtom.worlds.history import History
 
 HISTORY = "history"  # a folder of Parquet parts

@@ -10,7 +10,8 @@ import pytest
 
 import socialtom as st
 from socialtom.cli import main
-from socialtom.files.tables import read_table, write_csv
+from socialtom.files.csv_output import write_csv
+from socialtom.files.tables import read_table
 
 NAMES = ["007", "7", "NA", "nan", "True", "1e3", "Zoë", "<script>", "$x_1$", "=1+1", 'a,"b"']
 

@@ -8,7 +8,8 @@ import pytest
 
 from socialtom import InputError
 from socialtom.files import sheets
-from socialtom.files.tables import read_table, write_csv
+from socialtom.files.csv_output import write_csv
+from socialtom.files.tables import read_table
 
 COLUMNS = ["name", "net_gain", "chosen"]
 FORMS = {
@@ -179,3 +180,19 @@ def test_written_names_cannot_run_as_formulas_and_come_back_as_typed(tmp_path):
     assert [row[0] for row in rows[6:10]] == names[6:10]
     assert {row[1] for row in rows} == {"-1.5"}
     assert read_table(tmp_path / "t.csv", ["name", "=x"]).text("name").tolist() == names
+
+
+def test_a_written_table_is_read_back_by_pandas_to_the_last_digit(tmp_path):
+    numbers = [0.1 + 0.2, -3.0, 1e22, 5e-324, float("nan"), -float("inf")]
+    frame = pd.DataFrame(
+        {
+            "float": numbers,
+            "whole float": 2.0,
+            "count": range(6),
+            "flag": [True, False] * 3,
+            "a,b": ['say "no"', "x,y", "two\nlines", "é", None, " pad "],
+        }
+    )
+    write_csv(frame, tmp_path / "t.csv")
+    read = pd.read_csv(tmp_path / "t.csv", converters={"float": lambda text: float(text or "nan")})
+    pd.testing.assert_frame_equal(read, frame, check_exact=True)

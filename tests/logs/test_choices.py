@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from socialtom import InputError
-from socialtom.files.tables import write_csv
+from socialtom.files.csv_output import write_csv
 from socialtom.logs.log import SCHEMA
 from socialtom.logs.reading import read_log
 

@@ -36,7 +36,6 @@ _POWER, _ABS, _SQRT, _EXP, _LOG, _NUMBER, _COLUMN, _PARAMETER = range(10, 18)
 _CHUNK, _STACK = 256, 8 * MAX_DEPTH
 
 
-
 class Program(NamedTuple):
     codes: Ints  # (n, 2) an instruction, and which number, column or parameter it pushes
     numbers: Floats

@@ -1,0 +1,39 @@
+"""Tables written as CSV. Arrow spells the numbers, several times as fast as pandas does."""
+
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from socialtom.files import formulas
+from socialtom.files.output import whole_file
+
+_ROWS_AT_ONCE = 100_000
+
+
+def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
+    """Write `frame`, without its index, as UTF-8 in which no text can run as a formula.
+
+    The file appears whole or not at all, and `read_table` gives the text back as it was.
+    """
+    header = _cells(pd.Series([str(name) for name in frame.columns], dtype=object))
+    with whole_file(Path(path)) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        file.write(",".join(header.to_pylist()) + "\n")
+        for first in range(0, len(frame) * bool(len(header)), _ROWS_AT_ONCE):
+            columns = (column for _, column in frame.iloc[first : first + _ROWS_AT_ONCE].items())
+            lines = pc.binary_join_element_wise(*map(_cells, columns), ",").to_pylist()
+            file.write("".join((line or '""') + "\n" for line in lines))
+
+
+def _cells(column: pd.Series) -> pa.Array:
+    """A float keeps its point, so that it is read back as one. A missing value is empty."""
+    if pd.api.types.is_any_real_numeric_dtype(column):
+        cells = pa.array(column).cast(pa.string())
+        if pd.api.types.is_float_dtype(column):
+            is_whole = pc.utf8_is_digit(pc.utf8_ltrim(cells, "-"))
+            cells = pc.if_else(is_whole, pc.binary_join_element_wise(cells, ".0", ""), cells)
+        return cells.fill_null("")
+    cells = formulas.disarm(pa.array(column.astype("string")).cast(pa.string()).fill_null(""))
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(cells, '[,"\\r\\n]'), quoted, cells)
