@@ -14,7 +14,7 @@ import socialtom
 from socialtom.elementary import exp_of_regret, log_of_positive
 from socialtom.lanes import LANES, largest, load, pad, store, total
 from socialtom.planning.sweeps import _dot
-from socialtom.theory.numbering import enter, keys_of, look_up, table_for
+from socialtom.theory.numbering import number, table_for
 
 CALL = "from socialtom.theory.reputation import count_plans; print(count_plans(3, 2))"
 
@@ -103,7 +103,8 @@ def test_keys_are_numbered_as_a_dict_would():
     keys, known = np.random.default_rng(0).integers(400, size=1000) * 2**40, {}
     expected = [known.setdefault(key + 7, len(known) + 1) for key in keys.tolist()]
     table, entered, found = table_for(400), keys.copy(), np.append(keys, -5)
-    count = enter(table, 0, entered, 7)
-    look_up(table, found, 7)
+    listed = np.zeros(401, np.int64)
+    count = number(table, listed, 0, entered, 7, True)
+    assert number(table, listed, count, found, 7, False) == count
     assert entered.tolist() == expected and found.tolist() == [*expected, 0]
-    assert keys_of(table, count).tolist() == list(known)
+    assert listed[1 : count + 1].tolist() == list(known)

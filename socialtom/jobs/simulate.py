@@ -26,7 +26,7 @@ from socialtom.jobs.progress import counted
 from socialtom.jobs.runs import OUTCOMES, Run, open_run, open_store, read_record, write_record
 from socialtom.logs.store import MANIFEST, Store
 from socialtom.society.census import Census, Measures, check_measures
-from socialtom.worlds.truth import DEPARTED
+from socialtom.worlds.truth import DEPARTED, Truth
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import WorldLike, load_world
 
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 MAX_IN_MEMORY = 20_000_000  # encounters
 CHECKPOINT = "checkpoint.npz"
-_BELIEFS_PER_ROW = 2  # a checkpoint is written once this many per new row covers its size
+_BELIEFS_PER_ROW = 0.5  # a checkpoint is written once this many per new row covers its size
 
 
 def simulate(
@@ -95,23 +95,24 @@ def simulate(
         if resume:
             claim(folder, RUN_FILES, overwrite=True)
         with growing_folder(folder, overwrite=overwrite, replaces=() if resume else RESULT_FILES):
-            society = _society(world, person)
+            society = _society(world, person, measures)
             if not resume:
                 write_record(folder, world, person)
             store = open_store(folder, read_record(folder))
             census = Census(society, measures)
-            _continue(society, census, folder, store, progress, checkpoints=repeats)
+            truth = _continue(society, census, folder, store, progress, checkpoints=repeats)
             log = replace(open_run(folder).log, rules=world.rules, episodes=society.episodes)
-            # With turnover, all who have left are loaded only if they are wanted.
-            truth = folder / "truth" if world.turnover else society.truth
             shutil.rmtree(folder / "truth" / DEPARTED, ignore_errors=True)
             return Run(world, log, truth, census.table())
 
 
-def _society(world: World, person: type[Person] | None) -> Society:
+def _society(world: World, person: type[Person] | None, measures: Measures) -> Society:
     from socialtom.society.model import Person, Society
 
-    return Society(world, person=person or Person, seed=world.seed, collect=False)
+    society = Society(world, person=person or Person, seed=world.seed, collect=False)
+    if not (person or measures):
+        society.leave_alone()
+    return society
 
 
 def _in_memory(
@@ -123,7 +124,7 @@ def _in_memory(
             f"{world.name}: more than {MAX_IN_MEMORY:,} {what} do not fit in memory. "
             "Give a folder to write them to."
         )
-    society = _society(world, person)
+    society = _society(world, person, measures)
     census = Census(society, measures)
     for _ in counted(range(world.steps), "simulating", "step", progress):
         society.step()
@@ -156,7 +157,7 @@ def _finished(folder: Path) -> bool:
 
 def _continue(
     society: Society, census: Census, folder: Path, store: Store, progress: bool, checkpoints: bool
-) -> None:
+) -> Truth | Path:
     saved = _checkpoint(folder / CHECKPOINT)
     if (
         saved
@@ -178,15 +179,17 @@ def _continue(
         while society.chunks:
             unsaved += len(society.chunks[0])
             store.append(society.chunks.pop(0), step)
-            size = len(society.witnesses) + sum(len(one.rho) for one in society.members) // 2
+            size = len(society.witnesses) + society.muster().regard[1].sum() // 2
             if checkpoints and step < last and unsaved * _BELIEFS_PER_ROW >= size:
+                store.flush()
                 with whole_file(folder / CHECKPOINT) as draft:
                     np.savez(draft, allow_pickle=False, **society.snapshot(), **census.snapshot())
                 unsaved = 0
-    society.write_truth(folder / "truth")
+    truth = society.write_truth(folder / "truth")
     write_csv(census.table(), folder / OUTCOMES)
     store.finish()
     (folder / CHECKPOINT).unlink(missing_ok=True)
+    return truth
 
 
 def _checkpoint(path: Path) -> dict[str, np.ndarray] | None:

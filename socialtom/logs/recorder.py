@@ -61,8 +61,10 @@ class Recorder:
         self, numbers: Mapping[str, Any], own: Floats, other: Floats, witnesses: Ints
     ) -> None:
         """`add` for many decisions. `numbers` has each of `_NUMBERS`; the rest lie end to end."""
-        columns = np.broadcast_arrays(*(numbers[name] for name in _NUMBERS))
-        self._numbers.frombytes(np.stack(columns, axis=1, dtype=np.int64).tobytes())
+        rows = np.empty((len(numbers["actor"]), len(_NUMBERS)), np.int64)
+        for place, name in enumerate(_NUMBERS):
+            rows[:, place] = numbers[name]
+        self._numbers.frombytes(rows.tobytes())
         self._witnesses.frombytes(witnesses.tobytes())
         self._payoffs[0].extend(own.tobytes())
         self._payoffs[1].extend(other.tobytes())
@@ -95,7 +97,9 @@ class Recorder:
         numbers = np.array(self._numbers, np.int64).reshape(-1, len(_NUMBERS))
         columns: dict[str, Any] = dict(zip(_NUMBERS, numbers.T, strict=True))
         columns["event"] = pa.array(columns["event"]).cast(pa.string())
-        columns["scene"] = pa.array(map(self._scenes.get, range(len(self))), pa.string())
+        scenes = np.full(len(self), None)
+        scenes[list(self._scenes)] = list(self._scenes.values())
+        columns["scene"] = pa.array(scenes, pa.string())
         for role, payoffs in zip(("actor", "partner"), self._payoffs, strict=True):
             columns[role] = called.take(columns[role])
             flat = pa.array(np.frombuffer(bytes(payoffs)))

@@ -36,6 +36,7 @@ class Store:
     def __init__(self, folder: Path, world: str | None = None) -> None:
         self.folder = folder
         self.manifest = Manifest(world=world)
+        self._coming: tuple[Future[pa.Buffer], int, int] | None = None  # its rows and steps
 
     @classmethod
     def open(cls, folder: Path) -> "Store":
@@ -54,15 +55,23 @@ class Store:
         return self.manifest.parts[-1].steps if self.manifest.parts else 0
 
     def append(self, table: pa.Table, steps: int) -> None:
-        buffer = pa.BufferOutputStream()
-        pq.write_table(table, buffer, use_dictionary=_NAMES, write_statistics=False)
-        contents = buffer.getvalue()
-        with whole_file(self._path(len(self.manifest.parts))) as draft:
-            draft.write_bytes(contents)
-        self.manifest.parts.append(Part(rows=len(table), steps=steps, crc32=zlib.crc32(contents)))
-        self._save()
+        """Add a part. It is encoded while the caller goes on, and written by the next `flush`."""
+        self.flush()
+        thread = ThreadPoolExecutor(1)
+        self._coming = thread.submit(_encoded, table), len(table), steps
+        thread.shutdown(wait=False)
+
+    def flush(self) -> None:
+        if self._coming:
+            (encoding, rows, steps), self._coming = self._coming, None
+            contents = encoding.result()
+            with whole_file(self._path(len(self.manifest.parts))) as draft:
+                draft.write_bytes(contents)
+            self.manifest.parts.append(Part(rows=rows, steps=steps, crc32=zlib.crc32(contents)))
+            self._save()
 
     def finish(self) -> None:
+        self.flush()
         self.manifest.complete = True
         self._save()
 
@@ -109,3 +118,9 @@ class Store:
     def _save(self) -> None:
         with whole_file(self.folder / MANIFEST) as draft:
             draft.write_text(self.manifest.model_dump_json(indent=1), encoding="utf-8")
+
+
+def _encoded(table: pa.Table) -> pa.Buffer:
+    buffer = pa.BufferOutputStream()
+    pq.write_table(table, buffer, use_dictionary=_NAMES, write_statistics=False)
+    return buffer.getvalue()

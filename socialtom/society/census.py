@@ -10,7 +10,6 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple
 from numbers import Real
-from operator import attrgetter, getitem
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +19,7 @@ from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.society.community import Community
 from socialtom.society.member import Member
+from socialtom.society.muster import Muster
 from socialtom.society.tally import Counts
 from socialtom.worlds.outcomes import EVERYONE, MEASURES
 
@@ -50,7 +50,7 @@ class Census:
         for group, counts in society.tally.by_group.items():
             self._counts[group] += counts
         if society.clock % self._period == 0 or society.clock == society.world.steps:
-            self._close_period(society.members)
+            self._close_period(society.muster())
 
     def table(self) -> pd.DataFrame:
         """`step`, `measure`, `group` and `value`, for the periods that have ended."""
@@ -79,14 +79,14 @@ class Census:
         self._codes, counts = json.loads(saved["outcome_counts"].item())
         self._counts.update({group: Counts(*each) for group, each in counts.items()})
 
-    def _close_period(self, members: Sequence[Member]) -> None:
-        labels = [one.group for one in members]
+    def _close_period(self, muster: Muster) -> None:
+        labels, group = muster.groups
         for label in dict.fromkeys([*self._counts, *labels]):
             self._codes.setdefault(label, len(self._codes))  # an override may make up a group
-        group = np.array([self._codes[label] for label in labels], np.int64)
+        group = np.array([self._codes[label] for label in labels], np.int64)[group]
         with np.errstate(divide="ignore", invalid="ignore"):
-            found = self._conduct() | self._minds(members, group) | self._witnesses(members, group)
-        found |= self._measure(members, group)
+            found = self._conduct() | self._minds(muster, group) | self._witnesses(muster, group)
+        found |= self._measure(muster.members, group)
         self._steps.append(self._society.clock)
         self._widths.append(len(self._codes))
         self._values.frombytes(np.array([found[m] for m in (*MEASURES, *self._own)]).tobytes())
@@ -104,13 +104,12 @@ class Census:
             "choices": choices,
         }
 
-    def _minds(self, members: Sequence[Member], group: Ints) -> dict[str, Floats]:
-        payoff, theta, first_step = (
-            np.fromiter(map(attrgetter(name), members), float, len(members))
-            for name in ("payoff", "theta", "first_step")
+    def _minds(self, muster: Muster, group: Ints) -> dict[str, Floats]:
+        payoff, theta, first_step = map(
+            muster.numbers.__getitem__, ("payoff", "theta", "first_step")
         )
         income = payoff / np.maximum(self._society.clock + 1 - first_step, 1)
-        size, (regard, ties) = self._sums(group), _regard(members)
+        size, (regard, ties) = self._sums(group), muster.regard
         return {
             "size": size,
             "inequality": self._gini(group, income, size),
@@ -120,15 +119,19 @@ class Census:
 
     def _gini(self, group: Ints, income: Floats, size: Floats) -> Floats:
         """Half the mean gap between two incomes over their mean magnitude: some are losses."""
-        order = np.lexsort((income, group))
+        by_income = income.argsort()
+        order = by_income[
+            group[by_income].astype(np.min_scalar_type(len(size))).argsort(kind="stable")
+        ]
+        everyone = income[by_income]
         group, income = group[order], income[order]
-        rank = np.arange(len(group)) - np.searchsorted(group, group)
+        rank = np.arange(len(group)) - np.searchsorted(group, np.arange(len(size)))[group]
         gaps = self._sums(group, (2 * rank + 1 - size[group]) * income)
-        gaps[0] = ((2 * np.arange(len(group)) + 1 - len(group)) * np.sort(income)).sum()
+        gaps[0] = ((2 * np.arange(len(group)) + 1 - len(group)) * everyone).sum()
         scale = size * self._sums(group, np.abs(income))
         return np.where(size, np.where(scale, gaps / scale, 0).clip(0), np.nan)
 
-    def _witnesses(self, members: Sequence[Member], group: Ints) -> dict[str, Floats]:
+    def _witnesses(self, muster: Muster, group: Ints) -> dict[str, Floats]:
         """Over the beliefs that are held, by the group of the actor whom they are about."""
         society, n = self._society, len(self._society.witnesses)
         held = np.arange(min(n, MOST_BELIEFS))
@@ -136,11 +139,9 @@ class Census:
             held = np.unique((held * _GOLDEN % 1 * n).astype(np.int64))
         _, actor, partner = society.witnesses.subjects(held)
         if society.world.reputation.judge == "character":
-            true = np.divide(*_regard(members))[actor]
+            true = np.divide(*muster.regard)[actor]
         else:
-            rho = (members[one].rho for one in actor.tolist())
-            names = (members[one].name for one in partner.tolist())
-            true = np.fromiter(map(getitem, rho, names), float, len(held))
+            true = muster.rho(actor, partner)
         known = ~np.isnan(true)  # an actor may have outlived all whom it knew
         believed = society.witnesses.impressions(held[known], society.clock)
         about, errors = group[actor[known]], np.abs(believed - true[known])
@@ -188,10 +189,3 @@ def check_measures(measures: Any) -> Measures:
                 f'measures: "{name}" must be a function of a list of agents; got {function!r:.60}.'
             )
     return dict(measures)
-
-
-def _regard(members: Sequence[Member]) -> tuple[Floats, Floats]:
-    """The sum of each member's rho, and the number of partners that it is over."""
-    regard = [one.rho for one in members]
-    sums = np.fromiter(map(sum, map(dict.values, regard)), float)
-    return sums, np.fromiter(map(len, regard), float)

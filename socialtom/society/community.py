@@ -25,15 +25,16 @@ from socialtom.society.checkpoint import restore_roster, roster_arrays
 from socialtom.society.gossip import Grapevine
 from socialtom.society.joint_menus import JointMenus
 from socialtom.society.member import Decision, Member
+from socialtom.society.muster import Muster
 from socialtom.society.offers import Offers
-from socialtom.society.overrides import as_option, refusal
+from socialtom.society.overrides import as_option, keep_to, methods_of, refusal
 from socialtom.society.partner_choice import Matchmaker
 from socialtom.society.regard import Regard
 from socialtom.society.roster import Roster
 from socialtom.society.tally import StepTally
 from socialtom.society.truth_tables import TruthTables
 from socialtom.society.turnover import Arrival, Demography
-from socialtom.society.whole_step import WholeStep, keep_to, methods_of
+from socialtom.society.whole_step import WholeStep
 from socialtom.theory.encounter import Encounter
 from socialtom.theory.rules import rho_grid, theta_grid
 from socialtom.theory.utility import PAYOFFS, with_lapses
@@ -54,6 +55,9 @@ class Community:
     rng: np.random.Generator
     _joint: JointMenus | None
     _turning_over = False  # whether the clock shows a step in which nobody has yet acted
+    _left_alone = False
+    _muster: Muster | None = None
+    _mustered_at: int | None = None  # the roster's version, while nothing else can have changed
 
     def __init__(
         self,
@@ -112,6 +116,21 @@ class Community:
         """The planned encounters, whose moves are logged with their states."""
         return self.offers.planned
 
+    def leave_alone(self) -> None:
+        """Promise that no other code will touch an agent, so that a `muster` can last."""
+        self._left_alone = not (self.changes or self._matchmaker)
+
+    def muster(self) -> Muster:
+        """The members' attributes as they are now."""
+        members = self.members
+        if self._muster is None or self._mustered_at != self.roster.version:
+            self._muster = Muster(members, self._muster)
+            self._mustered_at = self.roster.version if self._left_alone else None
+        return self._muster
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_muster": None, "_left_alone": False}
+
     def step(self) -> None:
         """Give every agent, in random order, one encounter as the actor."""
         self._settle()
@@ -123,7 +142,7 @@ class Community:
         self._settle()
         if self._matchmaker:
             self._matchmaker.begin(self.clock)
-        self.tally = StepTally(one.group for one in self.members)
+        self.tally = StepTally(*self.muster().groups)
         self.between_steps = False
         try:
             self.activate()
@@ -140,7 +159,9 @@ class Community:
 
     def activate(self) -> None:
         """Let every agent act: all at once if nothing is overridden, which gives the same log."""
-        if not (self._is_as_written() and self._whole_step.take(self, self._recorder)):
+        muster = self.muster()
+        if not (self._is_as_written() and self._whole_step.take(self, muster, self._recorder)):
+            self._mustered_at = None
             self.take_turns()
 
     def _is_as_written(self) -> bool:
@@ -332,13 +353,15 @@ class Community:
         if self.changes:
             self.changes.keep_in(folder / HISTORY, self.clock)
 
-    def write_truth(self, folder: Path) -> None:
-        if self.world.turnover:
-            self._truth.write(folder)
-        else:
-            self._truth.now(History()).write(folder)
+    def write_truth(self, folder: Path) -> Truth | Path:
+        """Returns the truth or, since all who have left may be too many to load, its folder."""
+        if not self.world.turnover:
+            (truth := self.truth).write(folder)
+            return truth
+        self._truth.write(folder)
         if self.changes:
             self.changes.history().write(folder / HISTORY)
+        return folder
 
     def snapshot(self) -> dict[str, np.ndarray]:
         """All that a run needs in order to go on, between steps, but for the log."""

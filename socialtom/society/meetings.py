@@ -5,7 +5,7 @@ would, so a seed gives the same log either way. No draw depends on what anyone c
 """
 
 import random
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -54,7 +54,6 @@ class Meetings(NamedTuple):
     audience: Lists
     saw: Lists
     told: Lists  # once for each witness who tells them
-    state: tuple[Any, ...]  # of the generator, after all these draws
 
 
 class _Customs(NamedTuple):
@@ -72,10 +71,7 @@ class _Customs(NamedTuple):
 def draw_meetings(
     world: World, source: random.Random, ties: Lists, appeal: Floats, weights: Floats
 ) -> Meetings:
-    """`appeal` has an entry for each tie, NaN where the odds are even; `weights` are cumulative.
-
-    `source` is left as it was.
-    """
+    """`appeal` has an entry for each tie, NaN where the odds are even; `weights` are cumulative."""
     watching, n = world.witnesses, len(ties.start) - 1
     customs = _Customs(
         float(watching.watched),
@@ -89,7 +85,7 @@ def draw_meetings(
     version, words, spare = source.getstate()
     room = n * min(watching.count + 1, n if customs.anyone else ties.lengths.max())
     while True:
-        state, uniform = np.array(words, np.int64), np.empty(n)
+        state, uniform = np.fromiter(words, np.int64, len(words)), np.empty(n)
         rows, start = np.empty((3, n), np.int64), np.zeros((3, n + 1), np.int64)
         rows[0], who = np.arange(n), np.empty((3, room), np.int64)
         met = _draw(state, *ties, appeal, weights, customs, rows, uniform, start, who)
@@ -97,19 +93,26 @@ def draw_meetings(
             break
         room = start[2, met]  # more were told than there was room for
     audience, saw, told = (Lists(start[k, : met + 1], who[k, : start[k, met]]) for k in range(3))
-    after = version, tuple(state.tolist()), spare
+    source.setstate((version, tuple(state.tolist()), spare))
     actor, partner, kind = rows[:, :met]
-    return Meetings(actor, partner, kind, uniform[:met], audience, saw, told, after)
+    return Meetings(actor, partner, kind, uniform[:met], audience, saw, told)
+
+
+@inner_kernel
+def _twist(state: Ints) -> None:
+    for k in range(_WORDS):
+        after, shifted = k + 1 if k + 1 < _WORDS else 0, k + _SHIFT
+        joined = (state[k] & 0x80000000) | (state[after] & 0x7FFFFFFF)
+        kept = state[shifted if shifted < _WORDS else shifted - _WORDS]
+        state[k] = kept ^ (joined >> 1) ^ (joined & 1) * 0x9908B0DF
+    state[_WORDS] = 0
 
 
 @subroutine
 def _word(state: Ints) -> int:
     """The next 32 bits. `state` ends with the number of its words that are used."""
     if state[_WORDS] == _WORDS:
-        for k in range(_WORDS):
-            joined = (state[k] & 0x80000000) | (state[(k + 1) % _WORDS] & 0x7FFFFFFF)
-            state[k] = state[(k + _SHIFT) % _WORDS] ^ (joined >> 1) ^ (joined & 1) * 0x9908B0DF
-        state[_WORDS] = 0
+        _twist(state)
     word = state[state[_WORDS]]
     state[_WORDS] += 1
     word ^= word >> 11

@@ -83,15 +83,20 @@ class Offers:
         """Forget the menus that were drawn, since each step has its own random stream."""
         self.waiting = dict.fromkeys(self.waiting, iter(()))
 
-    def draw(self, kind: str, rng: np.random.Generator, n: int) -> Drawn:
-        """Up to `n` of a menu."""
-        with located(f"{self._world.name}: {kind}"):
-            return self._valued(self.encounters[kind].draw(rng, min(n, MENUS_AT_ONCE)))
-
     def refill(self, kind: str, rng: np.random.Generator, n: int) -> Offer:
         """Draw up to `n` more of a menu, and return the first."""
-        self.waiting[kind] = self.each(self.draw(kind, rng, n))
+        self.payoffs(kind, rng, n, 0)
         return next(self.waiting[kind])
+
+    def payoffs(self, kind: str, rng: np.random.Generator, n: int, used: int) -> list[Floats]:
+        """Draw up to `n` more of a menu. Return the payoffs in those `used`, and the rest wait."""
+        with located(f"{self._world.name}: {kind}"):
+            columns = self.encounters[kind].draw(rng, n := min(n, MENUS_AT_ONCE))
+            if not np.isfinite(sum(each[:used].sum() for each in columns.values())):
+                self._valued(columns)  # which names the option
+            rest = {name: each[used:] for name, each in columns.items()}
+            self.waiting[kind] = self.each(self._valued(rest)) if used < n else iter(())
+        return [columns[name][:used] for name in PAYOFFS]
 
     def each(self, drawn: Drawn) -> Iterator[Offer]:
         own, other, *extras, values = drawn

@@ -1,6 +1,7 @@
 """Checks on what a subclass's methods return, so that a slip is explained and not acted on."""
 
 import operator
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,3 +41,13 @@ def as_option(agent: Any, given: Any, n_options: int) -> int:
         got = "nothing" if given is None else f"{given!r:.60}"
         wanted = f"It must return the number of an option, from 0 to {n_options - 1}"
         raise refusal(agent, "choose", f"returned {got}. {wanted}") from None
+
+
+def methods_of(kind: type, names: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(kind, name) for name in names}
+
+
+def keep_to(methods: dict[str, Any], objects: Sequence[Any]) -> bool:
+    """Whether all `objects` have just these `methods`, from their classes and for themselves."""
+    same = all(methods_of(kind, methods) == methods for kind in set(map(type, objects)))
+    return same and all(map(methods.keys().isdisjoint, map(dict.keys, map(vars, objects))))

@@ -1,13 +1,15 @@
 """What each group chose and was paid, counted as it happens."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
+
+_NOBODY = np.empty(0, np.int64)
 
 
 @dataclass(slots=True)
@@ -30,10 +32,11 @@ class Counts:
 
 
 class StepTally:
-    """The `Counts` of each group in a step. `groups` names that of each agent at its start."""
+    """The `Counts` of each group in a step. `names[group[i]]` is agent i's at its start."""
 
-    def __init__(self, groups: Iterable[str] = ()) -> None:
-        self.by_group = defaultdict(Counts, {g: Counts(n) for g, n in Counter(groups).items()})
+    def __init__(self, names: Sequence[str] = (), group: Ints = _NOBODY) -> None:
+        sizes = zip(names, np.bincount(group).tolist(), strict=True)
+        self.by_group = defaultdict(Counts, {name: Counts(size) for name, size in sizes})
 
     def note(self, actors_group: str, own: float, partners_group: str, given: float) -> None:
         """Note a choice once for each partner whom it concerns, with `own` in just one of them."""
@@ -46,14 +49,12 @@ class StepTally:
             counts.harmed += 1
         self.by_group[partners_group].paid += given
 
-    def note_many(self, groups: Sequence[str], agents: Ints, paid: Floats) -> None:
-        """`note` each row, of an actor and its partner. `groups` names that of each agent."""
-        codes = {name: code for code, name in enumerate(dict.fromkeys(groups))}
-        group = np.fromiter(map(codes.__getitem__, groups), np.int64)[agents]
-        sides = 3 * group[:, 0] + np.sign(paid[:, 1]).astype(np.int64) + 1
-        made = np.bincount(sides, minlength=3 * len(codes)).reshape(-1, 3).tolist()
-        sums = np.bincount(group.ravel(), paid.ravel(), len(codes)).tolist()
-        for name, (harmed, neither, helped), total in zip(codes, made, sums, strict=True):
+    def note_many(self, names: Sequence[str], group: Ints, paid: Floats) -> None:
+        """`note` many choices. `group` and `paid` are each actor's, and then its partner's."""
+        sides = 3 * group[::2] + np.sign(paid[1::2]).astype(np.int64) + 1
+        made = np.bincount(sides, minlength=3 * len(names)).reshape(-1, 3).tolist()
+        sums = np.bincount(group, paid, len(names)).tolist()
+        for name, (harmed, neither, helped), total in zip(names, made, sums, strict=True):
             self.by_group[name] += Counts(0, harmed + neither + helped, helped, harmed, total)
 
     def total(self) -> Counts:

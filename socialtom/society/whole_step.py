@@ -1,15 +1,11 @@
 """Every agent's turn at once, in kernels, where nobody's conduct is overridden.
 
 An agent acts once in a step, and only its own act changes what is believed of it. So the turns of
-a step do not depend on each other, and can be taken stage by stage. The agents remain the only
-record of their minds: each step reads their attributes afresh.
+a step do not depend on each other, and can be taken stage by stage.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from itertools import chain, repeat
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -18,28 +14,14 @@ from socialtom.arrays import Floats, Ints
 from socialtom.logs.recorder import Recorder
 from socialtom.society.meetings import Lists, Meetings, draw_meetings
 from socialtom.society.member import Member
+from socialtom.society.muster import Muster
 from socialtom.society.offers import MENUS_AT_ONCE, Offers
 from socialtom.theory.replay import Audiences, Choosers, replay_gains
 from socialtom.theory.values import ValueTables
 from socialtom.theory.witnesses import Witnesses
 from socialtom.worlds.world import World
 
-_CONDUCT = ("step", "pick_partner", "choose", "worth", "utility")
 _NOBODY = np.empty(0, np.int64)
-
-
-def methods_of(kind: type, names: Iterable[str]) -> dict[str, Any]:
-    return {name: getattr(kind, name) for name in names}
-
-
-def keep_to(methods: dict[str, Any], objects: Sequence[Any]) -> bool:
-    """Whether all `objects` have just these `methods`, from their classes and for themselves."""
-    same = all(methods_of(kind, methods) == methods for kind in set(map(type, objects)))
-    own = map(dict.keys, _each("__dict__", objects))
-    return same and all(map(methods.keys().isdisjoint, own))
-
-
-_AS_WRITTEN = methods_of(Member, _CONDUCT)
 
 
 class WholeStep:
@@ -48,36 +30,22 @@ class WholeStep:
     def __init__(self, world: World, offers: Offers) -> None:
         self._world, self._offers = world, offers
         self._suits = _knows_all(world, offers)
-        self._kinds, self._weights = (
-            list(world.weights),
-            np.cumsum([*world.weights.values()], 0, float),
-        )
-        self._members: list[Member] = []  # as they were when `_ties` was made
-        self._partners: list[list[Member]] = []
-        self._ties: Lists | None = None
+        self._kinds = list(world.weights)
+        self._weights = np.cumsum([*world.weights.values()], 0, float)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_members": [], "_partners": [], "_ties": None}
-
-    def take(self, community: Any, recorder: Recorder) -> bool:
+    def take(self, community: Any, muster: Muster, recorder: Recorder) -> bool:
         """Take the step that is under way, or change nothing and return False."""
-        members = community.roster.members
-        if not (self._suits and keep_to(_AS_WRITTEN, members)) or any(_each("lapse", members)):
+        if not (self._suits and muster.as_written) or (network := muster.network) is None:
             return False
-        ties = self._ties_of(members)
-        if ties is None or not len(ties.who) or (appeal := _appeal(members, ties)) is None:
-            return False
-        met = draw_meetings(self._world, community.random, ties, appeal, self._weights)
         try:
-            theta, beta, payoff = (
-                np.fromiter(_each(name, members), float) for name in ("theta", "beta", "payoff")
-            )
+            theta, beta = muster.numbers["theta"], muster.numbers["beta"]
         except (TypeError, ValueError):
             return False
         if not np.isfinite(theta.sum() + beta.sum()):
             return False
-        community.random.setstate(met.state)
-        rho = _rho_in(met, members)
+        members, ties = muster.members, network[0]
+        met = draw_meetings(self._world, community.random, *network, self._weights)
+        rho = muster.rho(met.actor, met.partner)
         strangers = {
             row: _pair(met, members, row) for row in np.flatnonzero(np.isnan(rho)).tolist()
         }
@@ -87,7 +55,8 @@ class WholeStep:
             weights = [community.regard.weights(*_pair(met, members, k)) for k in range(len(rho))]
             own, other = np.array(weights).repeat(n_options, axis=0).T
         else:
-            own, other = 1.0, (_rho_in(met, members) if strangers else rho).repeat(n_options)
+            rho = muster.rho(met.actor, met.partner) if strangers else rho
+            own, other = 1.0, rho.repeat(n_options)
         expected, chance, heard = self._who_knows(met, ties)
         chosen = _choose_and_show(
             community.witnesses,
@@ -102,12 +71,11 @@ class WholeStep:
             met.saw if heard is None else _joined(met.saw, heard),
         )
         taken = tables.option_start[:-1] + chosen
-        paid = np.stack([tables.own[taken], tables.other[taken]], axis=1)
-        both = np.stack([met.actor, met.partner], axis=1)
-        np.add.at(payoff, both.ravel(), paid.ravel())
-        for member, total in zip(members, payoff.tolist(), strict=True):
-            member.payoff = total
-        community.tally.note_many(list(_each("group", members)), both, paid)
+        paid = np.array([tables.own[taken], tables.other[taken]]).T.ravel()
+        both = np.array([met.actor, met.partner]).T.ravel()
+        muster.pay(both, paid)
+        names, group = muster.groups
+        community.tally.note_many(names, group[both], paid)
         numbers = {
             "event": community.n_events + 1 + np.arange(len(chosen)),
             "step": community.clock,
@@ -129,41 +97,27 @@ class WholeStep:
                 recorder.amend_many("hearers", first_row + rows, heard.lengths[rows], heard.who)
         return True
 
-    def _ties_of(self, members: list[Member]) -> Lists | None:
-        """None if anyone lists itself, or somebody who is not a member."""
-        partners = list(_each("partners", members))
-        if partners != self._partners or members != self._members:
-            self._members, self._partners = members.copy(), list(map(list, partners))
-            number = {member: place for place, member in enumerate(members)}
-            who = np.array([number.get(one, -1) for one in chain(*partners)], np.int64)
-            ties = Lists(np.cumsum([0, *map(len, partners)]), who)
-            self._ties = None if ((who < 0) | (who == ties.row)).any() else ties
-        return self._ties
-
     def _menus(
         self, kind: Ints, community: Any, strangers: dict[int, tuple[Member, Member]]
     ) -> ValueTables:
         """Draw each batch of menus when its first is needed, and so a rho toward each stranger."""
         offers, rng, n = self._offers, community.rng, len(community.roster.members)
         size, batches = min(n, MENUS_AT_ONCE), [(row, -1, _NOBODY) for row in strangers]
-        n_options = np.empty(len(kind), np.int64)
+        n_options, start = np.empty(len(kind), np.int64), np.zeros(len(kind) + 1, np.int64)
         for number, name in enumerate(self._kinds):
-            rows = np.flatnonzero(kind == number)
+            rows = (kind == number).nonzero()[0]
             n_options[rows] = len(offers.encounters[name].options)
             batches += [
                 (rows[at], number, rows[at : at + size]) for at in range(0, len(rows), size)
             ]
-        start = np.append(0, n_options.cumsum())
+        n_options.cumsum(out=start[1:])
         own, other = np.empty((2, start[-1]))
         for first, number, rows in sorted(batches):
             if number < 0:
                 community.roster.acquaint([strangers[first]], rng)
                 continue
-            name = self._kinds[number]
-            drawn = offers.draw(name, rng, n)
-            places = start[rows, None] + np.arange(drawn[0].shape[1])
-            own[places], other[places] = drawn[0][: len(rows)], drawn[1][: len(rows)]
-            offers.waiting[name] = offers.each([part[len(rows) :] for part in drawn])
+            places = start[rows, None] + np.arange(n_options[first])
+            own[places], other[places] = offers.payoffs(self._kinds[number], rng, n, len(rows))
         unplanned = np.full(len(kind), -1), np.empty((0, 0, 0))
         return ValueTables(
             community.witnesses.rho, start, own, other, *unplanned, int(n_options.max())
@@ -204,39 +158,8 @@ def _knows_all(world: World, offers: Offers) -> bool:
     )
 
 
-def _each(name: str, members: Iterable[Member]) -> Iterable[Any]:
-    return map(attrgetter(name), members)
-
-
 def _pair(met: Meetings, members: list[Member], row: int) -> tuple[Member, Member]:
     return members[met.actor[row]], members[met.partner[row]]
-
-
-def _rho_in(met: Meetings, members: list[Member]) -> Floats:
-    """Each actor's, NaN toward a stranger. It is read in the members' order, which is quicker."""
-    partner = np.zeros(len(members), np.int64)
-    partner[met.actor] = met.partner
-    names = np.fromiter(_each("name", members), object, len(members))[partner].tolist()
-    return np.fromiter(map(dict.get, _each("rho", members), names, repeat(np.nan)), float)[
-        met.actor
-    ]
-
-
-def _appeal(members: list[Member], ties: Lists) -> Floats | None:
-    """For each tie, NaN where the actor's odds are even. None if any are not proper odds."""
-    appeal, given = np.full(len(ties.who), np.nan), list(_each("appeal", members))
-    if given.count(None) < len(given):
-        uneven = np.array([each is not None for each in given])
-        given = [each for each in given if each is not None]
-        if list(map(len, given)) != ties.lengths[uneven].tolist():
-            return None
-        appeal[uneven[ties.row]] = odds = np.fromiter(chain(*given), float)
-        if (
-            not ((odds >= 0) & (odds < np.inf)).all()
-            or (np.bincount(ties.row, appeal) == 0)[ties.row].any()
-        ):
-            return None
-    return appeal
 
 
 def _joined(one: Lists, other: Lists) -> Lists:
@@ -260,15 +183,13 @@ def _choose_and_show(
     """Each actor's choice, which its witnesses then learn from."""
     n, start, judgement = len(theta), tables.option_start, witnesses.judgement
     vain = (theta != 0) & (met.audience.lengths > 0)
-    n_plans = sum((start[1:] - start[:-1]) ** (k + 1) for k in range(judgement.lookahead))
+    n_plans: Any = sum((start[1:] - start[:-1]) ** (k + 1) for k in range(judgement.lookahead))
     changed = witnesses.rows_of(*_subjects(met, informed), new=True)
     asked = changed if expected is informed else witnesses.rows_of(*_subjects(met, expected))
     steps, chosen = np.full(n, step), np.empty(n, np.int64)
     audiences = Audiences(steps, chosen, expected.start, asked, chance, informed.start, changed, 0)
-    plan_start, choosers = (
-        np.append(0, (n_plans * vain).cumsum()),
-        Choosers(utility, theta, met.uniform),
-    )
+    plan_start, choosers = np.zeros(n + 1, np.int64), Choosers(utility, theta, met.uniform)
+    (n_plans * vain).cumsum(out=plan_start[1:])
     replay_gains(
         tables, beta, audiences, judgement, plan_start, np.arange(n), witnesses.beliefs, choosers
     )

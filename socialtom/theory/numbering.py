@@ -8,7 +8,9 @@ import numpy as np
 
 from socialtom.arrays import Ints
 from socialtom.compiled import inner_kernel, subroutine
+from socialtom.lanes import prefetch
 
+_AHEAD = 16  # keys, whose slots are fetched from memory while those before them are looked up
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
 
 
@@ -18,41 +20,25 @@ def table_for(n_keys: int) -> Ints:
 
 
 @subroutine
-def _slot(table: Ints, key: int) -> int:
-    last = len(table) - 1
-    slot = int((np.uint64(key) * _MIXER) >> np.uint64(32)) & last
-    while table[slot, 1] and table[slot, 0] != key:
-        slot = (slot + 1) & last
-    return slot
+def _home(table: Ints, key: int) -> int:
+    return int((np.uint64(key) * _MIXER) >> np.uint64(32)) & (len(table) - 1)
 
 
 @inner_kernel
-def look_up(table: Ints, keys: Ints, offset: int) -> None:
-    """Write over each key, which has `offset` added, its number: 0 if it has none."""
-    for k in range(len(keys)):
-        keys[k] = table[_slot(table, keys[k] + offset), 1]
+def number(table: Ints, known: Ints, count: int, keys: Ints, offset: int, new: bool) -> int:
+    """Write over each key, which has `offset` added, its number. Returns the new `count`.
 
-
-@inner_kernel
-def enter(table: Ints, count: int, keys: Ints, offset: int) -> int:
-    """The same, numbering new keys after the `count` in the table. Returns the new count."""
+    A key that has none gets 0 or, if `new`, the next. `known[n]` is the key with the number n.
+    """
     for k in range(len(keys)):
-        slot = _slot(table, keys[k] + offset)
-        if not table[slot, 1]:
+        if k + _AHEAD < len(keys):
+            prefetch(table, (_home(table, keys[k + _AHEAD] + offset), 0))
+        key = keys[k] + offset
+        slot = _home(table, key)
+        while table[slot, 1] and table[slot, 0] != key:
+            slot = (slot + 1) & (len(table) - 1)
+        if new and not table[slot, 1]:
             count += 1
-            table[slot, 0], table[slot, 1] = keys[k] + offset, count
+            table[slot, 0], table[slot, 1], known[count] = key, count, key
         keys[k] = table[slot, 1]
     return count
-
-
-def keys_of(table: Ints, count: int) -> Ints:
-    """The keys, in the order of their numbers."""
-    keys = np.empty(count + 1, np.int64)
-    _write_keys(table, keys)
-    return keys[1:]
-
-
-@inner_kernel
-def _write_keys(table: Ints, keys: Ints) -> None:
-    for slot in range(len(table)):
-        keys[table[slot, 1]] = table[slot, 0]

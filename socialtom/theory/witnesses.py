@@ -8,7 +8,7 @@ import numpy as np
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.lanes import padded
 from socialtom.theory.choice import normalise
-from socialtom.theory.numbering import enter, keys_of, look_up, table_for
+from socialtom.theory.numbering import number, table_for
 from socialtom.theory.reputation import (
     Beliefs,
     Judgement,
@@ -33,6 +33,7 @@ class Witnesses:
     """
 
     _rows: Ints  # see `numbering`
+    _known: Ints
     _count: int
     _beliefs: Beliefs
 
@@ -69,8 +70,7 @@ class Witnesses:
         step: int,
     ) -> Floats:
         """What each plan would do for the actor's standing with those who may be looking."""
-        rows = np.array(audience, np.int64)
-        look_up(self._rows, rows, self._subject(actor, partner))
+        rows = self._numbered(np.array(audience, np.int64), self._subject(actor, partner), False)
         score, memory, lookahead, _ = self.judgement
         if self.wary:
             return wary_gains(
@@ -95,10 +95,7 @@ class Witnesses:
 
         Wary ones need its `reach`: the sum of the `chances` that the actor chose by.
         """
-        rows = np.array(informed, np.int64)
-        if self._count + len(rows) >= self._capacity:
-            self._hold(self._keys(), self._beliefs, len(rows))
-        self._count = enter(self._rows, self._count, rows, self._subject(actor, partner))
+        rows = self._numbered(np.array(informed, np.int64), self._subject(actor, partner), True)
         score, memory, _, _ = self.judgement
         if self.wary:
             wary_choice(
@@ -112,26 +109,25 @@ class Witnesses:
         """For kernels to read and update, at the rows that `rows_of` gives."""
         return self._beliefs
 
-    def rows_of(self, witness: Ints, actor: Ints, partner: Ints, new: bool = False) -> Ints:
+    def rows_of(self, witness: Ints, actor: Any, partner: Any, new: bool = False) -> Ints:
         """The row of each belief. One that is not held is 0 or, if `new`, is begun."""
-        rows: Ints = witness + self._subject(actor, partner)
-        if not new:
-            look_up(self._rows, rows, 0)
-            return rows
-        if self._count + len(rows) >= self._capacity:
-            self._hold(self._keys(), self._beliefs, len(rows))
-        self._count = enter(self._rows, self._count, rows, 0)
-        return rows
+        return self._numbered(witness + self._subject(actor, partner), 0, new)
+
+    def _numbered(self, keys: Ints, offset: int, new: bool) -> Ints:
+        if new and self._count + len(keys) >= len(self._known):
+            self._hold(self._keys(), self._beliefs, len(keys))
+        self._count = number(self._rows, self._known, self._count, keys, offset, new)
+        return keys
 
     def _keys(self) -> Ints:
-        return keys_of(self._rows, self._count)
+        return self._known[1 : self._count + 1]
 
     def _hold(self, keys: Ints, beliefs: Beliefs, more: int = 0) -> None:
         """Take on the `beliefs` with those `keys`, and leave room for `more` and to spare."""
-        self._capacity = (len(keys) + more) * 3 // 2 + 64
-        self._rows = table_for(self._capacity)
-        self._count = enter(self._rows, 0, keys.copy(), 0)
-        self._beliefs = Beliefs.blank(self._capacity, self._width)
+        capacity = (len(keys) + more) * 3 // 2 + 64
+        self._rows, self._known, self._count = table_for(capacity), np.zeros(capacity, np.int64), 0
+        self._numbered(keys.copy(), 0, True)
+        self._beliefs = Beliefs.blank(capacity, self._width)
         for before, after in zip(beliefs, self._beliefs, strict=True):
             after[: len(keys) + 1] = before[: len(keys) + 1]
 
@@ -141,9 +137,7 @@ class Witnesses:
 
     def joint_belief(self, witness: int, actor: int, partner: int, step: int) -> Floats:
         """`(n_theta, n_rho)` the same, with theta. A naive witness has one row, for theta = 0."""
-        rows = np.array([witness], np.int64)
-        look_up(self._rows, rows, self._subject(actor, partner))
-        row = rows.item()
+        row = self.rows_of(np.array([witness], np.int64), actor, partner).item()
         kept = remembered(self._beliefs.last_seen, row, step, self.judgement.memory)
         log_weight = self._beliefs.log_weight[row, np.flatnonzero(self._by_rho[0])]
         return np.exp(normalise(kept * log_weight)).reshape(-1, len(self.rho))
