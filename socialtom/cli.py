@@ -1,5 +1,6 @@
 """The `socialtom` command. Each subcommand is one call to the public API."""
 
+import atexit
 import gc
 import io
 import os
@@ -493,6 +494,7 @@ def main() -> None:
     warnings.formatwarning = plain
     thresholds = gc.get_threshold()
     gc.set_threshold(50_000)  # importing and compiling make many objects, and little garbage
+    atexit.register(gc.freeze)  # or Python spends a second on cycles that are about to go anyway
     on_interrupt = signal.signal(signal.SIGINT, _interrupt)
     try:
         cli(prog_name="socialtom")

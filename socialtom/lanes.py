@@ -7,6 +7,7 @@ cannot do this unaided for a sum, which it may not reorder, and does it badly fo
 A row of an array is read in *runs* of `LANES`, so its length must be a multiple of that: see `pad`.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, cast
@@ -31,7 +32,19 @@ def padded(n: int) -> int:
 
 def pad(rows: Floats) -> Floats:
     """A copy in whole runs, with the last number of each row repeated."""
-    return np.take(rows, np.arange(padded(rows.shape[-1])), axis=-1, mode="clip")
+    out = runs_of(*rows.shape)
+    return np.take(rows, np.arange(out.shape[-1]), axis=-1, mode="clip", out=out)
+
+
+def runs_of(*shape: int, make: Callable[..., Any] = np.empty) -> Floats:
+    """A new array with padded rows, none of whose runs straddles two lines of the cache.
+
+    NumPy's own mostly do, and a run that was just stored is then slow to load.
+    """
+    shape = *shape[:-1], padded(shape[-1])
+    flat = make(math.prod(shape) + LANES)
+    first = -flat.ctypes.data // flat.itemsize % LANES
+    return flat[first : first - LANES].reshape(shape)
 
 
 class LanesType(types.Type):

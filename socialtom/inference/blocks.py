@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.files.output import writing_to
-from socialtom.inference.decisions import Decisions, gap, numbers_of, seen_in, starts
+from socialtom.inference.decisions import Decisions, gap, numbers_of, over_options, seen_in, starts
 from socialtom.logs.log import Log
 from socialtom.logs.several import by_partner
 
@@ -63,7 +63,7 @@ class Survey:
             flat = np.array([lists.flatten().to_numpy() for lists in payoffs])
             first = starts(n_options)
             stakes = np.maximum(*(gap(each, first) for each in flat))
-            sizes = np.maximum.reduceat(np.abs(flat).max(axis=0), first[:-1])
+            sizes = over_options(np.maximum, np.abs(flat).max(axis=0), first)
             stakes = stakes[stakes > _ROUNDING * np.quantile(sizes, 0.9, method="lower")]
             log_stakes += np.log(stakes).sum()
             n_staked += len(stakes)
@@ -111,7 +111,7 @@ class Survey:
 
     def _spilled(self, n_blocks: int) -> Iterator[pa.Table]:
         names = pa.array(self.log.agents, pa.string())
-        dealt = np.zeros(len(names), np.int64)
+        dealt = np.zeros(len(names), np.int16)  # which sorts in one pass
         dealt[self.actors] = np.arange(len(self.actors)) % max(n_blocks, 1)
         with TemporaryDirectory(prefix="socialtom-") as folder:
             paths = [str(Path(folder, str(number))) for number in range(n_blocks)]
@@ -132,8 +132,9 @@ class Survey:
 def fingerprints(payoffs: Floats, option_start: Ints, chosen: Ints) -> np.ndarray:
     """A hash of each menu and choice in `payoffs[role, option]`, whatever the payoffs' unit."""
     first = option_start[:-1]
-    size = np.add.reduceat(np.abs(payoffs).sum(axis=0), first).clip(min=1e-300)
-    traits = np.vstack([payoffs[:, first + chosen], np.add.reduceat(payoffs, first, axis=1)]) / size
+    size = over_options(np.add, np.abs(payoffs).sum(axis=0), option_start).clip(min=1e-300)
+    sums = [over_options(np.add, each, option_start) for each in payoffs]
+    traits = np.vstack([payoffs[:, first + chosen], sums]) / size
     mixed = np.einsum("k,kn->n", np.sqrt([2, 3, 5, 7]), traits) + 16 * chosen
     return pd.util.hash_array(np.rint(1e5 * mixed).astype(np.int64))
 

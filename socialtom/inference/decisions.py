@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,8 @@ from socialtom.theory.encounter import Encounter
 from socialtom.theory.replay import Audiences
 from socialtom.theory.values import ValueTables
 
+_FEW = 8
+
 
 def starts(lengths: np.ndarray) -> Ints:
     """`(n + 1,)` where each of n runs begins, and where the last ends."""
@@ -31,10 +33,20 @@ def runs(start: Ints, which: Ints) -> Ints:
     return np.arange(lengths.sum()) + (start[which] - starts(lengths)[:-1]).repeat(lengths)
 
 
+def over_options(ufunc: np.ufunc, values: Floats, option_start: Ints) -> Floats:
+    """`ufunc` of the options of each decision. `reduceat` is slow where they are few."""
+    counts = np.diff(option_start)
+    if not len(counts) or counts.min() < counts.max() or counts[0] > _FEW:
+        return ufunc.reduceat(values, option_start[:-1])
+    return reduce(ufunc, values.reshape(len(counts), -1).T)
+
+
 def gap(payoffs: Floats, option_start: Ints) -> Floats:
     """The highest less the lowest payoff of each decision."""
-    first = option_start[:-1]
-    return np.maximum.reduceat(payoffs, first) - np.minimum.reduceat(payoffs, first)
+    highest, lowest = (
+        over_options(each, payoffs, option_start) for each in (np.maximum, np.minimum)
+    )
+    return highest - lowest
 
 
 def seen_in(table: pa.Table) -> Bools:
@@ -122,8 +134,8 @@ class Decisions:
         names = pa.array(agents, pa.string())
         actor = numbers_of(table["actor"], names)
         position = np.argsort(actor, kind="stable")
-        log = {name: table[name].combine_chunks().take(position) for name in SCHEMA.names[1:]}
-        key = actor[position] * len(names) + numbers_of(log["partner"], names)
+        log = {name: table[name].combine_chunks() for name in SCHEMA.names[1:]}
+        key = (actor * len(names) + numbers_of(log["partner"], names))[position]
         keys, pair = np.unique(key, return_inverse=True)
         further = None
         if pays_several(table.schema):
@@ -134,28 +146,34 @@ class Decisions:
             keys, pair = np.unique(key, return_inverse=True)
             further = Further(decision, pair, pc.list_flatten(each[PAYOFFS[1]]).to_numpy().copy())
             pair = pair[starts(counts)[:-1]]
-        unsure = log["suspected"].is_valid()
-        expected = People.of(names, pc.if_else(unsure, log["suspected"], log["witnesses"]))
+        unsure, told = log["suspected"].is_valid(), log["hearers"]
+        expected = informed = People.of(names, log["witnesses"], told).take(position)
+        if unsure.true_count or told.null_count < len(told):
+            listed = pc.if_else(unsure, log["suspected"], log["witnesses"])
+            expected = People.of(names, listed).take(position)
         chance = np.ones(len(expected.who))
-        doubted = np.repeat(unsure.to_numpy(zero_copy_only=False), expected.count)
-        chance[doubted] = log["chances"].flatten().to_numpy()
+        if unsure.true_count:
+            doubted = unsure.to_numpy(zero_copy_only=False)[position].repeat(expected.count)
+            chance[doubted] = log["chances"].take(position).flatten().to_numpy()
         planned_row, planned = _plan(log["scene"], log["state"], episodes, grids)
+        first = starts(log["actor_payoff"].value_lengths().to_numpy())
+        options = runs(first, position)
         return cls(
             len(names),
             position,
             np.column_stack(np.divmod(keys, len(names))),
             pair,
-            log["step"].to_numpy().astype(np.int64),
-            log["chosen"].to_numpy().astype(np.int64),
-            starts(log["actor_payoff"].value_lengths().to_numpy()),
-            log["actor_payoff"].flatten().to_numpy().copy(),
-            log["partner_payoff"].flatten().to_numpy().copy(),
+            log["step"].to_numpy()[position].astype(np.int64),
+            log["chosen"].to_numpy()[position].astype(np.int64),
+            starts(np.diff(first)[position]),
+            log["actor_payoff"].flatten().to_numpy()[options],
+            log["partner_payoff"].flatten().to_numpy()[options],
             expected,
             chance,
-            People.of(names, log["witnesses"], log["hearers"]),
+            informed,
             seen_in(table)[position],
             np.ones(len(position), bool),
-            planned_row,
+            planned_row[position],
             planned,
             further,
         )
@@ -258,11 +276,12 @@ class Decisions:
     def audiences(self, by_pair: bool) -> Audiences:
         """Number the witnesses' beliefs: one per pair or, if they judge character, per actor."""
         subject = (self.pair if by_pair else self.owner[self.pair]) * self.n_agents
-        groups = (self.expected, self.informed)
+        groups = [self.expected] + [self.informed] * (self.informed is not self.expected)
         keys = np.concatenate([np.repeat(subject, one.count) + one.who for one in groups])
         numbered = pc.dictionary_encode(keys)
-        belief = numbered.indices.to_numpy().astype(np.int64)
-        expected, informed = np.split(belief + 1, [len(self.expected.who)])
+        belief = numbered.indices.to_numpy().astype(np.int64) + 1
+        expected = belief[: len(self.expected.who)]
+        informed = belief[len(belief) - len(self.informed.who) :]
         fresh = self.expected.start[:-1][self.seen]  # row 0 is the belief that is never updated
         return Audiences(
             self.step,

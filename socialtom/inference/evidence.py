@@ -19,7 +19,7 @@ from socialtom.inference.grid_sums import scale
 from socialtom.inference.likelihood import Candidates, Likelihood
 from socialtom.inference.pair_sums import NEGLIGIBLE, spread, sum_out
 from socialtom.inference.prior import PopulationPrior
-from socialtom.lanes import padded
+from socialtom.lanes import runs_of
 from socialtom.theory.choice import log_total, normalise
 from socialtom.theory.posterior import Posterior
 
@@ -44,7 +44,7 @@ class Evidence:
         self.rho = rho.repeated(n_pairs, n_betas)
         # The likelihood is `scaled * exp(shift)`, and the largest along rho of `scaled` is 1.
         self.shift = np.zeros((n_pairs, n_betas, len(theta.points)))
-        self.scaled = np.zeros((*self.shift.shape, padded(len(rho.points))))
+        self.scaled = runs_of(*self.shift.shape, len(rho.points), make=np.zeros)
         self._possible = np.ones(self.theta.points.shape, bool)
         # Under the prior without layers, at each beta that was read: the log probability of an
         # actor's choices with each theta, and where each pair's rho then lies.

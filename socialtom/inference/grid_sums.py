@@ -18,6 +18,7 @@ from socialtom.lanes import (
     largest,
     load,
     pad,
+    runs_of,
     spread,
     store,
 )
@@ -42,13 +43,13 @@ def log_likelihood(
 ) -> Floats:
     """See `Likelihood.summed`."""
     n_theta, theta, rho, most = theta.shape[1], pad(theta), pad(rho), tables.most_options
-    out = np.empty((len(rho), n_theta, rho.shape[1]))
-    work = np.empty((5, max(most, theta.shape[1] + 1), rho.shape[1]))
+    out = runs_of(len(rho), n_theta, rho.shape[1])
+    work = runs_of(5, max(most, theta.shape[1] + 1), rho.shape[1])
     given = tables, chosen, beta, theta, rho, gains, plan_start
     n_plans = plan_start[rows + 1] - plan_start[rows]
     looks_ahead = n_plans > tables.option_start[rows + 1] - tables.option_start[rows]
     some = (each[~looks_ahead] for each in (rows, group))
-    _write_factored(*given, *some, work, np.empty((most + 2, theta.shape[1])), out)
+    _write_factored(*given, *some, work, runs_of(most + 2, theta.shape[1]), out)
     if looks_ahead.any():
         some = (each[looks_ahead] for each in (rows, group))
         _add_planned(*given, *some, patience, work[0], np.empty((2, n_plans.max())), out)

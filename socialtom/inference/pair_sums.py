@@ -12,7 +12,17 @@ from socialtom.arrays import Floats, Ints
 from socialtom.compiled import inner_kernel, subroutine
 from socialtom.elementary import log_of_positive
 from socialtom.inference.prior import Family, write_masses
-from socialtom.lanes import LANES, add_product, any_greater, if_greater, load, pad, store, total
+from socialtom.lanes import (
+    LANES,
+    add_product,
+    any_greater,
+    if_greater,
+    load,
+    pad,
+    runs_of,
+    store,
+    total,
+)
 
 NEGLIGIBLE = 1e-13
 _PAIRS_IN_A_LOG = 8  # a pair's marginal is at least 1e-25, so the product of this many is safe
@@ -21,8 +31,11 @@ _PAIRS_IN_A_LOG = 8  # a pair's marginal is at least 1e-25, so the product of th
 def sum_out(scaled: Floats, edges: Floats, rho: Family, owner: Ints, row: Ints) -> Floats:
     """`[row, kind]` log likelihoods."""
     cdf = pad(rho.cdf)
-    out = np.zeros((row.max(initial=-1) + 1, cdf.shape[1]))
-    work = np.empty((edges.shape[2], cdf.shape[1])), np.ones((*row.shape[1:], cdf.shape[1]))
+    out = runs_of(row.max(initial=-1) + 1, cdf.shape[1], make=np.zeros)
+    work = (
+        runs_of(edges.shape[2], cdf.shape[1]),
+        runs_of(*row.shape[1:], cdf.shape[1], make=np.ones),
+    )
     _sum_out(scaled, edges, rho.x, cdf, owner, row, *work, out)
     return out[:, : rho.cdf.shape[1]]
 
@@ -42,9 +55,9 @@ def spread(
     """
     cdf, n_rho = pad(rho.cdf), edges.shape[2] - 1
     out = np.zeros(scaled[:, :, : None if by_theta else 1, :n_rho].shape)
-    weights = np.zeros((len(minds), cdf.shape[1]))
+    weights = runs_of(len(minds), cdf.shape[1], make=np.zeros)
     weights[:, : minds.shape[1]] = minds
-    work = np.empty((n_rho + 1, cdf.shape[1])), np.empty((n_rho, LANES))
+    work = runs_of(n_rho + 1, cdf.shape[1]), runs_of(n_rho, LANES)
     _spread(scaled, edges, rho.x, cdf, owner, row, weights, *work, out)
     out /= np.einsum("pbtr->p", out)[:, None, None, None]
     return out

@@ -16,7 +16,7 @@ from socialtom.arrays import Floats, Ints
 from socialtom.compiled import inner_kernel, subroutine
 from socialtom.inference.axes import Axis, Cells, rebinned
 from socialtom.inference.likelihood import DOUBLINGS, Candidates
-from socialtom.lanes import LANES, larger, load, pad, padded, store
+from socialtom.lanes import LANES, larger, load, pad, runs_of, store
 
 _TABLE_POINTS = 160
 _TAIL = 6.0  # past the default grid, that falls as this power of the value
@@ -79,7 +79,7 @@ class Family(NamedTuple):
     def masses(self, edges: Floats) -> Floats:
         """`(..., n_cells, n_distributions)` in the cells that have `edges`."""
         flat = np.require(edges.reshape(-1, edges.shape[-1]), float, ["C", "W"])
-        out = np.empty((*flat.shape, padded(self.cdf.shape[1])))
+        out = runs_of(*flat.shape, self.cdf.shape[1])
         _write_each(flat, self.x, pad(self.cdf), out)
         return out.reshape(*edges.shape, out.shape[2])[..., :-1, : self.cdf.shape[1]]
 

@@ -21,8 +21,9 @@ import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, subroutine
-from socialtom.inference.decisions import Decisions, gap, starts
+from socialtom.compiled import inner_kernel
+from socialtom.elementary import exp_of_regret, log_of_positive
+from socialtom.inference.decisions import Decisions, gap, over_options, starts
 
 VERDICTS = np.array(["unknown", "helps", "hinders", "indifferent"], object)
 NEAR_ZERO = 0.25  # an indifferent actor would not give up 1 for the partner to gain or lose 4
@@ -46,12 +47,12 @@ class Indifference:
         cls, decisions: Decisions, own: Floats, other: Floats, worth: Floats | None = None
     ) -> "Indifference":
         """`own` decides the selfish choice. `worth` is that with reputation, if there is any."""
-        first, counts = decisions.option_start[:-1], decisions.n_options
+        first, counts = decisions.option_start, decisions.n_options
         offered = np.isfinite(own)
-        best = np.maximum.reduceat(own, first).repeat(counts)
+        best = over_options(np.maximum, own, first).repeat(counts)
         selfish = best - own <= _rounding(np.where(offered, own, best), decisions)
         other = np.where(offered, other, 0.0)
-        usual = np.add.reduceat(other * selfish, first) / np.add.reduceat(selfish * 1.0, first)
+        usual = np.divide(*(over_options(np.add, each * selfish, first) for each in (other, 1.0)))
         kindness = np.where(offered, other - usual.repeat(counts), 0.0)
         kindness[np.abs(kindness) <= _rounding(other, decisions)] = 0.0
         return cls(decisions, own if worth is None else worth, kindness)
@@ -95,11 +96,11 @@ class Indifference:
 
 def _rounding(values: Floats, decisions: Decisions) -> Floats:
     """For each option, a difference in `values` that is too small to be meant."""
-    size = np.maximum.reduceat(np.abs(values), decisions.option_start[:-1])
+    size = over_options(np.maximum, np.abs(values), decisions.option_start)
     return (1e-10 * size + 1e-5 * gap(values, decisions.option_start)).repeat(decisions.n_options)
 
 
-@subroutine
+@inner_kernel
 def _at(
     worth: Floats, feature: Floats, start: Ints, chosen: Ints, b: float, weight: float, out: Floats
 ) -> float:
@@ -113,12 +114,12 @@ def _at(
             top = max(top, b * worth[a] + weight * feature[a])
         mass = x = y = xx = xy = yy = 0.0
         for a in range(start[i], start[i + 1]):
-            odds = np.exp(b * worth[a] + weight * feature[a] - top)
+            odds = exp_of_regret(b * worth[a] + weight * feature[a] - top)
             dx, dy = worth[a] - worth[chosen[i]], feature[a] - feature[chosen[i]]
             mass, x, y = mass + odds, x + odds * dx, y + odds * dy
             xx, xy, yy = xx + odds * dx * dx, xy + odds * dx * dy, yy + odds * dy * dy
         x, y = x / mass, y / mass
-        total += b * worth[chosen[i]] + weight * feature[chosen[i]] - top - np.log(mass)
+        total += b * worth[chosen[i]] + weight * feature[chosen[i]] - top - log_of_positive(mass)
         out[0] -= x
         out[1] -= y
         out[2] += xx / mass - x * x
@@ -127,7 +128,7 @@ def _at(
     return total
 
 
-@subroutine
+@inner_kernel
 def _climb(
     worth: Floats,
     feature: Floats,

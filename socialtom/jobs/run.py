@@ -104,17 +104,17 @@ def run(
         if out is None
         else growing_folder(Path(out), overwrite=overwrite, replaces=replaces)
     ):
-        inferences, assumed = {}, Assumptions()
-        with spread(workers, None) as map_:
+        with spread(workers, None) as map_, spread(workers and 1, None) as meanwhile:
             simulated = simulate(
                 world, out, person=person, measures=measures, overwrite=overwrite, progress=progress
             )
-            for name in names:
+
+            def observed(name: str) -> Inference:
                 say(f"inferring: {name}", progress)
-                inferences[name] = with_relations(
-                    observe(name, simulated.log, assumed, world, map_)
-                )
-        truth, found = simulated.truth, list(inferences.values())
+                return observe(name, simulated.log, Assumptions(), world, map_)
+
+            found = list(meanwhile(with_relations, map(observed, names)))
+        truth, inferences = simulated.truth, dict(zip(names, found, strict=True))
         scores = score_observers(found, truth)
         with results_folder(out, overwrite, INFERENCE_FILES) as folder:
             if folder is not None:

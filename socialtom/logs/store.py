@@ -88,12 +88,12 @@ class Store:
             self._contents(number)
 
     def read(self) -> Iterator[pa.Table]:
-        """The parts in order. Each is decoded while the caller works on the one before."""
-        with ThreadPoolExecutor(1) as thread:
+        """The parts in order. The next two are decoded while the caller works on each."""
+        with ThreadPoolExecutor(2) as thread:
             coming: list[Future[pa.Table]] = []
             for number in range(len(self.manifest.parts)):
                 coming.append(thread.submit(self._part, number))
-                if number:
+                if number > 1:
                     yield coming.pop(0).result()
             yield from (part.result() for part in coming)
 

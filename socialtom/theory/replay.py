@@ -10,7 +10,7 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.compiled import inner_kernel
-from socialtom.lanes import LANES, pad, prefetch
+from socialtom.lanes import LANES, pad, prefetch, runs_of
 from socialtom.theory.reputation import (
     Beliefs,
     Judgement,
@@ -69,7 +69,7 @@ def replay_gains(
     beliefs = beliefs or Beliefs.blank(audiences.n_beliefs, len(rho))
     gains = np.zeros(plan_start[-1])
     n_parents = sum(most**depth for depth in range(judgement.lookahead))
-    work = np.empty((3, max(most, n_parents + 3), len(rho))), np.empty(most * n_parents)
+    work = runs_of(3, max(most, n_parents + 3), len(rho)), np.empty(most * n_parents)
     given = tables, rho, beta, audiences, *judgement, plan_start, rows, *beliefs, *choosers
     _replay(*given, *work, gains)
     return gains

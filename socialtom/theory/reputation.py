@@ -22,7 +22,7 @@ import numpy as np
 from socialtom.arrays import Floats, Ints
 from socialtom.compiled import inner_kernel, kernel, subroutine
 from socialtom.elementary import exp_of_regret, log_of_positive
-from socialtom.lanes import LANES, add_product, larger, largest, load, padded, spread, store, total
+from socialtom.lanes import LANES, add_product, larger, largest, load, runs_of, spread, store, total
 from socialtom.theory.rules import Reputation
 
 # A sum of products of probabilities that falls below this is redone in log space.
@@ -51,12 +51,14 @@ class Beliefs(NamedTuple):
 
     @classmethod
     def blank(cls, n_beliefs: int, n_rho: int) -> "Beliefs":
-        return cls(np.zeros((n_beliefs, padded(n_rho))), np.zeros(n_beliefs, np.int64))
+        return cls(runs_of(n_beliefs, n_rho, make=np.zeros), np.zeros(n_beliefs, np.int64))
 
 
 def scoring(score: Floats) -> Floats:
     """Two rows, of ones and of `score`, padded with 0. A belief's meta-reward is their ratio."""
-    return np.pad([np.ones(len(score)), score], [(0, 0), (0, -len(score) % LANES)])
+    rows = runs_of(2, len(score), make=np.zeros)
+    rows[0, : len(score)], rows[1, : len(score)] = 1.0, score
+    return rows
 
 
 def helpfulness(rho: Floats) -> Floats:
@@ -111,10 +113,10 @@ def _mean_score(log_weight: Floats, kept: float, score: Floats) -> float:
     return total(scored) / total(mass)
 
 
-@subroutine
+@inner_kernel
 def remembered(last_seen: Ints, row: int, step: int, memory: float) -> float:
-    """The share of a log belief that is left at `step`."""
-    return 1.0 if memory == 1.0 else memory ** (step - last_seen[row])
+    """The share of a log belief that is left at `step`: `memory` to the power of its age."""
+    return exp_of_regret(log_of_positive(memory) * (step - last_seen[row]))
 
 
 def mean_scores(beliefs: Beliefs, rows: Ints, step: int, memory: float, score: Floats) -> Floats:
