@@ -7,6 +7,7 @@ on the log alone, and so no result depends on the number of workers.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -26,6 +27,7 @@ from socialtom.logs.several import by_partner
 BLOCK_ROWS = 60_000
 BLOCK_CELLS = 8_000_000  # pairs times grid points
 MAX_ACTOR_CELLS = 100_000_000
+HELD_BYTES = 250_000_000  # the blocks of a larger log wait in temporary files
 MAX_BLOCKS = 200  # each is an open file; past this many, blocks grow
 _ROUNDING = 1e-10  # a gap below this share of the larger payoffs is a tie
 
@@ -39,6 +41,7 @@ class Survey:
 
     log: Log
     n_decisions: int
+    n_bytes: int  # in memory
     n_partners: Ints  # (n_agents,)
     actors: Ints  # shuffled by what they chose: neither names nor the order of rows pick a sample
     stake: float  # the geometric mean, over decisions, of the widest gap between two payoffs
@@ -50,10 +53,10 @@ class Survey:
     def of(cls, log: Log) -> "Survey":
         names = pa.array(log.agents, pa.string())
         pairs = np.empty(0, np.int64)
-        n_decisions = n_staked = most_options = 0
+        n_decisions = n_bytes = n_staked = most_options = 0
         log_stakes, watched, named, marks = 0.0, False, False, np.zeros(len(names), np.uint64)
         for chunk in log.chunks():
-            n_decisions += len(chunk)
+            n_decisions, n_bytes = n_decisions + len(chunk), n_bytes + chunk.nbytes
             chunk = by_partner(chunk)
             actor, partner = (numbers_of(chunk[role], names) for role in ("actor", "partner"))
             pairs = pc.unique(np.append(pairs, actor * len(names) + partner)).to_numpy()
@@ -76,9 +79,8 @@ class Survey:
         actors = np.flatnonzero(n_partners)
         actors = actors[np.argsort(told_apart(marks[actors]), kind="stable")]
         stake = float(f"{np.exp(log_stakes / max(n_staked, 1)):.10g}")  # whatever the rows' order
-        return cls(
-            log, n_decisions, n_partners, actors, stake, watched or named, most_options, named
-        )
+        counts = n_decisions, n_bytes, n_partners
+        return cls(log, *counts, actors, stake, watched or named, most_options, named)
 
     @property
     def ordered(self) -> bool:
@@ -106,24 +108,35 @@ class Survey:
         log = self.log
         if self.n_decisions:
             log.refuse_several("an observer that reads each pair on its own")
-        for table in [log.table()] if n_blocks == 1 else self._spilled(n_blocks):
+        if n_blocks == 1:
+            tables: Iterable[pa.Table] = [log.table()]
+        elif self.n_bytes > HELD_BYTES:
+            tables = self._spilled(n_blocks)
+        else:
+            tables = map(pa.concat_tables, zip(*self._dealt(n_blocks), strict=True))
+        for table in tables:
             yield Decisions.of(table, log.agents, log.episodes, grids)
 
-    def _spilled(self, n_blocks: int) -> Iterator[pa.Table]:
+    def _dealt(self, n_blocks: int) -> Iterator[list[pa.Table]]:
+        """Each chunk's rows for each block."""
         names = pa.array(self.log.agents, pa.string())
         dealt = np.zeros(len(names), np.int16)  # which sorts in one pass
         dealt[self.actors] = np.arange(len(self.actors)) % max(n_blocks, 1)
+        for chunk in self.log.chunks():
+            block = dealt[numbers_of(chunk["actor"], names)]
+            ordered = chunk.take(np.argsort(block, kind="stable"))
+            first = starts(np.bincount(block, minlength=n_blocks))
+            yield [ordered[start:stop] for start, stop in pairwise(first.tolist())]
+
+    def _spilled(self, n_blocks: int) -> Iterator[pa.Table]:
         with TemporaryDirectory(prefix="socialtom-") as folder:
             paths = [str(Path(folder, str(number))) for number in range(n_blocks)]
             with writing_to(Path(folder)), ExitStack() as files:
                 streams = (pa.ipc.new_stream(path, self.log.schema) for path in paths)
                 writers = [files.enter_context(stream) for stream in streams]
-                for chunk in self.log.chunks():
-                    block = dealt[numbers_of(chunk["actor"], names)]
-                    ordered = chunk.take(np.argsort(block, kind="stable"))
-                    first = starts(np.bincount(block, minlength=n_blocks))
-                    for number, writer in enumerate(writers):
-                        writer.write_table(ordered[first[number] : first[number + 1]])
+                for shares in self._dealt(n_blocks):
+                    for writer, share in zip(writers, shares, strict=True):
+                        writer.write_table(share)
             for path in paths:
                 with pa.OSFile(path) as file:
                     yield pa.ipc.open_stream(file).read_all()

@@ -4,7 +4,6 @@ It is `P(a | rho, theta, beta) = softmax_a(beta * (Q[a, rho] + theta * gain[a]))
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -67,6 +66,10 @@ class Candidates:
 class Likelihood:
     """The likelihood of some decisions. `beta` is always `(n_decisions,)`: that of each actor."""
 
+    _at_known_beta: Floats | None = (
+        None  # on Python 3.11, threads would queue for a cached property
+    )
+
     def __init__(self, decisions: Decisions, candidates: Candidates) -> None:
         self.decisions, self.candidates = decisions, candidates
         self.tables = decisions.values(candidates.rho.grid)
@@ -87,19 +90,17 @@ class Likelihood:
         if not self.plan_start[-1]:
             return np.empty(0)
         if self.candidates.beta and tables is None:
-            return self._gains_at_known_beta
+            if self._at_known_beta is None:
+                made, known = self.decisions, self.candidates
+                given = np.full(len(made), known.beta), np.arange(len(made))
+                self._at_known_beta = self.gains(*given, made.values(known.witness_rho))
+            return self._at_known_beta
         tables = tables or self.decisions.values(self.candidates.witness_rho)
         if self.candidates.reputation.witness == "wary":
             (score, memory, _, _), theta = self._judgement, self.candidates.witness_theta
             given = tables, pad(tables.rho), beta, self._audiences
             return replay_wary(*given, score, memory, theta, self.plan_start, rows)
         return replay_gains(tables, beta, self._audiences, self._judgement, self.plan_start, rows)
-
-    @cached_property
-    def _gains_at_known_beta(self) -> Floats:
-        made, candidates = self.decisions, self.candidates
-        beta, tables = np.full(len(made), candidates.beta), made.values(candidates.witness_rho)
-        return self.gains(beta, np.arange(len(made)), tables)
 
     def summed(
         self, beta: Floats, gains: Floats, rows: Ints, group: Ints, theta: Floats, rho: Floats

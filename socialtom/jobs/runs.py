@@ -125,7 +125,7 @@ def open_run(folder: str | Path, *, encounters: Mapping[str, Any] | None = None)
         world = load_world(world, set={"encounters": {**world.encounters, **encounters}})
     schema = run_schema(world.log_columns)
     log = Log(str(folder), store.read, world.rules, episodes_of(world), schema)
-    return Run(world, log, folder / "truth", folder / OUTCOMES)
+    return Run(world, log.with_names(store.names), folder / "truth", folder / OUTCOMES)
 
 
 def open_store(folder: Path, record: Record) -> Store:

@@ -43,8 +43,17 @@ SCHEMA = pa.schema(
     ]
 )
 NAME_LISTS = ("witnesses", "hearers", "suspected")
+NAME_COLUMNS = ("actor", "partner", *NAME_LISTS, "further_partners")
 PAYOFFS = ("actor_payoff", "partner_payoff")
 SEEN = "seen"  # the extra column that says whether an unnamed audience, fresh each time, looked on
+
+
+def names_in(chunk: pa.Table) -> pa.Array:
+    """Everyone in its `NAME_COLUMNS`, once. A column may be encoded as a dictionary."""
+    columns = (chunk[name] for name in NAME_COLUMNS if name in chunk.column_names)
+    flat = (pc.list_flatten(each) if pa.types.is_list(each.type) else each for each in columns)
+    arrays = [getattr(array, "dictionary", array) for each in flat for array in each.chunks]
+    return pa.chunked_array(arrays, pa.string()).unique()
 
 
 @dataclass(frozen=True)
@@ -96,6 +105,8 @@ class Log:
     notes: tuple[str, ...] = field(default=(), repr=False)
     unused: tuple[str, ...] = field(default=(), repr=False)
     lines: Lines | None = field(default=None, repr=False)
+    # A quicker way to its names than `read`. A log that is made from this one does not inherit it.
+    _names: Callable[[], Iterable[pa.Array]] | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.rules is not None:
@@ -324,12 +335,14 @@ class Log:
     def agents(self) -> tuple[str, ...]:
         """Everyone who appears in any role, sorted by name."""
         names = pa.array([], pa.string())
-        for chunk in self.by_partner().chunks():
-            roles = [chunk["actor"], chunk["partner"]]
-            roles += [pc.list_flatten(chunk[column]) for column in NAME_LISTS]
-            arrays = [array for role in roles for array in role.chunks]
-            names = pa.chunked_array([names, *arrays]).unique()
+        for more in self._names() if self._names else map(names_in, self.chunks()):
+            names = pa.chunked_array([names, more]).unique()
         return tuple(sorted(names.to_pylist()))
+
+    def with_names(self, names: Callable[[], Iterable[pa.Array]]) -> Log:
+        """The same, where `names` gives the `names_in` each chunk without reading it all."""
+        object.__setattr__(log := replace(self), "_names", names)
+        return log
 
     def check_agent(self, name: str) -> None:
         if name not in self.agents:

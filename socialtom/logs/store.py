@@ -1,9 +1,10 @@
 """A log on disk: Parquet parts, and a manifest that vouches for each of them."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,8 +12,10 @@ from pydantic import BaseModel, ValidationError
 
 from socialtom.errors import damaged
 from socialtom.files.output import whole_file
-from socialtom.logs.log import NAME_LISTS, SCHEMA
+from socialtom.logs.log import NAME_COLUMNS, NAME_LISTS, SCHEMA, names_in
 from socialtom.logs.recorder import run_schema
+
+T = TypeVar("T")
 
 MANIFEST = "_manifest.json"  # Parquet readers skip a name that starts with _
 _NAMES = ["actor", "partner", "scene", *(f"{name}.list.element" for name in NAME_LISTS)]
@@ -88,19 +91,26 @@ class Store:
             self._contents(number)
 
     def read(self) -> Iterator[pa.Table]:
-        """The parts in order. The next two are decoded while the caller works on each."""
-        with ThreadPoolExecutor(2) as thread:
-            coming: list[Future[pa.Table]] = []
+        """The parts in order."""
+        return self._each(_decoded)
+
+    def names(self) -> Iterator[pa.Array]:
+        """Those in each part."""
+        return self._each(_names)
+
+    def _each(self, decode: Callable[[pa.BufferReader], T]) -> Iterator[T]:
+        """The next two parts are decoded while the caller works on each."""
+
+        def part(number: int) -> T:
+            return decode(pa.BufferReader(self._contents(number)))
+
+        with ThreadPoolExecutor(2) as threads:
+            coming: list[Future[T]] = []
             for number in range(len(self.manifest.parts)):
-                coming.append(thread.submit(self._part, number))
+                coming.append(threads.submit(part, number))
                 if number > 1:
                     yield coming.pop(0).result()
-            yield from (part.result() for part in coming)
-
-    def _part(self, number: int) -> pa.Table:
-        part = pq.ParquetFile(pa.BufferReader(self._contents(number)))
-        table = part.read(use_threads=False)
-        return table.cast(run_schema(table.column_names[len(SCHEMA) :]))
+            yield from (each.result() for each in coming)
 
     def _contents(self, number: int) -> bytes:
         path = self._path(number)
@@ -124,3 +134,14 @@ def _encoded(table: pa.Table) -> pa.Buffer:
     buffer = pa.BufferOutputStream()
     pq.write_table(table, buffer, use_dictionary=_NAMES, write_statistics=False)
     return buffer.getvalue()
+
+
+def _decoded(contents: pa.BufferReader) -> pa.Table:
+    table = pq.ParquetFile(contents).read(use_threads=False)
+    return table.cast(run_schema(table.column_names[len(SCHEMA) :]))
+
+
+def _names(contents: pa.BufferReader) -> pa.Array:
+    part = pq.ParquetFile(contents, read_dictionary=_NAMES)
+    columns = [name for name in NAME_COLUMNS if name in part.schema_arrow.names]
+    return names_in(part.read(columns, use_threads=False))

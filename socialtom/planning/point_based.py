@@ -18,7 +18,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from socialtom.arrays import Floats, Ints
 from socialtom.compiled import inner_kernel, kernel
@@ -66,6 +65,8 @@ def rows_of(beliefs: sparse.csr_array) -> Beliefs:
 
 def blind_values(process: Process) -> Floats:
     """`(n_states, n_actions, n_features)`: each feature's total if one action is repeated."""
+    from scipy.sparse.linalg import splu
+
     if process.discount >= 1:
         raise InputError("The point-based solver needs a discount below 1.")
     n_states, n_actions = process.n_states, process.n_actions

@@ -46,7 +46,7 @@ def _sweep(
             continue
         best, best_action = -np.inf, 0
         row = state * np.uint64(n_actions)
-        entry = starts[row]
+        entry = np.uint64(starts[row])
         for action in range(n_actions):
             row += ONE
             worth, stop = base[state, np.uint64(action)], starts[row]
@@ -110,7 +110,7 @@ def _follow_policy(
         if not ended[state]:
             row = state * n_actions + greedy[state]
             reward[state] = base[state, greedy[state]]
-            entry, stop = starts[row], starts[row + 1]
+            entry, stop = np.uint64(starts[row]), starts[row + 1]
             while entry < stop:
                 chain[1][n_entries], chain[2][n_entries] = targets[entry], shares[entry]
                 n_entries += ONE
@@ -192,7 +192,7 @@ def _compact(
     for state in members:
         room += row_start[(state + 1) * n_actions] - row_start[state * n_actions]
     starts, targets, shares = (
-        np.zeros(n_rows + 1, np.uint64),
+        np.zeros(n_rows + 1, np.uint32),
         np.empty(room, np.uint32),
         np.empty(room),
     )

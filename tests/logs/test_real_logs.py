@@ -76,7 +76,8 @@ def test_no_unused_column_causes_an_error_or_changes_the_result(long, saved, mon
         actor_payoff_total=7,
     )
     expected = st.infer(long, beta=1).edges
-    monkeypatch.setattr(blocks, "BLOCK_ROWS", 1)  # so that the log is spilled to disk
+    monkeypatch.setattr(blocks, "BLOCK_ROWS", 1)
+    monkeypatch.setattr(blocks, "HELD_BYTES", 0)  # so that the log is spilled to disk
     path = saved(long.assign(x="<p>" * 100_000, X=1).to_csv().replace(",X", ",x"))
     for source in (awkward, path):
         pd.testing.assert_frame_equal(st.infer(source, beta=1).edges, expected)
