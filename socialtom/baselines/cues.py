@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from socialtom.arrays import Floats, Ints
 from socialtom.baselines.conduct import Tally
+from socialtom.baselines.learners import Ridge, Trees
 from socialtom.errors import InputError
 from socialtom.inference.axes import INTERVAL
 from socialtom.inference.blocks import Map, Survey
@@ -51,22 +53,13 @@ class _CueRegression:
 
     @classmethod
     def fit(cls, cues: Floats, target: Floats, actor: Ints) -> "_CueRegression":
-        from sklearn.ensemble import HistGradientBoostingRegressor
-        from sklearn.linear_model import RidgeCV
-        from sklearn.model_selection import GroupKFold, cross_val_predict
-        from sklearn.pipeline import make_pipeline
-        from sklearn.preprocessing import StandardScaler
-
-        models = {
-            "ridge": make_pipeline(StandardScaler(), RidgeCV(np.logspace(-2, 4, 13))),
-            "trees": HistGradientBoostingRegressor(
-                max_iter=80, max_leaf_nodes=10, max_bins=32, early_stopping=False, random_state=0
-            ),
-        }
-        held_out: dict[tuple[str, ...], Floats] = {
-            (name,): cross_val_predict(model, cues, target, groups=actor, cv=GroupKFold(FOLDS))
-            for name, model in models.items()
-        }
+        models: dict[str, Any] = {"ridge": Ridge, "trees": Trees}
+        held_out: dict[tuple[str, ...], Floats] = {}
+        fold = _folds(actor)
+        for name, model in models.items():
+            held_out[name,] = guess = np.empty(len(target))
+            for test in fold == np.arange(FOLDS)[:, None]:
+                guess[test] = model.fit(cues[~test], target[~test]).predict(cues[test])
         held_out[tuple(models)] = np.mean(list(held_out.values()), axis=0)
         best = min(held_out, key=lambda names: np.mean((held_out[names] - target) ** 2))
         bins = np.array_split(np.argsort(held_out[best], kind="stable"), min(_BINS, len(target)))
@@ -84,12 +77,14 @@ class _CueRegression:
         return mean[:, None] + self.errors[np.searchsorted(self.bin_edges, mean)]
 
 
-def one_thread() -> Any:
-    """Threads only slow these small fits, and would make their sums depend on the machine."""
-    import sklearn.ensemble  # noqa: F401  (its thread pool must be loaded to be limited)
-    from threadpoolctl import threadpool_limits
-
-    return threadpool_limits(1)
+def _folds(actor: Ints) -> Ints:
+    """Each row's fold. Actors are dealt, the busiest first, to the fold with the fewest rows."""
+    sizes, loads = np.bincount(actor), [0] * FOLDS
+    fold = np.empty_like(sizes)
+    for one in np.argsort(sizes, kind="stable")[::-1].tolist():
+        fold[one] = lightest = loads.index(min(loads))
+        loads[lightest] += sizes[one]
+    return fold[actor]
 
 
 @dataclass(frozen=True, repr=False)
@@ -122,7 +117,7 @@ class CueBaseline:
             thetas += run.agents.set_index("agent")["theta"][actors].tolist()
         if len(thetas) < FOLDS:
             raise InputError(f"The cue observer needs at least {FOLDS} actors to learn from.")
-        with one_thread():
+        with threadpool_limits(1):  # or the sums would depend on the machine
             of_rho = _CueRegression.fit(np.vstack(of_pairs), np.array(rhos), np.concatenate(owners))
             of_theta = _CueRegression.fit(
                 np.vstack(of_actors), np.array(thetas), np.arange(len(thetas))
@@ -131,8 +126,7 @@ class CueBaseline:
 
     def observe(self, log: Log, map: Map = map) -> Inference:
         survey = Survey.of(log.by_partner())
-        with one_thread():
-            blocks = [self._read(made) for made in survey.blocks(survey.n_blocks(_CELLS))]
+        blocks = list(map(self._read, survey.blocks(survey.n_blocks(_CELLS))))
         none = no_ties(), np.empty((0, len(self.rho))), no_actors("theta")
         ties, posteriors, actors = zip(*(blocks or [none]), strict=True)
         ties = pd.concat(ties, ignore_index=True).sort_values(["actor", "partner"])
@@ -181,9 +175,8 @@ class CueBaseline:
 
     def _trace(self, decisions: Decisions) -> Iterator[Floats]:
         tally = Tally(decisions)
-        with one_thread():
-            for rows in [np.empty(0, np.int64), *decisions.rounds()]:
-                yield self._posterior(tally.add(rows))
+        for rows in [np.empty(0, np.int64), *decisions.rounds()]:
+            yield self._posterior(tally.add(rows))
 
 
 def _indifference(decisions: Decisions) -> Indifference:

@@ -5,9 +5,9 @@ Each reads the menu and what came earlier in the log. Results are in the order o
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from socialtom.arrays import Bools, Floats
-from socialtom.baselines.cues import one_thread
 from socialtom.inference.decisions import Decisions
 
 MOST_TRAINING_OPTIONS = 300_000
@@ -58,7 +58,7 @@ class Rivals:
             early_stopping=False,
             random_state=0,
         )
-        with one_thread():
+        with threadpool_limits(1):  # threads only slow these fits, and would change their sums
             odds = model.fit(cues[training], taken[training]).predict_proba(cues)[:, 1]
         return self._log_share(odds + _FLOOR)
 
