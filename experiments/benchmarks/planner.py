@@ -5,10 +5,11 @@ boulder  A grid scene of 24,360 states: for each of 2 goals, the partner's plan 
          best response for 21 values of rho.
 
 Both solvers get the same tables and a tolerance of 1e-6, and are timed warm, with no cached
-solution. Ours uses up to two threads and QuantEcon one, so timings.csv gives processor seconds,
-summed over threads, and methods.csv the clock's as well. QuantEcon gets the fastest of the methods
-there, which include our own way of starting each rho. overheads.csv has the building of tables and
-a first call, and answers.csv the comparison. Without the `benchmark` extra, only ours runs.
+solution. Ours can use two threads and QuantEcon one, so on Linux both are held to one core.
+timings.csv gives processor seconds, summed over threads, and methods.csv the clock's as well.
+QuantEcon gets the fastest of the methods there, which include our own way of starting each rho.
+overheads.csv has the building of tables and a first call, and answers.csv the comparison. Without
+the `benchmark` extra, only ours runs.
 """
 
 import importlib.util
@@ -186,6 +187,8 @@ def first_calls():
 
 def main():
     with st.experiment(__doc__) as args:
+        if hasattr(os, "sched_setaffinity") and not args.quick:
+            os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
         with_socialtom(boulder(boulder_scene("A.o.")))  # loads the kernels
         scene = boulder_scene("A.#B\n.o..\n...." if args.quick else BOULDER_MAP)
         rooms_seconds, _, (goals, number) = timed(rooms)

@@ -8,6 +8,8 @@ infer       `socialtom infer --no-draw`; infer_beta adds `--beta infer`.
 tracking, formula, auto
             `infer` with that observer, with the utility `inequity`, and with `--utility auto`. They
             are slower, and run at one size.
+infer_dask  `infer` on a local Dask cluster of two workers. It must write the same tables as `infer`.
+            The cluster's own memory and processor time are not counted.
 numpy       the nested observer as one would first write it: a loop over decisions, with NumPy
             across the grid. It reads a sample of the log of 1,000 agents, and must agree with ours.
 st.infer    our function on all of that log. Unlike numpy, it also reads the files and learns the
@@ -17,11 +19,14 @@ run_cold, run_warm
 
 The rows of 10 agents and 1 step show what it costs to start. `--parts` picks among million, long,
 observers, first_contact and ten_million; the last is left out by default. With `--beside FOLDER`,
-the socialtom in that folder also does the million's `infer`, and `run`. Times go to timings.csv,
-and ratios to ratios.csv. Needs Linux or macOS.
+the socialtom in that folder also does `run`. A shared machine's speed drifts, so the jobs take turns
+for `--rounds` rounds, and each one's median counts. Times go to timings.csv, and ratios to
+ratios.csv. Needs Linux or macOS.
 """
 
 import argparse
+import compileall
+import filecmp
 import os
 import subprocess
 import sys
@@ -47,7 +52,7 @@ PARTS = {
     "long": [(MAIN_JOBS, START), (MAIN_JOBS, TENTH), (MAIN_JOBS, LONG)],
     "observers": [(("simulate", "infer", *SLOW_JOBS), SLOW_SIZE)],
     "first_contact": [],
-    "ten_million": [(("simulate", "infer"), (10_000, 1_000))],
+    "ten_million": [(("simulate", "infer", "infer_dask"), (10_000, 1_000))],
 }
 # What is compared at one size: a job, and the job that it is divided by.
 RATIOS = [
@@ -55,9 +60,13 @@ RATIOS = [
     ("infer", "bare_mesa"),
     ("infer_beta", "infer"),
     *((job, "infer") for job in SLOW_JOBS),
-    *((job, f"{job}_beside") for job in ("infer", "run_cold", "run_warm")),
+    *((job, f"{job}_beside") for job in ("run_cold", "run_warm")),
 ]
 SAMPLED_ACTORS = 200
+KEYS, MEASURES = (
+    ["job", "agents", "steps", "decisions"],
+    ["seconds", "processor_seconds", "megabytes"],
+)
 HERE = Path(st.__file__).parents[1]
 
 BARE_MESA = """
@@ -111,28 +120,33 @@ def jobs(folder, agents, steps):
     }
 
 
-def timed(name, folder, size, home=HERE):
-    """Another socialtom reads a run of its own making."""
-    own = jobs(folder / home.name, *size)
-    if home != HERE:
-        measure(own["simulate"], home)
-    return name + "_beside" * (home != HERE), *size, size[0] * size[1], *measure(own[name], home)
+def timed(name, folder, size):
+    commands = jobs(folder, *size)
+    taken = on_dask(commands["infer"], folder) if name == "infer_dask" else measure(commands[name])
+    return name, *size, size[0] * size[1], *taken
+
+
+def on_dask(infer, folder):
+    """It follows `infer` itself."""
+    from distributed import LocalCluster
+
+    here, there = folder / "found", folder / "found_on_dask"
+    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
+        taken = measure([*infer, "--out", there, "--scheduler", cluster.scheduler_address])
+    for name in ("edges.csv", "agents.csv", "estimates.csv"):
+        if not filecmp.cmp(here / name, there / name, shallow=False):
+            raise SystemExit(f"On Dask, {name} is not the same.")
+    return taken
 
 
 def first_contact(folder, homes):
     for home in homes:
-        run = [
-            "-m",
-            "socialtom",
-            "run",
-            "village",
-            "--out",
-            folder / home.name / "run",
-            "--overwrite",
-        ]
-        for name in ("run_cold", "run_warm"):
-            taken = measure(run, home, NUMBA_CACHE_DIR=str(folder / home.name / "kernels"))
-            yield name + "_beside" * (home != HERE), 40, 300, 12_000, *taken
+        compileall.compile_dir(home / "socialtom", quiet=1)  # as pip does
+        with tempfile.TemporaryDirectory(dir=folder) as own:
+            run = ["-m", "socialtom", "run", "village", "--out", Path(own, "run"), "--overwrite"]
+            for name in ("run_cold", "run_warm"):
+                taken = measure(run, home, NUMBA_CACHE_DIR=str(Path(own, "kernels")))
+                yield name + "_beside" * (home != HERE), 40, 300, 12_000, *taken
 
 
 def ratios(table):
@@ -200,6 +214,7 @@ def main():
     parser = argparse.ArgumentParser(add_help=False)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=[*PARTS][:-1])
     parser.add_argument("--beside", type=Path)
+    parser.add_argument("--rounds", type=int, default=3)
     own, sys.argv[1:] = parser.parse_known_args()
     with st.experiment(__doc__) as args, tempfile.TemporaryDirectory() as scratch:
         folder, parts, rows = Path(scratch), own.parts, []
@@ -212,26 +227,14 @@ def main():
         else:  # to compile the kernels
             for name in dict.fromkeys(name for name, _ in wanted):
                 timed(name, folder, QUICK_SIZE)
-        for name, size in wanted:
-            rows.append(timed(name, folder, size))
-        if "million" in parts and own.beside:
-            timed("infer", folder, QUICK_SIZE, homes[1])
-            rows.append(timed("infer", folder, MILLION, homes[1]))
+        for _ in range(1 if args.quick else own.rounds):
+            rows += [timed(name, folder, size) for name, size in wanted]
+            rows += first_contact(folder, homes) if "first_contact" in parts else []
         for size in {size for _, size in wanted} & {QUICK_SIZE, TENTH}:
-            for name, taken in race(folder / HERE.name / "{}x{}".format(*size)).items():
-                rows.append((name, *size, *taken, None, None))
-        if "first_contact" in parts:
-            rows += first_contact(folder, homes)
-        columns = [
-            "job",
-            "agents",
-            "steps",
-            "decisions",
-            "seconds",
-            "processor_seconds",
-            "megabytes",
-        ]
-        table = pd.DataFrame(rows, columns=columns)
+            for name, taken in race(folder / "{}x{}".format(*size)).items():
+                rows.append((name, *size, *taken, np.nan, np.nan))
+        table = pd.DataFrame(rows, columns=KEYS + MEASURES)
+        table = table.groupby(KEYS, sort=False, as_index=False).median()
         table["per_second"] = table["decisions"] / table["seconds"]
         for name, each in {"timings": table, "ratios": ratios(table)}.items():
             each.to_csv(args.out / f"{name}.csv", index=False)

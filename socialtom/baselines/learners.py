@@ -111,7 +111,7 @@ def _boost(
                 old = other if best[other, 0] > best[old, 0] else old
             if new + 1 == LEAVES or not best[old, 0]:
                 break
-            cue, cut, above = np.int64(best[old, 1]), np.int64(best[old, 2]), np.int64(best[old, 3])
+            cue, cut, above = int(best[old, 1]), int(best[old, 2]), int(best[old, 3])
             for k, part in enumerate((old, cue, cut, above)):
                 splits[new + 1, k, tree] = part
         for row in range(n_rows):

@@ -49,9 +49,8 @@ class Evidence:
         # Under the prior without layers, at each beta that was read: the log probability of an
         # actor's choices with each theta, and where each pair's rho then lies.
         self._by_theta = np.zeros(self._possible.shape)
-        self._rho_found = Moments(
-            *np.ones((2, n_pairs, n_betas)), np.zeros((n_pairs, n_betas), bool)
-        )
+        mean, sd = np.ones((2, n_pairs, n_betas))
+        self._rho_found = Moments(mean, sd, np.zeros(sd.shape, bool))
         self._likeliest = np.full(n_actors, _USUAL_DOUBLING)
 
     @classmethod

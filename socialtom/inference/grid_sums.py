@@ -48,10 +48,10 @@ def log_likelihood(
     given = tables, chosen, beta, theta, rho, gains, plan_start
     n_plans = plan_start[rows + 1] - plan_start[rows]
     looks_ahead = n_plans > tables.option_start[rows + 1] - tables.option_start[rows]
-    some = (each[~looks_ahead] for each in (rows, group))
+    some = rows[~looks_ahead], group[~looks_ahead]
     _write_factored(*given, *some, work, runs_of(most + 2, theta.shape[1]), out)
     if looks_ahead.any():
-        some = (each[looks_ahead] for each in (rows, group))
+        some = rows[looks_ahead], group[looks_ahead]
         _add_planned(*given, *some, patience, work[0], np.empty((2, n_plans.max())), out)
     return out
 

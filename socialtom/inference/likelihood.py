@@ -92,8 +92,8 @@ class Likelihood:
         if self.candidates.beta and tables is None:
             if self._at_known_beta is None:
                 made, known = self.decisions, self.candidates
-                given = np.full(len(made), known.beta), np.arange(len(made))
-                self._at_known_beta = self.gains(*given, made.values(known.witness_rho))
+                everyone = np.full(len(made), known.beta), np.arange(len(made))
+                self._at_known_beta = self.gains(*everyone, made.values(known.witness_rho))
             return self._at_known_beta
         tables = tables or self.decisions.values(self.candidates.witness_rho)
         if self.candidates.reputation.witness == "wary":

@@ -52,7 +52,8 @@ class Indifference:
         best = over_options(np.maximum, own, first).repeat(counts)
         selfish = best - own <= _rounding(np.where(offered, own, best), decisions)
         other = np.where(offered, other, 0.0)
-        usual = np.divide(*(over_options(np.add, each * selfish, first) for each in (other, 1.0)))
+        n_selfish = over_options(np.add, selfish.astype(float), first)
+        usual = over_options(np.add, other * selfish, first) / n_selfish
         kindness = np.where(offered, other - usual.repeat(counts), 0.0)
         kindness[np.abs(kindness) <= _rounding(other, decisions)] = 0.0
         return cls(decisions, own if worth is None else worth, kindness)

@@ -50,4 +50,4 @@ def methods_of(kind: type, names: Iterable[str]) -> dict[str, Any]:
 def keep_to(methods: dict[str, Any], objects: Sequence[Any]) -> bool:
     """Whether all `objects` have just these `methods`, from their classes and for themselves."""
     same = all(methods_of(kind, methods) == methods for kind in set(map(type, objects)))
-    return same and all(map(methods.keys().isdisjoint, map(dict.keys, map(vars, objects))))
+    return same and all(methods.keys().isdisjoint(each.__dict__.keys()) for each in objects)

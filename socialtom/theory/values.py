@@ -65,7 +65,7 @@ def weighed(own: Any, other: Any, rho: Any) -> Any:
 def _place(grid: Floats, rho: float) -> tuple[int, float]:
     """The point of an even `grid` that is below `rho`, and the share of the way to the next."""
     place = min(max((rho - grid[0]) / (grid[1] - grid[0]), 0.0), len(grid) - 1.0)
-    below = min(np.int64(place), len(grid) - 2)
+    below = int(min(place, len(grid) - 2.0))
     return below, place - below
 
 

@@ -191,8 +191,9 @@ def test_the_learned_prior_finds_the_population_and_helps_with_few_choices():
     assert errors[0] < 0.6 * errors[1]
 
 
-@pytest.mark.parametrize("beta", [2, "infer"])
-def test_cutting_the_log_into_blocks_changes_nothing(monkeypatch, beta):
+@pytest.mark.parametrize(("beta", "held"), [(2, 0), ("infer", blocks.HELD_BYTES)])
+def test_cutting_the_log_into_blocks_changes_nothing(monkeypatch, beta, held):
+    monkeypatch.setattr(blocks, "HELD_BYTES", held)
     run = st.simulate("village", agents=12, steps=40)
     whole = st.infer(run, beta=beta)
     monkeypatch.setattr(blocks, "BLOCK_ROWS", 100)

@@ -100,3 +100,19 @@ def test_a_copy_and_a_community_without_mesa_go_on_alike():
     society.step(), bare.step(), copy.step()
     assert society.log.table().equals(copy.log.table())
     assert society.log.table().equals(bare.log.table())
+
+
+@pytest.mark.parametrize(
+    ("world", "changes"),
+    [
+        ("village", {}),
+        ("village", {"turnover.leave": 0.05, "turnover.arrive": 2, "turnover.form_tie": 0.1}),
+        ("village", {"partner_choice.strength": 3}),
+        ("feuds", {}),
+        ("commons", {}),
+    ],
+)
+def test_agents_who_are_left_alone_come_to_what_single_agents_do(world, changes):
+    kept, single = (st.simulate(world, steps=12, set=changes, person=p) for p in (None, Single))
+    assert kept.log.table().equals(single.log.table())
+    assert kept.outcomes.equals(single.outcomes) and kept.truth.agents.equals(single.truth.agents)
