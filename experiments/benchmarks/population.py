@@ -8,7 +8,7 @@ infer       `socialtom infer --no-draw`; infer_beta adds `--beta infer`.
 tracking, formula, auto
             `infer` with that observer, with the utility `inequity`, and with `--utility auto`. They
             are slower, and run at one size.
-infer_dask  `infer` on a local Dask cluster of two workers. It must write the same tables as `infer`.
+infer_dask  `infer` on a local Dask cluster of two workers, which must write the same tables.
             The cluster's own memory and processor time are not counted.
 numpy       the nested observer as one would first write it: a loop over decisions, with NumPy
             across the grid. It reads a sample of the log of 1,000 agents, and must agree with ours.
@@ -19,7 +19,7 @@ run_cold, run_warm
 
 The rows of 10 agents and 1 step show what it costs to start. `--parts` picks among million, long,
 observers, first_contact and ten_million; the last is left out by default. With `--beside FOLDER`,
-the socialtom in that folder also does `run`. A shared machine's speed drifts, so the jobs take turns
+the socialtom in that folder also does `run`. A shared machine's speed drifts, so jobs take turns
 for `--rounds` rounds, and each one's median counts. Times go to timings.csv, and ratios to
 ratios.csv. Needs Linux or macOS.
 """
