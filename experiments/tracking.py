@@ -95,8 +95,8 @@ def summarise_flips(trials):
     return table
 
 
-def errors(change, seed):
-    run = st.simulate("village", seed=seed, agents=20, set=CHANGES[change])
+def errors(change, seed, steps):
+    run = st.simulate("village", seed=seed, agents=20, steps=steps, set=CHANGES[change])
     source, told = run, {}
     if change == UNLOGGED:
         source = run.log.to_choices().drop(columns=["hearers", "suspected", "chances"])
@@ -110,13 +110,13 @@ def errors(change, seed):
 def main():
     warnings.simplefilter("ignore", st.InferenceWarning)  # some true rho lie at the grid's edge
     with st.experiment(__doc__) as args:
-        n_flips, n_seeds = (2, 1) if args.quick else (50, 4)
+        n_flips, n_seeds, steps = (1, 1, 20) if args.quick else (50, 4, 300)
         cases = tqdm([(t, s) for t in THETAS for s in range(n_flips)], disable=None, leave=False)
         trials = pd.DataFrame([row for case in cases for row in flip_trial(*case)])
         flips = summarise_flips(trials)
         print(flips.round(2).to_string(), flush=True)
         cases = tqdm([(c, s) for c in CHANGES for s in range(n_seeds)], disable=None, leave=False)
-        groups = pd.concat(errors(*case) for case in cases).groupby(["change", "observer"])
+        groups = pd.concat(errors(*case, steps) for case in cases).groupby(["change", "observer"])
         scores = groups.agg(
             rmse=("rmse", "mean"), rmse_error=("rmse", "sem"), coverage=("coverage", "mean")
         ).loc[list(CHANGES)]

@@ -8,7 +8,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 import socialtom as st
@@ -245,7 +244,7 @@ def test_a_sweep_that_cannot_write_its_longer_table_keeps_the_shorter(tmp_path, 
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch, pytest.raises(st.InputError, match="No space left"):
-        patch.setattr(pd.DataFrame, "to_csv", full)
+        patch.setattr("socialtom.files.csv_output._cells", full)
         st.sweep(SWEEP | {"seeds": 2}, tmp_path, draw=False)
     assert contents(tmp_path).items() > before.items()
     assert st.sweep(SWEEP | {"seeds": 2}, tmp_path, draw=False).n_reused == 2
