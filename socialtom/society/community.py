@@ -7,6 +7,7 @@ on simulated runs without it. `Society` is this as a Mesa model.
 import random
 from bisect import bisect
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -355,13 +356,12 @@ class Community:
 
     def write_truth(self, folder: Path) -> Truth | Path:
         """Returns the truth or, since all who have left may be too many to load, its folder."""
-        if not self.world.turnover:
-            (truth := self.truth).write(folder)
-            return truth
-        self._truth.write(folder)
+        truth = None if self.world.turnover else self._truth.now(History())
+        past = self.changes.history() if self.changes else History()
+        (truth or self._truth).write(folder)
         if self.changes:
-            self.changes.history().write(folder / HISTORY)
-        return folder
+            past.write(folder / HISTORY)
+        return folder if truth is None else replace(truth, past=past)
 
     def snapshot(self) -> dict[str, np.ndarray]:
         """All that a run needs in order to go on, between steps, but for the log."""

@@ -116,7 +116,8 @@ def _mean_score(log_weight: Floats, kept: float, score: Floats) -> float:
 @inner_kernel
 def remembered(last_seen: Ints, row: int, step: int, memory: float) -> float:
     """The share of a log belief that is left at `step`: `memory` to the power of its age."""
-    return exp_of_regret(log_of_positive(memory) * (step - last_seen[row]))
+    age = step - last_seen[row]  # below 0 only for a belief that is still blank
+    return exp_of_regret(log_of_positive(memory) * abs(age))
 
 
 def mean_scores(beliefs: Beliefs, rows: Ints, step: int, memory: float, score: Floats) -> Floats:
