@@ -1,7 +1,7 @@
 """The two regressions of the cue observer: ridge, and boosted trees (Friedman 2001).
 
-They predict as scikit-learn's do, which a test holds. The cues are trained anew for every run, and
-importing that library and fitting its trees took longer than simulating and inferring together.
+They fit as scikit-learn's do, which a test holds. The cues are trained anew for every run, and to
+import that library and fit its trees takes longer than to simulate and infer.
 """
 
 from typing import NamedTuple, Self
@@ -130,7 +130,7 @@ def _find_split(sums: Floats, best: Floats) -> float:
         for b in range(BINS):
             below, excess = below + sums[c, b, 0], excess + sums[c, b, 1] - mean * sums[c, b, 0]
             worth, pairs = excess * excess * size, below * (size - below)
-            # Of cues that split the rows alike, rounding must not pick one.
+            # Of cues that split the rows alike the first is taken, whatever the rounding.
             if LEAST_ROWS <= below <= size - LEAST_ROWS and worth > best[0] * pairs * (1 + 1e-9):
                 best[0], best[1], best[2], best[3] = worth / pairs, c, b, 2 * below > size
     return mean

@@ -39,7 +39,7 @@ def test_trees(n):
     ).fit(cues, target)
     ours, new = learners.Trees.fit(cues, target), sample(200, 1)[0]
     np.testing.assert_allclose(ours.predict(cues), theirs.predict(cues), atol=1e-5)
-    # A new row can fall in a bin that a leaf's rows left empty, which may go to either side.
+    # Two splits that are alike on those rows may differ on a new one.
     assert np.abs(ours.predict(new) - theirs.predict(new)).mean() < 0.005
 
 
