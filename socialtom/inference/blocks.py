@@ -7,10 +7,11 @@ on the log alone, and so no result depends on the number of workers.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from socialtom.files.output import writing_to
 from socialtom.inference.decisions import Decisions, gap, numbers_of, over_options, seen_in, starts
 from socialtom.logs.log import Log
 from socialtom.logs.several import by_partner
+from socialtom.threads import ahead
 
 BLOCK_ROWS = 60_000
 BLOCK_CELLS = 8_000_000  # pairs times grid points
@@ -33,6 +35,41 @@ _ROUNDING = 1e-10  # a gap below this share of the larger payoffs is a tie
 
 # The built-in `map`, or an engine's: results in order, items taken only as they are needed.
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+class _Counts(NamedTuple):
+    """Of one chunk."""
+
+    decisions: int = 0
+    size: int = 0
+    staked: int = 0  # decisions whose options do not all tie
+    log_stakes: float = 0.0
+    seen: int = 0  # by an unnamed audience
+    witnesses: int = 0
+    most_options: int = 0
+
+
+def _look_at(names: pa.Array, whole: pa.Table) -> tuple[Ints, Ints, np.ndarray, _Counts]:
+    """A chunk's pairs, the actor and the fingerprint of each of its rows, and its counts."""
+    chunk = by_partner(whole)
+    actor, partner = (numbers_of(chunk[role], names) for role in ("actor", "partner"))
+    payoffs = [chunk[f"{role}_payoff"].combine_chunks() for role in ("actor", "partner")]
+    n_options = payoffs[0].value_lengths().to_numpy()
+    flat, first = np.array([lists.flatten().to_numpy() for lists in payoffs]), starts(n_options)
+    stakes = np.maximum(*(gap(each, first) for each in flat))
+    sizes = over_options(np.maximum, np.abs(flat).max(axis=0), first)
+    stakes = stakes[stakes > _ROUNDING * np.quantile(sizes, 0.9, method="lower")]
+    counts = _Counts(
+        len(whole),
+        whole.nbytes,
+        len(stakes),
+        np.log(stakes).sum(),
+        seen_in(chunk).sum(),
+        sum(len(pc.list_flatten(chunk[column])) for column in ("witnesses", "suspected")),
+        int(n_options.max()),
+    )
+    prints = fingerprints(flat, first, chunk["chosen"].to_numpy())
+    return actor * len(names) + partner, actor, prints, counts
 
 
 @dataclass(frozen=True)
@@ -53,34 +90,28 @@ class Survey:
     def of(cls, log: Log) -> "Survey":
         names = pa.array(log.agents, pa.string())
         pairs = np.empty(0, np.int64)
-        n_decisions = n_bytes = n_staked = most_options = 0
-        log_stakes, watched, named, marks = 0.0, False, False, np.zeros(len(names), np.uint64)
-        for chunk in log.chunks():
-            n_decisions, n_bytes = n_decisions + len(chunk), n_bytes + chunk.nbytes
-            chunk = by_partner(chunk)
-            actor, partner = (numbers_of(chunk[role], names) for role in ("actor", "partner"))
-            pairs = pc.unique(np.append(pairs, actor * len(names) + partner)).to_numpy()
-            payoffs = [chunk[f"{role}_payoff"].combine_chunks() for role in ("actor", "partner")]
-            n_options = payoffs[0].value_lengths().to_numpy()
-            most_options = max(most_options, int(n_options.max()))
-            flat = np.array([lists.flatten().to_numpy() for lists in payoffs])
-            first = starts(n_options)
-            stakes = np.maximum(*(gap(each, first) for each in flat))
-            sizes = over_options(np.maximum, np.abs(flat).max(axis=0), first)
-            stakes = stakes[stakes > _ROUNDING * np.quantile(sizes, 0.9, method="lower")]
-            log_stakes += np.log(stakes).sum()
-            n_staked += len(stakes)
-            np.add.at(marks, actor, fingerprints(flat, first, chunk["chosen"].to_numpy()))
-            watched = watched or bool(seen_in(chunk).any())
-            for column in ("witnesses", "suspected"):
-                named = named or len(chunk[column].combine_chunks().flatten()) > 0
+        marks, parts = np.zeros(len(names), np.uint64), [_Counts()]
+        for met, actor, prints, counts in ahead(partial(_look_at, names), log.chunks()):
+            pairs = pc.unique(np.append(pairs, met)).to_numpy()
+            np.add.at(marks, actor, prints)
+            parts.append(counts)
+        sums = _Counts(*map(sum, zip(*parts, strict=True)))
         owners = pairs // max(len(names), 1)
         n_partners = np.bincount(owners, minlength=len(names))
         actors = np.flatnonzero(n_partners)
         actors = actors[np.argsort(told_apart(marks[actors]), kind="stable")]
-        stake = float(f"{np.exp(log_stakes / max(n_staked, 1)):.10g}")  # whatever the rows' order
-        counts = n_decisions, n_bytes, n_partners
-        return cls(log, *counts, actors, stake, watched or named, most_options, named)
+        stake = np.exp(sums.log_stakes / max(sums.staked, 1))
+        return cls(
+            log,
+            sums.decisions,
+            sums.size,
+            n_partners,
+            actors,
+            float(f"{stake:.10g}"),  # whatever the rows' order
+            bool(sums.seen or sums.witnesses),
+            max(part.most_options for part in parts),
+            bool(sums.witnesses),
+        )
 
     @property
     def ordered(self) -> bool:
@@ -122,11 +153,14 @@ class Survey:
         names = pa.array(self.log.agents, pa.string())
         dealt = np.zeros(len(names), np.int16)  # which sorts in one pass
         dealt[self.actors] = np.arange(len(self.actors)) % max(n_blocks, 1)
-        for chunk in self.log.chunks():
+
+        def deal(chunk: pa.Table) -> list[pa.Table]:
             block = dealt[numbers_of(chunk["actor"], names)]
             ordered = chunk.take(np.argsort(block, kind="stable"))
             first = starts(np.bincount(block, minlength=n_blocks))
-            yield [ordered[start:stop] for start, stop in pairwise(first.tolist())]
+            return [ordered[start:stop] for start, stop in pairwise(first.tolist())]
+
+        return ahead(deal, self.log.chunks())
 
     def _spilled(self, n_blocks: int) -> Iterator[pa.Table]:
         with TemporaryDirectory(prefix="socialtom-") as folder:

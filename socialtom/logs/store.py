@@ -14,6 +14,7 @@ from socialtom.errors import damaged
 from socialtom.files.output import whole_file
 from socialtom.logs.log import NAME_COLUMNS, NAME_LISTS, SCHEMA, names_in
 from socialtom.logs.recorder import run_schema
+from socialtom.threads import ahead
 
 T = TypeVar("T")
 
@@ -99,18 +100,8 @@ class Store:
         return self._each(_names)
 
     def _each(self, decode: Callable[[pa.BufferReader], T]) -> Iterator[T]:
-        """The next two parts are decoded while the caller works on each."""
-
-        def part(number: int) -> T:
-            return decode(pa.BufferReader(self._contents(number)))
-
-        with ThreadPoolExecutor(2) as threads:
-            coming: list[Future[T]] = []
-            for number in range(len(self.manifest.parts)):
-                coming.append(threads.submit(part, number))
-                if number > 1:
-                    yield coming.pop(0).result()
-            yield from (each.result() for each in coming)
+        parts = range(len(self.manifest.parts))
+        return ahead(lambda number: decode(pa.BufferReader(self._contents(number))), parts)
 
     def _contents(self, number: int) -> bytes:
         path = self._path(number)
