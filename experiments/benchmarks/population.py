@@ -7,7 +7,7 @@ simulate    `socialtom simulate`.
 infer       `socialtom infer --no-draw`; infer_beta adds `--beta infer`.
 tracking, formula, auto
             `infer` with that observer, with the utility `inequity`, and with `--utility auto`. They
-            are slower, and run at one size.
+            are slower, and stop at 1,000 agents.
 infer_dask  `infer` on a local Dask cluster of two workers, which must write the same tables.
             The cluster's own memory and processor time are not counted.
 numpy       the nested observer as one would first write it: a loop over decisions, with NumPy
@@ -50,7 +50,7 @@ MAIN_JOBS, SLOW_JOBS = (
 PARTS = {
     "million": [(MAIN_JOBS, START), (MAIN_JOBS, TENTH), (MAIN_JOBS, MILLION)],
     "long": [(MAIN_JOBS, START), (MAIN_JOBS, TENTH), (MAIN_JOBS, LONG)],
-    "observers": [(("simulate", "infer", *SLOW_JOBS), SLOW_SIZE)],
+    "observers": [(("simulate", "infer", *SLOW_JOBS), size) for size in (SLOW_SIZE, TENTH)],
     "first_contact": [],
     "ten_million": [(("simulate", "infer", "infer_dask"), (10_000, 1_000))],
 }
