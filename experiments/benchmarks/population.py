@@ -59,7 +59,7 @@ RATIOS = [
     ("simulate", "bare_mesa"),
     ("infer", "bare_mesa"),
     ("infer_beta", "infer"),
-    *((job, "infer") for job in SLOW_JOBS),
+    *((job, "infer") for job in (*SLOW_JOBS, "infer_dask")),
     *((job, f"{job}_beside") for job in ("run_cold", "run_warm")),
 ]
 SAMPLED_ACTORS = 200

@@ -238,15 +238,14 @@ def _reach(weights: Floats, ends: Bools | None, discount: float) -> Floats:
     is a start from below, and is already exact wherever the policy does not change.
     """
     reach = np.full(len(weights), np.nan)
-    if discount == 1 or len(weights) < 3:
+    same = np.ones_like(reach[1:], bool) if ends is None else (ends[1:] == ends[:-1]).all(axis=1)
+    if discount == 1 or len(weights) < 3 or not same.any():
         return reach
     steps = np.diff(weights, axis=0)
     last, step = steps[:-1], steps[1:]
     along = (last * step).sum(axis=1) / np.maximum((last * last).sum(axis=1), 1e-300)
     on_line = np.abs(step - along[:, None] * last).max(axis=1) <= 1e-9 * np.abs(step).max(axis=1)
-    if ends is not None:
-        same = (ends[1:] == ends[:-1]).all(axis=1)
-        on_line &= same[1:] & same[:-1]
+    on_line &= same[1:] & same[:-1]
     reach[2:] = np.where(on_line & (along >= 0) & (along <= 10), along, np.nan)
     reach[1] = 0.0 if np.isfinite(reach[2]) else np.nan
     return reach

@@ -34,7 +34,7 @@ def _repeated(worth: float, leaves: float) -> float:
 
 @inner_kernel
 def _sweep(
-    rows: Rows, base: Floats, ended: Bools, values: Floats, greedy: Ints, backwards: bool
+    rows: Rows, base: Floats, ended: Bools, values: Floats, greedy: Ints | None, backwards: bool
 ) -> float:
     """One Gauss-Seidel sweep of a component, in place. Returns the largest change."""
     starts, targets, shares = rows
@@ -57,7 +57,9 @@ def _sweep(
             best = worth if worth > best else best
         moved = abs(best - values[state])
         change = moved if moved > change else change
-        values[state], greedy[state] = best, best_action
+        values[state] = best
+        if greedy is not None:
+            greedy[state] = best_action
     return change
 
 
@@ -164,7 +166,10 @@ def _settle(
     while change > enough and n_sweeps < max_sweeps:
         if n_plain <= n_sweeps < n_plain + MAX_POLICIES:
             _follow_policy(rows, base, ended, values, greedy, enough)
-        change = _sweep(rows, base, ended, values, greedy, n_sweeps % 2 == 0)
+        if n_sweeps + 1 < n_plain:  # no policy follows, and a sweep is quicker without noting one
+            change = _sweep(rows, base, ended, values, None, n_sweeps % 2 == 0)
+        else:
+            change = _sweep(rows, base, ended, values, greedy, n_sweeps % 2 == 0)
         n_sweeps += 1
         if n_sweeps % 16 == 0:
             enough = max(threshold, ROUNDING * np.abs(values).max())
