@@ -37,8 +37,8 @@ _ROUNDING = 1e-10  # a gap below this share of the larger payoffs is a tie
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
-class _Counts(NamedTuple):
-    """Of one chunk."""
+class _Glance(NamedTuple):
+    """Counts of one chunk."""
 
     decisions: int = 0
     size: int = 0
@@ -49,7 +49,7 @@ class _Counts(NamedTuple):
     most_options: int = 0
 
 
-def _look_at(names: pa.Array, whole: pa.Table) -> tuple[Ints, Ints, np.ndarray, _Counts]:
+def _look_at(names: pa.Array, whole: pa.Table) -> tuple[Ints, Ints, np.ndarray, _Glance]:
     """A chunk's pairs, the actor and the fingerprint of each of its rows, and its counts."""
     chunk = by_partner(whole)
     actor, partner = (numbers_of(chunk[role], names) for role in ("actor", "partner"))
@@ -59,7 +59,7 @@ def _look_at(names: pa.Array, whole: pa.Table) -> tuple[Ints, Ints, np.ndarray, 
     stakes = np.maximum(*(gap(each, first) for each in flat))
     sizes = over_options(np.maximum, np.abs(flat).max(axis=0), first)
     stakes = stakes[stakes > _ROUNDING * np.quantile(sizes, 0.9, method="lower")]
-    counts = _Counts(
+    counts = _Glance(
         len(whole),
         whole.nbytes,
         len(stakes),
@@ -90,12 +90,12 @@ class Survey:
     def of(cls, log: Log) -> "Survey":
         names = pa.array(log.agents, pa.string())
         pairs = np.empty(0, np.int64)
-        marks, parts = np.zeros(len(names), np.uint64), [_Counts()]
+        marks, parts = np.zeros(len(names), np.uint64), [_Glance()]
         for met, actor, prints, counts in ahead(partial(_look_at, names), log.chunks()):
             pairs = pc.unique(np.append(pairs, met)).to_numpy()
             np.add.at(marks, actor, prints)
             parts.append(counts)
-        sums = _Counts(*map(sum, zip(*parts, strict=True)))
+        sums = _Glance(*map(sum, zip(*parts, strict=True)))
         owners = pairs // max(len(names), 1)
         n_partners = np.bincount(owners, minlength=len(names))
         actors = np.flatnonzero(n_partners)
