@@ -119,15 +119,11 @@ class Census:
 
     def _gini(self, group: Ints, income: Floats, size: Floats) -> Floats:
         """Half the mean gap between two incomes over their mean magnitude: some are losses."""
-        by_income = income.argsort()
-        order = by_income[
-            group[by_income].astype(np.min_scalar_type(len(size))).argsort(kind="stable")
-        ]
-        everyone = income[by_income]
+        order = np.lexsort((income, group))
         group, income = group[order], income[order]
-        rank = np.arange(len(group)) - np.searchsorted(group, np.arange(len(size)))[group]
+        rank = np.arange(len(group)) - np.searchsorted(group, group)
         gaps = self._sums(group, (2 * rank + 1 - size[group]) * income)
-        gaps[0] = ((2 * np.arange(len(group)) + 1 - len(group)) * everyone).sum()
+        gaps[0] = ((2 * np.arange(len(group)) + 1 - len(group)) * np.sort(income)).sum()
         scale = size * self._sums(group, np.abs(income))
         return np.where(size, np.where(scale, gaps / scale, 0).clip(0), np.nan)
 
