@@ -80,6 +80,10 @@ By = Annotated[
     list[str] | None,
     Option(metavar="COLUMN", help="Let parameters differ by its levels; A:B adds an interaction."),
 ]
+Same = Annotated[
+    list[str] | None,
+    Option(metavar="PARAMETER", help="Do not let it differ by those levels, as in --same beta."),
+]
 ObserverName = Annotated[
     str | None,
     Option(
@@ -175,6 +179,7 @@ def infer(
     out: Out,
     utility: UtilityName = None,
     by: By = None,
+    same: Same = None,
     observer: ObserverName = None,
     beta: Beta = None,
     rho: Rho = None,
@@ -199,6 +204,7 @@ def infer(
         out,
         utility=utility,
         by=by or (),
+        same=same or (),
         observer=observer,
         beta=beta,
         rho=rho,
@@ -228,6 +234,7 @@ def predict(
     menus: Annotated[Path, Option("--menus", metavar="MENUS", help="A choice log without chosen.")],
     utility: UtilityName = None,
     by: By = None,
+    same: Same = None,
     observer: ObserverName = None,
     beta: Beta = None,
     rho: Rho = None,
@@ -250,6 +257,7 @@ def predict(
         menus=menus,
         utility=utility,
         by=by or (),
+        same=same or (),
         observer=observer,
         beta=beta,
         rho=rho,
@@ -319,6 +327,7 @@ def check(
         list[str] | None, Option(metavar="NAME", help="A utility to compete; give it repeatedly.")
     ] = None,
     by: By = None,
+    same: Same = None,
     held_out: Annotated[
         float, Option(metavar="SHARE", help="Of each actor's choices: the last, to be predicted.")
     ] = 0.3,
@@ -344,6 +353,7 @@ def check(
         out,
         utility=utility,
         by=by or (),
+        same=same or (),
         held_out=held_out,
         beta=beta,
         rho=rho,

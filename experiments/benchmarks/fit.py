@@ -17,7 +17,7 @@ import pandas as pd
 import socialtom as st
 from socialtom.inference.blocks import Survey
 from socialtom.inference.general.observer import BETAS
-from socialtom.jobs.selection import LAPSE, with_lapses
+from socialtom.jobs.candidates import LAPSE, with_lapses
 
 STUDIES = {"huang": "labs/huang_visibility.csv", "zame": "labs/zame_budgets.csv"}
 UTILITY = with_lapses(st.Utility.load("inequity"))

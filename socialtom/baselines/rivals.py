@@ -8,24 +8,25 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from socialtom.arrays import Bools, Floats
-from socialtom.inference.decisions import Decisions
+from socialtom.inference.decisions import Decisions, scaled
 
 MOST_TRAINING_OPTIONS = 300_000
 _FLOOR = 1e-4  # of the trees' odds, so that they never rule an option out
 
 
 class Rivals:
-    """Arrays here have a row for each option of each decision."""
+    """Arrays here have a row for each option. The history between two people is in `unread`."""
 
     def __init__(self, decisions: Decisions) -> None:
         self._decisions, self._first = decisions, decisions.option_start[:-1]
         self._of = np.repeat(np.arange(len(decisions)), decisions.n_options)
         self._place = np.arange(len(self._of)) - self._first[self._of]
         self._taken = decisions.taken
-        self._actor, self._partner = decisions.pairs[decisions.pair].T
+        self._actor = decisions.pairs[decisions.pair, 0]
         self._kindness = self._scaled(decisions.other)
         self._repeats = self._place == self._last(decisions.chosen, self._actor)[self._of]
-        self._received = self._last_received()[self._of]
+        unread = decisions.unread
+        self._received = np.full(len(self._of), np.nan) if unread is None else unread.received
 
     def rules(self, ordered: bool) -> dict[str, Floats]:
         """The log probability of each choice under each rule; ties share it equally."""
@@ -87,9 +88,7 @@ class Rivals:
         return reduction.reduceat(values, self._first)[self._of]
 
     def _scaled(self, values: Floats) -> Floats:
-        """From 0 for the lowest on a menu to 1 for the highest; 0.5 if all are alike."""
-        low, high = self._each(np.minimum, values), self._each(np.maximum, values)
-        return np.divide(values - low, high - low, out=np.full(len(low), 0.5), where=high > low)
+        return scaled(values, self._decisions.option_start)
 
     def _best(self, aim: Floats) -> Floats:
         return (self._scaled(aim) >= self._each(np.maximum, self._scaled(aim)) - 1e-9).astype(float)
@@ -107,11 +106,3 @@ class Rivals:
         groups = pd.Series(values, dtype=float).groupby(key)
         count = groups.cumcount()
         return (groups.cumsum().groupby(key).shift() / count.where(count > 0)).to_numpy()
-
-    def _last_received(self) -> Floats:
-        """By decision, the kindness of the partner's latest choice toward the actor."""
-        ends = {"actor": self._actor, "partner": self._partner}
-        made = pd.DataFrame({"when": self._decisions.position, **ends}).sort_values("when")
-        given = made.assign(kindness=self._kindness[self._taken][made.index])
-        met = pd.merge_asof(made, given, on="when", left_by=[*ends], right_by=[*ends][::-1])
-        return met["kindness"].set_axis(made.index).sort_index().to_numpy()

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Bools, Floats
-from socialtom.inference.decisions import Decisions, gap
+from socialtom.inference.decisions import Decisions, gap, scaled
 
 _Z = 1.645  # of a central 90% interval
 
@@ -24,9 +24,7 @@ def conduct_table(
     chances, rows = chances[option], rows if isinstance(rows, bool) else rows[decision]
     first, counts = made.option_start[:-1], made.n_options
     span = gap(made.other, made.option_start)
-    share = (made.other - np.minimum.reduceat(made.other, first).repeat(counts)) / np.where(
-        span > 0, span, 1
-    ).repeat(counts)
+    share = scaled(made.other, made.option_start) * (span > 0).repeat(counts)
     expected = np.add.reduceat(chances * share, first)
     total = np.bincount(option, share)[option]  # over partners, whose shares are not independent
     variance = np.add.reduceat(chances * (share - expected.repeat(counts)) * total, first)

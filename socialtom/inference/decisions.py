@@ -13,13 +13,15 @@ import pyarrow.compute as pc
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
-from socialtom.logs.log import PAYOFFS, SCHEMA, SEEN
+from socialtom.logs.log import PAYOFFS, SCHEMA, SEEN, UNREAD
 from socialtom.logs.several import FURTHER, by_partner, partner_counts, pays_several
 from socialtom.theory.encounter import Encounter
 from socialtom.theory.replay import Audiences
 from socialtom.theory.values import ValueTables
 
+NEARLY_ALL = 0.9  # of a log's actors have `one_price`, for the log to be read as having one
 _FEW = 8
+_DUST = 1e-6  # of a menu's largest payoff: some programs store only seven digits
 
 
 def starts(lengths: np.ndarray) -> Ints:
@@ -47,6 +49,20 @@ def gap(payoffs: Floats, option_start: Ints) -> Floats:
         over_options(each, payoffs, option_start) for each in (np.maximum, np.minimum)
     )
     return highest - lowest
+
+
+def scaled(values: Floats, option_start: Ints) -> Floats:
+    """From 0 for the lowest of each decision to 1 for the highest; 0.5 if all are alike."""
+    counts = np.diff(option_start)
+    low = over_options(np.minimum, values, option_start).repeat(counts)
+    span = gap(values, option_start).repeat(counts)
+    return np.divide(values - low, span, out=np.full(len(low), 0.5), where=span > 0)
+
+
+def without_dust(payoffs: Floats, option_start: Ints) -> Floats:
+    """With 0 for a payoff that is below 0 only by a rounding error."""
+    size = over_options(np.maximum, np.abs(payoffs), option_start).repeat(np.diff(option_start))
+    return np.where((payoffs < 0) & (payoffs > -_DUST * size), 0.0, payoffs)
 
 
 def seen_in(table: pa.Table) -> Bools:
@@ -92,6 +108,32 @@ class Further(NamedTuple):
     other: Floats  # for each option of each
 
 
+class Unread(NamedTuple):
+    """What a choice log shows of each option, and its model does not read. Verdicts allow for it.
+
+    It travels in one column of the log, so that any part of the log keeps it.
+    """
+
+    received: Floats  # how kind the partner's last choice toward the actor was, from 0 to 1, or NaN
+    cost: Floats  # what other columns were found to take from the option's worth, as a payoff
+    occasion: Floats  # the column that best tells when actors give or harm, or 0
+    motives: Floats  # (n_motives, n_options) what an actor might value besides the payoffs
+
+    @classmethod
+    def of(cls, table: pa.Table, options: Ints) -> Unread | None:
+        """For some of all the `options` in a table."""
+        if UNREAD not in table.column_names or not len(table):
+            return None
+        n_options = pc.sum(pc.list_value_length(table[PAYOFFS[0]])).as_py()
+        rows = pc.list_flatten(table[UNREAD]).to_numpy().reshape(n_options, -1)[options].T.copy()
+        return cls(rows[0], rows[1], rows[2], rows[3:])
+
+    def column(self, option_start: Ints) -> pa.Array:
+        """The way back, for options in the order of a table."""
+        rows = np.vstack(self)
+        return pa.LargeListArray.from_arrays(len(rows) * option_start, rows.T.ravel())
+
+
 class Shares(NamedTuple):
     """A *share* is a decision as it concerns one of its partners."""
 
@@ -121,6 +163,7 @@ class Decisions:
     planned_row: Ints  # (n,) see `ValueTables`
     planned: dict[bytes, Floats]  # by grid of rho
     further: Further | None = None  # with it, `pair` and `other` are the first partner's alone
+    unread: Unread | None = None
 
     @classmethod
     def of(
@@ -176,6 +219,7 @@ class Decisions:
             planned_row[position],
             planned,
             further,
+            Unread.of(table, options),
         )
 
     @cached_property
@@ -197,6 +241,7 @@ class Decisions:
             chance=self.chance[runs(self.expected.start, decision)],
             informed=self.informed.take(decision),
             further=None,
+            unread=self.unread and Unread(*(part[..., option] for part in self.unread)),
         )
         return Shares(each, decision, option)
 
@@ -259,6 +304,15 @@ class Decisions:
         apart = mine - both**2 / theirs.clip(min=1e-300) > 1e-3 * mine
         apart[self.pair[self.planned_row >= 0]] = True  # a move's values are not its payoffs
         return ~np.logical_or.reduceat(apart, self.first_pair)
+
+    @cached_property
+    def rooms(self) -> Ints:
+        """`(n_agents,)` a number for each set of agents that ties connect."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        ties = coo_array((np.ones(len(self.pairs)), self.pairs.T), shape=(self.n_agents,) * 2)
+        return connected_components(ties, directed=False)[1]
 
     def rounds(self) -> list[Ints]:
         """Every actor's first decision, then every actor's second, and so on."""

@@ -8,7 +8,7 @@ rho. So a posterior is resolved even where it is a thin ridge, as when one menu 
 only a product of beta and rho shows.
 """
 
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from socialtom.inference.decisions import Decisions, starts
 from socialtom.inference.grid_sums import scale
 from socialtom.inference.likelihood import Candidates, Likelihood
 from socialtom.inference.pair_sums import NEGLIGIBLE, spread, sum_out
-from socialtom.inference.prior import PopulationPrior
+from socialtom.inference.prior import Family, PopulationPrior
 from socialtom.lanes import runs_of
 from socialtom.theory.choice import log_total, normalise
 from socialtom.theory.posterior import Posterior
@@ -66,8 +66,11 @@ class Evidence:
         """Read the decisions, and again on new grids for as long as a posterior is unresolved."""
         pooled, unsettled = prior.pooled(), np.ones(len(self.theta.points), bool)
         for number in range(1, _MOST_PASSES + 1):
-            self._fill(unsettled, pooled)
-            joint = self._by_theta + np.log(self.beta_prior(pooled))[..., None]
+            self._fill(unsettled, pooled, every_beta=prior.common_beta is not None)
+            if prior.common_beta is None:
+                joint = self._by_theta + np.log(self.beta_prior(pooled))[..., None]
+            else:
+                joint = normalise(self._by_theta) + np.log(self.common_beta(prior))[..., None]
             if number == _MOST_PASSES or not (unsettled := self._lay_grids(joint)).any():
                 break
         self._possible = joint - joint.max(axis=(1, 2), keepdims=True) > np.log(NEGLIGIBLE)
@@ -90,6 +93,10 @@ class Evidence:
         """
         minds, actor = self._by_rho_kind(prior)[0], self._possible.nonzero()[0]
         minds *= self.prior_of_minds(prior)[self._possible]
+        if prior.common_beta is not None:
+            place = self._possible.nonzero()[1] + actor * self._possible.shape[1]
+            found = np.bincount(place, np.einsum("mk->m", minds)).clip(min=1e-300)
+            minds *= (self.common_beta(prior).ravel()[place] / found[place])[:, None]
         minds /= np.bincount(actor, np.einsum("mk->m", minds))[actor, None]
         mass = np.zeros(self._possible.shape)
         mass[self._possible] = np.einsum("mk->m", minds)
@@ -133,11 +140,15 @@ class Evidence:
         """`(n_actors, n_betas)` the prior mass that each beta stands for."""
         return prior.pooled().beta.masses(self.doubling.edges)[..., 0]
 
+    def common_beta(self, prior: PopulationPrior) -> Floats:
+        """The same, of the distribution that no actor's own choices change."""
+        return cast(Family, prior.common_beta).masses(self.doubling.edges)[..., 0]
+
     def profile(self) -> Floats:
         """`(n_actors, n_betas)` the log likelihood of each beta, with the best theta and rhos."""
         return np.add.reduceat(self.shift, self.decisions.first_pair).max(axis=2)
 
-    def _fill(self, actors: Bools, pooled: PopulationPrior) -> None:
+    def _fill(self, actors: Bools, pooled: PopulationPrior, every_beta: bool) -> None:
         """Read these actors' decisions at each beta that can matter.
 
         Given the gains, the log likelihood is concave in beta and its products with rho and theta.
@@ -154,6 +165,9 @@ class Evidence:
             below = _next_height(heights[:, left], 2 ** doubling[left], low, -1)
             above = _next_height(heights[:, left], doubling[left], high, 1)
             rises, goes_on = above >= below, np.maximum(above, below) > -_FAR_BELOW
+            if every_beta:
+                rises = high < doubling.shape[1] - 1
+                goes_on = rises | (low > 0)
             low, high = low - ~rises, high + rises
             at = np.where(rises, high, low)
             left, low, high, at = (each[goes_on] for each in (left, low, high, at))

@@ -1,7 +1,7 @@
 """The nested observer, and the naive one, which is the same with theta fixed at 0."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from socialtom.arrays import Floats
+from socialtom.arrays import Bools, Floats
 from socialtom.inference import unfolding
 from socialtom.inference.axes import INTERVAL, Cells, moments, quantile, rebinned
 from socialtom.inference.blocks import BLOCK_CELLS, Map, Survey
@@ -25,9 +25,15 @@ from socialtom.inference.findings import (
     no_ties,
     tie_table,
 )
-from socialtom.inference.learning import learn_layers
+from socialtom.inference.learning import learn_common_beta, learn_layers
 from socialtom.inference.likelihood import DOUBLINGS, Candidates, Likelihood
-from socialtom.inference.limits import grid_warnings, limits_of, limits_of_beta
+from socialtom.inference.limits import (
+    contradictions,
+    grid_warnings,
+    limits_of,
+    limits_of_beta,
+    openings,
+)
 from socialtom.inference.prior import GridPrior, PopulationPrior
 from socialtom.inference.result import Inference, Replay, Trace
 from socialtom.inference.verdicts import Indifference
@@ -59,6 +65,7 @@ class Found(NamedTuple):
         beta: Floats,
         doubling: Cells,
         course: Floats | None = None,
+        mixed: Bools | None = None,
     ) -> tuple["Found", Indifference]:
         """`beta` is each actor's posterior on its own grid of `doubling`."""
         made, beta_at = likelihood.decisions, likelihood.candidates.beta_at
@@ -68,7 +75,7 @@ class Found(NamedTuple):
         actors.loc[~made.ever_watched, list(theta.columns("theta"))] = np.nan
         actors = actors.assign(**{f"beta_{key}": values for key, values in of_beta})
         indifference = _indifference(likelihood, actors)
-        ties = tie_table(indifference, rho.as_rho(), course)
+        ties = tie_table(indifference, rho.as_rho(), course, mixed)
         knots = rebinned(beta[:, None], doubling.edges[:, None], Cells.around(DOUBLINGS).edges)
         return cls(ties, rho, actors, theta, knots), indifference
 
@@ -119,17 +126,18 @@ class ExactObserver:
         candidates.reputation.check_plans(survey.most_options)
         n_blocks = survey.n_blocks(self.cells)
         blocks = survey.blocks(n_blocks, candidates.grids)
-        weigh, found = partial(Evidence.of, candidates, prior), []
+        weigh: Weigh = partial(Evidence.of, candidates, prior)
+        found = []
         if self.learns_prior and n_blocks:
             share = min(SAMPLE_PAIRS, SAMPLE_CELLS / self.cells) / survey.n_pairs
-            sample = list(map(weigh, islice(blocks, int(np.ceil(share * n_blocks)))))
-            prior = learn_layers(sample, prior)
+            some = islice(blocks, int(np.ceil(share * n_blocks)))
+            sample, prior, weigh = self._learn(some, map)
             while sample:
                 found.append(conclude(prior, sample.pop())[0])
         found += map(partial(_read_block, weigh, prior.for_others()), blocks)
         whole = Found.joined(found, candidates)
         grid = candidates.rho.shown(*whole.rho.summary[:, [2, 3, 1]].T)
-        return self.inference(
+        result = self.inference(
             survey,
             prior.on_grids(grid, candidates.theta.grid),
             whole,
@@ -137,12 +145,28 @@ class ExactObserver:
             partial(unfolding.trace, weigh, prior, grid),
             posterior_of=partial(joint_of, survey.log, candidates, weigh, prior),
         )
+        common = {"common_beta": prior.common_beta is not None}
+        return replace(result, settings={**result.settings, **common})
 
     def fit(self, decisions: Decisions) -> tuple[Evidence, PopulationPrior]:
         """The evidence in some decisions that are in memory, and the prior that they lead to."""
-        prior = self.first_prior
-        evidence = Evidence.of(self.candidates, prior, decisions)
-        return evidence, learn_layers([evidence], prior) if self.learns_prior else prior
+        if not self.learns_prior:
+            return Evidence.of(self.candidates, self.first_prior, decisions), self.first_prior
+        sample, prior, _ = self._learn([decisions], map)
+        return sample[0], prior
+
+    def _learn(
+        self, blocks: Iterable[Decisions], map: Map
+    ) -> tuple[list[Evidence], PopulationPrior, "Weigh"]:
+        """The evidence in some blocks, the prior that it leads to, and how to weigh any others."""
+        first = self.first_prior
+        weigh = partial(Evidence.of, self.candidates, first)
+        sample = list(map(weigh, blocks))
+        prior, common = learn_layers(sample, first), learn_common_beta(sample, first)
+        if common is not None:
+            weigh = partial(Evidence.of, self.candidates, replace(first, common_beta=common))
+            sample = list(map(weigh, [evidence.decisions for evidence in sample]))
+        return sample, replace(prior, common_beta=common), weigh
 
     def log_evidence(self, decisions: Decisions) -> float:
         """The log probability of the choices, before anything is learned from them."""
@@ -172,7 +196,7 @@ class ExactObserver:
             ties[EDGE_COLUMNS],
             actors[_AGENT_COLUMNS],
             tuple(grid_warnings(candidates, posterior, theta)),
-            self._settings(prior, grid) | {"watched": survey.watched},
+            self._settings(prior, grid) | {"watched": survey.watched} | openings(ties),
             self.observe,
             trace
             and Replay(trace, partial(_indifferent, candidates, found.actors), candidates.grids),
@@ -181,6 +205,7 @@ class ExactObserver:
                 *limits_of(ties, survey.watched, bool(candidates.beta)),
                 *limits_of_beta(found.doubling),
             ),
+            misfit=contradictions(ties),
             **more,
         )
 

@@ -11,7 +11,7 @@ from socialtom.arrays import Bools, Floats
 from socialtom.errors import InputError
 from socialtom.files.headers import positions_of
 from socialtom.inference.blocks import Survey, fingerprints
-from socialtom.inference.decisions import Decisions, People, starts
+from socialtom.inference.decisions import Decisions, People, starts, without_dust
 from socialtom.logs.log import PAYOFFS, SEEN, Log
 from socialtom.theory.utility import Utility
 
@@ -19,12 +19,17 @@ FEWEST_ACTORS = 20  # in a sample, if need be with only their first choices
 
 
 def rows_of(
-    survey: Survey, columns: Iterable[str] = (), most: int | None = None, most_pairs: float = np.inf
+    survey: Survey,
+    columns: Iterable[str] = (),
+    most: int | None = None,
+    most_pairs: float = np.inf,
+    others: Iterable[str] = (),
 ) -> pa.Table:
     """The whole log, or at `most` so many choices of some actors drawn at random.
 
     Rows that have no order are shuffled, in a way that depends only on their choices and on the
     extra `columns` that will be read. So the first rows of each actor are a fair sample too.
+    Columns that are only looked at, the `others`, decide the order of rows that are else alike.
     """
     log, actors = survey.log, survey.actors
     if most is not None:
@@ -46,10 +51,14 @@ def rows_of(
         made.chosen,
         fingerprints(np.array([made.own, made.other]), made.option_start, made.chosen),
     ]
-    for name in {*columns, SEEN} & set(log.extras):
-        hashed = pd.util.hash_array(whole.cells(name).to_numpy(zero_copy_only=False))
-        keys[-1] = keys[-1] + np.add.reduceat(hashed, made.option_start[:-1])
-    order = np.lexsort([*keys, rank[made.pairs[made.pair, 0]]])
+
+    def hashed(name: str) -> np.ndarray:
+        cells = pd.util.hash_array(whole.cells(name).to_numpy(zero_copy_only=False))
+        return np.add.reduceat(cells, made.option_start[:-1])
+
+    keys[-1] = sum(map(hashed, {*columns, SEEN} & set(log.extras)), keys[-1])
+    last = sum(map(hashed, others), np.zeros(len(made), np.uint64))
+    order = np.lexsort([last, *keys, rank[made.pairs[made.pair, 0]]])
     table = whole.table.take(made.position[np.random.default_rng(0).permutation(order)[:most]])
     return table.set_column(1, "step", pa.array(np.arange(len(table))))  # steps never go back
 
@@ -91,7 +100,7 @@ class Excerpt:
         """The same as numbers, or one of the two payoffs."""
         made = self.decisions
         if name in PAYOFFS:
-            return made.own if name == PAYOFFS[0] else made.other
+            return without_dust(made.own if name == PAYOFFS[0] else made.other, made.option_start)
         flat = self.cells(name)
         if pa.types.is_string(flat.type):
             odd = pd.to_numeric(flat.to_pandas(), errors="coerce").isna().to_numpy()

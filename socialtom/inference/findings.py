@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from socialtom.arrays import Floats, Ints
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.axes import (
     INTERVAL,
     Axis,
@@ -21,7 +21,7 @@ from socialtom.inference.verdicts import Indifference
 
 SUMMARY = ("mean", "sd", "low", "high")
 RHO_COLUMNS = [*(f"rho_{key}" for key in SUMMARY), "p_help"]
-EDGE_COLUMNS = ["actor", "partner", "n", *RHO_COLUMNS, "verdict"]
+EDGE_COLUMNS = ["actor", "partner", "n", *RHO_COLUMNS, "verdict", "reason"]
 ESTIMATE_COLUMNS = ["parameter", "actor", "partner", *SUMMARY]
 
 
@@ -75,14 +75,17 @@ def describe_rho(posterior: Floats, rho: Floats) -> dict[str, Floats]:
 
 
 def tie_table(
-    indifference: Indifference, described: dict[str, Floats], course: Floats | None = None
+    indifference: Indifference,
+    described: dict[str, Floats],
+    course: Floats | None = None,
+    mixed: Bools | None = None,
 ) -> pd.DataFrame:
     """A row for each pair, with its agents as numbers: `EDGE_COLUMNS`, and what its menus allow."""
     made = indifference.decisions
     n, (actor, partner) = np.bincount(made.pair), made.pairs.T
     ends = described["rho_low"], described["rho_high"]
     ties = pd.DataFrame({"actor": actor, "partner": partner, "n": n} | described)
-    ties["verdict"] = indifference.verdicts(np.arange(len(n)), n, *ends, course)
+    ties = ties.assign(**indifference.verdicts(np.arange(len(n)), n, *ends, course, mixed))
     return ties.join(indifference.openings()).assign(one_price=made.one_price[made.owner])
 
 

@@ -19,6 +19,18 @@ from socialtom.theory.utility import LINEAR
 
 Planner = ExactObserver | UtilityObserver
 DRAWS, BRIEF_DRAWS = 1000, 200
+CONVINCING = np.log(1000.0)
+WORTH_TELLING = 0.005  # a gain in log probability per choice
+
+
+def improvement(gains: Floats, tries: int = 1) -> float:
+    """The mean of some `gains` in the log probability of held-out choices; 0 unless it convinces.
+
+    They must make the choices 1,000 times as likely, for each of the `tries` that were made. If the
+    forecasts that they improve on are right, that happens at most once in 1,000 logs.
+    """
+    convincing = gains.sum() > CONVINCING + np.log(tries) and gains.mean() > WORTH_TELLING
+    return float(gains.mean()) if convincing else 0.0
 
 
 def last_choices(made: Decisions, share: float) -> Bools:

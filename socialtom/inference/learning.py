@@ -17,13 +17,16 @@ from dataclasses import replace
 import numpy as np
 
 from socialtom.arrays import Bools, Floats
-from socialtom.inference.axes import moments, rebinned
+from socialtom.inference.axes import Cells, moments, rebinned
+from socialtom.inference.decisions import NEARLY_ALL
 from socialtom.inference.evidence import Evidence
-from socialtom.inference.prior import PopulationPrior
+from socialtom.inference.likelihood import DOUBLINGS
+from socialtom.inference.prior import Family, PopulationPrior
 from socialtom.theory.choice import normalise
 
 POOLED_ROUNDS, _LAYERED_ROUNDS = 4, 6
 _IMAGINED_ACTORS = 3.0  # drawn from the first prior, so that no value is ever ruled out
+_LEAST_MASS = 1e-9  # of a beta that was not read
 
 
 def learn_pooled(sample: Sequence[Evidence], first: PopulationPrior) -> PopulationPrior:
@@ -88,6 +91,24 @@ def learn_layers(sample: Sequence[Evidence], first: PopulationPrior) -> Populati
     actors = np.concatenate([evidence.decisions.actors for evidence in sample]).tolist()
     whole = (total + imagined) / (total + imagined).sum()
     return replace(start, kinds=whole, left_out=dict(zip(actors, kinds, strict=True)))
+
+
+def learn_common_beta(sample: Sequence[Evidence], first: PopulationPrior) -> Family | None:
+    """One distribution of beta for everyone, if the menus have one price and beta is unknown.
+
+    Each actor's own beta would then stand in for conduct. One who fined heavily would be read as
+    noisy, and get a higher rho than one who fined a little. So all are read at the same betas: the
+    geometric mean of their own posteriors, which is about as wide as one of those.
+    """
+    one_price = np.concatenate([evidence.decisions.one_price for evidence in sample])
+    if sample[0].candidates.beta or one_price.mean() < NEARLY_ALL:
+        return None
+    edges, logs = Cells.around(DOUBLINGS).edges, []
+    for evidence in sample:
+        own = evidence.posterior(first)[1].sum(axis=2)
+        mass = rebinned(own[:, None], evidence.doubling.edges[:, None], edges)
+        logs.append(np.log(mass.clip(min=_LEAST_MASS)))
+    return Family.on(DOUBLINGS, np.exp(normalise(np.concatenate(logs).mean(axis=0))))
 
 
 def _shares(weights: Floats, totals: Floats) -> Floats:

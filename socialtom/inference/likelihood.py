@@ -35,6 +35,7 @@ class Candidates:
     witness_rho: Floats  # the grid on which witnesses hold their beliefs
     reputation: Reputation
     witness_theta: Floats  # and that of theta, if they are wary
+    trusted: bool = True  # whether a verdict must agree with the model; see `verdicts`
 
     @property
     def axes(self) -> tuple[Axis, Axis, Axis]:
@@ -136,7 +137,8 @@ class Likelihood:
                 other = (warmer - colder) / (2 * NEAR_ZERO)
         actor = made.owner[made.pair]
         gains = self.gains(beta[actor], np.arange(len(made)))
-        return Indifference.of(made, own, other, self.with_gains(own, gains, theta[actor]))
+        worth = self.with_gains(own, gains, theta[actor])
+        return Indifference.of(made, own, other, worth, trusted=self.candidates.trusted)
 
     def with_gains(self, utility: Floats, gains: Floats, theta: Floats) -> Floats:
         """Each option's `utility`, with its gain in reputation at each decision's `theta`."""

@@ -1,14 +1,13 @@
 """What a log could not show, and what a grid that the user gave could not, in sentences."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from socialtom.arrays import Floats
 from socialtom.inference.decisions import gap, starts
 from socialtom.inference.likelihood import Candidates
+from socialtom.inference.summaries import counted
+from socialtom.inference.verdicts import ALONE, BEHIND, NOT_SHOWN, UNMIXED
 from socialtom.logs.log import PAYOFFS, Log
 
 _STRAY = 5.0
@@ -38,18 +37,56 @@ def limits_of(ties: pd.DataFrame, watched: bool, knows_beta: bool) -> list[str]:
         whose = "Each actor" if alike.all() else f"In {alike.sum():,} ties, the actor"
         limits.append(
             f"{whose} always traded the two payoffs at one rate, so the choices cannot tell rho "
-            "from beta. They show only which side of that rate rho is on; its size rests on the "
-            "prior."
+            "from beta. The size of rho rests on the prior, and so may its sign."
         )
-    one_sided = (ties["rho_low"] > 0) | (ties["rho_high"] < 0)
-    if count := int((one_sided & (ties["verdict"] == "unknown")).sum()):
-        limits.append(
-            f"Of the unknown ties, {count:,} have an interval to one side of 0. That rests on the "
-            "model and the prior: an indifferent actor could have chosen as they did."
-        )
+    limits += limits_of_verdicts(ties)
     if not watched:
         limits.append("No choice was witnessed, so nothing is known of theta.")
     return limits
+
+
+def limits_of_verdicts(ties: pd.DataFrame) -> list[str]:
+    """Of the ties whose verdict is not what their interval would suggest."""
+    one_sided, reason = (ties["rho_low"] > 0) | (ties["rho_high"] < 0), ties["reason"]
+    told = {
+        "{} an interval to one side of 0, but no verdict. The interval holds if the model is "
+        "right; a verdict also needs choices that an indifferent actor would not make.": one_sided
+        & (reason == NOT_SHOWN),
+        "{} a verdict from the choices alone, without the support of an interval.": reason == ALONE,
+        "{} no verdict, since a dislike of being behind would explain the harm that was done. That "
+        "is not hostility.": reason == BEHIND,
+        "{} no verdict, since it would rest on chains that have not mixed.": reason == UNMIXED,
+    }
+    counts = {sentence: int(which.sum()) for sentence, which in told.items()}
+    return [text.format(counted(n, "tie has", "ties have")) for text, n in counts.items() if n]
+
+
+def contradictions(ties: pd.DataFrame) -> tuple[str, ...]:
+    """Of ties whose choices show one sign, and whose estimate has the other."""
+    hides_harm = (ties["verdict"] == "hinders") & (ties["rho_mean"] > 0)
+    hides_help = (ties["verdict"] == "helps") & (ties["rho_mean"] < 0)
+    return tuple(
+        f"The model misreads {counted(int(which.sum()), 'tie')}: the choices show {conduct}, and yet "
+        f"the mean of rho is {side} 0. Trust the verdict, and not the sign of that rho."
+        for which, conduct, side in [(hides_harm, "harm", "above"), (hides_help, "help", "below")]
+        if which.any()
+    )
+
+
+def limits_of_envy(ties: pd.DataFrame) -> list[str]:
+    """The same under a utility that minds unequal payoffs, where that is no fault."""
+    count = int(((ties["verdict"] == "helps") & (ties["rho_mean"] < 0)).sum())
+    if not count:
+        return []
+    return [
+        f"{counted(count, 'tie helps', 'ties help')} although the mean of rho is below 0. This "
+        "utility reads giving that closes a gap as a dislike of inequality, and not as rho."
+    ]
+
+
+def openings(ties: pd.DataFrame) -> dict[str, bool]:
+    """For `inference.json`: whether any option was generous, and whether any was spiteful."""
+    return {key: bool(ties[key].any()) for key in ("could_help", "could_hinder")}
 
 
 def limits_of_beta(doubling: Floats) -> list[str]:
@@ -63,23 +100,6 @@ def limits_of_beta(doubling: Floats) -> list[str]:
         for what, mass in ends.items()
         if (count := int((mass.sum(axis=1) > 0.5).sum()))
     ]
-
-
-def of_unused(log: Log, columns: Sequence[str]) -> list[str]:
-    """Of extra columns that played no part. One that tells options apart may be a motive."""
-    if not columns:
-        return []
-    notes, first = [f"Columns that were not used: {', '.join(columns)}."], next(log.chunks())
-    for name in columns:
-        lists = first[name].combine_chunks()
-        if pa.types.is_floating(lists.type.value_type) and name.casefold() != "option":
-            cells = pd.Series(lists.flatten().to_numpy(zero_copy_only=False))
-            if (cells.groupby(lists.value_parent_indices().to_numpy()).nunique() > 1).any():
-                notes.append(
-                    f"Options differ in {name}. If actors mind that, rho is misread until a "
-                    "utility's formula holds it."
-                )
-    return notes
 
 
 def stray_payoffs(log: Log) -> list[str]:

@@ -5,9 +5,14 @@ Both are those of Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021), compu
 
 import numpy as np
 
-from socialtom.arrays import Floats
+from socialtom.arrays import Bools, Floats
 
 _CELLS_AT_ONCE = 1_000_000
+POOR_R_HAT, POOR_SIZE = 1.1, 40.0  # past either, no finding rests on a quantity
+
+
+def has_mixed(r_hat: Floats, size: Floats) -> Bools:
+    return (r_hat <= POOR_R_HAT) & (size >= POOR_SIZE)
 
 
 def diagnose(draws: np.ndarray) -> tuple[Floats, Floats]:

@@ -119,6 +119,8 @@ class PopulationPrior:
     kinds: Floats
     # For each actor that it was learned from, by number, the `kinds` that the others alone give.
     left_out: Mapping[int, Floats] = field(default_factory=dict)
+    # If given, every actor's beta has this distribution whatever it chose; see `learn_common_beta`.
+    common_beta: Family | None = None
 
     @classmethod
     def of(cls, beta: Family, theta: Family, rho: Family) -> "PopulationPrior":

@@ -31,7 +31,7 @@ class Retraced:
     decisions: pa.Table
     prior: pd.DataFrame  # edge, rho_mean, rho_low, rho_high
     encounters: pd.DataFrame  # edge, step, start, stop, n, before, rho_mean, rho_low, rho_high
-    snapshots: pd.DataFrame  # step, edge, n, rho_mean, rho_low, rho_high, p_help, verdict
+    snapshots: pd.DataFrame  # step, edge, n, rho_mean, rho_low, rho_high, p_help, verdict, reason
 
 
 def retrace(inference: Inference, actors: Sequence[str], steps: Sequence[int]) -> Retraced:
@@ -71,7 +71,7 @@ def retrace(inference: Inference, actors: Sequence[str], steps: Sequence[int]) -
         table,
         pd.DataFrame(prior, columns=_INTERVAL).assign(edge=edge),
         _by_encounter(table, edge[pair[order]], before[order], after[order]),
-        snapshots.assign(verdict=verdicts),
+        snapshots.assign(**verdicts),
     )
 
 

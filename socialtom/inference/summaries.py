@@ -1,6 +1,6 @@
 """What an observer found, in a few sentences that the choices bear out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -12,6 +12,10 @@ _MOST_EFFECTS = 12
 
 def counted(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def listed(parts: Sequence[str], word: str = "and") -> str:
+    return f"{', '.join(parts[:-1])} {word} {parts[-1]}" if len(parts) > 1 else "".join(parts)
 
 
 def of_ties(observer: str, edges: pd.DataFrame, n_choices: int, n_actors: int) -> list[str]:
@@ -30,7 +34,8 @@ def of_ties(observer: str, edges: pd.DataFrame, n_choices: int, n_actors: int) -
         f"within {NEAR_ZERO} of 0), and {counted(unknown, 'is', 'are')} unknown."
     )
     ranked = edges.sort_values("rho_mean", kind="stable")
-    warm, cold = (ranked[ranked["verdict"] == verdict] for verdict in ("helps", "hinders"))
+    warm = ranked[(ranked["verdict"] == "helps") & (ranked["rho_mean"] > 0)]
+    cold = ranked[(ranked["verdict"] == "hinders") & (ranked["rho_mean"] < 0)]
     for label, rows in [("Warmest", warm.tail(1)), ("Coldest", cold.head(1))]:
         lines += [
             f"{label}: {row.actor} toward {row.partner}, rho = {row.rho_mean:+.2f} "

@@ -14,6 +14,7 @@ from socialtom.inference.evidence import Evidence
 from socialtom.inference.findings import Marginals
 from socialtom.inference.pair_sums import spread, sum_out
 from socialtom.inference.prior import PopulationPrior
+from socialtom.theory.choice import log_total
 
 
 class Unfolding:
@@ -22,6 +23,7 @@ class Unfolding:
     def __init__(self, evidence: Evidence, prior: PopulationPrior, grid: Floats) -> None:
         """It takes over `evidence`, and starts before the first decision."""
         self._evidence, self._rho, self._grid = evidence, prior.rho, grid
+        self._common_beta = None if prior.common_beta is None else evidence.common_beta(prior)
         made = evidence.decisions
         evidence.shift[:], evidence.scaled[:] = 0.0, 1.0
         self._so_far = np.zeros_like(evidence.scaled)
@@ -51,6 +53,9 @@ class Unfolding:
         evidence, cells = self._evidence, self._evidence.rho.rows(pairs)
         actors, owner = np.unique(evidence.owner[pairs], return_inverse=True)
         minds = self._log_joint[actors]
+        if self._common_beta is not None:
+            at_each_beta = log_total(minds.reshape(*minds.shape[:2], -1))
+            minds += (np.log(self._common_beta[actors, :, None]) - at_each_beta)[..., None]
         minds -= minds.max(axis=(1, 2, 3), keepdims=True)
         row, minds = _every(minds.shape[:3]), np.exp(minds).reshape(-1, minds.shape[3])
         mass = spread(evidence.scaled[pairs], cells.edges, self._rho, owner, row, minds)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from socialtom.files.settings import check
 from socialtom.inference.axes import Axis, Cells
 from socialtom.inference.blocks import Survey
 from socialtom.inference.deep.observer import Sampling
+from socialtom.inference.general.hierarchy import NOISE
 from socialtom.inference.likelihood import ONLY_ZERO, Candidates
 from socialtom.inference.result import Inference
 from socialtom.inference.tracking.dynamics import Rates
@@ -38,6 +39,17 @@ def listed(given: Any) -> tuple[Any, ...]:
     return tuple(given) if isinstance(given, list | tuple) else () if given is None else (given,)
 
 
+def is_on_grids(utility: Utility) -> bool:
+    """Whether it is the linear utility, with no lapses and nothing free but a flat rho."""
+    if not utility.is_plain:
+        return False
+    stated = utility.parameters
+    fixed = all(each.fixed is not None for name, each in stated.items() if name != "rho")
+    lapses = "lapse" in stated and stated["lapse"].fixed != 0
+    flat = getattr(stated["rho"].prior, "distribution", None) == Flat(*stated["rho"].range)
+    return fixed and flat and not lapses
+
+
 @dataclass(frozen=True)
 class Assumptions:
     """What a user tells an observer. What is left as None comes from the log."""
@@ -54,6 +66,7 @@ class Assumptions:
     seed: int | None = None
     utility: UtilityLike | None = None
     by: tuple[str, ...] = ()
+    same: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.prior is not None:
@@ -69,6 +82,12 @@ class Assumptions:
         self.sampling(Rules())
         if self.utility is not None and self.utility != AUTO:
             object.__setattr__(self, "utility", Utility.load(self.utility))
+
+    def check_same(self, utilities: Sequence[Utility]) -> None:
+        """Refuse a name in `same` that none of the `utilities` has."""
+        known = dict.fromkeys([*(name for each in utilities for name in each.parameters), *NOISE])
+        for name in self.same:
+            one_of("parameter", name, known)
 
     def given(self, *names: str) -> dict[str, Any]:
         """Those of the settings with these `names` that the user gave."""
@@ -98,16 +117,7 @@ class Assumptions:
 
     def on_grids(self, log: Log) -> bool:
         """Whether the observers of the linear utility can read it: with no lapses or conditions."""
-        utility = self.utility_for(log)
-        if self.by or log.pays_several or not utility.is_plain:
-            return False
-        stated, prior = (
-            utility.parameters,
-            getattr(utility.parameters["rho"].prior, "distribution", None),
-        )
-        fixed = all(each.fixed is not None for name, each in stated.items() if name != "rho")
-        lapses = "lapse" in stated and stated["lapse"].fixed != 0
-        return fixed and not lapses and prior == Flat(*stated["rho"].range)
+        return is_on_grids(self.utility_for(log)) and not (self.by or log.pays_several)
 
     def beta_for(self, log: Log) -> float | None:
         if self.beta is None:
@@ -127,6 +137,8 @@ class Assumptions:
             rho_grid(rules.grids.rho) if rules else rho.grid,
             self._reputation(survey),
             theta_grid(rules.grids.theta) if rules else theta.grid,
+            # Above depth 1, conduct toward a partner also shows regard for others.
+            trusted=rules is not None or self.sampling(None).depth != 1,
         )
 
     def _reputation(self, survey: Survey) -> Reputation:
@@ -185,6 +197,8 @@ class Assumptions:
         reasons: dict[str, str] = {}
         if name not in DEEP_OBSERVERS or self.sampling(log.rules).depth == 1:
             reasons["damping"] = "it weighs the levels of regard above depth 1"
+        if not self.by:
+            reasons["same"] = "it is about the conditions of --by"
         if "chains" not in inference.settings:
             reasons |= dict.fromkeys(("effort", "seed"), "this result needed no sampling")
         if not len(inference.rho):

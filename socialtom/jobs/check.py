@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,6 +14,7 @@ import pandas as pd
 from pydantic import Field
 
 import socialtom
+from socialtom.arrays import Floats
 from socialtom.baselines.rivals import Rivals
 from socialtom.errors import InputError
 from socialtom.files import settings
@@ -25,15 +27,18 @@ from socialtom.inference.deep.observer import DeepObserver, Sampling
 from socialtom.inference.exact import ExactObserver
 from socialtom.inference.excerpt import Excerpt, rows_of
 from socialtom.inference.forecasts import drawn_minds, in_turn, last_choices, reweighted
+from socialtom.inference.general.choices import Chances
+from socialtom.inference.general.objections import lacks_spite, to_lack_of_spite, to_lapses
 from socialtom.inference.general.observer import UtilityObserver
 from socialtom.inference.tracking.observer import TrackingObserver
+from socialtom.inference.unread import Ignored, without_unread
 from socialtom.jobs.assumptions import AUTO, Assumptions, listed
+from socialtom.jobs.candidates import built_in_for, with_lapses
 from socialtom.jobs.engine import spread
 from socialtom.jobs.infer import LogLike, read_source
 from socialtom.jobs.observers import inverse_planner, of_any_utility
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of
-from socialtom.jobs.selection import built_in_for, with_lapses
 from socialtom.logs.game_file import GameLike
 from socialtom.logs.log import Log
 from socialtom.studies.fit import Check
@@ -53,6 +58,7 @@ def check(
     *,
     utility: UtilityLike | Sequence[UtilityLike] | None = None,
     by: str | Sequence[str] = (),
+    same: str | Sequence[str] = (),
     held_out: float = 0.3,
     beta: float | str | None = None,
     rho: GridLike | None = None,
@@ -86,7 +92,7 @@ def check(
     depth
         Where partners also act, an observer of this depth competes: by default a deep run's own,
         or 2 if beta is known.
-    by, beta, rho, theta, ...
+    by, same, beta, rho, theta, ...
         As for `infer`.
 
     Returns
@@ -108,13 +114,13 @@ def check(
         beta, rho, theta, prior, reputation, None, 1, None, sampling.effort, seed, LINEAR
     )
     asked = [each if each == AUTO else Utility.load(each) for each in listed(utility)]
-    log, _ = read_source(source, columns, game)
+    log = without_unread(read_source(source, columns, game)[0])
     log.refuse_several("check")
     if depth is None:
         sampling = sampling.replace(depth=_usual_depth(log, assumed))
     with results_folder(out, overwrite, CHECK_FILES) as folder:
         survey = Survey.of(log)
-        others = _of_utilities(survey, replace(assumed, by=listed(by)), asked)
+        others = _of_utilities(survey, replace(assumed, by=listed(by), same=listed(same)), asked)
         result = _compete(survey, assumed, others, sampling, held_out, progress)
         if folder is not None:
             _write(result, folder, draw)
@@ -132,17 +138,18 @@ def _usual_depth(log: Log, assumed: Assumptions) -> int | str:
 def _of_utilities(
     survey: Survey, assumed: Assumptions, asked: Sequence[Utility | str]
 ) -> dict[str, UtilityObserver]:
-    """An observer for each utility that those on grids do not stand for, the simplest first."""
+    """An observer for each utility that those on grids do not stand for."""
     log, utilities = survey.log, [LINEAR]
     usual = [] if assumed.given("rho", "theta") else [AUTO]
     for each in asked or (usual if log.rules is None else [Assumptions().utility_for(log)]):
         if isinstance(each, Utility):
             utilities.append(each)
         else:
-            plain = built_in_for(log)
+            plain = [utility for utility, obstacle in built_in_for(log) if not obstacle]
             utilities += [*plain, *map(with_lapses, plain)]
+    assumed.check_same(utilities)
     observers: dict[str, UtilityObserver] = {}
-    for utility in sorted(utilities, key=lambda each: len(each.parameters)):
+    for utility in utilities:
         given = replace(assumed, utility=utility)
         if assumed.by or not (utility.name == LINEAR.name and given.on_grids(log)):
             name = utility.name + f" by {', '.join(assumed.by)}" * bool(assumed.by)
@@ -164,9 +171,9 @@ def _compete(
     linear = {name: cast(ExactObserver, inverse_planner(name, survey, assumed)) for name in names}
     tracking = cast(TrackingObserver, inverse_planner("tracking", survey, assumed))
     tracking.admit(survey)
-    table = rows_of(
-        survey, [c for each in others.values() for c in each.columns(log)], *tracking.room
-    )
+    columns = [name for each in others.values() for name in each.columns(log)]
+    source = replace(survey, log=Ignored().beside(log)) if survey.ordered else survey
+    table = rows_of(source, columns, *tracking.room)
     excerpt = Excerpt.of(log, table, tracking.candidates.grids)
     held = last_choices(excerpt.decisions, held_out)
     if held.sum() < FEWEST_HELD_OUT:
@@ -193,7 +200,7 @@ def _compete(
                 DeepObserver,
                 inverse_planner("nested", survey, replace(assumed, **sampling.model_dump())),
             )
-            in_order = replace(survey, log=replace(log, read=lambda: [table]))
+            in_order = replace(survey, log=replace(source.log, read=lambda: [table]))
             with spread(None, None) as map_:
                 found[name], unmixed = deep.forecast(
                     in_order, np.bincount(made.owner[made.pair[~held]]), map_
@@ -203,21 +210,40 @@ def _compete(
         say(f"forecasting: {name}", progress)
         chances[name] = drawn_minds(other, excerpt, brief=sampling.effort < 1)
         found[name] = reweighted(*chances[name])
-    rivals, names = Rivals(made), list(found)
+    sizes = {"naive": 0, "nested": 1, "tracking": survey.watched + 3}  # free parameters besides rho
+    sizes |= {name: len(set(model.free) - {"rho", "beta"}) for name, (model, _) in chances.items()}
+    rivals, names = Rivals(made), sorted(found, key=lambda name: sizes.get(name, sizes["tracking"]))
+    ruled_out = _ruled_out(survey, linear.get("nested", linear["naive"]), chances)
     found |= {"trees": rivals.trees(~held), **rivals.rules(survey.ordered)}
     rows = pd.DataFrame(found, made.position)[held].sort_index()
     events = table.select(["event", "actor", "partner"]).to_pandas()
     record = _record(log, tracking, sampling) | {
         "utilities": {name: each.utility.as_written() for name, each in others.items()},
+        "ruled_out": ruled_out,
         "held_out": held_out,
         "which": "the last" if survey.ordered else "a random part of those",
         "choices": survey.n_decisions,
     }
-    result = Check.of(events.join(rows, how="inner").reset_index(drop=True), names, doubts, record)
+    forecasts = events.join(rows, how="inner").reset_index(drop=True)
+    result = Check.of(forecasts, names, doubts, record, ruled_out)
     if result.best not in chances and result.best not in linear:
         return result
     model, minds = chances.get(result.best) or drawn_minds(linear[result.best], excerpt, brief=True)
     return replace(result, fit=conduct_table(made, model.on_average(minds), log.agents, held))
+
+
+def _ruled_out(
+    survey: Survey, linear: ExactObserver, fits: Mapping[str, tuple[Chances, Floats]]
+) -> dict[str, str]:
+    """The utilities that `infer` would not take for a choice log, and why."""
+    if survey.log.rules is not None:
+        return {}
+    spite, objections = cache(lambda: to_lack_of_spite(linear.read(survey))), {}
+    for name, (chances, minds) in fits.items():
+        objections[name] = (spite() if lacks_spite(chances.utility) else None) or to_lapses(
+            chances, minds
+        )
+    return {name: why for name, why in objections.items() if why}
 
 
 def _record(log: Log, observer: TrackingObserver, sampling: Sampling) -> dict[str, Any]:

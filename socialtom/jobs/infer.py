@@ -13,7 +13,6 @@ from socialtom.errors import InputError, one_of
 from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, claim
 from socialtom.files.tables import ColumnMapping, Source
 from socialtom.inference.blocks import Map
-from socialtom.inference.limits import of_unused
 from socialtom.inference.relations import with_relations
 from socialtom.inference.result import Inference, Observer
 from socialtom.jobs.assumptions import Assumptions, listed
@@ -47,6 +46,7 @@ def infer(
     *,
     utility: UtilityLike | None = None,
     by: str | Sequence[str] = (),
+    same: str | Sequence[str] = (),
     observer: str | Observer | None = None,
     beta: float | str | None = None,
     rho: GridLike | None = None,
@@ -80,8 +80,9 @@ def infer(
     utility
         "linear", "inequity", "ces", a utility file or a `Utility`. "auto", the default for a choice
         log, takes the simplest model that held-out choices support.
-    by
-        Columns by whose levels the utility's parameters may differ. "a:b" adds an interaction.
+    by, same
+        Columns by whose levels the parameters may differ ("a:b" adds an interaction), and any
+        parameters that may not, such as "beta".
     observer
         "nested", "naive", "cues", "tracking", "full_knowledge", or one from `train_cues`.
     beta
@@ -125,6 +126,7 @@ def infer(
         seed,
         utility,
         listed(by),
+        listed(same),
     )
     if not (observer is None or hasattr(observer, "observe")):
         one_of("observer", str(observer), OBSERVERS)
@@ -151,7 +153,8 @@ def _observe(
 ) -> Inference:
     if isinstance(observer, str | None):
         chosen = select(log, assumed, observer)
-        inference = chosen.told(observe(chosen.observer, log, chosen.assumed, world, map))
+        found = observe(chosen.observer, chosen.to_read(log), chosen.assumed, world, map)
+        inference = chosen.told(found)
         doubts = assumed.idle(inference)
     else:
         inference = observer.observe(log, map)
@@ -160,7 +163,9 @@ def _observe(
     if log.rules is not None and log.rules.changes and inference.history is None:
         doubts.append(_MINDS_CHANGE)
     unused = [name for name in log.unused if name not in inference.settings.get("columns", ())]
-    notes = (*inference.notes, *log.notes, *of_unused(log, unused))
+    notes = (*inference.notes, *log.notes)
+    if unused:
+        notes += (f"Columns that the model does not read: {', '.join(unused)}.",)
     return replace(inference, warnings=(*inference.warnings, *doubts), notes=notes)
 
 

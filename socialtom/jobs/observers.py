@@ -12,7 +12,9 @@ from socialtom.inference.blocks import Map, Survey
 from socialtom.inference.deep.observer import DeepObserver
 from socialtom.inference.exact import ExactObserver
 from socialtom.inference.forecasts import Planner
+from socialtom.inference.general.hierarchy import NOISE
 from socialtom.inference.general.observer import UtilityObserver
+from socialtom.inference.general.one_price import for_one_price
 from socialtom.inference.result import Inference
 from socialtom.inference.tracking.observer import TrackingObserver
 from socialtom.jobs.assumptions import DEEP_OBSERVERS, Assumptions
@@ -75,7 +77,7 @@ def of_any_utility(name: str, survey: Survey, assumed: Assumptions) -> UtilityOb
     log, candidates = survey.log, assumed.candidates(survey, name)
     utility, given = assumed.utility_for(log), []
     listed, sampling = utility.parameters, assumed.sampling(None)
-    varying = tuple(key for key in listed if key not in ("lapse", "theta"))
+    varying = tuple(key for key in listed if key not in ("lapse", "theta", *assumed.same))
     if (
         assumed.by
         and assumed.prior == "uniform"
@@ -100,8 +102,18 @@ def of_any_utility(name: str, survey: Survey, assumed: Assumptions) -> UtilityOb
     dropped = ["beta"] * (assumed.beta == "infer") + ["theta"] * (assumed.theta is not None)
     utility = utility.with_parameters(*given, without=dropped)
     learns = assumed.prior != "uniform"
+    utility, limits = for_one_price(utility, survey, learns)
+    varying = tuple(key for key in (*varying, *NOISE) if key not in assumed.same)
     return UtilityObserver(
-        name, candidates, learns, utility, assumed.by, varying, sampling.effort, sampling.seed
+        name,
+        candidates,
+        learns,
+        utility,
+        assumed.by,
+        varying,
+        sampling.effort,
+        sampling.seed,
+        limits,
     )
 
 

@@ -85,6 +85,7 @@ def predict(
     menus: Source | Sequence[Source],
     utility: UtilityLike | None = None,
     by: str | Sequence[str] = (),
+    same: str | Sequence[str] = (),
     observer: str | None = None,
     beta: float | str | None = None,
     rho: GridLike | None = None,
@@ -140,6 +141,7 @@ def predict(
         seed,
         utility,
         listed(by),
+        listed(same),
     )
     if observer is not None:
         one_of("observer that predicts", observer, PREDICTORS)
@@ -167,7 +169,7 @@ def predict(
         result = Prediction(
             _probabilities(planner, survey, offered),
             (*strangers * bool(new), *chosen.notes, *log.notes),
-            chosen.misfit,
+            chosen.doubts(),
             record | {"by": list(assumed.by)},
         )
         if folder is not None:

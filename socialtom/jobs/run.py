@@ -12,7 +12,7 @@ from socialtom.errors import one_of
 from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, growing_folder
 from socialtom.inference.relations import with_relations
 from socialtom.inference.result import Inference
-from socialtom.jobs.assumptions import Assumptions
+from socialtom.jobs.assumptions import Assumptions, is_on_grids
 from socialtom.jobs.engine import spread
 from socialtom.jobs.observers import OBSERVERS, observe
 from socialtom.jobs.progress import say
@@ -59,7 +59,8 @@ class Result(Run):
 
 def observers_for(world: World) -> list[str]:
     """The observers that it makes sense to compare in `world`."""
-    first = ["tracking"] if world.changes and not world.pays_several else []
+    can_track = not world.pays_several and is_on_grids(world.utility)
+    first = ["tracking"] if world.changes and can_track else []
     shallow = ["depth_1"] if world.depth != 1 else []
     return [
         *first,

@@ -46,6 +46,7 @@ NAME_LISTS = ("witnesses", "hearers", "suspected")
 NAME_COLUMNS = ("actor", "partner", *NAME_LISTS, "further_partners")
 PAYOFFS = ("actor_payoff", "partner_payoff")
 SEEN = "seen"  # the extra column that says whether an unnamed audience, fresh each time, looked on
+UNREAD = " unread"  # see `inference.decisions.Unread`. No header keeps a space before it.
 
 
 def names_in(chunk: pa.Table) -> pa.Array:
@@ -154,7 +155,7 @@ class Log:
     def extras(self) -> tuple[str, ...]:
         """The names of the other columns. Each holds a list, with an entry for each option."""
         names = self.schema.names[len(SCHEMA) :]
-        return tuple(name for name in names if name not in several.FURTHER.names)
+        return tuple(name for name in names if name not in (*several.FURTHER.names, UNREAD))
 
     @property
     def pays_several(self) -> bool:

@@ -9,7 +9,7 @@ has a mean of at most 1 for any share s, and so has its mean over several shares
 logs, whatever the rival and however few the choices.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -17,11 +17,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from socialtom.inference.forecasts import CONVINCING, WORTH_TELLING
 from socialtom.theory.choice import log_total
 
 SHARES = np.array([0.003, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 0.99])
-CONVINCING = np.log(1000.0)
-WORTH_TELLING = 0.005  # a gain in log probability per choice
 FEW = 200  # held-out choices
 
 _PLACE = ["event", "actor", "partner"]
@@ -73,11 +72,16 @@ class Check:
         observers: Sequence[str],
         doubts: Sequence[str],
         settings: Mapping[str, Any],
+        ruled_out: Collection[str] = (),
     ) -> "Check":
-        """`observers` names some columns of `forecasts`, the simplest first."""
+        """`observers` names some columns of `forecasts`, the simplest first.
+
+        Those that are `ruled_out` are scored, but cannot be the best.
+        """
         scored = forecasts[[*observers, "trees", "chance"]]
         misfits = misfits_of(forecasts.drop(columns=_PLACE), list(scored))
         fits = ~misfits.groupby("observer")["convincing"].any()
+        observers = [name for name in observers if name not in ruled_out]
         some_fit = bool(fits[list(observers)].any())
         ranked = scored.mean().sort_values(ascending=False, kind="stable")
         scores = pd.DataFrame({"log_likelihood": ranked}).join(_behind(scored))
@@ -94,12 +98,14 @@ class Check:
     def summary(self) -> str:
         table = self.scores.assign(fits=np.where(self.scores["fits"], "yes", "no"))
         ending = "fits" if self.fits else "does not fit, and nor does any other"
+        ruled_out = self.settings.get("ruled_out", {}).items()
         return (
             f"Held out: {len(self.forecasts):,} of {self.settings['choices']:,} choices, "
             f"{self.settings['which']} of {self.forecasts['actor'].nunique():,} actors. "
             "Log likelihood per choice:\n"
             f"{table.to_string(index=False, float_format='{:.3f}'.format)}\n"
-            f"The simplest of the best observers is {self.best}. It {ending}."
+            + "".join(f"{name} cannot be the best: {why}.\n" for name, why in ruled_out)
+            + f"The simplest of the best observers is {self.best}. It {ending}."
         )
 
     def _repr_html_(self) -> str:

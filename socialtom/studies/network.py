@@ -75,8 +75,12 @@ class Network:
 
     @cached_property
     def regard(self) -> Floats:
-        """`(n_ties,)`: rho where the tie helps or hinders, and 0 where the choices show neither."""
-        return np.where(self.signed, self.rho, 0.0)
+        """`(n_ties,)`: rho where the tie helps or hinders, and 0 where the choices show neither.
+
+        Where the choices alone gave the verdict and rho has the other sign, it is slight.
+        """
+        sign = np.where(self.signed, self.verdict - INDIFFERENT, 0)
+        return np.where(sign * self.rho > 0, self.rho, 0.01 * sign)
 
     def including(self, names: Iterable[str]) -> "Network":
         """The same ties, with any of `names` that are new numbered last."""

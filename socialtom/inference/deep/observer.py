@@ -24,6 +24,7 @@ from socialtom.inference.deep.draws import (
 from socialtom.inference.deep.sampler import CHAINS, NetworkSampler
 from socialtom.inference.exact import ExactObserver, Found
 from socialtom.inference.likelihood import Likelihood
+from socialtom.inference.mixing import has_mixed
 from socialtom.inference.result import Inference
 from socialtom.logs.log import Log
 from socialtom.theory.regard import Ties, weigh
@@ -145,6 +146,7 @@ class DeepObserver(ExactObserver):
             marginals(candidates.rho, sample.rho),
             marginals(candidates.theta, sample.theta),
             *in_cells(log2_beta),
+            mixed=has_mixed(mixing.r_hat, mixing.size),
         )
         grid = candidates.rho.shown(*found.rho.summary[:, [2, 3, 1]].T)
         prior = sample.prior.on_grids(grid, candidates.theta.grid)

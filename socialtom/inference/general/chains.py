@@ -33,6 +33,7 @@ _RIDGES, _TO_JUDGE = 2, 20  # principal directions of step 5; iterations that it
 _SNAPSHOTS = 4  # in a window of warm-up, at which the approximation is measured
 _TAILS = 4.0  # degrees of freedom of the proposals. With normal tails, a chain would stick in one.
 _CLIMBS, _STRIDES = 12, np.array([0.0, 0.25, 1.0, 3.0])  # toward the mode: one for each chain
+_SEARCHED, _SEARCH_SD, _OF_START = 96, 1.3, (1.0, 0.25)  # minds; their scores' sd; prior variances
 MOST_TURNS = 6  # in an iteration; of more, these many are drawn
 _WORTH_THREADS = 30_000  # options
 
@@ -76,6 +77,7 @@ class Chains:
             os.cpu_count() or 1, CHAINS if len(chances.made.own) > _WORTH_THREADS else 1
         )
         self._pool = ThreadPoolExecutor(self._threads)
+        self._search()
         for _ in range(_CLIMBS):
             self._climb()
         self.refit([self.unknowns])
@@ -88,6 +90,28 @@ class Chains:
         scores = np.concatenate([self.hierarchy.scores(each) for each in around])
         self._parabolas = Parabolas.around(self.hierarchy, self.chances, scores)
         self._fit = self._log_likelihood(self.unknowns)
+
+    def _search(self) -> None:
+        """Start each actor, and then each pair, at the best of many minds from a wide prior.
+
+        From the middle of the prior, one who keeps everything is soonest explained by a beta near
+        0. Rho no longer matters there, so neither a climb nor a chain finds the way back.
+        """
+        hierarchy, (actors, pairs, _) = self.hierarchy, self.hierarchy.parts
+        means = hierarchy.is_mean[actors], hierarchy.is_mean[pairs]
+        for level in range(1 if hierarchy.turn.any() else 2):
+            if not means[level].any():
+                continue
+            tried = _SEARCH_SD * self.rng.standard_normal((_SEARCHED, len(means[level])))
+            tried[0], now, heights = 0.0, list(self.unknowns), []
+            tried *= means[level]
+            for some in np.split(tried, _SEARCHED // CHAINS):
+                now[level] = np.broadcast_to(some[:, None], now[level].shape)
+                fit = self._log_likelihood(Unknowns(*now))
+                fit = fit if level else self._parts.by_actor(fit)
+                heights.append(fit - (some**2).sum(axis=1, keepdims=True) / (2 * _OF_START[level]))
+            now[level] = np.tile(tried[np.vstack(heights).argmax(axis=0)], (CHAINS, 1, 1))
+            self.unknowns = Unknowns(*now)
 
     def _climb(self) -> None:
         """A Gauss-Newton step toward the mode. Each chain tries a stride; all take the best."""

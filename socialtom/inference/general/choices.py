@@ -32,6 +32,7 @@ class Chances:
     """`minds[n, parameter, cell]` hold the `free` parameters. The rest are fixed in `utility`.
 
     `cell` is given for each of the decisions' shares, and a decision's own is that of its first.
+    A cell's beta is divided by its `stakes`.
     """
 
     def __init__(
@@ -41,7 +42,9 @@ class Chances:
         free: Sequence[str],
         cell: Ints,
         candidates: Candidates,
+        stakes: Floats | float = 1.0,
     ) -> None:
+        self.stakes = stakes
         self.excerpt, self.utility, self.free, self.share_cell = excerpt, utility, list(free), cell
         self.made = made = excerpt.decisions
         self.cell = cell[np.diff(made.shares.decision, prepend=-1) > 0]
@@ -177,7 +180,7 @@ class Chances:
     def _of(self, minds: Floats, *names: str) -> list[Floats]:
         shape = len(minds), minds.shape[2]
         return [
-            minds[:, self.free.index(name)].copy()
+            minds[:, self.free.index(name)] / (self.stakes if name == "beta" else 1.0)
             if name in self.free
             else np.full(shape, self.fixed.get(name, 0.0))
             for name in names
@@ -204,7 +207,9 @@ class Chances:
         table = excerpt.table.take(made.position[made.counted])
         excerpt = Excerpt.of(excerpt.log, table, self.likelihood.candidates.grids)
         cell = self.share_cell[made.counted[made.shares.decision]]
-        return Chances(excerpt, self.utility, self.free, cell, self.likelihood.candidates)
+        return Chances(
+            excerpt, self.utility, self.free, cell, self.likelihood.candidates, self.stakes
+        )
 
 
 @inner_kernel

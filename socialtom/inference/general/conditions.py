@@ -8,10 +8,12 @@ from functools import cached_property
 from itertools import combinations, product
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
+from socialtom.inference.decisions import Decisions, gap
 from socialtom.inference.excerpt import Excerpt
 from socialtom.logs.log import Log
 
@@ -67,6 +69,14 @@ class Conditions:
     def combinations(self) -> Ints:
         """`(n, n_columns)` the codes of every combination of levels, in the order of a table."""
         return np.array(list(product(*(range(len(each)) for each in self.levels))), np.int64)
+
+    def stakes(self, made: Decisions) -> Floats:
+        """`(n_decisions,)` the usual stakes in each one's condition, over the whole log's."""
+        stakes = np.maximum(*(gap(each, made.option_start) for each in (made.own, made.other)))
+        known = made.counted & (stakes > 1e-9 * stakes.max())
+        logs = pd.Series(np.log(np.where(known, stakes, np.nan)))
+        usual = logs.groupby(list(self.codes.T)).transform("mean")
+        return np.exp((usual - logs.mean()).fillna(0).to_numpy())
 
     def weights(self, contrasts: Sequence[Contrast], codes: Ints) -> Floats:
         """`(len(codes), len(contrasts))`. They are Helmert's, and -1/2 and 1/2 for two levels."""

@@ -7,11 +7,15 @@ import pandas as pd
 
 from socialtom.arrays import Floats
 from socialtom.inference.axes import INTERVAL
-from socialtom.inference.general.model import Fitted
+from socialtom.inference.general.clusters import Clusters, clusters_of, inflation
+from socialtom.inference.general.conditions import Term
+from socialtom.inference.general.hierarchy import Unknowns
+from socialtom.inference.general.model import Fitted, by_chain
+from socialtom.inference.mixing import diagnose, has_mixed
 
 EFFECT_COLUMNS = [
     *("parameter", "column", "level", "mean", "low", "high"),
-    *("difference", "difference_low", "difference_high", "median", "interaction"),
+    *("difference", "difference_low", "difference_high", "median", "interaction", "among", "mixed"),
 ]
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(32)
 
@@ -46,28 +50,55 @@ def effect_table(fitted: Fitted) -> pd.DataFrame:
     The difference of an interaction is the difference of the differences from the first levels.
     """
     tiers, rows = fitted.hierarchy, []
-    conditions = tiers.conditions
+    conditions, clusters = tiers.conditions, clusters_of(fitted)
     shape = [len(levels) for levels in conditions.levels]
+    scores = tiers.scores(Unknowns(*(each.mean(axis=0)[None] for each in fitted.draws.unknowns)))[0]
     for name in tiers.varying:
-        means, _, medians = (
-            each.reshape(-1, *shape) for each in in_population(fitted, tiers.names.index(name))
-        )
+        p = tiers.names.index(name)
+        means, _, medians = (each.reshape(-1, *shape) for each in in_population(fitted, p))
         for term in conditions.terms[1:]:
             others = tuple(k + 1 for k in range(len(shape)) if k not in term)
-            difference = mean = means.mean(axis=others)
-            for axis in range(1, mean.ndim):
-                difference = difference - difference.take([0], axis=axis)
-            column, median = (
-                ":".join(conditions.columns[k] for k in term),
-                medians.mean(axis=(0, *others)),
-            )
-            for codes in np.ndindex(median.shape):
+            mean, median = means.mean(axis=others), medians.mean(axis=(0, *others))
+            mixed = has_mixed(*diagnose(by_chain(_differences(mean).reshape(len(mean), -1))))
+            mean, among = _among_clusters(fitted, mean, scores[p], term, clusters)
+            mean = mean.clip(*tiers.parameters[p].range)
+            column, difference = ":".join(conditions.columns[k] for k in term), _differences(mean)
+            for codes, settled in zip(np.ndindex(median.shape), mixed, strict=True):
                 level = ":".join(
                     conditions.levels[k][code] for k, code in zip(term, codes, strict=True)
                 )
                 found = *_brief(mean[:, *codes]), *_brief(difference[:, *codes]), median[codes]
-                rows.append((name, column, level, *found, len(term) > 1))
+                rows.append((name, column, level, *found, len(term) > 1, among, settled))
     return pd.DataFrame(rows, columns=EFFECT_COLUMNS)
+
+
+def _differences(means: Floats) -> Floats:
+    for axis in range(1, means.ndim):
+        means = means - means.take([0], axis=axis)
+    return means
+
+
+def _among_clusters(
+    fitted: Fitted, means: Floats, scores: Floats, term: Term, clusters: list[Clusters]
+) -> tuple[Floats, str]:
+    """Draws of the levels' `means`, with the doubt added that comes of having few clusters.
+
+    Also says which clusters, if the term belongs to any. Those that add the most doubt count.
+    """
+    rng, excess, among = np.random.default_rng(0), np.zeros(len(means)), ""
+    for each in clusters:
+        if each.degrees and each.columns & set(term):
+            ratio = inflation(fitted, scores, term, each)
+            ratios = ratio * each.degrees / rng.chisquare(each.degrees, len(means))
+            more = (ratios - 1).clip(min=0)
+            if not among or np.quantile(more, 0.8) > np.quantile(excess, 0.8):
+                excess, among = more, each.text
+    if not among:
+        return means, among
+    variances = _differences(means).var(axis=0)
+    each_level = variances[(slice(1, None),) * len(term)].mean() / 2 ** len(term)
+    noise = rng.standard_normal(means.shape).T * np.sqrt(excess * each_level)
+    return means + noise.T, among
 
 
 def _brief(draws: Floats) -> list[float]:

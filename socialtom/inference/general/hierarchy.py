@@ -9,10 +9,12 @@ A parameter's value is its prior's quantile at a normal *score*, so that no boun
 
 An actor has an effect for each contrast that varies within people. The population's means depend on
 the contrasts that vary between them. A parameter of the population has only its own contrasts.
+Beta and the lapse rate differ within people by one amount for everyone.
 With the uniform prior nothing is learned: each score is one standard normal unknown.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +27,7 @@ from socialtom.inference.general.several import turns_of
 from socialtom.theory.parameter import Parameter
 
 MAX_EFFECTS = 40  # of one actor
+NOISE = ("beta", "lapse")
 
 
 class Unknowns(NamedTuple):
@@ -82,6 +85,10 @@ class Hierarchy:
             if parameter.per == "population":
                 shared += [(p, each) for each in conditions.contrasts[: len(own)]]
                 continue
+            if parameter.name in NOISE:
+                alike = [bool(inner or (outer and not learned)) for inner, outer in own]
+                shared += [(p, each) for each in compress(conditions.contrasts, alike)]
+                own = [each for each, is_shared in zip(own, alike, strict=True) if not is_shared]
             if parameter.per == "pair" and (several or not learned):
                 deviations.append((p, ()))
             if parameter.per == "actor" or learned:
@@ -142,10 +149,14 @@ class Hierarchy:
 
     def owned(self, values: Floats, p: int) -> Floats:
         """`(n, n_owners)` `values[:, p, cell]`, averaged over each owner's cells."""
-        first = self.first_cells(self.parameters[p])
         if self.names[p] not in self.varying:
-            return values[:, p, first]
-        return np.add.reduceat(values[:, p], first, axis=1) / np.diff(first, append=len(self.pair))
+            return values[:, p, self.first_cells(self.parameters[p])]
+        return self.by_owner(values[:, p], self.parameters[p])
+
+    def by_owner(self, values: Floats, parameter: Parameter) -> Floats:
+        """`values[n, cell]`, averaged over the cells of each who has their own `parameter`."""
+        first = self.first_cells(parameter)
+        return np.add.reduceat(values, first, axis=1) / np.diff(first, append=len(self.pair))
 
     def in_population(
         self, unknowns: Unknowns, population: PopulationMoments, p: int

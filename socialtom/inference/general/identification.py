@@ -4,23 +4,49 @@ A parameter's variance inflation is how many times less is known of it than woul
 were known. It is infinite where some change in the others makes up for any change in it.
 """
 
+from copy import copy
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
-from socialtom.arrays import Floats
+from socialtom.arrays import Bools, Floats
 from socialtom.inference.general.approximation import slopes
 from socialtom.inference.general.model import Fitted
 from socialtom.theory.parameter import OWNERS
 
 _CONFOUNDED = 1000.0  # the variance inflation, for most of those who have the parameter
 _RIDGE, _NOTHING = 1e-6, 1e-12
+_STEP, _FAR = 1e-4, 3.0  # scores
 
 
-def unidentified(fitted: Fitted) -> tuple[list[str], list[str]]:
-    """The parameters that change no choice, and those that others can stand in for."""
+class Curvature(NamedTuple):
+    """That of each cell's log likelihood in its scores, at their posterior means."""
+
+    fitted: Fitted
+    scores: Floats  # (1, n_parameters, n_cells)
+    of_cells: Floats  # (n_cells, n_parameters, n_parameters)
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> "Curvature":
+        """One who always chooses alike shows one slope, so other options' slopes count too."""
+        tiers, made = fitted.hierarchy, fitted.chances.made
+        some = fitted.draws.take(slice(None, None, len(fitted.draws.unknowns.actors) // 100 + 1))
+        scores, otherwise = tiers.scores(some.unknowns).mean(axis=0)[None], copy(fitted.chances)
+        otherwise.made = replace(made, chosen=np.random.default_rng(0).integers(made.n_options))
+        of_cells = sum(slopes(tiers, each, scores)[1] for each in (fitted.chances, otherwise))
+        return cls(fitted, scores, np.asarray(of_cells))
+
+    def unidentified(self, cells: Bools | bool = True) -> tuple[list[str], list[str]]:
+        """The parameters that change no choice in some `cells`, and those that others stand in for."""
+        return _unidentified(*self[:2], self.of_cells * np.reshape(cells, (-1, 1, 1)), cells)
+
+
+def _unidentified(
+    fitted: Fitted, scores: Floats, curvature: Floats, cells: Bools | bool
+) -> tuple[list[str], list[str]]:
     tiers = fitted.hierarchy
-    some = fitted.draws.take(slice(None, None, len(fitted.draws.unknowns.actors) // 100 + 1))
-    scores = tiers.scores(some.unknowns).mean(axis=0, keepdims=True)
-    whole = tiers.by_pair(slopes(tiers, fitted.chances, scores)[1], 0)
+    whole = tiers.by_pair(curvature, 0)
     pair, actor, _ = levels = [
         [p for p, each in enumerate(tiers.parameters) if each.per == owner] for owner in OWNERS
     ]
@@ -36,13 +62,46 @@ def unidentified(fitted: Fitted) -> tuple[list[str], list[str]]:
     known[:, first:] = tiers.by_actor(known[:, first:], 0)[tiers.owner]
     known[:, first + second :] = known[tiers.first_pair, first + second :].sum(axis=0)
 
-    idle, confounded = [], []
+    idle, confounded, between = [], [], _told_between_people(fitted, scores, curvature)
     for k, p in enumerate(order):
         if not (told := known[:, k] > 1e3 * _NOTHING).any():
-            idle.append(tiers.names[p])
-        elif np.quantile((variance * known)[told, k], 0.2) > _CONFOUNDED:
+            if not _matters(
+                fitted, scores, p, cells
+            ):  # else the choices bound it, and are all certain
+                idle.append(tiers.names[p])
+        elif np.quantile((variance * known)[told, k], 0.2) > _CONFOUNDED and not between[p]:
             confounded.append(tiers.names[p])
     return idle, confounded
+
+
+def _matters(fitted: Fitted, scores: Floats, p: int, cells: Bools | bool) -> bool:
+    """Whether the chance of any choice differs between the ends of one parameter's range."""
+    ends = scores.repeat(2, axis=0)
+    ends[:, p] = np.where(cells, [[-_FAR], [_FAR]], ends[:, p])
+    return not np.allclose(*fitted.chances.log_likelihood(fitted.hierarchy.values(ends)))
+
+
+def _told_between_people(fitted: Fitted, scores: Floats, curvature: Floats) -> Bools:
+    """Which parameters of the population are identified by how people differ from each other.
+
+    No one person's choices tell a slope on age from their own rho. But under a learned prior, only
+    a shift or a stretch of everyone's rho together could stand in for it.
+    """
+    tiers = fitted.hierarchy
+    shared = np.array([each.per == "population" for each in tiers.parameters])
+    if not tiers.learned:
+        return np.zeros(len(shared), bool)
+    values = tiers.values(scores)[0].T
+    rise = tiers.values(scores + _STEP)[0].T - values
+    per_value = _STEP / np.where(rise > 0, rise, np.inf)
+    moves = np.hstack([per_value, (per_value * (values - values.mean(axis=0)))[:, ~shared]])
+    of = np.r_[np.arange(len(shared)), np.flatnonzero(~shared)]
+    precision = np.einsum("cp,cpq,cq->pq", moves, curvature[:, of][:, :, of], moves)
+    size = np.sqrt(precision.diagonal()).clip(min=_NOTHING)
+    inflation = np.linalg.inv(
+        precision / np.outer(size, size) + _RIDGE * np.eye(len(of))
+    ).diagonal()
+    return shared & (inflation[: len(shared)] < _CONFOUNDED)
 
 
 def _without(precision: Floats, n: int) -> Floats:

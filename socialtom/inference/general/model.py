@@ -74,7 +74,11 @@ class UtilityModel:
         free = [each for each in utility.parameters.values() if each.fixed is None]
         conditions = Conditions.of(by, excerpt)
         self.hierarchy = tiers = Hierarchy(free, excerpt.decisions, conditions, varying, learned)
-        self.chances = Chances(excerpt, utility, tiers.names, tiers.cell, candidates)
+        stakes = np.ones(len(tiers.pair))
+        if "beta" in tiers.varying:
+            made = excerpt.decisions
+            stakes[tiers.cell] = conditions.stakes(made)[made.shares.decision]
+        self.chances = Chances(excerpt, utility, tiers.names, tiers.cell, candidates, stakes)
         corners = np.random.default_rng(0).choice(
             [-_FAR, _FAR], (2 ** min(len(free) + 1, 5), len(free))
         )

@@ -1,5 +1,6 @@
 """The nested and the naive observer for any utility."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -16,14 +17,17 @@ from socialtom.inference.findings import (
     EDGE_COLUMNS,
     named,
 )
+from socialtom.inference.general.clusters import limits_of_clusters
 from socialtom.inference.general.conditions import terms_of
 from socialtom.inference.general.effects import effect_table, population_record
 from socialtom.inference.general.model import Fitted, UtilityModel
+from socialtom.inference.general.objections import to_lapses
 from socialtom.inference.general.tables import (
     agents_of,
     at_ends,
     estimates_by_condition,
     estimates_of,
+    indifference_of,
     joint_posterior,
     limits_of_in_step,
     ties_in_step,
@@ -31,15 +35,27 @@ from socialtom.inference.general.tables import (
     unidentified_in,
 )
 from socialtom.inference.likelihood import ONLY_ZERO, Candidates
-from socialtom.inference.limits import limits_of
+from socialtom.inference.limits import contradictions, limits_of, limits_of_envy, openings
+from socialtom.inference.mixing import POOR_R_HAT, POOR_SIZE, has_mixed
 from socialtom.inference.result import Inference
+from socialtom.inference.verdicts import IN_STEP, withhold
 from socialtom.logs.log import SEEN, Log
-from socialtom.theory.parameter import Flat, Parameter
+from socialtom.theory.parameter import Flat, Owner, Parameter
 from socialtom.theory.utility import Utility
 
 MAX_OPTIONS = 6_000_000  # in the whole log
 BETAS = 2.0**-5, 2.0**8  # over the stakes
-POOR_R_HAT, BAD_R_HAT, POOR_SIZE = 1.1, 1.5, 40.0
+BAD_R_HAT = 1.5
+
+
+def usual_beta(stake: float, sharper: float = 1.0, per: Owner = "actor") -> Parameter:
+    ends = BETAS[0] / stake, sharper * BETAS[1] / stake
+    return Parameter("beta", range=ends, scale="log", per=per)
+
+
+def columns_read(utility: Utility, by: Sequence[str], log: Log) -> list[str]:
+    named_in_by = [term[0] for term in terms_of(by, log) if len(term) == 1]
+    return [*named_in_by, *extras_in(utility, log)]
 
 
 @dataclass(frozen=True)
@@ -54,11 +70,11 @@ class UtilityObserver:
     varying: tuple[str, ...] = ()  # the parameters that may differ by those columns
     effort: float = 1.0
     seed: int = 0
+    assumed: tuple[str, ...] = ()  # sentences on what was fixed because the log cannot show it
 
     def columns(self, log: Log) -> list[str]:
         """The extra columns of `log` that it reads."""
-        named_in_by = [term[0] for term in terms_of(self.by, log) if len(term) == 1]
-        return [*named_in_by, *extras_in(self.utility, log)]
+        return columns_read(self.utility, self.by, log)
 
     def fit(self, excerpt: Excerpt, brief: bool = False) -> Fitted:
         made, candidates, utility = excerpt.decisions, self.candidates, self.utility
@@ -67,9 +83,7 @@ class UtilityObserver:
         rho = utility.parameters.get("rho")
         if not made.audience[made.counted].any() or rho is None or rho.fixed is not None:
             candidates = replace(candidates, theta=ONLY_ZERO)
-        usual = {
-            "beta": Parameter("beta", range=[end / candidates.stake for end in BETAS], scale="log")
-        }
+        usual = {"beta": usual_beta(candidates.stake)}
         if candidates.vain:
             top = candidates.theta.grid[-1]
             leaning = Flat(0.0, 4 * top, power=4) if self.learns_prior else Flat(0.0, top)
@@ -111,14 +125,19 @@ class UtilityObserver:
             Excerpt.of(log, rows_of(survey, self.columns(log)), self.candidates.grids)
         )
         tiers, made, minds = fitted.hierarchy, fitted.chances.made, fitted.minds()
-        owned = {name: tiers.owned(minds, p) for p, name in enumerate(tiers.names)}
-        estimates = estimates_of(fitted, owned, log)
-        ties, grid, posterior = ties_of(fitted, minds, self.candidates.rho)
+        estimates = estimates_of(fitted, minds, log)
+        indifference = indifference_of(fitted, minds.mean(axis=0, keepdims=True))
+        ties, grid, posterior = ties_of(fitted, minds, indifference, self.candidates.rho)
         watched, in_step = bool(made.audience.any()), ties_in_step(fitted)
-        ties.loc[in_step, "verdict"] = "unknown"
-        limits = (
-            limits_of(ties, watched or survey.watched, knows_beta=True) if "rho" in owned else []
-        )
+        withhold(ties, in_step, IN_STEP)
+        has_rho, misfit = "rho" in tiers.names, []
+        limits = limits_of(ties, watched or survey.watched, knows_beta=True) if has_rho else []
+        if indifference.envious:
+            limits += limits_of_envy(ties)
+        else:
+            misfit += contradictions(ties)
+        if not self.candidates.trusted and (lapses := to_lapses(fitted.chances, minds)):
+            misfit.append(f"This model hides conduct: {lapses}. Rho does not count them.")
         return Inference(
             self.name,
             log,
@@ -127,15 +146,18 @@ class UtilityObserver:
             named(ties, log.agents)[EDGE_COLUMNS],
             agents_of(fitted, minds, log),
             tuple(self._unmixed(fitted)),
-            self._settings(fitted, grid) | {"watched": watched},
+            self._settings(fitted, grid) | {"watched": watched} | openings(ties),
             self.observe,
             estimates=estimates,
             limits=(
                 *limits_of_in_step(in_step),
+                *self.assumed,
+                *limits_of_clusters(fitted),
                 *limits,
-                *unidentified_in(fitted),
+                *unidentified_in(fitted, said=bool(self.assumed)),
                 *at_ends(fitted, estimates),
             ),
+            misfit=tuple(misfit),
             effects=effect_table(fitted) if self.by else None,
             conditions=estimates_by_condition(fitted, minds, log) if self.by else None,
             fit=conduct_table(made, fitted.chances.on_average(fitted.minds(100)), log.agents),
@@ -175,7 +197,7 @@ class UtilityObserver:
         mixing = fitted.mixing
         if mixing is None:
             return []
-        poor = (mixing.r_hat > POOR_R_HAT) | (mixing.size < POOR_SIZE)
+        poor = ~has_mixed(mixing.r_hat, mixing.size)
         if poor.mean() < 0.1 and mixing.r_hat.max() < BAD_R_HAT:
             return []
         return [

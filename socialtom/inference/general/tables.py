@@ -1,5 +1,6 @@
 """The posterior of any utility, as tables and as sentences on what it leaves open."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -15,13 +16,18 @@ from socialtom.inference.findings import (
     named,
     tie_table,
 )
-from socialtom.inference.general.identification import unidentified
+from socialtom.inference.general.hierarchy import NOISE
+from socialtom.inference.general.identification import Curvature
 from socialtom.inference.general.model import Fitted, by_chain
 from socialtom.inference.general.several import paid_in_step
+from socialtom.inference.mixing import diagnose, has_mixed
+from socialtom.inference.summaries import listed
 from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import PAYOFFS, Log
-from socialtom.theory.parameter import Parameter
+from socialtom.theory.parameter import OWNERS, Parameter
 from socialtom.theory.posterior import Posterior
+from socialtom.theory.published import SOURCES, published
+from socialtom.theory.utility import OF_CHOICE
 
 _NEAR_AN_END = 1.645  # a score: in the outer 5% of the prior
 _AT_AN_END = 0.1  # the share of a parameter's estimates that is worth telling of
@@ -43,14 +49,32 @@ def _whose(fitted: Fitted, parameter: Parameter, cells: np.ndarray, log: Log) ->
     }
 
 
-def estimates_of(fitted: Fitted, owned: dict[str, Floats], log: Log) -> pd.DataFrame:
+def estimates_of(fitted: Fitted, minds: Floats, log: Log) -> pd.DataFrame:
     tiers, parts = fitted.hierarchy, []
-    for parameter in tiers.parameters:
+    for p, parameter in enumerate(tiers.parameters):
         whose = _whose(fitted, parameter, tiers.first_cells(parameter), log)
-        parts.append(pd.DataFrame(whose | _summary(owned[parameter.name])))
+        parts.append(pd.DataFrame(whose | _summary(tiers.owned(minds, p))))
         if (parameter.name, parameter.per) == ("theta", "actor"):
             parts[-1] = parts[-1][fitted.chances.made.ever_watched]
+    for like, values in _published(fitted, minds):
+        first = tiers.first_cells(like)
+        rows = pd.DataFrame(_whose(fitted, like, first, log), range(len(first)))
+        draws = tiers.by_owner(values, like)
+        defined = np.isnan(draws).mean(axis=0) < INTERVAL[0]
+        draws = pd.DataFrame(draws[:, defined]).ffill().bfill().to_numpy()  # a neighbouring draw
+        parts.append(rows[defined].assign(**_summary(draws)))
     return pd.concat(parts, ignore_index=True)[ESTIMATE_COLUMNS]
+
+
+def _published(fitted: Fitted, minds: Floats) -> Iterator[tuple[Parameter, Floats]]:
+    """Each free parameter of a built-in utility's published form, and its `[draw, cell]`."""
+    tiers, parameters = fitted.hierarchy, fitted.chances.utility.parameters
+    mind = fitted.chances.fixed | dict(zip(tiers.names, minds.swapaxes(0, 1), strict=True))
+    for name, values in published(fitted.chances.utility, mind).items():
+        if values.ndim:
+            sources = (parameters[source] for source in SOURCES[name])
+            per = min((each.per for each in sources if each.fixed is None), key=OWNERS.index)
+            yield Parameter(name, 0.0, per=per), values
 
 
 def estimates_by_condition(fitted: Fitted, minds: Floats, log: Log) -> pd.DataFrame:
@@ -87,10 +111,11 @@ def agents_of(fitted: Fitted, minds: Floats, log: Log) -> pd.DataFrame:
     return named(agents, log.agents)
 
 
-def ties_of(fitted: Fitted, minds: Floats, axis: Axis) -> tuple[pd.DataFrame, Floats, Floats]:
+def ties_of(
+    fitted: Fitted, minds: Floats, indifference: Indifference, axis: Axis
+) -> tuple[pd.DataFrame, Floats, Floats]:
     """The `tie_table`, an even grid, and the posteriors on it. With no free rho they are empty."""
     tiers, n_pairs = fitted.hierarchy, len(fitted.hierarchy.owner)
-    indifference = _indifference(fitted, minds.mean(axis=0, keepdims=True))
     if "rho" not in tiers.names:
         nothing = dict.fromkeys(RHO_COLUMNS, np.full(n_pairs, np.nan))
         return tie_table(indifference, nothing), np.empty(0), np.empty((n_pairs, 0))
@@ -106,34 +131,53 @@ def ties_of(fitted: Fitted, minds: Floats, axis: Axis) -> tuple[pd.DataFrame, Fl
     mass = np.bincount(cell.ravel(), minlength=n_pairs * len(grid)).reshape(n_pairs, -1) / len(
         draws
     )
-    return tie_table(indifference, described), grid, with_mean(mass, grid, mean)
+    mixed = has_mixed(*diagnose(by_chain(draws))) if fitted.chains else None
+    return tie_table(indifference, described, mixed=mixed), grid, with_mean(mass, grid, mean)
 
 
-def _indifference(fitted: Fitted, mind: Floats) -> Indifference:
+def indifference_of(fitted: Fitted, mind: Floats) -> Indifference:
     """An indifferent actor has a rho of 0 and sees no gap between the payoffs."""
     chances, made = fitted.chances, fitted.chances.made
+    trusted, motives, envious = chances.likelihood.candidates.trusted, [], False
     if made.planned:
         plain = chances.likelihood.indifference(
             *np.array([[0.0], [1.0]]).repeat(len(made.actors), axis=1)
         )
         own, other = plain.worth, plain.kindness
     else:
-        alone = chances.features | {PAYOFFS[1]: made.own}
-        own, other = (
-            chances.utility.values(alone, chances.at_options(mind) | {"rho": 0.0}).ravel(),
-            made.other,
-        )
-        own = own if np.isfinite(own).all() else made.own
+        (own, motives, envious), other = _without_regard(fitted, mind), made.other
     worth = chances.with_reputation(own[None].copy(), mind)[0]
-    if chances.summed is None:
-        return Indifference.of(made, own, other, worth)
-    # Its regard for the other partners is a motive beside its own payoff, as reputation is.
-    shares, decision, option = made.shares
-    other = np.where(
-        made.planned_row[decision].repeat(shares.n_options) < 0, shares.other, other[option]
-    )
-    worth = worth[option] + chances.summed.for_the_others(mind)
-    return Indifference.of(shares, own[option], other, worth)
+    if chances.summed is not None:
+        # Its regard for the other partners is a motive beside its own payoff, as reputation is.
+        shares, decision, option = made.shares
+        on_menu = made.planned_row[decision].repeat(shares.n_options) < 0
+        other = np.where(on_menu, shares.other, other[option])
+        worth = worth[option] + chances.summed.for_the_others(mind)
+        made, own, motives = shares, own[option], [each[option] for each in motives]
+    return Indifference.of(made, own, other, worth, motives, trusted=trusted, envious=envious)
+
+
+def _without_regard(fitted: Fitted, mind: Floats) -> tuple[Floats, list[Floats], bool]:
+    """Each option's utility, the part of it that each free parameter adds, and if it has envy."""
+    chances, made = fitted.chances, fitted.chances.made
+    known, small = chances.at_options(mind) | {"rho": 0.0}, 1e-6 * np.abs(made.own).max()
+
+    def value(behind: float = 0.0, **changes: float) -> Floats:
+        options = chances.features | {PAYOFFS[1]: chances.features[PAYOFFS[0]] + behind}
+        return chances.utility.values(options, known | changes).ravel()
+
+    if not np.isfinite(own := value()).all():
+        return made.own, [], False
+    with np.errstate(invalid="ignore"):
+        parts = [
+            own - value(**{each.name: float(np.clip(0, *each.range))})
+            for each in fitted.hierarchy.parameters
+            if each.name not in ("rho", *OF_CHOICE)
+        ]
+        stake = chances.likelihood.candidates.stake
+        envious = bool((value(stake) + value(-stake) - 2 * own < -1e-6 * stake).all())
+    motives = [part for part in parts if np.isfinite(part).all() and np.abs(part).max() > small]
+    return own, motives, envious
 
 
 def ties_in_step(fitted: Fitted) -> Bools:
@@ -151,17 +195,40 @@ def limits_of_in_step(in_step: Bools) -> list[str]:
     return [limit] * bool(in_step.any())
 
 
-def unidentified_in(fitted: Fitted) -> list[str]:
-    idle, confounded = unidentified(fitted)
+def unidentified_in(fitted: Fitted, said: bool) -> list[str]:
+    """Of the whole log, and then of each level of a condition. `said`: of rho and beta, already."""
+    tiers, curvature = fitted.hierarchy, Curvature.of(fitted)
+    idle, confounded = curvature.unidentified()
     limits = [f"No choice depends on {name}, so its estimates are only the prior." for name in idle]
-    if len(confounded) == 1:
+    if len(confounded) == 1 and not said:
         limits.append(
             f"This log cannot tell {confounded[0]} from the rest, so it rests on the prior."
         )
-    elif confounded:
+    elif confounded and not (said and set(confounded) <= {"rho", "beta"}):
         limits.append(
-            f"This log cannot tell {', '.join(confounded[:-1])} and {confounded[-1]} apart: a "
-            "change in one can be made up for by the rest. Their sizes rest on the prior."
+            f"This log cannot tell {listed(confounded)} apart: a change in one can be made up for "
+            "by the rest. Their sizes rest on the prior."
+        )
+    with_noise = set()
+    for k, (column, levels) in enumerate(
+        zip(tiers.conditions.columns, tiers.conditions.levels, strict=True)
+    ):
+        for code, level in enumerate(levels):
+            there = curvature.unidentified(tiers.codes[:, k] == code)
+            unused, mixed_up = ([n for n in names if n in tiers.varying] for names in there)
+            limits += [
+                f"No choice depends on {name} where {column} is {level}, so its value there, and "
+                "any difference from it, is only the prior."
+                for name in unused
+                if name not in idle
+            ]
+            if "beta" in mixed_up:
+                with_noise |= set(mixed_up if len(mixed_up) > 1 else tiers.varying)
+    if names := [name for name in tiers.varying if name in with_noise and name not in NOISE]:
+        limits.append(
+            f"These menus cannot tell a difference in {listed(names, 'or')} between conditions from "
+            "one in beta, so those effects rest partly on the prior. If the noise can be taken to "
+            "be equal, give --same beta."
         )
     return limits
 

@@ -122,6 +122,6 @@ def _read_block(tracker: Tracker, window: int, decisions: Decisions) -> tuple[Fo
     found, indifference = conclude(tracker.prior, tracks)
     then = describe_rho(tracks.after[order[ends]], tracker.motion.rho)
     interval = then["rho_low"], then["rho_high"]
-    then["verdict"] = indifference.verdicts(pair[ends], n[ends], *interval, tracks.course)
+    then |= indifference.verdicts(pair[ends], n[ends], *interval, tracks.course)
     history = pd.DataFrame(decisions.pairs[pair[ends]], columns=["actor", "partner"])
     return found, history.assign(step=step[ends], n=n[ends], **then)

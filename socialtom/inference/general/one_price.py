@@ -1,0 +1,50 @@
+"""The built-in utilities on a choice log whose prices do not vary.
+
+There, a person's choices fix only a mix of rho and another parameter. If each had their own value of
+that, one who kept everything could get a higher rho than one who gave a fifth.
+"""
+
+from socialtom.inference.blocks import Survey
+from socialtom.inference.decisions import NEARLY_ALL, Decisions
+from socialtom.inference.excerpt import rows_of
+from socialtom.inference.general.observer import usual_beta
+from socialtom.theory.parameter import Parameter
+from socialtom.theory.published import built_in_name
+from socialtom.theory.utility import Utility
+
+ELASTICITY = 2.0  # the partner's payoff is then rho squared times the actor's own, at a price of 1
+_SHARPER = 16  # CES is flat near its peak, so a steady giver's beta is higher
+_SAMPLE = 6000
+_FREE_ELASTICITY = Utility.load("ces").parameters["elasticity"].as_written()
+
+
+def for_one_price(
+    utility: Utility, survey: Survey, learned: bool
+) -> tuple[Utility, tuple[str, ...]]:
+    """`utility` with that other parameter fixed or shared, if need be; and a sentence to say so."""
+    listed = utility.parameters
+    has_elasticity = "elasticity" in listed and built_in_name(utility.formula) == "ces"
+    if has_elasticity and listed["elasticity"].as_written() == _FREE_ELASTICITY:
+        beta = listed.get("beta", usual_beta(survey.stake, sharper=_SHARPER))
+        changed = utility.with_parameters(Parameter("elasticity", ELASTICITY), beta)
+        name, how = "the elasticity", f"It was fixed at {ELASTICITY:g}"
+    elif utility.is_plain and learned and "beta" not in listed:
+        changed = utility.with_parameters(usual_beta(survey.stake, per="population"))
+        name, how = "beta", "Everyone was given the same one"
+    else:
+        return utility, ()
+    if not _has_one_price(survey):
+        return utility, ()
+    why = (
+        f"Actors traded the two payoffs at one rate, so their choices cannot tell {name} from rho. "
+        f"{how}. The order of the rhos rests on the choices, but not their size."
+    )
+    return changed, (why,)
+
+
+def _has_one_price(survey: Survey) -> bool:
+    log = survey.log
+    if log.rules or log.pays_several or not survey.n_decisions:
+        return False
+    sample = Decisions.of(rows_of(survey, (), _SAMPLE), log.agents, log.episodes)
+    return bool(sample.one_price.mean() >= NEARLY_ALL)
