@@ -4,6 +4,7 @@ A job holds its folder's lock while it writes. Earlier results are moved aside, 
 when the new ones are complete, so that a failure can put them back.
 """
 
+import errno
 import os
 import shutil
 import tempfile
@@ -11,7 +12,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from socialtom.errors import InputError
 
@@ -62,7 +63,8 @@ RECORDS |= {"design.json": DESIGN_FILES, "collect.json": COLLECT_FILES}
 # Clips have nothing to do with a log, so their results may share its folder.
 RECORDS["motion.json"] = MOTION_FILES
 
-LOCK = ".socialtom.lock"
+LOCK, SOFT_LOCK = ".socialtom.lock", ".socialtom.softlock"
+_NO_LOCKS = (errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP)  # filelock sees to ENOSYS
 DRAFT, EARLIER = ".writing-", ".replaced-"  # prefixes of results not yet, and no longer, in place
 
 
@@ -197,14 +199,15 @@ def _recorded(listed: Collection[str]) -> set[str]:
 
 @contextmanager
 def _lock(folder: Path) -> Iterator[bool]:
-    """Yield whether the lock is newly taken. The system frees it if the process dies."""
-    lock = FileLock(folder.resolve() / LOCK, is_singleton=True)
+    """Yield whether the lock is newly taken."""
     try:
-        lock.acquire(blocking=False)
-    except Timeout:
+        lock = _acquired(folder.resolve())
+    except Timeout as held:
+        # A soft lock is freed only on the machine where its process died.
+        left = f" If none is running, delete {held.lock_file}."
         raise InputError(
-            f"{folder}: is in use: another socialtom command is writing there. "
-            "Wait for it to end, or choose another folder."
+            f"{folder}: is in use: another socialtom command is writing there. Wait for it to end, "
+            f"or choose another folder.{left if held.lock_file.endswith(SOFT_LOCK) else ''}"
         ) from None
     except OSError as error:
         raise _unwritable(folder, error) from None
@@ -214,8 +217,21 @@ def _lock(folder: Path) -> Iterator[bool]:
     finally:
         if outermost:  # while it is held, since filelock then notices a file that has gone
             with suppress(OSError):  # Windows refuses, and there filelock deletes it
-                Path(lock.lock_file).unlink()
+                (folder / LOCK).unlink()
         lock.release()
+
+
+def _acquired(folder: Path) -> BaseFileLock:
+    """The system's lock or, where it has none (as on many NFS mounts), a file that marks one."""
+    lock: BaseFileLock = FileLock(folder / LOCK, is_singleton=True)
+    try:
+        lock.acquire(blocking=False)
+    except OSError as error:
+        if error.errno not in _NO_LOCKS:
+            raise
+        lock = SoftFileLock(folder / SOFT_LOCK, is_singleton=True)
+        lock.acquire(blocking=False)
+    return lock
 
 
 @contextmanager

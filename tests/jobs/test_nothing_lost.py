@@ -138,6 +138,24 @@ def test_the_lock_holds_between_processes_and_ends_with_a_killed_one(tmp_path):
     assert not list(tmp_path.glob(".*"))
 
 
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_takes_results_from_one_job_at_a_time(
+    tmp_path, monkeypatch, code
+):
+    def refuse(*_):
+        raise OSError(code, "no locks")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    with (
+        output.locked(tmp_path),
+        ThreadPoolExecutor(1) as other,
+        pytest.raises(st.InputError, match=r"is in use.*delete .*softlock"),
+    ):
+        other.submit(st.simulate, "village", tmp_path, **SMALL).result()
+    st.simulate("village", tmp_path, **SMALL)
+    assert (tmp_path / "run.json").exists() and not list(tmp_path.glob(".*"))
+
+
 def test_a_second_simulation_cannot_cut_into_the_first(tmp_path, monkeypatch):
     step, refusals = community.Community.step, []
 
