@@ -19,7 +19,7 @@ from socialtom.theory.choice import log_policy
 from socialtom.theory.formula import Formula, degree
 from socialtom.theory.parameter import Parameter
 
-MAX_PARAMETERS = 12
+MAX_PARAMETERS = 12  # in a formula, and so besides those `OF_CHOICE`
 PAYOFFS = ("actor_payoff", "partner_payoff")
 #: Parameters of choice and of reputation. Any utility may list them, and no formula holds them.
 OF_CHOICE = {"beta": (1e-12, np.inf), "lapse": (0.0, 1.0), "theta": (0.0, np.inf)}
@@ -206,8 +206,8 @@ class Utility:
                 )
 
     def _check(self) -> None:
-        if len(self.parameters) > MAX_PARAMETERS:
-            raise InputError(f"{len(self.parameters)} is past the limit of {MAX_PARAMETERS}.")
+        if (count := len(self.parameters.keys() - OF_CHOICE.keys())) > MAX_PARAMETERS:
+            raise InputError(f"{count} is past the limit of {MAX_PARAMETERS}.")
         for name, parameter in self.parameters.items():
             if name in PAYOFFS:
                 raise InputError(f"{name}: is a column of the log. Choose another name.")

@@ -154,3 +154,21 @@ def test_a_copied_mind_brings_its_parameters_and_its_label():
 def test_what_cannot_be_simulated_is_refused_with_its_place(changes, message):
     with pytest.raises(st.InputError, match=message):
         st.simulate(crowd(), set=changes)
+
+
+def test_a_formula_may_have_twelve_parameters_besides_those_of_choice():
+    def utility(n):
+        terms = " + ".join(f"k{i} * x{i}" for i in range(n))
+        parameters = {f"k{i}": {"range": [-1, 1], "per": "population"} for i in range(n)}
+        return {"formula": f"actor_payoff + {terms}", "parameters": parameters}
+
+    truth = {f"k{i}": 0.8 * (-1) ** i for i in range(12)}
+    option = {f"x{i}": {"low": -1, "high": 1} for i in range(12)}
+    world = {"agents": 6, "steps": 60, "utility": utility(12)}
+    world |= {"groups": {"all": truth | {"lapse": 0.01}}, "menus": {"m": {"options": [{}, option]}}}
+    choices = st.simulate(world).log.to_choices()
+    found = st.infer(choices, utility=utility(12), effort=0.05, workers=1).estimates
+    means = found.groupby("parameter")["mean"].mean()
+    assert all(means[name] * value > 0 for name, value in truth.items())
+    with pytest.raises(st.InputError, match="13 is past the limit of 12"):
+        st.Utility.load(utility(13))
