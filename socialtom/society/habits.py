@@ -48,11 +48,40 @@ def _batch_iteration() -> int | None:
     Mesa 3.3 tells the model nothing, and counts on an unseeded one to differ each time. A world
     has a seed of its own, so the only way to both repeat a batch and vary its runs is to look.
     """
+    return _in_batch_runner("run").get("iteration")
+
+
+def _in_batch_runner(variable: str) -> Mapping[str, Any]:
+    """The variables of the nearest caller in Mesa's batch runner that has this one."""
     frame = inspect.currentframe()
     while frame := frame and frame.f_back:
-        if frame.f_globals.get("__name__") == "mesa.batchrunner" and "run" in frame.f_locals:
-            return int(frame.f_locals["iteration"])
-    return None
+        if frame.f_globals.get("__name__") == "mesa.batchrunner" and variable in frame.f_locals:
+            return frame.f_locals
+    return {}
+
+
+class BatchSignature:
+    """A model's `__signature__`, which keeps `mesa.batch_run` from overwriting a list of `rng`.
+
+    From Mesa 3.4, a batch puts its own seed, None by default, in every run's `seed` if the model's
+    signature has one, and otherwise in its `rng`. So a batch that varies `rng` is shown a `seed`.
+    A model that is made in a worker process could not find out what was overwritten.
+    """
+
+    def __get__(self, instance: object, model: Any) -> inspect.Signature:
+        batch = _in_batch_runner("parameters")
+        if "rng" not in batch.get("parameters", ()):
+            raise AttributeError("__signature__")  # so it is that of __init__, as usual
+        _, *named = inspect.signature(model.__init__).parameters.values()
+        if any(each.name == "seed" for each in named):
+            return inspect.Signature(named)
+        if not named or named[-1].kind is not inspect.Parameter.VAR_KEYWORD:
+            raise InputError(
+                f'This Mesa would overwrite the parameter "rng" of {model.__name__}. '
+                "Give the seeds as batch_run(..., rng=[1, 2, 3])."
+            )
+        seed = inspect.Parameter("seed", inspect.Parameter.KEYWORD_ONLY, default=None)
+        return inspect.Signature([*named[:-1], seed, named[-1]])
 
 
 def default_collector() -> mesa.DataCollector:

@@ -10,7 +10,7 @@ from mesa.discrete_space.cell_agent import BasicMovement, HasCell
 
 from socialtom.errors import InferenceWarning, InputError, one_of
 from socialtom.society.community import Community
-from socialtom.society.habits import UNSET, default_collector, seeded
+from socialtom.society.habits import UNSET, BatchSignature, default_collector, seeded
 from socialtom.society.member import Member
 from socialtom.society.minds import give
 from socialtom.society.space import Neighbourhoods
@@ -162,6 +162,7 @@ class Society(Community, mesa.Model):
     """
 
     neighbourhoods: Neighbourhoods | None = None
+    __signature__ = BatchSignature()
 
     def __init__(
         self,

@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import inspect
 import pickle
 import weakref
 
@@ -67,6 +68,30 @@ def test_a_batch_gives_different_runs_and_can_be_repeated():
 
     rows = batch()
     assert len(rows) == rows["payoff"].nunique() == 6 and rows.equals(batch())
+
+
+def batch_payoffs(model, parameters, **options):
+    rows = mesa.batch_run(model, {"steps": 3} | parameters, display_progress=False, **options)
+    return [row["payoff"] for row in sorted(rows, key=lambda row: row["RunId"])]
+
+
+def test_a_batch_takes_the_seeds_that_are_listed():
+    expected = [batch_payoffs(st.Society, {"seed": seed})[0] for seed in (1, 2, 3)]
+    assert len(set(expected)) == 3
+    assert batch_payoffs(st.Society, {"rng": [1, 2, 3]}) == expected
+    assert batch_payoffs(st.Society, {"seed": [1, 2, 3]}) == expected
+    assert "seed" not in inspect.signature(st.Society).parameters
+    if "rng" not in inspect.signature(mesa.batch_run).parameters:  # before Mesa 3.4
+        return
+    assert batch_payoffs(st.Society, {}, rng=[1, 2, 3]) == expected
+    assert batch_payoffs(st.Society, {"rng": [1, 2, 3]}, number_processes=2) == expected
+
+    class Village(st.Society):
+        def __init__(self, steps, rng=None):
+            super().__init__("village", steps=steps, rng=rng)
+
+    with pytest.raises(st.InputError, match=r"batch_run\(..., rng="):
+        batch_payoffs(Village, {"rng": [1, 2, 3]})
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))])
