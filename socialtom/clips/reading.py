@@ -1,6 +1,8 @@
 """Clips from a table of tracks and a table of walls and landmarks, and the way back."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from socialtom.arrays import Floats, Ints
 from socialtom.clips.clip import BODY_RADIUS, MAX_OBJECTS, Arena, Clip, Points
 from socialtom.clips.clock import STEP, jitter, smoothing, tick_length
 from socialtom.errors import InputError, did_you_mean, located
+from socialtom.files.headers import fold
 from socialtom.files.tables import ColumnMapping, Source, Table, quoted, read_table
 
 ONLY_CLIP = "clip"  # the name of the clip in tracks that have no such column
@@ -152,6 +155,7 @@ def _arenas(source: Source, clips: list[str]) -> dict[str, Arena]:
     common, arenas = rows_of.pop("", np.empty(0, int)), {}
     if clips == [ONLY_CLIP] and len(rows_of) == 1:
         rows_of = {ONLY_CLIP: rows_of.popitem()[1]}
+    table = _check_other_clips(table, rows_of, clips)
     for clip in clips:
         rows = np.r_[common, rows_of.get(clip, common[:0])]
         if not len(rows):
@@ -165,6 +169,38 @@ def _arenas(source: Source, clips: list[str]) -> dict[str, Arena]:
             arenas[clip] = Arena(xy[rows[wall[rows]]], {names[k]: xy[k, 0] for k in marks}, sizes)
     table.warn(of_every_note=True)
     return arenas
+
+
+def _check_other_clips(table: Table, rows_of: Mapping[str, Ints], clips: list[str]) -> Table:
+    """An arena may serve more clips than the tracks have, but a slip in a name would lose a row."""
+    known = set(clips)
+    others = [name for name in rows_of if name not in known]
+    if not others:
+        return table
+    if clips == [ONLY_CLIP]:
+        cause = f'has rows for {len(rows_of):,} clips, and the tracks have no column "clip"'
+        raise InputError(f"{table.name}: {cause} to say which they are of.")
+    # A name with other numbers in it is that of another clip, however alike the two look.
+    numbered: dict[tuple[str, ...], dict[str, str]] = {}
+    for clip in clips:
+        numbered.setdefault(_numbers_in(clip), {})[fold(clip)] = clip
+    for name in others:
+        alike = numbered.get(_numbers_in(name), {})
+        for near in get_close_matches(fold(name), alike, n=1, cutoff=0.7):
+            is_stray = len(rows_of[name]) == 1 or alike[near] not in rows_of
+            if near == fold(name) or is_stray:
+                cause = f"the tracks have no clip {quoted(name)}. Did you mean "
+                cause += f"{quoted(alike[near])}? If not, delete its rows."
+                raise table.error(rows_of[name][0], "clip", cause)
+    # The clips with the fewest rows are the likeliest to be slips.
+    others.sort(key=lambda name: len(rows_of[name]))
+    listed = ", ".join(f"{quoted(name)} ({table.place(rows_of[name][0])})" for name in others[:3])
+    more = f" and {len(others) - 3:,} more" if len(others) > 3 else ""
+    return table.doubting(f"Rows were left out whose clip the tracks do not have: {listed}{more}.")
+
+
+def _numbers_in(name: str) -> tuple[str, ...]:
+    return tuple(digits.lstrip("0") for digits in re.findall(r"\d+", name))
 
 
 def _clip(table: Table, name: str, rows: pd.DataFrame, arena: Arena) -> Clip:

@@ -25,10 +25,10 @@ def text_of_file(name: str, data: bytes) -> str:
             raise UnicodeError("not text, or UTF-16 without its byte order mark")
     except UnicodeError as error:
         raise InputError(f'{name}: {error}. Save it as "CSV UTF-8" or .xlsx.') from None
-    return text
+    return text.replace("\n\ufeff", "\n")  # files that were joined each bring their byte order mark
 
 
-def from_text(name: str, data: bytes, wanted: set[str], unheaded: Sequence[str] = ()) -> Sheet:
+def from_text(name: str, text: str, wanted: set[str], unheaded: Sequence[str] = ()) -> Sheet:
     """The table under the first row that holds the most of `wanted`.
 
     If no row holds any, and the first that is no comment has a number in the place of the last of
@@ -37,7 +37,7 @@ def from_text(name: str, data: bytes, wanted: set[str], unheaded: Sequence[str] 
     # A cell that nobody reads, such as a page of HTML, must not stop the file from being read.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
     # A StringIO would take four bytes for each character.
-    file = io.TextIOWrapper(io.BytesIO(text_of_file(name, data).encode()), "utf-8", newline="")
+    file = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
     top, origin = list(islice(file, HEADER_SEARCH_ROWS)), Origin(name, "line")
     if exports.is_ztree(next(_leniently(top, "\t"), [])):
         rows = enumerate((line.rstrip("\r\n").split("\t") for line in chain(top, file)), start=1)
@@ -80,13 +80,40 @@ def _leniently(lines: list[str], separator: str) -> Iterator[list[str]]:
 def _records(name: str, lines: Iterable[str], separator: str, above: int) -> Iterator[Row]:
     if separator == " ":
         lines = map(str.strip, lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = above + 1
-    try:
-        for cells in reader:
+    held: list[str] = []  # the lines of the record at hand
+
+    def holding() -> Iterator[str]:
+        for text in lines:
+            held.append(text)
+            yield text
+
+    reader = csv.reader(holding(), delimiter=separator, skipinitialspace=True, strict=True)
+    line, width = above + 1, 0
+    while True:
+        try:
+            for cells in reader:
+                yield line, cells
+                line, width = above + reader.line_num + 1, len(cells) or width
+                held.clear()
+            return
+        except csv.Error as error:
+            cells = _with_loose_quotes(held[0], separator) if len(held) == 1 else []
+            # Only its width shows that the row was split where it was meant to be.
+            if not cells or len(cells) != width:
+                raise InputError(
+                    f"{name}, line {line}: not valid CSV ({error}). Check its quotation marks: "
+                    "one inside a cell is written twice."
+                ) from None
             yield line, cells
-            line = above + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{name}, line {line}: not valid CSV ({error}). Check its quotation marks."
-        ) from None
+            line += 1
+            held.clear()
+
+
+def _with_loose_quotes(line: str, separator: str) -> list[str]:
+    """The cells of a line whose writer did not double the quotation marks inside a cell."""
+    end = rf"(?= *(?:{separator}|$))"
+    inner = rf'(?:(?!{separator}")[^"])*+'  # up to a quotation mark, but not into the next cell
+    paired, single = rf'"({inner}(?:"{inner}"{inner})*?)"{end}', rf'"({inner}"{inner})"{end}'
+    cell = rf"{separator} *(?:{paired} *|{single} *|([^{separator}]*))"
+    found = re.findall(cell, separator + line.strip("\r\n"))
+    return ["".join(readings) for readings in found] if separator != " " else []

@@ -10,20 +10,43 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from socialtom.arrays import Bools, Floats
 from socialtom.errors import InputError
 from socialtom.files import cells
 from socialtom.files.headers import find_header, fold, without_owner
-from socialtom.files.sheets import Origin, Row, Sheet, check_cells, from_rows, stack
+from socialtom.files.sheets import (
+    JSPSYCH,
+    Origin,
+    Row,
+    Sheet,
+    check_cells,
+    from_rows,
+    numbers_in,
+    stack,
+)
 from socialtom.files.text import how_many
 
 _OTREE_FIELD = re.compile(r"(\w+)\.(\d+)\.((?:player|group|subsession)\..+)")
+_IMPORT_ID = r'^\{"ImportId"'
 _QUALTRICS_TITLES = {"ResponseId": "Response ID", "StartDate": "Start Date"}
-_QUALTRICS_TESTS = ("survey preview", "survey test", "1", "2")  # as text, and as codes
+# A status is a sum of codes: 1 for a preview, 2 a test, 8 spam and 256 a synthetic response.
+_QUALTRICS_UNREAL, _QUALTRICS_UNREAL_WORDS = 1 | 2 | 8 | 256, r"(?i)preview|test|spam|synthetic"
+_OTREE_UNREAL = {
+    "session.is_demo": "of oTree's demo sessions",
+    "participant._is_bot": "of oTree's bots",
+}
 
 
 def plain(sheet: Sheet, wanted: set[str]) -> Sheet:
     """`sheet` with one row for each record, if it is an export of Qualtrics, oTree or jsPsych."""
-    return _jspsych(_otree(_qualtrics(sheet), wanted))
+    return _jspsych(_otree(_without_bots(_qualtrics(sheet)), wanted))
+
+
+def may_hold_recodes(sheet: Sheet) -> bool:
+    """Whether it is an export of Qualtrics that may have each answer's code and not its text."""
+    if sheet.program != "Qualtrics":
+        return False
+    return "Status" not in sheet.header or not np.isnan(_statuses(sheet)).all()
 
 
 def _text(sheet: Sheet, header: str) -> pa.Array:
@@ -67,23 +90,51 @@ def after_konect(sheet: Sheet, comments: Sequence[str]) -> Sheet:
 
 
 def _qualtrics(sheet: Sheet) -> Sheet:
-    """Without the questions' text and the import ids under the header, and without previews."""
-    top = [cells.text_of(column[:2]).to_pylist() for column in sheet.cells]
-    n_headers = 0
-    for header, first in zip(sheet.header, top, strict=True):
-        for row, cell in enumerate(first):
-            if cell.startswith('{"ImportId"') or cell == _QUALTRICS_TITLES.get(header):
-                n_headers = max(n_headers, row + 1)
-    if not n_headers:
+    """Without the questions' text and the import ids under the header, or previews and spam."""
+    titles = np.zeros(len(sheet), bool)
+    for header, column in zip(sheet.header, sheet.cells, strict=True):
+        # Exports that were joined have these rows under each of their headers.
+        if cells.matches(cells.text_of(column[:2]), _IMPORT_ID).any():
+            titles |= cells.matches(cells.text_of(column), _IMPORT_ID)
+            titles[0] = True
+        if header in _QUALTRICS_TITLES:
+            titles |= cells.among(cells.text_of(column), [_QUALTRICS_TITLES[header].lower()])
+    if not titles.any() and not {"ResponseId", "Status"} <= set(sheet.header):
         return sheet
-    sheet = replace(sheet.where(np.arange(len(sheet)) >= n_headers), program="Qualtrics")
-    if "Status" not in sheet.header:
+    sheet = replace(sheet.where(~titles), program="Qualtrics")
+    unreal = np.zeros(len(sheet), bool)
+    if "Status" in sheet.header:
+        codes = np.nan_to_num(_statuses(sheet)).clip(0, 2**16).astype(np.int64)
+        unreal |= (codes & _QUALTRICS_UNREAL) > 0
+        unreal |= cells.matches(_text(sheet, "Status"), _QUALTRICS_UNREAL_WORDS)
+    if "DistributionChannel" in sheet.header:
+        unreal |= cells.among(_text(sheet, "DistributionChannel"), ["preview", "test"])
+    counted = how_many(int(unreal.sum()), "preview, test or spam response")
+    return _without_unreal(sheet, unreal, f"{counted} of Qualtrics")
+
+
+def _statuses(sheet: Sheet) -> Floats:
+    return numbers_in(sheet, sheet.cells[sheet.header.index("Status")])
+
+
+def _without_bots(sheet: Sheet) -> Sheet:
+    """Without the rows of oTree's demo sessions and bots."""
+    unreal, counts = np.zeros(len(sheet), bool), []
+    for header, what in _OTREE_UNREAL.items():
+        if header in sheet.header:
+            marked = cells.among(_text(sheet, header), ["1", "1.0", "true"]) & ~unreal
+            if marked.any():
+                counts.append(f"{how_many(int(marked.sum()), 'row')} {what}")
+            unreal |= marked
+    return _without_unreal(sheet, unreal, " and ".join(counts))
+
+
+def _without_unreal(sheet: Sheet, unreal: Bools, counted: str) -> Sheet:
+    if not unreal.any():
         return sheet
-    tests = cells.among(_text(sheet, "Status"), _QUALTRICS_TESTS)
-    if tests.all() or not tests.any():  # with previews alone, they are what is being tried
-        return sheet
-    left_out = how_many(int(tests.sum()), "preview or test response")
-    return sheet.where(~tests).noting(f"{sheet.name}: skipped {left_out} of Qualtrics.")
+    if unreal.all():  # then they are what is being tried
+        return sheet.noting(f"{sheet.name}: kept {counted}, since it has nothing else.")
+    return sheet.where(~unreal).noting(f"{sheet.name}: skipped {counted}.")
 
 
 def _otree(sheet: Sheet, wanted: set[str]) -> Sheet:
@@ -133,7 +184,7 @@ def _otree(sheet: Sheet, wanted: set[str]) -> Sheet:
 
 def _jspsych(sheet: Sheet) -> Sheet:
     """A survey's answers, which jsPsych's CSV holds as JSON, in columns such as response.Q0."""
-    if not {"trial_type", "trial_index"} <= set(sheet.header):
+    if not JSPSYCH.issubset(sheet.header):
         return sheet
     sheet = replace(sheet, program="jsPsych")
     if "response" not in sheet.header:

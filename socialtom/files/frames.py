@@ -1,9 +1,7 @@
-"""Tables whose cells have types: DataFrames, Parquet, Stata and JSON."""
+"""Tables whose cells have types: DataFrames, Parquet and JSON."""
 
-import io
 import json
 import re
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,10 +12,10 @@ import pyarrow.parquet as pq
 
 from socialtom.errors import InputError
 from socialtom.files import cells
-from socialtom.files.delimited import text_of_file
 from socialtom.files.sheets import BATCH_ROWS, Origin, Sheet, check_bytes, check_cells
 
 _SPACE = re.compile(r"\s*")
+_JSON_START = re.compile(r'\s*(\[\s*[\]{]|\{\s*["}])')
 
 
 def from_frame(frame: pd.DataFrame, origin: Origin) -> Sheet:
@@ -26,11 +24,12 @@ def from_frame(frame: pd.DataFrame, origin: Origin) -> Sheet:
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     if levels:
         frame = frame.reset_index(levels)
-    columns = [_from_series(series) for _, series in frame.items()]
+    columns = [from_series(series) for _, series in frame.items()]
     return Sheet.of(origin, list(map(str, frame.columns)), columns, np.arange(len(frame)) + 1)
 
 
-def _from_series(series: pd.Series) -> pa.Array:
+def from_series(series: pd.Series) -> pa.Array:
+    """A column of any type that pandas has."""
     if series.dtype != object or pd.api.types.infer_dtype(series) == "string":
         try:
             column = pa.chunked_array(pa.array(series, from_pandas=True)).combine_chunks()
@@ -62,32 +61,15 @@ def from_parquet(name: str, data: bytes) -> Sheet:
     return Sheet.of(Origin(name), table.column_names, columns, np.arange(len(table)) + 1)
 
 
-def from_stata(name: str, data: bytes) -> Sheet:
-    """A Stata file's variables. A labelled value is shown as its label, and keeps its number."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about old encodings, and values without a label
-            codes = pd.read_stata(io.BytesIO(data), convert_categoricals=False)
-            try:
-                labels = pd.read_stata(io.BytesIO(data))
-            except ValueError:  # pandas refuses a label that two values share
-                labels = codes
-    except Exception as error:  # pandas has no error class of its own for a damaged file
-        raise InputError(f"{name}: not a readable Stata file ({error}).") from None
-    check_cells(name, codes.size)
-    columns = [
-        cells.mixed(cells.text_of(cells.from_values(series)), codes[header].to_numpy(float))
-        if series.dtype == "category"
-        else _from_series(series)
-        for header, series in labels.items()
-    ]
-    return Sheet.of(Origin(name), list(labels.columns), columns, np.arange(len(labels)) + 1)
+def is_json(text: str) -> bool:
+    """Whether `text` begins as a record or a list of them does, and as no table's header would."""
+    return bool(_JSON_START.match(text))
 
 
-def from_json(name: str, data: bytes) -> Sheet:
+def from_json(name: str, text: str) -> Sheet:
     """A list of records, or several one after another. Nested keys are joined by points."""
     try:
-        records = [row for value in _documents(text_of_file(name, data)) for row in _records(value)]
+        records = [row for value in _documents(text) for row in _records(value)]
         if not records or not all(isinstance(record, dict) for record in records):
             raise InputError(f"{name}: is not a list of records, with one for each row.")
         return from_records(records, Origin(name, "record"))

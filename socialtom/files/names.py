@@ -14,7 +14,7 @@ from socialtom.files.tables import SPREADSHEET_ERRORS, Table, quoted
 
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013", "''\"\"---")
 # As R, pandas, JavaScript, SQL and Stata write a missing value. "Na" and "Nan" are plain names.
-_MISSING = ("NA", "N/A", "n/a", "<NA>", "NaN", "nan", "None", "null", "NULL", "undefined", ".")
+MISSING_NAMES = ("NA", "N/A", "n/a", "<NA>", "NaN", "nan", "None", "null", "NULL", "undefined", ".")
 _SUMMARIES = ("mean", "means", "average", "median", "total", "totals", "grand total", "sum", "sd")
 
 
@@ -42,7 +42,7 @@ def checked_names(table: Table, *columns: str) -> Table:
         cases.setdefault(normalize("NFKC", name).casefold().rstrip("."), {}).setdefault(
             name, column
         )
-        if name in _MISSING or name.rpartition("/")[2] in _MISSING:
+        if name in MISSING_NAMES or name.rpartition("/")[2] in MISSING_NAMES:
             roles.setdefault(name, []).append(column)
 
     def at(name: str, column: str) -> str:

@@ -1,4 +1,4 @@
-"""Numbers as people type them: decimal commas, grouped thousands, typographic minus signs."""
+"""Numbers as people type them: decimal commas, grouped thousands, odd minus signs, and units."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,11 +9,55 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from socialtom.arrays import Bools, Floats
-from socialtom.files.cells import matches, typed_text
+from socialtom.files.cells import blanks, matches, typed_text
 from socialtom.files.formulas import PLAIN_NUMBER
 
 _OTHER = {".": ",", ",": "."}
 _GAP = r"[ '\x{a0}\x{2009}\x{202f}\x{2019}]"
+
+_CURRENCY = r"[A-Z]{0,3}\p{Sc}|(?i:usd|eur|gbp|chf|cad|aud|jpy|cny|rmb|inr|sek|nok|dkk|kr|ecu|mu)"
+_COUNTED = r"(?i:(?:point|pt|token|credit|coin|cent|dollar|euro|pound)s?|pence)"
+_SPACE, _SIGN = r"[ \x{a0}\x{202f}]*", r"[+\-\x{2212}\x{2013}]?"
+_AMOUNT = rf"{_SIGN}[.,]?\d(?:(?:[\d.,]|{_GAP})*\d)?"
+_BEFORE = rf"^({_SIGN})({_CURRENCY}){_SPACE}({_AMOUNT})$"
+_AFTER = rf"^({_AMOUNT}){_SPACE}({_CURRENCY}|{_COUNTED})$"
+
+
+def split_units(text: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Each cell without its unit, and the unit or "". So -$5 is -5 and $."""
+    if not matches(text, r"[\pL\p{Sc}]").any():
+        return text, blanks(len(text))
+    # Spreadsheets write money that is owed as ($5), and in their accounting format none as $ -.
+    owed = pc.replace_substring_regex(text, rf"^\(({_CURRENCY})(.*)\)$", r"-\1\2")
+    owed = pc.replace_substring_regex(owed, rf"^({_CURRENCY}){_SPACE}\((.*)\)$", r"-\1\2")
+    signed = pc.replace_substring_regex(owed, rf"^({_CURRENCY}){_SPACE}-$", r"\1 0")
+    after = pc.replace_substring_regex(signed, _BEFORE, r"\1\3 \2")
+    found = matches(after, _AFTER)
+    unit = pc.utf8_lower(pc.replace_substring_regex(after, _AFTER, r"\2"))
+    return (
+        pc.if_else(found, pc.replace_substring_regex(after, _AFTER, r"\1"), text),
+        pc.if_else(found, pc.utf8_rtrim(unit, "s"), ""),
+    )
+
+
+def has_unit(text: pa.Array) -> Bools:
+    """Which cells are a number with a unit."""
+    return matches(split_units(text)[1], ".")
+
+
+def looks_numeric(text: pa.Array) -> Bools:
+    """Which cells are a number in some spelling, with or without a unit."""
+    bare = _with_ascii_minus(split_units(text)[0])
+    return _written_with(bare, ".") | _written_with(bare, ",")
+
+
+def _without_shared_unit(text: pa.Array) -> pa.Array:
+    """The cells without their unit, if every number but 0 has the same one."""
+    bare, units = split_units(text)
+    if not matches(units, ".").any():
+        return text
+    amounts = looks_numeric(bare) & matches(bare, "[1-9]")
+    return bare if len(units.filter(amounts).unique()) <= 1 else text
 
 
 def _written_with(text: pa.Array, mark: str) -> Bools:
@@ -54,7 +98,7 @@ class Spelling:
 
     @cached_property
     def _texts(self) -> list[pa.Array]:
-        return [typed_text(column).unique() for column in self.columns]
+        return [_without_shared_unit(typed_text(column).unique()) for column in self.columns]
 
     @cached_property
     def _marks(self) -> set[str]:
@@ -77,7 +121,8 @@ class Spelling:
         if self.separator == "," and plain.all():
             return text.cast(pa.float64()).to_numpy().copy(), ~plain
         encoded = text.dictionary_encode()
-        values, ambiguous = self._parse_distinct(_with_ascii_minus(encoded.dictionary))
+        distinct = _with_ascii_minus(_without_shared_unit(encoded.dictionary))
+        values, ambiguous = self._parse_distinct(distinct)
         rows = encoded.indices.to_numpy()
         return values[rows], ambiguous[rows]
 

@@ -1,5 +1,6 @@
 """The cells of a table under their header, each row with its place in its source."""
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from socialtom.arrays import Bools, Ints
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
 from socialtom.files import cells, formulas
 from socialtom.files.headers import fold
@@ -24,6 +25,7 @@ MAX_BYTES = 1_000_000_000  # of a file, and of its contents once unpacked
 MAX_CELLS = 200_000_000
 MAX_COLUMNS = 16_384  # as in Excel
 BATCH_ROWS = 4096
+JSPSYCH = frozenset({"trial_type", "trial_index"})  # the columns that it always saves
 
 Row = tuple[int, list[Any]]  # its number in the file, and its cells
 
@@ -35,6 +37,7 @@ class Origin:
     name: str  # what messages call it
     unit: str = "row"  # what it calls a row
     is_workbook: bool = False
+    run: str | None = None  # the run of a study that it is a part of, in an archive of JATOS
 
 
 @dataclass(frozen=True)
@@ -130,6 +133,14 @@ class Sheet:
         return replace(self, notes=(*self.notes, *notes))
 
 
+def numbers_in(sheet: Sheet, column: pa.Array) -> Floats:
+    """The cells of one of the sheet's columns that are numbers beyond doubt. Others are NaN."""
+    values = cells.numbers_of(column)
+    text = np.isnan(values)
+    values[text] = sheet.spelling.parse(cells.text_of(column.filter(text)))[0]
+    return np.where(np.isfinite(values), values, np.nan)
+
+
 def check_bytes(name: str | Path, size: int, unit: str = "bytes") -> None:
     _check_size(name, size, MAX_BYTES, unit)
 
@@ -147,11 +158,53 @@ def _check_size(name: str | Path, size: int, limit: int, unit: str) -> None:
 
 
 def from_rows(origin: Origin, rows: Iterator[Row], separator: str | None = None) -> Sheet:
-    """A header and the rows below it. With a `separator`, every cell is text."""
+    """A header and the rows below it. With a `separator`, every cell is text.
+
+    Tables that were joined end to end each bring a header, whose columns need not be the first's.
+    """
+    headers = [_as_header(next(rows, (0, []))[1])]
+    if not any(headers[0]):
+        raise InputError(f"{origin.name}: the file is empty.")
+
+    def until_next_header(header: list[str]) -> Iterator[Row]:
+        names, is_first = set(header) - {""}, True
+        for line, row in rows:
+            # The row under a header may give each column a title, which is often its name.
+            heads = not names.isdisjoint(row) and (
+                names == set(row) - {""} if is_first else _is_header(row, names)
+            )
+            if heads and _as_header(row) != header:
+                headers.append(_as_header(row))
+                return
+            is_first = heads
+            yield line, row
+
+    parts: list[Sheet] = []
+    while len(parts) < len(headers):
+        parts.append(_from_block(origin, headers[-1], until_next_header(headers[-1]), separator))
+    return stack(origin.name, parts)
+
+
+def _as_header(row: list[Any]) -> list[str]:
+    return [cells.shown(cell).strip() for cell in row]
+
+
+def _is_header(row: list[Any], names: set[str]) -> bool:
+    """Whether `row` heads another table: it has many of the header's `names`, and no number."""
+    if len(names.intersection(row)) < 2:
+        return False
+    own = [name for name in _as_header(row) if name]
+    others = set(own) - names
+    if any(re.fullmatch(r"[\d\W]+", name) for name in others):
+        return False
+    shared = names.intersection(own)
+    return shared >= JSPSYCH or 2 * len(shared) > min(len(names), max(len(own), 4))
+
+
+def _from_block(
+    origin: Origin, header: list[str], rows: Iterator[Row], separator: str | None
+) -> Sheet:
     name = origin.name
-    header = [cells.shown(cell).strip() for cell in next(rows, (0, []))[1]]
-    if not any(header):
-        raise InputError(f"{name}: the file is empty.")
     width = max(position for position, cell in enumerate(header) if cell) + 1
     _check_size(name, width, MAX_COLUMNS, "columns")
     first = list(islice(rows, 1))
@@ -223,4 +276,5 @@ def stack(name: str, sheets: Sequence[Sheet]) -> Sheet:
     separators = {sheet.separator for sheet in sheets}
     separator = separators.pop() if len(separators) == 1 else None
     notes = tuple(dict.fromkeys(note for sheet in sheets for note in sheet.notes))
-    return Sheet(name, list(headers.values()), stacked, places, separator, sheets[0].program, notes)
+    program = next((sheet.program for sheet in sheets if sheet.program), None)
+    return Sheet(name, list(headers.values()), stacked, places, separator, program, notes)

@@ -20,7 +20,8 @@ from socialtom.errors import InferenceWarning, InputError, did_you_mean
 from socialtom.files import cells, formulas
 from socialtom.files.cells import among, is_blank
 from socialtom.files.headers import fold, is_near, positions_of, without_owner
-from socialtom.files.sheets import Origin, Sheet, stack
+from socialtom.files.numbers import has_unit
+from socialtom.files.sheets import Origin, Sheet, numbers_in, stack
 from socialtom.files.sources import Source as Source
 from socialtom.files.sources import read_sheet, short_names
 
@@ -45,6 +46,8 @@ class Table:
     doubts: tuple[str, ...] = ()  # those of the notes that the user should act on
     # For a column that was gathered from several: the column that holds each row's first header.
     header_by_row: Mapping[str, str] = field(default_factory=dict)
+    # For a column that several make together: their headers.
+    parts: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.sheet)
@@ -77,6 +80,11 @@ class Table:
             header += " "
         sheet = self.sheet.adding({header: values})
         return replace(self, sheet=sheet, headers={**self.headers, column: header})
+
+    def joining(self, column: str, parts: Sequence[str]) -> "Table":
+        """With several columns together as our `column`."""
+        table = self.with_column(column, _joined(Table(self.sheet), parts), "+".join(parts))
+        return replace(table, parts={**self.parts, column: parts})
 
     def noting(self, *notes: str) -> "Table":
         """With sentences on how it was read."""
@@ -241,6 +249,13 @@ class Table:
             "a thousands mark, and use one decimal mark throughout.": ambiguous,
             "{value} is not a finite number.": ~np.isfinite(values),
         }
+        if (unread := np.isnan(values) & ~ambiguous).any():
+            problems = {
+                "{value} has a unit, and other numbers in the column have another or none. Give "
+                "them all the same one, or none.": unread & has_unit(text),
+                "{value} is a percentage. Write it without the sign, as the number that you "
+                "mean.": unread & cells.matches(text, r"\d\s*%$"),
+            } | problems
         for cause, bad in problems.items():
             self.refuse(np.bincount(rows[bad], minlength=len(self)) > 0, column, cause)
         return values
@@ -260,14 +275,6 @@ class Table:
             taken = column not in self.headers and fold(wanted) in map(fold, self.headers.values())
             self._found[column] = [] if taken else positions_of(wanted, self.sheet.header)
         return self._found[column]
-
-
-def numbers_in(sheet: Sheet, column: pa.Array) -> Floats:
-    """The cells of one of the sheet's columns that are numbers beyond doubt. Others are NaN."""
-    values = cells.numbers_of(column)
-    text = np.isnan(values)
-    values[text] = sheet.spelling.parse(cells.text_of(column.filter(text)))[0]
-    return np.where(np.isfinite(values), values, np.nan)
 
 
 def quoted(value: str) -> str:
@@ -299,7 +306,7 @@ def read_table(
     wanted += [part for parts in mapping.values() for part in _spellings(parts)]
     sources = list(source) if isinstance(source, list | tuple) else [source]
     sheets = [read_sheet(each, wanted, unheaded) for each in sources]
-    if len(sheets) > 1 or FILE in wanted:
+    if len(sheets) > 1 or FILE in wanted or len(sheets[0].places.origins) > 1:
         sheets = list(map(_with_file, sheets, short_names(sources)))
     if len(sheets) > 1:
         # Or a file without a column would pass for one in which it is empty.
@@ -345,7 +352,8 @@ def _with_file(sheet: Sheet, name: str) -> Sheet:
         sheet = replace(sheet, name=name, places=replace(sheet.places, origins=(Origin(name),)))
     if positions_of(FILE, sheet.header):
         return sheet
-    return sheet.adding({FILE: cells.tidy(pa.repeat(pa.scalar(name), len(sheet)))})
+    names = pa.array([origin.run or name for origin in sheet.places.origins], pa.string())
+    return sheet.adding({FILE: cells.tidy(names).take(sheet.places.origin)})
 
 
 def _mapped(
@@ -363,7 +371,7 @@ def _mapped(
     table = Table(sheet, single)
     table.require(*(name for name, header in single.items() if header))
     for name, parts in joined.items():
-        table = table.with_column(name, _joined(Table(sheet), parts), "+".join(parts))
+        table = table.joining(name, parts)
     taken = {fold(table.headers.get(name, name)) for name in known}
     taken |= {fold(part) for parts in joined.values() for part in parts}
     for name in near:

@@ -25,10 +25,22 @@ def steps(table: Table, column: str) -> Ints:
     return np.unique(values, return_inverse=True)[1]
 
 
-def _ranks_of_dates(table: Table, column: str, distinct: pd.Series, rows: Ints) -> Ints:
+def is_time(table: Table, column: str) -> bool:
+    """Whether any cell is a number, a date or a time, and so the column is not one of words."""
+    if not np.isnan(table.numbers_if_any(column)).all():
+        return True
+    distinct = pd.Series(table.strings(column).unique().to_pylist())
+    return bool(_parsed(_like_dates(distinct), False).notna().any())
+
+
+def _like_dates(distinct: pd.Series) -> pd.Series:
     distinct = distinct.str.replace(_PSYCHOPY, lambda m: f" {m[1]}:{m[2]}:{m[3] or 0}", regex=True)
     # Or a word such as "may", or a label such as "t1", would pass for a date.
-    distinct = distinct.where(distinct.str.contains(r"\d[^\d]+\d"), "")
+    return distinct.where(distinct.str.contains(r"\d[^\d]+\d"), "")
+
+
+def _ranks_of_dates(table: Table, column: str, distinct: pd.Series, rows: Ints) -> Ints:
+    distinct = _like_dates(distinct)
     parts = distinct.str.extract(_DAY_AND_MONTH)
     first, second = parts[0].astype(float), parts[2].astype(float)
     day_first, month_first = (first > 12) | (parts[1] == "."), second > 12

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from socialtom.arrays import Ints
+from socialtom.files import cells
 from socialtom.files.names import checked_names
+from socialtom.files.numbers import split_units
 from socialtom.files.tables import FILE, ColumnMapping, Source, Table, read_table
-from socialtom.files.times import steps
 from socialtom.logs import layouts
 from socialtom.logs.audiences import read_audience, read_seen, with_unnamed_audience
 from socialtom.logs.events import Events
@@ -18,6 +18,7 @@ from socialtom.logs.extras import read_extras
 from socialtom.logs.layouts import CONTEXT
 from socialtom.logs.log import NAME_LISTS, PAYOFFS, SCHEMA, SEEN, Lines, Log
 from socialtom.logs.option_rows import has_several, read_several
+from socialtom.logs.order import read_steps
 from socialtom.logs.people import check_sessions, with_people
 
 # Those whose headers are read even if they are a little off, since ignoring one changes the result.
@@ -68,6 +69,8 @@ def assemble(table: Table, events: Events) -> Log:
     """The log of a table's `events`, in the order of their steps."""
     actor, partner = (table.strings(role).take(events.first_row) for role in ("actor", "partner"))
     events.refuse(table, pc.equal(actor, partner), "partner", "{value} is also the actor.")
+    used = {table.position(column) for column in CONTEXT if column in table}
+    table, step = read_steps(_doubting_units(table, events), events)
     offsets = pa.array(np.append(0, np.cumsum(events.n_options)), pa.int32())
 
     def per_option(values: object) -> pa.ListArray:
@@ -75,7 +78,7 @@ def assemble(table: Table, events: Events) -> Log:
 
     found = {
         "event": events.names(table),
-        "step": pa.array(_steps(table, events)),
+        "step": pa.array(step),
         "actor": actor,
         "partner": partner,
         "chosen": pa.array(events.chosen),
@@ -87,25 +90,35 @@ def assemble(table: Table, events: Events) -> Log:
     if SEEN in table:
         event_of_option = np.repeat(np.arange(len(actor)), events.n_options)
         columns[SEEN] = per_option(read_seen(table, events).take(event_of_option))
-    used = {table.position(column) for column in CONTEXT if column in table}
+    used |= {table.position(column) for column in CONTEXT if column in table}
     extras, notes = read_extras(table.sheet, events, used | events.columns)
     columns |= {name: pa.ListArray.from_arrays(offsets, flat) for name, flat in extras.items()}
 
-    decisions, step = pa.table(columns), found["step"].to_numpy()
+    decisions = pa.table(columns)
     if (np.diff(step) < 0).any():
         decisions = decisions.take(np.argsort(step, kind="stable"))
     parts = {part for header in table.headers.values() for part in header.strip().split("+")}
+    played_a_part = {FILE, *parts, *(f"{part}_" for part in parts), *events.consulted}
     table.warn()
     return replace(
         Log.of(table.name, [decisions]),
         timed="step" in table,
         notes=(*table.sheet.notes, *notes),
-        unused=tuple(name for name in extras if name not in {FILE, *parts, *events.consulted}),
+        unused=tuple(name for name in extras if name not in played_a_part),
         lines=Lines(found["event"], per_option(events.option_rows), table.sheet.places),
     )
 
 
-def _steps(table: Table, events: Events) -> Ints:
-    if "step" not in table:
-        return np.arange(len(events.first_row))
-    return events.agreed(table, "step", pa.array(steps(table, "step"))).to_numpy()
+def _doubting_units(table: Table, events: Events) -> Table:
+    """Payoffs in dollars beside others in cents would be compared as they are written."""
+    sheet = table.sheet
+    header_of_unit: dict[str, str] = {}
+    for position, header in enumerate(sheet.header):
+        if position in events.columns or header.strip() in events.consulted:
+            for unit in split_units(cells.typed_text(sheet.cells[position]).unique())[1].unique():
+                header_of_unit.setdefault(unit.as_py(), header)
+    header_of_unit.pop("", None)
+    if len(header_of_unit) < 2:
+        return table
+    listed = " and ".join(f'"{header}" ({unit})' for unit, header in header_of_unit.items())
+    return table.doubting(f"The columns {listed} have different units, and none was converted.")

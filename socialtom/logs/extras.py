@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 from socialtom.arrays import Ints
 from socialtom.files import cells, sheets
 from socialtom.files.headers import fold
-from socialtom.files.sheets import Sheet
-from socialtom.files.tables import MISSING, SPREADSHEET_ERRORS, numbers_in
+from socialtom.files.numbers import has_unit
+from socialtom.files.sheets import Sheet, numbers_in
+from socialtom.files.tables import MISSING, SPREADSHEET_ERRORS
 from socialtom.logs.events import Events
 from socialtom.logs.log import SCHEMA, SEEN
 from socialtom.logs.several import FURTHER
@@ -68,7 +69,7 @@ def _typed(sheet: Sheet, column: pa.Array) -> pa.Array:
     words, rows = encoded.dictionary, encoded.indices.to_numpy()
     absent = cells.among(words, _NO_VALUE)
     if not absent.all() or cells.is_blank(words).all():
-        if (absent | cells.matches(words, _LIKE_A_NUMBER)).all():
+        if (absent | cells.matches(words, _LIKE_A_NUMBER) | has_unit(words)).all():
             values = numbers_in(sheet, column)
             # A long code is not a number: it would lose its last digits.
             is_code = cells.matches(words, r"^\d{16,}$").any()

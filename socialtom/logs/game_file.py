@@ -82,7 +82,7 @@ class GameFile(Settings):
     partner: Headers | None = None
     group: Headers | None = None
     event: Headers | None = None
-    step: str | None = None
+    step: Headers | None = None
     seen: str | None = None
     witnesses: str | None = None
     hearers: str | None = None

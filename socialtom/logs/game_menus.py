@@ -6,17 +6,22 @@ import numpy as np
 import pyarrow as pa
 
 from socialtom.arrays import Floats, Ints
+from socialtom.errors import InputError
+from socialtom.files.exports import may_hold_recodes
 from socialtom.files.sheets import check_cells
 from socialtom.files.tables import ColumnMapping, Source, Table
 from socialtom.files.text import how_many
 from socialtom.logs.choices import assemble
 from socialtom.logs.events import MAX_PAYOFF, Events, skipping
 from socialtom.logs.game_file import MAX_OPTIONS, OPTION, GameFile, GameLike, OptionRange, load_game
-from socialtom.logs.game_rows import QUESTION, choices_of, read_rows, values_of
+from socialtom.logs.game_rows import QUESTION, RECODES, choices_of, read_rows, values_of
 from socialtom.logs.log import PAYOFFS, Log
+from socialtom.theory.decimals import DECIMAL_OPERATIONS, snapped
 from socialtom.theory.formula import Formula
 
-_SLACK = 0.01  # the share of the options' span by which a rounded choice may lie outside it
+# A rounded choice may lie outside the options by this share of their span, and by this much. No
+# rounding gives a whole unit more, and -1 often stands for a missed trial.
+_SLACK, _MOST_SLACK = 0.01, 0.5
 _SAME = 1e-6  # values closer than this share of the span are equal
 
 
@@ -26,10 +31,13 @@ def read_game(
     """The log of a table in which each row is one decision of `game`."""
     rules, game_name = load_game(game)
     table = read_rows(sources, name, rules, game_name, columns, menus)
+    if not menus:
+        _refuse_choice_as_option(table, rules, game_name)
     options, ends = _options(table, rules, game_name)
     chosen: Ints = np.zeros(len(table), np.int64)
     if not menus:
-        chosen, n_between = _nearest(table, options, ends, choices_of(table, rules))
+        table, choices = choices_of(table, rules)
+        chosen, n_between = _nearest(table, options, ends, choices)
         if n_between:
             fell = how_many(n_between, "choice")
             table = table.noting(f"{fell} lay between options, and counted as the nearest.")
@@ -63,11 +71,26 @@ def read_game(
     return assemble(table, events)
 
 
+def _refuse_choice_as_option(table: Table, game: GameFile, game_name: str) -> None:
+    """A payoff that is worked out from the choice alone would be the same for every option."""
+    for key in PAYOFFS:
+        names = Formula(text := game.of_each_option[key]).names
+        for name in () if OPTION in names else names:
+            if table.position(name) == table.position("choice"):
+                raise InputError(
+                    f'{game_name}: {key}: "{text}" names "{name}", the column of choices, and not '
+                    f'"{OPTION}". A payoff is needed for every option, chosen or not, so write '
+                    f'"{OPTION}" in its place.'
+                )
+
+
 def _evaluated(table: Table, text: str, inputs: dict[str, Floats], rows: Ints, what: str) -> Floats:
     """A formula's value for each entry of `inputs`, which come from `rows` of the table."""
     formula = Formula(text)
     with np.errstate(all="ignore"):
-        values = np.broadcast_to(formula.evaluate(inputs), rows.shape).astype(np.float64)
+        values = np.broadcast_to(formula.evaluate(inputs, DECIMAL_OPERATIONS), rows.shape).astype(
+            np.float64
+        )
     for bad in np.flatnonzero(~(np.abs(values) <= MAX_PAYOFF))[:1]:
         given = ", ".join(f"{name} = {inputs[name][bad]:g}" for name in sorted(formula.names))
         cause = f'the {what}, "{text}", comes to {values[bad]:g}'
@@ -94,22 +117,27 @@ def _options(table: Table, game: GameFile, game_name: str) -> tuple[Floats, Floa
     position = np.arange(int(counts.max()))
     check_cells(table.name, len(table) * len(position) * (1 + len(game.of_each_option)))
     if span.spacing is None:
-        return np.linspace(low, high, len(position), axis=1), given.T
-    return np.where(
-        position < counts[:, None], low[:, None] + span.spacing * position, np.nan
-    ), given.T
+        options = np.linspace(low, high, len(position), axis=1)
+    else:
+        options = np.where(
+            position < counts[:, None], low[:, None] + span.spacing * position, np.nan
+        )
+    return snapped(options, np.abs(given).max(axis=1, keepdims=True)), given.T
 
 
 def _nearest(table: Table, options: Floats, ends: Floats, choices: Floats) -> tuple[Ints, int]:
     """The option nearest to each choice, and how many choices were none of the options."""
     low, high = ends
-    outside = np.maximum(low - choices, choices - high) > _SLACK * (high - low)
+    outside = np.maximum(low - choices, choices - high) > np.minimum(
+        _SLACK * (high - low), _MOST_SLACK
+    )
     for row in np.flatnonzero(outside)[:1]:
         table.refuse(
             outside,
             "choice",
             f"{{value}} is outside this row's options, which run from {low[row]:g} to "
-            f"{high[row]:g}. If it marks a missed trial, list it under missing in the game file.",
+            f"{high[row]:g}. If it marks a missed trial, list it under missing in the game file."
+            + (f" {RECODES}" if may_hold_recodes(table.sheet) else ""),
         )
     same = _SAME * (high - low)
     distance = np.abs(options - choices[:, None])

@@ -11,9 +11,11 @@ import pyarrow as pa
 from socialtom.arrays import Bools, Floats
 from socialtom.errors import InputError, did_you_mean
 from socialtom.files import cells
+from socialtom.files.exports import may_hold_recodes
 from socialtom.files.formulas import PLAIN_NUMBER
 from socialtom.files.headers import fold
 from socialtom.files.names import refuse_summaries
+from socialtom.files.numbers import has_unit
 from socialtom.files.sheets import check_cells, stack
 from socialtom.files.tables import ColumnMapping, Source, Table, read_table
 from socialtom.logs.choices import NEAR, with_names
@@ -21,9 +23,15 @@ from socialtom.logs.events import NO_CHOICE, event_codes, label_of, skipping
 from socialtom.logs.game_file import Cell, GameFile
 from socialtom.logs.layouts import CONTEXT
 from socialtom.logs.people import with_people
+from socialtom.theory.decimals import DECIMAL_OPERATIONS
 from socialtom.theory.formula import Formula
 
 QUESTION = "question"  # the column that says which of a game's `questions` a row answers
+RECODES = (
+    "A numeric export of Qualtrics may hold recodes: unless they were set, the answers to a "
+    "multiple-choice question are saved as 1, 2, 3 and so on, whatever amounts they showed. If so, "
+    "export the choice text, or map them in the game file, as in codes = { 1 = 0, 2 = 1, 3 = 2 }."
+)
 _ROLES = ("actor", "partner", "group", "event", "step", "seen", "witnesses", "hearers", "choice")
 _YES, _NO = ("yes", "true", "y"), ("no", "false", "n")
 
@@ -90,6 +98,8 @@ def _read(
             mapping.pop(key, None)
         else:
             mapping[key] = header  # type: ignore[assignment]
+            if fold(key) == fold(game.choice or ""):  # a formula names it too
+                mapping["choice"] = header  # type: ignore[assignment]
     if menus:
         mapping.pop("choice", None)
     table = read_table(
@@ -149,7 +159,7 @@ def _selected(table: Table, game: GameFile) -> Bools:
     for column_values in inputs.values():
         keep &= ~np.isnan(column_values)
     with np.errstate(all="ignore"):
-        return keep & (np.nan_to_num(Formula(game.where).evaluate(inputs)) != 0)
+        return keep & (np.nan_to_num(Formula(game.where).evaluate(inputs, DECIMAL_OPERATIONS)) != 0)
 
 
 def _missed(table: Table, game: GameFile) -> Bools:
@@ -185,19 +195,27 @@ def values_of(table: Table, column: str, *, allow_empty: bool = False) -> Floats
     return values
 
 
-def choices_of(table: Table, game: GameFile) -> Floats:
-    """The value that was chosen in each row."""
-    values = np.full(len(table), np.nan)
+def choices_of(table: Table, game: GameFile) -> tuple[Table, Floats]:
+    """The table with notes on its choices, and the value that was chosen in each row."""
+    values, stored = np.full(len(table), np.nan), cells.numbers_of(table.cells("choice"))
+    for code, value in game.codes.items():
+        if re.fullmatch(PLAIN_NUMBER, code):  # a labelled value has a number too
+            values[stored == float(code)] = value
     for code, value in game.codes.items():
         values[_is_one_of(table, "choice", [code])] = value
     rest = table.where(np.isnan(values))
     text = cells.typed_text(rest.cells("choice"))
-    is_word = cells.matches(text, r"[^\d\s.,'eE+\-\x{2212}]|^\D+$") & ~cells.among(text, _YES + _NO)
-    rest.refuse(
-        is_word & np.isnan(rest.numbers_if_any("choice")),
+    is_word = cells.matches(text, r"[^\d\s.,'eE+\-\x{2212}%]|^\D+$") & ~cells.among(
+        text, _YES + _NO
+    )
+    unread = rest.where(is_word & np.isnan(rest.numbers_if_any("choice")))
+    unread.refuse(
+        ~has_unit(cells.typed_text(unread.cells("choice"))),
         "choice",
         "{value} is not a number. Say which option it means in the game file, as in "
         "codes = { {value} = 1 }.",
     )
     values[np.isnan(values)] = values_of(rest, "choice")
-    return values
+    if len(rest) and may_hold_recodes(table.sheet):
+        table = table.noting(f"Choices were read as amounts. {RECODES}")
+    return table, values

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from socialtom.errors import InputError
 from socialtom.files import cells
 from socialtom.files.headers import fold, without_owner
-from socialtom.files.sources import short_names
+from socialtom.files.sources import file_names
 from socialtom.files.tables import Table
 from socialtom.files.text import how_many
 
@@ -64,13 +64,31 @@ def _with_file_as_actor(table: Table) -> Table:
                 f"{len(values):,} people. Map it as actor={header}. If each file is one person's, "
                 "map actor= to nothing."
             )
-    origins = table.sheet.places.origins
-    # A worksheet's name follows its file's.
-    files = short_names([re.sub(r', sheet ".*"$', "", origin.name) for origin in origins])
+        _refuse_joined_runs(table)
+    files = file_names(table.sheet.places.origins)
     actors = cells.tidy(pa.array(files, pa.string())).take(table.sheet.places.origin)
-    whose = f'those of one person, "{files[0]}"' if len(files) == 1 else "one person's in each file"
+    each = "run of the study" if table.sheet.places.origins[0].run else "file"
+    whose = f"one person's in each {each}"
+    if len(set(files)) == 1:
+        whose = f'those of one person, "{files[0]}"'
     note = f"There is no actor column, so the choices were read as {whose}."
     return table.with_column("actor", actors).noting(note)
+
+
+def _refuse_joined_runs(table: Table) -> None:
+    """jsPsych counts its trials from 0 in each run, and JATOS joins everyone's in one file."""
+    if table.sheet.program != "jsPsych":
+        return
+    gain = np.diff(table.numbers_if_any("trial_index"))
+    again = gain < 0 if "event" in table else gain <= 0  # the options of an event share a trial
+    for row in np.flatnonzero(again & (np.diff(table.sheet.places.origin) == 0))[:1] + 1:
+        raise table.error(
+            row,
+            "trial_index",
+            "the trials start again, so the file seems to hold several people, and it has no "
+            'column "actor". Map the column that names them as actor=HEADER, or give JATOS\'s '
+            "archive of results. If they are one person's, map actor= to nothing.",
+        )
 
 
 def _with_unnamed_partner(table: Table) -> Table:
@@ -114,7 +132,9 @@ def check_sessions(table: Table) -> Table:
     header = table.header_of("actor").strip()
     table = _check_partners_match(table)
     places = table.sheet.places
-    groups = {"file": pa.array(places.origin)} if len(places.origins) > 1 else {}
+    groups = {}
+    if len(places.origins) > 1:
+        groups["file"] = pa.array([o.run or o.name for o in places.origins]).take(places.origin)
     for session in {"session", "session.code"} & set(table.sheet.header):
         groups = {session: table.sheet.cells[table.sheet.header.index(session)]} | groups
     for group, column in groups.items():

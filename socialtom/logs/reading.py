@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from socialtom.errors import InputError
-from socialtom.files.sources import tables_in
+from socialtom.files.sources import sources_in
 from socialtom.files.tables import ColumnMapping, Source
 from socialtom.logs.choices import read_choices
 from socialtom.logs.game_file import GameLike
@@ -75,7 +75,7 @@ def _tables(source: Source) -> Sequence[Source]:
         return [source]
     if is_run_folder(Path(source)):
         raise InputError(f"{source}: is a run, which cannot be read together with choice logs.")
-    if tables := tables_in(Path(source)):
+    if tables := sources_in(Path(source)):
         return tables
     raise InputError(f"{source}: is not a run folder, since it has no run.json, and has no table.")
 

@@ -14,7 +14,8 @@ from socialtom.errors import InputError, did_you_mean
 MAX_LENGTH = 1000  # characters
 MAX_DEPTH = 50  # operations within operations
 
-OPERATIONS: dict[str, Callable[..., Any]] = {
+Operations: TypeAlias = dict[str, Callable[..., Any]]
+OPERATIONS: Operations = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
@@ -70,12 +71,14 @@ class Formula:
     def __repr__(self) -> str:
         return f"Formula({self.text!r})"
 
-    def evaluate(self, values: Mapping[str, ArrayLike]) -> Floats:
+    def evaluate(
+        self, values: Mapping[str, ArrayLike], operations: Operations = OPERATIONS
+    ) -> Floats:
         """Its value, with arrays broadcast. The caller must check that the result is finite."""
         for name in self.names:
             if name not in values:
                 raise InputError(f'"{name}" is unknown.{did_you_mean(name, values)}')
-        return np.asarray(substitute(self.tree, values), float)
+        return np.asarray(substitute(self.tree, values, operations), float)
 
 
 def names_in(node: Node) -> tuple[str, ...]:
@@ -85,17 +88,19 @@ def names_in(node: Node) -> tuple[str, ...]:
     return (node,) if isinstance(node, str) else ()
 
 
-def substitute(node: Node, values: Mapping[str, ArrayLike]) -> Node:
+def substitute(
+    node: Node, values: Mapping[str, ArrayLike], operations: Operations = OPERATIONS
+) -> Node:
     """The tree with `values` put in for their names, and worked out as far as they allow."""
     if isinstance(node, str):
         return np.asarray(values[node], float) if node in values else node
     if not isinstance(node, Operation):
         return node
-    operands = tuple(substitute(part, values) for part in node.operands)
+    operands = tuple(substitute(part, values, operations) for part in node.operands)
     if any(isinstance(part, str | Operation) for part in operands):
         return Operation(node.symbol, operands)
     with np.errstate(all="ignore"):
-        return np.asarray(OPERATIONS[node.symbol](*operands), float)
+        return np.asarray(operations[node.symbol](*operands), float)
 
 
 def degree(node: Node, unknowns: Collection[str]) -> int:

@@ -196,3 +196,71 @@ def test_a_written_table_is_read_back_by_pandas_to_the_last_digit(tmp_path):
     write_csv(frame, tmp_path / "t.csv")
     read = pd.read_csv(tmp_path / "t.csv", converters={"float": lambda text: float(text or "nan")})
     pd.testing.assert_frame_equal(read, frame, check_exact=True)
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        'Send some, to "Kim"',
+        'Press "f", or "j"',
+        'a 5" coin, or two',
+        '"Kim" gets it',
+        '<p class="a">Hi, you</p>',
+    ],
+)
+def test_quotes_that_were_not_doubled_do_not_move_a_cell(saved, note):
+    table = read_table(saved(f'note,x,who\n"{note}",1,"a"\nb,2,c\n"{note}",3,d\n'), ["x"])
+    assert table.text("note").tolist() == [note, "b", note]
+    assert table.numbers("x").tolist() == [1, 2, 3] and table.place(2) == "line 4"
+
+
+@pytest.mark.parametrize("rows", ['"a "b","c" d",1\n', 'a,"1\nb,2\nc,3\n', 'a,"1\nb,"2"\n'])
+def test_quotes_that_leave_the_cells_in_doubt_are_refused(saved, rows):
+    with pytest.raises(InputError, match="line 2: not valid CSV"):
+        read_table(saved(f"note,x\n{rows}"), ["x"])
+
+
+def test_joined_tables_are_each_read_by_their_own_header(saved, tmp_path):
+    parts = [FRAME[:1], FRAME[1:2][COLUMNS[::-1]].assign(rt=3), FRAME[2:]]
+    text = "".join(part.to_csv(index=False) for part in parts)
+    pd.Series(text.splitlines()).str.split(",", expand=True).to_excel(
+        tmp_path / "t.xlsx", header=False, index=False
+    )
+    marked = b"".join(part.to_csv(index=False).encode("utf-8-sig") for part in parts)
+    for source in (saved(text), saved(marked, "marked.csv"), tmp_path / "t.xlsx"):
+        assert contents(source) == FRAME.to_dict("list")
+    assert read_table(saved(text), COLUMNS).place(2) == "line 6"
+    sides = read_table(saved("left,right,chosen,best\n1,2,left,right\n3,4,right,left\n"), ["best"])
+    assert sides.text("best").tolist() == ["right", "left"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        (
+            ["$10.00", "-$2.50", "$-1", "($3.00)", "$1,200.00", "0", "$ -"],
+            [10, -2.5, -1, -3, 1200, 0, 0],
+        ),
+        (["10,50 €", "1.200,00\u00a0€", "€3"], [10.5, 1200, 3]),
+        (["1 point", "2 Points"], [1, 2]),
+        (["CHF 5", "CHF 1'000"], [5, 1000]),
+    ],
+)
+def test_a_unit_that_the_whole_column_has_is_dropped(typed, expected):
+    table = read_table(pd.DataFrame({"x": [*typed, "NA"]}))
+    assert table.numbers("x", allow_empty=True)[:-1].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        (["$1", "50 cents"], "row 1.*has a unit"),
+        (["50", "$1"], "row 2.*has a unit"),
+        (["50%"], "is a percentage"),
+        (["10k"], "not a finite number"),
+        (["$1,000"], "is ambiguous"),
+    ],
+)
+def test_other_units_are_refused_with_advice(typed, message):
+    with pytest.raises(InputError, match=message):
+        read_table(pd.DataFrame({"x": typed})).numbers("x")

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -128,6 +129,53 @@ def test_a_bad_game_is_refused_by_key_or_row(change, message):
     table = pd.DataFrame({"endowment": [10], "sent": 5, "rate": None, "key": "f"})
     with pytest.raises(InputError, match=message):
         st.read_log(table, game=GAME | change)
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"), [("Sent", {}), ("player.sent", {}), ("gave", {"sent": "gave"})]
+)
+def test_a_payoff_of_the_choice_alone_is_refused(header, columns):
+    table = pd.DataFrame({"endowment": [10], header: 5, "total": 12})
+    with pytest.raises(InputError, match=r'actor_payoff: .* names "sent", .* and not "option"'):
+        st.read_log(table, game=GAME | {"actor_payoff": "endowment - sent"}, columns=columns)
+    pooled = GAME | {"partner_payoff": "total - sent + option"}
+    log = st.read_log(table, game=pooled, columns=columns)
+    assert rows(log, "partner_payoff") == [([7, 12, 17],)]
+
+
+@pytest.mark.parametrize(("endowment", "sent"), [(100, -1), (100, 101), (10_000, -99), (1, -0.1)])
+def test_a_code_for_a_missed_trial_is_not_rounded_to_an_option(endowment, sent):
+    table = pd.DataFrame({"endowment": endowment, "sent": [endowment * 1.00004, sent]})
+    with pytest.raises(InputError, match=r"row 2.* is outside .* list it under missing"):
+        st.read_log(table, game=GAME)
+    assert rows(st.read_log(table, game=GAME | {"missing": [sent]}), "chosen") == [(2,)]
+
+
+def test_payoffs_are_those_of_exact_arithmetic():
+    tenths = np.random.default_rng(0).integers(1, 1000, (200, 2))
+    table = pd.DataFrame(tenths / 10, columns=["mine", "theirs"]).assign(sent=0)
+    game = GAME | {"options": {"high": "theirs", "n": 11}, "partner_payoff": "option"}
+    game["actor_payoff"] = "mine - option * mine / theirs"
+    game["features"] = {"is_third": "option == 0.1 * theirs * 3", "root": "sqrt(theirs - option)"}
+    found = rows(st.read_log(table, game=game), "actor_payoff", "partner_payoff", "is_third")
+    for (mine, theirs), (own, other, is_third) in zip(tenths.tolist(), found, strict=True):
+        assert own == [float(Fraction(mine * (10 - k), 100)) for k in range(11)]
+        assert other == [float(Fraction(theirs * k, 100)) for k in range(11)]
+        assert is_third == [k == 3 for k in range(11)]
+    for text, value in {"1 / 3": 1 / 3, "1e-30 * 3": 3 * 1e-30, "1 + 1e-12": 1 + 1e-12}.items():
+        log = st.read_log(table[:1], game=game | {"actor_payoff": text})
+        assert outcomes(log)[0][1] == pytest.approx(value, rel=1e-15, abs=0)
+
+
+def test_amounts_of_money_are_read_and_their_units_compared():
+    table = pd.DataFrame({"endowment": ["$10.00", "$20.00"], "sent": ["$5.00", "$0.00"]})
+    log = st.read_log(table, game=GAME | {"where": {"endowment": [10, 20]}})
+    assert [each[1:] for each in outcomes(log)] == [(5, 15), (20, 0)]
+    assert rows(log, "endowment")[0] == ([10] * 3,)
+    with pytest.warns(st.InferenceWarning, match="different units"):
+        st.read_log(table.assign(sent="5 cents"), game=GAME)
+    with pytest.raises(InputError, match=r'"\$5" has a unit'):
+        st.read_log(table.assign(sent=["$5", "5"]), game=GAME)
 
 
 def test_a_row_of_totals_is_no_decision():

@@ -5,12 +5,14 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import socialtom as st
 from socialtom import InferenceWarning, InputError
 from socialtom.files import sheets
 from socialtom.inference import blocks
+from socialtom.logs.levels import check_levels
 
 WIDE = "actor_payoff_1,partner_payoff_1,actor_payoff_2,partner_payoff_2,chosen"
 
@@ -178,6 +180,15 @@ def test_doubtful_names_are_named_by_their_line(long):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert st.read_log(long.replace("ben", "NA")).notes == ()
+
+
+def test_a_condition_has_one_spelling_for_each_level_and_no_missing_one(long):
+    with pytest.raises(InputError) as refusal:
+        st.infer(long.assign(frame=np.repeat(["Give", "give", "NA"], 2)), by="frame")
+    case, missing = sorted(str(refusal.value).splitlines())
+    assert 'row 3, column "frame": "give" differs from "Give" only in case' in case
+    assert 'row 5, column "frame": "NA" marks a missing value' in missing
+    check_levels(pa.array(["None", "low", "high"]), "fine", str)
 
 
 def test_without_a_partner_everyone_faces_one_other(long):

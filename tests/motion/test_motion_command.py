@@ -64,6 +64,20 @@ def test_the_command_writes_what_the_function_returns(tables, monkeypatch):
     assert not Path("out/cue_relations.csv").exists()
 
 
+def test_no_row_of_the_arena_is_dropped_in_silence(tables):
+    tracks, arena = tables
+    row = arena.index[arena["clip"] == "tug"][-1]
+    for slip in ("Tug", "tugg"):
+        mistyped = arena.assign(clip=arena["clip"].mask(arena.index == row, slip))
+        with pytest.raises(st.InputError, match=f'row {row + 1}, .*"{slip}". Did you mean "tug"'):
+            clips.read_clips(tracks, mistyped)
+    one = tracks[tracks["clip"] == "apart"]
+    with pytest.warns(st.InferenceWarning, match='the tracks do not have: "tug"'):
+        assert list(clips.read_clips(one, arena)) == ["apart"]
+    with pytest.raises(st.InputError, match="has rows for 2 clips"):
+        clips.read_clips(one.drop(columns="clip"), arena)
+
+
 def test_files_as_people_save_them_give_the_same_answer(tables):
     tracks, arena = tables
     clean = st.motion(tracks, arena, cues=False).relations
@@ -111,7 +125,7 @@ def shaken(tracks):
         (lambda t: pd.concat([t, t[:1]]), "already has a row"),
         (lambda t: t.replace({"object": "thing"}), 'line 4, column "kind": "thing"'),
         (lambda t: t.assign(radius=-1), "above 0"),
-        (lambda t: t.replace({"tug": "tugs"}), 'no rows for the clip "tugs". Did you mean'),
+        (lambda t: t.replace({"tug": "tugs"}), 'no clip "tug". Did you mean "tugs"'),
     ],
 )
 def test_bad_tracks_are_refused_by_place(tables, spoil, message):

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.inference.excerpt import Excerpt
+from socialtom.logs.levels import check_levels
 from socialtom.logs.log import Log
 
 MAX_LEVELS, MAX_COMBINATIONS = 12, 256
@@ -88,7 +89,8 @@ def _levels(excerpt: Excerpt, column: str) -> tuple[tuple[str, ...], Ints]:
         for option in np.flatnonzero(options)[:1]:
             raise InputError(f'{excerpt.place(option)}, column "{column}": {cause}')
 
-    refuse(flat.is_null().to_numpy(zero_copy_only=False), "is empty, and --by needs a level.")
+    check_levels(flat, column, excerpt.place)
+    refuse(flat.is_null().to_numpy(zero_copy_only=False), "has no value, and --by needs a level.")
     levels = flat.filter(made.counted.repeat(made.n_options)).unique().sort()
     if not 2 <= len(levels) <= MAX_LEVELS:
         raise InputError(
