@@ -15,7 +15,7 @@ from socialtom.files import cells
 from socialtom.files.sheets import BATCH_ROWS, Origin, Sheet, check_bytes, check_cells
 
 _SPACE = re.compile(r"\s*")
-_JSON_START = re.compile(r'\s*(\[\s*[\]{]|\{\s*["}])')
+_JSON_START = re.compile(r'\s*((\[\s*)+[\]{]|\{\s*["}])')
 
 
 def from_frame(frame: pd.DataFrame, origin: Origin) -> Sheet:
@@ -105,8 +105,8 @@ def _documents(text: str) -> Iterator[Any]:
 
 
 def _records(value: Any) -> list[Any]:
-    if isinstance(value, list):
-        return value
+    if isinstance(value, list):  # of records, or of each person's list of them
+        return [record for each in value for record in _records(each)]
     if isinstance(value, dict) and isinstance(value.get("trials"), list):  # jsPsych's collection
         shared = {key: each for key, each in value.items() if key != "trials"}
         return [shared | trial if isinstance(trial, dict) else trial for trial in value["trials"]]

@@ -167,11 +167,13 @@ def from_rows(origin: Origin, rows: Iterator[Row], separator: str | None = None)
         raise InputError(f"{origin.name}: the file is empty.")
 
     def until_next_header(header: list[str]) -> Iterator[Row]:
-        names, is_first = set(header) - {""}, True
+        names, is_first = _folded(header), True
+        # Most rows hold no two of the names, which this shows quickly.
+        typed = {case(name) for name in header if name for case in (str, str.lower, str.upper)}
         for line, row in rows:
             # The row under a header may give each column a title, which is often its name.
-            heads = not names.isdisjoint(row) and (
-                names == set(row) - {""} if is_first else _is_header(row, names)
+            heads = len(typed.intersection(row)) > 1 and (
+                {*row, ""} == {*header, ""} if is_first else _is_header(row, names)
             )
             if heads and _as_header(row) != header:
                 headers.append(_as_header(row))
@@ -189,15 +191,16 @@ def _as_header(row: list[Any]) -> list[str]:
     return [cells.shown(cell).strip() for cell in row]
 
 
+def _folded(row: list[Any]) -> set[str]:
+    return {name.casefold() for name in _as_header(row)} - {""}
+
+
 def _is_header(row: list[Any], names: set[str]) -> bool:
     """Whether `row` heads another table: it has many of the header's `names`, and no number."""
-    if len(names.intersection(row)) < 2:
+    own = _folded(row)
+    if any(re.fullmatch(r"[\d\W]+", name) for name in own - names):
         return False
-    own = [name for name in _as_header(row) if name]
-    others = set(own) - names
-    if any(re.fullmatch(r"[\d\W]+", name) for name in others):
-        return False
-    shared = names.intersection(own)
+    shared = own & names
     return shared >= JSPSYCH or 2 * len(shared) > min(len(names), max(len(own), 4))
 
 

@@ -1,5 +1,6 @@
 """The data files of Stata, SPSS and R. Their libraries read data, and run nothing in a file."""
 
+import faulthandler
 import io
 import warnings
 from collections import Counter
@@ -43,6 +44,7 @@ def from_spss(name: str, data: bytes) -> Sheet:
 
     # A damaged file can crash the library, so it has a process of its own.
     with _reading(name, "SPSS"), ProcessPoolExecutor(1) as reader:
+        reader.submit(faulthandler.disable)  # or a crash would print a traceback
         about = reader.submit(pyreadstat.read_sav, io.BytesIO(data), metadataonly=True).result()[1]
         check_cells(name, (about.number_rows or 0) * (about.number_columns or 0))
         frame = reader.submit(pyreadstat.read_sav, io.BytesIO(data)).result()[0]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -120,6 +121,7 @@ def skipping(table: Table, idle: Bools, which: str) -> Table:
 
 def label_of(text: str) -> str:
     """What "Option 1", "1", "1.0" and PsychoPy's "['1']" have in common."""
-    text = re.sub(r"^\['([^']*)'\]$", r"\1", text.casefold())
+    text = re.sub(r"^\['([^']*)'\]$", r"\1", normalize("NFKC", text).casefold())
+    text = re.sub(r"(?<=[^\W\d])\.$", "", text)  # a full stop after a word
     text = re.sub(r"^option[\s_]*(?=.)", "", text)
     return re.sub(r"[\s_]+", "_", re.sub(r"^(\d+)[.,]0+$", r"\1", text))

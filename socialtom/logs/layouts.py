@@ -194,8 +194,8 @@ def _picked(table: Table, labels: Sequence[str]) -> Ints:
     positions = {label: position for position, label in enumerate(labels)}
     picked = np.full(len(table), -1)
     column = table.cells("chosen")
-    # A Stata value has a number as well as a label.
-    for reading in (column, pa.array(cells.numbers_of(column))):
+    # A Stata value has a number as well as a label, and a spreadsheet may write 2 as 2E+00.
+    for reading in (column, pa.array(table.numbers_if_any("chosen"))):
         encoded = cells.text_of(reading).dictionary_encode()
         known = [positions.get(label_of(cell), -1) for cell in encoded.dictionary.to_pylist()]
         picked = np.where(picked < 0, np.array(known)[encoded.indices.to_numpy()], picked)

@@ -30,7 +30,7 @@ def read_steps(table: Table, events: Events) -> tuple[Table, Ints]:
     """The table with notes on its order, and the step of each event."""
     if "step" not in table:
         return table, np.arange(len(events.first_row))
-    found = _Steps(table, events)
+    found = _Timing(table, events)
     for position in found.longer_times():
         header, step = table.sheet.header[position], found.header
         parts = [header, *table.parts.get("step", [step])]
@@ -45,7 +45,7 @@ def read_steps(table: Table, events: Events) -> tuple[Table, Ints]:
 
 
 @dataclass(frozen=True)
-class _Steps:
+class _Timing:
     """A table's steps as they stand. Arrays have an entry for each event, in the file's order."""
 
     table: Table

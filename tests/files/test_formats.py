@@ -103,7 +103,9 @@ def test_stata_shows_labels_and_keeps_their_numbers(tmp_path):
     assert table.flags("kept").tolist() == [True, False]
 
 
-@pytest.mark.parametrize("form", ["{both}", '{{"trials": {both}}}', "[{0}]\n[{1}]", "{0}\n{1}\n"])
+@pytest.mark.parametrize(
+    "form", ["{both}", '{{"trials": {both}}}', "[{0}]\n[{1}]", "[[{0}], [{1}]]", "{0}\n{1}\n"]
+)
 def test_json_records_are_rows(tmp_path, form):
     records = FRAME.to_dict("records")
     text = form.format(*map(json.dumps, records), both=json.dumps(records))

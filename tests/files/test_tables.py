@@ -221,7 +221,7 @@ def test_quotes_that_leave_the_cells_in_doubt_are_refused(saved, rows):
 
 
 def test_joined_tables_are_each_read_by_their_own_header(saved, tmp_path):
-    parts = [FRAME[:1], FRAME[1:2][COLUMNS[::-1]].assign(rt=3), FRAME[2:]]
+    parts = [FRAME[:1], FRAME[1:2][COLUMNS[::-1]].assign(rt=3), FRAME[2:].rename(columns=str.upper)]
     text = "".join(part.to_csv(index=False) for part in parts)
     pd.Series(text.splitlines()).str.split(",", expand=True).to_excel(
         tmp_path / "t.xlsx", header=False, index=False

@@ -52,6 +52,8 @@ def test_rows_gather_into_events_in_order_of_first_appearance(read):
     [
         (wide("123", "21"), {}),
         (wide("012", ["1.0", "0.0"]), {}),
+        (wide("123", ["2E+00", "1E+00"]), {}),
+        (wide("abc", ["B.", "\uff41"]), {}),
         (wide([9, 10, 11], [10, 9]), {}),
         (wide("ABC", "bA", "Option {} Actor Payoff", "Option {} Partner Payoff"), {}),
         (
