@@ -30,6 +30,7 @@ from socialtom.inference.likelihood import DOUBLINGS, Candidates, Likelihood
 from socialtom.inference.limits import grid_warnings, limits_of, limits_of_beta
 from socialtom.inference.prior import GridPrior, PopulationPrior
 from socialtom.inference.result import Inference, Replay, Trace
+from socialtom.inference.tie_likelihoods import read_likelihoods
 from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import Log
 from socialtom.theory.posterior import Posterior
@@ -136,6 +137,7 @@ class ExactObserver:
             grid,
             partial(unfolding.trace, weigh, prior, grid),
             posterior_of=partial(joint_of, survey.log, candidates, weigh, prior),
+            likelihoods=partial(read_likelihoods, survey, n_blocks, candidates.grids, weigh, prior),
         )
 
     def fit(self, decisions: Decisions) -> tuple[Evidence, PopulationPrior]:

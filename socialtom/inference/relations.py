@@ -6,9 +6,9 @@ The model is that of Warner, Kenny and Stoto (1979). A group is a set of agents 
 Generalised reciprocity is the correlation of an agent's two effects, and dyadic reciprocity that of
 the relationship effects in the two directions of a tie.
 
-It is a second stage, on the observer's posteriors. Their means are shrunk toward a prior that knows
-nothing of partners or of reciprocity, and would understate both. So that prior is first divided
-out. What is left of each posterior is put as a measurement with a known normal error.
+It is a second stage, after an observer. The observer's posterior means are shrunk toward a prior
+that knows nothing of partners or of reciprocity, and would understate both. So the model is fitted
+to the ties' likelihoods, each put as a measurement with a known normal error.
 """
 
 from dataclasses import replace
@@ -17,18 +17,18 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from socialtom.arrays import Bools, Floats, Ints
+from socialtom.arrays import Bools, Ints
 from socialtom.errors import InputError
-from socialtom.inference.axes import INTERVAL, moments
+from socialtom.inference.relations_estimates import component_table, effect_table
+from socialtom.inference.relations_measurements import measurements
 from socialtom.inference.relations_sampler import UNMEASURED, Dyads, sample_relations
 from socialtom.inference.result import Inference
-from socialtom.theory.choice import normalise
+from socialtom.inference.tie_likelihoods import TieLikelihoods, divide_out_prior
 
 MOST_TIES = 10_000  # for which it is fitted unasked
 FEWEST_IN_GROUP, FEWEST = 4, 6  # agents who both give and receive; the second also of spare ties
 LEAST_RELIABILITY = 0.25  # the share of the variance of rho that the posterior means must show
-_MOST_PRIOR = 0.95  # the weight of the prior in a posterior mean
-_ROUNDS = 8
+_EFFORTS = (1, 6)  # chains that have not mixed are run again, this many times as long
 _ROLES = ("actor", "partner")
 
 
@@ -38,7 +38,8 @@ class SocialRelations(NamedTuple):
     Attributes
     ----------
     components : DataFrame
-        `component, estimate, low, high`: the mean, each variance and its share, and reciprocity.
+        `component, estimate, low, high, r_hat, ess`: the mean, each variance and its share, and
+        reciprocity. Where the chains have not mixed, the estimate and its interval are missing.
     effects : DataFrame
         `agent, effect, estimate, low, high`: each agent as "actor" and as "partner".
     """
@@ -58,7 +59,7 @@ def social_relations(inference: Inference) -> SocialRelations:
     Returns
     -------
     SocialRelations
-        Posterior medians and intervals. A log that cannot identify the model is refused.
+        Estimates and intervals. A log that cannot identify the model is refused.
 
     Example
     -------
@@ -71,8 +72,11 @@ def social_relations(inference: Inference) -> SocialRelations:
     if obstacle := _obstacle(inference):
         raise InputError(f"{inference.log.name}: has no social relations model: {obstacle}.")
     ties = _usable(inference.edges)
-    measured, error = _measurements(inference, ties)
-    return fit_relations(ties.assign(measured=measured, error=error))
+    measured, scale_error = measurements(_likelihoods(inference, ties), inference.edges)
+    components, effects = fit_relations(ties.merge(measured), scale_error)
+    if inference.settings.get("answers_in_kind"):  # then a pair shares its luck, with no bond
+        components = components[~components["component"].str.endswith("reciprocity")]
+    return SocialRelations(components, effects)
 
 
 def with_relations(inference: Inference) -> Inference:
@@ -83,8 +87,11 @@ def with_relations(inference: Inference) -> Inference:
     return replace(inference, relations=components, agent_effects=effects)
 
 
-def fit_relations(ties: pd.DataFrame) -> SocialRelations:
-    """From `actor`, `partner`, the `measured` value, and the variance of its `error`."""
+def fit_relations(ties: pd.DataFrame, scale_error: float = 0.0) -> SocialRelations:
+    """From `actor`, `partner`, the `measured` value, and the variance of its `error`.
+
+    `scale_error` is the sd of the log of a factor by which all their differences may be off.
+    """
     names, actor, partner, group = _numbered(ties)
     measured, error = ties["measured"].to_numpy(), ties["error"].to_numpy()
     weights = 1 / (error + np.median(error) + measured.var())
@@ -95,25 +102,22 @@ def fit_relations(ties: pd.DataFrame) -> SocialRelations:
     values, errors = np.zeros((len(keys), 2)), np.full((len(keys), 2), UNMEASURED)
     for side, rows in enumerate(place.reshape(2, -1)):
         values[rows, side], errors[rows, side] = standard
-    draws = sample_relations(Dyads(keys // n, keys % n, values, errors, group))
-    *sds, generalised, dyadic = draws.components.reshape(-1, 5).T
-    variances = dict(zip((*_ROLES, "relationship"), (scale * np.array(sds)) ** 2, strict=True))
-    parts = {"mean": centre + scale * draws.mean.ravel()}
-    parts |= {f"{name} variance": each for name, each in variances.items()}
-    parts |= {f"{name} share": each / sum(variances.values()) for name, each in variances.items()}
-    parts["generalised reciprocity"] = generalised
-    if len(ties) - len(keys) // 2 >= FEWEST:  # so many ties are returned
-        parts["dyadic reciprocity"] = dyadic
-    components = {"component": list(parts)} | _summary(np.array([*parts.values()]).T)
-    whose = {"agent": names.repeat(2), "effect": np.tile(_ROLES, n)}
-    effects = pd.DataFrame(whose | _summary(scale * draws.effects.reshape(-1, 2 * n)))
+    dyads, n_returned = (
+        Dyads(keys // n, keys % n, values, errors, group),
+        len(ties) - len(keys) // 2,
+    )
+    for effort in _EFFORTS:
+        draws = sample_relations(dyads, effort)
+        stretch = np.random.default_rng(1).lognormal(0, scale_error, (*draws.mean.shape, 1))
+        components = component_table(draws, centre, scale, stretch)
+        effects = effect_table(draws, scale, stretch)
+        if n_returned < FEWEST:
+            components = components[components["component"] != "dyadic reciprocity"]
+        if components["estimate"].notna().all() and effects["estimate"].notna().all():
+            break
+    effects = pd.DataFrame({"agent": names.repeat(2), "effect": np.tile(_ROLES, n)}).join(effects)
     played = np.column_stack([np.bincount(role, minlength=n) > 0 for role in (actor, partner)])
-    return SocialRelations(pd.DataFrame(components), effects[played.ravel()].reset_index(drop=True))
-
-
-def _summary(draws: Floats) -> dict[str, Floats]:
-    found = np.quantile(draws, [0.5, *INTERVAL], axis=0)
-    return dict(zip(("estimate", "low", "high"), found, strict=True))
+    return SocialRelations(components, effects[played.ravel()].reset_index(drop=True))
 
 
 def _obstacle(inference: Inference) -> str | None:
@@ -158,57 +162,13 @@ def _numbered(ties: pd.DataFrame) -> tuple[np.ndarray, Ints, Ints, Ints]:
     return names.to_numpy(object), actor, partner, group
 
 
-def _measurements(inference: Inference, ties: pd.DataFrame) -> tuple[Floats, Floats]:
-    """A normal likelihood for each tie, as its mean and variance.
-
-    Under a normal prior around the actor's other ties, it gives the mean and the variance that the
-    tie's own likelihood gives (Minka 2001). That holds even for one that is bounded on one side.
-    """
-    mean, variance = ties["rho_mean"].to_numpy(), ties["rho_sd"].to_numpy() ** 2
-    grid, posterior = inference.rho, inference.posterior[ties.index] + 1e-200
-    centre = _expected(pd.factorize(ties["actor"])[0], mean, variance)
-    apart = grid - centre[:, None]
-    likelihood = np.log(posterior / _prior(inference, posterior, apart))
-    rough_mean, rough_sd = moments(posterior, grid)
-    spread = np.mean((mean - centre) ** 2 + variance)
-    for _ in range(_ROUNDS):
-        used = spread
-        new_mean, new_sd = moments(np.exp(normalise(likelihood - apart**2 / (2 * used))), grid)
-        # The grid may be coarse, so it gives only the change from the observer's exact moments.
-        shift = mean + new_mean - rough_mean - centre
-        left = variance * (new_sd**2 + 1e-12) / (rough_sd**2 + 1e-12)
-        spread = np.mean(shift**2 + left)
-    # The prior's weight. Choices that move a mean far must also narrow the posterior.
-    kept = np.minimum(left / used, 4 / (4 + shift**2 / used)).clip(1e-6, _MOST_PRIOR)
-    return centre + shift / (1 - kept), used * kept / (1 - kept)
-
-
-def _prior(inference: Inference, posterior: Floats, apart: Floats) -> Floats | float:
-    """The observer's prior of each tie, up to a factor. A learned one is the mean posterior."""
+def _likelihoods(inference: Inference, ties: pd.DataFrame) -> TieLikelihoods:
+    if inference.likelihoods is not None:
+        return inference.likelihoods()
     if inference.settings["prior"] == "uniform":
-        return 1.0
-    if inference.history is not None or inference.settings.get("depth", 1) != 1:
-        return posterior.mean(axis=0)
-    # The other observers have a layer of actors, so it lies around what was expected of the tie.
-    step = inference.rho[1] - inference.rho[0]
-    edges = step * np.arange(apart.min() // step - 1, apart.max() // step + 3)
-    mass = np.histogram(apart, edges, weights=posterior)[0]
-    return np.interp(apart, edges[1:] - step / 2, mass) + 1e-9
-
-
-def _expected(actor: Ints, mean: Floats, variance: Floats) -> Floats:
-    """Each tie's rho as the actor's other ties predict it, under a normal prior in two layers."""
-    n, sums = np.bincount(actor), np.bincount(actor, mean)
-    within = between = (mean.var() + variance.mean()) / 2
-    usual, doubt = mean.mean(), np.zeros(len(n))
-    for _ in range(100):
-        # With the prior's weight `kept`, a posterior's variance is kept * within + kept^2 * doubt.
-        kept = 2 * variance / (within + np.sqrt(within**2 + 4 * variance * doubt[actor]))
-        kept = kept.clip(max=_MOST_PRIOR)
-        centre = (sums / within + usual / between) / (n / within + 1 / between)
-        doubt = 1 / (1 / between + np.bincount(actor, 1 - kept) / within)
-        pull = doubt[actor] / (within - (1 - kept) * doubt[actor])  # of a tie on its actor's centre
-        usual, between = centre.mean(), centre.var() + doubt.mean()
-        unsure = variance + (1 - 2 * kept) * doubt[actor]  # of a tie's distance from that
-        within = max(np.mean((mean - centre[actor]) ** 2 + unsure), 1e-6 * between)
-    return centre[actor] - pull * (mean - centre[actor])
+        layers = 0
+    elif inference.history is not None or inference.settings.get("depth", 1) != 1:
+        layers = 1
+    else:
+        layers = 2
+    return divide_out_prior(ties, inference.rho, inference.posterior[ties.index], layers)

@@ -7,8 +7,10 @@ steps. The three standard deviations and two correlations take Metropolis steps,
 agents' effects held and with them carried along, so that chains mix however much the data say (Yu
 and Meng 2011).
 
-Values are in units of their overall sd. The priors are half-normal(1) on each sd, and flat on each
-correlation and mean.
+Values are in units of their overall sd. The prior of each variance is Jeffreys's, 1 / (variance +
+noise), where the noise is the sampling variance of one such effect. It has no scale of its own, and
+in a round robin it gives the intervals of the analysis of variance. The priors of the correlations
+and the means are flat.
 """
 
 from typing import NamedTuple
@@ -42,20 +44,44 @@ class RelationDraws(NamedTuple):
     """Each is `[chain, draw, ...]`."""
 
     components: Floats  # (..., 5)
+    noise: Floats  # (..., 3) the sampling variance of an actor's, a partner's and a tie's effect
     mean: Floats  # over the agents, of their groups' means
     effects: Floats  # (..., n_agents, 2) as actor and as partner, around the means of the group
 
 
-def sample_relations(dyads: Dyads) -> RelationDraws:
-    """The same draws for the same dyads."""
+def sample_relations(dyads: Dyads, effort: int = 1) -> RelationDraws:
+    """The same draws for the same dyads. `effort` multiplies the steps between two draws."""
     thinning = min(1200 // len(dyads.agent) + 1, 6)  # a small network mixes worse, and costs less
-    rng, n_sweeps, chains = np.random.default_rng(0), thinning * (WARM_UP + DRAWS), []
+    rng, n_sweeps, chains = np.random.default_rng(0), effort * thinning * (WARM_UP + DRAWS), []
     for _ in range(CHAINS):
         normal = rng.standard_normal((n_sweeps, len(dyads.group) + 2 * dyads.group.max() + 2, 2))
         steps = rng.standard_normal((n_sweeps, len(_CHANGES)))
         start = np.r_[rng.uniform(0.2, 1, 3), rng.uniform(-0.5, 0.5, 2)]
         chains.append(_chain(dyads, start, normal, steps, rng.exponential(size=steps.shape)))
     return RelationDraws(*(np.array(part) for part in zip(*chains, strict=True)))
+
+
+def _design(dyads: Dyads) -> Floats:
+    """The usual variance of a tie's error, and an agent's usual number of ties."""
+    error = dyads.error[dyads.error[:, 0] < UNMEASURED, 0]
+    usual = np.average(error, weights=1 / (error + 0.25))
+    return np.array([usual, len(error) / len(dyads.group)])
+
+
+@subroutine
+def _noise(components: Floats, design: Floats, source: int) -> float:
+    if source == RELATIONSHIP:
+        return design[0]
+    return (components[RELATIONSHIP] ** 2 + design[0]) / design[1]
+
+
+@subroutine
+def _log_prior(components: Floats, design: Floats) -> float:
+    density = 1.0
+    for source in range(3):
+        sd = components[source]
+        density *= sd / (sd**2 + _noise(components, design, source))
+    return np.log(density)
 
 
 @subroutine
@@ -179,9 +205,10 @@ def _chain(
 ) -> RelationDraws:
     n, once = len(dyads.group), np.flatnonzero(dyads.agent < dyads.other)
     mean, sizes = np.zeros((normal.shape[1] - n) // 2), np.full(len(_CHANGES), 0.2)
-    kept = RelationDraws(np.empty((DRAWS, 5)), np.zeros(DRAWS), np.empty((DRAWS, n, 2)))
+    kept = RelationDraws(*(np.zeros((DRAWS, *shape)) for shape in [(5,), (3,), (), (n, 2)]))
     now = components, np.empty(5), mean, np.zeros((n, 2)), np.empty((n, 2)), sizes
-    _sweep(dyads, once, normal, steps, exponential, *now, np.empty((3, len(mean), 3)), *kept)
+    work = np.empty((3, len(mean), 3))
+    _sweep(dyads, once, _design(dyads), normal, steps, exponential, *now, work, *kept)
     return kept
 
 
@@ -189,6 +216,7 @@ def _chain(
 def _sweep(
     dyads: Dyads,
     once: Ints,
+    design: Floats,
     normal: Floats,
     steps: Floats,
     exponential: Floats,
@@ -200,6 +228,7 @@ def _sweep(
     sizes: Floats,
     work: Floats,
     kept: Floats,
+    noise: Floats,
     means: Floats,
     kept_effects: Floats,
 ) -> None:
@@ -211,6 +240,8 @@ def _sweep(
         if draw >= 0 and sweep % thinning == 0:
             for c in range(5):
                 kept[draw, c] = components[c]
+            for source in range(3):
+                noise[draw, source] = _noise(components, design, source)
             for i in range(n):
                 means[draw] += mean[dyads.group[i]] / n
                 for role in range(2):
@@ -224,7 +255,7 @@ def _sweep(
             c, moved, new_fit, gain = _CHANGES[k], effects, fit, -np.inf
             new[c] += sizes[k] * steps[sweep, k]
             if new[c] > 1e-4 if c <= RELATIONSHIP else abs(new[c]) < 0.999:
-                gain = (components[c] ** 2 - new[c] ** 2) / 2 if c <= RELATIONSHIP else 0.0
+                gain = _log_prior(new, design) - _log_prior(components, design)
                 if _CARRIES[k] != _HELD:
                     moved = spare
                     _carried(effects, _CARRIES[k], components, new, moved)

@@ -18,12 +18,15 @@ from socialtom.inference import summaries
 from socialtom.inference.blocks import Map
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.findings import ESTIMATE_COLUMNS, describe_rho
+from socialtom.inference.relations_summary import of_relations
 from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import Log
 from socialtom.theory.posterior import Posterior
 
 if TYPE_CHECKING:
     import networkx as nx
+
+    from socialtom.inference.tie_likelihoods import TieLikelihoods
 
 #: Yields every pair's posterior at the start, and after each of `Decisions.rounds()`.
 Trace = Callable[[Decisions], Iterator[Any]]
@@ -129,6 +132,7 @@ class Inference:
     relations: pd.DataFrame | None = None
     agent_effects: pd.DataFrame | None = None
     posterior_of: Callable[[str, str], Posterior] | None = None
+    likelihoods: Callable[[], TieLikelihoods] | None = None  # reads the log again
 
     def __repr__(self) -> str:
         return f"<Inference: the {self.observer} observer on {len(self.edges):,} pairs>"
@@ -150,7 +154,7 @@ class Inference:
         if self.effects is not None:
             lines += summaries.of_effects(self.effects)
         if self.relations is not None:
-            lines.append(summaries.of_relations(self.relations))
+            lines.append(of_relations(self.relations))
         if self.history is not None:
             lines += summaries.of_changes(self.history, self.settings)
         return "\n".join([*lines, *self.limits, *self.notes])

@@ -88,24 +88,6 @@ def of_effects(effects: pd.DataFrame) -> list[str]:
     return lines[:_MOST_EFFECTS] + [f"The table of effects has {rest:,} more."] * (rest > 0)
 
 
-def of_relations(relations: pd.DataFrame) -> str:
-    """The shares of actors and partners in the variance of rho, and dyadic reciprocity."""
-    rows = {row.component: row for row in relations.itertuples()}
-
-    def told(component: str, form: str) -> str:
-        row = rows[component]
-        return f"{row.estimate:{form}} ({row.low:{form}} to {row.high:{form}})"
-
-    line = (
-        f"Of the variance of rho among connected agents, {told('actor share', '.0%')} goes with "
-        f"who gives and {told('partner share', '.0%')} with who receives; the rest is particular "
-        "to each tie"
-    )
-    if "dyadic reciprocity" in rows:
-        line += f", and correlates {told('dyadic reciprocity', '+z.2f')} with the tie back"
-    return f"{line}."
-
-
 def of_changes(history: pd.DataFrame, settings: Mapping[str, Any]) -> list[str]:
     """How fast minds were found to change, and how many ties changed sign."""
     sure = history[history["verdict"].isin(["helps", "hinders"])]

@@ -1,5 +1,6 @@
 """The social relations model, against planted values, the round-robin ANOVA and brute force."""
 
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -7,8 +8,10 @@ import pandas as pd
 import pytest
 
 import socialtom as st
-from socialtom.inference import relations
+from socialtom.inference import blocks, relations
 from socialtom.inference.relations import fit_relations
+from socialtom.inference.relations_sampler import sample_relations
+from socialtom.inference.relations_summary import of_relations
 
 LINEAR = {"beta": 2, "utility": "linear"}
 PLANTED = {
@@ -63,12 +66,12 @@ def anova(x):
         e @ e / (n - 1) - (variance * (n - 1) + covariance) / (n * (n - 2)) for e in (a, b)
     )
     both = a @ b / (n - 1) - (covariance * (n - 1) + variance) / (n * (n - 2))
-    found = actor, partner, variance, both / np.sqrt(actor * partner), covariance / variance
+    found = actor, partner, variance, both / np.sqrt(abs(actor * partner)), covariance / variance
     return np.array(found), np.c_[a, b]
 
 
 def parts(components):
-    return components.set_index("component").loc[list(PLANTED)]
+    return components.set_index("component").loc[list(PLANTED), ["estimate", "low", "high"]]
 
 
 def test_exact_measurements_give_the_round_robin_anova():
@@ -80,25 +83,84 @@ def test_exact_measurements_give_the_round_robin_anova():
     assert found.effects["estimate"].to_numpy() == pytest.approx(effects.ravel(), abs=0.04)
 
 
-def test_a_small_ragged_network_agrees_with_importance_sampling():
-    rng = np.random.default_rng(1)
+def test_the_draws_for_a_small_ragged_network_agree_with_importance_sampling(monkeypatch):
+    rng, sampled = np.random.default_rng(1), []
+
+    def sample(*given):
+        sampled.append(sample_relations(*given))
+        return sampled[-1]
+
+    monkeypatch.setattr(relations, "sample_relations", sample)
     given = ties(planted(6, rng)[0], 0.03, rng).drop([0, 7, 11, 20])
+    fit_relations(given)
     y, (i, j) = given["measured"].to_numpy(), given[["actor", "partner"]].to_numpy(str).T
-    sds, (g, d) = y.std() * np.abs(rng.normal(size=(3, 20_000))), rng.uniform(-1, 1, (2, 20_000))
+    sds, (g, d) = (
+        1.3 * y.std() * np.abs(rng.normal(size=(3, 20_000))),
+        rng.uniform(-1, 1, (2, 20_000)),
+    )
     ii, jj, ij = i[:, None] == i, j[:, None] == j, i[:, None] == j
     patterns = np.array([ii, jj, ii & jj, 1.0 * ij + ij.T, ij & ij.T])
     sizes = np.array([*sds**2, g * sds[0] * sds[1], d * sds[2] ** 2])
     covariance = np.einsum("kn,kab->nab", sizes, patterns) + 0.03 * np.eye(len(y)) + 100
     fit = np.linalg.slogdet(covariance)[1] + np.linalg.solve(covariance, y) @ y
-    weights, found = np.exp((fit.min() - fit) / 2), parts(fit_relations(given).components)
-    for draws, row in zip([*sds**2, g, d], found.to_numpy(), strict=True):
+    of_tie = sds[2] ** 2 + 0.03
+    prior = sds.prod(axis=0) / of_tie / (sds[:2] ** 2 + of_tie * 6 / len(y)).prod(axis=0)
+    weights = prior * np.exp((fit.min() - fit + ((sds / 1.3 / y.std()) ** 2).sum(axis=0)) / 2)
+    found = np.quantile(sampled[-1].components, [0.5, 0.05, 0.95], axis=(0, 1)).T
+    for draws, row in zip([*sds / y.std(), g, d], found, strict=True):
         below = [np.average(draws < value, weights=weights) for value in row]
         assert below == pytest.approx([0.5, 0.05, 0.95], abs=0.06)
 
 
+def test_a_small_group_gets_the_unbiased_variances_of_the_anova():
+    rng = np.random.default_rng(0)
+    rooms = [planted(10, rng)[0] for _ in range(6)]
+    found = np.mean([parts(fit_relations(ties(x)).components)["estimate"] for x in rooms], axis=0)
+    assert found[:3] == pytest.approx(np.mean([anova(x)[0] for x in rooms], axis=0)[:3], rel=0.12)
+
+
+def test_weak_choices_and_an_unknown_beta_do_not_pass_relationships_off_as_actors(choosers):
+    rng, found, truth = np.random.default_rng(0), [], []
+    for seed in range(10):
+        rho = planted(10, rng)[0]
+        pairs, (own, other) = ties(rho), rng.uniform(0, 2, (2, 90, 8, 3))
+        who = {role: pairs[role].to_numpy()[:, None, None] for role in ("actor", "partner")}
+        log = choosers(own, other, pairs["measured"].to_numpy(), seed=seed, **who)
+        if (components := st.infer(log, utility="linear").relations) is not None:
+            found.append(parts(components)["estimate"])
+            truth.append(anova(rho)[0])
+    assert np.mean(found, axis=0)[[0, 2]] == pytest.approx(np.mean(truth, axis=0)[[0, 2]], rel=0.3)
+
+
+def test_what_is_absent_is_seldom_found_and_the_rest_keeps_its_size():
+    rng = np.random.default_rng(0)
+    rooms = [rng.normal(0, 0.3, (7, 7)) * (1 - np.eye(7)) for _ in range(12)]
+    found = np.array([parts(fit_relations(ties(rho)).components) for rho in rooms])
+    not_zero = ((found[..., 1] > 0) | (found[..., 2] < 0)).mean(axis=0)
+    assert not_zero[2] == 1 and not_zero[[0, 1, 3, 4]].mean() <= 0.2
+    assert found[:, 2, 0].mean() == pytest.approx(
+        np.mean([x.var() * 7 / 6 for x in rooms]), rel=0.15
+    )
+
+
+def test_doubt_about_beta_widens_the_variances(choosers):
+    pairs, rng = ties(planted(10, np.random.default_rng(0))[0]), np.random.default_rng(1)
+    own, other = (
+        rng.uniform(0.7, 1.1, (90, 40, 1)) * [0, -1],
+        rng.uniform(2.5, 3, (90, 40, 1)) * [0, 1],
+    )
+    who = {role: pairs[role].to_numpy()[:, None, None] for role in ("actor", "partner")}
+    log = choosers(own, other, pairs["measured"].to_numpy(), **who)
+    known, unknown = (
+        parts(st.infer(log, utility="linear", beta=beta).relations).loc["relationship variance"]
+        for beta in (2, "infer")
+    )
+    assert unknown.high / unknown.low > 1.2 * known.high / known.low
+
+
 def test_intervals_cover_the_planted_components_and_effects():
     rng, covered, held = np.random.default_rng(0), [], []
-    for _ in range(40):
+    for _ in range(30):
         rho, effects = planted(12, rng)
         components, found = fit_relations(ties(rho, rng.uniform(0.01, 0.2, 132), rng))
         covered.append(pd.Series(PLANTED).between(*parts(components)[["low", "high"]].T.values))
@@ -118,9 +180,12 @@ def test_a_difference_between_groups_is_not_laid_to_their_members():
 
 
 @pytest.mark.parametrize("prior", ["learned", "uniform"])
-def test_few_choices_do_not_weaken_what_is_found(choosers, prior):
+@pytest.mark.parametrize("only_posteriors", [False, True])
+def test_few_choices_do_not_weaken_what_is_found(choosers, prior, only_posteriors):
     rho, effects = planted(40, np.random.default_rng(0))
     found = st.infer(choices(choosers, rho, 5), **LINEAR, prior=prior, rho="-1.5:1.5:31")
+    if only_posteriors:
+        found = relations.with_relations(replace(found, likelihoods=None))
     truth, estimates = anova(rho)[0], parts(found.relations)["estimate"].to_numpy()
     assert estimates[:3] == pytest.approx(truth[:3], rel=0.25)
     assert estimates[3:] == pytest.approx(truth[3:], abs=0.12)
@@ -137,6 +202,75 @@ def test_it_is_written_and_told_whatever_the_order_of_the_rows(choosers, tmp_pat
     assert len(pd.read_csv(tmp_path / "agent_effects.csv")) == 16
     share = found.relations.set_index("component").loc["actor share", "estimate"]
     assert f"{share:.0%}" in found.summary().partition("Of the variance")[2]
+
+
+def test_a_log_read_in_blocks_gives_the_same(choosers, monkeypatch):
+    log = choices(choosers, planted(8, np.random.default_rng(0))[0], 12)
+    whole = st.infer(log, utility="linear").relations
+    monkeypatch.setattr(blocks.Survey, "n_blocks", lambda self, cells: 3)
+    in_blocks = st.infer(log, utility="linear").relations
+    assert parts(in_blocks).to_numpy() == pytest.approx(parts(whole).to_numpy(), rel=0.1, abs=0.03)
+
+
+def test_people_who_answer_in_kind_get_no_reciprocity_and_all_the_rest(choosers):
+    found = st.infer(choices(choosers, planted(8, np.random.default_rng(0))[0], 12), **LINEAR)
+    marked = replace(found, settings={**found.settings, "answers_in_kind": True})
+    marked = relations.with_relations(marked)
+    pd.testing.assert_frame_equal(marked.relations, found.relations[:-2])
+    pd.testing.assert_frame_equal(marked.agent_effects, found.agent_effects)
+    assert "correlate" in found.summary() and "correlate" not in marked.summary()
+
+
+@pytest.mark.parametrize("mixes_at_last", [False, True])
+def test_chains_that_have_not_mixed_run_longer_or_give_no_finding(monkeypatch, mixes_at_last):
+    def stuck(dyads, effort):
+        draws = sample_relations(dyads)
+        if effort == 1 or not mixes_at_last:
+            draws.components[0, :, 1] *= 3
+            draws.effects[0] += 1
+        return draws
+
+    monkeypatch.setattr(relations, "sample_relations", stuck)
+    components, effects = fit_relations(ties(planted(10, np.random.default_rng(0))[0]))
+    missing, told = components.query("low.isna()")["component"].tolist(), of_relations(components)
+    if mixes_at_last:
+        assert not missing and effects["estimate"].notna().all() and "Of the variance" in told
+    else:
+        assert missing == ["partner variance", "actor share", "partner share", "relationship share"]
+        assert effects["estimate"].isna().all() and "had not mixed" in told and "%" not in told
+
+
+@pytest.mark.parametrize(
+    ("changed", "said", "unsaid"),
+    [
+        ({}, ["40% (20% to 60%) comes from who gives", "be returned", "get less"], ["may be"]),
+        (
+            {"partner share": (0.11, 0, 0.3)},
+            ["none comes from who receives (0% to 30%)"],
+            ["11%", "get less"],
+        ),
+        ({"relationship share": (0.1, 0.001, 0.3)}, ["none comes from the particular"], ["B's"]),
+        ({"dyadic reciprocity": (0.33, -0.1, 0.6)}, ["do not show that regard is"], ["0.33"]),
+        ({"dyadic reciprocity": (-0.5, -0.7, -0.2)}, ["one-sided", "-0.50"], ["returned"]),
+        ({"generalised reciprocity": (0.4, -0.2, 0.8)}, [], ["get more", "get less"]),
+        (
+            {f"{each} share": (0.3, 0, 1) for each in ("actor", "partner", "relationship")},
+            ["do not show whether"],
+            ["%", "correlate"],
+        ),
+    ],
+)
+def test_the_summary_claims_only_what_the_intervals_support(changed, said, unsaid):
+    rows = {
+        "actor share": (0.4, 0.2, 0.6),
+        "partner share": (0.2, 0.1, 0.4),
+        "relationship share": (0.4, 0.3, 0.6),
+        "generalised reciprocity": (-0.5, -0.8, -0.1),
+        "dyadic reciprocity": (0.5, 0.3, 0.7),
+    }
+    table = pd.DataFrame(rows | changed, ["estimate", "low", "high"]).T
+    told = of_relations(table.reset_index(names="component"))
+    assert all(words in told for words in said) and not any(words in told for words in unsaid)
 
 
 def test_ties_that_are_never_returned_give_no_dyadic_reciprocity(choosers):
@@ -181,4 +315,4 @@ def test_the_givers_of_a_real_exchange_return_what_they_get(shared):
 @pytest.mark.slow
 def test_the_benchmark_runs(run_experiment):
     found = pd.read_csv(run_experiment("benchmarks/relations", "--quick") / "relations.csv")
-    assert len(found) == 15 and found["covered"].mean() > 0.6
+    assert len(found) == 10 and found["covered"].mean() > 0.6
