@@ -36,6 +36,7 @@ from socialtom.inference.limits import (
 )
 from socialtom.inference.prior import GridPrior, PopulationPrior
 from socialtom.inference.result import Inference, Replay, Trace
+from socialtom.inference.tie_likelihoods import read_likelihoods
 from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import Log
 from socialtom.theory.posterior import Posterior
@@ -144,6 +145,7 @@ class ExactObserver:
             grid,
             partial(unfolding.trace, weigh, prior, grid),
             posterior_of=partial(joint_of, survey.log, candidates, weigh, prior),
+            likelihoods=partial(read_likelihoods, survey, n_blocks, candidates.grids, weigh, prior),
         )
         common = {"common_beta": prior.common_beta is not None}
         return replace(result, settings={**result.settings, **common})
