@@ -1,7 +1,10 @@
 """A society that is observed while it runs."""
 
+import re
 import threading
+import time
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,9 +14,7 @@ from socialtom.app.controls import moved
 from socialtom.app.places import Places, current_ties, places_of
 from socialtom.errors import InferenceWarning, InputError
 from socialtom.inference.result import Inference
-from socialtom.jobs.assumptions import Assumptions
-from socialtom.jobs.observers import observe
-from socialtom.jobs.run import observers_for
+from socialtom.jobs.run import observe_run, observers_for
 from socialtom.society.census import Census
 from socialtom.society.model import Society
 from socialtom.studies.recovery import score_observers
@@ -22,7 +23,20 @@ from socialtom.worlds.truth import Truth
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import load_world
 
-EFFORT = 0.02  # above depth 1, where the usual sampling would take seconds a picture
+PATIENCE = 2.0  # seconds that the page waits for a frame, before it goes on with the last one
+_OTHER_OPTION = re.compile(r"(?<!\S)--(?!(?:set|agents|steps)\b)[a-z]")
+
+
+def without_options(message: str) -> str:
+    """An observer's message, less any advice to give an option that the live page does not take."""
+    kept = []
+    for sentence in re.split(r"(?<=\.) ", message):
+        finding = sentence.rpartition(": ")[0]
+        if not _OTHER_OPTION.search(sentence):
+            kept.append(sentence)
+        elif finding and not _OTHER_OPTION.search(finding):
+            kept.append(f"{finding}.")
+    return " ".join(kept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +76,11 @@ class LiveSociety(Society):
         where = places_of(self, {}), current_ties(self)
         self.last_frame = Frame(0, self.truth, {}, pd.DataFrame(), *where, self._census.table())
         self._lock = threading.Lock()  # the page plays in one thread, and may draw in another
+        self._inferring = threading.Lock()
+        self._worker: threading.Thread | None = None
+        self._deadline = 0.0  # until which the page waits for the worker
+        self.failure: Exception | None = None  # of the worker's last frame
+        self.tried = 0  # the last step of which a frame was made, or failed
         self.drawing = threading.Lock()  # the page puts its own here, held while it is drawn
         self._stopping = stopping or threading.Event()
         # Mesa has wrapped `step` in its own count of steps, which must stop at the end too.
@@ -81,21 +100,46 @@ class LiveSociety(Society):
                 self._census.note_step()
 
     def frame(self) -> Frame:
-        """The truth now, and what each observer makes of the log so far."""
-        with self._lock:
-            if self.last_frame.step != self.clock:
+        """The truth now, and what each observer makes of the log so far. Play goes on meanwhile."""
+        with self._inferring:
+            with self._lock:
+                if self.last_frame.step == self.clock:
+                    return self.last_frame
+                self.tried = step = self.clock
                 self.chunks = [self.log.table().combine_chunks()]
-                log, truth, assumed = self.log, self.truth, Assumptions(effort=EFFORT)
-                found, course = {}, self.last_frame.scores
-                for name in self.observers if len(self.chunks[0]) else ():
-                    if self._stopping.is_set():
-                        return self.last_frame
-                    found[name] = observe(name, log, assumed, self.world)
-                if found:
-                    scores = score_observers(found.values(), truth).assign(step=self.clock)
-                    course = pd.concat([course, scores], ignore_index=True)
+                log, truth, is_empty = self.log, self.truth, not len(self.chunks[0])
                 where = places_of(self, self.last_frame.places), current_ties(self)
-                self.last_frame = Frame(
-                    self.clock, truth, found, course, *where, self._census.table()
-                )
+                outcomes = self._census.table()
+            found, course = {}, self.last_frame.scores
+            for name in () if is_empty else self.observers:
+                if self._stopping.is_set():
+                    return self.last_frame
+                # An episode keeps plans that actors and observers share, so they must take turns.
+                with self._lock if log.episodes else nullcontext():
+                    found[name] = observe_run(name, log, self.world)
+            if found:
+                scores = score_observers(found.values(), truth).assign(step=step)
+                course = pd.concat([course, scores], ignore_index=True)
+            self.last_frame = Frame(step, truth, found, course, *where, outcomes)
             return self.last_frame
+
+    @property
+    def is_inferring(self) -> bool:
+        return self._worker is not None and self._worker.is_alive()
+
+    def latest_frame(self) -> Frame:
+        """`frame`, if it is ready soon. Otherwise the one before, while it is made in a thread."""
+        if not self.is_inferring and self.tried != self.clock:
+            self._deadline = time.monotonic() + PATIENCE
+            self._worker = threading.Thread(target=self._make_frame, daemon=True)
+            self._worker.start()
+        if self._worker is not None:
+            self._worker.join(max(self._deadline - time.monotonic(), 0))
+        return self.last_frame
+
+    def _make_frame(self) -> None:
+        try:
+            self.frame()
+            self.failure = None
+        except Exception as error:  # for the page's own thread to show
+            self.failure = error

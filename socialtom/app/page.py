@@ -12,7 +12,7 @@ from reacton.core import get_render_context
 from socialtom import style
 from socialtom.app import server
 from socialtom.app.controls import sliders
-from socialtom.app.live import Frame, LiveSociety
+from socialtom.app.live import Frame, LiveSociety, without_options
 from socialtom.app.pictures import course_picture, network_picture, outcomes_picture
 from socialtom.errors import InputError
 
@@ -75,8 +75,8 @@ def Networks(society: LiveSociety) -> None:
     update_counter.get()
     society.drawing = get_render_context().thread_lock
     picked = solara.use_reactive(society.observers[0])
-    _use_last_step(society)
     frame, failure = _latest(society)
+    _use_last_step(society, frame)
     observer = picked.value if picked.value in society.observers else society.observers[0]
     inference = frame.inferences.get(observer)
     world, places = society.world, frame.places
@@ -94,33 +94,42 @@ def Networks(society: LiveSociety) -> None:
             solara.Warning(warning, dense=True)
         with solara.Row(justify="space-between", style="align-items: center"):
             solara.Text(
-                f"{len(places)} agents, seed {world.seed}, step {frame.step} of {world.steps}",
+                f"{len(places)} agents, seed {world.seed}, step {society.clock} of {world.steps}",
                 classes=["status"],
             )
             solara.ToggleButtonsSingle(observer, society.observers, on_value=picked.set, dense=True)
+        if frame.step != society.tried and not failure:
+            solara.Text(
+                f"The pictures show step {frame.step}. The observers are at work on step "
+                f"{society.tried}.",
+                classes=["caption"],
+            )
         with solara.Div(classes=["networks"]):
             solara.Text("The true network", classes=["title"])
-            solara.Text(_verdict(frame, observer), classes=["title", "verdict"])
+            solara.Text(_verdict(frame, observer, society.clock), classes=["title", "verdict"])
             _picture(true, "the true network")
             _picture(inferred, "the inferred network")
         solara.HTML(unsafe_innerHTML=MAP_KEY * bool(world.space) + KEY, classes=["caption"])
         for warning in inference.warnings if inference else ():
-            solara.Warning(warning, dense=True)
+            if said := without_options(warning):
+                solara.Warning(said, dense=True)
         if course:
             _picture(course, "scores by step")
         if done:
             _picture(done, "outcomes by step")
 
 
-def _use_last_step(society: LiveSociety) -> None:
-    """Draw the step at which play ends or pauses. With Use Threads, SolaraViz skips it."""
-    drawn = solara.use_ref(0)
-    drawn.current = society.clock
+def _use_last_step(society: LiveSociety, frame: Frame) -> None:
+    """Draw the step at which play ends or pauses, and a frame that was long in coming."""
+    drawn = solara.use_ref((0, 0, society.failure))
+    drawn.current = society.clock, frame.step, society.failure
 
     def watch(cancel: threading.Event) -> None:
         clock = society.clock
         while not cancel.wait(QUIET_SECONDS) and not server.stopping.is_set():
-            if clock == society.clock != drawn.current:
+            is_stale = drawn.current != (society.clock, society.last_frame.step, society.failure)
+            is_due = society.tried != society.clock and not society.is_inferring
+            if clock == society.clock and (is_stale or is_due):
                 force_update()
             clock = society.clock
 
@@ -128,17 +137,19 @@ def _use_last_step(society: LiveSociety) -> None:
 
 
 def _latest(society: LiveSociety) -> tuple[Frame, str]:
-    try:
-        return society.frame(), ""
-    except InputError as error:  # as when the grids are past an observer's limits
-        return society.last_frame, str(error)
+    frame, failure = society.latest_frame(), society.failure
+    if failure and not isinstance(failure, InputError):
+        raise failure
+    # An observer may refuse a log, as when the grids are past its limits.
+    return frame, without_options(str(failure or ""))
 
 
-def _verdict(frame: Frame, observer: str) -> str:
+def _verdict(frame: Frame, observer: str, step: int) -> str:
     if not frame.inferences:
-        return "Inferred: nothing seen yet"
+        return "Inferred: nothing seen yet" if frame.step == step else "Inferred: no result yet"
     last = frame.scores[frame.scores["observer"] == observer].iloc[-1]
-    return f"Inferred ({observer}): r = {last['r']:.2f}, RMSE = {last['rmse']:.2f}"
+    when = "" if frame.step == step else f" at step {frame.step}"
+    return f"Inferred ({observer}){when}: r = {last['r']:.2f}, RMSE = {last['rmse']:.2f}"
 
 
 def _fingerprint(table: pd.DataFrame) -> bytes:

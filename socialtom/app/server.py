@@ -121,7 +121,9 @@ def _application(world: World) -> Any:
     # A world that cannot run says so here, and the kernels are ready before the first click.
     trial = LiveSociety(world)
     trial.step()
-    trial.frame()
+    trial.latest_frame()
+    if trial.failure:
+        raise trial.failure
 
     os.environ["SOLARA_APP"] = "socialtom.app.page:Page"
     os.environ["SOLARA_TELEMETRY_MIXPANEL_ENABLE"] = "false"

@@ -10,6 +10,7 @@ import pandas as pd
 
 from socialtom.errors import one_of
 from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, growing_folder
+from socialtom.inference.blocks import Map
 from socialtom.inference.relations import with_relations
 from socialtom.inference.result import Inference
 from socialtom.jobs.assumptions import Assumptions
@@ -19,6 +20,7 @@ from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of, write_results
 from socialtom.jobs.runs import Run
 from socialtom.jobs.simulate import simulate
+from socialtom.logs.log import Log
 from socialtom.society.census import Measures
 from socialtom.studies.recovery import score_observers
 from socialtom.worlds.world import World
@@ -71,6 +73,11 @@ def observers_for(world: World) -> list[str]:
     ]
 
 
+def observe_run(name: str, log: Log, world: World, map: Map = map) -> Inference:
+    """What one observer makes of a world's log, in `run` and on the live page alike."""
+    return observe(name, log, Assumptions(), world, map)
+
+
 def run(
     world: WorldLike,
     out: str | Path | None = None,
@@ -111,7 +118,7 @@ def run(
 
             def observed(name: str) -> Inference:
                 say(f"inferring: {name}", progress)
-                return observe(name, simulated.log, Assumptions(), world, map_)
+                return observe_run(name, simulated.log, world, map_)
 
             found = list(meanwhile(with_relations, map(observed, names)))
         truth, inferences = simulated.truth, dict(zip(names, found, strict=True))

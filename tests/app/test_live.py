@@ -7,8 +7,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import socialtom as st
+from socialtom.app import live
 from socialtom.app.controls import sliders
-from socialtom.app.live import EFFORT, LiveSociety
+from socialtom.app.live import LiveSociety, without_options
 from socialtom.app.pictures import network_picture
 from socialtom.app.places import CELL
 
@@ -23,12 +24,39 @@ def test_watching_does_not_alter_a_run_and_it_stops_at_its_last_step():
     assert_frame_equal(frame.inferences["nested"].edges, st.infer(st.simulate(world)).edges)
 
 
-def test_a_deep_world_is_read_at_its_own_depth():
-    society = LiveSociety(st.load_world("cliques", agents=6, steps=1))
+def test_a_world_that_is_sampled_is_read_as_run_reads_it():
+    world = st.load_world("cliques", agents=4, steps=1, set={"network": {"kind": "complete"}})
+    society = LiveSociety(world)
+    society.observers = ["nested"]
     society.step()
-    found = society.frame().inferences
-    assert_frame_equal(found["nested"].edges, st.infer(society, depth=2, effort=EFFORT).edges)
-    assert_frame_equal(found["depth_1"].edges, st.infer(society, depth=1).edges)
+    found, run = society.frame().inferences["nested"], st.run(world, observers="nested")
+    assert_frame_equal(found.edges, run.edges)
+    assert found.warnings == run.inference.warnings
+
+
+def test_play_goes_on_while_a_slow_observer_works(monkeypatch):
+    may_finish, observe = threading.Event(), live.observe_run
+    monkeypatch.setattr(live, "PATIENCE", 0.01)
+    monkeypatch.setattr(live, "observe_run", lambda *given: may_finish.wait() and observe(*given))
+    world = st.load_world("village", agents=10, steps=3)
+    society = LiveSociety(world)
+    for _ in range(3):
+        society.step()
+        assert society.latest_frame().step == 0
+    may_finish.set()
+    assert_frame_equal(society.frame().inferences["nested"].edges, st.infer(society).edges)
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("R-hat is 1.55. Try --effort 0.08. Trust none.", "R-hat is 1.55. Trust none."),
+        ("Their rho may lie beyond it: try --rho=-1.5:1.5:41.", "Their rho may lie beyond it."),
+        ("Too large: 9 pairs. Pass --agents.", "Too large: 9 pairs. Pass --agents."),
+    ],
+)
+def test_the_page_gives_no_advice_that_only_another_command_takes(message, shown):
+    assert without_options(message) == shown
 
 
 @pytest.mark.parametrize("name", st.bundled_worlds()["world"])
