@@ -56,6 +56,7 @@ class CollectResult:
                 f"gives {how_many(len(self.questions), 'rating')}.",
                 *self.notes,
                 f"To try it, open {self.folder / 'index.html'} in a browser.",
+                'On JATOS, add jatos.html as a component, and tick its "Allow reload".',
             ]
         )
 
@@ -112,9 +113,9 @@ def collect(
     unsaid = [key for key in ("instructions", "checks") if key not in settings.model_fields_set]
     defaults = [f"collect.{key}" for key in unsaid]
     defaults += [f"measures.{m}.question" for m, own in plan.measures.items() if not own.question]
-    notes = [f"Read the default wording, or write your own: {', '.join(defaults)}."] * bool(
-        defaults
-    )
+    notes = []
+    if defaults:
+        notes.append(f"Read the default wording, or write your own: {', '.join(defaults)}.")
     steps = sum(
         own["stops"][-1] / own["film"]["pace"] + 2 * len(own["stops"])
         for own in description["scenarios"]

@@ -64,8 +64,9 @@ def design(
 ) -> DesignResult:
     """Find what a planned study could show, and how large it must be.
 
-    For a study, this searches for the scenarios that best tell two models apart, and simulates
-    raters. For a world or a set of menus, it simulates choices and infers from them.
+    For a study, this simulates raters of its scenarios. If it has none, or its `[design]` asks for
+    a search, it first finds those that best tell two models apart. For a world or a set of menus,
+    it simulates choices and infers from them.
 
     Parameters
     ----------

@@ -11,21 +11,24 @@ import tomlkit
 
 from socialtom import style
 from socialtom.files.csv_output import write_csv
+from socialtom.files.text import how_many
 from socialtom.jobs.progress import counted, say
 from socialtom.scenes.drawing import draw_scene
 from socialtom.studies import answers
 from socialtom.studies.answers import Answers
-from socialtom.studies.design_result import DesignResult
+from socialtom.studies.design_result import ENOUGH, DesignResult
+from socialtom.studies.film import objects_in
 from socialtom.studies.models import MAIN_MODEL
 from socialtom.studies.power import Contrast, one_rater, power_table, true_means
 from socialtom.studies.screening import SAVED_COLUMNS
 from socialtom.studies.search import plausibility, search
-from socialtom.studies.statistics import pearson
+from socialtom.studies.statistics import FEWEST_GROUPS, FEWEST_ITEMS, pearson
 from socialtom.studies.study_file import Study, checked_study, study_file
 
 _USUAL_MEASURE = {"intention": {"scale": [0, 100]}}
 _SIMULATED_RATERS = 20
 _ALIKE = 0.3  # an r between the models that is worth a remark
+_FEW_RATERS = 10
 _MOST_DRAWN = 48
 
 
@@ -38,17 +41,28 @@ def design_study(
     table["measures"] = given.get("measures") or _USUAL_MEASURE
     settings, findings = file.design, []
     contrast = Contrast.of(study_file(table, source), source)
-    if settings.search:
+    if settings.searches(bool(file.scenarios)):
         shown = partial(counted, doing="searching", unit="map", show=progress)
         scenarios, n_candidates = search(table, source, shown)
         findings.append(f"Chose {len(scenarios)} scenarios from {n_candidates:,} candidates.")
+        if file.scenarios:
+            findings.append(
+                f"They replace the {how_many(len(file.scenarios), 'scenario')} of {source}, and "
+                "all that follows is about the new ones. For your own, set design.search = false."
+            )
         table = _with_scenarios(table, scenarios)
+    elif file.scenarios:
+        findings.append(
+            f"Kept the {how_many(len(file.scenarios), 'scenario')} of {source}. To search for "
+            "better ones on the same maps and others like them, set design.search = true."
+        )
     plan = checked_study(table, source)
     say("simulating raters", progress)
     view = answers.inverse_planning(plan, [{}])[0]
     predicted = contrast.unit(plan, view), contrast.rival_predictions(plan)
     rng = np.random.default_rng([file.seed, 2])
-    power, r = power_table(plan, contrast, predicted, rng), float(pearson(*predicted))
+    power = power_table(plan, contrast, predicted, rng)
+    r = float(pearson(*predicted)) if len(predicted[0]) >= FEWEST_ITEMS else np.nan
 
     asked, (low, high) = (
         plan.asked[contrast.measure],
@@ -60,19 +74,13 @@ def design_study(
     for model, values in zip((MAIN_MODEL, "rival"), predicted, strict=True):
         items[model] = low + (high - low) * values
     items["plausibility"] = plausibility(asked, view)
-    findings += [
-        f'On "{contrast.measure}", the predictions of {MAIN_MODEL} and {contrast.rival} '
-        + ("have no r, since one is constant." if np.isnan(r) else f"correlate {r:z.2f}."),
-        f"Simulated {settings.repeats:,} studies of each size. A rating has noise of sd "
-        f"{(high - low) * settings.noise:.3g}, and an item's true mean misses the model by sd "
-        f"{(high - low) * settings.misfit:.3g}.",
-        f"If people follow {MAIN_MODEL}, power is the chance that it wins, and wrong that "
-        f"{contrast.rival} does. The columns _if_rival are for the reverse.",
-        "The ceiling is the r that the mean ratings would have with their true means.",
-    ]
-    result = DesignResult(
-        power, "raters", tuple(findings), _limits(power, r, contrast), items, r, table
-    )
+    if contrast.n_groups(plan) < FEWEST_GROUPS:
+        findings.append(_too_few(plan, contrast))
+        limits: tuple[str, ...] = ()
+    else:
+        findings += _simulated(plan, contrast, r)
+        limits = _limits(power, r, contrast)
+    result = DesignResult(power, "raters", tuple(findings), limits, items, r, table)
     if folder is not None:
         _save(result, plan, view, contrast, folder, rng)
     return result
@@ -89,8 +97,40 @@ def _with_scenarios(table: Mapping[str, Any], scenarios: list[dict[str, Any]]) -
     return rest | {"measures": measures, "design": design, "scenarios": scenarios}
 
 
+def _too_few(plan: Study, contrast: Contrast) -> str:
+    n_scenarios = len({item.scenario for item in plan.asked[contrast.measure]})
+    counted = how_many(n_scenarios, "scenario")
+    if contrast.n_groups(plan) < n_scenarios:
+        counted += f" in {how_many(contrast.n_groups(plan), 'group')}"
+    return (
+        f"{counted} cannot tell {MAIN_MODEL} from {contrast.rival}, with any number of raters. "
+        f"Models are compared over scenarios, and that needs at least {FEWEST_GROUPS} that share "
+        "no group."
+    )
+
+
+def _simulated(plan: Study, contrast: Contrast, r: float) -> list[str]:
+    """What was simulated, and how to read the table."""
+    settings, span = plan.file.design, np.ptp(answers.scales(plan)[contrast.measure])
+    return [
+        f'On "{contrast.measure}", the predictions of {MAIN_MODEL} and {contrast.rival} '
+        + ("have no r, since one is constant." if np.isnan(r) else f"correlate {r:z.2f}."),
+        f"Simulated {settings.repeats:,} studies of each size. A rating has noise of sd "
+        f"{span * settings.noise:.3g}, and an item's true mean misses the model by sd "
+        f"{span * settings.misfit:.3g}.",
+        f"If people follow {MAIN_MODEL}, power is the chance that it wins, and wrong that "
+        f"{contrast.rival} does. The columns _if_rival are for the reverse.",
+        "The ceiling is the r that the mean ratings would have with their true means.",
+    ]
+
+
 def _limits(power: pd.DataFrame, r: float, contrast: Contrast) -> tuple[str, ...]:
     limits = []
+    if (power.power[power["size"] < _FEW_RATERS] >= ENOUGH).any():
+        limits.append(
+            "Simulated raters all follow one model, and differ only by noise. Real people may "
+            "judge in different ways, so a few raters show only which model fits those few."
+        )
     if r > _ALIKE:
         limits.append("The two models agree much on these scenarios, which limits the power.")
     if contrast.is_cues and power.power_if_rival.max() < 0.5:
@@ -116,8 +156,9 @@ def _save(
     rows = result.scenarios.head(_MOST_DRAWN)
     digits = 0 if np.ptp(answers.scales(plan)[contrast.measure]) > 20 else 2
     figure, panels = style.panels(len(rows), 4, (3.2, 3.0))
+    objects = objects_in(plan.trajectories.values())
     for ax, row in zip(panels, rows.to_dict("records"), strict=True):
-        draw_scene(plan.trajectories[row["scenario"]], row["probe"], ax=ax)
+        draw_scene(plan.trajectories[row["scenario"]], row["probe"], objects=objects, ax=ax)
         said = (
             f"{MAIN_MODEL} {row[MAIN_MODEL]:.{digits}f}, {contrast.rival} {row['rival']:.{digits}f}"
         )

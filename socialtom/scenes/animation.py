@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ def animate_scene(
     seconds_per_step: float = 0.5,
     loop: bool = True,
     key: bool | Mapping[str, str] = True,
+    objects: Iterable[str] = (),
 ) -> Animation:
     """Write a GIF of `trajectory` up to `step`, with `posterior` unfolding beside it if given.
 
@@ -50,6 +51,8 @@ def animate_scene(
     key
         Whether to say under the map which shape is which, or names for them, as in
         `{"partner": "climber"}`.
+    objects
+        As for `draw_scene`.
 
     Returns
     -------
@@ -76,7 +79,7 @@ def animate_scene(
         )
     n_steps = len(still.frames_until(trajectory, step)) - 1
     times = np.arange(n_steps * FRAMES_PER_STEP + 1) / FRAMES_PER_STEP
-    stage = _Canvas(trajectory, tables, key)
+    stage = _Canvas(trajectory, tables, key, list(objects))
     seconds = np.diff(np.r_[times, times[-1] + 4]) * seconds_per_step
     seconds[0] += 2 * seconds_per_step
     return write_gif(path, stage.figure, stage.moving, stage.pose, times, seconds, loop=loop)
@@ -86,7 +89,11 @@ class _Canvas:
     """The figure of a scene, and the parts of it that move."""
 
     def __init__(
-        self, trajectory: Trajectory, tables: list[pd.DataFrame], key: bool | Mapping[str, str]
+        self,
+        trajectory: Trajectory,
+        tables: list[pd.DataFrame],
+        key: bool | Mapping[str, str],
+        objects: list[str],
     ) -> None:
         scene, labels = trajectory.scene, still.key_labels(trajectory.scene, key)
         width, height = still.size_with_key(scene, labels)
@@ -101,11 +108,11 @@ class _Canvas:
             for row, (table, name) in enumerate(zip(tables, names.values(), strict=False)):
                 beside = figure.add_subplot(grid[row, 1])
                 beside.spines[["top", "right"]].set_visible(False)
-                still.plot_goals(table, beside, scene=scene)
+                still.plot_goals(table, beside, scene=scene, objects=objects)
                 if scene.has_second:
                     beside.set_title(style.plain(name), fontsize=10)
                 self.curves += [(line, np.array(line.get_ydata())) for line in beside.lines]
-        still.draw_backdrop(scene, ax)
+        still.draw_backdrop(scene, ax, objects)
         still.draw_key(scene, labels, ax)
         self.frames = trajectory.frames
         self.tracks = still.tracks(self.frames)

@@ -15,6 +15,7 @@ import numpy as np
 from socialtom import style
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, located, one_of
+from socialtom.scenes.looks import Look, floor_colours, is_thing, looks_of
 from socialtom.scenes.posterior import GoalPosterior
 from socialtom.scenes.scene import AGENTS, Piece, Positions, Scene
 from socialtom.scenes.trajectory import Trajectory
@@ -33,6 +34,7 @@ FILL = {
     "boulders": "#BDB5AA",
     "boxes": "#C9A06A",
 }
+THING_FILL = "#FFFFFF"  # of a partner who wants nothing
 _TRAIL = FILL | {
     "second": "#A8559A",
     "partner": "#B08D00",
@@ -52,13 +54,15 @@ def draw_scene(
     *,
     paths: bool = True,
     key: bool | Mapping[str, str] = False,
+    objects: Iterable[str] = (),
     ax: Axes | None = None,
 ) -> Axes:
     """A scene at its start, or a trajectory after `step` (by default its last).
 
     The actor is the large dark agent and the partner the small yellow one. A second actor is a pink
-    diamond, and a partner who wants nothing has no eyes. With `paths`, an arrow shows each move, a
-    ring each pause, and a dotted outline each start. Several possible starts are shown faintly.
+    diamond, and a partner who wants nothing is a white ball with no eyes. With `paths`, an arrow
+    shows each move, a ring each pause, and a dotted outline each start. Several possible starts are
+    shown faintly.
 
     Parameters
     ----------
@@ -71,6 +75,9 @@ def draw_scene(
     key
         Whether to say under the map which shape is which, or names for them, as in
         `{"partner": "climber"}`.
+    objects
+        The names of the objects in all the scenes that are shown together, so that each has a
+        shape and a colour of its own throughout.
     ax
         Where to draw. By default, in a new figure.
 
@@ -90,7 +97,7 @@ def draw_scene(
     scene = shown if isinstance(shown, Scene) else shown.scene
     labels = key_labels(scene, key)
     ax = style.axes(ax, size_with_key(scene, labels))
-    draw_backdrop(scene, ax)
+    draw_backdrop(scene, ax, objects)
     draw_key(scene, labels, ax)
     if isinstance(shown, Scene):
         for piece in PIECES:
@@ -112,7 +119,11 @@ def draw_scene(
 
 
 def plot_goals(
-    posterior: GoalPosterior | pd.DataFrame, ax: Axes | None = None, *, scene: Scene | None = None
+    posterior: GoalPosterior | pd.DataFrame,
+    ax: Axes | None = None,
+    *,
+    scene: Scene | None = None,
+    objects: Iterable[str] = (),
 ) -> Axes:
     """The chance of each goal of the actor, by step.
 
@@ -124,6 +135,8 @@ def plot_goals(
         Where to draw. By default, in a new figure.
     scene
         If given, objects keep their colours on its map even if the actor may want only some.
+    objects
+        As for `draw_scene`.
 
     Returns
     -------
@@ -140,7 +153,9 @@ def plot_goals(
     from matplotlib.ticker import MaxNLocator
 
     ax, table = style.axes(ax, (4.8, 3.2)), goal_table(posterior)
-    colours = goal_colours({*table.columns, *(scene.object_cells if scene else ())})
+    named = {*table.columns, *objects, *(scene.object_cells if scene else ())}
+    looks = looks_of(named - _GOAL_COLOURS.keys())
+    colours = _GOAL_COLOURS | {name: look.colour for name, look in looks.items()}
     lines = [
         ax.plot(table.index, table[goal], color=colours[goal], linewidth=2.2, clip_on=False)[0]
         for goal in table.columns
@@ -156,11 +171,8 @@ def goal_table(posterior: GoalPosterior | pd.DataFrame) -> pd.DataFrame:
     return posterior if hasattr(posterior, "columns") else posterior.goal
 
 
-def goal_colours(goals: Iterable[str]) -> dict[str, str]:
-    """Help and hindrance in their own colours, and objects in alphabetical order in the others."""
-    goals = list(goals)
-    objects = sorted(goal for goal in goals if goal not in _GOAL_COLOURS)
-    return {g: _GOAL_COLOURS.get(g) or style.series_colour(objects.index(g)) for g in goals}
+def fill_of(piece: Piece, scene: Scene) -> str:
+    return THING_FILL if piece == "partner" and is_thing(scene) else FILL[piece]
 
 
 def frames_until(trajectory: Trajectory, step: int | None) -> tuple[Positions, ...]:
@@ -220,7 +232,7 @@ def draw_key(scene: Scene, labels: Mapping[Piece, str], ax: Axes) -> None:
         Line2D(
             [],
             [],
-            color=FILL[p],
+            color=fill_of(p, scene),
             marker=_MARKERS.get(p, "o"),
             ms=8 if p in ("partner", "second") else 10,
             **look,
@@ -234,34 +246,25 @@ def draw_key(scene: Scene, labels: Mapping[Piece, str], ax: Axes) -> None:
         ax.legend(shapes, names, frameon=False, fontsize=9, **place, **spacing)
 
 
-def draw_backdrop(scene: Scene, ax: Axes) -> None:
-    """The floor, terrain, walls and objects."""
+def draw_backdrop(scene: Scene, ax: Axes, objects: Iterable[str] = ()) -> None:
+    """The floor, terrain, walls and objects. `objects` is as for `draw_scene`."""
     from matplotlib.colors import to_rgb
 
-    effort = scene.effort
-    # Hard going is shaded brown, and easy going blue-green, by the log of its cost.
-    depth = np.log(effort) / max(np.abs(np.log(effort)).max(), 1.0)
-    tint = np.where(depth[..., None] > 0, to_rgb("#C7B299"), to_rgb("#CFE8E6"))
-    floor = 0.99 + np.abs(depth)[..., None] ** 0.7 * (tint - 0.99)
-    colours = goal_colours(scene.object_cells)
-    for index, name in enumerate(sorted(scene.object_cells)):
-        for cell in scene.object_cells[name]:
-            floor[cell] = 0.78 + 0.22 * np.array(to_rgb(colours[name]))
-            _draw_object(name, index, colours[name], cell, ax)
+    floor, looks = floor_colours(scene), looks_of([*objects, *scene.object_cells])
+    for name, cells in scene.object_cells.items():
+        for cell in cells:
+            floor[cell] = 0.78 + 0.22 * np.array(to_rgb(looks[name].colour))
+            _draw_object(name, looks[name], cell, ax)
     maps.draw_map(scene.grid, floor, ax)
 
 
-def _draw_object(name: str, index: int, colour: str, cell: tuple[int, int], ax: Axes) -> None:
-    """A shape of its own, so that colour is never the only difference, over its name."""
-    from matplotlib.patches import PathPatch
-    from matplotlib.path import Path
+def _draw_object(name: str, look: Look, cell: tuple[int, int], ax: Axes) -> None:
+    """Its shape, over its name."""
+    from matplotlib.patches import PathPatch, Polygon
     from matplotlib.textpath import TextPath
     from matplotlib.transforms import Affine2D
 
-    corners = (5, 3, 4, 6, 8)[index % 5]
-    shape = Path.unit_regular_star(corners, 0.5)
-    place = Affine2D().scale(0.3, -0.3).translate(cell[1], cell[0] - 0.1)
-    ax.add_patch(PathPatch(shape.transformed(place), color=colour, linewidth=0, zorder=1))
+    ax.add_patch(Polygon(look.outline(cell[1], cell[0]), color=look.colour, linewidth=0, zorder=1))
     if name.strip():
         label = TextPath((0, 0), style.plain(name.replace("\n", " ")), size=1)
         box = label.get_extents()
@@ -298,8 +301,8 @@ class Sprite:
         if outline:
             patches[0].set(fill=False, edgecolor=_TRAIL[piece], linestyle=":", linewidth=1.2)
         else:
-            patches[0].set(facecolor=FILL[piece], edgecolor=style.INK, linewidth=0.8)
-        is_alive = piece != "partner" or any(map(scene.goal_cells, scene.partner_goals))
+            patches[0].set(facecolor=fill_of(piece, scene), edgecolor=style.INK, linewidth=0.8)
+        is_alive = piece != "partner" or not is_thing(scene)
         if piece in AGENTS and is_alive and not outline:
             for centre in (-0.36 * radius, -0.15 * radius), (0.36 * radius, -0.15 * radius):
                 patches.append(Circle(centre, 0.27 * radius, color="white", linewidth=0))

@@ -77,6 +77,10 @@ class ClipStudyResult(ScenarioComparison):
 
     readings: Mapping[str, tuple[Clip, ClipPosterior]]  # by scenario, as far as its last probe
 
+    @property
+    def _scenarios(self) -> Iterable[str]:
+        return self.readings
+
     def _shown(self, scenario: str) -> tuple[Film, bytes]:
         clip, posterior = self.readings[scenario]
         return film_of_clip(clip), style.png(plot_clip(clip, posterior), 75)

@@ -13,14 +13,22 @@ import numpy as np
 import pandas as pd
 
 from socialtom import style
+from socialtom.arrays import Floats
 from socialtom.errors import InputError, did_you_mean
 from socialtom.files.csv_output import write_csv
 from socialtom.files.output import claim
+from socialtom.files.text import how_many
 from socialtom.studies.models import MAIN_MODEL, Fixed, Model, targets_of
 from socialtom.studies.plots import agreement_panels, plot_agreement
 from socialtom.studies.ratings import Ratings
-from socialtom.studies.statistics import STATISTICS, Estimate, resample
-from socialtom.studies.validation import CrossValidation, cross_validate
+from socialtom.studies.statistics import (
+    FEWEST_GROUPS,
+    FEWEST_ITEMS,
+    STATISTICS,
+    Estimate,
+    resample,
+)
+from socialtom.studies.validation import CrossValidation, centred, cross_validate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,6 +36,8 @@ if TYPE_CHECKING:
 
 _ESTIMATES = (*STATISTICS, "r_gap")
 _FEW_GROUPS = 10
+_ROUNDING = 1e-6
+_TITLES = {"r": "r", "spearman": "Spearman", "rmse": "RMSE"}
 _ENDS = ("", "_low", "_high")
 _SCORE_COLUMNS = (
     *("measure", "model", "n_items", "n_groups"),
@@ -49,7 +59,7 @@ class Comparison:
     scores
         A row for each measure and model. `r`, `spearman`, `rmse` and `r_gap` (the main model's r
         less this one's, on the same resamples) come with `_low` and `_high`, their 95% interval.
-        `ceiling` is the square root of the split-half `reliability`.
+        `ceiling` is the square root of the split-half `reliability`, unless that is negative.
     parameters
         `measure, model, parameter, value, share_of_folds, end_of_range`: the value fitted to all
         the items, the share of the folds that chose the same, and whether it is the "lowest" or the
@@ -93,13 +103,21 @@ class Comparison:
     def plot(
         self, measure: str | None = None, model: str = MAIN_MODEL, ax: Axes | None = None
     ) -> Axes:
-        """A model's predictions against the mean ratings of a measure, by default the first."""
+        """A model's predictions against the mean ratings of a measure, by default the first.
+
+        The points are those that r is taken of. So where each comes from a fit of its own, it is
+        moved by as much as makes the means of those fits equal.
+        """
         measure = self._rated().measure.iloc[0] if measure is None else measure
-        r = self.score(measure, model).r
-        rows = _select(self.predictions, measure, model).dropna()
-        title = f"{model}\n{measure}: r " + ("is undefined" if np.isnan(r) else f"= {r:.2f}")
+        scored, rows = self.score(measure, model).r, self._rated_rows(measure, model)
+        r = _correlation(rows, "r")
+        said = "is undefined" if np.isnan(r) else f"= {r:z.2f}"
+        if scored > r + _ROUNDING:
+            said += f", scored as {scored:z.2f}"
+        across = "prediction" if rows.fit_mean.nunique() == 1 else "held-out prediction, centred"
         colour = style.SERIES[0] if model == MAIN_MODEL else style.INK
-        return plot_agreement(rows.prediction.to_numpy(), rows.human.to_numpy(), title, colour, ax)
+        title = f"{model}\n{measure}\nr {said}"
+        return plot_agreement(_as_scored(rows), rows.human.to_numpy(), title, across, colour, ax)
 
     def figure(self) -> Figure:
         """Every scatter plot: a row for each measure and a column for each model."""
@@ -129,55 +147,127 @@ class Comparison:
             raise InputError("There are no ratings to plot the predictions against.")
         return self.scores
 
+    def _rated_rows(self, measure: str, model: str) -> pd.DataFrame:
+        return _select(self.predictions, measure, model).dropna(subset="human")
+
     def _blocks(self) -> Iterable[tuple[str, pd.DataFrame, list[str]]]:
         for measure, rows in self.scores.groupby("measure", sort=False):
-            first = rows.iloc[0]
-            heading = f"{measure}: {first.n_items} items; " + (
-                "no noise ceiling without several raters' own ratings"
-                if np.isnan(first.ceiling)
-                else f"{first.n_raters} raters; noise ceiling on r {first.ceiling:.3f} "
-                f"(split-half reliability {first.reliability:.3f})"
-            )
             table = pd.DataFrame({"model": rows.model})
-            for name, title in zip(STATISTICS, ("r", "Spearman", "RMSE"), strict=True):
+            for name, title in _TITLES.items():
                 ends = rows[[name + end for end in _ENDS]].to_numpy()
                 table[title] = [str(Estimate(*row)) for row in ends]
             if len(rows) > 1:
-                main = MAIN_MODEL if MAIN_MODEL in set(rows.model) else first.model
+                main = _main_model(rows)
                 gaps = rows[["model", *("r_gap" + end for end in _ENDS)]].to_numpy()
                 table.insert(
                     2, "gap in r", ["" if m == main else str(Estimate(*g)) for m, *g in gaps]
                 )
             caveats = np.where(rows.held_out, "", ", not held out")
             table["fitted"] = [f"{n}{c}" for n, c in zip(rows.n_fitted, caveats, strict=True)]
-            fitted = self.parameters[self.parameters.measure == measure]
-            fitted = fitted[fitted.model.isin(rows.model[rows.n_fitted > 0])]
-            shown = fitted[(fitted.parameter != "penalty") | (fitted.end_of_range != "")]
+            shown = self._shown_parameters()
             notes = [
                 f"  {model} on all items: "
                 + ", ".join(map(_setting, own.parameter, own.value, own.end_of_range))
-                for model, own in shown.groupby("model", sort=False)
+                for model, own in shown[shown.measure == measure].groupby("model", sort=False)
             ]
-            if len(failed := rows.model[(rows.r == 0) & (rows.n_fitted > 0) & rows.held_out]):
-                notes.append(
-                    f"  No better than chance when held out, so r is 0: {', '.join(failed)}."
-                )
-            yield heading, table, notes
+            yield _heading(rows.iloc[0]), table, [*notes, *self._caveats(rows)]
+
+    def _shown_parameters(self) -> pd.DataFrame:
+        """Those of models that learned something; a penalty only if it is at an end."""
+        learned = self.scores.loc[self.scores.n_fitted > 0, ["measure", "model"]]
+        fitted = self.parameters.merge(learned)
+        return fitted[(fitted.parameter != "penalty") | (fitted.end_of_range != "")]
+
+    def _caveats(self, scores: pd.DataFrame) -> Iterable[str]:
+        """Why one measure's correlations are missing, or are not those of the predictions."""
+        first = scores.iloc[0]
+        if first.n_items < FEWEST_ITEMS:
+            yield f"  A correlation needs {FEWEST_ITEMS} items."
+        elif self._rated_rows(first.measure, first.model).human.nunique() == 1:
+            yield "  Every item has the same mean rating, so there is no correlation."
+        elif len(flat := scores.model[scores.r.isna()]):
+            yield f"  No correlation, since no fit tells the items apart: {', '.join(flat)}."
+        for _, score in scores.iterrows():
+            if raised := self._raised(score):
+                yield f"  {score.model}, held out: {' and '.join(raised)}, raised in the table."
+        if first.n_groups < FEWEST_GROUPS:
+            yield (
+                f"  An interval needs {FEWEST_GROUPS} scenarios or other groups of items. With "
+                f"{first.n_groups}, no model can be shown to be better than another."
+            )
+        elif first.n_groups < _FEW_GROUPS:
+            yield f"  With as few as {first.n_groups} groups of items, the intervals are rough."
+
+    def _raised(self, score: pd.Series) -> list[str]:
+        """The correlations that a row of `scores` has raised to their floor, as they were."""
+        rows = self._rated_rows(score.measure, score.model)
+        return [
+            f"{_TITLES[name]} is {found:z.3f}"
+            for name in ("r", "spearman")
+            if score[name] > (found := _correlation(rows, name)) + _ROUNDING
+        ]
 
     def _footnote(self) -> str:
-        if self.scores.empty:
-            return f"{len(self.predictions)} predictions, and no ratings to score them against."
-        note = "Fitted models are scored on held-out items. Brackets are 95% bootstrap intervals."
-        if self.scores.measure.duplicated().any():
-            note += (
-                "\nThe gap is the main model's r less the other's. "
-                "Where its interval holds 0, these ratings do not tell the two apart."
+        scores = self.scores
+        if scores.empty:
+            return "There are no ratings to score the predictions against."
+        lines, has_intervals = [], (scores.n_groups >= FEWEST_GROUPS).any()
+        if (scores.held_out & (scores.n_fitted > 0)).any():
+            marked = "" if scores.held_out.all() else ", unless they are marked"
+            lines.append(f"Fitted models are scored on held-out items{marked}.")
+        if any(self._raised(score) for _, score in scores.iterrows()):
+            lines.append(
+                "Holding out pulls a correlation below 0 even for noise. So it is raised to 0, or "
+                "to that of the fit to all the items if that is lower."
             )
-        if (self.parameters.end_of_range != "").any():
-            note += "\nWhere a value is at the end of its range, one beyond it may fit better."
-        if (fewest := self.scores.n_groups.min()) < _FEW_GROUPS:
-            note += f"\nWith as few as {fewest} groups of items, the intervals are rough."
-        return note
+        if has_intervals:
+            lines.append("Brackets are 95% bootstrap intervals, over groups of items.")
+        if scores.measure.duplicated().any():
+            lines.append("The gap is the main model's r less the other's.")
+            if has_intervals:
+                lines[-1] += " Where its interval holds 0, these ratings do not tell the two apart."
+        if (self._shown_parameters().end_of_range != "").any():
+            lines.append("Where a value is at the end of its range, one beyond it may fit better.")
+        return "\n".join(lines)
+
+
+def _main_model(scores: pd.DataFrame) -> str:
+    return MAIN_MODEL if MAIN_MODEL in set(scores.model) else scores.model.iloc[0]
+
+
+def _as_scored(rows: pd.DataFrame) -> Floats:
+    """Predictions as a correlation takes them, on the scale of the ratings."""
+    return centred(rows.prediction.to_numpy(), rows.fit_mean.to_numpy()) + rows.fit_mean.mean()
+
+
+def _correlation(rows: pd.DataFrame, name: str) -> float:
+    """That of one model's rated rows of `predictions`, before any floor."""
+    if len(rows) < FEWEST_ITEMS:
+        return np.nan
+    apart = centred(rows.prediction.to_numpy(), rows.fit_mean.to_numpy())
+    return float(STATISTICS[name](apart, rows.human.to_numpy()))
+
+
+def _heading(score: pd.Series) -> str:
+    counts = f"{score.measure}: {how_many(score.n_items, 'item')}"
+    if score.n_raters < 2:
+        return f"{counts}; no noise ceiling without several raters' own ratings"
+    if np.isnan(score.reliability):
+        noise = (
+            f"no noise ceiling, which needs {FEWEST_ITEMS} items that both halves of the raters "
+            "rated and told apart"
+        )
+    elif score.reliability < 0:
+        noise = (
+            f"no noise ceiling, since the raters disagree (split-half reliability "
+            f"{score.reliability:.3f})"
+        )
+    else:
+        noise = (
+            f"noise ceiling on r {score.ceiling:.3f} (split-half reliability "
+            f"{score.reliability:.3f})"
+        )
+    return f"{counts}; {score.n_raters} raters; {noise}"
 
 
 def compare(
@@ -263,10 +353,16 @@ def _estimates(
         model: own.agreement(rated.measure, rated.mean, weights)
         for model, own in predictions.items()
     }
+    if len(groups) < FEWEST_ITEMS:
+        for statistics in resampled.values():
+            statistics |= dict.fromkeys(("r", "spearman"), np.full(len(weights), np.nan))
     main = resampled.get(MAIN_MODEL, next(iter(resampled.values())))["r"]
     reliability = rated.reliability(seed)
     counts = {"n_items": len(groups), "n_groups": len(set(groups)), "n_raters": rated.n_raters}
-    noise = {"reliability": reliability, "ceiling": np.sqrt(reliability)}
+    noise = {
+        "reliability": reliability,
+        "ceiling": np.sqrt(reliability) if reliability >= 0 else np.nan,
+    }
     rows: dict[str, dict[str, Any]] = {model: {**counts, **noise} for model in predictions}
     for model, statistics in resampled.items():
         for name, values in (statistics | {"r_gap": main - statistics["r"]}).items():

@@ -1,6 +1,7 @@
 """A study as a jsPsych experiment: what participants read and see, and the files that show it."""
 
 import json
+import zlib
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from socialtom.errors import InputError
 from socialtom.files.formulas import disarm
+from socialtom.scenes.drawing import THING_FILL
 from socialtom.studies import wording
 from socialtom.studies.film import web_file
 from socialtom.studies.rating_files import Item
@@ -32,15 +34,18 @@ _MOST_BUTTONS = 11
 def describe(study: Stimuli) -> dict[str, Any]:
     """All that `web/experiment.js` needs. It holds no prediction, and no move past a last probe."""
     settings, scenarios = study.settings, _scenarios(study)
-    agents = list(dict.fromkeys(who for own in scenarios for who in own["cast"].values()))
+    parts = [part for own in scenarios for part in own["cast"].items() if part[1] != wording.THING]
+    agents = list(dict.fromkeys(who for _, who in parts))
     if len(agents) > len(COLOURS):
         raise InputError(
             f"{study.source}: has {len(agents)} agents to tell apart, and there are "
             f"{len(COLOURS)} colours."
         )
     players: dict[str, set[str]] = {}
-    for role, who in (pair for own in scenarios for pair in own["cast"].items()):
+    for role, who in parts:
         players.setdefault(role, set()).add(who)
+    if study.things:
+        players.setdefault("partner", {wording.THING})
     said = partial(wording.by_size, roles=[role for role in players if len(players[role]) > 1])
     checks = [
         {
@@ -51,15 +56,21 @@ def describe(study: Stimuli) -> dict[str, Any]:
         for check in (study.checks if settings.checks is None else settings.checks)
     ]
     palette = [{"name": name, "fill": fill} for name, fill in COLOURS.items()]
+    blocks = _blocks(study, [own["name"] for own in scenarios])
+    shape = [(own["name"], own["probes"], own["measures"]) for own in scenarios], blocks, agents
     return settings.model_dump(exclude={"jspsych"}) | {
+        # A browser resumes a session only of the same questions. Their wording may have changed.
+        "key": zlib.crc32(json.dumps(shape).encode()),
+        "repeats": study.repeats,
         "consent": settings.consent or wording.NO_CONSENT,
         "instructions": list(map(said, settings.instructions or [study.instructions])),
         "checks": checks,
         "cast": {role: min(names) for role, names in players.items() if len(names) == 1},
         "measures": {name: _scale(study, name) for name in study.measures},
         "scenarios": scenarios,
-        "blocks": _blocks(study, [own["name"] for own in scenarios]),
+        "blocks": blocks,
         "agents": agents,
+        "things": {wording.THING: {"name": "white", "fill": THING_FILL}},
         "palette": palette[: max(len(agents), 4)],
         "columns": SAVED_COLUMNS,
     }
@@ -92,6 +103,9 @@ def _scenarios(study: Stimuli) -> list[dict[str, Any]]:
     for name, items in probes.items():
         if measures := [measure for measure in asked if name in asked[measure]]:
             film, cast = study.film(items[-1]), study.casts.get(name, {})
+            cast = {role: cast.get(role, role) for role in film.roles}
+            if name in study.things:
+                cast["partner"] = wording.THING
             scenarios.append(
                 {
                     "name": name,
@@ -99,7 +113,8 @@ def _scenarios(study: Stimuli) -> list[dict[str, Any]]:
                     "probes": [item.probe for item in items],
                     "stops": [film.time_of(item.probe) for item in items],
                     "measures": measures,
-                    "cast": {role: cast.get(role, role) for role in film.roles},
+                    "cast": cast,
+                    "rules": "" if study.settings.instructions else study.rules.get(name, ""),
                     "film": asdict(film),
                 }
             )
@@ -110,14 +125,14 @@ def _scale(study: Stimuli, name: str) -> dict[str, Any]:
     """Buttons for a few whole numbers, as from 1 to 7, and otherwise a slider."""
     measure, ends = study.measures[name], study.scales[name]
     low, high = sorted(map(float, ends))
-    question, labels = study.question(str(measure.asks))
+    question, labels = study.question(str(measure.asks), ends[0] > ends[1])
     if not (measure.question or question):
         raise InputError(f"{study.source}: measures.{name}: write the question for participants.")
     whole = low.is_integer() and high.is_integer() and measure.scale is not None
     return {
         "cell": _cell(name),
         "question": measure.question or question,
-        "labels": measure.labels or (labels if ends[0] < ends[1] else labels[::-1]),
+        "labels": measure.labels or labels,
         "low": low,
         "high": high,
         "step": 1 if whole and high - low >= _MOST_BUTTONS else f"{(high - low) / 100:.12g}",
@@ -145,7 +160,7 @@ def write_experiment(description: dict[str, Any], host: str, folder: Path) -> No
         "index.html": page.render(parts, jatos=False),
         "jatos.html": page.render(parts, jatos=True),
         "study.js": f"const STUDY = {json.dumps(description)};\n",
-        "experiment.js": web_file("player.js") + "\n" + web_file("experiment.js"),
+        "experiment.js": "\n".join(map(web_file, ["player.js", "session.js", "experiment.js"])),
         "experiment.css": web_file("player.css") + "\n" + web_file("experiment.css"),
     }
     for name, text in texts.items():

@@ -4,6 +4,7 @@ Lengths are in cells, with x to the right and y down from the top left corner. A
 put in this form can be shown to participants and replayed in a study's page.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any
@@ -11,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from socialtom import style
-from socialtom.arrays import Floats
 from socialtom.clips.clip import Clip
 from socialtom.clips.clock import positions_at, tick_length
 from socialtom.scenes import drawing
+from socialtom.scenes.looks import floor_colours, is_thing, looks_of
 from socialtom.scenes.scene import Scene
 from socialtom.scenes.trajectory import Trajectory
 
@@ -65,9 +66,15 @@ def web_file(name: str) -> str:
     return (files("socialtom.studies") / "web" / name).read_text(encoding="utf-8")
 
 
-def film_of(seen: Trajectory, steps: int | None = None) -> Film:
-    """A grid scene's trajectory, as far as `steps`."""
+def objects_in(trajectories: Iterable[Trajectory]) -> set[str]:
+    """The names of the objects in any of some scenes, which keep their looks in them all."""
+    return {name for seen in trajectories for name in seen.scene.object_cells}
+
+
+def film_of(seen: Trajectory, objects: Iterable[str], steps: int | None = None) -> Film:
+    """A grid scene's trajectory, as far as `steps`. `objects` are those of the whole study."""
     scene, frames = seen.scene, drawing.frames_until(seen, steps)
+    shapes = _THINGS | ({"partner": "disc"} if is_thing(scene) else {})
     movers = []
     for piece, cells in drawing.tracks(frames):
         held = [getattr(frame, _HELD[piece]) for frame in frames] if piece in _HELD else []
@@ -75,9 +82,9 @@ def film_of(seen: Trajectory, steps: int | None = None) -> Film:
         movers.append(
             Mover(
                 _THINGS.get(piece, piece),
-                _THINGS.get(piece, "agent"),
+                shapes.get(piece, "agent"),
                 0.26 if piece == "partner" else 0.36,
-                drawing.FILL[piece],
+                drawing.fill_of(piece, scene),
                 (cells[:, ::-1] + 0.5).tolist(),
                 np.array(reach).tolist() if any(held) else [],
             )
@@ -88,22 +95,13 @@ def film_of(seen: Trajectory, steps: int | None = None) -> Film:
         for row, column in cells
     ]
     backdrop, key = _ground(scene)
-    return Film(*scene.grid.shape[::-1], backdrop + _objects(scene), labels, key, movers)
-
-
-def _floor_colours(scene: Scene) -> Floats:
-    from matplotlib.colors import to_rgb
-
-    effort = scene.effort
-    depth = np.log(effort) / max(np.abs(np.log(effort)).max(), 1.0)
-    tint = np.where(depth[..., None] > 0, to_rgb("#C7B299"), to_rgb("#CFE8E6"))
-    return 0.99 + np.abs(depth)[..., None] ** 0.7 * (tint - 0.99)
+    return Film(*scene.grid.shape[::-1], backdrop + _objects(scene, objects), labels, key, movers)
 
 
 def _ground(scene: Scene) -> tuple[list[Shape], list[tuple[str, str]]]:
     from matplotlib.colors import to_hex
 
-    grid, floor = scene.grid, _floor_colours(scene)
+    grid, floor = scene.grid, floor_colours(scene)
     shapes: list[Shape] = []
     key = {}
     for (row, column), symbol in np.ndenumerate(grid.symbols):
@@ -121,15 +119,13 @@ def _ground(scene: Scene) -> tuple[list[Shape], list[tuple[str, str]]]:
     return [*shapes, ("path", {"d": "".join(walls), **line})], list(key.items())
 
 
-def _objects(scene: Scene) -> list[Shape]:
-    colours, shapes = drawing.goal_colours(scene.object_cells), []
-    for index, name in enumerate(sorted(scene.object_cells)):
-        corners = (5, 3, 4, 6, 8)[index % 5]
-        angles = np.arange(2 * corners) * np.pi / corners
-        star = np.c_[np.sin(angles), -np.cos(angles)] * np.resize([0.3, 0.15], 2 * corners)[:, None]
-        for row, column in scene.object_cells[name]:
-            points = " ".join(f"{column + 0.5 + x:.3f},{row + 0.4 + y:.3f}" for x, y in star)
-            shapes.append(("polygon", {"points": points, "fill": colours[name]}))
+def _objects(scene: Scene, objects: Iterable[str]) -> list[Shape]:
+    looks, shapes = looks_of(objects), []
+    for name, cells in scene.object_cells.items():
+        for row, column in cells:
+            outline = looks[name].outline(column + 0.5, row + 0.5)
+            points = " ".join(f"{x:.3f},{y:.3f}" for x, y in outline)
+            shapes.append(("polygon", {"points": points, "fill": looks[name].colour}))
     return shapes
 
 

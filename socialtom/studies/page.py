@@ -33,6 +33,7 @@ def render_page(
         version=socialtom.__version__,
         counts=", ".join(map(how_many, counts, ("scenario", "item", "measure"))),
         main=MAIN_MODEL,
+        fitted=set(result.scores.model[(result.scores.n_fitted > 0) & result.scores.held_out]),
         blocks=blocks,
         footnote=footnote,
         scatter=scatter and style.data_url(scatter),

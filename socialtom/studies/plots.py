@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def agreement_panels(count: int, columns: int) -> tuple[Figure, list[Axes]]:
     """Panels for `plot_agreement`. Their margins are fixed, since fitting many takes seconds."""
-    side, left, right, below, above = 2.8, 0.7, 0.1, 0.5, 0.5  # inches
+    side, left, right, below, above = 3.0, 0.75, 0.2, 0.5, 0.7  # inches
     figure, panels = style.panels(count, columns, (side, side))
     width, height = figure.get_size_inches()
     figure.set_layout_engine(None)
@@ -31,7 +31,7 @@ def agreement_panels(count: int, columns: int) -> tuple[Figure, list[Axes]]:
 
 
 def plot_agreement(
-    prediction: Floats, human: Floats, title: str, colour: str = style.INK, ax: Axes | None = None
+    prediction: Floats, human: Floats, title: str, across: str, colour: str, ax: Axes | None
 ) -> Axes:
     """One point an item. The line of equality is drawn where the two scales overlap."""
     ax = style.axes(ax, (3.6, 3.4))
@@ -40,8 +40,9 @@ def plot_agreement(
         ax.axline((low, low), slope=1, color=style.FAINT, linewidth=1.5, zorder=0)
     crowded = len(human) > 100
     ax.scatter(prediction, human, s=12 if crowded else 26, color=colour, alpha=0.65, linewidths=0)
-    ax.set(xlabel="prediction", ylabel="mean rating")
+    ax.set(xlabel=across, ylabel="mean rating")
     ax.locator_params(nbins=4)
+    ax.ticklabel_format(useOffset=False)
     ax.set_title(style.plain(title), fontsize=10, y=1)
     return ax
 

@@ -22,11 +22,10 @@ from socialtom.studies.observer import StudyObserver
 from socialtom.studies.protocol import DesignSettings
 from socialtom.studies.regression import Regression
 from socialtom.studies.scoring import Planner, cue_tables
-from socialtom.studies.statistics import Estimate, pearson, resample
+from socialtom.studies.statistics import FEWEST_GROUPS, Estimate, pearson, resample
 from socialtom.studies.study_file import CUE_MODELS, Study, StudyFile, observer_of, planners_of
 from socialtom.studies.validation import cross_validate
 
-FEWEST_GROUPS = 3
 _AT_ONCE = 200  # simulated studies
 
 
@@ -58,6 +57,9 @@ class Contrast:
         planners = planners_of(file, source)
         names = [name for name in (MAIN_MODEL, self.rival) if name in planners]
         return [observer_of(file, planners[name], source) for name in names]
+
+    def n_groups(self, study: Study) -> int:
+        return len({item.group for item in study.asked[self.measure]})
 
     def unit(self, study: Study, view: Mapping[str, Answers]) -> Floats:
         """An observer's prediction of each item, with the lowest rating as 0 and the highest 1."""
@@ -95,10 +97,13 @@ def power_table(
     study: Study, contrast: Contrast, predicted: Sequence[Floats], rng: np.random.Generator
 ) -> pd.DataFrame:
     """By number of raters, how often each model wins when people follow each of `predicted`."""
-    settings, judge = study.file.design, _Judge(study, contrast)
+    settings = study.file.design
     sizes = sorted(set(settings.raters))
     table: dict[str, Any] = {"size": sizes}
-    ceilings = []
+    if contrast.n_groups(study) < FEWEST_GROUPS:  # there is no interval, so no model can win
+        never = dict.fromkeys(("power", "wrong", "power_if_rival", "wrong_if_rival"), 0.0)
+        return pd.DataFrame(table | never | {"ceiling": np.nan})
+    judge, ceilings = _Judge(study, contrast), []
     for truth, suffix, sign in zip(predicted, ("", "_if_rival"), (1, -1), strict=True):
         true = true_means(truth, settings, settings.repeats, rng)
         total, winners = np.zeros(true.shape), []
@@ -119,10 +124,6 @@ class _Judge:
         self.study, self.contrast = study, contrast
         items = study.asked[contrast.measure]
         self.items, self.groups = tuple(i.name for i in items), tuple(i.group for i in items)
-        if len(set(self.groups)) < FEWEST_GROUPS:
-            raise InputError(
-                f"{study.source}: design: power needs {FEWEST_GROUPS} groups of items."
-            )
         self.scale = sorted(answers.scales(study)[contrast.measure])
         self.weights = resample(self.groups, study.file.seed)
         names = [name for name in (MAIN_MODEL, contrast.rival) if name in study.planners]

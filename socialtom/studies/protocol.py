@@ -20,6 +20,7 @@ def _as_list(given: Any) -> Any:
 Label = Annotated[str, Field(min_length=1, max_length=200), BeforeValidator(_as_name)]
 Prose = Annotated[str, Field(pattern=r"\S", max_length=100_000)]
 Address = Annotated[str, Field(pattern=r"^https?://[^\s\"<>]+$", max_length=2000)]
+_OF_THE_SEARCH = {"scenarios", "maps", "vary_maps", "episodes", "rounds", "plausible"}
 
 
 class DesignSettings(Settings):
@@ -27,7 +28,7 @@ class DesignSettings(Settings):
 
     against: Label = "cues"  # a cue baseline, or one of `[rivals]`
     measure: Label | None = None  # by default, the first
-    search: bool = True  # or else the study's own scenarios are kept
+    search: bool | None = None  # or else the study's own scenarios are kept; see `searches`
     scenarios: int = Field(default=12, ge=4, le=100)
     maps: int = Field(default=36, ge=1, le=1000)
     vary_maps: bool = True  # or else only the moves are searched
@@ -46,6 +47,12 @@ class DesignSettings(Settings):
         if not 1 <= self.rounds[0] <= self.rounds[1] <= 100:
             raise ValueError("rounds: give the fewest and the most, from 1 to 100, as in [3, 8].")
         return self
+
+    def searches(self, has_scenarios: bool) -> bool:
+        """A study's own scenarios are replaced only if it says so, or says how to search."""
+        if self.search is not None:
+            return self.search
+        return not has_scenarios or bool(self.model_fields_set & _OF_THE_SEARCH)
 
 
 class ComprehensionQuestion(Settings):
@@ -72,6 +79,14 @@ class CollectSettings(Settings):
     checks: tuple[ComprehensionQuestion, ...] | None = None  # by default, one about the roles
     attempts: int = Field(default=3, ge=1, le=100)  # at the checks, before the study ends
     debrief: Prose = "Thank you for taking part."
+    declined: Prose = (
+        "You have chosen not to take part, and none of your answers were saved. "
+        "You can close this page."
+    )
+    failed: Prose = (
+        "Sorry, the study ends here, because some of your answers about the instructions were "
+        "wrong."
+    )
     shuffle: bool = True
     mirror: bool = True
     recolour: bool = True
@@ -84,6 +99,8 @@ class CollectSettings(Settings):
         "id",
     )
     finish_url: Address | None = None
+    declined_url: Address | None = None
+    failed_url: Address | None = None
     jspsych: Address = "https://unpkg.com"  # where the scripts are served, laid out as on that CDN
 
 
@@ -94,6 +111,6 @@ class Exclusions(Settings):
     constant: bool = False  # those who gave one rating throughout
     # The rest apply to the files that `collect`'s experiment saves.
     unfinished: bool = True
-    repeated: bool = True  # a rater's sessions after the first
+    repeated: bool = True  # all of a rater's sessions but one
     max_attempts: int | None = Field(default=None, ge=1)  # at the comprehension check
     min_seconds: float | None = Field(default=None, gt=0)  # the median time to answer

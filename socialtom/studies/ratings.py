@@ -112,7 +112,8 @@ class Ratings:
     def reliability(self, seed: int = 0) -> float:
         """Split-half reliability with the Spearman-Brown correction; NaN for means alone.
 
-        Its square root is the noise ceiling: the r that a perfect model could expect.
+        Its square root is the noise ceiling: the r that a perfect model could expect. Where the
+        halves disagree, it is their negative r, and there is no ceiling.
         """
         rated = self.values[np.isfinite(self.values).any(axis=1)]
         return split_half_reliability(rated, self._target, seed)

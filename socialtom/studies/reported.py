@@ -32,7 +32,7 @@ class ScenarioComparison(Comparison):
     def page(self) -> str:
         """The scores, the plots and a replay of each scenario, as HTML that needs no other file."""
         scatter = style.png(self.figure(), 90) if len(self.scores) else None
-        shown = {name: self._shown(name) for name in self.predictions.scenario.unique()}
+        shown = {name: self._shown(name) for name in self._in_order().scenario.unique()}
         return render_page(self, self._blocks(), self._footnote(), scatter, shown)
 
     def save(self, folder: str | Path) -> None:
@@ -43,6 +43,17 @@ class ScenarioComparison(Comparison):
         with whole_file(Path(folder) / "report.html") as draft:
             draft.write_text(self.page(), encoding="utf-8")
 
+    def _in_order(self) -> pd.DataFrame:
+        """The predictions in the order of the study's scenarios, through which beliefs carry."""
+        places = {name: k for k, name in enumerate(self._scenarios)}
+        return self.predictions.sort_values(
+            "scenario", key=lambda names: names.map(places), kind="stable"
+        )
+
+    @property
+    def _scenarios(self) -> Iterable[str]:
+        raise NotImplementedError
+
     def _shown(self, scenario: str) -> tuple[Film, bytes]:
         """A scenario's replay, and a PNG of the observer's beliefs over time."""
         raise NotImplementedError
@@ -50,13 +61,14 @@ class ScenarioComparison(Comparison):
     def _blocks(self) -> Iterable[tuple[str, pd.DataFrame, list[str]]]:
         yield from super()._blocks()
         if self.scores.empty:
-            main = self.predictions[self.predictions.model == MAIN_MODEL]
-            table = main.pivot_table("prediction", "item", "measure", sort=False).map(
-                lambda value: "" if pd.isna(value) else f"{value:.2f}"
+            main = self._in_order().loc[lambda rows: rows.model == MAIN_MODEL]
+            table = main.pivot_table("prediction", "item", "measure", sort=False)
+            table = table.reindex(index=main["item"].unique(), columns=list(self.scales)).map(
+                lambda value: "" if pd.isna(value) else f"{value:z.2f}"
             )
             more = [f"  ... and {len(table) - _SHOWN_ITEMS} more"] * (len(table) > _SHOWN_ITEMS)
             shown = table.head(_SHOWN_ITEMS).rename_axis(columns=None)
             yield f"{MAIN_MODEL} predicts:", shown.reset_index(allow_duplicates=True), more
 
     def _footnote(self) -> str:
-        return "\n".join([super()._footnote(), *self.notes])
+        return "\n".join(filter(None, [super()._footnote(), *self.notes]))

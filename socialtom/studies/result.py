@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,7 @@ from socialtom.files.names import numbered_stem
 from socialtom.scenes.animation import animate_scene
 from socialtom.scenes.drawing import draw_scene, plot_goals
 from socialtom.scenes.trajectory import Trajectory
-from socialtom.studies.film import Film, film_of
+from socialtom.studies.film import Film, film_of, objects_in
 from socialtom.studies.models import MAIN_MODEL
 from socialtom.studies.plots import plot_course
 from socialtom.studies.reported import ScenarioComparison
@@ -61,8 +62,9 @@ class StudyResult(ScenarioComparison):
         columns = (4 if count in (4, 7, 8) else 3) if with_map else 2
         figure, panels = style.panels(count, columns, (3.7, 2.7))
         if with_map:
-            draw_scene(seen, ax=panels.pop(0)).set_title(style.plain(scenario), fontsize=10)
-        plot_goals(self.goals[scenario], panels[0], scene=seen.scene)
+            ax = draw_scene(seen, objects=self._objects, ax=panels.pop(0))
+            ax.set_title(style.plain(scenario), fontsize=10)
+        plot_goals(self.goals[scenario], panels[0], objects=self._objects)
         if seen.scene.has_second:
             panels[0].set_title("the first actor's goal", fontsize=10)
         for ax, measure in zip(panels[1:], asked, strict=True):
@@ -76,19 +78,28 @@ class StudyResult(ScenarioComparison):
         With `animate` each gets GIFs as well: among the stimuli, one that stops at each probe.
         """
         super().save(folder)
-        folder = Path(folder)
+        folder, objects = Path(folder), self._objects
         write_csv(self.courses, folder / "courses.csv")
         for part in "scenarios", "stimuli":
             (folder / part).mkdir(exist_ok=True)
         for number, (name, seen) in enumerate(self.trajectories.items(), 1):
             stem = numbered_stem(number, name)
             style.save(self.scenario_figure(name), folder / "scenarios" / f"{stem}.png", dpi=90)
-            style.save(draw_scene(seen), folder / "stimuli" / f"{stem}.png")
+            style.save(draw_scene(seen, objects=objects), folder / "stimuli" / f"{stem}.png")
             if animate:
-                animate_scene(seen, folder / "scenarios" / f"{stem}.gif", self.goals[name])
+                path = folder / "scenarios" / f"{stem}.gif"
+                animate_scene(seen, path, self.goals[name], objects=objects)
                 for probe in self.predictions[self.predictions.scenario == name].probe.unique():
                     path = folder / "stimuli" / f"{stem}-step{probe}.gif"
-                    animate_scene(seen, path, step=probe, loop=False)
+                    animate_scene(seen, path, step=probe, loop=False, objects=objects)
+
+    @property
+    def _scenarios(self) -> Iterable[str]:
+        return self.trajectories
+
+    @cached_property
+    def _objects(self) -> set[str]:
+        return objects_in(self.trajectories.values())
 
     def _measures(self, scenario: str) -> list[str]:
         """Those that are asked about a scenario."""
@@ -97,4 +108,4 @@ class StudyResult(ScenarioComparison):
 
     def _shown(self, scenario: str) -> tuple[Film, bytes]:
         figure = self.scenario_figure(scenario, with_map=False)
-        return film_of(self.trajectories[scenario]), style.png(figure, 90)
+        return film_of(self.trajectories[scenario], self._objects), style.png(figure, 90)

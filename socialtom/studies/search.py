@@ -19,11 +19,11 @@ from socialtom.games.joint import ACTOR
 from socialtom.scenes.steps import is_possible
 from socialtom.scenes.trajectory import Trajectory
 from socialtom.studies import answers, layouts
-from socialtom.studies.power import FEWEST_GROUPS, Contrast
+from socialtom.studies.power import Contrast
 from socialtom.studies.rating_files import Item
 from socialtom.studies.scoring import cue_tables
 from socialtom.studies.selection import CandidatePool
-from socialtom.studies.statistics import pearson
+from socialtom.studies.statistics import FEWEST_GROUPS, pearson
 from socialtom.studies.study_file import (
     Scenario,
     Study,

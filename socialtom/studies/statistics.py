@@ -12,6 +12,10 @@ from socialtom.errors import InputError
 
 LEVEL = 0.95
 RESAMPLES = 2000
+# Four groups fall in the order that a model predicts one time in 24 by chance, which is more than a
+# tail of the interval. Resampling so few gives intervals that are far too sure.
+FEWEST_GROUPS = 5
+FEWEST_ITEMS = 3  # two always correlate +1 or -1
 SPLITS, _SPLITS_AT_ONCE = 1000, 100
 
 
@@ -86,9 +90,10 @@ class Estimate:
         """From a statistic of `resample`'s rows. Resamples that leave it undefined are ignored.
 
         Plain percentiles are too narrow with few groups, so they are moved out as far as Student's
-        t lies beyond the normal: the expanded percentile interval.
+        t lies beyond the normal: the expanded percentile interval. Under `FEWEST_GROUPS` there is
+        no interval.
         """
-        defined = resampled[1:][np.isfinite(resampled[1:]) & (n_groups > 1)]
+        defined = resampled[1:][np.isfinite(resampled[1:]) & (n_groups >= FEWEST_GROUPS)]
         degrees = max(n_groups - 1, 1)
         tail = ndtr(np.sqrt(n_groups / degrees) * stdtrit(degrees, (1 - LEVEL) / 2))
         tails = [tail, 1 - tail]
@@ -100,8 +105,8 @@ class Estimate:
             return "undefined"
         digits = 1 if abs(self.value) >= 10 else 3
         if np.isnan(self.low):
-            return f"{self.value:.{digits}f}"
-        return f"{self.value:.{digits}f} [{self.low:.{digits}f}, {self.high:.{digits}f}]"
+            return f"{self.value:z.{digits}f}"
+        return f"{self.value:z.{digits}f} [{self.low:z.{digits}f}, {self.high:z.{digits}f}]"
 
 
 @dataclass(frozen=True)
@@ -164,6 +169,7 @@ def split_half_reliability(
     `values`, averaged over splits, and Spearman-Brown's `2r / (1 + r)` steps it up to the whole
     panel. This is the share of the means' variance that is signal, so a perfect model can expect a
     correlation of its *square root*. NaN if no split leaves three items that both halves rated.
+    A negative `r` is returned as it is, since halves that disagree have no signal to step up.
     """
     rng, n_raters = np.random.default_rng(seed), len(values)
     ratings, given = np.nan_to_num(values), np.isfinite(values).astype(float)
@@ -178,10 +184,10 @@ def split_half_reliability(
         half = np.array([rng.permutation(n_raters) % 2 == 0 for _ in range(_SPLITS_AT_ONCE)])
         first, second = targets(half), targets(~half)
         both = np.isfinite(first) & np.isfinite(second)
-        usable = both.sum(axis=1) >= 3
+        usable = both.sum(axis=1) >= FEWEST_ITEMS
         x, y = (np.where(both, means, 0.0)[usable] for means in (first, second))
         found += pearson(x, y, both[usable].astype(float)).tolist()
     if not np.isfinite(found).any():
         return np.nan
-    r = max(float(np.nanmean(found)), 0.0)
-    return 2 * r / (1 + r)
+    r = float(np.nanmean(found))
+    return 2 * r / (1 + r) if r > 0 else r

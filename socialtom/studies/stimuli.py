@@ -1,11 +1,12 @@
 """What an experiment needs to know of a study, whether its scenarios are scenes or clips."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from socialtom.scenes.looks import is_thing
 from socialtom.studies import answers, wording
 from socialtom.studies.clip_study import ClipStudy
-from socialtom.studies.film import Film, film_of, film_of_clip
+from socialtom.studies.film import Film, film_of, film_of_clip, objects_in
 from socialtom.studies.protocol import CollectSettings, ComprehensionQuestion
 from socialtom.studies.rating_files import Item
 from socialtom.studies.study_file import Measure, Study
@@ -15,21 +16,24 @@ from socialtom.studies.study_file import Measure, Study
 class Stimuli:
     source: str
     settings: CollectSettings
+    repeats: bool  # whether a rater's later sessions are wanted
     measures: Mapping[str, Measure]  # with a `scale` only where the file states one
     scales: Mapping[str, tuple[float, float]]
     items: Sequence[Item]
     asked: Mapping[str, Sequence[Item]]  # by measure
     film: Callable[[Item], Film]  # as far as the item's probe
     casts: Mapping[str, Mapping[str, str]]  # by scenario: the named character in each role
+    things: Collection[str]  # the scenarios whose partner is no agent
     # The default wording.
     instructions: str
+    rules: Mapping[str, str]  # by scenario: those that the instructions leave to it
     checks: Sequence[ComprehensionQuestion]
-    question: Callable[[str], tuple[str | None, tuple[str, str]]]
+    question: Callable[[str, bool], wording.Question]  # by what is asked, and whether in reverse
 
     @classmethod
     def of(cls, study: Study | ClipStudy) -> "Stimuli":
         study.require_measures()
-        shared = study.source, study.file.collect
+        shared = study.source, study.file.collect, not study.file.exclusions.repeated
         if isinstance(study, ClipStudy):
             stated = study.file.measures
             return cls(
@@ -41,19 +45,23 @@ class Stimuli:
                 # Landmarks are often named by the compass, which a mirror would belie.
                 lambda item: replace(film_of_clip(study.shown[item.name]), labels=[]),
                 {},
+                (),
                 wording.CLIP_INSTRUCTIONS,
+                {},
                 [wording.CLIP_CHECK],
                 wording.clip_question,
             )
+        objects = objects_in(study.trajectories.values())
         return cls(
             *shared,
             study.measures,
             answers.scales(study),
             study.items,
             study.asked,
-            lambda item: film_of(study.trajectories[item.scenario], item.probe),
+            lambda item: film_of(study.trajectories[item.scenario], objects, item.probe),
             study.casts,
-            wording.instructions(study),
+            {name for name, seen in study.trajectories.items() if is_thing(seen.scene)},
+            *wording.instructions(study),
             wording.checks(study),
             wording.question,
         )

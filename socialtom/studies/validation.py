@@ -45,10 +45,16 @@ class CrossValidation:
         predicted, level = self.predictions[measure][known], self.fit_means[measure][known]
         if not self.folds:
             return kind(predicted, human[known], weights)
-        centred = np.where(np.isclose(predicted, level, rtol=1e-12, atol=0), 0.0, predicted - level)
         fitted = np.ravel(self.whole.predictions[measure]).astype(float)[known]
         floor = np.fmin(kind(fitted, human[known], weights), 0.0)
-        return np.maximum(kind(centred, human[known], weights), floor)
+        return np.maximum(kind(centred(predicted, level), human[known], weights), floor)
+
+
+def centred(predicted: Floats, fit_means: Floats) -> Floats:
+    """Each prediction less the mean of the fit that made it, without rounding's trace."""
+    return np.where(
+        np.isclose(predicted, fit_means, rtol=1e-12, atol=0), 0.0, predicted - fit_means
+    )
 
 
 def cross_validate(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import shutil
 import threading
 import tomllib
@@ -35,16 +36,10 @@ STUDY = tomllib.loads(
     """
 )
 CHECK = {"question": f"Who pushes? {HOSTILE}", "options": [HOSTILE, "{actor}"], "answer": "{actor}"}
-# What JATOS's own script offers to a study.
-JATOS = """
-window.jatos = {
-  workerId: 41, urlQueryParameters: {}, sent: [],
-  onLoad: (start) => setTimeout(start),
-  async submitResultData(data) { if (this.down) throw new Error("down"); this.sent.push(data); },
-  endStudy(successful) { this.ended = successful; },
-  endStudyAndRedirect(url) { this.ended = url; },
-};
-"""
+Jatos = runpy.run_path(str(Path(__file__).with_name("mock_jatos.py")))["Jatos"]
+CLIMBER = Path(__file__).parents[2] / "experiments" / "stimuli" / "climber.toml"
+# One rating of one scene, for tests of what comes before and after.
+BRIEF = STUDY | {"scenarios": STUDY["scenarios"][2:], "measures": {"help": {"scale": [0, 100]}}}
 
 
 class Quiet(SimpleHTTPRequestHandler):
@@ -61,7 +56,7 @@ def site(tmp_path):
     for package in PACKAGES:
         shutil.copytree(SCRIPTS / package, tmp_path / "cdn" / package)
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=tmp_path))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
     host = f"http://127.0.0.1:{server.server_port}"
 
     def write(plan=STUDY, **changes):
@@ -84,6 +79,16 @@ def site(tmp_path):
     server.server_close()
 
 
+@pytest.fixture
+def jatos(tmp_path):
+    server = Jatos(tmp_path / "site")
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    yield server
+    server.closing.set()
+    server.shutdown()
+    server.server_close()
+
+
 def button(page, name):
     return page.get_by_role("button", name=name)
 
@@ -93,6 +98,10 @@ def begin(page, address, *answers):
     page.goto(address)
     assert HOSTILE in page.locator(".prose p").inner_text()
     button(page, "I agree").click()
+    try_check(page, *answers)
+
+
+def try_check(page, *answers):
     for answer in answers:
         button(page, "Next").click()
         page.get_by_role("listitem").wait_for()
@@ -188,7 +197,7 @@ def test_study_gives_the_means_that_three_participants_entered(tab, site, tmp_pa
 def test_order_mirroring_and_colours_vary_and_the_words_follow_the_colours(tab, site):
     page, address, seen = tab.page, site(checks=[], instructions="Watch."), []
     while len(seen) < 40 and not (seen and all(len(set(v)) > 1 for v in zip(*seen, strict=True))):
-        begin(page, address)
+        begin(page, f"{address}/?id={len(seen)}")
         button(page, "Next").click()
         item, mirrored = watch(page)
         body = page.locator("[data-role=actor] circle").first
@@ -199,35 +208,218 @@ def test_order_mirroring_and_colours_vary_and_the_words_follow_the_colours(tab, 
     assert len(seen) < 40
 
 
-def test_on_jatos_the_ratings_are_sent_as_they_come_and_its_export_is_read(tab, site, tmp_path):
-    page, address, rng = (
-        tab.page,
-        site(finish_url="https://example.org/done"),
-        np.random.default_rng(1),
-    )
-    (tmp_path / "site" / "jatos.js").write_text(JATOS)
-    begin(page, f"{address}/jatos.html", 1)
-    entered = [row for _ in range(4) for row in rate(page, rng, by_keys=False)]
-    button(page, "Finish").click()
-    assert page.evaluate("jatos.ended") == "https://example.org/done"
-    first, *_, last = page.evaluate("jatos.sent")
+def means(result):
+    return result.predictions.groupby(["measure", "item"]).human.first().to_dict()
 
-    session = last.split('"')[-8]
-    dropout = first.replace("worker-41", "worker-42").replace(session, "other")
-    (tmp_path / "export.txt").write_text(f"{dropout}\n{last}\n", newline="")
-    result = st.study(STUDY, ratings=tmp_path / "export.txt")
-    found = result.predictions.groupby(["measure", "item"]).human.first()
-    assert found.to_dict() == {(measure, item): value for measure, item, value, _ in entered}
-    assert result.exclusions.to_numpy().tolist() == [["worker-42", "other", "did not finish"]]
 
+def new_tab(page):
+    """As when a participant closes the tab, and follows the link again."""
+    page.goto("about:blank")
+    return page.context.new_page()
+
+
+def answer_once(page):
+    page.get_by_role("slider").press("End")
+    page.keyboard.press("Enter")
+
+
+@pytest.fixture
+def page(chromium):
+    """A tab in a browser that may open others, on a phone."""
+    errors = []
+    context = chromium.new_context(has_touch=True, viewport={"width": 390, "height": 750})
+    context.on("weberror", errors.append)
+    yield context.new_page()
+    context.close()
+    assert errors == []
+
+
+def test_a_reload_loses_nothing_and_is_recorded(page, site, tmp_path):
+    address, rng = f"{site()}/?id=ana", np.random.default_rng(2)
+    begin(page, address, 0)
+    page.reload()
+    page.get_by_text("Some of your answers were wrong").wait_for()
+    try_check(page, 1)
+    entered = rate(page, rng, by_keys=False)
+    before = watch(page), page.locator("legend").first.inner_text()
+    page.reload()
+    assert (watch(page), page.locator("legend").first.inner_text()) == before
+    entered += rate(page, rng, by_keys=False)
+    page = new_tab(page)
+    page.goto(address)
+    entered += rate(page, rng, by_keys=False)
+    with page.expect_download() as first:
+        entered += rate(page, rng, by_keys=False)
+    page.reload()
+    with page.expect_download() as again:
+        button(page, "Save the file again").click()
+    first.value.save_as(tmp_path / "data" / "ana.csv")
+    again.value.save_as(tmp_path / "data" / "ana (1).csv")
+
+    rows = pd.read_csv(tmp_path / "data" / "ana.csv")
+    assert rows[["reloads", "check_attempts"]].to_numpy().tolist() == [[3, 2]] * 6
+    result = st.study(STUDY, ratings=tmp_path / "data")
+    assert means(result) == {(measure, item): value for measure, item, value, _ in entered}
+    assert "1 rater kept. Left out: none. Of the raters kept, 1 reloaded" in result.summary()
+
+
+def test_a_reload_gives_no_more_tries_at_the_check(page, site):
+    address = site(failed="Please return the task.", failed_url="https://example.org/failed")
+    begin(page, f"{address}/?id=ana", 0)
+    page.reload()
     with page.expect_download():
-        begin(page, f"{address}/jatos.html", 0)
-        page.evaluate("jatos.down = true")
-        button(page, "Next").click()
-        button(page, "Next").click()
-        page.get_by_role("radio").first.click()
-        page.keyboard.press("Enter")
+        try_check(page, 0)
+    page = new_tab(page)
+    page.goto(f"{address}/?id=ana")
+    page.get_by_text("Please return the task.").wait_for()
+    assert page.get_by_role("link").get_attribute("href") == "https://example.org/failed"
+    assert page.get_by_role("button").all_inner_texts() == ["Save the file again"]
+
+
+def test_people_without_ids_can_share_a_computer(page, site):
+    address, files = site(BRIEF), []
+    begin(page, address, 1)
+    page = new_tab(page)
+    page.goto(address)
+    button(page, "No, start").click()
+    button(page, "I agree").click()
+    page = new_tab(page)
+    page.goto(address)
+    button(page, "Yes, go on").click()
+    for _ in range(2):
+        try_check(page, 1)
+        with page.expect_download() as saved:
+            answer_once(page)
+        files.append(pd.read_csv(saved.value.path()))
+        page.reload()
+        button(page, "Start a new session").click()
+        button(page, "I agree").click()
+    rows = pd.concat(files)
+    assert (rows.rater.nunique(), list(rows.reloads)) == (2, [1, 0])
+
+
+def test_a_browser_that_stores_nothing_still_saves_the_file(page, site):
+    page.add_init_script(
+        "for (const area of ['localStorage', 'sessionStorage'])"
+        "  Object.defineProperty(window, area, { get() { throw new Error('denied'); } });"
+    )
+    begin(page, site(BRIEF), 1)
+    with page.expect_download() as saved:
+        answer_once(page)
+    assert list(pd.read_csv(saved.value.path()).rating) == [100]
+
+
+def test_a_tap_anywhere_on_a_slider_answers_and_line_breaks_are_kept(page, site):
+    page.goto(site(BRIEF, consent="Dr A\nRoom 2\n\n- one\n- two", checks=[], instructions="Watch."))
+    assert page.locator(".prose p").inner_text() == "Dr A\nRoom 2"
+    assert page.get_by_role("listitem").all_inner_texts() == ["one", "two"]
+    button(page, "I agree").tap()
+    button(page, "Next").tap()
+    slider = page.get_by_role("slider")
+    for share in 0.5, 0.52, 0.2:
+        slider.wait_for()
+        assert button(page, "Continue").is_disabled()
+        box = slider.bounding_box()
+        page.touchscreen.tap(box["x"] + share * box["width"], box["y"] + box["height"] / 2)
+        assert int(slider.input_value()) == pytest.approx(100 * share, abs=2)
+        assert button(page, "Continue").is_enabled()
+        page.reload()
+
+
+@pytest.mark.parametrize("html", ["jatos.html", "index.html"])
+def test_on_jatos_someone_who_reloads_is_one_rater(page, site, jatos, tmp_path, html):
+    done, jatos.page = jatos.link.replace("publix/link", "done"), html
+    site(finish_url=done)
+    rng = np.random.default_rng(1)
+    begin(page, f"{jatos.link}?PROLIFIC_PID=ana", 1)
+    entered = rate(page, rng, by_keys=False)
+    page.reload()
+    entered += rate(page, rng, by_keys=False)
+    page = new_tab(page)
+    page.goto(f"{jatos.link}?PROLIFIC_PID=ana")
+    entered += rate(page, rng, by_keys=False) + rate(page, rng, by_keys=False)
+    page.get_by_role("link", name="Finish").click()
+    page.wait_for_url(done)
+    with page.expect_response("**/resultData"):
+        begin(page, jatos.link)
+    assert [(len(run.results), run.state) for run in jatos.runs] == [
+        (2, "STARTED"),
+        (1, "FINISHED"),
+        (1, "STARTED"),
+    ]
+    for export in jatos.export_text(tmp_path / "a.txt"), jatos.export_archive(tmp_path / "a.jrzip"):
+        result = st.study(STUDY, ratings=export)
+        assert means(result) == {(measure, item): value for measure, item, value, _ in entered}
+        left_out = result.exclusions[["rater", "reason"]].to_numpy().tolist()
+        assert left_out == [["worker-43", "did not finish"]]
+
+
+@pytest.mark.parametrize("health", ["down", "hung"])
+def test_without_jatos_one_still_gets_the_file_and_the_link(page, site, jatos, health):
+    done = jatos.link.replace("publix/link", "done")
+    site(BRIEF, finish_url=done)
+    page.clock.install()
+    begin(page, jatos.link, 1)
+    jatos.health = health
+    with page.expect_download() as saved:
+        answer_once(page)
+        page.clock.fast_forward(10_000)
+    assert list(pd.read_csv(saved.value.path()).status) == ["finished"]
     page.get_by_text("could not be sent").wait_for()
+    page.get_by_role("link", name="Finish").click()
+    page.clock.fast_forward(3000)
+    page.wait_for_url(done)
+
+
+def test_answers_can_be_sent_again_once_jatos_is_back(page, site, jatos):
+    site(BRIEF)
+    begin(page, jatos.link, 1)
+    jatos.health = "down"
+    answer_once(page)
+    again = button(page, "Try to send")
+    again.wait_for()
+    jatos.health = "up"
+    again.click()
+    button(page, "Finish").click()
+    page.wait_for_url("**/end?successful=true")
+    assert '"finished"' in jatos.runs[0].results[0]
+
+
+def test_on_jatos_nothing_is_kept_of_one_who_declines(page, site, jatos):
+    back = jatos.link.replace("publix/link", "declined")
+    site(BRIEF, declined="Please return the task.", declined_url=back)
+    jatos.reloadable, jatos.worker_type = False, "Jatos"
+    page.goto(jatos.link)
+    page.get_by_text('To the researcher: tick "Allow reload"').wait_for()
+    button(page, "I do not agree").click()
+    page.get_by_text("Please return the task.").wait_for()
+    page.get_by_role("link", name="Finish").click()
+    page.wait_for_url(back)
+    assert (jatos.runs[0].results, jatos.runs[0].state) == ([None], "FAIL")
+    assert page.evaluate("localStorage.length + sessionStorage.length") == 0
+
+
+def test_the_climber_has_a_goal_and_its_control_is_a_plain_ball(page, site):
+    page.goto(site(tomllib.loads(CLIMBER.read_text("utf-8")), instructions=[], checks=[]))
+    button(page, "I agree").click()
+    rules = page.locator(".prose").inner_text()
+    assert "agent wants to reach the top" in rules
+    assert "white ball, which has no eyes" in rules
+    button(page, "Next").click()
+    looks = []
+    for _ in range(5):
+        page.get_by_role("slider").first.wait_for()
+        circles = page.locator("[data-role=partner] circle")
+        looks.append((circles.count(), circles.first.get_attribute("fill") == "#FFFFFF"))
+        preference = page.locator("fieldset").last
+        asked, ends = (preference.locator(f"{part} .who") for part in ("legend", ".ends"))
+        assert asked.all_inner_texts() == ends.all_inner_texts() != []
+        for slider in page.get_by_role("slider").all():
+            slider.press("End")
+        form = page.locator("form").element_handle()
+        page.keyboard.press("Enter")
+        form.wait_for_element_state("hidden")
+    assert sorted(looks) == [(1, True)] * 2 + [(5, False)] * 3
 
 
 def test_it_opens_as_a_file_and_nothing_is_saved_without_consent(tab, site, tmp_path):

@@ -24,6 +24,8 @@ def test_the_helper_is_preferred_only_if_the_climber_has_a_goal():
     main = result.predictions.query("model == 'inverse_planning'").groupby("measure").prediction
     assert main.min().prefers_helper > 0.9
     assert main.get_group("prefers_pusher_up").tolist() == pytest.approx([0.5, 0.5], abs=0.01)
+    places = [result.summary().index(scenario["name"]) for scenario in CLIMBER["scenarios"]]
+    assert places == sorted(places)
     carried = result.goals["climber pushed down"].iloc[0]
     np.testing.assert_allclose(carried, result.goals["climber pushed up"].iloc[-1], atol=1e-9)
 

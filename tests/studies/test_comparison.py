@@ -182,6 +182,52 @@ def test_the_summary_gives_the_gap_and_names_a_value_at_the_end_of_its_range():
     assert "end of its range" not in inside.summary()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_scatter_is_titled_with_the_r_of_its_points(seed):
+    rng = np.random.default_rng(seed)
+    models = [
+        studies.Regression("timid", {"m": rng.normal(size=(12, 3))}, [1000]),
+        studies.Grid("grid", lambda k: {"m": X**k}, {"k": [0.1, 1, 5]}, rescale=True),
+        studies.Fixed("fixed", {"m": X}),
+    ]
+    result = studies.compare(studies.Ratings("m", range(12), X + rng.normal(size=12)), models)
+    for model, scored in zip(result.scores.model, result.scores.r, strict=True):
+        ax = result.plot("m", model)
+        r = np.corrcoef(np.asarray(ax.collections[0].get_offsets()).T)[0, 1]
+        raised = scored > r + 1e-4
+        title = f"r = {r:z.2f}, scored as {scored:z.2f}" if raised else f"r = {scored:z.2f}"
+        assert ax.get_title().endswith(title)
+        assert scored == pytest.approx(r) or (raised and r < 0)
+        assert (f"{model}, held out: r is {r:.3f}" in result.summary()) == raised
+
+
+def test_raters_who_disagree_have_a_negative_reliability_and_no_ceiling():
+    values = np.array([X, np.sin(5 * X) - X])
+    r = np.corrcoef(values)[0, 1]
+    result = studies.compare(
+        studies.Ratings("m", range(12), values), [studies.Fixed("a", {"m": X})]
+    )
+    assert result.score("m", "a").reliability == pytest.approx(r) and r < -0.3
+    assert np.isnan(result.score("m", "a").ceiling)
+    assert f"the raters disagree (split-half reliability {r:.3f})" in result.summary()
+
+
+@pytest.mark.parametrize("n_items", [2, 3, 4, 5])
+def test_noise_in_a_few_items_seldom_gives_an_interval_that_excludes_0(n_items):
+    pairs = np.random.default_rng(0).normal(size=(100, 2, n_items))
+    found = [studies.score(x, y).r for x, y in pairs]
+    assert np.mean([r.low > 0 or r.high < 0 for r in found]) <= 0.05
+
+
+def test_the_summary_of_two_items_claims_nothing():
+    ratings = studies.Ratings("m", "ab", [[80, 20], [70, 35], [90, 20]])
+    result = studies.compare(ratings, [studies.Fixed("a", {"m": [2, 1]})])
+    assert np.isnan(result.score("m", "a").r)
+    assert "3 raters" in result.summary()
+    for claim in ("[", "Brackets", "held-out", "without several raters"):
+        assert claim not in result.summary()
+
+
 def test_random_holdouts_score_only_what_was_held_out():
     rng = np.random.default_rng(6)
     ratings = studies.Ratings("m", range(60), rng.normal(size=60), groups=np.arange(60) // 6)

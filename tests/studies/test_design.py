@@ -25,6 +25,10 @@ TWO_OBSERVERS = {
         "repeats": 40,
     },
 }
+PUSHES = [
+    {"name": partner, "map": "a p . . S", "actor": actor, "partner": partner}
+    for actor, partner in [("", "R"), ("R", "R+R"), ("R R", "R+R R"), ("", "R R"), ("R", "R R R")]
+]
 GIVING = pd.DataFrame(
     [(cost, 10 - cost * gives, 10 * gives) for cost in (1, 2, 4, 6) for gives in (0, 1)],
     columns=["event", "actor_payoff", "partner_payoff"],
@@ -61,14 +65,19 @@ def test_a_design_for_two_observers_is_a_study_in_which_the_true_one_wins(tmp_pa
 
 
 def test_two_names_for_one_model_cannot_be_told_apart():
-    moves = [("", "R"), ("R", "R+R"), ("R R", "R+R R")]
-    pushes = [{"name": p, "map": "a p . . S", "actor": a, "partner": p} for a, p in moves]
     settings = {"against": "same", "search": False, "raters": [50], "repeats": 20}
     planned = st.design(
-        {"scenarios": pushes, "rivals": {"same": {"observer.beta": 2}}, "design": settings}
+        {"scenarios": PUSHES, "rivals": {"same": {"observer.beta": 2}}, "design": settings}
     )
     assert planned.correlation == pytest.approx(1)
     assert planned.power[["power", "wrong", "power_if_rival"]].to_numpy().tolist() == [[0, 0, 0]]
+
+
+def test_a_studys_own_scenarios_are_kept_and_two_cannot_tell_models_apart():
+    planned = st.design({"scenarios": PUSHES[:2], "scoring": {"simulations": 10}})
+    assert planned.study["scenarios"] == PUSHES[:2]
+    assert planned.size_for(0.01) is None
+    assert "2 scenarios cannot tell inverse_planning from cues, with any" in planned.summary()
 
 
 def test_the_best_set_has_each_way_of_agreeing_and_disagreeing():

@@ -54,6 +54,50 @@ def test_each_rule_leaves_out_whom_it_says(folder, rules, left_out, mean):
     assert result.predictions.human[0] == mean
 
 
+def saved(rater, session, day, status, ratings, **more):
+    """One result, as the experiment sends it."""
+    own = {"rater": rater, "session": session, "started": f"2030-01-0{day}T10:00:00.000Z"}
+    own |= {"status": status, "check_attempts": 1, "reloads": 0} | more
+    rows = [
+        own | {"scenario": "push", "probe": k, "measure": "help", "rating": rating, "seconds": k}
+        for k, rating in enumerate(ratings, 1)
+    ]
+    return pd.DataFrame(rows or [own], columns=SAVED_COLUMNS)
+
+
+@pytest.mark.parametrize("rules", [{}, {"unfinished": False}])
+def test_someone_who_starts_again_elsewhere_is_counted_once(rules):
+    visits = [
+        saved("ana", "s1", 1, "unfinished", [90]),
+        saved("ana", "s2", 2, "finished", [10, 20]),
+    ]
+    result = st.study(STUDY | {"exclusions": rules}, ratings=visits)
+    assert list(result.predictions.human) == [10, 20]
+    assert result.exclusions.to_numpy().tolist() == [["ana", "s1", "started again later"]]
+    assert "1 rater kept. Left out: none. Of raters who came more than once, 1 " in result.summary()
+
+
+@pytest.mark.parametrize(
+    ("status", "reason"), [("failed_check", "failed the"), ("unfinished", "needed more than 2")]
+)
+def test_starting_again_does_not_undo_the_check(status, reason):
+    visits = [
+        saved("ana", "s1", 1, status, [], check_attempts=3),
+        saved("ana", "s2", 2, "finished", [10, 20]),
+        saved("ben", "s3", 2, "finished", [30, 40]),
+    ]
+    result = st.study(STUDY | {"exclusions": {"max_attempts": 2}}, ratings=visits)
+    assert list(result.predictions.human) == [30, 40]
+    assert f"1 rater kept. Left out: 1 {reason}" in result.summary()
+
+
+def test_the_ratings_that_a_reload_sends_again_do_not_weigh_on_the_median_time():
+    results = [saved("ana", "s1", 1, "unfinished", [10])]
+    results.append(saved("ana", "s1", 1, "finished", [10, 20], reloads=1))
+    result = st.study(STUDY | {"exclusions": {"min_seconds": 1.5}}, ratings=results)
+    assert "1 rater kept. Left out: none. Of the raters kept, 1 reloaded" in result.summary()
+
+
 def test_a_rule_that_cannot_be_applied_or_leaves_nobody_is_refused(folder):
     table = pd.DataFrame({"rater": ["ana"], "push@1": [1], "push@2": [2]})
     for rules, ratings, message in [

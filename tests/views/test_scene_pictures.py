@@ -5,6 +5,7 @@ from PIL import Image, ImageSequence
 from socialtom import InputError, style
 from socialtom.scenes import Scene, Trajectory, animate_scene, draw_scene, infer_goal, plot_goals
 from socialtom.scenes.drawing import tracks
+from socialtom.scenes.looks import looks_of
 
 SCENE = Scene(map="p . . . G\na o . . .", objects={"G": r"$\nosuch$"})
 SEEN = Trajectory.from_moves(SCENE, actor="R R .", partner="R R R")
@@ -31,6 +32,22 @@ def test_a_boulder_keeps_its_identity_when_it_passes_another_in_reading_order():
     scene = Scene(map="a . G\no . .\n. o p\n. . .")
     moved = tracks(Trajectory.from_moves(scene, actor="D D").frames)
     assert [track.tolist() for _, track in moved[:2]] == [[[1, 0], [2, 0], [3, 0]], [[2, 1]] * 3]
+
+
+def test_a_star_has_five_points_and_a_name_decides_a_look():
+    looks = looks_of(["star", "Red star", "flower", *"ABCDEF"])
+    points = looks["star"].outline(0, 0)
+    radii = np.hypot(*(points - points.mean(axis=0)).T)
+    assert len(radii) == 10 and (radii[::2] > 2 * radii[1::2]).all()
+    assert looks["star"] == looks_of(["star"])["star"] != looks["Red star"]
+    assert looks["Red star"].shape == "star"
+    assert len({look.shape for look in looks.values()}) == 8
+
+
+def test_a_partner_who_wants_nothing_is_not_drawn_as_the_agent():
+    figure = draw_scene(Scene(map="p . a G", partner={"goals": ["nothing"]}), key=True).figure
+    figure.canvas.draw()
+    assert not len(where(figure.canvas.buffer_rgba(), YELLOW))
 
 
 def test_a_stimulus_moves_on_time_stops_at_its_probe_and_shows_no_belief(tmp_path):

@@ -1,5 +1,10 @@
 // The jsPsych timeline of the study that study.js describes (see experiment.py).
 
+const END_SECONDS = 3; // for JATOS to note the end, before the participant is sent on without that
+const THUMB = 22; // a slider's, in pixels, as in experiment.css
+
+const button = (text, onclick) => element("button", { className: "jspsych-btn", onclick }, text);
+const notice = (text) => element("p", { className: "notice" }, text);
 const escaped = (text) => element("p", {}, text).innerHTML.replaceAll('"', "&quot;");
 
 /** Text as nodes, with each {role} as its agent's colour. */
@@ -11,12 +16,12 @@ function worded(text, cast) {
   });
 }
 
-/** A blank line starts a paragraph, and "- " an item of a list. */
+/** A blank line starts a paragraph, and "- " an item of a list. Other line breaks are kept. */
 function prose(text, cast, ...above) {
   const blocks = text.trim().split(/\n\s*\n/).flatMap((block) => {
     const [lead, ...items] = block.split(/^\s*- /m);
-    const list = items.map((item) => element("li", {}, ...worded(item, cast)));
-    return [lead && element("p", {}, ...worded(lead, cast)), list.length && element("ul", {}, ...list)];
+    const list = items.map((item) => element("li", {}, ...worded(item.trim(), cast)));
+    return [lead && element("p", {}, ...worded(lead.trim(), cast)), list.length && element("ul", {}, ...list)];
   });
   return element("div", { className: "prose" }, ...above, ...blocks.filter(Boolean));
 }
@@ -33,7 +38,19 @@ function scale({ question, labels, low, high, step, buttons }, index, cast) {
   const slider = element("input", { type: "range", min: low, max: high, step, className: "untouched" });
   slider.value = (low + high) / 2;
   slider.setAttribute("aria-labelledby", legend.id);
-  slider.oninput = slider.onclick = () => slider.classList.remove("untouched");
+  let moved = false;
+  slider.oninput = () => {
+    moved = true;
+    slider.classList.remove("untouched");
+  };
+  // A browser reports nothing of a tap on the hidden thumb, and some ignore a tap on the track.
+  slider.onpointerdown = () => (moved = false);
+  slider.onpointerup = ({ button, clientX }) => {
+    if (moved || button) return;
+    const { left, width } = slider.getBoundingClientRect();
+    slider.value = low + ((high - low) * (clientX - left - THUMB / 2)) / (width - THUMB);
+    slider.dispatchEvent(new Event("input", { bubbles: true }));
+  };
   return { box: element("fieldset", {}, legend, slider, ends), value: () => (slider.classList.contains("untouched") ? null : slider.value) };
 }
 
@@ -52,7 +69,8 @@ function probePlugin() {
       const again = element("button", { type: "button", className: "jspsych-btn" }, "Watch again");
       const next = element("button", { type: "submit", className: "jspsych-btn", disabled: true }, "Continue");
       const form = element("form", { autocomplete: "off" }, ...scales.map(({ box }) => box), again, next);
-      const page = element("div", {}, element("p", { className: "progress" }, progress), player.element, form);
+      const rules = element("p", { className: "rules", hidden: !scenario.rules }, ...worded(scenario.rules, cast));
+      const page = element("div", {}, element("p", { className: "progress" }, progress), rules, player.element, form);
       let asked, replays = 0;
       const watch = async (start) => {
         page.classList.add("waiting");
@@ -63,7 +81,7 @@ function probePlugin() {
         form.querySelector("input").focus({ preventScroll: true });
       };
       again.onclick = () => (replays++, watch(0));
-      form.oninput = form.onclick = () => {
+      form.oninput = () => {
         next.disabled = scales.some(({ value }) => value() === null);
       };
       form.onkeydown = (event) => {
@@ -82,62 +100,33 @@ function probePlugin() {
   };
 }
 
-/** One person's visit: who they are, and a row for each of their ratings. */
-class Session {
-  constructor(jsPsych, server) {
-    const address = server?.urlQueryParameters ?? Object.fromEntries(new URLSearchParams(location.search));
-    const given = STUDY.id.map((name) => String(address[name] ?? "").trim()).find(Boolean);
-    this.id = `s${jsPsych.randomization.randomID(12)}`;
-    // Anyone can type an address, so an id keeps nothing that a spreadsheet or a file name would act on.
-    const safe = given?.slice(0, 100).replace(/^[^\p{L}\p{N}]|[^\p{L}\p{M}\p{N}._@-]/gu, "_");
-    this.rater = safe ?? (server ? `worker-${server.workerId}` : this.id);
-    Object.assign(this, { server, started: new Date().toISOString(), attempts: 0, status: "unfinished", rows: [] });
-  }
-
-  csv() {
-    const blank = Object.fromEntries(STUDY.columns.map((column) => [column, ""]));
-    const own = { rater: this.rater, session: this.id, started: this.started, status: this.status, check_attempts: this.attempts };
-    const rows = (this.rows.length ? this.rows : [{}]).map((row) => ({ ...blank, ...own, ...row }));
-    return new jsPsychModule.DataCollection(rows).csv();
-  }
-
-  /** Send all the rows so far, in place of those sent before. The result says whether they arrived. */
-  async send() {
-    if (!this.server) return false;
-    try {
-      await this.server.submitResultData(this.csv());
-      return true;
-    } catch {
-      return false;
-    }
-  }
-
-  download() {
-    const href = URL.createObjectURL(new Blob([this.csv()], { type: "text/csv" }));
-    element("a", { href, download: `ratings-${this.rater}-${this.id}.csv` }).click();
-  }
-}
-
+/** Consent, instructions and the check, but for what an earlier page load has seen through. */
 function introduction(session, cast) {
+  const { state, server } = session;
+  const heading = [element("h1", {}, STUDY.title)];
+  if (server?.workerType === "Jatos" && server.componentProperties.reloadable === false) {
+    heading.unshift(notice("To the researcher: tick \"Allow reload\" in this component's properties, or JATOS will end the study of anyone who reloads."));
+  }
   const consent = {
     type: jsPsychHtmlButtonResponse,
-    stimulus: prose(STUDY.consent, cast, element("h1", {}, STUDY.title)).outerHTML,
+    stimulus: prose(STUDY.consent, cast, ...heading).outerHTML,
     choices: ["I agree to take part", "I do not agree"],
-    on_finish: ({ response }) => (session.consented = response === 0),
+    on_finish: ({ response }) => session.record({ consented: response === 0 }),
   };
   const films = STUDY.scenarios.map(({ film, cast: players }) => ({
     ...film,
     movers: film.movers.map((mover) => ({ ...mover, role: players[mover.role] ?? mover.role })),
   }));
   const key = keyOf(films, cast).outerHTML;
-  const notice = element("p", { className: "notice" }, "Some of your answers were wrong. Please read the instructions again.").outerHTML;
+  const wrong = notice("Some of your answers were wrong. Please read the instructions again.").outerHTML;
   const instructions = {
     type: jsPsychInstructions,
-    pages: () => STUDY.instructions.map((page, k) => (session.attempts && !k ? notice : "") + prose(page, cast).outerHTML + key),
+    pages: () => STUDY.instructions.map((page, k) => (state.attempts && !k ? wrong : "") + prose(page, cast).outerHTML + key),
     show_clickable_nav: true,
     allow_backward: STUDY.instructions.length > 1,
+    on_finish: () => STUDY.checks.length || session.record({ instructed: true }),
   };
-  const html = (text) => element("span", {}, ...worded(text, cast));
+  const html = (text) => element("span", { className: "typed" }, ...worded(text, cast));
   const check = {
     type: jsPsychSurveyMultiChoice,
     preamble: "<p>Before you start, please show that the instructions were clear.</p>",
@@ -147,87 +136,124 @@ function introduction(session, cast) {
       required: true,
     })),
     on_finish: ({ response_index }) => {
-      session.attempts++;
-      session.passed = STUDY.checks.every(({ answer }, k) => response_index[k] === answer);
-      if (!session.passed && session.attempts === STUDY.attempts) session.status = "failed_check";
+      const attempts = state.attempts + 1;
+      const instructed = STUDY.checks.every(({ answer }, k) => response_index[k] === answer);
+      session.record({ attempts, instructed, status: instructed || attempts < STUDY.attempts ? "unfinished" : "failed_check" });
     },
   };
-  session.passed = !STUDY.checks.length;
+  const isDue = () => state.consented && !state.instructed && state.status === "unfinished";
   return [
-    consent,
-    {
-      timeline: STUDY.checks.length ? [instructions, check] : [instructions],
-      conditional_function: () => session.consented,
-      loop_function: () => !session.passed && session.status !== "failed_check",
-    },
+    { timeline: [consent], conditional_function: () => !state.consented },
+    { timeline: STUDY.checks.length ? [instructions, check] : [instructions], conditional_function: isDue, loop_function: isDue },
   ];
 }
 
-function probes(jsPsych, session, colours) {
+/** A trial for each probe that is still to be answered. */
+function probes(session, colours) {
+  const { state } = session;
   const type = probePlugin();
-  const order = STUDY.shuffle ? jsPsych.randomization.shuffle(STUDY.blocks) : STUDY.blocks;
-  return order.flatMap((block) => {
-    const mirrored = STUDY.mirror && Math.random() < 0.5;
-    return block.map((index) => [STUDY.scenarios[index], mirrored]);
-  }).flatMap(([scenario, mirrored], index) => {
+  const all = state.order.flatMap(({ index, mirrored }, place) =>
+    STUDY.scenarios[index].probes.map((probe, k) => ({ scenario: STUDY.scenarios[index], mirrored, position: place + 1, probe, k })),
+  );
+  return all.slice(state.answered).map(({ scenario, mirrored, position, probe, k }, number) => {
     const roles = Object.entries(scenario.cast).map(([role, who]) => [role, colours[who]]);
     const cast = { ...colours, ...Object.fromEntries(roles) };
-    const shown = { position: index + 1, mirrored: Number(mirrored), colours: roles.map(([role, { name }]) => `${role}:${name}`).join(" ") };
-    return scenario.probes.map((probe, k) => {
-      const part = scenario.probes.length > 1 ? `, part ${k + 1} of ${scenario.probes.length}` : "";
-      const progress = `Scene ${index + 1} of ${STUDY.scenarios.length}${part}`;
-      return {
-        type,
-        probe: { scenario, cast, mirrored, from: scenario.stops[k - 1] ?? 0, to: scenario.stops[k], progress },
-        on_finish: ({ ratings, replays, rt }) => {
-          const row = (measure, m) => ({ scenario: scenario.cell, probe, measure: STUDY.measures[measure].cell, rating: ratings[m] });
-          session.rows.push(...scenario.measures.map((measure, m) => ({ ...row(measure, m), seconds: rt / 1000, replays, ...shown })));
-          session.send();
-        },
-      };
-    });
+    const shown = { position, mirrored: Number(mirrored), colours: roles.map(([role, { name }]) => `${role}:${name}`).join(" ") };
+    const part = scenario.probes.length > 1 ? `, part ${k + 1} of ${scenario.probes.length}` : "";
+    const kept = state.answered && !number ? ". Your earlier answers have been kept." : "";
+    // After a reload, the scene is shown from its start.
+    const from = number && k ? scenario.stops[k - 1] : 0;
+    return {
+      type,
+      probe: { scenario, cast, mirrored, from, to: scenario.stops[k], progress: `Scene ${position} of ${state.order.length}${part}${kept}` },
+      on_finish: ({ ratings, replays, rt }) => {
+        const row = (measure, m) => ({ scenario: scenario.cell, probe, measure: STUDY.measures[measure].cell, rating: ratings[m] });
+        const rows = scenario.measures.map((measure, m) => ({ ...row(measure, m), seconds: rt / 1000, replays, ...shown }));
+        const answered = state.answered + 1;
+        session.record({ rows: [...state.rows, ...rows], answered, status: answered < all.length ? "unfinished" : "finished" });
+      },
+    };
   });
 }
 
-async function farewell(display, session, cast) {
-  const button = (text, onclick) => element("button", { className: "jspsych-btn", onclick }, text);
-  const { server } = session;
-  if (!session.consented) {
-    const page = prose("You have chosen not to take part, and none of your answers were saved. You can close this page.", cast);
-    return display.replaceChildren(page, ...(server ? [button("Finish", () => server.abortStudy("no consent"))] : []));
+/** A page outside the timeline, laid out as jsPsych's are. */
+function show(...nodes) {
+  document.body.classList.add("jspsych-display-element");
+  const content = element("div", { className: "jspsych-content" }, ...nodes);
+  document.body.replaceChildren(element("div", { className: "jspsych-content-wrapper" }, content));
+}
+
+function isTheirs() {
+  const text = "The study was begun in this browser before, and not finished. Was that you?";
+  return new Promise((resolve) =>
+    show(prose(text, {}), button("Yes, go on from there", () => resolve(true)), button("No, start from the beginning", () => resolve(false))),
+  );
+}
+
+/** The way out, if there is one. A link is followed whether or not JATOS answers. */
+function exits({ server, state }, url) {
+  const finished = state.status === "finished";
+  if (!url) {
+    const end = () => (state.consented ? server.endStudy(finished) : server.abortStudy("no consent"));
+    return server ? [button("Finish", end)] : [];
   }
-  if (session.passed) session.status = "finished";
-  const text = session.passed ? STUDY.debrief : "Sorry, the study ends here, because some of your answers about the instructions were wrong.";
-  const onward = session.passed && STUDY.finish_url;
-  display.replaceChildren(element("p", {}, "Saving your answers. Please wait."));
-  const sent = await session.send();
+  const link = element("a", { className: "jspsych-btn", href: url }, "Finish");
+  if (server) {
+    link.onclick = (event) => {
+      event.preventDefault();
+      server.showBeforeUnloadWarning(false);
+      setTimeout(() => location.assign(url), 1000 * END_SECONDS);
+      server.endStudyAndRedirect(url, finished, state.consented ? state.status : "no consent");
+    };
+  }
+  return [link];
+}
+
+async function farewell(session, cast, hadEnded) {
+  const { server, state } = session;
+  if (!state.consented) return show(prose(STUDY.declined, cast), ...exits(session, STUDY.declined_url));
+  const [text, url] = state.status === "finished" ? [STUDY.debrief, STUDY.finish_url] : [STUDY.failed, STUDY.failed_url];
+  show(element("p", {}, "Saving your answers. Please wait."));
   const page = [prose(text, cast)];
-  if (!sent) {
-    session.download();
+  if (!(await session.sending)) {
+    if (!state.downloaded) session.download();
     const lead = server ? "Your answers could not be sent, so they were" : "Your answers were";
     page.push(prose(`${lead} saved as a file among your downloads. Please give that file to the researcher.`, cast));
     page.push(button("Save the file again", () => session.download()));
+    if (server) page.push(button("Try to send them again", () => (session.record({}), farewell(session, cast, hadEnded))));
   }
-  if (server) page.push(button("Finish", () => (onward ? server.endStudyAndRedirect(onward) : server.endStudy(session.passed))));
-  else if (onward) page.push(element("a", { className: "jspsych-btn", href: onward }, "Finish"));
-  display.replaceChildren(...page);
+  page.push(...exits(session, url));
+  // In a laboratory, a reload is how the page is made ready for the next person.
+  if (hadEnded && !server && session.mayFollow(state)) page.push(button("Start a new session", () => (session.forget(), location.reload())));
+  show(...page);
 }
 
 async function start(server) {
   const jsPsych = initJsPsych();
-  const session = new Session(jsPsych, server);
-  const palette = STUDY.recolour ? jsPsych.randomization.shuffle(STUDY.palette) : STUDY.palette;
-  const colours = Object.fromEntries(STUDY.agents.map((who, k) => [who, palette[k]]));
+  const session = new Session(server);
+  const earlier = await session.earlier(isTheirs);
+  if (earlier) session.resume(earlier);
+  else session.begin(jsPsych.randomization);
+  const { state } = session;
+  document.body.replaceChildren();
+  const hadEnded = state.status !== "unfinished";
+  const colours = { ...Object.fromEntries(STUDY.agents.map((who, k) => [who, state.palette[k]])), ...STUDY.things };
   const roles = Object.entries(STUDY.cast).map(([role, who]) => [role, colours[who]]);
   const cast = { ...Object.fromEntries(roles), ...colours };
-  const rated = { timeline: probes(jsPsych, session, colours), conditional_function: () => session.consented && session.passed };
-  const timeline = [...introduction(session, cast), rated];
-  document.getElementById("unloaded").remove();
-  window.onbeforeunload = () => (session.rows.length ? true : undefined);
-  await jsPsych.run(timeline);
-  await farewell(jsPsych.getDisplayElement(), session, cast);
+  window.onbeforeunload = () => (state.rows.length ? true : undefined);
+  if (!hadEnded) {
+    const rated = { timeline: probes(session, colours), conditional_function: () => state.instructed };
+    await jsPsych.run([...introduction(session, cast), rated]);
+  }
+  await farewell(session, cast, hadEnded);
   window.onbeforeunload = null;
 }
 
-if (window.jatos) jatos.onLoad(() => start(jatos));
-else start(null);
+function load() {
+  if (window.jatos) jatos.onLoad(() => start(jatos));
+  else start(null);
+}
+
+// JATOS serves a component's page under /publix/. There index.html fetches what jatos.html names.
+if (!window.jatos && location.pathname.includes("/publix/")) document.head.append(element("script", { src: "jatos.js", onload: load, onerror: load }));
+else load();
