@@ -149,14 +149,19 @@ def _tables(names: Iterable[str]) -> list[str]:
     return []
 
 
-def tables_in(folder: Path) -> list[Path]:
-    """The tables directly in `folder`, by name, without any results that were written there."""
+def tables_in(folder: Path, *, every: bool = False) -> list[Path]:
+    """The tables directly in `folder`, by name, without any results that were written there.
+
+    With `every`, also the files that may be notes on those or their analysis.
+    """
     try:
         names = {path.name for path in folder.iterdir() if path.is_file()}
     except OSError as error:
         raise InputError(f"{folder}: cannot be read: {error.strerror}.") from None
     results = (files for record, files in RECORDS.items() if record in names)
-    return [folder / name for name in _tables(names.difference(*results))]
+    own = names.difference(*results)
+    found = sorted(name for name in own if _tables([name])) if every else _tables(own)
+    return [folder / name for name in found]
 
 
 def sources_in(folder: Path) -> list[Path]:

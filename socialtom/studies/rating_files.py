@@ -9,18 +9,19 @@ The files that `collect`'s experiment saves are long tables, one for each partic
 """
 
 import re
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from socialtom.errors import InputError, did_you_mean
-from socialtom.files.headers import fold
+from socialtom.errors import InferenceWarning, InputError, did_you_mean
+from socialtom.files.headers import fold, is_near
 from socialtom.files.names import as_seen, checked_names, refuse_summaries
-from socialtom.files.sources import tables_in
 from socialtom.files.tables import Source, Table, read_table
 from socialtom.studies.protocol import Exclusions
+from socialtom.studies.rating_folders import ratings_in
 from socialtom.studies.ratings import Ratings
 from socialtom.studies.screening import Rows, Screening
 
@@ -74,7 +75,12 @@ def read_ratings(
     renamed = {name: to for name, to in (columns or {}).items() if name not in mapped}
     names = [heading.header for heading in headings]
     optional = [*names, *renamed.values(), *COLUMNS]
-    table = read_table(_tables(source), raters, optional, columns=mapped, near=COLUMNS)
+    of_ratings = [*names, *renamed.values(), *raters]
+    of_ratings += [to for name, to in mapped.items() if fold(name) == "rating"]
+    sources, skipped = _tables(source, [*optional, *raters, *mapped.values()], of_ratings)
+    table = read_table(sources, raters, optional, columns=mapped, near=COLUMNS)
+    for path in skipped:
+        warnings.warn(f"{path}: skipped, since it has no ratings.", InferenceWarning, stacklevel=2)
     table = screening.sessions(table)
     table.require(*renamed.values())
     for name in renamed:
@@ -104,20 +110,27 @@ def read_ratings(
     ]
 
 
-def _tables(source: Source | Sequence[Source]) -> list[Source]:
-    """Each table, with a folder's in its place. JATOS gives each result a folder."""
+def _tables(
+    source: Source | Sequence[Source], wanted: Sequence[str], of_ratings: Sequence[str]
+) -> tuple[list[Source], list[Path]]:
+    """Each table, with a folder's in its place; and those in a folder that have no ratings."""
+    known = {_words(header) for header in [*of_ratings, "rating"]}
+
+    def is_rating(header: str) -> bool:
+        return _words(header) in known or is_near(header, "rating")
+
     found: list[Source] = []
+    skipped: list[Path] = []
     for each in source if isinstance(source, list | tuple) else [source]:
-        if not (isinstance(each, str | Path) and Path(each).is_dir()):
-            found.append(each)
-        elif own := sorted(Path(each).rglob("comp-result_*/data.txt")) or tables_in(Path(each)):
-            # A participant who gave no consent has an empty result.
-            found += [path for path in own if path.name != "data.txt" or path.stat().st_size]
+        if isinstance(each, str | Path) and Path(each).is_dir():
+            rated, others = ratings_in(Path(each), wanted, is_rating)
+            found += rated
+            skipped += others
         else:
-            raise InputError(f"{each}: the folder holds no table of ratings.")
+            found.append(each)
     if not found:
-        raise InputError("Give at least one table of ratings that is not empty.")
-    return found
+        raise InputError("Give at least one table of ratings.")
+    return found, skipped
 
 
 def _words(header: str) -> tuple[str, ...]:

@@ -1,5 +1,7 @@
 """Exclusions, on tables as the experiment saves them. tests/browser has the experiment itself."""
 
+import zipfile
+
 import pandas as pd
 import pytest
 
@@ -96,6 +98,40 @@ def test_the_ratings_that_a_reload_sends_again_do_not_weigh_on_the_median_time()
     results.append(saved("ana", "s1", 1, "finished", [10, 20], reloads=1))
     result = st.study(STUDY | {"exclusions": {"min_seconds": 1.5}}, ratings=results)
     assert "1 rater kept. Left out: none. Of the raters kept, 1 reloaded" in result.summary()
+
+
+def test_a_folder_gives_every_rating_in_it_once_and_names_what_it_skips(tmp_path):
+    def text(number):
+        return saved(f"p{number}", f"s{number}", 1, "finished", [2**number, 0]).to_csv(index=False)
+
+    files = {
+        "p0.csv": text(0),
+        "jatos_results.txt": f"{text(1)}\n{text(2)}\n{text(0)}\n",
+        "monday/lab/p3.csv": text(3),
+        "unpacked/study_result_1/comp-result_1/data.txt": text(4),
+        "unpacked/study_result_2/comp-result_2/data.txt": "",
+        "unpacked/metadata.json": "{}",
+        "paper.csv": "rater,scenario,probe,rating,measure\np6,push,1,64,help\n",
+        "plan/design.json": "{}",
+        "plan/simulated_ratings.csv": text(0).replace("0", "9"),
+        "notes.txt": 'The "second\nday was hot.',
+        "monday/people.csv": "rater,age\np3,30\n",
+    }
+    for name, held in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(held)
+    with zipfile.ZipFile(tmp_path / "later.jrzip", "w") as archive:
+        for number in 4, 5:
+            archive.writestr(f"study_result_{number}/comp-result_{number}/data.txt", text(number))
+    with pytest.warns(st.InferenceWarning) as said:
+        result = st.study(STUDY, ratings=tmp_path)
+    assert result.predictions.human[0] == pytest.approx(127 / 7)
+    skipped = [str(w.message).partition(": ")[0] for w in said if "no ratings" in str(w.message)]
+    assert skipped == [str(tmp_path / name) for name in ("notes.txt", "monday/people.csv")]
+
+    (tmp_path / "cut.txt").write_text(text(0) + '"p9')
+    with pytest.raises(InputError, match=r"cut\.txt, line 4"):
+        st.study(STUDY, ratings=tmp_path)
 
 
 def test_a_rule_that_cannot_be_applied_or_leaves_nobody_is_refused(folder):
