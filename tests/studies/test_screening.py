@@ -1,5 +1,7 @@
 """Exclusions, on tables as the experiment saves them. tests/browser has the experiment itself."""
 
+import zipfile
+
 import pandas as pd
 import pytest
 
@@ -52,6 +54,84 @@ def test_each_rule_leaves_out_whom_it_says(folder, rules, left_out, mean):
     result = st.study(STUDY | {"exclusions": rules}, ratings=folder)
     assert set(result.exclusions.rater) == left_out
     assert result.predictions.human[0] == mean
+
+
+def saved(rater, session, day, status, ratings, **more):
+    """One result, as the experiment sends it."""
+    own = {"rater": rater, "session": session, "started": f"2030-01-0{day}T10:00:00.000Z"}
+    own |= {"status": status, "check_attempts": 1, "reloads": 0} | more
+    rows = [
+        own | {"scenario": "push", "probe": k, "measure": "help", "rating": rating, "seconds": k}
+        for k, rating in enumerate(ratings, 1)
+    ]
+    return pd.DataFrame(rows or [own], columns=SAVED_COLUMNS)
+
+
+@pytest.mark.parametrize("rules", [{}, {"unfinished": False}])
+def test_someone_who_starts_again_elsewhere_is_counted_once(rules):
+    visits = [
+        saved("ana", "s1", 1, "unfinished", [90]),
+        saved("ana", "s2", 2, "finished", [10, 20]),
+    ]
+    result = st.study(STUDY | {"exclusions": rules}, ratings=visits)
+    assert list(result.predictions.human) == [10, 20]
+    assert result.exclusions.to_numpy().tolist() == [["ana", "s1", "started again later"]]
+    assert "1 rater kept. Left out: none. Of raters who came more than once, 1 " in result.summary()
+
+
+@pytest.mark.parametrize(
+    ("status", "reason"), [("failed_check", "failed the"), ("unfinished", "needed more than 2")]
+)
+def test_starting_again_does_not_undo_the_check(status, reason):
+    visits = [
+        saved("ana", "s1", 1, status, [], check_attempts=3),
+        saved("ana", "s2", 2, "finished", [10, 20]),
+        saved("ben", "s3", 2, "finished", [30, 40]),
+    ]
+    result = st.study(STUDY | {"exclusions": {"max_attempts": 2}}, ratings=visits)
+    assert list(result.predictions.human) == [30, 40]
+    assert f"1 rater kept. Left out: 1 {reason}" in result.summary()
+
+
+def test_the_ratings_that_a_reload_sends_again_do_not_weigh_on_the_median_time():
+    results = [saved("ana", "s1", 1, "unfinished", [10])]
+    results.append(saved("ana", "s1", 1, "finished", [10, 20], reloads=1))
+    result = st.study(STUDY | {"exclusions": {"min_seconds": 1.5}}, ratings=results)
+    assert "1 rater kept. Left out: none. Of the raters kept, 1 reloaded" in result.summary()
+
+
+def test_a_folder_gives_every_rating_in_it_once_and_names_what_it_skips(tmp_path):
+    def text(number):
+        return saved(f"p{number}", f"s{number}", 1, "finished", [2**number, 0]).to_csv(index=False)
+
+    files = {
+        "p0.csv": text(0),
+        "jatos_results.txt": f"{text(1)}\n{text(2)}\n{text(0)}\n",
+        "monday/lab/p3.csv": text(3),
+        "unpacked/study_result_1/comp-result_1/data.txt": text(4),
+        "unpacked/study_result_2/comp-result_2/data.txt": "",
+        "unpacked/metadata.json": "{}",
+        "paper.csv": "rater,scenario,probe,rating,measure\np6,push,1,64,help\n",
+        "plan/design.json": "{}",
+        "plan/simulated_ratings.csv": text(0).replace("0", "9"),
+        "notes.txt": 'The "second\nday was hot.',
+        "monday/people.csv": "rater,age\np3,30\n",
+    }
+    for name, held in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(held)
+    with zipfile.ZipFile(tmp_path / "later.jrzip", "w") as archive:
+        for number in 4, 5:
+            archive.writestr(f"study_result_{number}/comp-result_{number}/data.txt", text(number))
+    with pytest.warns(st.InferenceWarning) as said:
+        result = st.study(STUDY, ratings=tmp_path)
+    assert result.predictions.human[0] == pytest.approx(127 / 7)
+    skipped = [str(w.message).partition(": ")[0] for w in said if "no ratings" in str(w.message)]
+    assert skipped == [str(tmp_path / name) for name in ("notes.txt", "monday/people.csv")]
+
+    (tmp_path / "cut.txt").write_text(text(0) + '"p9')
+    with pytest.raises(InputError, match=r"cut\.txt, line 4"):
+        st.study(STUDY, ratings=tmp_path)
 
 
 def test_a_rule_that_cannot_be_applied_or_leaves_nobody_is_refused(folder):
