@@ -94,7 +94,7 @@ class Evidence:
         minds, actor = self._by_rho_kind(prior)[0], self._possible.nonzero()[0]
         minds *= self.prior_of_minds(prior)[self._possible]
         if prior.common_beta is not None:
-            place = self._possible.nonzero()[1] + actor * self._possible.shape[1]
+            place = np.flatnonzero(self._possible) // self.theta.points.shape[-1]
             found = np.bincount(place, np.einsum("mk->m", minds)).clip(min=1e-300)
             minds *= (self.common_beta(prior).ravel()[place] / found[place])[:, None]
         minds /= np.bincount(actor, np.einsum("mk->m", minds))[actor, None]

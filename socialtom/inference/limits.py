@@ -66,8 +66,8 @@ def contradictions(ties: pd.DataFrame) -> tuple[str, ...]:
     hides_harm = (ties["verdict"] == "hinders") & (ties["rho_mean"] > 0)
     hides_help = (ties["verdict"] == "helps") & (ties["rho_mean"] < 0)
     return tuple(
-        f"The model misreads {counted(int(which.sum()), 'tie')}: the choices show {conduct}, and yet "
-        f"the mean of rho is {side} 0. Trust the verdict, and not the sign of that rho."
+        f"The model misreads {counted(int(which.sum()), 'tie')}: the choices show {conduct}, and "
+        f"yet the mean of rho is {side} 0. Trust the verdict, and not the sign of that rho."
         for which, conduct, side in [(hides_harm, "harm", "above"), (hides_help, "help", "below")]
         if which.any()
     )

@@ -134,7 +134,8 @@ def _is_outcome(made: Decisions, values: Floats) -> bool:
     outcome = np.array([made.own[made.taken], made.other[made.taken], made.chosen])
     if len(np.unique(values)) <= 2:  # a sum would also fit a cause that is always obeyed
         return any(np.allclose(values, payoff) for payoff in outcome[:2])
-    return _restates(*(each - each.mean(axis=1)[:, None] for each in (values, outcome)), 1e-8)
+    values, outcome = (each - each.mean(axis=1)[:, None] for each in (values, outcome))
+    return _restates(values, outcome, 1e-8)
 
 
 def sentences_on(ignored: Ignored, edges: pd.DataFrame | None = None) -> list[str]:

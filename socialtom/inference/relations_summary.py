@@ -4,6 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+from socialtom.inference.summaries import listed
+
 _SOURCES = {"actor": "who gives", "partner": "who receives", "relationship": "the particular pair"}
 _SHOWN = 0.005  # an interval that ends nearer to 0 is printed as reaching it
 
@@ -26,14 +28,14 @@ def of_relations(relations: pd.DataFrame) -> str:
     if unmixed := relations["component"].drop(known.index).tolist():
         sentences.append(
             "The chains of the social relations model had not mixed, so there is no estimate of "
-            f"its {_listed(unmixed, 'or')}."
+            f"its {listed(unmixed, 'or')}."
         )
     return " ".join(sentences)
 
 
 def _of_shares(shares: dict[str, Any], present: set[str]) -> list[str]:
     if not present:
-        sources = _listed(list(_SOURCES.values()), "or")
+        sources = listed(list(_SOURCES.values()), "or")
         return [f"The choices do not show whether rho depends on {sources}."]
     found: list[str] = []
     unsure: list[str] = []
@@ -43,7 +45,7 @@ def _of_shares(shares: dict[str, Any], present: set[str]) -> list[str]:
             found.append(f"{_told(share, '.0%')}{verb} from {_SOURCES[source]}")
         else:
             unsure.append(f"{_SOURCES[source]} (0% to {share.high:.0%})")
-    sentences = [f"Of the variance of rho among connected agents, {_listed(found, 'and')}."]
+    sentences = [f"Of the variance of rho among connected agents, {listed(found, 'and')}."]
     if unsure:
         sentences.append(f"It may be that none comes from {' or from '.join(unsure)}.")
     return sentences
@@ -66,8 +68,3 @@ def _leaves_out_zero(row: Any) -> bool:
 
 def _told(row: Any, form: str) -> str:
     return f"{row.estimate:{form}} ({row.low:{form}} to {row.high:{form}})"
-
-
-def _listed(items: list[str], word: str) -> str:
-    *others, last = items
-    return f"{', '.join(others)} {word} {last}" if others else last

@@ -38,7 +38,7 @@ class Curvature(NamedTuple):
         return cls(fitted, scores, np.asarray(of_cells))
 
     def unidentified(self, cells: Bools | bool = True) -> tuple[list[str], list[str]]:
-        """The parameters that change no choice in some `cells`, and those that others stand in for."""
+        """The parameters that change no choice in some `cells`, and those that are confounded."""
         return _unidentified(*self[:2], self.of_cells * np.reshape(cells, (-1, 1, 1)), cells)
 
 
@@ -65,9 +65,8 @@ def _unidentified(
     idle, confounded, between = [], [], _told_between_people(fitted, scores, curvature)
     for k, p in enumerate(order):
         if not (told := known[:, k] > 1e3 * _NOTHING).any():
-            if not _matters(
-                fitted, scores, p, cells
-            ):  # else the choices bound it, and are all certain
+            # If it matters, the choices bound it and are all certain.
+            if not _matters(fitted, scores, p, cells):
                 idle.append(tiers.names[p])
         elif np.quantile((variance * known)[told, k], 0.2) > _CONFOUNDED and not between[p]:
             confounded.append(tiers.names[p])

@@ -130,7 +130,8 @@ class UtilityObserver:
         ties, grid, posterior = ties_of(fitted, minds, indifference, self.candidates.rho)
         watched, in_step = bool(made.audience.any()), ties_in_step(fitted)
         withhold(ties, in_step, IN_STEP)
-        has_rho, misfit = "rho" in tiers.names, []
+        has_rho = "rho" in tiers.names
+        misfit: list[str] = []
         limits = limits_of(ties, watched or survey.watched, knows_beta=True) if has_rho else []
         if indifference.envious:
             limits += limits_of_envy(ties)

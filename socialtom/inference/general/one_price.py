@@ -1,7 +1,7 @@
 """The built-in utilities on a choice log whose prices do not vary.
 
-There, a person's choices fix only a mix of rho and another parameter. If each had their own value of
-that, one who kept everything could get a higher rho than one who gave a fifth.
+There, a person's choices fix only a mix of rho and another parameter. If each had their own value
+of that, one who kept everything could get a higher rho than one who gave a fifth.
 """
 
 from socialtom.inference.blocks import Survey

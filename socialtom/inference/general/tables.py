@@ -138,7 +138,8 @@ def ties_of(
 def indifference_of(fitted: Fitted, mind: Floats) -> Indifference:
     """An indifferent actor has a rho of 0 and sees no gap between the payoffs."""
     chances, made = fitted.chances, fitted.chances.made
-    trusted, motives, envious = chances.likelihood.candidates.trusted, [], False
+    trusted, envious = chances.likelihood.candidates.trusted, False
+    motives: list[Floats] = []
     if made.planned:
         plain = chances.likelihood.indifference(
             *np.array([[0.0], [1.0]]).repeat(len(made.actors), axis=1)
@@ -226,9 +227,9 @@ def unidentified_in(fitted: Fitted, said: bool) -> list[str]:
                 with_noise |= set(mixed_up if len(mixed_up) > 1 else tiers.varying)
     if names := [name for name in tiers.varying if name in with_noise and name not in NOISE]:
         limits.append(
-            f"These menus cannot tell a difference in {listed(names, 'or')} between conditions from "
-            "one in beta, so those effects rest partly on the prior. If the noise can be taken to "
-            "be equal, give --same beta."
+            f"These menus cannot tell a difference in {listed(names, 'or')} between conditions "
+            "from one in beta, so those effects rest partly on the prior. If the noise can be "
+            "taken to be equal, give --same beta."
         )
     return limits
 

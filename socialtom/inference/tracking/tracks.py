@@ -72,7 +72,7 @@ class Tracks(Evidence):
         self.log_predictive = np.zeros(len(decisions))
         self.after = np.zeros((len(decisions), len(self.motion.rho)))  # of each decision's pair
 
-    def _fill(self, actors: Bools, pooled: PopulationPrior) -> None:
+    def _fill(self, actors: Bools, pooled: PopulationPrior, every_beta: bool = True) -> None:
         likelihood, decisions, prior = self.likelihood, self.decisions, self.motion.prior
         actor = self.owner[decisions.pair]
         pairs, rows = np.flatnonzero(actors[self.owner]), np.flatnonzero(actors[actor])
