@@ -1,13 +1,15 @@
-"""Five studies of real people: how well the default model forecasts them, and what it finds.
+"""Six studies of real people: how well the default model forecasts them, and what it finds.
 
 For each, `check` holds out 30% of every person's choices and scores boosted trees on them.
 `predict` then forecasts the same choices from the rest, with its default model. Last, `infer` asks
-the study's own question.
+the study's own question. Lockwood's is also read with default settings, which leave out the effort.
 
---data holds labs/*.csv and qi2024/{choice_log,slider_rho}.csv: the studies as choice logs.
+--data holds labs/*.csv and qi2024/{choice_log,slider_rho}.csv, which are choice logs, and
+dilemmas/herrmann_punishment.csv, which punishment.toml describes.
 """
 
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -23,8 +25,13 @@ STUDIES = {  # the file, and what the study's question needs beyond the defaults
     "qi": ("qi2024/choice_log.csv", {}),
     "huang": ("labs/huang_visibility.csv", {"by": "seen"}),
     "zame": ("labs/zame_budgets.csv", {}),
-    "lockwood": ("labs/lockwood_effort.csv", {"utility": EFFORT, "by": "recipient"}),
+    "lockwood": (
+        "labs/lockwood_effort.csv",
+        {"utility": EFFORT, "by": "recipient", "same": "beta"},
+    ),
+    "lockwood_default": ("labs/lockwood_effort.csv", {}),
     "karpinski": ("labs/karpinski_exchange.csv", {"by": "labels_shown:same_group"}),
+    "herrmann": ("dilemmas/herrmann_punishment.csv", {}),
 }
 
 
@@ -59,15 +66,28 @@ def against_the_share_given(edges, log):
     return {"spearman": rho.corr(share, method="spearman"), "negative_givers": negative}
 
 
+def against_the_fines(edges, log):
+    fines = -log.query("chosen == 1").groupby(["actor", "partner"])["actor_payoff"].mean()
+    both = edges.join(fines.rename("fine"), on=["actor", "partner"])
+    return {"spearman": both["rho_mean"].corr(both["fine"], method="spearman")}
+
+
+def choice_log(name, path):
+    if name == "herrmann":
+        return st.read_log(path, game=Path(__file__).with_name("punishment.toml")).to_choices()
+    return pd.read_csv(path, dtype={"actor": str})
+
+
 def main():
     with st.experiment(__doc__, needs_data=True) as args:
         scores, findings, effects = {}, {}, {}
         effort = 0.02 if args.quick else None
         for name, (path, options) in STUDIES.items():
-            log = pd.read_csv(args.file(path), dtype={"actor": str})
+            log = choice_log(name, args.file(path))
             if args.quick:
                 log = log[log["actor"].isin(log["actor"].unique()[:: log["actor"].nunique() // 3])]
-            if "step" not in log:  # in Karpinski's rooms, a choice answers the ones before it
+            # Where there are steps, a choice answers the ones before it.
+            if "step" not in log and name != "lockwood_default":
                 scores[name] = forecasts(log, options, effort)
             start = time.process_time()
             found = st.infer(log, effort=effort, **options)
@@ -82,6 +102,8 @@ def main():
                 )
             if name == "zame":
                 findings[name] |= against_the_share_given(found.edges, log)
+            if name == "herrmann":
+                findings[name] |= against_the_fines(found.edges, log)
             if found.effects is not None:
                 effects[name] = found.effects
             print(

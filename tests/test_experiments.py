@@ -31,6 +31,13 @@ def test_each_laboratory_study_is_forecast_and_asked_its_question(run_experiment
     scores = pd.read_csv(out / "scores.csv").set_index("study")
     assert scores.at["lockwood", "model"] > scores.at["lockwood", "linear"]
     assert set(pd.read_csv(out / "effects.csv")["study"]) == {"huang", "lockwood", "karpinski"}
+    findings = (
+        pd.read_csv(out / "findings.csv")
+        .set_index("study")
+        .reindex(columns=["spearman", "helps", "hinders"])
+    )
+    assert findings["hinders"][["lockwood_default", "karpinski", "zame"]].isna().all()
+    assert findings.at["herrmann", "spearman"] < -0.9 and pd.isna(findings.at["herrmann", "helps"])
 
 
 @pytest.mark.slow

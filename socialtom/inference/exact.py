@@ -32,6 +32,8 @@ from socialtom.inference.limits import (
     grid_warnings,
     limits_of,
     limits_of_beta,
+    limits_of_noise,
+    misread_as_noise,
     openings,
 )
 from socialtom.inference.prior import GridPrior, PopulationPrior
@@ -190,6 +192,7 @@ class ExactObserver:
         posterior = found.rho.shown_on(grid)
         inferred = ["theta"] * candidates.vain + ["beta"] * (not candidates.beta)
         theta = found.theta.mass[actors["theta_mean"].notna().to_numpy()]
+        random = actors["agent"][found.doubling[:, :2].sum(axis=1) > 0.5].tolist()
         return Inference(
             self.name,
             log,
@@ -205,9 +208,10 @@ class ExactObserver:
             estimates=estimate_table(ties, actors, inferred),
             limits=(
                 *limits_of(ties, survey.watched, bool(candidates.beta)),
-                *limits_of_beta(found.doubling),
+                *limits_of_noise(ties, random, len(actors)),
+                *limits_of_beta(found.doubling[:, -2:].sum(axis=1) > 0.5),
             ),
-            misfit=contradictions(ties),
+            misfit=(*contradictions(ties), *misread_as_noise(ties, random)),
             **more,
         )
 

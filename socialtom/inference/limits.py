@@ -1,9 +1,11 @@
 """What a log could not show, and what a grid that the user gave could not, in sentences."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
-from socialtom.arrays import Floats
+from socialtom.arrays import Bools, Floats
 from socialtom.inference.decisions import gap, starts
 from socialtom.inference.likelihood import Candidates
 from socialtom.inference.summaries import counted
@@ -89,17 +91,35 @@ def openings(ties: pd.DataFrame) -> dict[str, bool]:
     return {key: bool(ties[key].any()) for key in ("could_help", "could_hinder")}
 
 
-def limits_of_beta(doubling: Floats) -> list[str]:
-    """`doubling` is each actor's posterior of beta, on `DOUBLINGS`."""
-    ends = {
-        "look random, and say little about rho": doubling[:, :2],
-        "are so consistent that their beta may be higher than its estimate": doubling[:, -2:],
-    }
-    return [
-        f"The choices of {count:,} of {len(doubling):,} actors {what}."
-        for what, mass in ends.items()
-        if (count := int((mass.sum(axis=1) > 0.5).sum()))
-    ]
+def limits_of_noise(ties: pd.DataFrame, random: Sequence[object], n_actors: int) -> list[str]:
+    """Of the actors whom the model reads as choosing at `random`, and who have no verdict."""
+    count = len(random) - _with_conduct(ties, random)
+    whose = f"The choices of {count:,} of {n_actors:,} actors"
+    return [f"{whose} look random, and say little about rho."] * bool(count)
+
+
+def misread_as_noise(ties: pd.DataFrame, random: Sequence[object]) -> tuple[str, ...]:
+    """Of those among them whose choices do show conduct."""
+    count = _with_conduct(ties, random)
+    misfit = (
+        f"The model misreads {counted(count, 'actor')}: it takes for noise choices that show "
+        "steady conduct. Trust the verdict, and not the size of that rho."
+    )
+    return (misfit,) * bool(count)
+
+
+def _with_conduct(ties: pd.DataFrame, actors: Sequence[object]) -> int:
+    shown = ties[ties["actor"].isin(actors) & ties["verdict"].isin(["helps", "hinders"])]
+    return shown["actor"].nunique()
+
+
+def limits_of_beta(steady: Bools) -> list[str]:
+    """Of the actors who are too `steady` for the highest beta."""
+    limit = (
+        f"The choices of {steady.sum():,} of {len(steady):,} actors are so consistent that their "
+        "beta may be higher than its estimate."
+    )
+    return [limit] * bool(steady.any())
 
 
 def stray_payoffs(log: Log) -> list[str]:

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from socialtom.arrays import Floats
+from socialtom.arrays import Bools, Floats
 from socialtom.inference.decisions import Decisions, gap, over_options, scaled
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.forecasts import improvement
@@ -22,6 +22,7 @@ from socialtom.inference.unread import MOST_LEVELS, Ignored, Reading, indicators
 from socialtom.inference.verdicts import OTHER_MOTIVE, Indifference
 
 _MOST_MOTIVES, _MOST_NAMED = 8, 4
+_RESPONDS = 2.5  # standard errors
 _SAME = 0.01  # of a column's variance is left over, if it only restates others
 
 
@@ -72,12 +73,25 @@ class _Tilt:
 
     def by_occasion(self, values: Floats) -> tuple[Floats, float]:
         """The same, if `values[k, decision]` make actors kinder. A pair's mean is its rho's job."""
+        made, within = self._made, self._within(values)
+        found = np.zeros(len(values)), 0.0
+        for rows in within, within * self._responding(within)[made.pair]:
+            if rows.any() and not found[1]:
+                found = self.by(rows.repeat(made.n_options, axis=1) * self._share)
+        return found
+
+    def _within(self, values: Floats) -> Floats:
         frame = pd.DataFrame(values.T)
         within = (frame - frame.groupby(self._made.pair).transform("mean")).fillna(0).to_numpy().T
-        within = within * (np.abs(within) > 1e-9 * np.abs(np.nan_to_num(values)).max())
-        if not within.any():
-            return np.zeros(len(values)), 0.0
-        return self.by(within.repeat(self._made.n_options, axis=1) * self._share)
+        return within * (np.abs(within) > 1e-9 * np.abs(np.nan_to_num(values)).max())
+
+    def _responding(self, within: Floats) -> Bools:
+        """The pairs whose seen choices go with a row of `within`. Everyone else could hide them."""
+        made = self._made
+        kindness = np.where(made.counted, self._share[made.taken], np.nan)
+        products = pd.DataFrame((within * self._within(kindness[None])).T)
+        sums, squares = (each.groupby(made.pair).sum() for each in (products, products**2))
+        return (sums**2 > _RESPONDS**2 * squares).any(axis=1).to_numpy()
 
 
 def _usable(

@@ -27,7 +27,7 @@ from socialtom.logs.log import SEEN, Log
 from socialtom.studies.fit import causes_of
 from socialtom.theory.utility import BUILT_IN, LINEAR, Utility
 
-FEWEST_CHOICES = 100  # to hold some out
+FEWEST_CHOICES = 40  # to hold some out
 GROSS = 0.01  # no model fits if a rule of thumb surely gains this much per choice
 
 

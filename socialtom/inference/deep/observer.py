@@ -191,7 +191,7 @@ class DeepObserver(ExactObserver):
             f"The chains have not mixed within the limit, of {sample.rho.shape[1]:,} draws each: "
             f"{mixing.poor.sum():,} of {len(mixing.poor):,} pairs have an R-hat above {POOR_R_HAT} "
             f"or under {POOR_SIZE:.0f} effective draws, and the worst R-hat is {mixing.worst:.2f}. "
-            + f"Try --effort {more:g}. "
+            + f"Infer again with --effort {more:g}. "
             * (more > self.sampling.effort)
             + "If R-hat stays high, quite different networks explain these choices, and no one of "
             "them should be trusted."

@@ -10,8 +10,7 @@ Each iteration takes up to five steps, and each is exact whatever the approximat
    them. Step 1 alone is slow when choices say little of each actor.
 
 Steps 2 to 4 are Crank-Nicolson steps, which leave a Student t around the approximation unchanged.
- Where that is good,
-they are nearly independent draws.
+Where that is good, they are nearly independent draws.
 """
 
 import os

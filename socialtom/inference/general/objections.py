@@ -14,14 +14,14 @@ _DRAWS = 100
 
 
 def to_lapses(chances: Chances, minds: Floats) -> str | None:
-    """If the choices that a model puts down to lapses nearly all go one way, they are conduct."""
+    """If what a model puts down to lapses nearly all goes one way, it may be conduct."""
     if "lapse" not in chances.free:
         return None
     minds = minds[:: -(-len(minds) // _DRAWS)]
     made, steady = chances.made, minds.copy()
     steady[:, chances.free.index("lapse")] = 0.0
     meant, every = chances.on_average(steady), chances.on_average(minds)
-    lapses = made.counted & (meant[made.taken] < every[made.taken] / 2)
+    lapses = meant[made.taken] < every[made.taken] / 2
     expected = over_options(np.add, meant * made.other, made.option_start)
     departure = (made.other[made.taken] - expected)[lapses]
     kinder, harsher = int((departure > 0).sum()), int((departure < 0).sum())
@@ -30,7 +30,7 @@ def to_lapses(chances: Chances, minds: Floats) -> str | None:
         return None
     return (
         f"{most:,} of the {total:,} choices that it reads as lapses left the partner "
-        f"{'better' if kinder > harsher else 'worse'} off, and lapses would go both ways"
+        f"{'better' if kinder > harsher else 'worse'} off, so they may be meant"
     )
 
 

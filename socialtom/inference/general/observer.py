@@ -30,12 +30,20 @@ from socialtom.inference.general.tables import (
     indifference_of,
     joint_posterior,
     limits_of_in_step,
+    look_random,
     ties_in_step,
     ties_of,
     unidentified_in,
 )
 from socialtom.inference.likelihood import ONLY_ZERO, Candidates
-from socialtom.inference.limits import contradictions, limits_of, limits_of_envy, openings
+from socialtom.inference.limits import (
+    contradictions,
+    limits_of,
+    limits_of_envy,
+    limits_of_noise,
+    misread_as_noise,
+    openings,
+)
 from socialtom.inference.mixing import POOR_R_HAT, POOR_SIZE, has_mixed
 from socialtom.inference.result import Inference
 from socialtom.inference.verdicts import IN_STEP, withhold
@@ -133,12 +141,16 @@ class UtilityObserver:
         has_rho = "rho" in tiers.names
         misfit: list[str] = []
         limits = limits_of(ties, watched or survey.watched, knows_beta=True) if has_rho else []
+        chances = fitted.chances.on_average(fitted.minds(100))
+        random = made.actors[look_random(made, chances) & has_rho].tolist()
+        limits += limits_of_noise(ties, random, len(made.actors))
+        misfit += misread_as_noise(ties, random)
         if indifference.envious:
             limits += limits_of_envy(ties)
         else:
             misfit += contradictions(ties)
         if not self.candidates.trusted and (lapses := to_lapses(fitted.chances, minds)):
-            misfit.append(f"This model hides conduct: {lapses}. Rho does not count them.")
+            misfit.append(f"This model may hide conduct: {lapses}. Rho leaves them out.")
         return Inference(
             self.name,
             log,
@@ -161,7 +173,7 @@ class UtilityObserver:
             misfit=tuple(misfit),
             effects=effect_table(fitted) if self.by else None,
             conditions=estimates_by_condition(fitted, minds, log) if self.by else None,
-            fit=conduct_table(made, fitted.chances.on_average(fitted.minds(100)), log.agents),
+            fit=conduct_table(made, chances, log.agents),
             posterior_of=partial(joint_posterior, fitted, log),
         )
 
@@ -204,6 +216,7 @@ class UtilityObserver:
         return [
             f"The chains had not mixed at the limit of their work: {poor.mean():.0%} of the "
             f"quantities checked have an R-hat above {POOR_R_HAT} or under {POOR_SIZE:.0f} "
-            f"effective draws, and the worst R-hat is {mixing.r_hat.max():.2f}. Try --effort "
-            f"{4 * self.effort:g}. If R-hat stays high, quite different minds explain the choices."
+            f"effective draws, and the worst R-hat is {mixing.r_hat.max():.2f}. Infer again "
+            f"with --effort {4 * self.effort:g}. If R-hat stays high, quite different minds "
+            "explain the choices."
         ]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from socialtom.arrays import Bools, Floats
 from socialtom.inference.axes import INTERVAL, Axis, Cells, with_mean
+from socialtom.inference.decisions import Decisions
 from socialtom.inference.findings import (
     ESTIMATE_COLUMNS,
     RHO_COLUMNS,
@@ -30,6 +31,7 @@ from socialtom.theory.published import SOURCES, published
 from socialtom.theory.utility import OF_CHOICE
 
 _NEAR_AN_END = 1.645  # a score: in the outer 5% of the prior
+_BETTER_THAN_A_DIE = 0.05  # in log likelihood per choice, and at most 2 in all
 _AT_AN_END = 0.1  # the share of a parameter's estimates that is worth telling of
 
 
@@ -179,6 +181,13 @@ def _without_regard(fitted: Fitted, mind: Floats) -> tuple[Floats, list[Floats],
         envious = bool((value(stake) + value(-stake) - 2 * own < -1e-6 * stake).all())
     motives = [part for part in parts if np.isfinite(part).all() and np.abs(part).max() > small]
     return own, motives, envious
+
+
+def look_random(made: Decisions, chances: Floats) -> Bools:
+    """The actors whose fitted minds give their choices hardly better `chances` than a die does."""
+    gain = np.log((chances[made.taken] * made.n_options).clip(min=1e-300))
+    actor = made.owner[made.pair]
+    return np.bincount(actor, gain) < _BETTER_THAN_A_DIE * np.bincount(actor).clip(max=40)
 
 
 def ties_in_step(fitted: Fitted) -> Bools:
