@@ -150,9 +150,9 @@ class Inference:
         """A few sentences on what was found, and on what could not be."""
         read = self.n_choices, len(self.agents)
         lines = [*self.misfit, *summaries.of_ties(self.observer, self.edges, *read)]
-        lines += summaries.of_parameters(self.estimates)
+        lines += summaries.of_parameters(self.estimates, self.settings)
         if self.effects is not None:
-            lines += summaries.of_effects(self.effects)
+            lines += summaries.of_effects(self.effects, self.settings)
         if self.relations is not None:
             lines.append(of_relations(self.relations))
         if self.history is not None:

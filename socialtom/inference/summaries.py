@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from socialtom.inference.verdicts import NEAR_ZERO
+from socialtom.theory.published import SOURCES, built_in_name
 
 _MOST_EFFECTS = 12
 
@@ -53,44 +54,90 @@ def playing_to_an_audience(estimates: pd.DataFrame) -> pd.DataFrame:
     return vain[vain["mean"] > 0.1 * theta["mean"].max()]
 
 
-def of_parameters(estimates: pd.DataFrame) -> list[str]:
+def sign_is_unshown(name: str, value: float, settings: Mapping[str, Any]) -> bool:
+    """Whether `value` is a rho on a side of 0 that no option in the log could show."""
+    return name == "rho" and not settings.get("could_hinder" if value < 0 else "could_help", True)
+
+
+def derived_from(name: str, settings: Mapping[str, Any]) -> list[str]:
+    """The inferred parameters that a published one was worked out from. Any other has none."""
+    utility = settings.get("utility", {})
+    if built_in_name(utility.get("formula")) is None:
+        return []
+    sources = SOURCES.get(name, ())
+    return [each for each in sources if isinstance(utility["parameters"].get(each), Mapping)]
+
+
+def with_common_beta_once(estimates: pd.DataFrame, settings: Mapping[str, Any]) -> pd.DataFrame:
+    """A beta that all were given is one estimate, as is any parameter of the population."""
+    if not settings.get("common_beta"):
+        return estimates
+    is_beta = estimates["parameter"] == "beta"
+    return pd.concat([estimates[~is_beta], estimates[is_beta].head(1).assign(actor="")])
+
+
+def of_parameters(estimates: pd.DataFrame, settings: Mapping[str, Any]) -> list[str]:
     """Who minds being seen, and the usual value of each parameter but rho and theta."""
     vain, lines = playing_to_an_audience(estimates), []
     if len(vain):
         names = ", ".join(vain.nlargest(5, "low")["actor"])
         lines.append(f"Playing to an audience: {counted(len(vain), 'agent')}, most surely {names}.")
-    for name, rows in estimates.groupby("parameter", sort=False):
-        first = next(rows.itertuples())
+    for key, rows in with_common_beta_once(estimates, settings).groupby("parameter", sort=False):
+        name, first = str(key), next(rows.itertuples())
+        sources = listed(derived_from(name, settings))
         if not first.actor:
-            lines.append(
-                f"{name} = {first.mean:.3g} ({first.low:.3g} to {first.high:.3g}) for all."
-            )
+            line = f"{name} = {first.mean:.3g} ({first.low:.3g} to {first.high:.3g}) for all"
+            if sources:
+                line += f", as worked out from {sources}"
+            if sign_is_unshown(name, rows["mean"].iloc[0], settings):
+                line += ", but no option could show that sign"
+            lines.append(f"{line}.")
         elif name not in ("rho", "theta"):
             whose = "tie" if first.partner else "agent"
-            lines.append(
-                f"{name} was inferred for each {whose}: median {rows['mean'].median():.3g}."
-            )
+            how = f"inferred for each {whose}"
+            if sources:  # it need not be defined for all
+                how = f"worked out from {sources} for {counted(len(rows), whose)}"
+            lines.append(f"{name} was {how}: median {rows['mean'].median():.3g}.")
     return lines
 
 
-def of_effects(effects: pd.DataFrame) -> list[str]:
+def judged_among(among: str) -> str:
+    """The end of a sentence on an effect, from its `among` in the table of effects."""
+    return f", when judged against the spread between {among}" if among else ""
+
+
+def of_effects(effects: pd.DataFrame, settings: Mapping[str, Any]) -> list[str]:
     """Each level's difference from the first, and whether its interval leaves out 0."""
     lines = []
-    for (name, column), rows in effects.groupby(["parameter", "column"], sort=False):
+    for _, rows in effects.groupby(["parameter", "column"], sort=False):
         first, *others = rows.itertuples()
-        for row in (row for row in others if row.difference_low < row.difference_high):
-            clear = row.difference_low > 0 or row.difference_high < 0
-            size = (
-                f"{row.difference:+.3g} ({row.difference_low:+.3g} to {row.difference_high:+.3g})"
-            )
-            if row.interaction:
-                what = f"{name}, interaction {column} at {row.level}:"
-            else:
-                what = f"{name} is {row.mean:.3g} where {column} is {row.level}, and "
-                what += f"{first.mean:.3g} where it is {first.level}: a difference of"
-            lines.append(f"{what} {size}{'' if clear else ', which may be 0'}.")
+        lines += [
+            _of_effect(row, first, settings)
+            for row in others
+            if row.difference_low < row.difference_high
+        ]
     rest = len(lines) - _MOST_EFFECTS
     return lines[:_MOST_EFFECTS] + [f"The table of effects has {rest:,} more."] * (rest > 0)
+
+
+def _of_effect(row: Any, first: Any, settings: Mapping[str, Any]) -> str:
+    name, where = row.parameter, f"where {row.column} is {row.level}"
+    if row.interaction:
+        subject = f"{name}, interaction {row.column} at {row.level}"
+    else:
+        subject = f"{name} {where}, against where it is {first.level}"
+    if not row.mixed:
+        return f"{subject}: no finding, since the chains had not mixed."
+    if row.interaction:
+        what = f"{subject}:"
+    elif any(sign_is_unshown(name, each.mean, settings) for each in (row, first)):
+        what = f"{subject}: a difference of"
+    else:
+        what = f"{name} is {row.mean:.3g} {where}, and {first.mean:.3g} where it is {first.level}:"
+        what += " a difference of"
+    size = f"{row.difference:+.3g} ({row.difference_low:+.3g} to {row.difference_high:+.3g})"
+    clear = row.difference_low > 0 or row.difference_high < 0
+    return f"{what} {size}{'' if clear else ', which may be 0'}{judged_among(row.among)}."
 
 
 def of_changes(history: pd.DataFrame, settings: Mapping[str, Any]) -> list[str]:

@@ -144,6 +144,7 @@ def _winner(contest: Contest, survey: Survey) -> Selection:
     else:
         why = "Took the linear utility: no other model applies to this log and these settings."
     record = {"taken": name, "gain": gain, "gain_se": gain_se, "held_out": len(taken.forecasts)}
+    record["actors"] = len(made.actors)
     fit = None if taken.chances is None else conduct_table(made, taken.chances, survey.log.agents)
     misfit = _misfit(contest, name)
     return Selection(

@@ -11,9 +11,12 @@ import pandas as pd
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
 from socialtom.inference.summaries import playing_to_an_audience
+from socialtom.inference.verdicts import ALONE
 
 VERDICTS = ("hinders", "indifferent", "helps", "unknown")
 HINDERS, INDIFFERENT, HELPS, UNKNOWN = range(4)
+SLIGHT = 0.01  # the size of a tie whose verdict and whose rho differ in sign
+_SURE = 0.999  # chance alone passes the test of a verdict from the choices in 0.1% of ties
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,7 @@ class Network:
     partner: Ints
     rho: Floats
     verdict: Ints  # places in `VERDICTS`
-    certainty: Floats  # the chance that the sign of rho is right: 0.5 to 1
+    certainty: Floats  # how sure its sign is: 0.5 to 1
     theta: Floats  # (n_agents,) NaN where it is not known, and 0 unless it is shown to be above
 
     @classmethod
@@ -50,7 +53,6 @@ class Network:
         if len(edges) and edges[value].isna().all() and "verdict" in edges:
             raise InputError("the utility has no rho, so these ties make no network of regard.")
         rho = _numbers(edges, value)
-        p_help = _numbers(edges, "p_help") if "p_help" in edges else np.ones(len(edges))
         ends = edges[["actor", "partner"]].astype(str).to_numpy(object)
         theta = shown_thetas(None if is_table else source)
         numbers, found = pd.factorize(np.r_[theta.index.to_numpy(), ends.ravel()])
@@ -61,9 +63,8 @@ class Network:
         for fault, where in faults.items():
             for first, second in ends[where][:1]:
                 raise InputError(f'the tie from "{first}" to "{second}" {fault}.')
-        certainty = np.maximum(p_help, 1 - p_help).clip(max=1.0)
         thetas = theta.reindex(names).to_numpy(float)
-        return cls(names, actor, partner, rho, verdict_codes(edges), certainty, thetas)
+        return cls(names, actor, partner, rho, verdict_codes(edges), certainties(edges), thetas)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -80,7 +81,7 @@ class Network:
         Where the choices alone gave the verdict and rho has the other sign, it is slight.
         """
         sign = np.where(self.signed, self.verdict - INDIFFERENT, 0)
-        return np.where(sign * self.rho > 0, self.rho, 0.01 * sign)
+        return np.where(sign * self.rho > 0, self.rho, SLIGHT * sign)
 
     def including(self, names: Iterable[str]) -> "Network":
         """The same ties, with any of `names` that are new numbered last."""
@@ -136,6 +137,15 @@ def verdict_codes(edges: pd.DataFrame) -> Ints:
             f"{', '.join(VERDICTS)}."
         )
     return codes
+
+
+def certainties(edges: pd.DataFrame) -> Floats:
+    """How sure each tie's sign is: by its posterior, unless its verdict does not rest on that."""
+    if "p_help" not in edges:
+        return np.ones(len(edges))
+    p_help = _numbers(edges, "p_help")
+    certainty = np.maximum(p_help, 1 - p_help).clip(max=1.0)
+    return np.where(edges["reason"] == ALONE, _SURE, certainty) if "reason" in edges else certainty
 
 
 def _numbers(edges: pd.DataFrame, column: str) -> Floats:

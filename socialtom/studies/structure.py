@@ -186,7 +186,9 @@ def _networks(
 
 def _weights(network: Network, rho: Floats) -> Floats:
     """`rho[i, j] + rho[j, i]` by pair, of signed ties. Opposites cancel only up to rounding."""
-    weight = network.mutual(np.where(network.signed, rho, 0.0))
+    # Where the mean of rho has not the sign of the verdict, no draw of it is used either.
+    agrees = network.signed & (network.regard == network.rho)
+    weight = network.mutual(np.where(agrees, rho, network.regard))
     return np.where(np.abs(weight) > 1e-12 * np.abs(rho).max(initial=0.0), weight, 0.0)
 
 

@@ -111,6 +111,21 @@ class Parameter:
         return {"range": list(self.range), "per": self.per} | ({"scale": "log"} if log else {})
 
     @property
+    def prior_text(self) -> str:
+        """Its prior in words, such as "uniform from 0 to 2"."""
+        span = "from {:.3g} to {:.3g}".format(*self.range)
+        if isinstance(self.prior, Finite):
+            weighted = "weighted" if np.ptp(self.prior.probabilities) > 1e-12 else "equally likely"
+            return f"on {len(self.prior.values):,} {weighted} values {span}"
+        flat = self.prior.distribution
+        if not isinstance(flat, Flat):
+            low, high = flat.ppf(np.array([0.05, 0.95]))
+            return f"a given distribution whose central 90% is from {low:.3g} to {high:.3g}"
+        if flat.log:
+            return f"log-uniform {span}"
+        return f"uniform {span}" if flat.power == 1 else f"Beta({1 / flat.power:g}, 1) {span}"
+
+    @property
     def fixed(self) -> float | None:
         """Its value, if it can have only one."""
         return self.range[0] if is_known(self.prior) else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from socialtom import style
 from socialtom.errors import InputError, did_you_mean
+from socialtom.inference.summaries import derived_from, listed, with_common_beta_once
 from socialtom.studies.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, VERDICTS
 from socialtom.views import network
 
@@ -35,15 +37,33 @@ def table_of(source: Any, name: str, columns: tuple[str, ...]) -> pd.DataFrame:
     return table
 
 
+def settings_of(source: Any) -> Mapping[str, Any]:
+    """A bare table has none."""
+    return {} if isinstance(source, pd.DataFrame) else getattr(source, "settings", {})
+
+
 def estimates_of(source: Any) -> pd.DataFrame:
-    """The columns of estimates.csv, with "" for no name, and a tie's `verdict` beside its rho."""
+    """The columns of estimates.csv, with "" for no name, and a tie's `verdict` beside its rho.
+
+    A parameter's `label` says what it was worked out from, if it was not inferred itself.
+    """
     edges = None if isinstance(source, pd.DataFrame) else getattr(source, "edges", None)
     table = table_of(source, "estimates", _COLUMNS).dropna(subset="mean")
     table = table.assign(**{role: table[role].fillna("").astype(str) for role in _COLUMNS[1:3]})
+    if "label" not in table:
+        settings = settings_of(source)
+        table = with_common_beta_once(table, settings)
+        labels = {name: _label(name, settings) for name in table["parameter"].unique()}
+        table = table.assign(label=table["parameter"].map(labels))
     if edges is not None and "verdict" in edges:
         verdicts = edges[["actor", "partner", "verdict"]].assign(parameter="rho")
         table = table.merge(verdicts, how="left")
     return table
+
+
+def _label(name: str, settings: Mapping[str, Any]) -> str:
+    sources = derived_from(name, settings)
+    return f"{name} (from {listed(sources)})" if sources else name
 
 
 def plot_estimates(source: Any, parameter: str = "rho", ax: Axes | None = None) -> Axes:
@@ -95,7 +115,7 @@ def plot_estimates(source: Any, parameter: str = "rho", ax: Axes | None = None) 
         ax.set_ylabel(f"{_whose(rows)}, in order of the mean")
     ax.set_ylim(0.5 - 0.01 * n, 1.01 * n + 0.5)
     _scale(ax, rows)
-    ax.set_xlabel(f"{style.plain(parameter)}: mean and 90% interval")
+    ax.set_xlabel(f"{style.plain(rows['label'].iloc[0])}: mean and 90% interval")
     if ax.get_legend_handles_labels()[0]:
         ax.legend(loc="lower right", frameon=False, fontsize=9, handletextpad=0)
         for handle in ax.get_legend().legend_handles:  # type: ignore[union-attr]
@@ -142,7 +162,7 @@ def plot_spread(source: Any, parameter: str = "rho", ax: Axes | None = None) -> 
         above = below + np.histogram(own["mean"], edges)[0]
         ax.stairs(above, edges, baseline=below, fill=True, color=colour, linewidth=0)
         below = above
-    ax.set(xlabel=f"{style.plain(parameter)}: posterior mean", ylabel=_whose(rows))
+    ax.set(xlabel=f"{style.plain(rows['label'].iloc[0])}: posterior mean", ylabel=_whose(rows))
     ax.locator_params(axis="y", integer=True, nbins=3)
     return ax
 
@@ -151,6 +171,7 @@ def estimates_figure(table: pd.DataFrame) -> Figure | None:
     """For each parameter that differs between people, its spread above everyone's estimates."""
     own = table[table["actor"] != ""]
     names = [name for name, rows in own.groupby("parameter", sort=False) if rows["sd"].any()]
+    labels = own.groupby("parameter")["label"].first()
     if not names:
         return None
     columns = len(names) if len(names) <= 3 else 2 if len(names) == 4 else 3
@@ -161,7 +182,8 @@ def estimates_figure(table: pd.DataFrame) -> Figure | None:
         row, column = divmod(k, columns)
         below = plot_estimates(own, str(name), figure.add_subplot(grid[2 * row + 1, column]))
         above = plot_spread(own, str(name), figure.add_subplot(grid[2 * row, column], sharex=below))
-        above.set(xlabel="", title=style.plain(name))
+        above.set(xlabel="", title=style.plain(labels[name]))
+        below.set_xlabel("mean and 90% interval")
         above.tick_params(which="both", labelbottom=False)
         for ax in above, below:
             ax.spines[["top", "right"]].set_visible(False)

@@ -9,8 +9,9 @@ import pandas as pd
 
 from socialtom import style
 from socialtom.errors import InputError, did_you_mean
+from socialtom.inference.summaries import sign_is_unshown
 from socialtom.studies.statistics import pearson
-from socialtom.views.estimates import table_of
+from socialtom.views.estimates import settings_of, table_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,10 +20,28 @@ if TYPE_CHECKING:
 MAX_POINTS = 2_000
 MAX_PANELS = 12
 MINUS = "\N{MINUS SIGN}"
+UNMIXED = "no finding: chains not mixed"
 _EFFECTS = ("parameter", "column", "level", "mean", "low", "high")
 _DIFFERENCE = ("difference", "difference_low", "difference_high")
 _FIT = ("observed", "predicted", "predicted_low", "predicted_high")
 _MARK, _OTHER = style.series_colour(0), style.series_colour(1)
+
+
+def effects_of(source: Any) -> pd.DataFrame:
+    """The columns of effects.csv, all filled in, and two more.
+
+    `compared` marks the levels that have a difference, and `unshown` the means whose sign no option
+    could show.
+    """
+    table, settings = table_of(source, "effects", _EFFECTS + _DIFFERENCE), settings_of(source)
+    usual = {"interaction": False, "among": "", "mixed": True}
+    table = table.assign(**{key: usual[key] for key in usual if key not in table})
+    means = zip(table["parameter"], table["mean"], strict=True)
+    return table.assign(
+        among=table["among"].astype(object).where(table["among"].notna(), ""),
+        compared=table["difference_low"] < table["difference_high"],
+        unshown=[sign_is_unshown(name, mean, settings) for name, mean in means],
+    )
 
 
 def plot_effects(
@@ -31,7 +50,9 @@ def plot_effects(
     """The population's mean of a parameter at each level of a condition, with its 90% interval.
 
     Each later level is labelled with its difference from the first. Judge an effect by that: within
-    people it can be sure although the levels' own intervals overlap.
+    people it can be sure although the levels' own intervals overlap. A level whose chains had not
+    mixed is grey, and has no finding. If a mean of rho has a sign that no option could show, the
+    differences are drawn in place of the means.
 
     Parameters
     ----------
@@ -56,47 +77,64 @@ def plot_effects(
     >>> plot_effects(table).texts[0].get_text()
     'differs by +0.20 [+0.10, +0.30]'
     """
-    rows = table_of(source, "effects", _EFFECTS + _DIFFERENCE)
+    rows = effects_of(source)
     for key, wanted in ("parameter", parameter), ("column", column):
         value = rows[key].iloc[0] if wanted is None else wanted
         if not (rows[key] == value).any():
             hint = did_you_mean(value, rows[key].unique())
             raise InputError(f'the effects have no {key} "{value}".{hint}')
         rows = rows[rows[key] == value]
+    crossed, unshown = rows["interaction"].any(), rows["unshown"].any()
+    if crossed and unshown:  # the others would be drawn as differences of 0
+        rows = rows[rows["compared"]]
     ax, place = style.axes(ax, (5.0, 1.2 + 0.5 * len(rows))), np.arange(len(rows))
-    ax.hlines(place, rows["low"], rows["high"], color=_MARK, linewidth=2)
-    ax.plot(rows["mean"], place, "o", color=_MARK)
-    ax.axvline(rows["mean"].iloc[0], color=style.NEUTRAL, linewidth=0.6, linestyle="--", zorder=0)
-    kind = "interaction " if "interaction" in rows and rows["interaction"].any() else "differs by "
-    for k, row in enumerate(rows[["mean", *_DIFFERENCE]].to_numpy(float)[1:], 1):
-        if row[2] < row[3]:
-            look: dict[str, Any] = {"textcoords": "offset points", "fontsize": 9}
-            across = np.interp(row[0], [rows["low"].min(), rows["high"].max()], [0, 2])
-            look["ha"] = ("left", "center", "right")[round(across)]
-            words = kind + interval_text(row[1], row[2], row[3], "+")
-            ax.annotate(words, (row[0], k), (0, 7), **look)
+    mean, low, high = rows[list(_DIFFERENCE if unshown else _EFFECTS[3:])].to_numpy(float).T
+    unmixed = (rows["compared"] & ~rows["mixed"].astype(bool)).to_numpy()
+    ax.hlines(place, low, high, color=np.where(unmixed, style.NEUTRAL, _MARK), linewidth=2)
+    ax.plot(mean[~unmixed], place[~unmixed], "o", color=_MARK)
+    first = 0.0 if unshown else mean[0]
+    ax.axvline(first, color=style.NEUTRAL, linewidth=0.6, linestyle="--", zorder=0)
+    differences = rows[list(_DIFFERENCE)].to_numpy(float)
+    for k in np.flatnonzero(rows["compared"]).tolist():
+        size, least, most = differences[k]
+        words = ("interaction " if crossed else "differs by ") + interval_text(
+            size, least, most, "+"
+        )
+        across = np.interp(mean[k], [low.min(), high.max()], [0, 2])
+        look: dict[str, Any] = {"textcoords": "offset points", "fontsize": 9}
+        look["ha"] = ("left", "center", "right")[round(across)]
+        ax.annotate(UNMIXED if unmixed[k] else words, (mean[k], k), (0, 7), **look)
     ax.set_yticks(place, [style.short(level, 30) for level in rows["level"]])
     ax.set(ylim=(len(rows) - 0.5, -0.6), ylabel=style.short(rows["column"].iloc[0], 30))
-    ax.set_xlabel(f"the population's mean {style.plain(parameter)}")
+    label = f"the population's mean {style.plain(parameter)}"
+    if unshown:
+        label = f"{'interaction' if crossed else 'difference'} in mean {style.plain(parameter)}"
+    if among := rows["among"].iloc[0]:
+        label += f"\ndifferences judged between {style.short(among, 30)}"
+    ax.set_xlabel(label)
     ax.margins(x=0.15)
     ax.locator_params(axis="x", nbins=5)
     return ax
 
 
-def effects_figure(effects: pd.DataFrame) -> Figure:
-    """A panel for each parameter and condition, up to 12."""
-    sizes = effects.groupby(["column", "parameter"], sort=False).size().head(MAX_PANELS)
-    size = (4.0 if len(sizes) > 1 else 6.4, 1.1 + 0.5 * min(sizes.max(), 30))
-    figure, panels = style.panels(len(sizes), 2 if len(sizes) == 4 else 3, size)
-    for (column, parameter), ax in zip(sizes.index, panels, strict=True):
-        plot_effects(effects, parameter, column, ax)
+def effects_figure(source: Any) -> Figure:
+    """A panel for each parameter and condition, up to 12. A parameter's panels share a row."""
+    effects = effects_of(source)
+    sizes = effects.groupby(["parameter", "column"], sort=False).size().head(MAX_PANELS)
+    conditions = effects["column"].nunique()
+    columns = conditions if 1 < conditions <= 3 else 2 if len(sizes) == 4 else 3
+    size = (4.0 if len(sizes) > 1 else 6.4, 1.2 + 0.5 * min(sizes.max(), 30))
+    figure, panels = style.panels(len(sizes), columns, size)
+    for (parameter, column), ax in zip(sizes.index, panels, strict=True):
+        plot_effects(source, parameter, column, ax)
     return figure
 
 
 def plot_comparison(source: Any, ax: Axes | None = None) -> Axes:
     """How much better than the linear utility each model predicts held-out choices.
 
-    Bars reach two standard errors each way, and the model that was taken is filled.
+    Bars reach two standard errors each way, and the model that was taken is filled. One that was
+    ruled out is grey, and one that was not tried has only its name.
 
     Parameters
     ----------
@@ -122,12 +160,22 @@ def plot_comparison(source: Any, ax: Axes | None = None) -> Axes:
     ax, place = style.axes(ax, (6.4, 1.0 + 0.32 * len(rows))), np.arange(len(rows))
     taken, reach = rows["taken"].to_numpy(bool), 2 * rows["gain_se"].fillna(0)
     ax.axvline(0, color=style.NEUTRAL, linewidth=0.6, zorder=0)
-    ax.hlines(place, rows["gain"] - reach, rows["gain"] + reach, color=_MARK, linewidth=2, zorder=1)
-    ax.scatter(rows["gain"], place, facecolors=np.where(taken, _MARK, "white"), edgecolors=_MARK)
-    names = zip(rows["model"], taken.tolist(), strict=True)
-    ax.set_yticks(place, [style.short(name, 40) + " (taken)" * chosen for name, chosen in names])
+    barred, untried = is_ruled_out(rows).to_numpy(), rows["gain"].isna().to_numpy()
+    colours = np.where(barred, style.NEUTRAL, _MARK).tolist()
+    ax.hlines(place, rows["gain"] - reach, rows["gain"] + reach, colours, linewidth=2, zorder=1)
+    ax.scatter(rows["gain"], place, facecolors=np.where(taken, _MARK, "white"), edgecolors=colours)
+    fates = np.select([taken, barred, untried], [" (taken)", " (ruled out)", " (not tried)"], "")
+    names = zip(rows["model"], fates, strict=True)
+    ax.set_yticks(place, [style.short(name, 40) + fate for name, fate in names])
     ax.set(ylim=(len(rows) - 0.5, -0.5), xlabel="held-out log likelihood per choice, over linear")
     return ax
+
+
+def is_ruled_out(comparison: pd.DataFrame) -> pd.Series:
+    """Which models were tried, and could not be taken whatever their score."""
+    if "reason" not in comparison:
+        return pd.Series(False, comparison.index)
+    return comparison["reason"].str.startswith("ruled out", na=False)
 
 
 def plot_fit(source: Any, ax: Axes | None = None, *, title: str = "") -> Axes:
@@ -174,10 +222,21 @@ def plot_fit(source: Any, ax: Axes | None = None, *, title: str = "") -> Axes:
         ax.legend(loc="upper left", frameon=False, fontsize=9, handletextpad=0)
     found = f"{within.sum():,} of {len(rows):,} within their intervals"
     found = f"r = {r:.2f}; " * bool(np.isfinite(r)) + found
+    if total := sampled_from(source):
+        found += f"\nin a sample of the {total:,} actors"
     ax.set_title(f"{style.plain(title)}\n" * bool(title) + found, fontsize=11)
     ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), aspect="equal")
     ax.set(xlabel="observed share to the partner", ylabel="predicted share, with its 90% interval")
     return ax
+
+
+def sampled_from(source: Any) -> int | None:
+    """How many actors an inference has, if its `fit` is of only a sample of them."""
+    sample = settings_of(source).get("auto", {}).get("actors")
+    if sample is None or len(source.fit) > sample:
+        return None
+    total = int(source.edges["actor"].nunique())
+    return total if sample < total else None
 
 
 def agreement(fit: pd.DataFrame) -> tuple[float, Any]:

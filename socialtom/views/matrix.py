@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 MAX_NAMED = 60
 MAX_CELLS = 200  # to a side
 UNKNOWN_COLOUR = "#C4C4C4"
+_TINT = 0.15  # of the scale, for a tie whose verdict has a sign that its rho has not
 
 
 def plot_matrix(source: Any, ax: Axes | None = None, *, title: str = "") -> Axes:
@@ -93,6 +94,8 @@ def _cells(network: Network, order: Ints) -> tuple[Floats, Bools, int]:
     side, row = -(-n // run), np.argsort(order) // run
     cell = row[network.actor] * side + row[network.partner]
     count = np.bincount(cell[network.verdict != UNKNOWN], minlength=side**2)
-    means = np.bincount(cell, network.regard, side**2) / np.where(count, count, np.nan)
+    tint = _TINT * regard_scale(network) * np.sign(network.regard)
+    shown = np.where(network.regard == network.rho, network.rho, tint)
+    means = np.bincount(cell, shown, side**2) / np.where(count, count, np.nan)
     unknown = (np.bincount(cell, minlength=side**2) > 0) & (count == 0)
     return means.reshape(side, side), unknown.reshape(side, side), run

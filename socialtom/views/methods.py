@@ -3,15 +3,33 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 import socialtom
 from socialtom.errors import InputError
+from socialtom.inference.axes import INTERVAL
+from socialtom.inference.general.hierarchy import NOISE
+from socialtom.inference.general.population import HYPERPRIORS
 from socialtom.inference.result import Inference
-from socialtom.inference.summaries import counted
-from socialtom.inference.verdicts import NEAR_ZERO
-from socialtom.theory.utility import LINEAR, OF_CHOICE
+from socialtom.inference.summaries import counted, derived_from, listed
+from socialtom.inference.verdicts import BEHIND, IN_STEP, NEAR_ZERO, OTHER_MOTIVE, UNMIXED
+from socialtom.theory.published import built_in_name
+from socialtom.theory.utility import OF_CHOICE
+from socialtom.views.definitions import utility_of
+from socialtom.views.findings import effects_of, is_ruled_out
 
 _OWNERS = {"pair": "for each tie", "actor": "for each actor", "population": "shared by everyone"}
 _EACH_THETA = "one theta for each actor"
+_CES = (
+    "((actor_payoff**r + w * partner_payoff**r) / (1 + w))**(1 / r), where r = 1 - 1 / elasticity "
+    "and w = rho**max(1, 1 / elasticity)"
+)
+_SUMMED = "actor_payoff plus the sum, over those partners, of rho * partner_payoff"
+_WITHHELD = {
+    OTHER_MOTIVE: "a motive that the model leaves out could explain the choices",
+    UNMIXED: "they would rest on chains that had not mixed",
+    IN_STEP: "partners were always paid in step",
+}
 _RATES = {
     "drift": "drift (standard deviation {:.2g})",
     "flip": "change its sign (chance {:.2g})",
@@ -26,7 +44,7 @@ def methods_text(inference: Inference) -> str:
     Parameters
     ----------
     inference
-        Only its counts and its `settings` are read.
+        From `infer`, or one of those of `run`.
 
     Returns
     -------
@@ -52,68 +70,97 @@ def methods_text(inference: Inference) -> str:
     ]
     if "trained_on_pairs" in settings:
         sentences.append(
-            "It has no model of a mind: it predicts rho, the weight on the partner's payoff, from "
-            f"counts of conduct, after training on {settings['trained_on_pairs']:,} simulated ties."
+            "It has no model of a mind: it predicts rho from counts of conduct, after training on "
+            f"{settings['trained_on_pairs']:,} simulated ties."
         )
     elif "beta" in settings:
-        sentences += [*_selection(inference), *_choice(inference), *_minds(settings)]
-        sentences += _fitting(inference)
+        sentences += [*_selection(inference), *_utility(inference), *_choice(inference)]
+        sentences += [*_minds(settings), *_conditions(inference), *_priors(inference)]
+        sentences += _fitting(settings)
     sentences.append("We report posterior means with central 90% intervals.")
     if edges["rho_mean"].notna().any():
-        sentences.append(
-            "A tie was said to help or to hinder only if its interval left out 0, and the actor "
-            "took generous or spiteful options more than an indifferent actor of any rationality "
-            "would, by a likelihood-ratio test. It was said to be indifferent if rho was shown to "
-            f"lie within {NEAR_ZERO} of 0."
-        )
+        sentences += _verdicts(inference)
     return " ".join(sentences)
 
 
 def _selection(inference: Inference) -> Iterator[str]:
-    if inference.comparison is not None and len(inference.comparison) > 1:
-        auto = inference.settings["auto"]
+    table = inference.comparison
+    if table is None or (tried := int(table["log_likelihood"].notna().sum())) < 2:
+        return
+    auto, actors = inference.settings["auto"], inference.edges["actor"].nunique()
+    sample = f", from a sample of {auto['actors']:,} actors" if auto["actors"] < actors else ""
+    yield f"We compared {tried} models on {auto['held_out']:,} choices held out at random{sample}."
+    took = f"took the simplest that no other clearly beat: {auto['taken']}."
+    if barred := int(is_ruled_out(table).sum()):
+        yield f"We ruled out {barred} that would hide conduct, and of the rest {took}"
+    else:
+        yield f"We {took}"
+
+
+def _utility(inference: Inference) -> Iterator[str]:
+    settings, utility = inference.settings, utility_of(inference)
+    kind, varying = built_in_name(utility["formula"]), _varying(inference)
+    formula = _CES if kind == "ces" else " ".join(utility["formula"].split())
+    if inference.log.pays_several and kind == "linear":
+        yield f"An option could pay several partners, and its utility was {_SUMMED}."
+    elif inference.log.pays_several:
         yield (
-            f"We compared {len(inference.comparison)} models on {auto['held_out']:,} choices held "
-            f"out at random, and took the simplest that no other clearly beat: {auto['taken']}."
+            f"An option could pay several partners. Its utility was {formula}, in which each term "
+            "that holds partner_payoff or a tie's parameter was summed over those partners."
         )
+    else:
+        yield f"The utility of an option was {formula}."
+    widened = settings.get("adaptive_grids", ())
+    if told := [
+        _parameter(name, how, name not in widened and "priors" not in settings, name in varying)
+        for name, how in utility["parameters"].items()
+        if name not in OF_CHOICE
+    ]:
+        yield f"The model had {listed(told)}."
+    names = inference.estimates["parameter"].unique()
+    if derived := [name for name in names if derived_from(name, settings)]:
+        yield f"We worked out {listed(derived)} from each posterior draw of these."
+    if inference.log.episodes:
+        yield "In encounters of several moves, a move was worth the utility expected to follow it."
 
 
 def _choice(inference: Inference) -> Iterator[str]:
-    settings = inference.settings
-    utility, beta = settings.get("utility", LINEAR.as_written()), settings["beta"]
-    parameters = utility["parameters"]
-    widened = settings.get("adaptive_grids", ())
-    own = {name: how for name, how in parameters.items() if name not in OF_CHOICE}
-    told = [_parameter(name, how, name not in widened) for name, how in own.items()]
-    owners = f", with {_listed(told)}" if told else ""
-    yield f"The utility of an option was {utility['formula']}{owners}."
-    if inference.log.episodes:
-        yield "In encounters of several moves, a move was worth the utility expected to follow it."
-    how = f"fixed at {beta:g}" if isinstance(beta, int | float) else "inferred for each actor"
-    if isinstance(parameters.get("beta"), Mapping):
-        how = f"inferred {_OWNERS[parameters['beta']['per']]}"
-    yield f"Choices followed a softmax (logit) rule, with the inverse temperature beta {how}."
+    settings, parameters = inference.settings, utility_of(inference)["parameters"]
+    rule = "Choices followed a softmax (logit) rule, with the inverse temperature beta"
+    if settings.get("common_beta"):
+        yield (
+            f"{rule}. Menus with one price cannot tell an actor's beta from its rho, so all were "
+            "given one distribution of beta: the geometric mean of their own posteriors."
+        )
+    elif isinstance(parameters.get("beta"), Mapping):
+        owner = parameters["beta"]["per"]
+        yield f"{rule} inferred{', and' if owner == 'population' else ''} {_OWNERS[owner]}."
+    elif isinstance(settings["beta"], str):
+        yield f"{rule} inferred for each actor."
+    else:
+        yield f"{rule} fixed at {settings['beta']:g}."
     if parameters.get("lapse"):
-        lapse = _parameter("lapse", parameters["lapse"])
+        lapse = _parameter("lapse", parameters["lapse"], False)
         yield f"A share of choices was drawn evenly from the menu, with {lapse}."
 
 
-def _parameter(name: str, how: Any, bounded: bool = True) -> str:
+def _parameter(name: str, how: Any, bounded: bool, by_condition: bool = False) -> str:
     if not isinstance(how, Mapping):
         return f"{name} fixed at {how:g}"
+    text = f"one {name} {_OWNERS[how['per']]}{' in each condition' if by_condition else ''}"
     low, high = how.get("range") or (min(how["values"]), max(how["values"]))
-    return f"one {name} {_OWNERS[how['per']]}" + f" (from {low:.3g} to {high:.3g})" * bounded
+    return f"{text} (from {low:.3g} to {high:.3g})" if bounded else text
 
 
 def _minds(settings: Mapping[str, Any]) -> Iterator[str]:
-    listed = settings.get("utility", {}).get("parameters", {}).get("theta")
-    if settings.get("watched") and (listed or any(settings.get("grids", {}).get("theta", ()))):
+    stated = settings.get("utility", {}).get("parameters", {}).get("theta")
+    if settings.get("watched") and (stated or any(settings.get("grids", {}).get("theta", ()))):
         yield (
             "Where a choice was seen, the actor also gained theta times the witnesses' resulting "
             + {"mean": "estimate of its rho", "helpful": "belief that its rho is positive"}[
                 settings["reputation"]["meta_reward"]
             ]
-            + f", with {_parameter('theta', listed, False) if listed else _EACH_THETA}."
+            + f", with {_parameter('theta', stated, False) if stated else _EACH_THETA}."
         )
         if settings["reputation"].get("witness") == "wary":
             yield "Witnesses were wary: they allowed for a show, and inferred theta too."
@@ -126,20 +173,96 @@ def _minds(settings: Mapping[str, Any]) -> Iterator[str]:
         )
     rates = [_RATES[name].format(rate) for name, rate in settings.get("rates", {}).items() if rate]
     if rates:
-        yield f"At each step, rho could {_listed(rates, 'or')}."
+        yield f"At each step, rho could {listed(rates, 'or')}."
 
 
-def _fitting(inference: Inference) -> Iterator[str]:
+def _varying(inference: Inference) -> list[str]:
+    """The parameters that could differ by condition."""
+    return [] if inference.effects is None else list(inference.effects["parameter"].unique())
+
+
+def _conditions(inference: Inference) -> Iterator[str]:
+    if not (varying := _varying(inference)):
+        return
+    effects = effects_of(inference)
+    crossed = effects["interaction"].astype(bool)
+    terms = list(effects.loc[~crossed, "column"].unique())
+    terms += [f"the interaction {term}" for term in effects.loc[crossed, "column"].unique()]
+    yield f"We let {listed(varying)} differ by {listed(terms)}."
+    if same := [name for name in inference.settings.get("priors", ()) if name not in varying]:
+        yield f"We held {listed(same)} the same in every condition."
+    if noise := [name for name in varying if name in NOISE]:
+        yield f"A condition moved everyone's {listed(noise)} alike."
+    if "beta" in varying:
+        yield (
+            "In each condition, beta was divided by its usual stakes relative to the whole log's, "
+            "so that higher stakes alone made choices no more consistent."
+        )
+    yield "An estimate for one tie or actor is its mean over the conditions that it was in."
+    for among, rows in effects[effects["among"] != ""].groupby("among", sort=False):
+        names = (rows["parameter"] + " by " + rows["column"]).unique().tolist()
+        yield (
+            f"Intervals of the differences in {listed(names)} were judged against the spread "
+            f"between {among}, and widened where a cluster-robust variance called for it."
+        )
+
+
+def _priors(inference: Inference) -> Iterator[str]:
     settings = inference.settings
-    if inference.effects is not None and len(inference.effects):
-        names, columns = (list(inference.effects[key].unique()) for key in ("parameter", "column"))
-        yield f"We let {_listed(names)} differ by {_listed(columns)}."
+    if "priors" in settings:
+        yield from _priors_of_any_utility(settings, bool(_varying(inference)))
+        return
+    grids = settings["grids"]
+    names = [name for name in ("rho", "theta", "beta") if len(grids.get(f"p_{name}", ())) > 1]
     if settings["prior"] == "uniform":
-        yield "Priors were uniform."
-    elif settings.get("population"):
-        yield "The prior was hierarchical, with the population's means and covariance inferred."
+        scales = ["the logarithm of beta" if name == "beta" else name for name in names]
+        yield f"Priors were uniform in {listed(scales)}, over their grids."
+        return
+    if settings.get("common_beta"):
+        names.remove("beta")
+    if "rates" in settings or "chains" in settings:
+        form = f"one distribution {'each ' if len(names) > 1 else ''}of {listed(names)}"
     else:
-        yield "The prior was hierarchical, and learned from the population (empirical Bayes)."
+        form = f"a mixture of kinds of actor, each with its own distribution of {listed(names)}"
+    yield f"The prior was {form}."
+    if settings.get("common_beta"):
+        yield "Actors who face one price are not used to learn it, so it stayed near the default."
+    elif isinstance(settings["beta"], str):
+        yield (
+            "It was learned from the population (empirical Bayes), as far as actors' choices told "
+            "rho from beta, and was otherwise the default."
+        )
+    else:
+        yield "It was learned from the population (empirical Bayes)."
+    spans = [f"{name} {_span(grids[name], grids[f'p_{name}'])}" for name in names]
+    yield f"Over all actors, its central 90% held {listed(spans)}."
+
+
+def _span(grid: list[float], mass: list[float]) -> str:
+    """The ends of a grid hold the mass that lies beyond them."""
+    first, last = np.searchsorted(np.cumsum(mass), INTERVAL).clip(max=len(grid) - 1)
+    below = " or less" if first == 0 and grid[0] != 0 else ""
+    above = " or more" if last == len(grid) - 1 else ""
+    return f"from about {grid[first]:z.2g}{below} to {grid[last]:z.2g}{above}"
+
+
+def _priors_of_any_utility(settings: Mapping[str, Any], by_condition: bool) -> Iterator[str]:
+    priors = listed([f"{text} for {name}" for name, text in settings["priors"].items()])
+    if not settings["population"]:
+        yield f"Priors were {priors}."
+    else:
+        own = listed(list(settings["population"]))
+        yield (
+            "The prior was hierarchical. Each parameter was a quantile of a base distribution, "
+            f"taken at a normal score: {priors}. The scores of {own} "
+            f"were normal over the population. Their means were {HYPERPRIORS['mean']}, their "
+            f"standard deviations {HYPERPRIORS['sd']}, and any correlations uniform."
+        )
+    if by_condition:
+        yield f"A contrast between conditions was {HYPERPRIORS['difference']} in normal scores."
+
+
+def _fitting(settings: Mapping[str, Any]) -> Iterator[str]:
     if "chains" in settings:
         yield (
             f"Posteriors were sampled by {settings['chains']} Markov chains (largest R-hat "
@@ -157,5 +280,26 @@ def _fitting(inference: Inference) -> Iterator[str]:
         )
 
 
-def _listed(parts: list[str], word: str = "and") -> str:
-    return f"{', '.join(parts[:-1])} {word} {parts[-1]}" if len(parts) > 1 else "".join(parts)
+def _verdicts(inference: Inference) -> Iterator[str]:
+    """The rules of `inference.verdicts`."""
+    settings, reasons = inference.settings, set(inference.edges.get("reason", ()))
+    of_choice_log = inference.log.rules is None and settings.get("depth", 1) == 1
+    doubts_model = of_choice_log and "beta" in settings
+    yield (
+        "A tie was said to help if its interval lay above 0, and a likelihood-ratio test showed "
+        "that generous options were taken as an indifferent actor of any rationality would not "
+        "take them: more often, in larger amounts or in a steady pattern. It was said to hinder in "
+        "the mirror image."
+    )
+    if doubts_model:
+        yield "A test at the 0.1% level sufficed without the interval, with the conduct's sign."
+    if doubts_model or BEHIND in reasons:
+        yield "Harm that a dislike of being behind explained was not counted as hindering."
+    yield (
+        f"A tie was said to be indifferent if its interval lay within {NEAR_ZERO} of 0, it had "
+        f"both generous and spiteful options, and a rho of {NEAR_ZERO} either way fitted worse "
+        "than 0 did, at the 5% level."
+    )
+    if withheld := [text for reason, text in _WITHHELD.items() if reason in reasons]:
+        yield f"Verdicts were withheld where {listed(withheld, 'or where')}."
+    yield "Every other tie was unknown."

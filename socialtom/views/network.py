@@ -140,7 +140,7 @@ def rho_scale(rho: Floats) -> float:
 
 def regard_scale(network: Network) -> float:
     """The |rho| of the widest arrow. One tie in twenty may pass it, so outliers thin no others."""
-    sizes = np.abs(network.rho[network.signed])
+    sizes = np.abs(network.regard[network.signed])
     return rho_scale(np.quantile(sizes, [0.95], method="higher") if len(sizes) else sizes)
 
 

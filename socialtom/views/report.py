@@ -148,5 +148,5 @@ def _study_figures(inference: Inference) -> dict[str, Figure]:
     for name, plot in plots.items():
         table = getattr(inference, name)
         if table is not None and len(table):
-            figures[name] = plot(table).figure
+            figures[name] = plot(inference).figure
     return {name: figure for name, figure in figures.items() if figure is not None}

@@ -81,7 +81,7 @@ def assert_draws(explorer, edges, column="rho_mean"):
     verdict = edges["verdict"][arrows.index] if "verdict" in edges else signs
     for word, colour in ("helps", style.HELP), ("hinders", style.HINDER):
         assert ((arrows["colour"] == colour) == (verdict == word)).all()
-    size = rho.abs() * verdict.isin(["helps", "hinders"])
+    size = (rho * verdict.map({"helps": 1, "hinders": -1})).clip(lower=0).fillna(0)
     assert arrows["width"].to_numpy() == pytest.approx(
         np.polyval(np.polyfit(size, arrows["width"], 1), size)
         if np.ptp(size)
@@ -163,7 +163,7 @@ def test_panning_zooming_finding_and_clicking(tab, village):
 
     page.click("#to-summary")
     two_faced = conduct_gaps(nested.log)["agent"][0]
-    assert "[" in page.inner_text("#structure tr:has-text('reciprocity')")
+    assert "[" in page.inner_text("#summary tr:has-text('reciprocity') >> nth=-1")
     page.click("#conduct a >> nth=0")
     page.wait_for_selector(f"#details h2:text-is('{two_faced}')")
     assert page.input_value("#find") == two_faced
@@ -195,6 +195,47 @@ def test_panning_zooming_finding_and_clicking(tab, village):
     page.keyboard.press("Escape")
     assert len(explorer.source("arrows")) == len(nested.edges)
     assert explorer.stayed_offline()
+
+
+def test_the_box_of_limits_is_that_of_the_observer_shown(tab, village):
+    path, found, _ = village
+    page = Explorer(tab, path).page
+    assert found["nested"].limits != found["naive"].limits
+    for name, inference in found.items():
+        page.select_option("#view", label=f"{name} observer")
+        assert page.locator("#details .unshown p").all_inner_texts() == list(inference.limits)
+    for view in "the truth", "one agent's view":
+        page.select_option("#view", label=view)
+        assert page.locator("#details .warning").count() == 0
+
+
+def test_a_tie_is_explained_by_its_reason_and_drawn_with_its_verdicts_sign(tab, tmp_path, village):
+    nested, columns = village[1]["nested"], ["rho_mean", "rho_low", "rho_high", "verdict", "reason"]
+    cases = {
+        "did not pass that test": (0.5, 0.3, 0.7, "unknown", "not shown"),
+        "dislike of being behind": (-0.5, -0.7, -0.3, "unknown", "harms only when behind"),
+        "a motive that the model leaves out": (0.5, 0.3, 0.7, "unknown", "another motive"),
+        "have not mixed": (0.5, 0.3, 0.7, "unknown", "chains not mixed"),
+        "paid in step": (0.5, 0.3, 0.7, "unknown", "paid in step"),
+        "choices alone": (0.1, -0.1, 0.3, "helps", "choices alone"),
+        "has the other sign": (-0.9, -1.0, -0.8, "helps", "choices alone"),
+    }
+    edges = nested.edges.assign(verdict="unknown", reason="not shown", rho_low=-1.0, rho_high=1.0)
+    rows = edges.drop_duplicates("actor").index[: len(cases)]
+    edges.loc[rows, columns] = pd.DataFrame(cases.values(), rows, columns)
+    changed = replace(nested, edges=edges, replay=None)
+    explorer, page = Explorer(tab, write_report(changed, tmp_path / "a.html")), tab.page
+    agents = explorer.source("agents").merge(explorer.source("labels"), on=["x", "y"])
+    red, _, blue = to_rgb(agents.set_index("text")["fill"][edges.loc[rows[-1], "actor"]])
+    assert blue >= red
+    for words, row in zip(cases, edges.loc[rows].itertuples(), strict=True):
+        page.fill("#find", row.actor)
+        page.click(f"#details a[data-tie]:text-is('{row.partner}') >> nth=0")
+        page.wait_for_selector(f"#details h2:has-text('{row.actor} → {row.partner}')")
+        told = page.inner_text("#details")
+        assert {each for each in cases if each in told} - {"choices alone"} <= {words}
+        assert words in told
+        assert "prior" not in told
 
 
 def test_the_keyboard_alone_finds_an_agent_and_opens_a_tie(tab, village):

@@ -62,7 +62,7 @@ def test_each_persons_row_joins_its_ties_parameters_to_its_own():
     people = tables.people(estimates).table.set_index("actor")
     assert people.loc["a"].tolist() == ["x", "0.50 [0.30, 0.70]", "helps", "0.070 [0.050, 0.090]"]
     assert people.loc["$b$", "k"] == "unknown"
-    spread = tables.spread(estimates, {"rho": dict.fromkeys(["mean", "sd"], known)})
+    spread = tables.spread(estimates, {"population": {"rho": dict.fromkeys(["mean", "sd"], known)}})
     assert spread.table["the population's sd"].tolist() == ["0.40 [0.20, 0.60]", ""]
     assert spread.table["median"].tolist() == [f"{MINUS}0.20", "0.070"]
     assert spread.sentences == ["Everyone shares one lapse: 0.15 [0.05, 0.30]."]
@@ -138,7 +138,8 @@ def test_a_utility_without_rho_has_its_findings_and_no_verdicts(tmp_path):
     page = re.sub(r'src="[^"]*"', "", (tmp_path / "report.html").read_text("utf-8"))
     assert not re.search(r"\b(nan|rho|verdict)\b|<a>|<script", page)
     assert interval_text(*found.effects.loc[0, ["mean", "low", "high"]]) in page
-    assert "one warmth for each actor (from 0 to 2)" in page
+    assert "one warmth for each actor in each condition" in page
+    assert "uniform from 0 to 2 for warmth" in page
     assert "We let warmth differ by arm." in page
     with pytest.raises(InputError, match="has no rho"):
         views.plot_network(found)

@@ -172,6 +172,7 @@ class UtilityObserver:
             "method": "draws" if fitted.chains else "grid",
             "beta": utility.parameters["beta"].fixed or "inferred",
             "prior": "learned" if fitted.hierarchy.learned else "uniform",
+            "priors": {each.name: each.prior_text for each in fitted.hierarchy.parameters},
             "population": population_record(fitted),
             "by": list(self.by),
             "columns": self.columns(fitted.chances.excerpt.log),

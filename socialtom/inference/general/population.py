@@ -14,6 +14,11 @@ from socialtom.inference.general.approximation import Gaussian
 from socialtom.inference.general.hierarchy import Hierarchy, PopulationMoments, Unknowns
 
 _OF_MEAN, _OF_DIFFERENCE, _OF_SPREAD, _DEGREES = 1.0, 0.5, 0.5, 2.0
+HYPERPRIORS = {
+    "mean": f"Normal(0, {_OF_MEAN:g})",
+    "difference": f"Normal(0, {_OF_DIFFERENCE:g})",
+    "sd": f"half-t with {_DEGREES:g} degrees of freedom and a scale of {_OF_SPREAD:g}",
+}
 
 
 class Hyperparameters(NamedTuple):

@@ -47,6 +47,15 @@ function turned(layer) {
   return swings.sort(([, a], [, b]) => b[1] - b[0] - (a[1] - a[0])).map(([tie]) => tie);
 }
 
+/** What an observer says of the whole log. The truth has no doubts. */
+function doubts({ name, warnings = [], limits = [] }) {
+  const title = make("b", {}, `What the whole log could not show the ${name} observer`);
+  return [
+    ...warnings.map((warning) => make("p", { className: "warning" }, isPast() && "Of the whole log: ", warning)),
+    limits.length && make("div", { className: "warning unshown" }, title, limits.map((limit) => make("p", {}, limit))),
+  ];
+}
+
 function welcome(passing) {
   const { layer } = state;
   const shown = new Map(passing.map((each) => [each.tie, each]));
@@ -59,7 +68,7 @@ function welcome(passing) {
   return [
     heading("Who cares for whom"),
     make("p", {}, advice),
-    ...[...document.querySelectorAll("#summary .warning")].map((warning) => warning.cloneNode(true)),
+    ...(state.witness === null ? doubts(layer) : []),
     ...tieTable("The widest changes of sign", turns.slice(0, 8), tieName),
     ...(strongest.length ? tieTable("The strongest ties shown", strongest, tieName) : tieTable("The ties shown", passing.slice(0, 15), tieName)),
   ];
@@ -96,11 +105,6 @@ function agentDetails(agent, all, passing) {
   ];
 }
 
-const MEANINGS = {
-  indifferent: `The choices show that rho is within ${data.nearZero} of 0.`,
-  unknown: "The choices do not show whether the actor helps, hinders or is indifferent.",
-};
-
 function tieDetails(tie, all, passing) {
   const shown = all.find((candidate) => candidate.tie === tie);
   const cells = (name, row) => [name, estimate(row), row.low === undefined ? "" : intervalText(row), verdictWord(row)];
@@ -116,9 +120,7 @@ function tieDetails(tie, all, passing) {
   return [
     heading(agentLink(data.actor[tie]), " → ", agentLink(data.partner[tie])),
     make("p", { id: "estimate" }, when ? `${when}: ` : "", found, "."),
-    !state.layer.isTruth && MEANINGS[shown?.verdict] && note(MEANINGS[shown.verdict]),
-    shown?.verdict === "unknown" && (shown.low > 0 || shown.high < 0) &&
-      note("The interval leaves out 0 because of the prior: an indifferent actor could have chosen the same."),
+    shown?.reason && note(shown.reason),
     shown && !passing.includes(shown) && note("The filters hide this tie."),
     rows.length && table([isPast() ? "at the end" : "observer", "rho", "90% interval", "verdict"], rows),
     back >= 0 && note(link("tie", back, `The other way: ${tieName(back)}`)),

@@ -20,12 +20,12 @@ from socialtom.scenes import drawing as still
 from socialtom.studies.conduct import conduct_gaps
 from socialtom.studies.network import HINDERS, VERDICTS
 from socialtom.studies.structure import network_structure
-from socialtom.theory.utility import BUILT_IN
 from socialtom.views import layout
 from socialtom.views import network as drawing
+from socialtom.views.definitions import definitions
 from socialtom.views.estimates import estimates_of
 from socialtom.views.explorer import limits, summary, tables
-from socialtom.views.explorer.payload import Payload, thousandths
+from socialtom.views.explorer.payload import Payload, thousandths, warnings_of
 from socialtom.views.methods import methods_text
 from socialtom.views.overview import Overview
 
@@ -62,9 +62,9 @@ def render_page(
         has_network=overview.has_network,
         timed=main.log.timed,
         watched=watched,
-        warnings=dict.fromkeys([*main.misfit, *main.warnings]),
+        warnings=warnings_of(main),
         notes=main.notes,
-        built_in=main.settings.get("utility", {}).get("name", "linear").startswith((*BUILT_IN,)),
+        definitions=definitions(main),
         near_zero=NEAR_ZERO,
         log_limits=main.limits,
         tiles=summary.tiles(network, gaps),
@@ -95,7 +95,6 @@ def _explorer(overview: Overview, gaps: pd.DataFrame, watched: bool) -> dict[str
         "network": bool(overview.has_network),
         "timed": overview.main.log.timed,
         "watched": watched,
-        "nearZero": NEAR_ZERO,
         "faction": overview.factions[0].tolist(),
         "loyalty": thousandths(overview.factions[1]),
         "conduct": dict(zip(compared, conduct, strict=True)),
@@ -111,10 +110,14 @@ def _explorer(overview: Overview, gaps: pd.DataFrame, watched: bool) -> dict[str
 def _findings(inference: Inference, with_estimates: bool) -> dict[str, tables.Findings]:
     """Each table that the inference has, under its name there."""
     known = {tell: getattr(inference, tell.__name__) for tell in _FINDINGS}
-    found = {t.__name__: t(table) for t, table in known.items() if table is not None and len(table)}
+    found = {
+        tell.__name__: tell(inference)
+        for tell, table in known.items()
+        if table is not None and len(table)
+    }
     if with_estimates:
         estimates = estimates_of(inference)
-        found["spread"] = tables.spread(estimates, inference.settings.get("population", {}))
+        found["spread"] = tables.spread(estimates, inference.settings)
         found["people"] = tables.people(estimates)
     return found
 
@@ -126,9 +129,14 @@ def _structure(overview: Overview) -> dict[str, Any]:
     if overview.truth is not None:
         structures["truth"] = network_structure(overview.truth)
     hostile = bool((overview.network.verdict == HINDERS).any())
+    # The social relations model's reciprocity allows for noise, and for who gives to everyone.
+    main = overview.main
+    reciprocity = main.relations is None and not main.settings.get("answers_in_kind")
     factions, more = summary.faction_rows(overview.structure.factions)
     return {
-        "structure": summary.structure_table(structures, hostile),
+        "structure": summary.structure_table(structures, hostile, reciprocity),
+        "reciprocity": reciprocity,
+        "true_factions": summary.true_factions(structures.get("truth")),
         "draws": overview.draws,
         "hostile": hostile,
         "factions": factions,

@@ -19,8 +19,8 @@ from socialtom.inference.axes import Cells
 from socialtom.inference.result import Inference
 from socialtom.inference.retrace import Retraced, retrace, witness_views
 from socialtom.studies.conduct import kindness_of
-from socialtom.studies.network import Network, shown_thetas, verdict_codes
-from socialtom.views.explorer import limits
+from socialtom.studies.network import SLIGHT, Network, certainties, shown_thetas, verdict_codes
+from socialtom.views.explorer import limits, reasons
 from socialtom.views.explorer.encounters import Encounters
 from socialtom.views.network import regard_scale, ring_widths, strongest
 from socialtom.views.timeline import even_steps, time_span
@@ -80,6 +80,8 @@ class Payload:
             "partial": bool(missing),
             "digits": self._digits,
             "scale": self._whole([self._scale])[0],
+            "slight": max(self._whole([SLIGHT])[0], 1),
+            "reasons": reasons.SENTENCES,
             "layers": layers,
             "views": self._views(),
             "encounters": self._encounters.told,
@@ -100,8 +102,9 @@ class Payload:
         for column, name in _RHO_COLUMNS.items():
             if column in edges and (intervals or name == "mean"):
                 table[name] = self._whole(edges[column])
-        p_help = edges["p_help"].to_numpy() if "p_help" in edges else np.ones(len(edges))
-        table["certainty"] = thousandths(np.maximum(p_help, 1 - p_help))
+        table["certainty"] = thousandths(certainties(edges))
+        if "rho_low" in edges:
+            table["reason"] = reasons.codes(edges).tolist()
         return table | ({"n": edges["n"].tolist()} if "n" in edges else {})
 
     def _layer(self, name: str, source: Any, past: dict[int, pd.DataFrame]) -> dict[str, Any]:
@@ -148,6 +151,7 @@ class Payload:
                 f"The {name} observer's estimates are {times}, not choice by choice."
             )
         layer = self._layer(name, inference, past) | {"changes": inference.history is not None}
+        layer |= {"warnings": warnings_of(inference), "limits": inference.limits}
         return layer | {"edges": Cells.around(inference.rho).edges.tolist(), "details": details}
 
     def _add_examples(self, details: dict[int, Any], actors: list[str]) -> None:
@@ -213,6 +217,10 @@ class Payload:
             viewer: {key: column[start:stop] for key, column in table.items()}
             for viewer, start, stop in zip(viewers.tolist(), first, last, strict=True)
         }
+
+
+def warnings_of(inference: Inference) -> list[str]:
+    return list(dict.fromkeys([*inference.misfit, *inference.warnings]))
 
 
 def theta_texts(agents: pd.DataFrame) -> dict[str, str]:

@@ -47,12 +47,13 @@ const tieName = (tie) => `${data.names[data.actor[tie]]} → ${data.names[data.p
 const intervalText = ({ low, high }) => `${rhoText(low)} to ${rhoText(high)}`;
 const isPast = () => state.witness === null && state.time < state.layer.past.length;
 
-/** Row `k` of a table of ties. Its `regard` is its mean if it helps or hinders, and otherwise 0. */
+/** Row `k` of a table of ties. Its `regard` has the sign of its verdict, as in `Network.regard`. */
 function tieAt(table, k) {
   const [mean, verdict] = [table.mean[k], VERDICTS[table.verdict[k]]];
-  const signed = verdict === "helps" || verdict === "hinders";
+  const sign = { helps: 1, hinders: -1 }[verdict] ?? 0;
+  const regard = sign * mean > 0 ? mean : sign * data.slight;
   const [low, high, n] = [table.low?.[k], table.high?.[k], table.n?.[k]];
-  return { tie: table.tie[k], mean, low, high, n, verdict, signed, regard: signed ? mean : 0, certainty: table.certainty[k] };
+  return { tie: table.tie[k], mean, low, high, n, verdict, signed: sign !== 0, regard, certainty: table.certainty[k], reason: data.reasons[table.reason?.[k]] };
 }
 
 /** The ties in the chosen view at the chosen time: the strongest first, and the unknown last. */

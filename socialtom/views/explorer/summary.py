@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from socialtom.inference.summaries import counted
+from socialtom.inference.summaries import counted, listed
 from socialtom.studies.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, Network
 from socialtom.studies.structure import Structure
 from socialtom.views.explorer.payload import theta_texts
@@ -49,7 +49,9 @@ def tiles(network: Network, gaps: pd.DataFrame) -> list[tuple[str, str, str]]:
     return [(f"{n:,}", one if n == 1 else many, kind) for n, one, many, kind in found]
 
 
-def structure_table(structures: dict[str, Structure], hostile: bool) -> pd.DataFrame:
+def structure_table(
+    structures: dict[str, Structure], hostile: bool, reciprocity: bool
+) -> pd.DataFrame:
     """A row for each statistic, indexed by its name and meaning, and a column for each network.
 
     With no `hostile` tie, every triangle is balanced and every grouping fits, so those are omitted.
@@ -60,7 +62,7 @@ def structure_table(structures: dict[str, Structure], hostile: bool) -> pd.DataF
             _interval(**table.loc[key], digits=digits) for table in summaries.values()
         ]
         for key, (label, meaning, digits) in _STATISTICS.items()
-        if hostile or key == "reciprocity"
+        if (reciprocity if key == "reciprocity" else hostile)
     }
     return pd.DataFrame(rows, index=list(structures)).T
 
@@ -74,11 +76,26 @@ def _interval(mean: float, low: float, high: float, digits: int = 2) -> str:
     return f"{mean:z,.{digits}f} [{low:z,.{ends}f}, {high:z,.{ends}f}]"
 
 
+def true_factions(truth: Structure | None) -> str:
+    """A sentence on the factions of the true ties, if they have any."""
+    if truth is None or not truth.factions["faction"].any():
+        return ""
+    sizes = np.bincount(truth.factions["faction"])[1:]
+    fit, by_chance = truth.summary["mean"][["faction_fit", "faction_fit_by_chance"]]
+    told = f", of {listed([f'{size:,}' for size in sizes])} agents"
+    if len(sizes) > _FACTIONS_LISTED:
+        told = ""
+    return (
+        f"By the same rule, the true ties divide into {len(sizes):,} factions{told}. Their "
+        f"grouping fits {fit:.0%} of the ties' strength, against {by_chance:.0%} for shuffled ties."
+    )
+
+
 def faction_rows(factions: pd.DataFrame) -> tuple[list[dict[str, Any]], str]:
     """The largest factions, and a sentence on the rest."""
     rows = []
-    listed = factions[factions["faction"].between(1, _FACTIONS_LISTED)]
-    for _, members in listed.groupby("faction"):
+    largest = factions[factions["faction"].between(1, _FACTIONS_LISTED)]
+    for _, members in largest.groupby("faction"):
         surest = members.sort_values("certainty", ascending=False, kind="stable")
         names = [
             (name, f" ({certainty:.0%})" if certainty < SURE else "")

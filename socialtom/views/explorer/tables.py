@@ -9,9 +9,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from socialtom.views.findings import MINUS, agreement, interval_text
+from socialtom.inference.summaries import counted, judged_among, listed, sign_is_unshown
+from socialtom.views.estimates import settings_of
+from socialtom.views.findings import (
+    MINUS,
+    UNMIXED,
+    agreement,
+    effects_of,
+    interval_text,
+    is_ruled_out,
+    sampled_from,
+)
 
 MAX_ROWS = 1_000
+_UNSHOWN = "sign not shown"
+_ONE_SIDED = {
+    "could_hinder": "No option could harm a partner. A rho below 0 is how the model fits seldom "
+    "giving, and is no sign of hostility.",
+    "could_help": "No option could help a partner. A rho above 0 is how the model fits seldom "
+    "harming, and is no sign of kindness.",
+}
 
 
 @dataclass(frozen=True)
@@ -20,29 +37,34 @@ class Findings:
 
     table: pd.DataFrame
     sentences: list[str]
+    prose: tuple[str, ...] = ()  # the columns whose cells may wrap
 
 
-def spread(estimates: pd.DataFrame, population: Mapping[str, Any]) -> Findings:
+def spread(estimates: pd.DataFrame, settings: Mapping[str, Any]) -> Findings:
     """A row for each parameter that differs between people, and a sentence for each shared one.
 
-    `population` has the `mean` and the `sd` of any parameter for which those were inferred.
+    The `population` of `settings` has the `mean` and the `sd` of any for which those were inferred.
     """
     rows, sentences = [], []
-    for name, own in estimates.groupby("parameter", sort=False):
+    for (name, label), own in estimates.groupby(["parameter", "label"], sort=False):
         if not own["sd"].any():
             continue
+        if name == "rho":
+            sentences += _of_unshown_signs(own["mean"], settings)
         if (own["actor"] == "").all():
-            sentences += [f"Everyone shares one {name}: {text}." for text in _intervals(own)]
+            sentences += [f"Everyone shares one {label}: {text}." for text in _intervals(own)]
             continue
-        own = own[own["actor"] != ""]
+        own, population = own[own["actor"] != ""], settings.get("population", {}).get(name, {})
         inferred = {
-            f"the population's {key}": interval_text(*population[name][key].values())
-            for key in ("mean", "sd") * (name in population)
+            f"the population's {key}": interval_text(*each.values())
+            for key, each in population.items()
         }
+        if population and sign_is_unshown(str(name), population["mean"]["estimate"], settings):
+            inferred["the population's mean"] = _UNSHOWN
         low, middle, high = own["mean"].quantile([0.25, 0.5, 0.75])
         rows.append(
             {
-                "parameter": name,
+                "parameter": label,
                 "of": f"{len(own):,} {'ties' if own['actor'].duplicated().any() else 'people'}",
                 **inferred,
                 "median": _number(middle),
@@ -54,6 +76,11 @@ def spread(estimates: pd.DataFrame, population: Mapping[str, Any]) -> Findings:
     return Findings(pd.DataFrame(rows).fillna(""), sentences)
 
 
+def _of_unshown_signs(rho: pd.Series, settings: Mapping[str, Any]) -> list[str]:
+    found = {"could_hinder": (rho < 0).any(), "could_help": (rho > 0).any()}
+    return [text for key, text in _ONE_SIDED.items() if found[key] and not settings.get(key, True)]
+
+
 def people(estimates: pd.DataFrame) -> Findings:
     """A row for each tie, with its own parameters and its actor's."""
     own = estimates[estimates["actor"] != ""]
@@ -62,7 +89,7 @@ def people(estimates: pd.DataFrame) -> Findings:
     table = ties if len(ties) else own[["actor"]].drop_duplicates()
     total, table = len(table), table.head(MAX_ROWS)
     own = own[own["actor"].isin(table["actor"])]
-    for name, rows in own.groupby("parameter", sort=False):
+    for name, rows in own.groupby("label", sort=False):
         keys = ["actor", "partner"] if (rows["partner"] != "").any() else ["actor"]
         cells = rows[keys].assign(**{str(name): _intervals(rows)})
         if "verdict" in rows and rows["verdict"].notna().all():
@@ -72,74 +99,114 @@ def people(estimates: pd.DataFrame) -> Findings:
     return Findings(table.fillna("unknown"), [rest] * (total > len(table)))
 
 
-def effects(table: pd.DataFrame) -> Findings:
-    """Only a difference whose interval leaves out 0 is told as one."""
-    groups = table.groupby(["column", "parameter"], sort=False)
-    first, later = groups["level"].transform("first"), groups.cumcount() > 0
+def effects(inference: Any) -> Findings:
+    """Only a difference whose chains mixed, and whose interval leaves out 0, is told as one."""
+    table = effects_of(inference)
+    first = table.groupby(["column", "parameter"], sort=False)["level"].transform("first")
+    crossed, compared = table["interaction"].astype(bool), table["compared"]
+    judged = compared & table["mixed"].astype(bool)
+    differences = pd.Series(np.where(compared, UNMIXED, ""), table.index, object)
     ends = ["difference", "difference_low", "difference_high"]
-    crossed = table.get("interaction", pd.Series(False, table.index)).astype(bool)
-    later &= table["difference_low"] < table["difference_high"]
-    differences = pd.Series("", table.index, object)
-    differences[later] = _intervals(table[later], ends, "+")
+    differences[judged] = _intervals(table[judged], ends, "+")
     shown = table[["parameter", "column", "level"]].rename(columns={"column": "condition"})
-    shown["the population's mean"] = _intervals(table)
+    shown["the population's mean"] = np.where(table["unshown"], _UNSHOWN, _intervals(table))
     shown["difference from the first level" + ", or interaction" * bool(crossed.any())] = (
         differences
     )
-    sure = later & ((table["difference_low"] > 0) | (table["difference_high"] < 0))
+    if table["among"].any():
+        shown["judged between"] = table["among"].where(compared, "")
+    sure = judged & ((table["difference_low"] > 0) | (table["difference_high"] < 0))
     sentences = [
         f"{row['parameter']} is {'higher' if row['difference'] > 0 else 'lower'} where "
-        f"{row['column']} is {row['level']} than where it is {first[k]}: {differences[k]}."
+        f"{row['column']} is {row['level']} than where it is {first[k]}: {differences[k]}"
+        f"{judged_among(row['among'])}."
         for k, row in table[sure & ~crossed].iterrows()
     ]
     sentences += [
         f"For {row['parameter']}, {row['column'].replace(':', ' and ')} interact, "
-        f"at {row['level']}: {differences[k]}."
+        f"at {row['level']}: {differences[k]}{judged_among(row['among'])}."
         for k, row in table[sure & crossed].iterrows()
     ]
-    if not sure.any():
-        sentences.append("No difference was shown: every interval of a difference holds 0.")
-    elif later.sum() > 1:
+    if judged.any() and not sure.any():
+        sentences.append("No difference was shown: every interval that is given for one holds 0.")
+    elif judged.sum() > 1:
         sentences.append(
-            f"Of {later.sum()} differences, {sure.sum()} {'has' if sure.sum() == 1 else 'have'} an "
-            "interval that leaves out 0. One in ten would by chance, where there is no effect."
+            f"Of {judged.sum()} differences, {counted(sure.sum(), 'has', 'have')} an interval that "
+            "leaves out 0. One in ten would by chance, where there is no effect."
         )
+    if unmixed := int((compared & ~judged).sum()):
+        sentences.append(
+            f"There is no finding on {counted(unmixed, 'difference')} whose chains had not mixed."
+        )
+    sentences += _of_unshown_signs(table["mean"][table["unshown"]], settings_of(inference))
     return Findings(shown, sentences)
 
 
-def comparison(table: pd.DataFrame) -> Findings:
-    table = table.sort_values("log_likelihood", ascending=False, kind="stable")
+def comparison(inference: Any) -> Findings:
+    table = inference.comparison.sort_values("log_likelihood", ascending=False, kind="stable")
+    tried = table[table["log_likelihood"].notna()]
     gains = [
         f"{gain:+z.3f} (se {se:.3f})".replace("-", MINUS) if gain or se > 0 else ""
-        for gain, se in zip(table["gain"], table["gain_se"], strict=True)
+        for gain, se in zip(tried["gain"], tried["gain_se"], strict=True)
     ]
-    shown = table[["model", "parameters"]].fillna("")
-    shown["held-out log likelihood"] = [_number(value, 3) for value in table["log_likelihood"]]
-    shown["gain over linear"], shown["taken"] = gains, np.where(table["taken"], "yes", "")
-    best, sentences = table["model"].iloc[0], []
-    for model in table.loc[table["taken"].astype(bool), "model"]:
-        sentences.append(f"Of {len(table)} models, “{model}” was taken.")
-        if model != best:
-            sentences.append(f"“{best}” scores higher, but not convincingly so.")
-    return Findings(shown, sentences)
+    scores = {
+        "parameters": [f"{count:.0f}" for count in tried["parameters"]],
+        "held-out log likelihood": [_number(value, 3) for value in tried["log_likelihood"]],
+        "gain over linear": gains,
+    }
+    shown = table[["model"]].join(pd.DataFrame(scores, tried.index)).fillna("")
+    shown["reason"] = table.get("reason", np.where(table["taken"], "taken", ""))
+    sentences = []
+    for taken in tried[tried["taken"].astype(bool)].itertuples():
+        if len(tried) > 1:
+            sentences.append(f"Of {len(tried)} models that were tried, “{taken.model}” was taken.")
+        else:
+            sentences.append(f"Only “{taken.model}” could be tried.")
+        higher = tried[tried["log_likelihood"] > taken.log_likelihood]
+        barred = is_ruled_out(higher)
+        for models, one, many in [
+            (
+                higher[barred],
+                "scores higher, but was ruled out",
+                "score higher, but were ruled out",
+            ),
+            (
+                higher[~barred],
+                "scores higher, but not by enough",
+                "score higher, but not by enough",
+            ),
+        ]:
+            if names := [f"“{name}”" for name in models["model"]]:
+                sentences.append(f"{listed(names)} {one if len(names) == 1 else many}.")
+    return Findings(shown, sentences, ("reason",))
 
 
-def fit(table: pd.DataFrame) -> Findings:
-    table = table.dropna(subset=["observed", "predicted"])
-    r, within = agreement(table)
-    sentences = [
-        f"The conduct of {within.sum():,} of {len(table):,} actors lies within the 90% interval "
-        "that the model predicts for them."
-    ]
+def fit(inference: Any) -> Findings:
+    table = inference.fit.dropna(subset=["observed", "predicted"])
+    (r, within), sentences = agreement(table), []
+    if total := sampled_from(inference):
+        sentences.append(
+            f"The fit was checked on a sample: {len(table):,} of the {total:,} actors."
+        )
+    sentences.append(
+        f"The conduct of {within.sum():,} of {'those ' if total else ''}{len(table):,} actors lies "
+        "within the 90% interval that the model predicts for them."
+    )
     if np.isfinite(r):
         sentences.append(f"Predicted and observed conduct correlate at r = {_number(r)}.")
     return Findings(table.head(0), sentences)
 
 
-def relations(table: pd.DataFrame) -> Findings:
-    table = table.dropna(subset="estimate")
-    texts = _intervals(table, ["estimate", "low", "high"])
-    return Findings(pd.DataFrame({"component": table["component"], "estimate": texts}), [])
+def relations(inference: Any) -> Findings:
+    table, sentences = inference.relations.dropna(subset="estimate"), []
+    shown = pd.DataFrame({"component": table["component"]})
+    shown["estimate"] = _intervals(table, ["estimate", "low", "high"])
+    for row in table[table["component"] == "mean"].itertuples():
+        if sign_is_unshown("rho", row.estimate, inference.settings):
+            shown.loc[row.Index, "estimate"] = _UNSHOWN
+    if unmixed := inference.relations["component"].drop(table.index).tolist():
+        sentences.append(f"The chains had not mixed, so there is no {listed(unmixed, 'or')}.")
+    return Findings(shown, sentences)
 
 
 def _intervals(table: pd.DataFrame, columns: Any = None, sign: str = "") -> list[str]:
