@@ -195,7 +195,8 @@ def test_there_is_one_reciprocity_and_none_among_those_who_answer_in_kind(factio
     assert plain not in words
     assert plain in words_of(replace(found, relations=None))
     answering = replace(found, settings={**found.settings, "answers_in_kind": True})
-    for relations in None, st.social_relations(answering).components:
+    shares = found.relations[found.relations["component"].str.endswith("share")]
+    for relations in None, shares:
         assert "eciprocity" not in words_of(replace(answering, relations=relations))
 
 

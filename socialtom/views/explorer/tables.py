@@ -201,9 +201,6 @@ def relations(inference: Any) -> Findings:
     table, sentences = inference.relations.dropna(subset="estimate"), []
     shown = pd.DataFrame({"component": table["component"]})
     shown["estimate"] = _intervals(table, ["estimate", "low", "high"])
-    for row in table[table["component"] == "mean"].itertuples():
-        if sign_is_unshown("rho", row.estimate, inference.settings):
-            shown.loc[row.Index, "estimate"] = _UNSHOWN
     if unmixed := inference.relations["component"].drop(table.index).tolist():
         sentences.append(f"The chains had not mixed, so there is no {listed(unmixed, 'or')}.")
     return Findings(shown, sentences)
