@@ -18,7 +18,7 @@ from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.forecasts import improvement
 from socialtom.inference.logit import fitted_forecasts
 from socialtom.inference.summaries import counted, listed
-from socialtom.inference.unread import MOST_LEVELS, Ignored, Reading, indicators
+from socialtom.inference.unread import MOST_LEVELS, Ignored, Weighting, indicators
 from socialtom.inference.verdicts import OTHER_MOTIVE, Indifference
 
 _MOST_MOTIVES, _MOST_NAMED = 8, 4
@@ -37,13 +37,13 @@ def omissions(excerpt: Excerpt, columns: Sequence[str], chances: Floats | None) 
     motives, occasions, found = [], [], {}
     for name, levels, values in _usable(excerpt, columns):
         if any(gap(row, made.option_start).any() for row in values):
-            reading, gain = _as_motive(made, Reading(name, -np.ones(1), levels), values, tilt)
+            reading, gain = _as_motive(made, Weighting(name, -np.ones(1), levels), values, tilt)
             if reading is not None:
                 motives.append(reading)
         elif tilt is not None and name in excerpt.log.unused and not _is_outcome(made, values):
             weights, gain = tilt.by_occasion(values[:, made.taken])
             if gain:
-                occasions.append(Reading(name, weights, levels))
+                occasions.append(Weighting(name, weights, levels))
         else:
             continue
         if gain:
@@ -109,8 +109,8 @@ def _usable(
 
 
 def _as_motive(
-    made: Decisions, cost: Reading, values: Floats, tilt: _Tilt | None
-) -> tuple[Reading | None, float]:
+    made: Decisions, cost: Weighting, values: Floats, tilt: _Tilt | None
+) -> tuple[Weighting | None, float]:
     """How actors may value a column in which options differ, and its gain. None if not at all."""
     values, payoffs = (_centred(made, each) for each in (values, np.array([made.own, made.other])))
     chosen = np.zeros((1, len(made.own)))

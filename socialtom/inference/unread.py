@@ -16,7 +16,7 @@ from socialtom.logs.log import PAYOFFS, UNREAD, Log
 MOST_LEVELS = 12
 
 
-class Reading(NamedTuple):
+class Weighting(NamedTuple):
     """A column as one number: a weight on its value or, for text, one for each level."""
 
     column: str
@@ -40,9 +40,9 @@ def indicators(cells: pa.Array, levels: tuple[str, ...]) -> Floats:
 class Ignored:
     """The parts of a log that its model leaves out, and which of them explain the choices."""
 
-    motives: tuple[Reading, ...] = ()  # columns in which options differ, as an actor may value them
+    motives: tuple[Weighting, ...] = ()  # columns in which options differ, as an actor may value them
     found: Mapping[str, float] = field(default_factory=dict)  # by column: the gain per choice
-    occasions: tuple[Reading, ...] = ()  # columns of a whole choice that are `found`, best first
+    occasions: tuple[Weighting, ...] = ()  # columns of a whole choice that are `found`, best first
     answering: float = 0.0  # the gain per choice from the partner's last move, if it is convincing
 
     def __bool__(self) -> bool:

@@ -157,8 +157,8 @@ def _misfit(contest: Contest, name: str) -> tuple[str, ...]:
     if lead.mean() <= 2 * lead.sem():
         return ("No model predicts these choices clearly better than chance.",)
     misfits = contest.misfits(name)
-    # Less two standard errors, so that the bar only falls as a log grows.
-    misfits = misfits[misfits["gain"] - 2 * np.sqrt(2 * misfits["gain"] / len(lead)) > GROSS]
+    # Less a standard error, so that the bar only falls as a log grows.
+    misfits = misfits[misfits["gain"] - np.sqrt(2 * misfits["gain"] / len(lead)) > GROSS]
     if misfits.empty:
         return ()
     return (

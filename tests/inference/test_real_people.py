@@ -78,7 +78,7 @@ def test_differences_between_and_within_people_are_found_and_absent_ones_are_not
     columns = {"group": np.where(treated, "treated", "control"), "frame": framed, "late": late}
     log = choosers(own, other, worth=own + rho * other, **columns)
     found = st.infer(log, utility="linear", by=["group:frame", "late"], effort=0.3)
-    effects = found.effects.set_index(["column", "level"])
+    effects = found.effects.query("parameter == 'rho'").set_index(["column", "level"])
     planted = {
         ("group", "treated"): 0.4,
         ("frame", "1"): 0.2,
