@@ -47,6 +47,12 @@ def test_only_the_random_population_is_taken_for_chance(run_experiment):
 
 
 @pytest.mark.slow
+def test_only_the_planted_effect_of_a_condition_is_found(run_experiment):
+    rates = pd.read_csv(run_experiment("absent_effects", "--quick") / "rates.csv")
+    assert list(rates.above) == [0, 1] and not rates.below.any()
+
+
+@pytest.mark.slow
 def test_the_tracking_observer_follows_a_flip_that_the_nested_one_misses(run_experiment):
     flips = pd.read_csv(run_experiment("tracking", "--quick") / "flips.csv")
     found = flips.groupby("observer").new_sign.mean()

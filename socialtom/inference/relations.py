@@ -19,7 +19,8 @@ import pandas as pd
 
 from socialtom.arrays import Bools, Ints
 from socialtom.errors import InputError
-from socialtom.inference.relations_estimates import component_table, effect_table
+from socialtom.inference.relations_estimates import SOURCES, component_table, effect_table
+from socialtom.inference.relations_luck import shares_luck
 from socialtom.inference.relations_measurements import measurements
 from socialtom.inference.relations_sampler import UNMEASURED, Dyads, sample_relations
 from socialtom.inference.result import Inference
@@ -40,6 +41,8 @@ class SocialRelations(NamedTuple):
     components : DataFrame
         `component, estimate, low, high, r_hat, ess`: the mean, each variance and its share, and
         reciprocity. Where the chains have not mixed, the estimate and its interval are missing.
+        There is no mean if nobody could help, or nobody could harm. If all menus had one price and
+        beta is unknown, there are only the shares and the reciprocities.
     effects : DataFrame
         `agent, effect, estimate, low, high`: each agent as "actor" and as "partner".
     """
@@ -71,20 +74,28 @@ def social_relations(inference: Inference) -> SocialRelations:
     """
     if obstacle := _obstacle(inference):
         raise InputError(f"{inference.log.name}: has no social relations model: {obstacle}.")
-    ties = _usable(inference.edges)
-    measured, scale_error = measurements(_likelihoods(inference, ties), inference.edges)
-    components, effects = fit_relations(ties.merge(measured), scale_error)
-    if inference.settings.get("answers_in_kind"):  # then a pair shares its luck, with no bond
-        components = components[~components["component"].str.endswith("reciprocity")]
-    return SocialRelations(components, effects)
+    return _fit(inference)
 
 
 def with_relations(inference: Inference) -> Inference:
     """`inference`, with its social relations if it has any and is within `MOST_TIES`."""
     if len(inference.edges) > MOST_TIES or _obstacle(inference):
         return inference
-    components, effects = social_relations(inference)
+    components, effects = _fit(inference)
     return replace(inference, relations=components, agent_effects=effects)
+
+
+def _fit(inference: Inference) -> SocialRelations:
+    ties, settings = _usable(inference.edges), inference.settings
+    measured, scale_error = measurements(_likelihoods(inference, ties), inference.edges)
+    components, effects = fit_relations(ties.merge(measured), scale_error)
+    unshown = []
+    if not (settings.get("could_help", True) and settings.get("could_hinder", True)):
+        unshown += ["mean"]  # the choices show how rho differs, but not its sign
+    if settings.get("common_beta"):  # the choices show ratios, but the prior sets the unit of rho
+        unshown += ["mean", *(f"{source} variance" for source in SOURCES)]
+    shown = components[~components["component"].isin(unshown)]
+    return SocialRelations(shown.reset_index(drop=True), effects)
 
 
 def fit_relations(ties: pd.DataFrame, scale_error: float = 0.0) -> SocialRelations:
@@ -129,6 +140,11 @@ def _obstacle(inference: Inference) -> str | None:
         return (
             f"it needs {FEWEST} agents, in groups of {FEWEST_IN_GROUP} or more, who each give to "
             "two and receive from two, and more ties than effects to estimate"
+        )
+    if inference.settings.get("answers_in_kind") or shares_luck(inference.log):
+        return (
+            "actors seem to answer their partner's last choice in kind, so a pair's run of luck "
+            "would pass for a lasting bond"
         )
     shown, hidden = ties["rho_mean"].var(), (ties["rho_sd"] ** 2).mean()
     if not shown > LEAST_RELIABILITY * (shown + hidden) + 1e-12:

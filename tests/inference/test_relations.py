@@ -42,12 +42,12 @@ def ties(rho, error=1e-8, rng=None, prefix="a"):
     )
 
 
-def choices(choosers, rho, each, kept=slice(None)):
+def choices(choosers, rho, each, kept=slice(None), options=slice(None)):
     pairs, rng = ties(rho)[kept], np.random.default_rng(1)
     own = rng.uniform(0.1, 1.5, (len(pairs), each, 3)) * [0, -1, -1]
     other = rng.uniform(1, 4, own.shape) * [0, 1, -1]
     who = {role: pairs[role].to_numpy()[:, None, None] for role in ("actor", "partner")}
-    return choosers(own, other, pairs["measured"].to_numpy(), **who)
+    return choosers(own[..., options], other[..., options], pairs["measured"].to_numpy(), **who)
 
 
 def anova(x):
@@ -212,13 +212,44 @@ def test_a_log_read_in_blocks_gives_the_same(choosers, monkeypatch):
     assert parts(in_blocks).to_numpy() == pytest.approx(parts(whole).to_numpy(), rel=0.1, abs=0.03)
 
 
-def test_people_who_answer_in_kind_get_no_reciprocity_and_all_the_rest(choosers):
-    found = st.infer(choices(choosers, planted(8, np.random.default_rng(0))[0], 12), **LINEAR)
-    marked = replace(found, settings={**found.settings, "answers_in_kind": True})
-    marked = relations.with_relations(marked)
-    pd.testing.assert_frame_equal(marked.relations, found.relations[:-2])
-    pd.testing.assert_frame_equal(marked.agent_effects, found.agent_effects)
-    assert "correlate" in found.summary() and "correlate" not in marked.summary()
+def in_turns(rho, turns, answering=0.0, trend=0.0):
+    """Everyone may pay 1 to give 2 to each other, and likes a partner more who has just done so."""
+    rng, (i, j) = np.random.default_rng(0), np.nonzero(~np.eye(len(rho), dtype=bool))
+    gave, rounds = np.full(rho.shape, 0.5), []
+    for step in range(turns):
+        regard = 0.5 + rho + answering * (gave.T - 0.5) + trend * (step / turns - 0.5)
+        gave = 1 * (rng.logistic(size=rho.shape) < 2 * (2 * regard - 1))
+        rounds.append(pd.DataFrame({"step": step, "actor": i, "partner": j, "chosen": gave[i, j]}))
+    payoffs = {"actor_payoff_0": 0, "partner_payoff_0": 0, "actor_payoff_1": -1}
+    return pd.concat(rounds).assign(**payoffs, partner_payoff_1=2)
+
+
+@pytest.mark.parametrize(("turns", "answering", "asserted"), [(20, 1.0, True), (6, 0.4, False)])
+def test_people_who_only_answer_each_other_have_no_lasting_bond(turns, answering, asserted):
+    found = st.infer(in_turns(np.zeros((8, 8)), turns, answering), utility="linear")
+    assert found.settings.get("answers_in_kind", False) == asserted
+    assert found.relations is None and found.agent_effects is None
+    with pytest.raises(st.InputError, match="run of luck"):
+        st.social_relations(found)
+
+
+@pytest.mark.parametrize("trend", [0.0, -0.6])
+def test_a_lasting_bond_is_found_over_turns_and_at_one_price_without_a_unit(trend):
+    rho = planted(14, np.random.default_rng(0))[0]
+    found = st.infer(in_turns(rho, 20, trend=trend), utility="linear")
+    components, truth = found.relations.set_index("component"), anova(rho)[0]
+    assert found.settings["common_beta"] and components.index.str.contains("share|recip").all()
+    assert 0 < components.at["dyadic reciprocity", "low"] < truth[4]
+    assert components["estimate"][:3].tolist() == pytest.approx(truth[:3] / sum(truth[:3]), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("options", "has_mean"), [([0, 1], False), ([0, 2], False), ([1, 2], True)]
+)
+def test_the_mean_is_left_out_where_nobody_could_harm_or_nobody_help(choosers, options, has_mean):
+    log = choices(choosers, planted(8, np.random.default_rng(0))[0], 24, options=options)
+    components = set(st.infer(log, **LINEAR).relations["component"])
+    assert ("mean" in components) == has_mean and "actor variance" in components
 
 
 @pytest.mark.parametrize("mixes_at_last", [False, True])
@@ -304,15 +335,12 @@ def test_a_large_network_is_fitted_only_when_asked(choosers, monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_givers_of_a_real_exchange_return_what_they_get(shared):
-    """Gifts given and received correlate at 0.93, and most people gave to two of nine a round."""
+def test_a_real_exchange_of_gifts_in_turns_shows_no_lasting_bond(shared):
     found = st.infer(shared / "data/labs/karpinski_exchange.csv", utility="linear")
-    found = found.relations.set_index("component")
-    assert found.loc["dyadic reciprocity", "low"] > 0.9
-    assert found.loc["relationship share", "low"] > 0.9
+    assert found.relations is None and "in kind" in found.summary()
 
 
 @pytest.mark.slow
 def test_the_benchmark_runs(run_experiment):
     found = pd.read_csv(run_experiment("benchmarks/relations", "--quick") / "relations.csv")
-    assert len(found) == 10 and found["covered"].mean() > 0.6
+    assert len(found) == 12 and found["planted"].between(found["low"], found["high"]).mean() > 0.6

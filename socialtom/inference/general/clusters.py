@@ -33,15 +33,24 @@ class Clusters(NamedTuple):
 
 
 def clusters_of(fitted: Fitted) -> list[Clusters]:
-    """Each grouping of the pairs to which some condition belongs."""
+    """Each grouping of the pairs to which some condition belongs.
+
+    A partner is in one room, so a room's condition is also theirs. The spread between rooms already
+    holds that between partners, and so it alone judges such a condition, if it can.
+    """
     tiers, found = fitted.hierarchy, []
+    of_rooms: list[int] = []
     for name, of_pairs, unit in _groupings(fitted):
         label = pd.factorize(of_pairs[tiers.pair])[0]
         levels = pd.DataFrame(tiers.codes).groupby(label).nunique().max()
         columns = np.flatnonzero(levels == 1)
         if len(columns) and label.max() < unit.max():
             degrees = label.max() + 1 - len(np.unique(tiers.codes[:, columns], axis=0))
-            found.append(Clusters(name, label, unit, frozenset(columns.tolist()), int(degrees)))
+            if name == "rooms" and degrees:
+                of_rooms = columns.tolist()
+            judged = set(columns.tolist()).difference(of_rooms if name == "partners" else ())
+            if judged:
+                found.append(Clusters(name, label, unit, frozenset(judged), int(degrees)))
     return found
 
 
@@ -49,8 +58,8 @@ def _groupings(fitted: Fitted) -> Iterator[tuple[str, np.ndarray, Ints]]:
     """A name, each pair's cluster, and each cell's unit. A room is connected by ties, or named."""
     tiers, excerpt, made = fitted.hierarchy, fitted.chances.excerpt, fitted.chances.made
     actors = tiers.owner[tiers.pair]
-    yield "partners", made.pairs[:, 1], tiers.pair
     yield "rooms", made.rooms[made.pairs[:, 0]], actors
+    yield "partners", made.pairs[:, 1], tiers.pair
     for name in filter(_ROOM.search, excerpt.log.extras):
         cells = excerpt.cells(name).to_pandas().iloc[made.option_start[:-1]]
         rooms = cells.groupby(made.owner[made.pair])

@@ -60,14 +60,17 @@ def effect_table(fitted: Fitted) -> pd.DataFrame:
             others = tuple(k + 1 for k in range(len(shape)) if k not in term)
             mean, median = means.mean(axis=others), medians.mean(axis=(0, *others))
             mixed = has_mixed(*diagnose(by_chain(_differences(mean).reshape(len(mean), -1))))
-            mean, among = _among_clusters(fitted, mean, scores[p], term, clusters)
-            mean = mean.clip(*tiers.parameters[p].range)
-            column, difference = ":".join(conditions.columns[k] for k in term), _differences(mean)
+            wide, among = _among_clusters(fitted, mean, scores[p], term, clusters)
+            wide = wide.clip(*tiers.parameters[p].range)
+            numbers = np.array(
+                [*_brief(mean, wide), *_brief(_differences(mean), _differences(wide)), median]
+            )
+            column = ":".join(conditions.columns[k] for k in term)
             for codes, settled in zip(np.ndindex(median.shape), mixed, strict=True):
                 level = ":".join(
                     conditions.levels[k][code] for k, code in zip(term, codes, strict=True)
                 )
-                found = *_brief(mean[:, *codes]), *_brief(difference[:, *codes]), median[codes]
+                found = numbers[:, *codes].tolist()
                 rows.append((name, column, level, *found, len(term) > 1, among, settled))
     return pd.DataFrame(rows, columns=EFFECT_COLUMNS)
 
@@ -101,5 +104,7 @@ def _among_clusters(
     return means + noise.T, among
 
 
-def _brief(draws: Floats) -> list[float]:
-    return [float(draws.mean()), *np.quantile(draws, INTERVAL).tolist()]
+def _brief(draws: Floats, widened: Floats | None = None) -> list[Any]:
+    """The mean and the interval. With few clusters, the tails of `widened` draws allow no mean."""
+    ends = np.quantile(draws if widened is None else widened, INTERVAL, axis=0)
+    return [draws.mean(axis=0).tolist(), *ends.tolist()]
