@@ -85,7 +85,9 @@ def test_a_condition_of_partners_is_judged_against_their_spread(choosers, plante
     liked, arm = np.array([-0.3, -0.15, -0.2, 0.1, 0.15, 0.4, 0.1, 0.3]) - 0.2, np.arange(8) % 2
     liked, (actor, partner) = liked + planted * arm, np.indices((16, 8)).reshape(2, -1)
     who = {"actor": each(actor), "partner": each(100 + partner), "arm": each(arm[partner])}
-    row = effect(st.infer(choosers(*menus(128, 6), liked[partner], **who), **QUICK))
+    found = st.infer(choosers(*menus(128, 6), liked[partner], **who), **QUICK)
+    row = effect(found)
+    assert effect(found, "beta").among == ""  # no partner has a beta of their own
     assert row.among == "8 partners" and excludes_zero(row) == bool(planted)
     assert 0.8 < width_over_t_test(row, liked, arm) < 1.6
 

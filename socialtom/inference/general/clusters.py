@@ -68,7 +68,10 @@ def _groupings(fitted: Fitted) -> Iterator[tuple[str, np.ndarray, Ints]]:
 
 
 def inflation(fitted: Fitted, scores: Floats, term: Term, clusters: Clusters) -> float:
-    """How many times the variance of an effect on the cells' mean `scores` exceeds the model's."""
+    """How many times the variance of an effect on the cells' mean `scores` exceeds the model's.
+
+    It is 0 if the scores cannot show that, as when the model gives everyone the same.
+    """
     tiers, conditions = fitted.hierarchy, fitted.hierarchy.conditions
     design = conditions.weights(conditions.contrasts, tiers.codes)
     own = [tuple(column for column, _ in each) == term for each in conditions.contrasts]

@@ -90,8 +90,8 @@ def _among_clusters(
     """
     rng, excess, among = np.random.default_rng(0), np.zeros(len(means)), ""
     for each in clusters:
-        if each.degrees and each.columns & set(term):
-            ratio = inflation(fitted, scores, term, each)
+        belongs = each.degrees and each.columns & set(term)
+        if belongs and (ratio := inflation(fitted, scores, term, each)):
             ratios = ratio * each.degrees / rng.chisquare(each.degrees, len(means))
             more = (ratios - 1).clip(min=0)
             if not among or np.quantile(more, 0.8) > np.quantile(excess, 0.8):
