@@ -55,7 +55,8 @@ def limits_of_verdicts(ties: pd.DataFrame) -> list[str]:
         "{} an interval to one side of 0, but no verdict. The interval holds if the model is "
         "right; a verdict also needs choices that an indifferent actor would not make.": one_sided
         & (reason == NOT_SHOWN),
-        "{} a verdict from the choices alone, which does not rely on the interval.": reason == ALONE,
+        "{} a verdict from the choices alone, which does not rely on the interval.": reason
+        == ALONE,
         "{} no verdict, since a dislike of being behind would explain the harm that was done. That "
         "is not hostility.": reason == BEHIND,
         "{} no verdict, since it would rest on chains that have not mixed.": reason == UNMIXED,

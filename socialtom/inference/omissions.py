@@ -18,7 +18,7 @@ from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.forecasts import improvement
 from socialtom.inference.logit import fitted_forecasts
 from socialtom.inference.summaries import counted, listed
-from socialtom.inference.unread import MOST_LEVELS, Ignored, Weighting, indicators
+from socialtom.inference.unread import MOST_LEVELS, Ignored, Weighting, beyond_the_usual, indicators
 from socialtom.inference.verdicts import OTHER_MOTIVE, Indifference
 
 _MOST_MOTIVES, _MOST_NAMED = 8, 4
@@ -52,7 +52,8 @@ def omissions(excerpt: Excerpt, columns: Sequence[str], chances: Floats | None) 
         readings.sort(key=lambda each: -found.get(each.column, 0))
     answering = 0.0
     if tilt is not None and made.unread is not None:
-        weights, gain = tilt.by_occasion(made.unread.received[None, made.taken])
+        received = beyond_the_usual(pd.DataFrame(made.unread.received[made.taken]), made.pair)
+        weights, gain = tilt.by_occasion(received.to_numpy().T)
         answering = gain if weights[0] > 0 else 0.0
     return Ignored(tuple(motives[:_MOST_MOTIVES]), found, tuple(occasions), answering)
 

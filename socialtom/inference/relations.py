@@ -20,7 +20,7 @@ import pandas as pd
 from socialtom.arrays import Bools, Ints
 from socialtom.errors import InputError
 from socialtom.inference.relations_estimates import SOURCES, component_table, effect_table
-from socialtom.inference.relations_luck import shares_luck
+from socialtom.inference.relations_luck import seem_to_answer
 from socialtom.inference.relations_measurements import measurements
 from socialtom.inference.relations_sampler import UNMEASURED, Dyads, sample_relations
 from socialtom.inference.result import Inference
@@ -31,6 +31,10 @@ FEWEST_IN_GROUP, FEWEST = 4, 6  # agents who both give and receive; the second a
 LEAST_RELIABILITY = 0.25  # the share of the variance of rho that the posterior means must show
 _EFFORTS = (1, 6)  # chains that have not mixed are run again, this many times as long
 _ROLES = ("actor", "partner")
+_ANSWERING = (
+    "actors seem to answer their partner's last choice in kind, so a pair's run of luck would pass "
+    "for a lasting bond"
+)
 
 
 class SocialRelations(NamedTuple):
@@ -79,20 +83,24 @@ def social_relations(inference: Inference) -> SocialRelations:
 
 def with_relations(inference: Inference) -> Inference:
     """`inference`, with its social relations if it has any and is within `MOST_TIES`."""
-    if len(inference.edges) > MOST_TIES or _obstacle(inference):
+    if len(inference.edges) > MOST_TIES:
         return inference
+    if obstacle := _obstacle(inference):
+        told = [f"There is no social relations model: {obstacle}."] * (obstacle == _ANSWERING)
+        return replace(inference, limits=(*inference.limits, *told))
     components, effects = _fit(inference)
     return replace(inference, relations=components, agent_effects=effects)
 
 
 def _fit(inference: Inference) -> SocialRelations:
     ties, settings = _usable(inference.edges), inference.settings
-    measured, scale_error = measurements(_likelihoods(inference, ties), inference.edges)
+    one_beta = bool(settings.get("common_beta"))
+    measured, scale_error = measurements(_likelihoods(inference, ties), inference.edges, one_beta)
     components, effects = fit_relations(ties.merge(measured), scale_error)
     unshown = []
     if not (settings.get("could_help", True) and settings.get("could_hinder", True)):
         unshown += ["mean"]  # the choices show how rho differs, but not its sign
-    if settings.get("common_beta"):  # the choices show ratios, but the prior sets the unit of rho
+    if one_beta:  # the choices show ratios, but the prior sets the unit of rho
         unshown += ["mean", *(f"{source} variance" for source in SOURCES)]
     shown = components[~components["component"].isin(unshown)]
     return SocialRelations(shown.reset_index(drop=True), effects)
@@ -141,11 +149,8 @@ def _obstacle(inference: Inference) -> str | None:
             f"it needs {FEWEST} agents, in groups of {FEWEST_IN_GROUP} or more, who each give to "
             "two and receive from two, and more ties than effects to estimate"
         )
-    if inference.settings.get("answers_in_kind") or shares_luck(inference.log):
-        return (
-            "actors seem to answer their partner's last choice in kind, so a pair's run of luck "
-            "would pass for a lasting bond"
-        )
+    if seem_to_answer(inference):
+        return _ANSWERING
     shown, hidden = ties["rho_mean"].var(), (ties["rho_sd"] ** 2).mean()
     if not shown > LEAST_RELIABILITY * (shown + hidden) + 1e-12:
         return "the choices show too little of how the ties differ"

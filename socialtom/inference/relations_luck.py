@@ -15,22 +15,25 @@ import pandas as pd
 import pyarrow as pa
 
 from socialtom.inference.decisions import Decisions, gap, scaled
-from socialtom.inference.unread import last_received
+from socialtom.inference.result import Inference
+from socialtom.inference.unread import beyond_the_usual, last_received
 from socialtom.logs.log import Log
 
 MOST_CHOICES = 200_000  # the first of a longer log
 STANDARD_ERRORS = 2.0
 
 
-def shares_luck(log: Log) -> bool:
+def seem_to_answer(inference: Inference) -> bool:
+    """Whether there is any reason to think so."""
+    return bool(inference.settings.get("answers_in_kind")) or _shares_luck(inference.log)
+
+
+def _shares_luck(log: Log) -> bool:
     """Of a choice log with steps. A run's rules already say what its minds do."""
     if log.rules is not None or not log.timed:
         return False
     turns = _turns(log).dropna()
-    kindness = turns[["given", "received"]]
-    kindness = kindness - kindness.groupby(turns["pair"]).transform("mean")
-    # Everyone may warm up or tire together, without answering anyone.
-    kindness = kindness - kindness.groupby(turns.groupby("pair").cumcount()).transform("mean")
+    kindness = beyond_the_usual(turns[["given", "received"]], turns["pair"].to_numpy())
     of_dyads = kindness.prod(axis=1).groupby(turns["dyad"]).sum()
     return bool(of_dyads.mean() > STANDARD_ERRORS * of_dyads.sem() + 1e-12)
 

@@ -33,15 +33,20 @@ class Measurements(NamedTuple):
     scale_error: float  # the sd of the log of a factor by which all their differences may be off
 
 
-def measurements(likelihoods: TieLikelihoods, edges: pd.DataFrame) -> Measurements:
-    """The fit starts from the observer's `edges`."""
+def measurements(likelihoods: TieLikelihoods, edges: pd.DataFrame, one_beta: bool) -> Measurements:
+    """The fit starts from the observer's `edges`.
+
+    Where menus have one price, a beta for each actor would take the place of its effect on rho, and
+    so all must be given `one_beta`.
+    """
     ties = likelihoods.pairs.merge(edges, how="left")
     spread = ties["rho_mean"].var() + (ties["rho_sd"] ** 2).mean()
     prior = _LayeredPrior(ties, ties["rho_mean"].mean(), spread)
     log2_beta = likelihoods.betas["log2_beta"]
     usual, sd = log2_beta.mean(), log2_beta.std(ddof=0)
     for _ in range(_ROUNDS):
-        measured, error, usual, sd = _round(likelihoods, prior, usual, max(sd, _LEAST_BETA_SD))
+        sd = _LEAST_BETA_SD if one_beta else max(sd, _LEAST_BETA_SD)
+        measured, error, usual, sd = _round(likelihoods, prior, usual, sd)
     return Measurements(
         ties[["actor", "partner"]].assign(measured=measured, error=error),
         _scale_error(likelihoods, prior, usual, max(sd, _PROBE_SD)),

@@ -101,9 +101,11 @@ def of_parameters(estimates: pd.DataFrame, settings: Mapping[str, Any]) -> list[
     return lines
 
 
-def judged_among(among: str) -> str:
-    """The end of a sentence on an effect, from its `among` in the table of effects."""
-    return f", when judged against the spread between {among}" if among else ""
+def how_judged(among: str, mixed: bool) -> str:
+    """The end of a sentence on an effect, from those columns of the table of effects."""
+    spread = f", when judged against the spread between {among}" if among else ""
+    rough = ". Every chain agrees on its sign, but they had not mixed, so its size is rough"
+    return spread + rough * (not mixed)
 
 
 def of_effects(effects: pd.DataFrame, settings: Mapping[str, Any]) -> list[str]:
@@ -126,7 +128,8 @@ def _of_effect(row: Any, first: Any, settings: Mapping[str, Any]) -> str:
         subject = f"{name}, interaction {row.column} at {row.level}"
     else:
         subject = f"{name} {where}, against where it is {first.level}"
-    if not row.mixed:
+    clear = row.difference_low > 0 or row.difference_high < 0
+    if not (row.mixed or clear):
         return f"{subject}: no finding, since the chains had not mixed."
     if row.interaction:
         what = f"{subject}:"
@@ -136,8 +139,7 @@ def _of_effect(row: Any, first: Any, settings: Mapping[str, Any]) -> str:
         what = f"{name} is {row.mean:.3g} {where}, and {first.mean:.3g} where it is {first.level}:"
         what += " a difference of"
     size = f"{row.difference:+.3g} ({row.difference_low:+.3g} to {row.difference_high:+.3g})"
-    clear = row.difference_low > 0 or row.difference_high < 0
-    return f"{what} {size}{'' if clear else ', which may be 0'}{judged_among(row.among)}."
+    return f"{what} {size}{'' if clear else ', which may be 0'}{how_judged(row.among, row.mixed)}."
 
 
 def of_changes(history: pd.DataFrame, settings: Mapping[str, Any]) -> list[str]:

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from socialtom.arrays import Floats
+from socialtom.arrays import Floats, Ints
 from socialtom.inference.decisions import Unread, gap, numbers_of, scaled, starts
 from socialtom.logs.log import PAYOFFS, UNREAD, Log
 
@@ -40,7 +40,9 @@ def indicators(cells: pa.Array, levels: tuple[str, ...]) -> Floats:
 class Ignored:
     """The parts of a log that its model leaves out, and which of them explain the choices."""
 
-    motives: tuple[Weighting, ...] = ()  # columns in which options differ, as an actor may value them
+    motives: tuple[
+        Weighting, ...
+    ] = ()  # columns in which options differ, as an actor may value them
     found: Mapping[str, float] = field(default_factory=dict)  # by column: the gain per choice
     occasions: tuple[Weighting, ...] = ()  # columns of a whole choice that are `found`, best first
     answering: float = 0.0  # the gain per choice from the partner's last move, if it is convincing
@@ -81,6 +83,15 @@ def without_unread(log: Log) -> Log:
         return log
     schema = log.schema.remove(log.schema.get_field_index(UNREAD))
     return replace(log, read=lambda: (c.drop_columns(UNREAD) for c in log.chunks()), schema=schema)
+
+
+def beyond_the_usual(turns: pd.DataFrame, pair: Ints) -> pd.DataFrame:
+    """Rows in order of time, less the mean of their `pair`, and then that of their turn.
+
+    Everyone may warm up or tire together, without answering anyone.
+    """
+    turns = turns - turns.groupby(pair).transform("mean")
+    return turns - turns.groupby(turns.groupby(pair).cumcount()).transform("mean")
 
 
 def last_received(log: Log) -> Floats:

@@ -28,18 +28,21 @@ _MARK, _OTHER = style.series_colour(0), style.series_colour(1)
 
 
 def effects_of(source: Any) -> pd.DataFrame:
-    """The columns of effects.csv, all filled in, and two more.
+    """The columns of effects.csv, all filled in, and three more.
 
-    `compared` marks the levels that have a difference, and `unshown` the means whose sign no option
-    could show.
+    `compared` marks the levels that have a difference, `judged` those whose chains mixed or at
+    least agree on a sign, and `unshown` the means whose sign no option could show.
     """
     table, settings = table_of(source, "effects", _EFFECTS + _DIFFERENCE), settings_of(source)
     usual = {"interaction": False, "among": "", "mixed": True}
     table = table.assign(**{key: usual[key] for key in usual if key not in table})
     means = zip(table["parameter"], table["mean"], strict=True)
+    compared = table["difference_low"] < table["difference_high"]
+    clear = (table["difference_low"] > 0) | (table["difference_high"] < 0)
     return table.assign(
         among=table["among"].astype(object).where(table["among"].notna(), ""),
-        compared=table["difference_low"] < table["difference_high"],
+        compared=compared,
+        judged=compared & (table["mixed"].astype(bool) | clear),
         unshown=[sign_is_unshown(name, mean, settings) for name, mean in means],
     )
 
@@ -89,7 +92,7 @@ def plot_effects(
         rows = rows[rows["compared"]]
     ax, place = style.axes(ax, (5.0, 1.2 + 0.5 * len(rows))), np.arange(len(rows))
     mean, low, high = rows[list(_DIFFERENCE if unshown else _EFFECTS[3:])].to_numpy(float).T
-    unmixed = (rows["compared"] & ~rows["mixed"].astype(bool)).to_numpy()
+    unmixed = (rows["compared"] & ~rows["judged"]).to_numpy()
     ax.hlines(place, low, high, color=np.where(unmixed, style.NEUTRAL, _MARK), linewidth=2)
     ax.plot(mean[~unmixed], place[~unmixed], "o", color=_MARK)
     first = 0.0 if unshown else mean[0]

@@ -50,7 +50,10 @@ def test_play_goes_on_while_a_slow_observer_works(monkeypatch):
 @pytest.mark.parametrize(
     ("message", "shown"),
     [
-        ("R-hat is 1.55. Infer again with --effort 0.08. Trust none.", "R-hat is 1.55. Trust none."),
+        (
+            "R-hat is 1.55. Infer again with --effort 0.08. Trust none.",
+            "R-hat is 1.55. Trust none.",
+        ),
         ("Their rho may lie beyond it: try --rho=-1.5:1.5:41.", "Their rho may lie beyond it."),
         ("Too large: 9 pairs. Pass --agents.", "Too large: 9 pairs. Pass --agents."),
     ],

@@ -92,10 +92,9 @@ def test_differences_between_and_within_people_are_found_and_absent_ones_are_not
             size, abs=row["difference_high"] - row["difference_low"]
         )
     assert effects.at[("frame", "0"), "mean"] == pytest.approx(rho[:, ::2].mean(), abs=0.05)
-    assert (
-        effects.loc[("group", "control"), "difference"] == 0
-    ) and "were not used" not in found.summary()
-    assert len(found.conditions) == 60 * 4
+    assert effects.loc[("group", "control"), "difference"] == 0
+    assert "does not read" not in found.summary()
+    assert len(found.conditions.query("parameter == 'rho'")) == 60 * 4
 
 
 @pytest.mark.parametrize(

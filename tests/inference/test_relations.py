@@ -233,6 +233,11 @@ def test_people_who_only_answer_each_other_have_no_lasting_bond(turns, answering
         st.social_relations(found)
 
 
+def test_people_who_tire_together_are_not_said_to_answer_each_other():
+    found = st.infer(in_turns(np.zeros((14, 14)), 20, trend=-1), utility="linear")
+    assert "answer" not in found.summary()
+
+
 @pytest.mark.parametrize("trend", [0.0, -0.6])
 def test_a_lasting_bond_is_found_over_turns_and_at_one_price_without_a_unit(trend):
     rho = planted(14, np.random.default_rng(0))[0]
@@ -344,3 +349,15 @@ def test_a_real_exchange_of_gifts_in_turns_shows_no_lasting_bond(shared):
 def test_the_benchmark_runs(run_experiment):
     found = pd.read_csv(run_experiment("benchmarks/relations", "--quick") / "relations.csv")
     assert len(found) == 12 and found["planted"].between(found["low"], found["high"]).mean() > 0.6
+
+
+def test_people_who_differ_in_how_much_they_fine_differ_as_actors():
+    """With one price, a beta for each would leave no variance to the actors."""
+    rng, (i, j) = np.random.default_rng(0), np.nonzero(~np.eye(4, dtype=bool))
+    actor, partner = (np.tile((4 * np.arange(20)[:, None] + k).ravel(), 10) for k in (i, j))
+    points = rng.poisson(rng.lognormal(-1, 1.3, 80)[actor]).clip(max=10)
+    log = pd.DataFrame({"actor": actor, "partner": partner, "points": points})
+    game = {"choice": "points", "options": list(range(11))}
+    game |= {"actor_payoff": "-option", "partner_payoff": "-3 * option"}
+    shares = st.infer(log, game=game, utility="linear").relations.set_index("component")
+    assert shares.at["actor share", "low"] > 0.7

@@ -158,7 +158,7 @@ EFFECTS = frame(
     ("rho", "shirt", "blue", -0.61, -0.7, -0.5, 0, 0, 0, "12 partners", True),
     ("rho", "shirt", "red", -0.41, -0.5, -0.3, 0.2, 0.1, 0.3, "12 partners", True),
     ("beta", "shirt", "blue", 2.0, 1.0, 3.0, 0, 0, 0, "", True),
-    ("beta", "shirt", "red", 9.0, 8.0, 10.0, 7.77, 7.0, 8.0, "", False),
+    ("beta", "shirt", "red", 9.0, 8.0, 10.0, 7.77, -1.0, 8.0, "", False),
 ).assign(interaction=False)
 
 
@@ -169,6 +169,9 @@ def test_an_effect_says_what_it_was_judged_against_and_needs_mixed_chains():
         assert "no finding" in told[1]
     assert "7.77" not in found.table.to_string() + " ".join(told)
     assert "no finding" in views.plot_effects(EFFECTS, "beta").texts[0].get_text()
+    agreed = EFFECTS[2:].assign(difference_low=[0, 7.0])
+    for told in tables.effects(agreed).sentences, summaries.of_effects(agreed, {}):
+        assert "7.77" in told[0] and "its size is rough" in told[0]
 
 
 @pytest.mark.parametrize(("sign", "barred"), [(1, "could_hinder"), (-1, "could_help")])

@@ -62,9 +62,9 @@ def effect_table(fitted: Fitted) -> pd.DataFrame:
             mixed = has_mixed(*diagnose(by_chain(_differences(mean).reshape(len(mean), -1))))
             wide, among = _among_clusters(fitted, mean, scores[p], term, clusters)
             wide = wide.clip(*tiers.parameters[p].range)
-            numbers = np.array(
-                [*_brief(mean, wide), *_brief(_differences(mean), _differences(wide)), median]
-            )
+            gap, *usual = _brief(_differences(mean), _differences(wide))
+            ends = np.where(mixed.reshape(median.shape), usual, _in_any_chain(_differences(wide)))
+            numbers = np.array([*_brief(mean, wide), gap, *ends, median])
             column = ":".join(conditions.columns[k] for k in term)
             for codes, settled in zip(np.ndindex(median.shape), mixed, strict=True):
                 level = ":".join(
@@ -79,6 +79,12 @@ def _differences(means: Floats) -> Floats:
     for axis in range(1, means.ndim):
         means = means - means.take([0], axis=axis)
     return means
+
+
+def _in_any_chain(draws: Floats) -> Floats:
+    """The interval that holds every chain's own."""
+    low, high = np.quantile(by_chain(draws), INTERVAL, axis=1)
+    return np.array([low.min(axis=0), high.max(axis=0)])
 
 
 def _among_clusters(

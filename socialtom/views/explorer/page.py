@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from socialtom import style
+from socialtom.inference.relations_luck import seem_to_answer
 from socialtom.inference.result import Inference
 from socialtom.inference.verdicts import NEAR_ZERO
 from socialtom.logs.log import Log
@@ -131,7 +132,7 @@ def _structure(overview: Overview) -> dict[str, Any]:
     hostile = bool((overview.network.verdict == HINDERS).any())
     # The social relations model's reciprocity allows for noise, and for who gives to everyone.
     main = overview.main
-    reciprocity = main.relations is None and not main.settings.get("answers_in_kind")
+    reciprocity = main.relations is None and not seem_to_answer(main)
     factions, more = summary.faction_rows(overview.structure.factions)
     return {
         "structure": summary.structure_table(structures, hostile, reciprocity),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from socialtom.inference.summaries import counted, judged_among, listed, sign_is_unshown
+from socialtom.inference.summaries import counted, how_judged, listed, sign_is_unshown
 from socialtom.views.estimates import settings_of
 from socialtom.views.findings import (
     MINUS,
@@ -100,11 +100,11 @@ def people(estimates: pd.DataFrame) -> Findings:
 
 
 def effects(inference: Any) -> Findings:
-    """Only a difference whose chains mixed, and whose interval leaves out 0, is told as one."""
+    """Only a difference whose interval leaves out 0 is told as one."""
     table = effects_of(inference)
     first = table.groupby(["column", "parameter"], sort=False)["level"].transform("first")
     crossed, compared = table["interaction"].astype(bool), table["compared"]
-    judged = compared & table["mixed"].astype(bool)
+    judged = table["judged"]
     differences = pd.Series(np.where(compared, UNMIXED, ""), table.index, object)
     ends = ["difference", "difference_low", "difference_high"]
     differences[judged] = _intervals(table[judged], ends, "+")
@@ -119,12 +119,12 @@ def effects(inference: Any) -> Findings:
     sentences = [
         f"{row['parameter']} is {'higher' if row['difference'] > 0 else 'lower'} where "
         f"{row['column']} is {row['level']} than where it is {first[k]}: {differences[k]}"
-        f"{judged_among(row['among'])}."
+        f"{how_judged(row['among'], row['mixed'])}."
         for k, row in table[sure & ~crossed].iterrows()
     ]
     sentences += [
         f"For {row['parameter']}, {row['column'].replace(':', ' and ')} interact, "
-        f"at {row['level']}: {differences[k]}{judged_among(row['among'])}."
+        f"at {row['level']}: {differences[k]}{how_judged(row['among'], row['mixed'])}."
         for k, row in table[sure & crossed].iterrows()
     ]
     if judged.any() and not sure.any():
