@@ -27,7 +27,7 @@ STUDIES = {  # the file, and what the study's question needs beyond the defaults
     "zame": ("labs/zame_budgets.csv", {}),
     "lockwood": (
         "labs/lockwood_effort.csv",
-        {"utility": EFFORT, "by": "recipient", "same": "beta"},
+        {"utility": EFFORT, "by": "recipient", "same": ["beta", "rho"]},
     ),
     "lockwood_default": ("labs/lockwood_effort.csv", {}),
     "karpinski": ("labs/karpinski_exchange.csv", {"by": "labels_shown:same_group"}),

@@ -87,6 +87,8 @@ def of_parameters(estimates: pd.DataFrame, settings: Mapping[str, Any]) -> list[
         sources = listed(derived_from(name, settings))
         if not first.actor:
             line = f"{name} = {first.mean:.3g} ({first.low:.3g} to {first.high:.3g}) for all"
+            if name in settings.get("varying", ()):
+                line += ", as a mean over the conditions"
             if sources:
                 line += f", as worked out from {sources}"
             if sign_is_unshown(name, rows["mean"].iloc[0], settings):

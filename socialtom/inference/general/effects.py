@@ -63,7 +63,8 @@ def effect_table(fitted: Fitted) -> pd.DataFrame:
             wide, among = _among_clusters(fitted, mean, scores[p], term, clusters)
             wide = wide.clip(*tiers.parameters[p].range)
             gap, *usual = _brief(_differences(mean), _differences(wide))
-            ends = np.where(mixed.reshape(median.shape), usual, _in_any_chain(_differences(wide)))
+            hull = _over_every_chain(usual, _differences(mean))
+            ends = np.where(mixed.reshape(median.shape), usual, hull)
             numbers = np.array([*_brief(mean, wide), gap, *ends, median])
             column = ":".join(conditions.columns[k] for k in term)
             for codes, settled in zip(np.ndindex(median.shape), mixed, strict=True):
@@ -81,10 +82,10 @@ def _differences(means: Floats) -> Floats:
     return means
 
 
-def _in_any_chain(draws: Floats) -> Floats:
-    """The interval that holds every chain's own."""
+def _over_every_chain(ends: list[Any], draws: Floats) -> Floats:
+    """An interval, widened to hold that of each chain's own `draws`."""
     low, high = np.quantile(by_chain(draws), INTERVAL, axis=1)
-    return np.array([low.min(axis=0), high.max(axis=0)])
+    return np.array([np.minimum(ends[0], low.min(axis=0)), np.maximum(ends[1], high.max(axis=0))])
 
 
 def _among_clusters(

@@ -187,6 +187,7 @@ class UtilityObserver:
             "priors": {each.name: each.prior_text for each in fitted.hierarchy.parameters},
             "population": population_record(fitted),
             "by": list(self.by),
+            "varying": list(fitted.hierarchy.varying) if self.by else [],
             "columns": self.columns(fitted.chances.excerpt.log),
             "reputation": self.candidates.reputation.model_dump(),
             "typical": fitted.typical,

@@ -219,7 +219,9 @@ def unidentified_in(fitted: Fitted, said: bool) -> list[str]:
             f"This log cannot tell {listed(confounded)} apart: a change in one can be made up for "
             "by the rest. Their sizes rest on the prior."
         )
-    with_noise = set()
+    beta = fitted.chances.utility.parameters["beta"]
+    one_beta = beta.per == "population" and "beta" in tiers.varying
+    with_noise = set(tiers.varying if said and one_beta else ())
     for k, (column, levels) in enumerate(
         zip(tiers.conditions.columns, tiers.conditions.levels, strict=True)
     ):
