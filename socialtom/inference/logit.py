@@ -57,7 +57,7 @@ def climb(logit: Logit, start: Ints, included: int, enough: float) -> float:
 
     The options of choice i are `start[i] : start[i + 1]`.
     """
-    weights, used, n = logit.weights, logit.which[0], 0
+    weights, used, n = logit.weights, logit.which[0], np.int64(0)
     slope, step, before = logit.vectors[0], logit.vectors[2], logit.vectors[3]
     for k in range(len(weights)):
         if included >> k & 1:

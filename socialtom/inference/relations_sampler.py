@@ -19,6 +19,7 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.compiled import inner_kernel, subroutine
+from socialtom.threads import ahead
 
 CHAINS, WARM_UP, DRAWS = 4, 150, 500
 ACTOR, PARTNER, RELATIONSHIP, GENERALISED, DYADIC = range(5)  # three sds and two correlations
@@ -52,12 +53,15 @@ class RelationDraws(NamedTuple):
 def sample_relations(dyads: Dyads, effort: int = 1) -> RelationDraws:
     """The same draws for the same dyads. `effort` multiplies the steps between two draws."""
     thinning = min(1200 // len(dyads.agent) + 1, 6)  # a small network mixes worse, and costs less
-    rng, n_sweeps, chains = np.random.default_rng(0), effort * thinning * (WARM_UP + DRAWS), []
-    for _ in range(CHAINS):
+    rng, n_sweeps = np.random.default_rng(0), effort * thinning * (WARM_UP + DRAWS)
+
+    def chance(_: int) -> tuple[Floats, Floats, Floats, Floats]:
         normal = rng.standard_normal((n_sweeps, len(dyads.group) + 2 * dyads.group.max() + 2, 2))
         steps = rng.standard_normal((n_sweeps, len(_CHANGES)))
         start = np.r_[rng.uniform(0.2, 1, 3), rng.uniform(-0.5, 0.5, 2)]
-        chains.append(_chain(dyads, start, normal, steps, rng.exponential(size=steps.shape)))
+        return start, normal, steps, rng.exponential(size=steps.shape)
+
+    chains = ahead(lambda drawn: _chain(dyads, *drawn), map(chance, range(CHAINS)))
     return RelationDraws(*(np.array(part) for part in zip(*chains, strict=True)))
 
 
