@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
 
@@ -61,3 +62,8 @@ def subroutine(function: F) -> F:
     """An `inner_kernel` that is built into the kernels that call it. In Python it is as written."""
     kernel_cache.note(function)
     return cast(F, register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function))
+
+
+def constants(*numbers: int) -> tuple[int, ...]:
+    """As NumPy's integers. Numba compiles a function again for each plain one that it is given."""
+    return cast(tuple[int, ...], tuple(np.array(numbers, np.int64)))

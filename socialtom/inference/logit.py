@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import inner_kernel, subroutine
+from socialtom.compiled import constants, inner_kernel, subroutine
 from socialtom.elementary import exp_of_regret, log_of_positive
 from socialtom.inference.decisions import Decisions, over_options
 
 _RIDGE, _CLOSE_ENOUGH = 1e-7, 1e-4
+(_NONE,) = constants(0)
 
 
 class Logit(NamedTuple):
@@ -57,7 +58,7 @@ def climb(logit: Logit, start: Ints, included: int, enough: float) -> float:
 
     The options of choice i are `start[i] : start[i + 1]`.
     """
-    weights, used, n = logit.weights, logit.which[0], np.int64(0)
+    weights, used, n = logit.weights, logit.which[0], _NONE
     slope, step, before = logit.vectors[0], logit.vectors[2], logit.vectors[3]
     for k in range(len(weights)):
         if included >> k & 1:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, subroutine
+from socialtom.compiled import constants, inner_kernel, subroutine
 from socialtom.inference.logit import Logit, climb, slope_of
 
 NEAR_ZERO = 0.25  # an indifferent actor would not give up 1 for the partner to gain or lose 4
@@ -17,12 +17,11 @@ LAPSES = 0.1  # an indifferent actor may choose at random this often
 UNKNOWN, HELPS, HINDERS, INDIFFERENT = range(4)
 NOT_SHOWN, WITH_INTERVAL, ALONE, BEHIND = range(4)  # the reasons that a test can give
 
-# Features. The indifferent actor's worth and its other motives come last. They are NumPy's integers
-# because numba would compile a function again for each of Python's that it is given.
-_AMOUNT, _KIND, _SOMETIMES, _SHARE, _PEAK, _AHEAD, _OCCASION, _BEHIND, _WORTH = np.arange(9)
+# Features. The indifferent actor's worth and its other motives come last.
+_AMOUNT, _KIND, _SOMETIMES, _SHARE, _PEAK, _AHEAD, _OCCASION, _BEHIND, _WORTH = constants(*range(9))
+_HARM, _LENIENT, _BACKED, _STRICT = constants(-1, 0, 1, 2)  # a side, and the rows of `_BARS`
 # The gain in log likelihood that each test asks for. In the first row chance reaches it in 2.5% of
 # ties, in the second in 1% (but 2.5% for the amount), and in the third in 0.1%.
-_LENIENT, _BACKED, _STRICT = np.arange(3)
 _BY_AMOUNT, _ONE_SIDED, _TWO_SIDED, _TWO_WEIGHTS = range(4)
 _BARS = np.array([[1.92, 1.92, 2.51, 3.69], [1.92, 2.71, 3.32, 4.61], [4.77, 4.77, 5.41, 6.91]])
 _EQUIVALENT = 1.35  # 5%, on one side
@@ -264,7 +263,7 @@ def _only_behind(
         bar = _from(logit, tie, saved[0], spite, np.inf) + _BARS[_BACKED, _ONE_SIDED]
         if not _gains(logit, tie, saved[0], spite | 1 << _BEHIND, bar):
             return False
-    return not _shows(options, tie, np.int64(-1), _LENIENT, null | 1 << _BEHIND, logit, saved)
+    return not _shows(options, tie, _HARM, _LENIENT, null | 1 << _BEHIND, logit, saved)
 
 
 @subroutine
