@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
     from socialtom.errors import InferenceWarning as InferenceWarning
     from socialtom.errors import InputError as InputError
     from socialtom.files.script import experiment as experiment
+    from socialtom.inference.contest.report import Check as Check
     from socialtom.inference.relations import social_relations as social_relations
     from socialtom.inference.result import Course as Course
     from socialtom.inference.result import Inference as Inference
@@ -42,8 +43,7 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
     from socialtom.logs.reading import read_log as read_log
     from socialtom.society.model import Person as Person
     from socialtom.society.model import Society as Society
-    from socialtom.studies.fit import Check as Check
-    from socialtom.studies.recovery import score_observers as score_observers
+    from socialtom.studies.networks.recovery import score_observers as score_observers
     from socialtom.theory.encounter import Encounter as Encounter
     from socialtom.theory.parameter import Parameter as Parameter
     from socialtom.theory.posterior import Posterior as Posterior
@@ -56,7 +56,7 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
 __version__ = "0.1.0"
 
 _HOMES = {
-    "Check": "studies.fit",
+    "Check": "inference.contest.report",
     "Course": "inference.result",
     "Encounter": "theory.encounter",
     "Inference": "inference.result",
@@ -88,7 +88,7 @@ _HOMES = {
     "predict": "jobs.predict",
     "read_log": "logs.reading",
     "run": "jobs.run",
-    "score_observers": "studies.recovery",
+    "score_observers": "studies.networks.recovery",
     "serve_app": "app.server",
     "simulate": "jobs.simulate",
     "social_relations": "inference.relations",

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import socialtom
-from socialtom.elementary import exp_of_regret, log_of_positive
-from socialtom.lanes import LANES, largest, load, pad, store, total
+from socialtom._kernels.elementary import exp_of_regret, log_of_positive
+from socialtom._kernels.lanes import LANES, largest, load, pad, store, total
 from socialtom.planning.sweeps import _dot
 from socialtom.theory.numbering import number, table_for
 
@@ -38,10 +38,9 @@ def test_a_read_only_install_works(tmp_path, home_is_writable, compilations):
 @pytest.mark.slow
 def test_an_upgrade_in_place_neither_runs_old_kernels_nor_fails_on_them(tmp_path):
     package = tmp_path / "socialtom"
-    package.mkdir()
-    for name in ("compiled.py", "kernel_cache.py"):
-        shutil.copy(Path(socialtom.__file__).with_name(name), package)
-    head = "from socialtom.compiled import kernel\n"
+    kernels = Path(socialtom.__file__).with_name("_kernels")
+    shutil.copytree(kernels, package / "_kernels", ignore=lambda *_: ["__pycache__"])
+    head = "from socialtom._kernels.decorators import kernel\n"
     calls = "from socialtom.inner import inner\n@kernel\ndef outer(pair): return inner(pair.x)"
     (package / "outer.py").write_text(head + calls)
     (package / "__init__.py").touch()

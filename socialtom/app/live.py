@@ -17,7 +17,7 @@ from socialtom.inference.result import Inference
 from socialtom.jobs.run import observe_run, observers_for
 from socialtom.society.census import Census
 from socialtom.society.model import Society
-from socialtom.studies.recovery import score_observers
+from socialtom.studies.networks.recovery import score_observers
 from socialtom.worlds.idle import idle_settings
 from socialtom.worlds.truth import Truth
 from socialtom.worlds.world import World

@@ -9,7 +9,7 @@ import pandas as pd
 from socialtom import style
 from socialtom.app.live import Frame
 from socialtom.app.places import CELL
-from socialtom.studies.network import Network, shown_thetas
+from socialtom.studies.networks.network import Network, shown_thetas
 from socialtom.theory.rules import rho_grid
 from socialtom.views.network import draw_network
 from socialtom.views.outcomes import MOST_LINES, draw_courses, lines_of

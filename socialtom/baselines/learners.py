@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel
 from socialtom.arrays import Floats, Ints
 from socialtom.baselines.softmax_regression import standardiser
-from socialtom.compiled import inner_kernel
 
 PENALTIES = np.logspace(-2, 4, 13)
 TREES, LEAVES, BINS = 80, 10, 32

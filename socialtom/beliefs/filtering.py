@@ -15,8 +15,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import kernel
 from socialtom.errors import InputError
 from socialtom.planning.belief_plan import BeliefPlan
 from socialtom.planning.hidden import entries_of

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
 from socialtom.clips.clip import Clip, Points
 from socialtom.clips.clock import Ticks
@@ -25,7 +26,6 @@ from socialtom.clips.policy import (
     switching,
 )
 from socialtom.clips.routes import plan_routes
-from socialtom.compiled import kernel
 
 MET_AT_START = 0.1  # the prior weight of a goal that is met before anyone moves, against 1
 OVERDUE = 2.5  # times `patience`: after this, an unmet goal loses no more weight

@@ -2,10 +2,10 @@
 
 import math
 
+from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
 from socialtom.clips.clip import Points
 from socialtom.clips.routes import nearest_on, unit
-from socialtom.compiled import kernel
 
 _ROUNDS = 3  # of correcting overlaps, after each part of a step
 

@@ -14,11 +14,11 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 from scipy.special import i0e
 
+from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
 from socialtom.clips.clip import Points
 from socialtom.clips.minds import CATCH
 from socialtom.clips.routes import Routes, route, unit
-from socialtom.compiled import kernel
 from socialtom.files.settings import Settings
 from socialtom.theory.choice import log_policy
 

@@ -8,9 +8,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats
 from socialtom.clips.clip import Arena, Points
-from socialtom.compiled import kernel
 
 SQUEEZE = 0.8  # of its radius, a body keeps this far from walls: tracked bodies overlap them a bit
 _POINT = 1e-3  # of the arena's size: the clearance of a body that is treated as a point

@@ -14,8 +14,8 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import kernel
 from socialtom.games.joint import ACTOR, Tables
 from socialtom.games.responses import ResponseProblem, on_offer
 from socialtom.planning.process import Process

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from socialtom._kernels.decorators import inner_kernel, kernel
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
 from socialtom.errors import InputError, did_you_mean
 from socialtom.games.minds import Minds
 

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import kernel
 from socialtom.games.joint import Tables
 from socialtom.planning.process import Process
 from socialtom.planning.solver import Solution, solve

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import inner_kernel
 
 INTERVAL = (0.05, 0.95)
 RESOLVED = 0.6  # a posterior's least sd, in cells. The sum over cells is then within 0.2%.

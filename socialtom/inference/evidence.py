@@ -12,6 +12,7 @@ from typing import Self, cast
 
 import numpy as np
 
+from socialtom._kernels.lanes import runs_of
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.axes import Moments
 from socialtom.inference.decisions import Decisions, starts
@@ -19,7 +20,6 @@ from socialtom.inference.grid_sums import scale
 from socialtom.inference.likelihood import Candidates, Likelihood
 from socialtom.inference.pair_sums import NEGLIGIBLE, spread, sum_out
 from socialtom.inference.prior import Family, PopulationPrior
-from socialtom.lanes import runs_of
 from socialtom.theory.choice import log_total, normalise
 from socialtom.theory.posterior import Posterior
 

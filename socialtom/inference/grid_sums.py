@@ -7,10 +7,9 @@ Rows over rho are padded to whole runs of `lanes`.
 
 import numpy as np
 
-from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, subroutine
-from socialtom.elementary import exp_of_regret, log_of_positive
-from socialtom.lanes import (
+from socialtom._kernels.decorators import inner_kernel, subroutine
+from socialtom._kernels.elementary import exp_of_regret, log_of_positive
+from socialtom._kernels.lanes import (
     LANES,
     add_product,
     if_greater,
@@ -22,6 +21,7 @@ from socialtom.lanes import (
     spread,
     store,
 )
+from socialtom.arrays import Floats, Ints
 from socialtom.theory.reputation import relative_odds, write_worth
 from socialtom.theory.values import ValueTables, fill_values
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from socialtom._kernels.lanes import pad
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.axes import Axis
 from socialtom.inference.decisions import Decisions, starts
 from socialtom.inference.grid_sums import log_likelihood
 from socialtom.inference.verdicts import NEAR_ZERO, Indifference
-from socialtom.lanes import pad
 from socialtom.theory.replay import replay_gains
 from socialtom.theory.reputation import Judgement, with_gains
 from socialtom.theory.rules import Reputation

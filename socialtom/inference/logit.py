@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socialtom._kernels.decorators import constants, inner_kernel, subroutine
+from socialtom._kernels.elementary import exp_of_regret, log_of_positive
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import constants, inner_kernel, subroutine
-from socialtom.elementary import exp_of_regret, log_of_positive
 from socialtom.inference.decisions import Decisions, over_options
 
 _RIDGE, _CLOSE_ENOUGH = 1e-7, 1e-4

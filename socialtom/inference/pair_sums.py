@@ -7,12 +7,10 @@ are worth summing over: `row[actor, beta, theta]` numbers those, and is -1 for t
 
 import numpy as np
 
-from socialtom import lanes
-from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, subroutine
-from socialtom.elementary import log_of_positive
-from socialtom.inference.prior import Family, write_masses
-from socialtom.lanes import (
+from socialtom._kernels import lanes
+from socialtom._kernels.decorators import inner_kernel, subroutine
+from socialtom._kernels.elementary import log_of_positive
+from socialtom._kernels.lanes import (
     LANES,
     add_product,
     any_greater,
@@ -23,6 +21,8 @@ from socialtom.lanes import (
     store,
     total,
 )
+from socialtom.arrays import Floats, Ints
+from socialtom.inference.prior import Family, write_masses
 
 NEGLIGIBLE = 1e-13
 _PAIRS_IN_A_LOG = 8  # a pair's marginal is at least 1e-25, so the product of this many is safe

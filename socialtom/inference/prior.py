@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
+from socialtom._kernels.decorators import inner_kernel, subroutine
+from socialtom._kernels.lanes import LANES, larger, load, pad, runs_of, store
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, subroutine
 from socialtom.inference.axes import Axis, Cells, rebinned
 from socialtom.inference.likelihood import DOUBLINGS, Candidates
-from socialtom.lanes import LANES, larger, load, pad, runs_of, store
 
 _TABLE_POINTS = 160
 _TAIL = 6.0  # past the default grid, that falls as this power of the value

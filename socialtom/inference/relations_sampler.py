@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel, subroutine
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, subroutine
 from socialtom.threads import ahead
 
 CHAINS, WARM_UP, DRAWS = 4, 150, 500

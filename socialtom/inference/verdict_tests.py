@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socialtom._kernels.decorators import constants, inner_kernel, subroutine
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import constants, inner_kernel, subroutine
 from socialtom.inference.logit import Logit, climb, slope_of
 
 NEAR_ZERO = 0.25  # an indifferent actor would not give up 1 for the partner to gain or lose 4

@@ -15,7 +15,6 @@ from pydantic import Field
 
 import socialtom
 from socialtom.arrays import Floats
-from socialtom.baselines.rivals import Rivals
 from socialtom.errors import InputError
 from socialtom.files import settings
 from socialtom.files.csv_output import write_csv
@@ -23,6 +22,8 @@ from socialtom.files.output import CHECK_FILES
 from socialtom.files.tables import ColumnMapping
 from socialtom.inference.blocks import Survey
 from socialtom.inference.conduct import conduct_table
+from socialtom.inference.contest.report import Check
+from socialtom.inference.contest.rivals import Rivals
 from socialtom.inference.deep.observer import DeepObserver, Sampling
 from socialtom.inference.exact import ExactObserver
 from socialtom.inference.excerpt import Excerpt, rows_of
@@ -41,7 +42,6 @@ from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of
 from socialtom.logs.game_file import GameLike
 from socialtom.logs.log import Log
-from socialtom.studies.fit import Check
 from socialtom.theory.rules import GridLike
 from socialtom.theory.utility import BUILT_IN, LINEAR, Utility, UtilityLike
 

@@ -13,10 +13,10 @@ from socialtom.files.csv_output import write_csv
 from socialtom.files.output import COLLECT_FILES, output_folder
 from socialtom.files.text import how_many
 from socialtom.jobs.results import warn_of
-from socialtom.studies.clip_study import ClipStudy
-from socialtom.studies.experiment import PACKAGES, describe, write_experiment
-from socialtom.studies.stimuli import Stimuli
-from socialtom.studies.study_file import read_study
+from socialtom.studies.collecting.experiment import PACKAGES, describe, write_experiment
+from socialtom.studies.collecting.stimuli import Stimuli
+from socialtom.studies.scenarios.clip_study import ClipStudy
+from socialtom.studies.scenarios.study_file import read_study
 
 
 @dataclass(frozen=True, eq=False, repr=False)

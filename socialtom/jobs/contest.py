@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Floats
-from socialtom.baselines.rivals import Rivals
 from socialtom.errors import InputError
 from socialtom.inference.blocks import BLOCK_CELLS, Survey
+from socialtom.inference.contest.report import misfits_of
+from socialtom.inference.contest.rivals import Rivals
 from socialtom.inference.exact import ExactObserver
 from socialtom.inference.excerpt import Excerpt, rows_of
 from socialtom.inference.forecasts import BRIEF_DRAWS, drawn_minds, improvement, in_turn
@@ -21,7 +22,6 @@ from socialtom.inference.verdicts import Indifference
 from socialtom.jobs.assumptions import Assumptions
 from socialtom.jobs.candidates import built_in_for, with_lapses
 from socialtom.jobs.observers import inverse_planner, of_any_utility
-from socialtom.studies.fit import misfits_of
 from socialtom.theory.utility import LINEAR, Utility
 
 HELD_OUT = 0.3

@@ -23,8 +23,8 @@ from socialtom.jobs.design_study import design_study
 from socialtom.jobs.results import results_folder
 from socialtom.logs.game_file import GameLike
 from socialtom.logs.reading import read_log
-from socialtom.studies.design_result import DesignResult
-from socialtom.studies.study_file import StudyFile, study_file
+from socialtom.studies.design.result import DesignResult
+from socialtom.studies.scenarios.study_file import StudyFile, study_file
 from socialtom.theory.utility import Utility, UtilityLike
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import WorldLike, load_world

@@ -14,9 +14,9 @@ from socialtom.jobs.infer import infer
 from socialtom.jobs.progress import counted
 from socialtom.jobs.simulate import simulate
 from socialtom.logs.log import Log
-from socialtom.studies import choice_power
-from socialtom.studies.design_result import DesignResult
-from socialtom.studies.menu_takers import take_menus
+from socialtom.studies.design import choice_power
+from socialtom.studies.design.menu_takers import take_menus
+from socialtom.studies.design.result import DesignResult
 from socialtom.theory.utility import Utility
 from socialtom.worlds.truth import Truth
 from socialtom.worlds.world import World

@@ -14,16 +14,16 @@ from socialtom.files.csv_output import write_csv
 from socialtom.files.text import how_many
 from socialtom.jobs.progress import counted, say
 from socialtom.scenes.drawing import draw_scene
-from socialtom.studies import answers
-from socialtom.studies.answers import Answers
-from socialtom.studies.design_result import ENOUGH, DesignResult
-from socialtom.studies.film import objects_in
-from socialtom.studies.models import MAIN_MODEL
-from socialtom.studies.power import Contrast, one_rater, power_table, true_means
-from socialtom.studies.screening import SAVED_COLUMNS
-from socialtom.studies.search import plausibility, search
-from socialtom.studies.statistics import FEWEST_GROUPS, FEWEST_ITEMS, pearson
-from socialtom.studies.study_file import Study, checked_study, study_file
+from socialtom.studies.design.power import Contrast, one_rater, power_table, true_means
+from socialtom.studies.design.result import ENOUGH, DesignResult
+from socialtom.studies.design.search import plausibility, search
+from socialtom.studies.scenarios import answers
+from socialtom.studies.scenarios.answers import Answers
+from socialtom.studies.scenarios.film import objects_in
+from socialtom.studies.scenarios.screening import SAVED_COLUMNS
+from socialtom.studies.scenarios.study_file import Study, checked_study, study_file
+from socialtom.studies.scoring.models import MAIN_MODEL
+from socialtom.studies.scoring.statistics import FEWEST_GROUPS, FEWEST_ITEMS, pearson
 
 _USUAL_MEASURE = {"intention": {"scale": [0, 100]}}
 _SIMULATED_RATERS = 20

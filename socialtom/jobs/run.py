@@ -22,7 +22,7 @@ from socialtom.jobs.runs import Run
 from socialtom.jobs.simulate import simulate
 from socialtom.logs.log import Log
 from socialtom.society.census import Measures
-from socialtom.studies.recovery import score_observers
+from socialtom.studies.networks.recovery import score_observers
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import WorldLike, load_world
 

@@ -14,6 +14,7 @@ import pandas as pd
 from socialtom.errors import InputError
 from socialtom.inference.blocks import Survey
 from socialtom.inference.conduct import conduct_table
+from socialtom.inference.contest.report import causes_of
 from socialtom.inference.excerpt import Excerpt, rows_of
 from socialtom.inference.general.observer import UtilityObserver, columns_read
 from socialtom.inference.limits import stray_payoffs
@@ -24,7 +25,6 @@ from socialtom.jobs.assumptions import AUTO, DEEP_OBSERVERS, Assumptions
 from socialtom.jobs.contest import MOST_CHOICES, Contest
 from socialtom.jobs.observers import inverse_planner, usual_observer
 from socialtom.logs.log import SEEN, Log
-from socialtom.studies.fit import causes_of
 from socialtom.theory.utility import BUILT_IN, LINEAR, Utility
 
 FEWEST_CHOICES = 40  # to hold some out

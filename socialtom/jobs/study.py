@@ -11,17 +11,17 @@ from socialtom.errors import InputError, located
 from socialtom.files.output import RESULT_FILES, STUDY_FILES
 from socialtom.files.tables import Source
 from socialtom.jobs.results import results_folder
-from socialtom.studies import answers
-from socialtom.studies.answers import Answers
-from socialtom.studies.clip_study import ClipStudy, ClipStudyResult
-from socialtom.studies.comparison import Comparison, compare
-from socialtom.studies.models import MAIN_MODEL, Fixed, Model, rated_groups, targets_of
-from socialtom.studies.rating_files import read_ratings
-from socialtom.studies.ratings import Ratings
-from socialtom.studies.result import StudyResult
-from socialtom.studies.scoring import Planner, cue_model
-from socialtom.studies.screening import Screening
-from socialtom.studies.study_file import CUE_MODELS, Study, read_study
+from socialtom.studies.scenarios import answers
+from socialtom.studies.scenarios.answers import Answers
+from socialtom.studies.scenarios.clip_study import ClipStudy, ClipStudyResult
+from socialtom.studies.scenarios.rating_files import read_ratings
+from socialtom.studies.scenarios.rating_models import Planner, cue_model
+from socialtom.studies.scenarios.result import StudyResult
+from socialtom.studies.scenarios.screening import Screening
+from socialtom.studies.scenarios.study_file import CUE_MODELS, Study, read_study
+from socialtom.studies.scoring.comparison import Comparison, compare
+from socialtom.studies.scoring.models import MAIN_MODEL, Fixed, Model, rated_groups, targets_of
+from socialtom.studies.scoring.ratings import Ratings
 
 Views = Mapping[str, Mapping[str, Answers]]  # by model, then by scenario
 

@@ -28,7 +28,7 @@ from socialtom.jobs.simulate import simulate
 from socialtom.jobs.sweep_file import Combination, Plan, as_typed, describe, read_plan
 from socialtom.jobs.sweep_store import Finished, SweepStore
 from socialtom.society.census import Measures, check_measures
-from socialtom.studies.outcomes import LAST, outcome_means
+from socialtom.studies.networks.outcomes import LAST, outcome_means
 from socialtom.worlds.idle import idle_settings
 from socialtom.worlds.outcomes import EVERYONE, HEADLINES
 

@@ -7,9 +7,8 @@ double precision against every action. Values are laid out `(n_states, LANES)`.
 
 import numpy as np
 
-from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
-from socialtom.lanes import (
+from socialtom._kernels.decorators import inner_kernel, kernel
+from socialtom._kernels.lanes import (
     LANES,
     add_product,
     any_greater,
@@ -20,6 +19,7 @@ from socialtom.lanes import (
     store,
     stride,
 )
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.planning.corrections import MEMORY, Options, Singles, correct
 from socialtom.planning.rows import ONE
 from socialtom.planning.sweeps import NEVER, PLAIN_AFRESH, ROUNDING

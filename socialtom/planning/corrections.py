@@ -11,9 +11,8 @@ over only the actions that may be best, and what error is left is corrected in t
 import numpy as np
 from numpy.typing import NDArray
 
-from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
-from socialtom.lanes import (
+from socialtom._kernels.decorators import inner_kernel, kernel
+from socialtom._kernels.lanes import (
     LANES,
     add_product,
     any_greater,
@@ -23,6 +22,7 @@ from socialtom.lanes import (
     store,
     stride,
 )
+from socialtom.arrays import Floats, Ints
 from socialtom.planning.rows import ONE
 
 # An extrapolation mixes this many earlier results, which are this many sweeps apart.

@@ -19,8 +19,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from socialtom._kernels.decorators import inner_kernel, kernel
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
 from socialtom.errors import InputError
 from socialtom.planning.process import Process
 from socialtom.planning.supports import Supports

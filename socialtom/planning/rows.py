@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import kernel
 
 # Unsigned indices spare the inner loops a test for negative ones.
 ONE = np.uint64(1)

@@ -22,9 +22,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
+from socialtom._kernels.lanes import LANES
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InferenceWarning
-from socialtom.lanes import LANES
 from socialtom.planning.blocks import loops_of, solve_block
 from socialtom.planning.cache import Cache
 from socialtom.planning.process import Process

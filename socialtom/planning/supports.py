@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from socialtom._kernels.decorators import inner_kernel, kernel
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
 from socialtom.planning.hidden import HiddenProcess
 
 

@@ -6,9 +6,9 @@ every state under a time limit, is solved for all hypotheses in one vectorised p
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel, kernel
+from socialtom._kernels.lanes import LANES, add_product, load, spread, stride, total
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
-from socialtom.lanes import LANES, add_product, load, spread, stride, total
 from socialtom.planning.rows import ONE
 
 # A change this small, relative to the values, is rounding and no sweep will remove it.

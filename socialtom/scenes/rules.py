@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel, kernel
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
 from socialtom.games.joint import slot_of
 from socialtom.scenes.scene import (
     ABSENT,

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel, subroutine
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, subroutine
 from socialtom.worlds.world import World
 
 _WORDS, _SHIFT = 624, 397  # of the Mersenne Twister (Matsumoto and Nishimura, 1998)

@@ -12,8 +12,8 @@ from string import ascii_uppercase
 import numpy as np
 from pydantic import Field, field_validator
 
+from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import kernel
 from socialtom.files.settings import Settings
 
 Cell = tuple[int, int]

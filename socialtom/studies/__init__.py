@@ -1,14 +1,14 @@
 """Scoring models against the truth or against people's ratings."""
 
-from socialtom.studies.comparison import Comparison, compare
-from socialtom.studies.conduct import conduct_gaps
-from socialtom.studies.models import Fit, Fixed, Grid
-from socialtom.studies.outcomes import outcome_means
-from socialtom.studies.ratings import Ratings
-from socialtom.studies.regression import Logistic, Regression
-from socialtom.studies.statistics import score
-from socialtom.studies.structure import Structure, network_structure
-from socialtom.studies.validation import random_holdouts
+from socialtom.studies.networks.conduct import conduct_gaps
+from socialtom.studies.networks.outcomes import outcome_means
+from socialtom.studies.networks.structure import Structure, network_structure
+from socialtom.studies.scoring.comparison import Comparison, compare
+from socialtom.studies.scoring.models import Fit, Fixed, Grid
+from socialtom.studies.scoring.ratings import Ratings
+from socialtom.studies.scoring.regression import Logistic, Regression
+from socialtom.studies.scoring.statistics import score
+from socialtom.studies.scoring.validation import random_holdouts
 
 __all__ = [
     "Comparison",

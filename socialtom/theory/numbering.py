@@ -6,9 +6,9 @@ A `dict` of a million beliefs takes three times the memory, and three trips to i
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel, subroutine
+from socialtom._kernels.lanes import prefetch
 from socialtom.arrays import Ints
-from socialtom.compiled import inner_kernel, subroutine
-from socialtom.lanes import prefetch
 
 _AHEAD = 16  # keys, whose slots are fetched from memory while those before them are looked up
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel, kernel
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
 
 LANES = 32  # actors whose walks are followed together, in one vectorised loop
 SETTLED = 1e-13  # walks that sum to less than this are not followed further

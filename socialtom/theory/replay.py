@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel
+from socialtom._kernels.lanes import LANES, pad, prefetch, runs_of
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel
-from socialtom.lanes import LANES, pad, prefetch, runs_of
 from socialtom.theory.reputation import (
     Beliefs,
     Judgement,

@@ -19,10 +19,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel, kernel, subroutine
+from socialtom._kernels.elementary import exp_of_regret, log_of_positive
+from socialtom._kernels.lanes import (
+    LANES,
+    add_product,
+    larger,
+    largest,
+    load,
+    runs_of,
+    spread,
+    store,
+    total,
+)
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, kernel, subroutine
-from socialtom.elementary import exp_of_regret, log_of_positive
-from socialtom.lanes import LANES, add_product, larger, largest, load, runs_of, spread, store, total
 from socialtom.theory.rules import Reputation
 
 # A sum of products of probabilities that falls below this is redone in log space.

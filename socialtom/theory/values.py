@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel, kernel, subroutine
+from socialtom._kernels.lanes import LANES, load, pad, padded, store
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, kernel, subroutine
-from socialtom.lanes import LANES, load, pad, padded, store
 
 
 class ValueTables(NamedTuple):

@@ -15,8 +15,8 @@ Each of those parts is padded, as `score` is.
 
 import numpy as np
 
+from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import kernel
 from socialtom.theory.replay import Audiences
 from socialtom.theory.reputation import option_gains, witness_choice
 from socialtom.theory.values import ValueTables, fill_values

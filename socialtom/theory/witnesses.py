@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from socialtom._kernels.lanes import padded
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.lanes import padded
 from socialtom.theory.choice import normalise
 from socialtom.theory.numbering import number, table_for
 from socialtom.theory.reputation import (

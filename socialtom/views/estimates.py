@@ -11,7 +11,7 @@ import pandas as pd
 from socialtom import style
 from socialtom.errors import InputError, did_you_mean
 from socialtom.inference.summaries import derived_from, listed, with_common_beta_once
-from socialtom.studies.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, VERDICTS
+from socialtom.studies.networks.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, VERDICTS
 from socialtom.views import network
 
 if TYPE_CHECKING:

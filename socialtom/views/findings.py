@@ -10,7 +10,7 @@ import pandas as pd
 from socialtom import style
 from socialtom.errors import InputError, did_you_mean
 from socialtom.inference.summaries import sign_is_unshown
-from socialtom.studies.statistics import pearson
+from socialtom.studies.scoring.statistics import pearson
 from socialtom.views.estimates import settings_of, table_of
 
 if TYPE_CHECKING:

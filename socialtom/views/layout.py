@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.studies.network import Network
-from socialtom.studies.structure import factions_of
+from socialtom.studies.networks.network import Network
+from socialtom.studies.networks.structure import factions_of
 
 BEND = 0.32
 _MOST_CAMPS = 8

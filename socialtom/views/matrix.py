@@ -8,7 +8,7 @@ import numpy as np
 
 from socialtom import style
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.studies.network import UNKNOWN, Network
+from socialtom.studies.networks.network import UNKNOWN, Network
 from socialtom.views import layout
 from socialtom.views.network import regard_scale
 

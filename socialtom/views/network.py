@@ -13,7 +13,7 @@ import numpy as np
 from socialtom import style
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
-from socialtom.studies.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, Network
+from socialtom.studies.networks.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, Network
 from socialtom.views import layout
 
 if TYPE_CHECKING:

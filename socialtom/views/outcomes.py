@@ -10,7 +10,13 @@ import pandas as pd
 
 from socialtom import style
 from socialtom.errors import InputError, one_of
-from socialtom.studies.outcomes import LAST, outcome_means, outcomes_of, over_seeds, varied_keys
+from socialtom.studies.networks.outcomes import (
+    LAST,
+    outcome_means,
+    outcomes_of,
+    over_seeds,
+    varied_keys,
+)
 from socialtom.worlds.outcomes import EVERYONE, HEADLINES, MEASURES
 
 if TYPE_CHECKING:

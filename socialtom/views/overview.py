@@ -8,8 +8,8 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.result import Inference
-from socialtom.studies.network import Network
-from socialtom.studies.structure import Structure, network_structure
+from socialtom.studies.networks.network import Network
+from socialtom.studies.networks.structure import Structure, network_structure
 from socialtom.views import layout
 from socialtom.views.network import MAX_ARROWS, MAX_LABELS
 from socialtom.worlds.truth import Truth

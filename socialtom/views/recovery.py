@@ -9,8 +9,8 @@ import numpy as np
 
 from socialtom import style
 from socialtom.errors import InputError
-from socialtom.studies.network import Network
-from socialtom.studies.statistics import pearson, rmse
+from socialtom.studies.networks.network import Network
+from socialtom.studies.scoring.statistics import pearson, rmse
 from socialtom.views.network import rho_scale
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from socialtom import style
 from socialtom.errors import InputError
-from socialtom.studies.network import Network
+from socialtom.studies.networks.network import Network
 from socialtom.views import layout
 from socialtom.views.network import Positions, draw_legend, plot_network, regard_scale
 from socialtom.worlds.truth import Truth

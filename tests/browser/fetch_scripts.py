@@ -10,7 +10,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from socialtom.studies import experiment
+from socialtom.studies.collecting import experiment
 
 FOLDER = Path(__file__).parents[2] / "build" / "browser-scripts"
 # Each package, and the file of Solara's that names its version.

@@ -16,7 +16,7 @@ import pytest
 
 import socialtom as st
 from socialtom import clips
-from socialtom.studies.experiment import PACKAGES
+from socialtom.studies.collecting.experiment import PACKAGES
 
 pytestmark = [pytest.mark.browser, pytest.mark.slow]
 

@@ -9,10 +9,10 @@ import pytest
 
 import socialtom as st
 from socialtom import scenes
-from socialtom.studies.casts import cues_about
-from socialtom.studies.experiment import describe
-from socialtom.studies.stimuli import Stimuli
-from socialtom.studies.study_file import read_study
+from socialtom.studies.collecting.experiment import describe
+from socialtom.studies.collecting.stimuli import Stimuli
+from socialtom.studies.scenarios.casts import cues_about
+from socialtom.studies.scenarios.study_file import read_study
 
 CLIMBER = tomllib.loads(
     (Path(__file__).parents[2] / "experiments/stimuli/climber.toml").read_text("utf-8")

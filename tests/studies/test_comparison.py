@@ -4,9 +4,9 @@ import pytest
 from scipy import stats
 
 from socialtom import InputError, studies
-from socialtom.studies import statistics
-from socialtom.studies.models import TrainingRatings
-from socialtom.studies.validation import cross_validate
+from socialtom.studies.scoring import statistics
+from socialtom.studies.scoring.models import TrainingRatings
+from socialtom.studies.scoring.validation import cross_validate
 
 X = np.linspace(0.1, 2, 12)
 

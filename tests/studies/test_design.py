@@ -7,8 +7,8 @@ import pytest
 import socialtom as st
 from socialtom import InputError
 from socialtom.scenes import Scene
-from socialtom.studies import layouts
-from socialtom.studies.selection import CandidatePool
+from socialtom.studies.design import layouts
+from socialtom.studies.design.selection import CandidatePool
 
 GAP = ". # a # .\np . o . S\n. # . # .\n"
 TWO_OBSERVERS = {

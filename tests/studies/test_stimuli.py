@@ -4,9 +4,9 @@ from itertools import combinations
 
 import pytest
 
-from socialtom.studies.experiment import describe
-from socialtom.studies.stimuli import Stimuli
-from socialtom.studies.study_file import read_study
+from socialtom.studies.collecting.experiment import describe
+from socialtom.studies.collecting.stimuli import Stimuli
+from socialtom.studies.scenarios.study_file import read_study
 
 
 def shown(maps, objects, **keys):

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel, kernel
+from socialtom._kernels.elementary import exp_of_regret
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
-from socialtom.elementary import exp_of_regret
 from socialtom.inference.axes import Cells
 from socialtom.inference.decisions import starts
 from socialtom.inference.likelihood import DOUBLINGS, Candidates, Likelihood

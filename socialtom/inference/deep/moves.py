@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import kernel
 from socialtom.inference.deep.density import Choices, Target, log_density, log_likelihoods
 from socialtom.theory.regard import weigh
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel
 from socialtom.arrays import Floats
-from socialtom.compiled import inner_kernel
 from socialtom.inference.general.choices import Chances
 from socialtom.inference.general.hierarchy import Hierarchy, PopulationMoments, Unknowns
 from socialtom.theory.priors import Finite

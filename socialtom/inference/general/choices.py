@@ -10,9 +10,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel
+from socialtom._kernels.elementary import exp_of_regret
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.compiled import inner_kernel
-from socialtom.elementary import exp_of_regret
 from socialtom.errors import InputError
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.general.planned import PlannedValues

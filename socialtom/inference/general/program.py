@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel, kernel
+from socialtom._kernels.elementary import exp_of_regret, log_of_positive
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
-from socialtom.elementary import exp_of_regret, log_of_positive
 from socialtom.theory.formula import MAX_DEPTH, Node, Operation, substitute
 
 _SYMBOLS = (

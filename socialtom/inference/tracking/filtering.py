@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel, kernel
 from socialtom.arrays import Floats, Ints
-from socialtom.compiled import inner_kernel, kernel
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.likelihood import Likelihood
 from socialtom.inference.tracking.dynamics import BASE, FLOOR, Motion

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from socialtom._kernels.lanes import pad
 from socialtom.arrays import Bools, Floats
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.evidence import Evidence
@@ -12,7 +13,6 @@ from socialtom.inference.likelihood import Candidates
 from socialtom.inference.prior import PopulationPrior
 from socialtom.inference.tracking.dynamics import Motion
 from socialtom.inference.tracking.filtering import Filter, batches
-from socialtom.lanes import pad
 from socialtom.theory.choice import log_total, normalise
 
 

@@ -18,9 +18,9 @@ from socialtom.inference.result import Inference
 from socialtom.inference.verdicts import NEAR_ZERO
 from socialtom.logs.log import Log
 from socialtom.scenes import drawing as still
-from socialtom.studies.conduct import conduct_gaps
-from socialtom.studies.network import HINDERS, VERDICTS
-from socialtom.studies.structure import network_structure
+from socialtom.studies.networks.conduct import conduct_gaps
+from socialtom.studies.networks.network import HINDERS, VERDICTS
+from socialtom.studies.networks.structure import network_structure
 from socialtom.views import layout
 from socialtom.views import network as drawing
 from socialtom.views.definitions import definitions

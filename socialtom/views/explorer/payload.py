@@ -18,8 +18,14 @@ from socialtom.arrays import Floats, Ints
 from socialtom.inference.axes import Cells
 from socialtom.inference.result import Inference
 from socialtom.inference.retrace import Retraced, retrace, witness_views
-from socialtom.studies.conduct import kindness_of
-from socialtom.studies.network import SLIGHT, Network, certainties, shown_thetas, verdict_codes
+from socialtom.studies.networks.conduct import kindness_of
+from socialtom.studies.networks.network import (
+    SLIGHT,
+    Network,
+    certainties,
+    shown_thetas,
+    verdict_codes,
+)
 from socialtom.views.explorer import limits, reasons
 from socialtom.views.explorer.encounters import Encounters
 from socialtom.views.network import regard_scale, ring_widths, strongest

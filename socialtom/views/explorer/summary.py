@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from socialtom.inference.summaries import counted, listed
-from socialtom.studies.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, Network
-from socialtom.studies.structure import Structure
+from socialtom.studies.networks.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, Network
+from socialtom.studies.networks.structure import Structure
 from socialtom.views.explorer.payload import theta_texts
 from socialtom.views.overview import Overview
 

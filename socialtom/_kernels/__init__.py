@@ -1,0 +1,1 @@
+"""What compiled kernels are built from. Nothing else touches numba's internals."""

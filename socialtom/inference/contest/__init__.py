@@ -1,0 +1,1 @@
+"""Which model best forecasts held-out choices, and whether any fits."""

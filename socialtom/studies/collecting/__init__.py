@@ -1,0 +1,1 @@
+"""A study as an experiment in the browser."""

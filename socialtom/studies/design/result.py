@@ -1,0 +1,105 @@
+"""What `design` gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from socialtom import style
+from socialtom.studies.scoring.comparison import aligned
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+ENOUGH = 0.8  # power
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DesignResult:
+    """What a planned study could find.
+
+    Attributes
+    ----------
+    power
+        `size, power` and more, as in power.csv. The size counts `unit`.
+    unit
+        "raters" for a study, and "choices for each pair" for a world or a set of menus.
+    findings
+        Sentences on what was simulated and what it shows.
+    limits
+        Sentences on what the design cannot show.
+    scenarios, correlation, study
+        For a study: each item's prediction by both models, the r between those, and the study file
+        as a dict, which `study` and `collect` take.
+    recovery
+        For a world or a set of menus: how well each parameter is recovered at each size.
+
+    Example
+    -------
+    >>> power = pd.DataFrame({"size": [5, 10], "power": [0.6, 0.9]})
+    >>> DesignResult(power, "raters").size_for(0.8)
+    10
+    """
+
+    power: pd.DataFrame
+    unit: str
+    findings: tuple[str, ...] = ()
+    limits: tuple[str, ...] = ()
+    scenarios: pd.DataFrame | None = None
+    correlation: float | None = None
+    study: Mapping[str, Any] | None = None
+    recovery: pd.DataFrame | None = None
+
+    def size_for(self, power: float = ENOUGH) -> int | None:
+        """The smallest of the sizes tried from which on the power is at least `power`, if any."""
+        enough = (self.power.power >= power)[::-1].cummin()[::-1]
+        return int(self.power["size"][enough].iloc[0]) if enough.any() else None
+
+    def summary(self) -> str:
+        """The tables and the sentences."""
+        power = self.power.rename(columns={"size": self.unit})
+        size = self.size_for()
+        verdict = f"Of the sizes tried, the smallest with a power of {ENOUGH} is {size}."
+        parts = [
+            "\n".join(self.findings),
+            _text(power),
+            verdict if size else f"Power does not reach {ENOUGH} at any size tried.",
+        ]
+        if self.recovery is not None:
+            cells = self.recovery.r.map(_shown) + " / " + self.recovery.rmse.map(_shown)
+            wide = self.recovery.assign(cell=cells).pivot(
+                index="size", columns="parameter", values="cell"
+            )
+            table = wide[self.recovery.parameter.unique()].rename_axis(self.unit).reset_index()
+            parts.append(f"Each parameter's estimates against the truth, r / RMSE:\n{_text(table)}")
+        return "\n\n".join(filter(None, [*parts, "\n".join(self.limits)]))
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Each kind of power against the size."""
+        ax = style.axes(ax, (4.8, 3.4))
+        names = [name for name in self.power.dropna(axis=1, how="all") if name.startswith("power")]
+        for index, name in enumerate(names):
+            colour, marker = style.series_colour(index), "os^"[index % 3]
+            line = self.power["size"], self.power[name], f"{marker}-"
+            ax.plot(*line, color=colour, label=name.replace("_", " "), clip_on=False)
+        ax.axhline(ENOUGH, color=style.FAINT, zorder=0)
+        ax.set(xscale="log", xlabel=self.unit, ylabel="power", ylim=(0, 1))
+        ax.set_xticks(self.power["size"], self.power["size"].astype(str))
+        ax.minorticks_off()
+        if names:
+            ax.legend(frameon=False, fontsize=9, loc="lower left", bbox_to_anchor=(0, 1), ncols=3)
+        return ax
+
+
+def _shown(value: Any) -> str:
+    return "-" if pd.isna(value) else f"{value:z.2f}" if isinstance(value, float) else str(value)
+
+
+def _text(table: pd.DataFrame) -> str:
+    return aligned(table.astype(object).map(_shown))

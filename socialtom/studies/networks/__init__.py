@@ -1,0 +1,1 @@
+"""Describing networks and runs, and scoring observers against the truth."""

@@ -1,0 +1,34 @@
+"""How well observers recover the true rho of a simulated run."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from socialtom.errors import InputError
+from socialtom.inference.result import Inference
+from socialtom.studies.scoring.statistics import pearson, rmse
+from socialtom.worlds.truth import Truth
+
+
+def beside_truth(inference: Inference, truth: Truth) -> pd.DataFrame:
+    """`inference.edges` with the true `rho` of each pair."""
+    edges = inference.edges.merge(truth.edges[["actor", "partner", "rho"]], how="left")
+    for actor, partner in edges.loc[edges["rho"].isna(), ["actor", "partner"]].to_numpy()[:1]:
+        raise InputError(f'The truth has no rho from "{actor}" to "{partner}". Is it this run\'s?')
+    return edges
+
+
+def score_observers(inferences: Iterable[Inference], truth: Truth) -> pd.DataFrame:
+    """`observer`, `r`, `rmse` and the `coverage` of the 90% intervals, over the pairs that met.
+
+    Where the true or the inferred rho is the same for every pair, r is undefined and given as 0.
+    """
+    rows = []
+    for inference in inferences:
+        edges = beside_truth(inference, truth)
+        both = (edges["rho_mean"].to_numpy(), edges["rho"].to_numpy())
+        covered = edges["rho"].between(edges["rho_low"] - 1e-12, edges["rho_high"] + 1e-12)
+        r = float(np.nan_to_num(pearson(*both)))
+        rows.append((inference.observer, r, float(rmse(*both)), covered.mean()))
+    return pd.DataFrame(rows, columns=["observer", "r", "rmse", "coverage"])

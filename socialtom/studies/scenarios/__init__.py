@@ -1,0 +1,1 @@
+"""A study of scenarios: its file, its observers, its raters and its report."""

@@ -1,0 +1,372 @@
+"""A study file: scenarios and their probes, what people were asked, and what may be fitted."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, StrictInt, model_validator
+
+from socialtom.errors import InputError, did_you_mean, located
+from socialtom.files.settings import Settings, check, read_toml
+from socialtom.scenes.characters import Cast, check_cast
+from socialtom.scenes.hypotheses import Hypotheses
+from socialtom.scenes.scene import Scene
+from socialtom.scenes.trajectory import Trajectory
+from socialtom.studies.scenarios.casts import PREFER, SECOND, check_compared, compared, needs_second
+from socialtom.studies.scenarios.observer import StudyObserver
+from socialtom.studies.scenarios.protocol import (
+    CollectSettings,
+    DesignSettings,
+    Exclusions,
+    Label,
+    Prose,
+)
+from socialtom.studies.scenarios.rating_files import Item
+from socialtom.studies.scoring.models import MAIN_MODEL, settings_of
+from socialtom.studies.scoring.ratings import MAX_ITEMS
+
+MAX_SCENARIOS = 500
+MAX_SETTINGS = 1000
+MAX_SCENES = 32  # that an observer sums over
+CUE_MODELS = ("cues", "route", "all_cues")
+SOCIAL_GOALS = ("help", "hinder")
+SUMMARIES = ("intention", "rho", "cost", "counterfactual")
+PARTNER_GOAL = "partner:"
+TYPES_OF_MIND = ("level", "partner_level", "depth", "knows_goal")
+
+
+class Scenario(Settings):
+    name: Label
+    map: str | None = None
+    actor: str = ""  # moves, as `Trajectory.from_moves` reads them
+    partner: str = ""
+    second: str = ""
+    characters: dict[str, Label] = Field(default_factory=dict)  # by role; they keep their minds
+    probes: tuple[Annotated[StrictInt, Field(ge=0)], ...] = ()  # steps; by default the last
+    group: Label | None = None  # held out together; by default the scenario alone
+    scene: dict[str, Any] = Field(default_factory=dict)
+
+
+class Measure(Settings):
+    asks: str | None = None  # by default, what its name says
+    scale: tuple[float, float] | None = None  # the ratings that stand for its least and its most
+    scenarios: tuple[Label, ...] = ()  # where it is asked, with * for any letters; by default all
+    scene: dict[str, Any] = Field(default_factory=dict)  # as a counterfactual imagines it
+    question: Prose | None = None  # as participants read it
+    labels: tuple[Label, Label] | None = None  # under the lowest rating and the highest
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.scale and self.scale[0] == self.scale[1]:
+            raise ValueError("the two ends of a scale must differ.")
+        return self
+
+
+class RatingsFile(Settings):
+    file: str | None = None
+    columns: dict[str, str] = Field(default_factory=dict)
+    raters: tuple[str, ...] = ()
+
+
+class Scoring(Settings):
+    folds: int | None = Field(default=None, ge=2)
+    criterion: Literal["r", "spearman", "rmse"] = "r"
+    rescale: bool = False
+    simulations: int = Field(default=240, ge=0, le=20_000)  # to train the cues on, without ratings
+
+
+class _ObserverKeys(Hypotheses):
+    evidence: float = Field(default=1.0, gt=0, le=100)
+    scene: dict[str, Any] = Field(default_factory=dict)
+
+
+class StudyFile(Settings):
+    scenarios: tuple[Scenario, ...] = Field(default=(), max_length=MAX_SCENARIOS)
+    scene: dict[str, Any] = Field(default_factory=dict)
+    observer: dict[str, Any] = Field(default_factory=dict)
+    measures: dict[Label, Measure] = Field(default_factory=dict, max_length=32)
+    ratings: RatingsFile = RatingsFile()
+    fit: dict[str, Any] = Field(default_factory=dict)
+    rivals: dict[Label, dict[str, Any]] = Field(default_factory=dict, max_length=8)
+    scoring: Scoring = Scoring()
+    design: DesignSettings = DesignSettings()
+    collect: CollectSettings = CollectSettings()
+    exclusions: Exclusions = Exclusions()
+    animate: bool = False
+    seed: int = Field(0, ge=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A study file that has been checked, with every scenario played through."""
+
+    source: str  # what messages call it
+    folder: Path  # what its ratings file is relative to
+    file: StudyFile
+    trajectories: Mapping[str, Trajectory]
+    items: tuple[Item, ...]
+    measures: Mapping[str, Measure]  # each with `asks` filled in
+    asked: Mapping[str, tuple[Item, ...]]  # by measure
+    # Each model that inverts planning, and the keys in which it differs from the main one.
+    planners: Mapping[str, Mapping[str, Any]]
+    grid: Mapping[str, list[Any]]  # the values to fit among, by a key such as "observer.beta"
+
+    def place(self, scenario: str) -> str:
+        return _place(self.source, scenario)
+
+    @property
+    def casts(self) -> dict[str, Cast]:
+        """The scenarios that have named characters, whose order therefore matters."""
+        return {own.name: own.characters for own in self.file.scenarios if own.characters}
+
+    def require_measures(self) -> None:
+        if not self.file.measures:
+            raise InputError(
+                f"{self.source}: say what people rated, as in [measures.intention] "
+                "with scale = [0, 100]."
+            )
+
+    def observer(self, setting: Mapping[str, Any]) -> StudyObserver:
+        return observer_of(self.file, setting, self.source)
+
+    def trajectory(self, scenario: Scenario, setting: Mapping[str, Any]) -> Trajectory:
+        """What was seen in `scenario`, in its scene as `setting` has it."""
+        scene = scene_of(self.file, scenario, setting, self.source)
+        return Trajectory(scene, self.trajectories[scenario.name].states)
+
+    def imagined(self, scenario: Scenario, setting: Mapping[str, Any], measure: str) -> Trajectory:
+        """As `trajectory`, with a measure's own keys over all the others."""
+        own = _merged(scenario.scene, self.measures[measure].scene)
+        return self.trajectory(scenario.model_copy(update={"scene": own}), setting)
+
+    def grid_of(self, planner: str) -> dict[str, list[Any]]:
+        """What a model fits: `[fit]`, but for the keys that it sets."""
+        return {key: self.grid[key] for key in self.grid if key not in self.planners[planner]}
+
+
+def read_study(study: str | Path | Mapping[str, Any]) -> Study:
+    """Check a study file, or a dict of the same shape, before anything is planned."""
+    if isinstance(study, Mapping):
+        return checked_study(study, "study")
+    return checked_study(read_toml(Path(study)), str(study), Path(study).parent)
+
+
+def study_file(given: Mapping[str, Any], source: str) -> StudyFile:
+    if isinstance(given.get("ratings"), str):
+        given = {**given, "ratings": {"file": given["ratings"]}}
+    return check(StudyFile, dict(given), source)
+
+
+def checked_study(given: Mapping[str, Any], source: str, folder: Path = Path()) -> Study:
+    file = study_file(given, source)
+    if not file.scenarios:
+        raise InputError(f"{source}: scenarios: a study needs at least one.")
+    trajectories: dict[str, Trajectory] = {}
+    items: dict[str, Item] = {}
+    for scenario in file.scenarios:
+        scene = scene_of(file, scenario, {}, source)
+        with located(_place(source, scenario.name)):
+            moves = scenario.model_dump(include={"actor", "partner", "second"})
+            seen = Trajectory.from_moves(scene, **moves)
+            check_cast(scenario.characters, scene.has_second)
+            own = _items(scenario, seen)
+            if scenario.name in trajectories or own.keys() & items.keys():
+                raise InputError("another scenario, or a probe of one, has the same name.")
+        trajectories[scenario.name] = seen
+        items |= own
+        if len(items) > MAX_ITEMS:
+            raise InputError(f"{source}: more probes in all than the limit of {MAX_ITEMS:,}.")
+    measures = _measures(file, trajectories, source)
+    listed = tuple(items.values())
+    asked = {name: _asked(m, listed, f"{source}: measures.{name}") for name, m in measures.items()}
+    for name in (name for name, measure in measures.items() if needs_second(str(measure.asks))):
+        for item in asked[name]:
+            if not trajectories[item.scenario].scene.has_second:
+                raise InputError(
+                    f'{source}: measures.{name}: scenario "{item.scenario}" has no second actor. '
+                    "List those that do under scenarios."
+                )
+    planners, grid = planners_of(file, source), _grid(file, source)
+    return Study(source, folder, file, trajectories, listed, measures, asked, planners, grid)
+
+
+def _place(source: str, scenario: str) -> str:
+    return f'{source}: scenario "{scenario}"'
+
+
+def _items(scenario: Scenario, seen: Trajectory) -> dict[str, Item]:
+    if not seen.n_steps:
+        raise InputError('give the moves of the actor or the partner, as in actor = "R R U".')
+    probes = sorted(set(scenario.probes)) or [seen.n_steps]
+    if probes[-1] > seen.n_steps:
+        raise InputError(f"probe {probes[-1]} comes after the last step, {seen.n_steps}.")
+    names = [f"{scenario.name}@{probe}" for probe in probes] if probes[1:] else [scenario.name]
+    group = scenario.group or scenario.name
+    return {n: Item(n, scenario.name, p, group) for n, p in zip(names, probes, strict=True)}
+
+
+def _asked(measure: Measure, items: tuple[Item, ...], place: str) -> tuple[Item, ...]:
+    names, chosen = dict.fromkeys(item.scenario for item in items), set()
+    for pattern in measure.scenarios or ["*"]:
+        matches = [name for name in names if fnmatchcase(name, pattern)]
+        if measure.scenarios and pattern in names:
+            matches = [pattern]
+        if not matches:
+            raise InputError(
+                f'{place}: there is no scenario "{pattern}".{did_you_mean(pattern, names)}'
+            )
+        chosen.update(matches)
+    return tuple(item for item in items if item.scenario in chosen)
+
+
+def type_of_mind(key: str, value: object) -> str:
+    """What a measure asks for the chance of one type, as in "level:3" or "knows_goal:true"."""
+    return f"{key}:{value}".lower()
+
+
+def _measures(
+    file: StudyFile, trajectories: Mapping[str, Trajectory], source: str
+) -> dict[str, Measure]:
+    hypotheses = observer_of(file, {}, source).hypotheses
+    scenes = [seen.scene for seen in trajectories.values()]
+    objects = hypotheses.objects
+    if objects is None:
+        views = scenes + [scene.swapped() for scene in scenes if scene.has_second]
+        objects = tuple(dict.fromkeys(goal for scene in views for goal in scene.actor_goals))
+    for name in set(objects) & set(SUMMARIES):
+        raise InputError(f'{source}: an object cannot be called "{name}", as a measure is.')
+    measures = file.measures or dict.fromkeys([*SOCIAL_GOALS, *objects, "intention"], Measure())
+    if not file.measures and (
+        paired := tuple(n for n, t in trajectories.items() if t.scene.has_second)
+    ):
+        more = [*(SECOND + name for name in measures), PREFER]
+        measures |= dict.fromkeys(more, Measure(scenarios=paired))
+    wanted = dict.fromkeys(PARTNER_GOAL + goal for scene in scenes for goal in scene.partner_goals)
+    known = [*SOCIAL_GOALS, "neither", *objects, *SUMMARIES, *wanted]
+    own = [*SOCIAL_GOALS, "neither", *objects, "intention", "rho", "cost"]
+    known += [PREFER, *(SECOND + name for name in own)] * any(s.has_second for s in scenes)
+    known += [type_of_mind(k, v) for k in TYPES_OF_MIND for v in getattr(hypotheses, k) or ()]
+    for name, measure in measures.items():
+        asks, place = measure.asks or name, f"{source}: measures.{name}"
+        key = asks.partition(":")[0]
+        if compared(asks):
+            check_compared(asks, [scenario.characters for scenario in file.scenarios], place)
+            known.append(asks)
+        if asks not in known and key in TYPES_OF_MIND:
+            raise InputError(
+                f'{place}: cannot predict "{asks}". Write "{key}:VALUE", with one of the values '
+                f"that observer.{key} lists."
+            )
+        if asks not in known:
+            raise InputError(
+                f'{place}: cannot predict "{asks}"; set asks.{did_you_mean(asks, known)}'
+            )
+        if (key := asks.removeprefix(SECOND)) in ("rho", "cost") and not getattr(hypotheses, key)[
+            1:
+        ]:
+            raise InputError(f"{place}: needs two or more values in observer.{key}.")
+        if measure.scene and asks != "counterfactual":
+            raise InputError(f"{place}: only a counterfactual has a scene of its own.")
+        _check_setting(file, dict(_flatten({"scene": measure.scene})), place)
+    return {name: m.replace(asks=m.asks or name) for name, m in measures.items()}
+
+
+def planners_of(file: StudyFile, source: str) -> dict[str, dict[str, Any]]:
+    planners: dict[str, dict[str, Any]] = {MAIN_MODEL: {}}
+    _check_setting(file, {}, source)
+    for name, table in file.rivals.items():
+        place, planners[name] = f"{source}: rivals.{name}", dict(_flatten(table))
+        if name in (MAIN_MODEL, *CUE_MODELS):
+            raise InputError(f"{place}: another model has that name.")
+        if not planners[name]:
+            raise InputError(f"{place}: say how it differs, as in observer.beta = 0.5.")
+        _check_setting(file, planners[name], place)
+    return planners
+
+
+def _grid(file: StudyFile, source: str) -> dict[str, list[Any]]:
+    grid = dict(_flatten(file.fit))
+    for key, values in grid.items():
+        if not isinstance(values, list) or not values:
+            raise InputError(f"{source}: fit.{key}: list the values to choose among, as in [1, 2].")
+    if (count := math.prod(map(len, grid.values()))) > MAX_SETTINGS:
+        raise InputError(f"{source}: fit: {count:,} combinations; the limit is {MAX_SETTINGS:,}.")
+    unsure = observer_of(file, {}, source).scenes[0]
+    for key, values in grid.items():
+        if key in unsure:
+            raise InputError(
+                f"{source}: fit.{key}: the observer sums over it, so it is not fitted."
+            )
+        for value in values:
+            _check_setting(file, {key: value}, f"{source}: fit.{key}")
+    return grid
+
+
+def _check_setting(file: StudyFile, setting: Mapping[str, Any], place: str) -> None:
+    for key in setting:
+        if not key.startswith(("observer.", "scene.")):
+            raise InputError(f'{place}: write "observer.{key}" or "scene.{key}".')
+    for changes in observer_of(file, setting, place).scenes:
+        changed = {**changes, **setting}
+        for scenario in file.scenarios if "scene" in _nested(changed) else ():
+            scene_of(file, scenario, changed, place)
+
+
+def observer_of(file: StudyFile, setting: Mapping[str, Any], source: str) -> StudyObserver:
+    given, place = (
+        _merged(file.observer, _nested(setting).get("observer", {})),
+        f"{source}: observer",
+    )
+    keys = check(_ObserverKeys, given, place)
+    unsure = {k: v for k, v in _flatten({"scene": keys.scene}) if k not in setting}
+    for key, values in unsure.items():
+        if not isinstance(values, list) or not values:
+            raise InputError(f"{place}.{key}: list the values to sum over, as in [true, false].")
+    if (count := math.prod(map(len, unsure.values()))) > MAX_SCENES:
+        raise InputError(f"{place}.scene: {count:,} combinations; the limit is {MAX_SCENES}.")
+    hypotheses = check(
+        Hypotheses, {k: given[k] for k in given if k in Hypotheses.model_fields}, place
+    )
+    return StudyObserver(hypotheses, keys.evidence, settings_of(unsure))
+
+
+def scene_of(file: StudyFile, scenario: Scenario, setting: Mapping[str, Any], source: str) -> Scene:
+    """The study's scene, under the fitted values, under what the scenario itself says."""
+    own = scenario.scene | ({} if scenario.map is None else {"map": scenario.map})
+    given = _merged(_merged(file.scene, _nested(setting).get("scene", {})), own)
+    # The study names its objects once, and a map need not show them all.
+    if isinstance(given.get("objects"), Mapping) and isinstance(given.get("map"), str):
+        shown = given["map"]
+        unused = [k for k in file.scene.get("objects", ()) if len(k) == 1 and k.isupper()]
+        given["objects"] = {
+            k: v for k, v in given["objects"].items() if k in shown or k not in unused
+        }
+    return check(Scene, given, _place(source, scenario.name))
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = _merged(base[key], value) if both else value
+    return merged
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _nested(setting: Mapping[str, Any]) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for key, value in setting.items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        nested = _merged(nested, value)
+    return nested
