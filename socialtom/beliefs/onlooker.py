@@ -23,7 +23,6 @@ from socialtom.beliefs.tables import DOUBT, SearchTables
 from socialtom.errors import InputError
 from socialtom.files.bounds import MAX_MAGNITUDE
 from socialtom.planning.belief_plan import BeliefPlan, Method
-from socialtom.theory.choice import log_total, normalise
 from socialtom.theory.priors import Finite, Prior, read_prior
 
 MAX_HYPOTHESES = 20_000_000
@@ -144,8 +143,12 @@ class Onlooker:
             position(thing, search.things, "rewards")
         if missing := [thing for thing in search.things if thing not in rewards]:
             raise InputError(f'rewards: "{missing[0]}" needs a reward, or a list of candidates.')
-        axes = [_candidates(rewards[thing], f'rewards["{thing}"]') for thing in search.things]
-        axes.append(_candidates(cost, "cost", least=0))
+        priors = {
+            f"reward({thing})": _candidates(rewards[thing], f'rewards["{thing}"]')
+            for thing in search.things
+        }
+        priors["cost"] = _candidates(cost, "cost", least=0)
+        axes = priors.values()
         n_desires, n_worlds = math.prod(axis.values.size for axis in axes), len(self._worlds)
         size = len(beliefs) * n_worlds * max(n_desires, n_worlds * len(search.starts))
         if size > MAX_HYPOTHESES:
@@ -153,14 +156,17 @@ class Onlooker:
                 f"{len(beliefs):,} beliefs, {n_worlds:,} worlds and {n_desires:,} desires pass "
                 f"the limit of {MAX_HYPOTHESES:,} hypotheses. Use fewer of any of them."
             )
-        self._desires = _product([axis.values for axis in axes])
+        desires = _product([axis.values for axis in axes])
+        self._quantities = dict(zip(priors, desires.T, strict=True))
+        self._quantities["mind"] = np.fromiter(self._minds, object)[:, None, None]
+        self._quantities["world"] = np.fromiter(self._worlds, object)[:, None]
         self._desire_prior = np.log(_product([axis.probabilities for axis in axes])).sum(axis=1)
         self._beliefs = np.stack([self._believed(name, mind) for name, mind in beliefs.items()])
 
         self._tables = SearchTables(search)
         places = self._tables.entrance(np.arange(len(search.starts)))
         starts = self._tables.beliefs_at(places[:, None, None], self._beliefs)
-        weights = self._desires * np.append(np.ones(len(search.things)), -1.0)
+        weights = desires * np.append(np.ones(len(search.things)), -1.0)
         # Evidence that can be wrong never settles a question, so beliefs would not close.
         method = "points" if method == "auto" and search.mistake > 0 else method
         self._policies = Policies(
@@ -221,7 +227,9 @@ class Onlooker:
             self._policies.plan.starts[start * prior.size + origin],
             np.log(prior[origin])[:, None] + self._desire_prior,
         )
-        seen = [tables.number[cell] for cell in cells] + [tables.finished] * took
+        seen = [tables.number[cell] for cell in cells]
+        if took:
+            seen.append(tables.finished)
         steps = follow(self._policies, paths, tables.place, seen)
         for step in range(len(seen)):
             if (after := next(steps, None)) is None:
@@ -232,14 +240,8 @@ class Onlooker:
                 )
             paths = after
         log_joint = paths.log_likelihood(prior.size).reshape(*self._beliefs.shape[:2], -1)
-        return Reading(
-            normalise(log_joint, axis=None),
-            log_total(log_joint, axis=None).item(),
-            self._minds,
-            self._worlds,
-            self.search.things,
-            self._desires,
-            self._beliefs,
+        return Reading.from_log_joint(
+            self._quantities, log_joint, things=self.search.things, initial_beliefs=self._beliefs
         )
 
 

@@ -1,20 +1,19 @@
 """What an onlooker concludes from a walk: the desires, the initial belief and the world."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Floats
-from socialtom.beliefs.pomdp import position
-from socialtom.theory.choice import log_total
 from socialtom.theory.posterior import Posterior
 
 
-@dataclass(frozen=True, eq=False)
-class Reading:
+@dataclass(frozen=True, eq=False, repr=False)
+class Reading(Posterior):
     r"""What an onlooker concludes from a walk.
+
+    It is a `Posterior` over the "mind", the "world", each "reward(THING)" and the "cost".
 
     Attributes
     ----------
@@ -33,67 +32,52 @@ class Reading:
     ('left', ['reward(prize)', 'cost'])
     """
 
-    log_prob: Floats  # (n_minds, n_worlds, n_desires) the joint posterior
-    log_evidence: float  # of the walk, under the prior
-    mind_names: tuple[str, ...]
-    world_names: tuple[str, ...]
     things: tuple[str, ...]
-    desires: Floats  # (n_desires, n_things + 1) each thing's reward, then the cost's multiplier
     initial_beliefs: Floats  # (n_minds, n_worlds, n_worlds) [mind, true world, believed world]
 
     @property
     def joint(self) -> pd.DataFrame:
         """The probability of each mind (rows) with each true world (columns)."""
-        return pd.DataFrame(self._joint(), self.mind_names, self.world_names)
+        minds, worlds = self.values["mind"].ravel(), self.values["world"].ravel()
+        return pd.DataFrame(np.exp(self.log_prob).sum(axis=2), minds, worlds)
 
     @property
     def minds(self) -> pd.Series:
         """The probability that the agent began with each of the initial beliefs."""
-        return pd.Series(self._joint().sum(axis=1), self.mind_names, name="probability")
+        return super().marginal("mind")
 
     @property
     def worlds(self) -> pd.Series:
         """The probability that each world is the true one."""
-        return pd.Series(self._joint().sum(axis=0), self.world_names, name="probability")
+        return super().marginal("world")
 
     @property
     def belief(self) -> pd.Series:
         """The posterior mean of what the agent believed before it saw anything."""
-        mean = np.einsum("mw,mwb->b", self._joint(), self.initial_beliefs)
-        return pd.Series(mean, self.world_names, name="belief")
+        joint = self.joint
+        mean = np.einsum("mw,mwb->b", joint, self.initial_beliefs)
+        return pd.Series(mean, joint.columns, name="belief")
 
-    @cached_property
+    @property
     def posterior(self) -> Posterior:
         """The joint `Posterior` over each "reward(THING)" and the "cost"."""
-        names = [*(f"reward({thing})" for thing in self.things), "cost"]
-        values = dict(zip(names, self.desires.T, strict=True))
-        log_prob = log_total(self.log_prob, axis=(0, 1)).ravel()
-        return Posterior(values, log_prob, "grid", log_evidence=self.log_evidence)
+        return replace(self.select(self._numbers), log_evidence=self.log_evidence)
 
     @property
     def rewards(self) -> pd.Series:
         """The posterior mean of each thing's reward."""
-        return pd.Series(self.posterior.mean.to_numpy()[:-1], self.things, name="reward")
+        means = [self.expectation(self.values[f"reward({thing})"]) for thing in self.things]
+        return pd.Series(means, self.things, name="reward")
 
     @property
     def cost(self) -> float:
         """The posterior mean of the number that multiplies the agent's costs."""
-        return float(self.posterior.mean["cost"])
+        return float(self.expectation(self.values["cost"]))
 
     def marginal(self, thing: str) -> pd.Series:
-        """The probability of each candidate reward of `thing`."""
-        position(thing, self.things, "thing")
-        return self.posterior.marginal(f"reward({thing})")
-
-    def _joint(self) -> Floats:
-        return np.exp(self.log_prob).sum(axis=2)
+        """The probability of each candidate reward of `thing`, or of each value of a quantity."""
+        return super().marginal(f"reward({thing})" if thing in self.things else thing)
 
     def _tables(self) -> list[pd.DataFrame]:
         worlds = pd.DataFrame({"is true": self.worlds, "was believed": self.belief})
-        return [self.rewards.to_frame().round(3), worlds.round(3)]
-
-    def __repr__(self) -> str:
-        return "\n\n".join(table.to_string(max_rows=30) for table in self._tables())
-
-    def _repr_html_(self) -> str:
-        return "".join(table.to_html(max_rows=30) for table in self._tables())
+        return [self.rewards.to_frame(), worlds]

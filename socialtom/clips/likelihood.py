@@ -65,16 +65,19 @@ class PlannedClip:
         return cls(ticks, pairs, task, wanted, aims, content, touching, met, log_prior)
 
     def log_likelihoods(self, movers: Movers) -> Iterator[Floats]:
-        """Blocks of `(n_ticks, n_pairs)`: the log chance of a tick's steps, given the earlier."""
+        """Blocks of `(n_ticks, n_pairs)`: the log chance of a tick's steps, given the earlier.
+
+        The first row is the start, at which nothing has been seen.
+        """
         switch = np.stack([switching(movers, False), switching(movers, True)])
         switch = switch[self.pairs.contest.astype(int)]
         states = np.full((*self.task.shape, len(STATES)), 1 / len(STATES))
         n_ticks, size = len(self.ticks.steps), max(_BLOCK // len(self.task), 1)
         for first in range(0, n_ticks, size):
             block = np.arange(first, min(first + size, n_ticks))
-            yield _forward(states, switch, self._steps(block, movers)) + self._holding(
-                block, movers
-            )
+            steps = _forward(states, switch, self._steps(block, movers))
+            both = steps + self._holding(block, movers)
+            yield both if first else np.vstack([np.zeros(len(self.task)), both])
 
     def log_success(self, ticks: Ints, movers: Movers) -> Floats:
         """`(n_ticks, n_pairs)`: the weight that a pair loses if, unopposed, it has not succeeded.

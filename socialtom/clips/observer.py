@@ -1,6 +1,7 @@
 """Inverse planning on a clip: Bayes' rule (14.1) over pairs of minds, after every tick."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,7 @@ from socialtom.clips.likelihood import PlannedClip
 from socialtom.clips.minds import RELATIONSHIPS
 from socialtom.clips.policy import Movers
 from socialtom.errors import InputError
-from socialtom.theory.choice import normalise
-from socialtom.theory.posterior import Posterior
+from socialtom.theory.posterior import Posterior, Quantities
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,34 +83,40 @@ def infer_minds(clip: Clip, movers: Movers | None = None) -> ClipPosterior:
     """
     if not isinstance(clip, Clip):
         raise InputError(f"expected a Clip, such as read_clips gives; got {clip!r:.60}.")
-    movers, planned = movers or Movers(), PlannedClip.of(clip)
+    planned = PlannedClip.of(clip)
     pairs = planned.pairs
-    wants = [pd.factorize(np.array(pairs.labels(agent))) for agent in (0, 1)]
-    # Which pairs of minds count toward each relationship, and toward each goal of each agent.
-    members = np.hstack(
-        [np.eye(which.max() + 1)[which] for which in (pairs.relationship, wants[0][0], wants[1][0])]
-    )
-    log_prob, so_far, done = planned.log_prior[None], np.zeros(len(members)), 0
-    marginals = [np.exp(log_prob) @ members]
-    for block in planned.log_likelihoods(movers):
-        totals = so_far + block.cumsum(axis=0)
-        success = planned.log_success(done + 1 + np.arange(len(block)), movers)
-        log_prob = normalise(planned.log_prior + movers.evidence * totals + success)
-        marginals.append(np.exp(log_prob) @ members)
-        so_far, done = totals[-1], done + len(block)
-    by_frame = np.stack(
-        [np.interp(clip.frames, planned.ticks.times, each) for each in np.vstack(marginals).T], 1
-    ).clip(0, 1)
-    frames = pd.Index(clip.frames, name="frame")
-    goals = [
-        (agent, goal) for agent, (_, own) in zip(clip.agents, wants, strict=True) for goal in own
-    ]
-    values: dict[str, Floats] = {f"rho({a})": pairs.rho[:, k] for k, a in enumerate(clip.agents)}
-    values |= {name: members[:, k] for k, name in enumerate(RELATIONSHIPS)}
+    numbers = {f"rho({agent})": pairs.rho[:, k] for k, agent in enumerate(clip.agents)}
+    numbers |= {name: pairs.relationship == k for k, name in enumerate(RELATIONSHIPS)}
+    categories = {
+        f"goal({agent})": np.array(pairs.labels(k)) for k, agent in enumerate(clip.agents)
+    }
+    categories["relationship"] = np.array(RELATIONSHIPS)[pairs.relationship]
+
+    by_tick: dict[str, list[pd.DataFrame]] = {name: [] for name in categories}
+    for posterior in _posteriors(planned, movers or Movers(), numbers | categories):
+        for name, tables in by_tick.items():
+            tables.append(posterior.marginal(name))
+    *goals, course = (_at_frames(pd.concat(tables), clip.frames) for tables in by_tick.values())
     return ClipPosterior(
-        pd.DataFrame(by_frame[:, :3], frames, list(RELATIONSHIPS)),
-        pd.DataFrame(
-            by_frame[:, 3:], frames, pd.MultiIndex.from_tuples(goals, names=["agent", "goal"])
-        ),
-        Posterior(values, log_prob[-1], "grid", log_prior=planned.log_prior),
+        course[list(RELATIONSHIPS)],
+        pd.concat(goals, axis=1, keys=clip.agents, names=["agent", "goal"]),
+        replace(posterior.select(numbers), log_prior=planned.log_prior),
     )
+
+
+def _posteriors(planned: PlannedClip, movers: Movers, values: Quantities) -> Iterator[Posterior]:
+    """The posterior by tick, in blocks of ticks, since a long clip's is too large to keep."""
+    done, so_far = 0, np.zeros(len(planned.log_prior))
+    for block in planned.log_likelihoods(movers):
+        ticks = done + np.arange(len(block))
+        totals = so_far + block.cumsum(axis=0)
+        log_likelihood = movers.evidence * totals + planned.log_success(ticks, movers)
+        times = pd.Index(planned.ticks.times[ticks])
+        yield Posterior.from_log_joint(values, planned.log_prior + log_likelihood, times)
+        done, so_far = done + len(block), totals[-1]
+
+
+def _at_frames(by_tick: pd.DataFrame, frames: Floats) -> pd.DataFrame:
+    times = by_tick.index.to_numpy()
+    chances = np.column_stack([np.interp(frames, times, each) for each in by_tick.to_numpy().T])
+    return pd.DataFrame(chances.clip(0, 1), pd.Index(frames, name="frame"), by_tick.columns)

@@ -12,7 +12,7 @@ one at a time.
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ from socialtom.scenes.hypotheses import MIND_KEYS, Hypotheses
 from socialtom.scenes.posterior import SECOND, GoalPosterior
 from socialtom.scenes.trajectory import Trajectory
 from socialtom.theory.choice import log_total, normalise
+from socialtom.theory.posterior import Posterior
 from socialtom.theory.reputation import helpfulness
 
 MAX_COMBINATIONS = 20_000_000
@@ -69,8 +70,7 @@ class Characters:
 
     def rho(self, name: str, episode: int = -1) -> pd.DataFrame:
         """By step of `episode`, the chance of each rho of one character."""
-        chances = pd.DataFrame(self._joint(episode, name).T).groupby(self._rho).sum()
-        return chances.T.rename_axis("step")
+        return self._rho_of(episode, name).marginal(name)
 
     def preference(self, one: str, other: str, episode: int = -1) -> pd.Series:
         """By step of `episode`, the chance that `one` has a higher rho than `other`.
@@ -79,18 +79,20 @@ class Characters:
         """
         if one == other:
             raise InputError(f'a preference is between two characters, and both are "{one}".')
-        ahead = helpfulness(self._rho[:, None] - self._rho)
-        chances = (self._joint(episode, one, other) * ahead).sum(axis=(1, 2))
-        return pd.Series(chances, name="preference").rename_axis("step")
+        both = self._rho_of(episode, one, other)
+        ahead = both.values[one] - both.values[other]
+        return both.expectation(helpfulness(ahead)).rename("preference")
 
-    def _joint(self, episode: int, *names: str) -> Floats:
+    def _rho_of(self, episode: int, *names: str) -> Posterior:
+        """By step of `episode`, the posterior over the rho of each of `names`."""
         for name in names:
             one_of("character", name, self.names)
         if episode not in range(-len(self.episodes), len(self.episodes)):
             raise InputError(f"episode: give one from 0 to {len(self.episodes) - 1}.")
         known = [*self._priors, *map(_at_end, self._likelihoods[:episode])]
         joint = _sum_out([*known, self._likelihoods[episode]], (_STEP, *names))
-        return np.exp(normalise(joint, tuple(range(1, joint.ndim))))
+        values = dict(zip(names, np.ix_(*[self._rho for _ in names]), strict=True))
+        return Posterior.from_log_joint(values, joint, self.episodes[episode].steps)
 
 
 def infer_characters(
@@ -143,7 +145,7 @@ def check_cast(cast: Cast, has_second: bool) -> None:
         raise InputError(f'characters: give names, as in {{actor = "Ann"}}; got {cast!r:.60}.')
     with located("characters"):
         for role in cast:
-            one_of("role", role, ("actor", "second")[: 1 + has_second])
+            one_of("role", role, ("actor", "second") if has_second else ("actor",))
     if len(set(cast.values())) < len(cast):
         raise InputError("characters: the two actors have the same name.")
 
@@ -179,9 +181,9 @@ def carry_over(posteriors: Sequence[GoalPosterior], casts: Sequence[Cast]) -> Ch
         totals = log_total(log_prob, axis=(1, 2)).ravel()
         if not np.isfinite(totals).all():
             raise InputError(f"episode {index}: no mind explains both this and the earlier ones.")
-        evidence = alone.log_evidence_by_step + totals - totals[0]
+        log_joint = log_prob + (alone.log_evidence_by_step - totals[0])[:, None, None]
         episodes.append(
-            replace(alone, log_prob=normalise(log_prob, (1, 2)), log_evidence_by_step=evidence)
+            GoalPosterior.of(alone.motives, alone.partner_goals, log_joint, alone.approximation)
         )
         likelihoods.append(_Factor((_STEP, *names), joint + unless_barred))
     named = tuple(dict.fromkeys(name for cast in casts for name in cast.values()))

@@ -134,14 +134,14 @@ def _accumulated(
     approximation: Approximation | None,
 ) -> GoalPosterior:
     joint = np.concatenate([log_prior[None], steps.reshape(len(steps), *log_prior.shape)])
-    joint = joint.cumsum(axis=0)
-    totals = log_total(joint, axis=(1, 2)).ravel()
-    for step in np.flatnonzero(np.isneginf(totals)):
+    posterior = GoalPosterior.of(table, partner_goals, joint.cumsum(axis=0), approximation)
+    unexplained = np.isneginf(posterior.log_evidence_by_step)
+    if unexplained.any():
         raise InputError(
-            f"step {step}: the game goes on, but the partner has by now reached every goal "
-            "that it might have, which ends it."
+            f"step {unexplained.argmax()}: the game goes on, but the partner has by now reached "
+            "every goal that it might have, which ends it."
         )
-    return GoalPosterior(table, partner_goals, normalise(joint, (1, 2)), totals, approximation)
+    return posterior
 
 
 def infer_goal(

@@ -18,7 +18,7 @@ from socialtom.games.social import Motive, actor_log_policy, actor_plan
 from socialtom.games.witness import Witness, WitnessBelief, outcomes_of
 from socialtom.scenes.compiling import Playable, tabulate
 from socialtom.scenes.envelope import is_large, is_near_edge, tables_around
-from socialtom.scenes.scene import Scene, swap_actors
+from socialtom.scenes.scene import NO_SECOND_ACTOR, Scene, swap_actors
 from socialtom.scenes.steps import steps_of_three
 from socialtom.scenes.tables import starts
 from socialtom.scenes.trajectory import Trajectory
@@ -123,7 +123,7 @@ def play(
         wanted = goal_index(source.partner_goals, partner_goal)
         return _play_three(source, actors, wanted, only_plain_minds([types], [theta]), steps, rng)
     if second is not None:
-        raise InputError('play: second: the scene has no second actor: put "b" on the map.')
+        raise InputError(f"play: second: {NO_SECOND_ACTOR}")
     if isinstance(source, Scene) and is_large(source):
         wanted = goal_index(source.partner_goals, partner_goal)
         return _play_large(source, own, wanted, types, steps, rng)

@@ -25,6 +25,7 @@ ABSENT = -1
 BOULDER_STRENGTH = 2
 MAX_THINGS = 32
 NO_GOAL = "nothing"  # of a partner who wants no object, and rests for free
+NO_SECOND_ACTOR = 'the scene has no second actor: put "b" on the map.'
 
 Piece = Literal["actor", "second", "partner", "boulders", "boxes"]
 AGENTS: tuple[Piece, ...] = ("actor", "second", "partner")
@@ -246,7 +247,7 @@ class Scene(ObjectMap):
     def swapped(self) -> "Scene":
         """The scene in which the two actors have each other's places and settings."""
         if not self.has_second:
-            raise InputError('the scene has no second actor: put "b" on the map.')
+            raise InputError(NO_SECOND_ACTOR)
         actor = ActorSettings.model_validate(
             dict(self.second_actor) | {"start": self.start_cells("second")}
         )

@@ -13,7 +13,7 @@ from socialtom.errors import InputError
 from socialtom.games.joint import ACTOR, PARTNER, State, Tables
 from socialtom.scenes.compiling import Playable
 from socialtom.scenes.notation import ROLES, STILL, follow, may_have_ended, read_moves, write_move
-from socialtom.scenes.scene import SECOND, Positions, Scene, swap_actors
+from socialtom.scenes.scene import NO_SECOND_ACTOR, SECOND, Positions, Scene, swap_actors
 from socialtom.scenes.steps import Steps, n_possible, steps_of_three
 from socialtom.scenes.tables import starts
 
@@ -91,7 +91,7 @@ class Trajectory:
         texts = {ACTOR: actor, PARTNER: partner, SECOND: second}
         moves = {agent: read_moves(text, ROLES[agent]) for agent, text in texts.items()}
         if moves[SECOND] and not scene.has_second:
-            raise InputError('second: the scene has no second actor: put "b" on the map.')
+            raise InputError(f"second: {NO_SECOND_ACTOR}")
         turns = [[ACTOR, SECOND][: 1 + scene.has_second], [PARTNER]]
         turns = turns if scene.first == "actor" else turns[::-1]
         turns = [turns[0] + turns[1]] if scene.turns == "simultaneous" else turns

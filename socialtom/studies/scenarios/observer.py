@@ -45,11 +45,10 @@ def mixed(posteriors: Sequence[GoalPosterior]) -> GoalPosterior:
         return np.pad(own, [(0, length - len(own)), (0, 0), (0, 0)], constant_values=-np.inf)
 
     joints = np.concatenate(list(map(joint, posteriors)), axis=2) - np.log(len(posteriors))
-    return GoalPosterior(
+    return GoalPosterior.of(
         pd.concat([posterior.motives for posterior in posteriors], ignore_index=True),
         posteriors[0].partner_goals,
-        normalise(joints, (1, 2)),
-        log_total(joints, axis=(1, 2)).ravel(),
+        joints,
     )
 
 
