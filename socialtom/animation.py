@@ -46,7 +46,10 @@ def write_gif(
     *,
     loop: bool,
 ) -> Animation:
-    """An image for each of `times`, shown for its `seconds`. `pose` arranges the `moving` parts."""
+    """An image for each of `times`, shown for its `seconds`. `pose` arranges the `moving` parts.
+
+    The figure's first Axes holds those. The lines in any others are drawn as far as the time.
+    """
     from PIL import Image
 
     path = Path(path)
@@ -59,6 +62,8 @@ def write_gif(
             f"{path}: {len(times):,} images at this size pass the limit of {MAX_PIXELS:,} pixels. "
             "Stop at an earlier step."
         )
+    curves = {line: np.transpose(line.get_xydata()) for ax in figure.axes[1:] for line in ax.lines}
+    moving = [*moving, *curves]
     canvas.draw()  # lays the figure out
     figure.set_layout_engine("none")
     for artist in moving:
@@ -69,6 +74,9 @@ def write_gif(
     def render(time: float) -> Any:
         canvas.restore_region(background)
         pose(time)
+        for line, (x, y) in curves.items():
+            shown = np.append(x[x < time], time)
+            line.set_data(shown, np.interp(shown, x, y))
         for artist in moving:
             artist.set_visible(True)
             figure.draw_artist(artist)

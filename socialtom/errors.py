@@ -38,6 +38,20 @@ def one_of(what: str, given: str, known: Collection[str]) -> None:
         raise InputError(f'There is no {what} "{given}".{did_you_mean(str(given), known)}')
 
 
+def position(place: str, what: str, given: str, known: Iterable[str]) -> int:
+    """Where a name stands among those `known`, or an error that begins with `place`."""
+    names = list(known)
+    if given not in names:
+        raise InputError(f'{place}: there is no {what} "{given}".{did_you_mean(str(given), names)}')
+    return names.index(given)
+
+
+def within_limit(what: str, count: int, limit: int, advice: str) -> None:
+    """Refuse a problem that is too large, before any memory is taken for it."""
+    if count > limit:
+        raise InputError(f"{what} is {count:,}; the limit is {limit:,}. {advice}")
+
+
 @contextmanager
 def located(place: str) -> Iterator[None]:
     """Put `place` before the message of any InputError from the block."""

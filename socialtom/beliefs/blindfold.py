@@ -52,7 +52,7 @@ def blindfolded(
         raise InputError(f'goal: the map has no cell marked "{goal}".')
     if not 0 <= slip < 1:
         raise InputError(f"slip: must be at least 0 and below 1; got {slip}.")
-    floor = np.flatnonzero(grid.symbols != "#")
+    floor = grid.floor
     if floor.size > MAX_CELLS:
         raise InputError(f"map: {floor.size:,} cells of floor pass the limit of {MAX_CELLS}.")
 

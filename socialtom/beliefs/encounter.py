@@ -1,7 +1,7 @@
 """An errand as an encounter, valued by what the actor has seen (14.22-14.24 with 14.26)."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +51,7 @@ class ErrandEpisode(Encounter):
         paid = [spec.payoffs[thing] for thing in spec.things]
         self._own = np.array([*(payoff.actor for payoff in paid), -1.0])  # then the cost
         self._partners = np.array([*(payoff.partner for payoff in paid), 0.0])
-        self._plans: dict[bytes, Plan] = {}
+        self._plans = lru_cache(KEPT_PLANS)(self._plan_for)
 
     def omniscient(self) -> "ErrandEpisode":
         """The same episode and states, valued as if the actor always knew the true world."""
@@ -64,11 +64,10 @@ class ErrandEpisode(Encounter):
         return (0, *cell, world, shown, self._look(self._tables.number[cell], rng), 0)
 
     def values(self, states: Sequence[State], rho: Floats) -> Floats:
-        if (key := np.asarray(rho, float).tobytes()) not in self._plans:
-            if len(self._plans) >= KEPT_PLANS:
-                del self._plans[next(iter(self._plans))]
-            self._plans[key] = self.plan(step_reward(LINEAR, {"rho": rho}))
-        return self._plans[key](states)
+        return self._plans(tuple(np.asarray(rho, float).tolist()))(states)
+
+    def _plan_for(self, rho: tuple[float, ...]) -> Plan:
+        return self.plan(step_reward(LINEAR, {"rho": np.array(rho)}))
 
     def plan(self, reward: Reward) -> Plan:
         """What a thing pays, and each unit of cost, count as rewards of their own."""

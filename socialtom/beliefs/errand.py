@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from socialtom.arrays import Floats
 from socialtom.beliefs.search import Search
 from socialtom.beliefs.tables import DOUBT
-from socialtom.errors import did_you_mean
+from socialtom.errors import position
 from socialtom.files.bounds import Amount, Share
 from socialtom.files.settings import Settings
 
@@ -41,9 +41,7 @@ class Errand(Search):
     @model_validator(mode="after")
     def _check_errand(self) -> Self:
         for thing in self.payoffs:
-            if thing not in self.things:
-                hint = did_you_mean(thing, self.things)
-                raise ValueError(f'payoffs: there is no "{thing}" that can be taken.{hint}')
+            position("payoffs", "thing to take", thing, self.things)
         for thing in self.things:
             if thing not in self.payoffs:
                 raise ValueError(f'payoffs: "{thing}" needs one, such as {{ partner = 5 }}.')

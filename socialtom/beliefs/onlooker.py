@@ -16,11 +16,11 @@ import numpy as np
 
 from socialtom.arrays import Floats
 from socialtom.beliefs.filtering import FilterPaths, Policies, follow
-from socialtom.beliefs.pomdp import Belief, check_rationality, distribution, position
+from socialtom.beliefs.pomdp import Belief, check_rationality, distribution
 from socialtom.beliefs.reading import Reading
 from socialtom.beliefs.search import Search, Steps
 from socialtom.beliefs.tables import DOUBT, SearchTables
-from socialtom.errors import InputError
+from socialtom.errors import InputError, position
 from socialtom.files.bounds import MAX_MAGNITUDE
 from socialtom.planning.belief_plan import BeliefPlan, Method
 from socialtom.theory.priors import Finite, Prior, read_prior
@@ -137,10 +137,10 @@ class Onlooker:
         if not isinstance(beliefs, Mapping) or not beliefs:
             raise InputError('beliefs: give at least one, by name, as in {"unsure": None}.')
         self._minds, self._worlds = tuple(beliefs), tuple(search.worlds)
-        self._mind_prior = distribution(belief_prior, self._minds, "belief_prior")
+        self._mind_prior = distribution(belief_prior, self._minds, "belief_prior", "belief")
 
         for thing in rewards:
-            position(thing, search.things, "rewards")
+            position("rewards", "thing to take", thing, search.things)
         if missing := [thing for thing in search.things if thing not in rewards]:
             raise InputError(f'rewards: "{missing[0]}" needs a reward, or a list of candidates.')
         priors = {
@@ -179,7 +179,8 @@ class Onlooker:
             known = [mind.about(world) for world in self._worlds]
             alike = np.array([[one == other for other in known] for one in known], dtype=float)
             return alike / alike.sum(axis=1, keepdims=True)
-        belief = np.maximum(distribution(mind, self._worlds, f'beliefs["{name}"]'), DOUBT)
+        given = distribution(mind, self._worlds, f'beliefs["{name}"]', "world")
+        belief = np.maximum(given, DOUBT)
         return np.tile(belief / belief.sum(), (len(belief), 1))
 
     @property
@@ -219,7 +220,8 @@ class Onlooker:
             self._policies = Policies(self._policies.plan, beta)
         cells, took = self.search.trace(walk)
         tables, start = self._tables, self.search.starts.index(cells[0])
-        prior = np.outer(self._mind_prior, distribution(world, self._worlds, "world")).ravel()
+        world_prior = distribution(world, self._worlds, "world", "world")
+        prior = np.outer(self._mind_prior, world_prior).ravel()
         origin = np.flatnonzero(prior)
         paths = FilterPaths(
             origin,

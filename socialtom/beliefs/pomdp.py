@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from socialtom.arrays import Floats
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError, position
 from socialtom.planning.belief_graph import update
 from socialtom.planning.belief_plan import BeliefPlan, Method
 from socialtom.planning.hidden import HiddenProcess
@@ -19,21 +19,14 @@ from socialtom.theory.choice import draw, log_policy
 Belief: TypeAlias = Mapping[str, float] | Sequence[float] | Floats | pd.Series | str | None
 
 
-def position(name: str, names: Sequence[str], place: str) -> int:
-    """Where `name` stands in `names`, or an error that begins with `place`."""
-    if name not in names:
-        raise InputError(f'{place}: there is no "{name}".{did_you_mean(str(name), names)}')
-    return names.index(name)
-
-
-def distribution(given: Belief, names: Sequence[str], place: str) -> Floats:
+def distribution(given: Belief, names: Sequence[str], place: str, what: str) -> Floats:
     """Probabilities over `names`, from weights by name or in order, one name, or None (uniform)."""
     if given is None:
         return np.full(len(names), 1 / len(names))
     if isinstance(given, str):
         given = {given: 1.0}
     if isinstance(given, Mapping | pd.Series):
-        by_position = {position(name, names, place): weight for name, weight in given.items()}
+        by_position = {position(place, what, name, names): share for name, share in given.items()}
         given = [by_position.get(index, 0.0) for index in range(len(names))]
     weights = _table(given, place, (len(names),))
     if (weights < 0).any() or not 0 < weights.sum() < np.inf:
@@ -140,8 +133,8 @@ class POMDP:
     def update(self, belief: Belief, action: str, percept: str) -> pd.Series:
         """What an agent who held `belief` believes after `action` and `percept` (14.22)."""
         after = update(self._hidden, self._row(belief))
-        fits = after.action == position(action, self.actions, "action")
-        fits &= after.percept == position(percept, self.percepts, "percept")
+        fits = after.action == position("update", "action", action, self.actions)
+        fits &= after.percept == position("update", "percept", percept, self.percepts)
         if not fits.any():
             raise InputError(f'This belief rules out the percept "{percept}" after "{action}".')
         return pd.Series(after.beliefs[fits.nonzero()[0]].toarray()[0], self.states, name="belief")
@@ -176,7 +169,7 @@ class POMDP:
         return Policy(self, plan, points)
 
     def _row(self, belief: Belief) -> sparse.csr_array:
-        return sparse.csr_array(distribution(belief, self.states, "belief")[None])
+        return sparse.csr_array(distribution(belief, self.states, "belief", "state")[None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -223,7 +216,7 @@ class Policy:
         """
         problem, graph, rng = self.problem, self._plan.graph, np.random.default_rng(seed)
         process, beta = graph.hidden.process, check_rationality(beta)
-        at, node = position(state, problem.states, "state"), self._plan.starts
+        at, node = position("run", "state", state, problem.states), self._plan.starts
         if graph.beliefs[node[0], at] == 0:
             raise InputError(f'state: the initial belief rules out "{state}".')
         rows = []
@@ -231,7 +224,9 @@ class Policy:
             action = draw(log_policy(self._plan.q_values(node)[0, :, 0], beta), rng)
             row = at * process.n_actions + action
             low, high = process.row_start[row : row + 2]
-            entry = low + process.probability[low:high].cumsum().searchsorted(rng.random(), "right")
+            chances = process.probability[low:high]
+            with np.errstate(divide="ignore"):  # what the chances lack of 1 ends the episode
+                entry = low + draw(np.log([*chances, max(1 - chances.sum(), 0)]), rng)
             percept = problem.percepts[graph.hidden.percept[entry]] if entry < high else None
             belief, reward = graph.beliefs[node].toarray()[0], process.features[0, at, action]
             rows.append((problem.states[at], belief, problem.actions[action], reward, percept))

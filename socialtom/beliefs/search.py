@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from socialtom.arrays import Floats
-from socialtom.errors import InputError, did_you_mean, one_of
+from socialtom.errors import InputError, one_of, position
 from socialtom.files.bounds import GameSize, Share
 from socialtom.space.grid import MOVES, Cell, TextMap, read_map
 from socialtom.space.moves import read_walk
@@ -77,16 +77,13 @@ class Search(TextMap):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        spots, held = self.spots, self._held
         named = {f"worlds.{name}": list(world) for name, world in self.worlds.items()}
+        spots = self.spots
         for place, keys in (named | {"seen_from": list(self.seen_from)}).items():
             for spot in keys:
-                if spot not in spots:
-                    hint = did_you_mean(spot, spots)
-                    raise ValueError(f'{place}: there is no spot "{spot}" on the map.{hint}')
+                position(place, "spot", spot, spots)
         for thing in self.closed:
-            if thing not in held:
-                raise ValueError(f'closed: no world holds "{thing}".{did_you_mean(thing, held)}')
+            position("closed", "thing", thing, self._held)
         if not self.things:
             raise ValueError("worlds: none holds anything that can be taken.")
         for spot, views in self.seen_from.items():
@@ -109,10 +106,7 @@ class Search(TextMap):
         if not whole:
             raise InputError(f"{place}: {given!r:.40} is not a (row, column) of whole numbers.")
         cell = int(row), int(column)
-        if not all(0 <= index < size for index, size in zip(cell, self.grid.shape, strict=True)):
-            raise InputError(f"{place}: {cell} is off the map. Rows and columns count from 0.")
-        if self.grid.rows[cell[0]][cell[1]] == "#":
-            raise InputError(f"{place}: {cell} is a wall.")
+        self.grid.refuse_unless_floor(cell, f"{place}: {cell}")
         return cell
 
     @property

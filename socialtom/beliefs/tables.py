@@ -31,7 +31,7 @@ class SearchTables:
     def __init__(self, search: Search) -> None:
         self.search, grid = search, search.grid
         self.n_worlds = len(search.worlds)
-        floor = np.flatnonzero(grid.symbols != "#")
+        floor = grid.floor
         self.cells = [grid.cell(number) for number in floor.tolist()]
         self.number = {cell: index for index, cell in enumerate(self.cells)}
         self.finished = len(floor) + len(search.starts)  # the place of the last state

@@ -32,6 +32,11 @@ def as_points(xy: object, what: str) -> Points:
     return given[..., 0] + 1j * given[..., 1]
 
 
+def as_xy(points: Points) -> Floats:
+    """Complex numbers as coordinates, along a last axis of length 2."""
+    return np.stack([points.real, points.imag], axis=-1)
+
+
 class Arena:
     """Walls, and the landmarks at which agents may want something to be.
 

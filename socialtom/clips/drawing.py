@@ -9,7 +9,7 @@ import numpy as np
 
 from socialtom import style
 from socialtom.animation import Animation, write_gif
-from socialtom.clips.clip import Clip
+from socialtom.clips.clip import Clip, as_xy
 from socialtom.clips.clock import positions_at, tick_length
 from socialtom.clips.observer import ClipPosterior
 from socialtom.errors import InputError
@@ -47,8 +47,9 @@ def draw_clip(clip: Clip, ax: Axes | None = None, *, names: bool = True) -> Axes
     4
     """
     ax = style.axes(ax, (4.0, 4.4))
-    _stage(clip, ax, names)
-    _trails(clip, ax)
+    _draw_arena(clip, ax, names)
+    for body, track in enumerate(clip.places.T):
+        ax.plot(track.real, track.imag, "x-", markevery=[0], color=_colour(body), linewidth=1)
     return ax
 
 
@@ -118,35 +119,30 @@ def animate_clip(
         ax = figure.add_subplot()
     else:
         figure, ax = _beside(clip, posterior)
-    curves = [(line, np.array(line.get_ydata())) for each in figure.axes[1:] for line in each.lines]
-    discs, frames = _stage(clip, ax, names=posterior is not None), clip.frames
+    discs, frames = _draw_arena(clip, ax, names=posterior is not None), clip.frames
 
     def pose(time: float) -> None:
         for disc, at in zip(discs, positions_at(np.array(time), frames, clip.places), strict=True):
             disc.set_center((at.real, at.imag))
-        shown = np.r_[frames[frames < time], time]
-        for line, values in curves:
-            line.set_data(shown, np.interp(shown, frames, values))
 
     count = round((frames[-1] - frames[0]) / tick_length(clip)) * _IMAGES_PER_TICK
     seconds = np.full(count + 1, seconds_per_tick / _IMAGES_PER_TICK)
     seconds[[0, -1]] += 1
-    moving = [*discs, *(line for line, _ in curves)]
     times = np.linspace(frames[0], frames[-1], count + 1)
-    return write_gif(path, figure, moving, pose, times, seconds, loop=loop)
+    return write_gif(path, figure, discs, pose, times, seconds, loop=loop)
 
 
 def _colour(body: int) -> str:
     return style.SERIES[body] if body < 2 else _OBJECTS[(body - 2) % len(_OBJECTS)]
 
 
-def _stage(clip: Clip, ax: Axes, names: bool) -> list[Any]:
+def _draw_arena(clip: Clip, ax: Axes, names: bool) -> list[Any]:
     """Draw the arena and the bodies where they end, and return the bodies. Agents have a rim."""
     from matplotlib.collections import LineCollection
     from matplotlib.patches import Circle
 
     arena = clip.arena
-    walls: Any = np.stack([arena.walls.real, arena.walls.imag], axis=-1)
+    walls: Any = as_xy(arena.walls)
     ax.add_collection(LineCollection(walls, colors=style.INK, linewidths=1.8))
     for name, at, radius in zip(arena.names, arena.landmarks, arena.radii, strict=True):
         ax.add_artist(Circle((at.real, at.imag), radius, color=style.CAMP, zorder=0))
@@ -169,18 +165,13 @@ def _stage(clip: Clip, ax: Axes, names: bool) -> list[Any]:
     return discs
 
 
-def _trails(clip: Clip, ax: Axes) -> None:
-    for body, track in enumerate(clip.places.T):
-        ax.plot(track.real, track.imag, "x-", markevery=[0], color=_colour(body), linewidth=1)
-
-
 def _beside(clip: Clip, posterior: ClipPosterior) -> tuple[Figure, Axes]:
     """A figure of the posterior's curves, and the empty Axes beside them."""
     if not np.array_equal(posterior.course.index, clip.frames):
         raise InputError(f'the posterior is not of the clip "{clip.name}": their frames differ.')
     figure = style.new_figure((10.5, 4.4))
     grid = figure.add_gridspec(2, 3, width_ratios=[1.5, 1, 1])
-    stage = figure.add_subplot(grid[:, 0], title=style.short(clip.name, 40))
+    arena = figure.add_subplot(grid[:, 0], title=style.short(clip.name, 40))
     panels = [("relationship", posterior.course, list(COLOURS.values()))]
     panels.append(("rho toward the other", posterior.rho, [_colour(0), _colour(1)]))
     for agent in clip.agents:
@@ -198,7 +189,7 @@ def _beside(clip: Clip, posterior: ClipPosterior) -> tuple[Figure, Axes]:
         ]
         ax.legend(lines, list(map(style.short, table)), frameon=False, fontsize=8)
         ax.set_title(title, fontsize=10)
-        ax.set(ylim=(-1.05 if k == 1 else -0.03, 1.05), xlabel="frame" * (k > 1))
+        ax.set(ylim=(-1.05 if k == 1 else -0.03, 1.05), xlabel="frame" if k > 1 else "")
         ax.set_ylabel("mean" if k == 1 else "probability")
         ax.spines[["top", "right"]].set_visible(False)
-    return figure, stage
+    return figure, arena

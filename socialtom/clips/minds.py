@@ -36,7 +36,7 @@ KINDS = {
 }
 
 
-class Wish(NamedTuple):
+class BodyGoal(NamedTuple):
     """That `body` be at `landmark`. Bodies 0 and 1 are the agents."""
 
     body: int
@@ -49,15 +49,15 @@ class MindPairs:
 
     bodies: Sequence[str]
     landmarks: Sequence[str]
-    goals: list[Wish]
+    goals: list[BodyGoal]
     kind: list[str]  # of each pair
     own: Ints  # (n_pairs, 2): each agent's goal, or -1
     rho: Floats  # (n_pairs, 2)
 
     @classmethod
     def among(cls, bodies: Sequence[str], landmarks: Sequence[str]) -> "MindPairs":
-        goals = [Wish(*each) for each in product(range(len(bodies)), range(len(landmarks)))]
-        goals += [Wish(0, CATCH), Wish(1, CATCH)]
+        goals = [BodyGoal(*each) for each in product(range(len(bodies)), range(len(landmarks)))]
+        goals += [BodyGoal(0, CATCH), BodyGoal(1, CATCH)]
         kind, own, rho = zip(*_pairs(goals), strict=True)
         return cls(bodies, landmarks, goals, list(kind), np.array(own), np.array(rho, float))
 
@@ -120,7 +120,7 @@ class MindPairs:
         return pairs.index((first, second))
 
 
-def _pairs(goals: list[Wish]) -> Iterator[tuple[str, tuple[int, int], tuple[int, int]]]:
+def _pairs(goals: list[BodyGoal]) -> Iterator[tuple[str, tuple[int, int], tuple[int, int]]]:
     """The kind of each pair, its two goals and its two rhos."""
     open_to = [[k for k, goal in enumerate(goals) if goal.body != 1 - agent] for agent in (0, 1)]
     for first, second in product(*open_to):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Floats, Ints
-from socialtom.clips.clip import BODY_RADIUS, MAX_OBJECTS, Arena, Clip, Points
+from socialtom.clips.clip import BODY_RADIUS, MAX_OBJECTS, Arena, Clip, Points, as_xy
 from socialtom.clips.clock import STEP, jitter, smoothing, tick_length
 from socialtom.errors import InputError, did_you_mean, located
 from socialtom.files.headers import fold
@@ -149,7 +149,7 @@ def _arenas(source: Source, clips: list[str]) -> dict[str, Arena]:
     ends, radii = np.stack([_points(table, "x", "y")] * 2, axis=1), _radii(table)
     if wall.any():
         ends[wall, 1] = _points(table.where(wall), "x2", "y2")
-    xy = np.stack([ends.real, ends.imag], axis=-1)
+    xy = as_xy(ends)
     owner = table.text("clip", allow_empty=True) if "clip" in table else np.full(len(table), "")
     rows_of = pd.Series(owner).groupby(owner).indices
     common, arenas = rows_of.pop("", np.empty(0, int)), {}
@@ -221,8 +221,7 @@ def _clip(table: Table, name: str, rows: pd.DataFrame, arena: Arena) -> Clip:
             raise InputError(f"{place}: {quoted(body)} has no position in any frame.")
     places = np.stack([np.interp(frames, track.frame, track.place) for track in tracks], axis=1)
     radii = rows.groupby("body").radius.median()[list(bodies)].fillna(BODY_RADIUS * arena.size)
-    xy = np.stack([places.real, places.imag], axis=-1)
-    clip = Clip(name, arena, bodies, radii.to_numpy(float, copy=True), frames, xy)
+    clip = Clip(name, arena, bodies, radii.to_numpy(float, copy=True), frames, as_xy(places))
     for track in tracks:
         _refuse_jumps(table, clip, track.frame.to_numpy(), track.place.to_numpy(), track.index)
     with located(place):
@@ -291,8 +290,9 @@ def _refuse_gaps(clip: Clip, tick: float, body: str, frames: Floats, track: Poin
     edges = np.r_[clip.frames[0] - spacing, frames, clip.frames[-1] + spacing]
     moved = np.r_[True, np.abs(np.diff(track)) > STEP * clip.arena.size / 2, True]
     for k in np.flatnonzero(moved & (np.diff(edges) - spacing > MAX_GAP * tick)):
-        span = [f"after frame {edges[k]:g}"] * int(k > 0)
-        span += [f"before frame {edges[k + 1]:g}"] * int(k < len(frames))
+        span = [f"after frame {edges[k]:g}"] if k > 0 else []
+        if k < len(frames):
+            span.append(f"before frame {edges[k + 1]:g}")
         raise InputError(
             f"{quoted(body)} has no position {' and '.join(span)}. At this clip's speed, gaps of "
             f"up to {MAX_GAP * tick:.3g} frames are filled in. Add the positions, or cut the clip."

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from socialtom.arrays import Floats
-from socialtom.clips.clip import MAX_OBJECTS, Arena, Clip, Points, as_points
+from socialtom.clips.clip import MAX_OBJECTS, Arena, Clip, Points, as_points, as_xy
 from socialtom.clips.clock import MAX_TICKS, STEP, STILL
 from socialtom.clips.likelihood import task_rows
 from socialtom.clips.minds import CATCH, RELATIONSHIPS, MindPairs
@@ -33,7 +33,7 @@ _ACCELERATION = 0.4  # the share of the way to the speed it wants that an agent 
 _SEARCHING, _PAUSING = STATES.index("searching"), STATES.index("pausing")
 
 
-class _Staging(Settings):
+class _Setup(Settings):
     agents: tuple[str, str] = ("a", "b")
     objects: tuple[str, ...] = Field(("box", "ball"), max_length=MAX_OBJECTS)
     radii: dict[str, Positive] = Field(default_factory=dict)
@@ -89,17 +89,17 @@ def simulate_clip(
     """
     given = {"agents": agents, "objects": objects, "frames": frames, "seed": seed}
     given |= {"radii": radii or {}, "strengths": strengths or {}}
-    staging = check(_Staging, given, "simulate_clip")
-    rng, bodies = np.random.default_rng(staging.seed), (*staging.agents, *staging.objects)
+    setup = check(_Setup, given, "simulate_clip")
+    rng, bodies = np.random.default_rng(setup.seed), (*setup.agents, *setup.objects)
     if len(set(bodies)) < len(bodies):
         raise InputError("simulate_clip: every agent and object needs a name of its own.")
-    for body in [*(start or {}), *staging.radii]:
+    for body in [*(start or {}), *setup.radii]:
         one_of("body", body, bodies)
-    for agent in staging.strengths:
-        one_of("agent", agent, staging.agents)
+    for agent in setup.strengths:
+        one_of("agent", agent, setup.agents)
     arena = arena or _room(rng)
     pairs = MindPairs.among(bodies, arena.names)
-    episode = _Episode(arena, pairs, pairs.find(first, second), staging, start or {}, rng)
+    episode = _Episode(arena, pairs, pairs.find(first, second), setup, start or {}, rng)
     return episode.play(name, movers or Movers())
 
 
@@ -127,14 +127,14 @@ def simulate_clips(
     >>> list(truth["clip"])
     ['clip_1', 'clip_2']
     """
-    staging = check(_Staging, {"count": count, "seed": seed}, "simulate_clips")
-    pairs = MindPairs.among((*staging.agents, *staging.objects), tuple(_CORNERS))
+    setup = check(_Setup, {"count": count, "seed": seed}, "simulate_clips")
+    pairs = MindPairs.among((*setup.agents, *setup.objects), tuple(_CORNERS))
     log_prior = np.log(pairs.prior(np.ones(len(pairs.goals))))
     goals, clips, truth = (pairs.labels(0), pairs.labels(1)), [], []
-    for number in range(1, staging.count + 1):
-        rng = np.random.default_rng([staging.seed, number])
+    for number in range(1, setup.count + 1):
+        rng = np.random.default_rng([setup.seed, number])
         pair, name = draw(log_prior, rng), f"clip_{number}"
-        episode = _Episode(_room(rng), pairs, pair, staging, {}, rng)
+        episode = _Episode(_room(rng), pairs, pair, setup, {}, rng)
         clips.append(episode.play(name, movers or Movers()))
         relationship = RELATIONSHIPS[pairs.relationship[pair]]
         truth.append((name, relationship, pairs.kind[pair], goals[0][pair], goals[1][pair]))
@@ -163,20 +163,20 @@ class _Episode:
         arena: Arena,
         pairs: MindPairs,
         pair: int,
-        staging: _Staging,
+        setup: _Setup,
         start: Mapping[str, ArrayLike],
         rng: np.random.Generator,
     ) -> None:
-        self.arena, self.bodies, self.frames, self.rng = arena, pairs.bodies, staging.frames, rng
+        self.arena, self.bodies, self.frames, self.rng = arena, pairs.bodies, setup.frames, rng
         self.tasks, self.wanted = (each[pair].tolist() for each in task_rows(pairs))
         self.contest = bool(pairs.contest[pair])
-        shares = [_AGENT_SHARES] * 2 + [_OBJECT_SHARES] * len(staging.objects)
+        shares = [_AGENT_SHARES] * 2 + [_OBJECT_SHARES] * len(setup.objects)
         drawn = [rng.choice(_RADII, p=each) * arena.size for each in shares]
-        self.radii = np.array(list(map(staging.radii.get, self.bodies, drawn)))
-        strengths = list(map(staging.strengths.get, staging.agents, rng.uniform(0.6, 1.6, 2)))
+        self.radii = np.array(list(map(setup.radii.get, self.bodies, drawn)))
+        strengths = list(map(setup.strengths.get, setup.agents, rng.uniform(0.6, 1.6, 2)))
         self.masses = np.r_[strengths, 0.25 * (self.radii[2:] / (_RADII[0] * arena.size)) ** 2]
         self.routes = plan_routes(arena, self.radii)
-        self.places = self._scatter(start)
+        self.places = self._start_places(start)
         self.states, self.held = [0, 0], np.full(2, -1)
         self.seen, self.visits = [False, False], np.zeros((2, len(arena.names)))
 
@@ -186,7 +186,7 @@ class _Episode:
         track, speeds, last, resting = [self.places], np.zeros(2), np.zeros(2, complex), 0
         while len(track) <= self.frames and resting < LINGER:
             self.states = [draw(log_switch[state], rng) for state in self.states]
-            aims, content = map(np.array, zip(self._intend(0), self._intend(1), strict=True))
+            aims, content = map(np.array, zip(self._aim(0), self._aim(1), strict=True))
             _, move, pull = log_choice(aims, content, last, self.contest, movers)
             directions = np.exp(1j * rng.vonmises(np.angle(pull), np.abs(pull)))
             # An agent slows down to turn, and as it arrives.
@@ -203,10 +203,10 @@ class _Episode:
             track.append(self.places)
             done = content.min() > 0.5 and np.abs(last).max() < STILL
             resting = resting + 1 if done and _PAUSING not in self.states else 0
-        xy = np.stack([np.real(track), np.imag(track)], axis=-1)
+        xy = as_xy(np.array(track))
         return Clip(name, self.arena, tuple(self.bodies), self.radii, np.arange(float(len(xy))), xy)
 
-    def _intend(self, agent: int) -> tuple[complex, float]:
+    def _aim(self, agent: int) -> tuple[complex, float]:
         """Its aim and contentment. Until it has seen the body it needs, it looks by landmarks."""
         arena, here = self.arena, self.places[agent]
         if self.states[agent] in (_SEARCHING, _PAUSING):
@@ -234,7 +234,7 @@ class _Episode:
                 if near and self.rng.random() < lasts:
                     self.held[agent] = body
 
-    def _scatter(self, start: Mapping[str, ArrayLike]) -> Points:
+    def _start_places(self, start: Mapping[str, ArrayLike]) -> Points:
         """Random places, clear of walls and of each other, at which no goal is met already."""
         arena, places = self.arena, np.full(len(self.bodies), np.nan, complex)
         for name, xy in start.items():

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError, position
 from socialtom.files.settings import check
 from socialtom.games.joint import MAX_ENTRIES, MAX_STATES, State, Tables, Transitions
 from socialtom.games.minds import Minds
@@ -194,11 +194,8 @@ def _pairs(game: Game, state: State, names: Sequence[Sequence[str]]) -> Iterable
     for offered, known in zip(game.offered(state), names, strict=True):
         if not offered:
             raise InputError(f"offered({state}) leaves an agent no action.")
-        for name in offered:
-            if name not in known:
-                hint = did_you_mean(str(name), known)
-                raise InputError(f'offered({state}) has an unknown action "{name}".{hint}')
-        indices.append(sorted({known.index(name) for name in offered}))
+        place = f"offered({state})"
+        indices.append(sorted({position(place, "action", name, known) for name in offered}))
     return product(*indices)
 
 

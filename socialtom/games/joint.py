@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from socialtom._kernels.decorators import inner_kernel, kernel
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError, position
 from socialtom.games.minds import Minds
 
 State = tuple[int, ...]
@@ -55,6 +55,11 @@ class Transitions:
 
     def entries(self, state: int) -> slice:
         return slice(self.entry_start[state], self.entry_start[state + 1])
+
+    def between(self, state: int, following: int) -> Ints:
+        """The entries that lead from `state` to `following`."""
+        leaving = self.entries(state)
+        return leaving.start + np.flatnonzero(self.successor[leaving] == following)
 
     def by_entry(self, per_state: np.ndarray) -> np.ndarray:
         """For each entry, the value of `per_state` at the state that it leaves."""
@@ -116,9 +121,7 @@ def goal_index(goals: tuple[str, ...], goal: str | None) -> int:
         return 0
     if goal is None:
         raise InputError(f"partner_goal: say which of {', '.join(goals)} it is.")
-    if goal not in goals:
-        raise InputError(f'partner_goal: no goal "{goal}".{did_you_mean(goal, goals)}')
-    return goals.index(goal)
+    return position("partner_goal", "goal", goal, goals)
 
 
 def nearness(distance: Floats, reach: float) -> Floats:

@@ -24,13 +24,12 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.errors import InputError
+from socialtom.errors import within_limit
 from socialtom.games import social
 from socialtom.games.belief_lattice import Lattice, side_with_beliefs
 from socialtom.games.joint import ACTOR, PARTNER, Tables
-from socialtom.games.minds import Minds
+from socialtom.games.minds import Minds, Motive
 from socialtom.games.responses import ResponseProblem, on_offer, side_of, step_likelihood
-from socialtom.games.social import Motive
 from socialtom.planning.cache import Cache
 from socialtom.theory.choice import normalise
 
@@ -102,11 +101,9 @@ class WaryPartnerModel(PartnerModel):
         super().__init__(tables, minds)
         self.width = len(tables.goals) * len(minds.suspects)
         n_actions = sum(map(len, tables.transitions.action_names))
-        if (count := self.width * tables.transitions.n_states * n_actions) > MAX_SUSPECT_VALUES:
-            raise InputError(
-                f"for a level-2 partner, states x goals x suspects x actions is {count:,}; the "
-                f"limit is {MAX_SUSPECT_VALUES:,}. List fewer suspects, or shrink the scene."
-            )
+        what = "for a level-2 partner, states x goals x suspects x actions"
+        count = self.width * tables.transitions.n_states * n_actions
+        within_limit(what, count, MAX_SUSPECT_VALUES, "List fewer suspects, or shrink the scene.")
         self.key: Hashable = minds.partner_rho, minds.suspects, minds.suspected_beta
         key = weakref.ref(tables), self.key
         self.suspicions = cache(
@@ -114,7 +111,7 @@ class WaryPartnerModel(PartnerModel):
         )
 
     def start(self) -> Floats:
-        return np.tile(np.log(social.suspects_of(self.minds)[1]), len(self.tables.goals))
+        return np.tile(np.log(self.minds.suspected()[1]), len(self.tables.goals))
 
     def after(self, memory: Floats, state: int, following: int) -> Floats:
         goals = range(len(self.tables.goals))
@@ -138,7 +135,7 @@ class WaryPartnerModel(PartnerModel):
 
 
 def _suspect(tables: Tables, goal: int, minds: Minds) -> _Suspicions:
-    motives, _ = social.suspects_of(minds)
+    motives, _ = minds.suspected()
     plan = social.actor_plan(tables, goal, motives, minds.replace(level=1, depth=1))
     policies = np.exp(social.policy_of(plan.q_values(), minds.suspected_beta))
     q_values = []
@@ -241,13 +238,9 @@ class ActorModel(AgentModel):
         transitions, lattice = self.tables.transitions, self._lattice
         options = self.n_plan_states * len(transitions.action_names[ACTOR])
         entries = len(transitions.successor) * lattice.size * lattice.n_suspects
-        for what, count, limit in (
-            ("states x beliefs x actions", options, MAX_BELIEF_OPTIONS),
-            ("transitions x beliefs x suspects", entries, MAX_BELIEF_ENTRIES),
-        ):
-            if count > limit:
-                raise InputError(
-                    f"level 3 plans over {lattice.size:,} beliefs, so {what} is {count:,}; the "
-                    f"limit is {limit:,}. List fewer minds.suspects, lower minds.resolution, or "
-                    "shrink the scene."
-                )
+        cause = f"level 3 plans over {lattice.size:,} beliefs, so"
+        advice = "List fewer minds.suspects, lower minds.resolution, or shrink the scene."
+        within_limit(f"{cause} states x beliefs x actions", options, MAX_BELIEF_OPTIONS, advice)
+        within_limit(
+            f"{cause} transitions x beliefs x suspects", entries, MAX_BELIEF_ENTRIES, advice
+        )

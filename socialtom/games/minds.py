@@ -1,11 +1,12 @@
 """The types of mind in a two-agent game: how deeply each agent thinks about the other."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt
 
+from socialtom.arrays import Floats
 from socialtom.files.bounds import GameAmount, GamePositive, GameSize, Share
 from socialtom.files.settings import Settings, check
 
@@ -36,14 +37,34 @@ PartnerLevel = Annotated[Literal[0, 2], BeforeValidator(_not_a_switch)]
 GameDepth = Annotated[StrictInt, Field(ge=1, le=20)]
 
 
-class Suspect(Settings):
-    """One thing that the partner thinks the actor may want."""
+class Motive(NamedTuple):
+    """One hypothesis about what the actor wants."""
+
+    rho: float = 0.0
+    cost: float = 1.0  # how many times the game's own costs it feels
+    goal: str | None = None  # an object
+    reward: float = 0.0  # per round, on that object
+    reach: float = 1.0  # the distance at which that reward has fallen to 0
+    deliberate: bool = False  # it always takes a best action, and does nothing if that is one
+
+
+class Wants(Settings):
+    """A motive as users write it."""
 
     rho: GameAmount = 0.0
     cost: GameSize = 1.0
     goal: str | None = None  # an object
     reward: GameSize = 1.5
     reach: GamePositive = 2.5
+
+    @property
+    def motive(self) -> Motive:
+        return Motive(self.rho, self.cost, self.goal, self.reward, self.reach)
+
+
+class Suspect(Wants):
+    """One thing that the partner thinks the actor may want."""
+
     weight: GamePositive = 1.0  # how likely beforehand
 
 
@@ -66,6 +87,11 @@ class Minds(Settings):
     )
     suspected_beta: GameSize = 2.0  # the rationality that the partner credits the actor with
     resolution: int = Field(default=8, ge=1, le=1000)  # of the beliefs that level 3 plans over
+
+    def suspected(self) -> tuple[list[Motive], Floats]:
+        """The motives that the partner entertains, and its belief in each at the start."""
+        weights = np.array([suspect.weight for suspect in self.suspects])
+        return [suspect.motive for suspect in self.suspects], weights / weights.sum()
 
     def changed(self, changes: Mapping[str, Any], source: str) -> "Minds":
         """A checked copy with some keys changed. Errors name `source`."""

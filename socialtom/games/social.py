@@ -12,7 +12,6 @@ the state alone. `levels.py` builds on them the minds that have beliefs.
 import weakref
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +19,7 @@ from numpy.typing import ArrayLike
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError, did_you_mean
 from socialtom.games.joint import ACTOR, PARTNER, Tables, nearness
-from socialtom.games.minds import Minds
+from socialtom.games.minds import Minds, Motive
 from socialtom.games.responses import ALL, ResponseProblem, random_policy, side_of, still_policy
 from socialtom.planning.cache import Cache
 from socialtom.planning.solver import Solution
@@ -37,17 +36,6 @@ _POLICIES: Cache[Floats] = Cache(32_000_000, lambda policy: policy.nbytes)
 _SIDES: Cache[ResponseProblem] = Cache(192_000_000, lambda side: side.nbytes)
 
 
-class Motive(NamedTuple):
-    """One hypothesis about what the actor wants."""
-
-    rho: float = 0.0
-    cost: float = 1.0  # how many times the game's own costs it feels
-    goal: str | None = None  # an object
-    reward: float = 0.0  # per round, on that object
-    reach: float = 1.0  # the distance at which that reward has fallen to 0
-    deliberate: bool = False  # it always takes a best action, and does nothing if that is one
-
-
 def actor_log_policy(q_values: Floats, beta: float, deliberate: ArrayLike) -> Floats:
     """The log chance of each action, `(..., n_actions)`: a softmax, unless it is `deliberate`.
 
@@ -62,13 +50,6 @@ def actor_log_policy(q_values: Floats, beta: float, deliberate: ArrayLike) -> Fl
     with np.errstate(divide="ignore"):
         careful = np.log(weights / weights.sum(axis=-1, keepdims=True))
     return np.where(np.asarray(deliberate)[..., None], careful, log_policy(q_values, beta))
-
-
-def suspects_of(minds: Minds) -> tuple[list[Motive], Floats]:
-    """The motives that the partner entertains, and its belief in each at the start."""
-    weights = np.array([suspect.weight for suspect in minds.suspects])
-    motives = [Motive(s.rho, s.cost, s.goal, s.reward, s.reach) for s in minds.suspects]
-    return motives, weights / weights.sum()
 
 
 def regard_weights(rho: float, minds: Minds) -> tuple[float, float]:
@@ -157,7 +138,7 @@ def policy_of(values: Floats, beta: float) -> Floats:
 
 def partner_log_policy(tables: Tables, goal: int, minds: Minds = PLAIN) -> Floats:
     """`(n_states, n_actions)`: the log chance of each action of a level-0 partner."""
-    key = weakref.ref(tables), goal, _stance(minds)
+    key = weakref.ref(tables), goal, _partner_key(minds)
     return _POLICIES.get(key, lambda: plan_partner(tables, goal, minds))
 
 
@@ -168,7 +149,7 @@ def plan_partner(tables: Tables, goal: int, minds: Minds) -> Floats:
     if tables.partner_plans == "route":
         assert tables.route is not None
         reward = -tables.route[goal][tables.transitions.successor]
-    reward = partner_utility(tables, goal, minds, reward, *suspects_of(minds))
+    reward = partner_utility(tables, goal, minds, reward, *minds.suspected())
     side = side_of(tables, PARTNER, goal, expects(tables, ACTOR, goal), [reward])
     if tables.partner_plans == "route":
         values = np.where(side.allowed, side.process.features[0], -np.inf)
@@ -177,21 +158,25 @@ def plan_partner(tables: Tables, goal: int, minds: Minds) -> Floats:
     return policy_of(values, tables.partner_beta)
 
 
+def expected_partner(tables: Tables, goal: int, minds: Minds) -> Floats:
+    """The policy that the actor expects: a level-0 partner's, or at level 0 a random one."""
+    if minds.level == 0:
+        return random_policy(tables, PARTNER, goal)
+    return np.exp(partner_log_policy(tables, goal, minds))
+
+
 def actor_side(
     tables: Tables, goal: int, minds: Minds = PLAIN, object_goals: ObjectGoals = ()
 ) -> ResponseProblem:
-    """What the actor faces: a level-0 partner or, if it is at level 0 itself, a random one."""
+    """What an actor at level 0 or 1 faces."""
 
     def fold() -> ResponseProblem:
         if object_goals:
             return with_objects(actor_side(tables, goal, minds), tables, goal, object_goals)
-        if minds.level == 0:
-            expected = random_policy(tables, PARTNER, goal)
-        else:
-            expected = np.exp(partner_log_policy(tables, goal, minds))
+        expected = expected_partner(tables, goal, minds)
         return side_of(tables, ACTOR, goal, expected, actor_rewards(tables, goal))
 
-    against = _stance(minds) if minds.level else None
+    against = _partner_key(minds) if minds.level else None
     return _SIDES.get((weakref.ref(tables), goal, against, object_goals), fold)
 
 
@@ -203,7 +188,7 @@ def actor_plan(
     return actor_side(tables, goal, minds, object_goals).best_response(weights)
 
 
-def _stance(minds: Minds) -> Hashable:
+def _partner_key(minds: Minds) -> Hashable:
     """All of `minds` that matters to a level-0 partner."""
     return (minds.partner_rho, minds.suspects) if minds.partner_rho else ()
 

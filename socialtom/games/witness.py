@@ -18,8 +18,7 @@ from socialtom.arrays import Floats, Ints
 from socialtom.files.bounds import GameAmount
 from socialtom.files.settings import Settings
 from socialtom.games.joint import ACTOR, PARTNER, Tables
-from socialtom.games.minds import RHO_GRID, ActorLevel, Minds, Values
-from socialtom.games.social import Motive
+from socialtom.games.minds import RHO_GRID, ActorLevel, Minds, Motive, Values
 from socialtom.theory.choice import log_policy, log_total
 from socialtom.theory.rules import MAX_GRID_POINTS, Reputation
 from socialtom.theory.witnesses import Witnesses

@@ -70,7 +70,8 @@ class MotionResult:
         chances = self.relations.set_index("clip")
         likeliest, count = chances.idxmax(axis=1), len(chances)
         counts = ", ".join(f"{(likeliest == name).sum():,} {name}" for name in RELATIONSHIPS)
-        lines = [f"The likeliest relationship in {count:,} clip{'s' * (count > 1)}: {counts}."]
+        noun = "clips" if count > 1 else "clip"
+        lines = [f"The likeliest relationship in {count:,} {noun}: {counts}."]
         if unsure := (chances.max(axis=1) < 0.8).sum():
             lines.append(f"In {unsure:,} of them, its probability is below 0.8.")
         if self.cue_relations is not None:
@@ -81,7 +82,8 @@ class MotionResult:
         wants = (best.agent + ": " + best.goal).groupby(best["clip"]).agg("; ".join)
         shown = shown.assign(**{"likeliest goals": wants}).reset_index()
         lines += ["", shown.to_string(index=False)]
-        lines += [f"and {count - CLIPS_LISTED:,} more"] * (count > CLIPS_LISTED)
+        if count > CLIPS_LISTED:
+            lines.append(f"and {count - CLIPS_LISTED:,} more")
         return "\n".join(lines)
 
     def __repr__(self) -> str:

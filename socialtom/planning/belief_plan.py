@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from socialtom.arrays import Floats, Ints
-from socialtom.errors import InferenceWarning, InputError, did_you_mean
+from socialtom.errors import InferenceWarning, InputError, position
 from socialtom.planning.belief_graph import MAX_BELIEFS, BeliefGraph, TooManyBeliefs
 from socialtom.planning.hidden import HiddenProcess
 from socialtom.planning.point_based import MAX_TABLE, blind_values, solve_at_points, spread_points
@@ -41,9 +41,7 @@ class BeliefPlan:
         method: Method = "auto",
         points: int | None = None,
     ) -> None:
-        if method not in get_args(Method):
-            hint = did_you_mean(str(method), get_args(Method))
-            raise InputError(f'method: there is no "{method}".{hint}')
+        position("method", "solver", method, get_args(Method))
         self._doublings = MAX_DOUBLINGS if points is None else 0
         if points is None:
             points = min(

@@ -70,8 +70,7 @@ def blind_values(process: Process) -> Floats:
     if process.discount >= 1:
         raise InputError("The point-based solver needs a discount below 1.")
     n_states, n_actions = process.n_states, process.n_actions
-    rows = process.probability, process.successor, process.row_start
-    moves = sparse.csr_array(rows, shape=(n_states * n_actions, n_states), copy=True)
+    moves = process.transition_matrix()
     moves.sum_duplicates()
     systems = (
         sparse.csc_array(sparse.eye_array(n_states) - process.discount * moves[action::n_actions])

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from scipy import sparse
+
 from socialtom.arrays import Floats, Ints
 
 
@@ -27,3 +30,20 @@ class Process:
     @property
     def n_actions(self) -> int:
         return self.features.shape[2]
+
+    def transition_matrix(self) -> sparse.csr_array:
+        """A copy of the transitions, `(n_states * n_actions, n_states)`."""
+        shape = self.n_states * self.n_actions, self.n_states
+        return sparse.csr_array(
+            (self.probability, self.successor, self.row_start), shape, copy=True
+        )
+
+    def under(self, policy: Floats) -> "Process":
+        """The Markov chain of an agent who follows `policy`, as a process with one action."""
+        if policy.shape != (self.n_states, self.n_actions):
+            raise ValueError(f"policy must have shape {(self.n_states, self.n_actions)}.")
+        rows = np.arange(policy.size)
+        choices = sparse.csr_array((policy.ravel(), (rows // self.n_actions, rows)))
+        chain = choices @ self.transition_matrix()
+        features = np.einsum("fsa,sa->fs", self.features, policy)[:, :, None]
+        return Process(chain.indptr, chain.indices, chain.data, features, self.discount)

@@ -118,37 +118,3 @@ def visits(
                 for entry in range(row_start[row], row_start[row + 1]):
                     arriving[successor[entry]] += chance * probability[entry]
     return total
-
-
-@kernel
-def mix_rows(
-    row_start: Ints,
-    successor: Ints,
-    probability: Floats,
-    rows: Ints,
-    chances: Floats,
-    n_states: int,
-) -> tuple[Ints, Ints, Floats]:
-    """Sparse rows in which row i is the sum over k of `chances[i, k]` times row `rows[i, k]`."""
-    n_rows, n_parts = rows.shape
-    room = 0
-    for row in rows.ravel():
-        room += row_start[row + 1] - row_start[row]
-    starts = np.zeros(n_rows + 1, np.int64)
-    targets = np.empty(room, np.int32)
-    shares = np.empty(room)
-    slot = np.full(n_states, -1, np.int64)
-    n_entries = 0
-    for i in range(n_rows):
-        for k in range(n_parts):
-            if chances[i, k] == 0.0:
-                continue
-            for entry in range(row_start[rows[i, k]], row_start[rows[i, k] + 1]):
-                target = successor[entry]
-                if slot[target] < starts[i]:
-                    slot[target] = n_entries
-                    targets[n_entries], shares[n_entries] = target, 0.0
-                    n_entries += 1
-                shares[slot[target]] += chances[i, k] * probability[entry]
-        starts[i + 1] = n_entries
-    return starts, targets[:n_entries].copy(), shares[:n_entries].copy()

@@ -29,7 +29,7 @@ from socialtom.planning.blocks import loops_of, solve_block
 from socialtom.planning.cache import Cache
 from socialtom.planning.process import Process
 from socialtom.planning.progress import Progress
-from socialtom.planning.rows import back_up, components, mix_rows
+from socialtom.planning.rows import back_up, components
 from socialtom.planning.sweeps import ROUNDING, solve_components
 
 _Answer = tuple[Floats, bool, int, float]
@@ -118,24 +118,14 @@ def solve(
     return solution
 
 
-def evaluate(
-    process: Process, policy: Floats, *, ends: ArrayLike | None = None, tolerance: float = 1e-9
-) -> Floats:
+def evaluate(process: Process, policy: Floats) -> Floats:
     """`(n_features, n_states)`: the expected discounted total of each feature under `policy`.
 
-    `policy` is `(n_states, n_actions)` probabilities and `ends` is `(n_states,)`. For a chance of
-    success, pass a process with a discount of 1 and a feature that is the chance of success now.
+    `policy` is `(n_states, n_actions)` probabilities. For a chance of success, pass a process with
+    a discount of 1 and a feature that is the chance of success now.
     """
-    n_features, n_states, n_actions = process.features.shape
-    if policy.shape != (n_states, n_actions):
-        raise ValueError(f"policy must have shape {(n_states, n_actions)}.")
-    rows = np.arange(n_states * n_actions).reshape(policy.shape)
-    mixed = mix_rows(*_tables(process)[:3], rows, np.ascontiguousarray(policy, float), n_states)
-    features = np.einsum("fsa,sa->fs", process.features, policy)[:, :, None]
-    if ends is not None:
-        ends = np.broadcast_to(ends, (n_features, n_states))
-    chain = Process(*mixed, features, process.discount)
-    return solve(chain, np.eye(n_features), ends=ends, tolerance=tolerance, cache=False).values
+    each_feature = np.eye(len(process.features))
+    return solve(process.under(policy), each_feature, tolerance=1e-9, cache=False).values
 
 
 def _mask(given: ArrayLike | None, name: str, shape: tuple[int, int]) -> Bools | None:

@@ -254,14 +254,10 @@ def infer_reward_beliefs(
     ----------
     choices
         One `Choice`, or several by the same agent.
-    shape_a, shape_b, costs
+    shape_a, shape_b, costs, beta
         Priors, as in `infer_rewards`.
-    beta
-        The prior of the agent's rationality. `math.inf` is a maximiser.
-    method
-        "grid", "sampling", or "auto": a grid where that is small and fine enough.
-    samples, seed
-        Of the importance sampler. By default it takes more while few samples carry the weight.
+    method, samples, seed
+        As in `infer_rewards`.
 
     Returns
     -------

@@ -105,16 +105,12 @@ def infer_motivation(
     ----------
     attempts
         One `Attempt`, or several by the same agent.
-    rho, reward, costs
+    rho, reward, costs, beta
         Priors, as in `infer_rewards`.
-    beta
-        The prior of the agent's rationality. `math.inf` is a maximiser.
     noise
         An effort is seen with normal error of this standard deviation, cut off at 0 and 1.
-    method
-        "grid", "sampling", or "auto": a grid where that is small and fine enough.
-    samples, seed
-        Of the importance sampler. By default it takes more while few samples carry the weight.
+    method, samples, seed
+        As in `infer_rewards`.
 
     Returns
     -------

@@ -208,10 +208,8 @@ def infer_speaker(
         the listener is naive, and takes honesty in public at face value.
     beta
         The speaker's rationality.
-    method
-        "grid", "sampling", or "auto": a grid where that is small and fine enough.
-    samples, seed
-        Of the importance sampler. By default it takes more while few samples carry the weight.
+    method, samples, seed
+        As in `infer_rewards`.
 
     Returns
     -------

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from socialtom.arrays import Floats
-from socialtom.errors import did_you_mean
+from socialtom.errors import position
 from socialtom.files.bounds import Amount, Positive
 from socialtom.files.settings import Settings
 
@@ -53,9 +53,8 @@ class Speech(Settings):
             raise ValueError("places: each needs a name of its own.")
         if self.odds is not None and len(self.odds) != len(self.places):
             raise ValueError(f"odds: give one for each of the {len(self.places)} places.")
-        if self.wished is not None and self.wished not in self.places:
-            hint = did_you_mean(self.wished, self.places)
-            raise ValueError(f'wished: "{self.wished}" is not one of the places.{hint}')
+        if self.wished is not None:
+            position("wished", "place", self.wished, self.places)
         return self
 
     @property

@@ -72,16 +72,12 @@ def track_goal(
     switch
         The chance that the agent draws its goal afresh from the prior before a step, so that the
         observer can follow a change of mind (Baker, Saxe & Tenenbaum, 2009).
-    rewards, costs
-        Priors for the objects and the kinds of ground, as in `infer_rewards`.
-    beta
-        The prior of the agent's rationality. `math.inf` is a maximiser.
+    rewards, costs, beta
+        Priors for the objects, the kinds of ground and the rationality, as in `infer_rewards`.
     discount
         Per step.
-    method
-        "grid", "sampling", or "auto": a grid where that is small and fine enough.
-    samples, seed
-        Of the importance sampler. By default it takes more while few samples carry the weight.
+    method, samples, seed
+        As in `infer_rewards`.
 
     Returns
     -------
@@ -122,18 +118,14 @@ def infer_costs_and_rewards(
     ----------
     walks
         One `Walk` or several, on any maps.
-    rewards, costs
-        Priors for the objects and the kinds of ground, as in `infer_rewards`.
-    beta
-        The prior of the agent's rationality. `math.inf` is a maximiser.
+    rewards, costs, beta
+        Priors for the objects, the kinds of ground and the rationality, as in `infer_rewards`.
     goal_beta, goals
         The prior of its rationality in choosing a goal, and the goals. By default, each object.
     discount
         Per step.
-    method
-        "grid", "sampling", or "auto": a grid where that is small and fine enough.
-    samples, seed
-        Of the importance sampler. By default it takes more while few samples carry the weight.
+    method, samples, seed
+        As in `infer_rewards`.
 
     Returns
     -------

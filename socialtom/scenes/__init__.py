@@ -4,7 +4,6 @@ from socialtom.games.game import Game
 from socialtom.scenes.agent_beliefs import actor_beliefs, partner_beliefs
 from socialtom.scenes.animation import animate_scene
 from socialtom.scenes.characters import Characters, infer_characters
-from socialtom.scenes.compiling import tabulate
 from socialtom.scenes.counterfactuals import counterfactual
 from socialtom.scenes.cues import CueObserver, all_cues, motion_cues, route_cue
 from socialtom.scenes.drawing import draw_scene, plot_goals
@@ -13,6 +12,7 @@ from socialtom.scenes.hypotheses import Hypotheses
 from socialtom.scenes.playing import play
 from socialtom.scenes.posterior import GoalPosterior
 from socialtom.scenes.scene import Scene
+from socialtom.scenes.tables import tabulate
 from socialtom.scenes.trajectory import Trajectory
 
 __all__ = [

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,12 @@ from socialtom.animation import Animation, write_gif
 from socialtom.errors import InputError
 from socialtom.scenes import drawing as still
 from socialtom.scenes.posterior import GoalPosterior
-from socialtom.scenes.scene import AGENTS
+from socialtom.scenes.scene import AGENTS, Scene
 from socialtom.scenes.trajectory import Trajectory
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 FRAMES_PER_STEP = 5
 
@@ -79,61 +83,51 @@ def animate_scene(
         )
     n_steps = len(still.frames_until(trajectory, step)) - 1
     times = np.arange(n_steps * FRAMES_PER_STEP + 1) / FRAMES_PER_STEP
-    stage = _Canvas(trajectory, tables, key, list(objects))
     seconds = np.diff(np.r_[times, times[-1] + 4]) * seconds_per_step
     seconds[0] += 2 * seconds_per_step
-    return write_gif(path, stage.figure, stage.moving, stage.pose, times, seconds, loop=loop)
 
+    scene, frames = trajectory.scene, trajectory.frames
+    figure, ax = _new_figure(scene, tables, key, list(objects))
+    tracks = still.tracks(frames)
+    sprites = [still.Sprite.add(piece, scene, ax) for piece, _ in tracks]
+    arms = {piece: still.add_grip(piece, ax) for piece in AGENTS[:2]}
+    # The count lets a viewer see a step in which nobody moves.
+    counter = ax.set_title("step 0", fontsize=10, color=style.INK, y=1)
 
-class _Canvas:
-    """The figure of a scene, and the parts of it that move."""
-
-    def __init__(
-        self,
-        trajectory: Trajectory,
-        tables: list[pd.DataFrame],
-        key: bool | Mapping[str, str],
-        objects: list[str],
-    ) -> None:
-        scene, labels = trajectory.scene, still.key_labels(trajectory.scene, key)
-        width, height = still.size_with_key(scene, labels)
-        self.curves: list[tuple[Any, Any]] = []
-        if not tables:
-            figure = style.new_figure((max(width, 1.4), height + 0.3))
-            ax = figure.add_subplot()
-        else:
-            figure = style.new_figure((width + 4.8, max(height + 0.3, 0.8 + 2 * len(tables))))
-            grid = figure.add_gridspec(len(tables), 2, width_ratios=[width, 3.3])
-            ax, names = figure.add_subplot(grid[:, 0]), still.key_labels(scene, key or True)
-            for row, (table, name) in enumerate(zip(tables, names.values(), strict=False)):
-                beside = figure.add_subplot(grid[row, 1])
-                beside.spines[["top", "right"]].set_visible(False)
-                still.plot_goals(table, beside, scene=scene, objects=objects)
-                if scene.has_second:
-                    beside.set_title(style.plain(name), fontsize=10)
-                self.curves += [(line, np.array(line.get_ydata())) for line in beside.lines]
-        still.draw_backdrop(scene, ax, objects)
-        still.draw_key(scene, labels, ax)
-        self.frames = trajectory.frames
-        self.tracks = still.tracks(self.frames)
-        self.sprites = [still.Sprite.add(piece, scene, ax) for piece, _ in self.tracks]
-        self.arms = {piece: still.add_grip(piece, ax) for piece in AGENTS[:2]}
-        # The count lets a viewer see a step in which nobody moves.
-        self.counter = ax.set_title("step 0", fontsize=10, color=style.INK, y=1)
-        self.figure = figure
-        self.moving: list[Any] = [patch for sprite in self.sprites for patch in sprite.patches]
-        self.moving += [*self.arms.values(), self.counter, *(line for line, _ in self.curves)]
-
-    def pose(self, time: float) -> None:
+    def pose(time: float) -> None:
         before, after = math.floor(time), math.ceil(time)
         part = time - before
         eased = part * part * (3 - 2 * part)
-        for sprite, (piece, track) in zip(self.sprites, self.tracks, strict=True):
+        for sprite, (piece, track) in zip(sprites, tracks, strict=True):
             place = track[before] + eased * (track[after] - track[before])
             sprite.move(place)
-            if piece in self.arms:
-                still.grip(piece, self.frames[after], place, self.arms[piece])
-        self.counter.set_text(f"step {after}")
-        steps = np.r_[np.arange(after), time]
-        for line, chances in self.curves:
-            line.set_data(steps, np.interp(steps, np.arange(len(chances)), chances))
+            if piece in arms:
+                still.grip(piece, frames[after], place, arms[piece])
+        counter.set_text(f"step {after}")
+
+    moving = [*(patch for sprite in sprites for patch in sprite.patches), *arms.values(), counter]
+    return write_gif(path, figure, moving, pose, times, seconds, loop=loop)
+
+
+def _new_figure(
+    scene: Scene, tables: list[pd.DataFrame], key: bool | Mapping[str, str], objects: list[str]
+) -> tuple[Figure, Axes]:
+    """A figure with a plot of each table of goals, and the Axes of the map beside them."""
+    labels = still.key_labels(scene, key)
+    width, height = still.size_with_key(scene, labels)
+    if not tables:
+        figure = style.new_figure((max(width, 1.4), height + 0.3))
+        ax = figure.add_subplot()
+    else:
+        figure = style.new_figure((width + 4.8, max(height + 0.3, 0.8 + 2 * len(tables))))
+        grid = figure.add_gridspec(len(tables), 2, width_ratios=[width, 3.3])
+        ax, names = figure.add_subplot(grid[:, 0]), still.key_labels(scene, key or True)
+        for row, (table, name) in enumerate(zip(tables, names.values(), strict=False)):
+            beside = figure.add_subplot(grid[row, 1])
+            beside.spines[["top", "right"]].set_visible(False)
+            still.plot_goals(table, beside, scene=scene, objects=objects)
+            if scene.has_second:
+                beside.set_title(style.plain(name), fontsize=10)
+    still.draw_backdrop(scene, ax, objects)
+    still.draw_key(scene, labels, ax)
+    return figure, ax

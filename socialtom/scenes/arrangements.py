@@ -105,7 +105,7 @@ class Arrangements:
         could stop a push by standing where the result is left out.
         """
         scene, found = self._scene, dict[State, None]()
-        floor = np.flatnonzero(scene.grid.symbols != "#").tolist() if self._partner_pushes else []
+        floor = scene.grid.floor.tolist() if self._partner_pushes else []
         for optional, listed in enumerate((needed, wanted)):
             for here in listed:
                 if here not in found and not (optional and len(found) >= count):

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
@@ -11,13 +10,12 @@ from socialtom.games.joint import ACTOR, State, Tables, goal_index
 from socialtom.games.responses import side_of, still_policy
 from socialtom.games.social import partner_log_policy
 from socialtom.planning.solver import evaluate
-from socialtom.scenes.compiling import Playable, tabulate
 from socialtom.scenes.envelope import tables_for
 from socialtom.scenes.goals import infer_goal
 from socialtom.scenes.playing import ends_by_itself
 from socialtom.scenes.scene import Scene
 from socialtom.scenes.steps import is_possible
-from socialtom.scenes.tables import tables_alone
+from socialtom.scenes.tables import Playable, tables_alone, tabulate
 from socialtom.scenes.trajectory import Trajectory, trace, trace_three
 
 
@@ -88,11 +86,9 @@ def _chances_alone(game: Playable, start: State, steps: int | None) -> Floats:
         if steps is None:
             chances[goal] = evaluate(process, idle)[0, origin]
             continue
-        rows = np.flatnonzero(idle)
-        shape = idle.size, len(idle)
-        chain = sparse.csr_array((process.probability, process.successor, process.row_start), shape)
-        chain, now, within = chain[rows], process.features.ravel()[rows], np.zeros(len(idle))
+        chain, within = process.under(idle), np.zeros(len(idle))
+        moves = chain.transition_matrix()
         for _ in range(steps):
-            within = now + chain @ within
+            within = chain.features.ravel() + moves @ within
         chances[goal] = within[origin]
     return np.clip(chances, 0.0, 1.0)

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.errors import InputError
+from socialtom.errors import InputError, within_limit
 from socialtom.games.joint import ACTOR, PARTNER
 from socialtom.games.levels import ActorModel, Plan, partner_mind
-from socialtom.games.responses import random_policy, side_of, still_policy
-from socialtom.games.social import Motive, actor_side, partner_log_policy
-from socialtom.scenes.compiling import Playable, tabulate
+from socialtom.games.minds import Motive
+from socialtom.games.responses import side_of, still_policy
+from socialtom.games.social import actor_side, expected_partner
 from socialtom.scenes.playing import draw_start
+from socialtom.scenes.tables import Playable, tabulate
 from socialtom.theory.encounter import STATES_KEPT, Encounter, Reward, State
 
 MAX_VALUES = 100_000_000
@@ -22,6 +23,7 @@ GRIDS_KEPT = 2
 MAX_DRAWS = 10_000
 # A log belief is written as a whole number of these units, and no lower than this.
 BELIEF_UNIT, LEAST_LOG_BELIEF = 1e-6, -2000.0
+_ADVICE = "Use a coarser grid of rho, or a smaller scene."
 
 
 class _Place(NamedTuple):
@@ -47,14 +49,12 @@ class SceneEpisode(Encounter):
         self._tables = tables = tabulate(game)
         self.game, self.options = tables.game, tables.transitions.action_names[ACTOR]
         self._goals = range(len(tables.goals))
-        self._actor, self._partner = (
-            ActorModel(tables, tables.minds),
-            partner_mind(tables, tables.minds),
-        )
+        self._actor = ActorModel(tables, tables.minds)
+        self._partner = partner_mind(tables, tables.minds)
         self._decides = (tables.transitions.allowed[ACTOR].sum(axis=1) > 1) & ~tables.over
-        self._plans: dict[bytes, Callable[[int], Plan]] = {}
-        self._payoffs: dict[int, Floats] = {}
         self._first_memory = *self._actor.start(), *self._partner.start()
+        self._plans = lru_cache(GRIDS_KEPT)(self._plans_for)
+        self._payoffs = cache(self._plain_effects)
         for name in ("_outcomes", "_after", "_place_of"):  # a population meets each many times
             setattr(self, name, lru_cache(STATES_KEPT)(getattr(self, name)))
 
@@ -72,7 +72,7 @@ class SceneEpisode(Encounter):
         values = np.empty((len(states), len(self.options), len(rho)))
         if len(states):
             goals, indices, memories = self._locate(states)
-            plans = self._plans_for(np.asarray(rho, float))
+            plans = self._plans(tuple(np.asarray(rho, float).tolist()))
             for goal in set(goals.tolist()):
                 rows = goals == goal
                 planned = plans(goal)(indices[rows], memories[rows, : self._actor.width])
@@ -87,17 +87,12 @@ class SceneEpisode(Encounter):
                 "partner's goal, at level 0 or 1 and depth 1."
             )
         n_minds = reward(0.0, 0.0).shape[-1]
-        if (count := n_minds * tables.partner_reward.shape[1]) > MAX_VALUES:
-            raise InputError(
-                f"transitions x values of rho is {count:,}; the limit is {MAX_VALUES:,}. "
-                "Use a coarser grid of rho, or a smaller scene."
-            )
+        count = n_minds * tables.partner_reward.shape[1]
+        within_limit("transitions x values of rho", count, MAX_VALUES, _ADVICE)
 
         @cache
         def solved(goal: int) -> Floats:
-            expected = random_policy(tables, PARTNER, goal)
-            if minds.level:
-                expected = np.exp(partner_log_policy(tables, goal, minds))
+            expected = expected_partner(tables, goal, minds)
             rewards = reward(tables.actor_reward[goal], tables.partner_reward[goal]).T
             side = side_of(tables, ACTOR, goal, expected, rewards)
             return side.best_response(np.eye(n_minds), cache=False).q_values()
@@ -115,9 +110,8 @@ class SceneEpisode(Encounter):
         In a game with no routes, the second is a level-0 partner's expected reward for the step.
         """
         goal, index, _ = self._place_of(state)
-        if goal not in self._payoffs:
-            self._payoffs[goal] = self._plain_effects(goal)
-        return self._payoffs[goal][0, index], self._payoffs[goal][1, index]
+        own, other = self._payoffs(goal)[:, index]
+        return own, other
 
     def advance(self, state: State, option: int, rng: np.random.Generator) -> State | None:
         return self._next_decision(self._place_of(state), option, rng)
@@ -177,19 +171,10 @@ class SceneEpisode(Encounter):
         unknown = tuple(map(int, states[int(known.argmin())]))
         raise InputError(f"the actor has no decision to make in the state {unknown} of this scene.")
 
-    def _plans_for(self, rho: Floats) -> Callable[[int], Plan]:
-        key = rho.tobytes()
-        if key not in self._plans:
-            count = len(rho) * len(self._goals) * self._actor.n_plan_states
-            if count > MAX_VALUES:
-                raise InputError(
-                    f"states x goals x values of rho is {count:,}; the limit is {MAX_VALUES:,}. "
-                    "Use a coarser grid of rho, or a smaller scene."
-                )
-            if len(self._plans) == GRIDS_KEPT:
-                del self._plans[next(iter(self._plans))]
-            self._plans[key] = self._actor.plans([Motive(value) for value in rho])
-        return self._plans[key]
+    def _plans_for(self, rho: tuple[float, ...]) -> Callable[[int], Plan]:
+        count = len(rho) * len(self._goals) * self._actor.n_plan_states
+        within_limit("states x goals x values of rho", count, MAX_VALUES, _ADVICE)
+        return self._actor.plans([Motive(value) for value in rho])
 
     def _plain_effects(self, goal: int) -> Floats:
         """`(2, n_states, n_options)`: for the actor, and for the partner."""

@@ -15,31 +15,31 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InferenceWarning, InputError
 from socialtom.games import social
-from socialtom.games.joint import (
-    ACTOR,
-    MAX_ENTRIES,
-    MAX_STATES,
-    Approximation,
-    State,
-    Tables,
-)
+from socialtom.games.joint import ACTOR, MAX_ENTRIES, MAX_STATES, Approximation, State, Tables
+from socialtom.games.minds import Motive
 from socialtom.games.responses import side_of, step_fit
-from socialtom.games.social import Motive
 from socialtom.planning.cache import Cache
 from socialtom.planning.progress import Progress
 from socialtom.planning.rows import visits
 from socialtom.scenes.arrangements import Arrangements, arrangements_of
-from socialtom.scenes.compiling import Playable, tabulate
 from socialtom.scenes.scene import HELD, THINGS, Scene
 from socialtom.scenes.steps import n_possible
-from socialtom.scenes.tables import TABLES, estimate_states, refuse, search, with_rewards
+from socialtom.scenes.tables import (
+    TABLES,
+    Playable,
+    estimate_states,
+    refuse,
+    search,
+    tabulate,
+    with_rewards,
+)
 from socialtom.theory.choice import log_policy, log_total, normalise
 
 # Of `max_transitions`, in each round. Together they hold about as many.
@@ -156,8 +156,9 @@ def _grow(scene: Scene, seen: Ints, motives: Sequence[Motive]) -> Tables:
     sources = np.unique([*changes, len(seen) - 1])
     sources = np.unique(sources[np.linspace(0, len(sources) - 1, MAX_SOURCES).round().astype(int)])
     tried = dict.fromkeys(way for state in seen[sources] for way in graph.interventions(state))
-    n_floor = np.count_nonzero(scene.grid.symbols != "#")
-    each = _branching(scene) * n_floor * scene.turns_per_round * (scene.time_limit or 1)
+    each = (
+        _branching(scene) * len(scene.grid.floor) * scene.turns_per_round * (scene.time_limit or 1)
+    )
     likely: dict[State, float] = {}
     rounds = []
     with Progress("finding the states that matter", len(SHARES), "round") as progress:
@@ -170,9 +171,9 @@ def _grow(scene: Scene, seen: Ints, motives: Sequence[Motive]) -> Tables:
                 envelope = graph.chosen(fewest, [*planned, *nearest], count)
                 envelope = graph.chosen(envelope, extra, len(envelope) + 2 * count)
                 bounds = np.array(envelope, np.int32)
-                room = max(
-                    int(scene.max_transitions * SHARES[-1] * 9 / 8), MAX_ENTRIES * (not count)
-                )
+                room = int(scene.max_transitions * SHARES[-1] * 9 / 8)
+                if not count:  # the smallest envelope may pass the scene's own limit
+                    room = max(room, MAX_ENTRIES)
                 found = search(
                     scene, begun, MAX_STATES, MAX_STATES, envelope=bounds, max_entries=room
                 )
@@ -201,11 +202,7 @@ def _try_motives(tables: Tables, seen: Ints, motives: Sequence[Motive]) -> tuple
     """The posterior over `motives` by step, and the most visits that any pays to each state."""
     transitions, minds = tables.transitions, tables.minds.replace(level=1)
     states = transitions.index(seen)
-    spans = [np.arange(*transitions.entry_start[state : state + 2]) for state in states]
-    entries = [
-        span[transitions.successor[span] == after]
-        for span, after in zip(spans, states[1:], strict=False)
-    ]
+    entries = [transitions.between(*step) for step in pairwise(states)]
     weights, object_goals = social.weights_of(motives, minds)
     visited = np.zeros(transitions.n_states)
     log_joint = np.zeros((len(tables.goals), len(motives), len(states)))

@@ -10,6 +10,7 @@ the observer replays them from the same steps. With two actors, m is a pair of m
 of actions.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -20,13 +21,13 @@ import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Floats, Ints
-from socialtom.errors import InputError
+from socialtom.errors import InputError, within_limit
 from socialtom.files.settings import check
 from socialtom.games.joint import Approximation, Tables
 from socialtom.games.levels import ActorModel, partner_mind
-from socialtom.games.minds import Minds
+from socialtom.games.minds import Minds, Motive
 from socialtom.games.responses import step_fit
-from socialtom.games.social import Motive, actor_log_policy
+from socialtom.games.social import actor_log_policy
 from socialtom.games.witness import Outcomes, WitnessBelief, outcomes_of
 from socialtom.planning.progress import Progress
 from socialtom.scenes.envelope import tables_for, warn_if_rough
@@ -213,19 +214,15 @@ def _weigh_pair(trajectory: Trajectory, hypotheses: Hypotheses, actions_seen: bo
 def _weigh(
     tables: Tables, visited: Ints, entries: list[Ints], hypotheses: Hypotheses
 ) -> GoalEvidence:
-    types, (motives, log_prior) = (
-        hypotheses.minds(tables),
-        hypotheses.motives(tables.object_distance),
-    )
+    types = hypotheses.minds(tables)
+    motives, log_prior = hypotheses.motives(tables.object_distance)
     goal_prior, is_watched = hypotheses.partner_goals(tables), any(hypotheses.theta)
     suspected = hypotheses.witness.motives if is_watched else []
     n_actions, states = len(tables.transitions.action_names[0]), visited[:-1]
     shape = len(entries), len(tables.goals), len(types), len(motives) + len(suspected), n_actions
-    if (count := np.prod(shape) * len(hypotheses.beta) * len(hypotheses.theta)) > MAX_VALUES:
-        raise InputError(
-            f"steps x partner's goals x hypotheses x actions is {count:,}; the limit is "
-            f"{MAX_VALUES:,}. Use coarser grids."
-        )
+    count = math.prod(shape) * len(hypotheses.beta) * len(hypotheses.theta)
+    what = "steps x partner's goals x hypotheses x actions"
+    within_limit(what, count, MAX_VALUES, "Use coarser grids.")
     goals = np.flatnonzero(np.isfinite(goal_prior)).tolist()
     # Each agent's part depends on its own type alone.
     actors = [minds.replace(partner_level=0) for minds in types]

@@ -10,12 +10,19 @@ import numpy as np
 from pydantic import Field, StrictBool, model_validator
 
 from socialtom.arrays import Floats
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError, position
 from socialtom.files.bounds import GameAmount, GamePositive, GameSize
 from socialtom.files.settings import Settings
 from socialtom.games.joint import Tables
-from socialtom.games.minds import RHO_GRID, ActorLevel, GameDepth, Minds, PartnerLevel, Values
-from socialtom.games.social import Motive
+from socialtom.games.minds import (
+    RHO_GRID,
+    ActorLevel,
+    GameDepth,
+    Minds,
+    Motive,
+    PartnerLevel,
+    Values,
+)
 from socialtom.games.witness import Witness
 from socialtom.theory.choice import normalise
 
@@ -135,8 +142,7 @@ def goal_of(motive: Motive) -> str:
 
 def _log_weights(weights: dict[str, float], names: Sequence[str], key: str) -> Floats:
     for name in weights:
-        if name not in names:
-            raise InputError(f'{key}: there is no goal "{name}".{did_you_mean(name, names)}')
+        position(key, "goal", name, names)
     listed = np.array([weights.get(name, 1.0) for name in names])
     if not listed.any():
         raise InputError(f"{key}: every weight is 0.")

@@ -50,7 +50,7 @@ def read_moves(text: str, role: str) -> list[_Move]:
 
 def write_move(scene: Scene, agent: int, before: State, after: State) -> str:
     down, right = np.subtract(scene.grid.cell(after[agent]), scene.grid.cell(before[agent]))
-    letters = "DU"[int(down < 0)] * abs(down) + "RL"[int(right < 0)] * abs(right)
+    letters = ("U" if down < 0 else "D") * abs(down) + ("L" if right < 0 else "R") * abs(right)
     if agent != PARTNER and before[_HELD[agent]] != (held := after[_HELD[agent]]):
         if not held:
             return "release"

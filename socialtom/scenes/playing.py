@@ -9,18 +9,17 @@ from pydantic import Field, StrictBool
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
-from socialtom.files.bounds import GameAmount, GamePositive, GameSize
-from socialtom.files.settings import Settings, check
+from socialtom.files.bounds import GameSize
+from socialtom.files.settings import check
 from socialtom.games.joint import PARTNER, Tables, goal_index
 from socialtom.games.levels import ActorModel, partner_mind
-from socialtom.games.minds import Minds
-from socialtom.games.social import Motive, actor_log_policy, actor_plan
+from socialtom.games.minds import Minds, Wants
+from socialtom.games.social import actor_log_policy, actor_plan
 from socialtom.games.witness import Witness, WitnessBelief, outcomes_of
-from socialtom.scenes.compiling import Playable, tabulate
 from socialtom.scenes.envelope import is_large, is_near_edge, tables_around
 from socialtom.scenes.scene import NO_SECOND_ACTOR, Scene, swap_actors
 from socialtom.scenes.steps import steps_of_three
-from socialtom.scenes.tables import starts
+from socialtom.scenes.tables import Playable, starts, tabulate
 from socialtom.scenes.trajectory import Trajectory
 from socialtom.scenes.viewpoints import only_plain_minds, partner_policy, viewpoint_now
 from socialtom.space.moves import MAX_MOVES
@@ -29,24 +28,15 @@ from socialtom.theory.choice import draw
 DEFAULT_STEPS = 50
 
 
-class _Wants(Settings):
-    rho: GameAmount = 0.0
-    cost: GameSize = 1.0
-    goal: str | None = None
-    reward: GameSize = 1.5
-    reach: GamePositive = 2.5
+class _Actor(Wants):
     deliberate: StrictBool = False
     beta: GameSize = 2.0
-
-    @property
-    def motive(self) -> Motive:
-        return Motive(self.rho, self.cost, self.goal, self.reward, self.reach)
 
     def choose(self, values: Floats, rng: np.random.Generator) -> int:
         return draw(actor_log_policy(values, self.beta, self.deliberate), rng)
 
 
-class _Play(_Wants):
+class _FirstActor(_Actor):
     theta: GameSize
     witness: Witness
     steps: int | None = Field(ge=0, le=2 * MAX_MOVES)
@@ -113,13 +103,13 @@ def play(
     given: dict[str, Any] = {"rho": rho, "cost": cost, "goal": goal, "reward": reward}
     given |= {"reach": reach, "deliberate": deliberate, "beta": beta}
     watched = {"theta": theta, "witness": witness or {}, "steps": steps}
-    own, rng = check(_Play, given | watched, "play"), np.random.default_rng(seed)
+    own, rng = check(_FirstActor, given | watched, "play"), np.random.default_rng(seed)
     source = game if isinstance(game, Scene) else tabulate(game)
     types = source.minds.changed(minds, "play")
     if steps is None:
         steps = 2 * MAX_MOVES if ends_by_itself(source) else DEFAULT_STEPS
     if isinstance(source, Scene) and source.has_second:
-        actors = own, check(_Wants, second or {}, "play: second")
+        actors = own, check(_Actor, second or {}, "play: second")
         wanted = goal_index(source.partner_goals, partner_goal)
         return _play_three(source, actors, wanted, only_plain_minds([types], [theta]), steps, rng)
     if second is not None:
@@ -136,7 +126,7 @@ def play(
 
 def _go_on(
     tables: Tables,
-    own: _Play,
+    own: _FirstActor,
     wanted: int,
     types: Minds,
     visited: list[int],
@@ -174,7 +164,7 @@ def _go_on(
 
 
 def _play_large(
-    scene: Scene, own: _Play, wanted: int, types: Minds, steps: int, rng: np.random.Generator
+    scene: Scene, own: _FirstActor, wanted: int, types: Minds, steps: int, rng: np.random.Generator
 ) -> Trajectory:
     """Plan around the episode so far, and again whenever the actor nears the edge of the plan."""
     begun = starts(scene)
@@ -196,7 +186,7 @@ def _play_large(
 
 def _play_three(
     scene: Scene,
-    actors: Sequence[_Wants],
+    actors: Sequence[_Actor],
     wanted: int,
     minds: Minds,
     steps: int,

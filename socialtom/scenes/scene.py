@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from socialtom.arrays import Floats, Ints
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError, did_you_mean, position
 from socialtom.files.bounds import GamePositive, GameSize
 from socialtom.files.settings import Settings
 from socialtom.games.joint import ACTOR, MAX_ENTRIES, PARTNER
@@ -149,9 +149,8 @@ class Scene(ObjectMap):
         self._check_pieces()
         for role, agent in zip(AGENTS, (self.actor, self.second_actor, self.partner), strict=True):
             for goal in agent.goals or ():
-                if goal not in self.object_cells and (role, goal) != ("partner", NO_GOAL):
-                    hint = did_you_mean(goal, self.object_cells)
-                    raise ValueError(f'{role}.goals: there is no object "{goal}".{hint}')
+                if (role, goal) != ("partner", NO_GOAL):
+                    position(f"{role}.goals", "object", goal, self.object_cells)
             if len(set(agent.goals or ())) < len(agent.goals or ()):
                 raise ValueError(f"{role}.goals: an object is listed twice.")
         for wanted in (suspect.goal for suspect in self.minds.suspects):
@@ -182,23 +181,19 @@ class Scene(ObjectMap):
             raise ValueError("objects: each needs its own name, and not help, hinder or neither.")
 
     def _check_pieces(self) -> None:
-        n_rows, n_columns = self.grid.shape
         taken: dict[Cell, Piece] = {}
         for piece, symbol in _SYMBOLS.items():
             cells = self.start_cells(piece)
             is_agent = piece in AGENTS and (piece != "second" or self.second is not None)
             if is_agent and not cells and piece not in self.anywhere:
                 raise ValueError(f'the {piece} has no start: put "{symbol}" on the map.')
-            for row, column in cells:
-                place = f"{piece}: cell ({row}, {column})"
-                if not (0 <= row < n_rows and 0 <= column < n_columns):
-                    raise ValueError(f"{place} is off the map. Rows and columns count from 0.")
-                if self.grid.rows[row][column] == "#":
-                    raise ValueError(f"{place} is a wall.")
-                other = taken.get((row, column))
+            for cell in cells:
+                place = f"{piece}: cell {cell}"
+                self.grid.refuse_unless_floor(cell, place)
+                other = taken.get(cell)
                 if other and not (piece == "partner" and other == "actor"):
                     raise ValueError(f"{place} is already taken by the {other}.")
-                taken[row, column] = piece
+                taken[cell] = piece
         if self.has_second and (self.anywhere or any(self.start_cells(a)[1:] for a in AGENTS)):
             raise ValueError("with a second actor, each agent needs exactly one start.")
         if self.has_second and self.start_cells("actor") == self.start_cells("partner"):

@@ -50,7 +50,7 @@ def steps_of_three(scene: Scene, state: State) -> Steps:
         (0, rules, ACTOR, np.copy, n_actions),
         (2, SceneRules.of(scene.swapped()), ACTOR, swap_actors, n_actions),
     ]
-    movers.insert(2 * (scene.first == "actor"), (1, rules, PARTNER, np.copy, HANDLE))
+    movers.insert(2 if scene.first == "actor" else 0, (1, rules, PARTNER, np.copy, HANDLE))
     # Each state so far, and the actions and chance of each way to it.
     unmoved = _with_one_actor(scene, state)[:1]
     ways: dict[State, list[tuple[tuple[int, ...], float]]] = {state: [((), 1.0)] * len(unmoved)}

@@ -2,12 +2,13 @@
 
 import math
 from itertools import combinations
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.errors import InputError
+from socialtom.errors import InputError, located
+from socialtom.games.game import Game, game_tables
 from socialtom.games.joint import (
     ACTOR,
     MAX_ENTRIES,
@@ -27,6 +28,8 @@ from socialtom.space.grid import MOVES
 
 DEFAULT_DISCOUNT = 0.99
 
+Playable: TypeAlias = Scene | Game | Tables
+
 
 class Explored(NamedTuple):
     transitions: Transitions
@@ -38,11 +41,38 @@ _EXPLORED: Cache[Explored] = Cache(320_000_000, lambda found: found.transitions.
 TABLES: Cache[Tables] = Cache(80_000_000, lambda tables: tables.nbytes)
 
 
-def scene_tables(scene: Scene) -> Tables:
-    """The tables of the states that `scene` can reach. Recent ones are cached."""
-    if scene.has_second:
-        raise InputError("this needs a scene with one actor, and the map has a second, b.")
-    return TABLES.get(scene.model_dump_json(), lambda: with_rewards(scene, _explored(scene)))
+def tabulate(game: Playable) -> Tables:
+    """The tables of the states that a scene or a game can reach.
+
+    They serve wherever the game does. A scene's are cached. A Python game's are built at every
+    call, since it may have changed, so pass these in its place when it is used many times.
+
+    Parameters
+    ----------
+    game
+        A `Scene`, or an instance of a subclass of `Game`.
+
+    Returns
+    -------
+    Tables
+
+    Example
+    -------
+    >>> tabulate(Scene(map="a p S")).goals
+    ('S',)
+    """
+    if isinstance(game, Tables):
+        return game
+    if isinstance(game, Scene):
+        if game.has_second:
+            raise InputError("this needs a scene with one actor, and the map has a second, b.")
+        return TABLES.get(game.model_dump_json(), lambda: with_rewards(game, _explored(game)))
+    if Game not in type(game).__mro__:
+        raise InputError(
+            f"expected a Scene, or an instance of a subclass of Game; got {game!r:.60}."
+        )
+    with located(type(game).__name__):
+        return game_tables(game)
 
 
 def tables_alone(scene: Scene, start: State) -> Tables:
@@ -57,7 +87,7 @@ def tables_alone(scene: Scene, start: State) -> Tables:
 def starts(scene: Scene) -> Ints:
     """`(n_starts, width)`: every way in which the scene may begin."""
     grid = scene.grid
-    floor = np.flatnonzero(grid.symbols != "#").tolist()
+    floor = grid.floor.tolist()
     counts: dict[Piece, int] = {
         "actor": 1,
         "partner": 1,

@@ -11,11 +11,10 @@ import numpy as np
 from socialtom.arrays import Ints
 from socialtom.errors import InputError
 from socialtom.games.joint import ACTOR, PARTNER, State, Tables
-from socialtom.scenes.compiling import Playable
 from socialtom.scenes.notation import ROLES, STILL, follow, may_have_ended, read_moves, write_move
 from socialtom.scenes.scene import NO_SECOND_ACTOR, SECOND, Positions, Scene, swap_actors
 from socialtom.scenes.steps import Steps, n_possible, steps_of_three
-from socialtom.scenes.tables import starts
+from socialtom.scenes.tables import Playable, starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +91,7 @@ class Trajectory:
         moves = {agent: read_moves(text, ROLES[agent]) for agent, text in texts.items()}
         if moves[SECOND] and not scene.has_second:
             raise InputError(f"second: {NO_SECOND_ACTOR}")
-        turns = [[ACTOR, SECOND][: 1 + scene.has_second], [PARTNER]]
+        turns = [[ACTOR, SECOND] if scene.has_second else [ACTOR], [PARTNER]]
         turns = turns if scene.first == "actor" else turns[::-1]
         turns = [turns[0] + turns[1]] if scene.turns == "simultaneous" else turns
         n_rounds = max(map(len, moves.values()))
@@ -160,11 +159,9 @@ def trace(
         raise InputError("actions_seen: this trajectory has no actions.")
     entries = []
     for step in range(1, len(visited)):
-        span = transitions.entries(visited[step - 1])
-        leaving = np.arange(span.start, span.stop)
-        fitting = leaving[transitions.successor[span] == visited[step]]
+        fitting = transitions.between(visited[step - 1], visited[step])
         if not len(fitting):
-            raise InputError(f"step {step}: {_impossible(tables, trajectory, step, leaving)}.")
+            raise InputError(f"step {step}: {_impossible(tables, trajectory, step)}.")
         for agent, name in enumerate(trajectory.actions[step - 1] if actions_seen else ()):  # type: ignore[index]
             names = np.array(transitions.action_names[agent])
             fitting = fitting[names[transitions.action[agent, fitting]] == name]
@@ -196,13 +193,14 @@ def trace_three(trajectory: Trajectory, *, actions_seen: bool = False) -> list[S
     return found
 
 
-def _impossible(tables: Tables, trajectory: Trajectory, step: int, leaving: Ints) -> str:
-    before, after = trajectory.states[step - 1 : step + 1]
-    if not len(leaving):
+def _impossible(tables: Tables, trajectory: Trajectory, step: int) -> str:
+    transitions, (before, after) = tables.transitions, trajectory.states[step - 1 : step + 1]
+    leaving = transitions.entries(transitions.index([before])[0])
+    options = transitions.states[transitions.successor[leaving]]
+    if not len(options):
         return "the game is already over"
     if not isinstance(tables.game, Scene):
         return f"no actions of the actor and the partner lead from {before} to {after}"
-    options = tables.transitions.states[tables.transitions.successor[leaving]]
     for agent in (PARTNER, 1 - PARTNER) if tables.game.first == "partner" else range(2):
         options = options[options[:, agent] == after[agent]]
         if not len(options):

@@ -13,8 +13,8 @@ import numpy as np
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.games.joint import ACTOR, PARTNER, State, Tables
-from socialtom.games.minds import Minds
-from socialtom.games.social import Motive, partner_log_policy
+from socialtom.games.minds import Minds, Motive
+from socialtom.games.social import partner_log_policy
 from socialtom.planning.cache import Cache
 from socialtom.scenes.envelope import tables_around, tables_from
 from socialtom.scenes.scene import HELD, SECOND, Scene
@@ -45,8 +45,7 @@ def viewpoint_now(scene: Scene, state: State, motive: Motive) -> Viewpoint:
     """
 
     def from_every_cell() -> Tables | None:
-        floor = np.flatnonzero(scene.grid.symbols != "#")
-        free = np.setdiff1d(floor, [state[SECOND], *state[scene.things]])
+        free = np.setdiff1d(scene.grid.floor, [state[SECOND], *state[scene.things]])
         begun = np.tile(np.array(state, np.int32), (len(free), len(free), 1))
         begun[..., ACTOR], begun[..., PARTNER] = free[:, None], free
         return tables_from(scene, begun[~np.eye(len(free), dtype=bool)])
@@ -77,6 +76,7 @@ def only_plain_minds(types: Sequence[Minds], theta: Sequence[float]) -> Minds:
         "partner_rho": minds.partner_rho != 0,
         "theta": any(theta),
     }
-    for name in filter(unusual.__getitem__, unusual):
-        raise InputError(f"a scene with two actors cannot have {name}.")
+    for name, is_asked in unusual.items():
+        if is_asked:
+            raise InputError(f"a scene with two actors cannot have {name}.")
     return minds

@@ -14,6 +14,7 @@ from pydantic import Field, field_validator
 
 from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Bools, Floats, Ints
+from socialtom.errors import InputError
 from socialtom.files.settings import Settings
 
 Cell = tuple[int, int]
@@ -40,6 +41,11 @@ class GridMap:
         """`(n_rows, n_columns)` characters."""
         return np.array([list(row) for row in self.rows])
 
+    @cached_property
+    def floor(self) -> Ints:
+        """The numbers of the cells that are not walls, in ascending order."""
+        return np.flatnonzero(self.symbols != "#")
+
     def find(self, symbol: str) -> tuple[Cell, ...]:
         """The cells that show `symbol`, in reading order."""
         return tuple((row, column) for row, column in np.argwhere(self.symbols == symbol).tolist())
@@ -51,8 +57,16 @@ class GridMap:
 
     def refuse_unknown(self, known: Iterable[str], advice: str) -> None:
         """Raise a ValueError at the first symbol that is not floor, wall or `known`."""
-        for symbol in sorted(set("".join(self.rows)) - {".", "#", *known}):
+        if unknown := set("".join(self.rows)) - {".", "#", *known}:
+            symbol = min(unknown)
             raise ValueError(f'unknown symbol "{symbol}" at {self.find(symbol)[0]}. {advice}')
+
+    def refuse_unless_floor(self, cell: Cell, subject: str) -> None:
+        """Refuse a cell on which nothing can stand, in a message that begins with `subject`."""
+        if not all(0 <= index < size for index, size in zip(cell, self.shape, strict=True)):
+            raise InputError(f"{subject} is off the map. Rows and columns count from 0.")
+        if self.symbols[cell] == "#":
+            raise InputError(f"{subject} is a wall.")
 
     def number(self, cell: Cell) -> int:
         return cell[0] * self.shape[1] + cell[1]
@@ -219,5 +233,5 @@ class ObjectMap(TextMap):
         return {self.objects.get(letter, letter): at for letter, at in self.grid.letters.items()}
 
     def _check_letters(self) -> None:
-        for letter in sorted(set(self.objects) - self.grid.letters.keys()):
-            raise ValueError(f'objects: "{letter}" is not a capital letter on the map.')
+        if absent := self.objects.keys() - self.grid.letters.keys():
+            raise ValueError(f'objects: "{min(absent)}" is not a capital letter on the map.')

@@ -103,16 +103,17 @@ class Posterior:
 
     def summary(self) -> pd.DataFrame:
         """Each unknown's `mean`, `sd`, and central 90% interval from `low` to `high`."""
-        rows = []
-        for name, mean in self.mean.items():
-            marginal = self.select([name]).marginal(name)
+        means, rows = self.mean, []
+        last = self.select(means.index)
+        for name, mean in means.items():
+            marginal = last.marginal(name)
             values, weights = marginal.index.to_numpy(), marginal.to_numpy()
             if name in self.continuous:
                 low, high = np.interp([0.05, 0.95], weights.cumsum() - weights / 2, values)
             else:
                 low, high = values[weights.cumsum().searchsorted([0.05, 0.95])]
             rows.append((mean, np.sqrt(weights @ (values - mean) ** 2), low, high))
-        return pd.DataFrame(rows, index=self.mean.index, columns=["mean", "sd", "low", "high"])
+        return pd.DataFrame(rows, index=means.index, columns=["mean", "sd", "low", "high"])
 
     def marginal(self, name: str) -> Any:
         """The probability of each value that the quantity `name` takes.

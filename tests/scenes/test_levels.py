@@ -11,8 +11,8 @@ from scipy.special import softmax
 
 from socialtom import InputError, load_world, scenes, study
 from socialtom.games.levels import ActorModel
-from socialtom.games.minds import Minds
-from socialtom.games.social import Motive, regard_weights
+from socialtom.games.minds import Minds, Motive
+from socialtom.games.social import regard_weights
 from socialtom.scenes import Game, Scene, Trajectory, infer_goal, play, tabulate
 from socialtom.scenes.encounter import SceneEpisode
 

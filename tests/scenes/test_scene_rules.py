@@ -5,7 +5,8 @@ import pytest
 
 from socialtom import InputError
 from socialtom.files.settings import check
-from socialtom.games.social import Motive, actor_plan
+from socialtom.games.minds import Motive
+from socialtom.games.social import actor_plan
 from socialtom.scenes import Scene, Trajectory, play, tabulate
 from socialtom.scenes import tables as scene_tables
 from socialtom.scenes.tables import estimate_states
