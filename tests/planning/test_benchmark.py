@@ -38,3 +38,9 @@ def test_quantecon_agrees_with_the_planner(run_experiment):
     gaps = answers.value[answers.quantity.str.contains("difference")]
     assert len(gaps) == 2
     assert gaps.max() < 2e-6
+
+
+@pytest.mark.slow
+def test_the_kernels_of_bayes_rule_agree_with_numpy(run_experiment):
+    timings = pd.read_csv(run_experiment("benchmarks/bayes_kernels", "--quick") / "timings.csv")
+    assert len(timings) == 2 and (timings.difference < 1e-9).all()
