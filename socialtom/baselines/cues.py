@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from socialtom.arrays import Floats, Ints
 from socialtom.baselines.conduct import Tally
-from socialtom.baselines.learners import Ridge, Trees
 from socialtom.errors import InputError
 from socialtom.inference.axes import INTERVAL
 from socialtom.inference.blocks import Map, Survey
@@ -31,6 +31,8 @@ from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import Log
 
 FOLDS = 3
+PENALTIES = np.logspace(-2, 4, 13)
+TREES, LEAVES, TREE_BINS = 80, 10, 32
 _BINS, _QUANTILES = 5, 60  # of held-out errors, by the size of the prediction
 _CELLS = 400  # numbers held for a pair, for sizing blocks
 
@@ -53,13 +55,13 @@ class _CueRegression:
 
     @classmethod
     def fit(cls, cues: Floats, target: Floats, actor: Ints) -> "_CueRegression":
-        models: dict[str, Any] = {"ridge": Ridge, "trees": Trees}
-        held_out: dict[tuple[str, ...], Floats] = {}
-        fold = _folds(actor)
-        for name, model in models.items():
-            held_out[name,] = guess = np.empty(len(target))
-            for test in fold == np.arange(FOLDS)[:, None]:
-                guess[test] = model.fit(cues[~test], target[~test]).predict(cues[test])
+        from sklearn.model_selection import GroupKFold, cross_val_predict
+
+        models, folds = _learners(), GroupKFold(FOLDS)
+        held_out: dict[tuple[str, ...], Floats] = {
+            (name,): cross_val_predict(model, cues, target, groups=actor, cv=folds)
+            for name, model in models.items()
+        }
         held_out[tuple(models)] = np.mean(list(held_out.values()), axis=0)
         best = min(held_out, key=lambda names: np.mean((held_out[names] - target) ** 2))
         bins = np.array_split(np.argsort(held_out[best], kind="stable"), min(_BINS, len(target)))
@@ -73,18 +75,44 @@ class _CueRegression:
 
     def predict(self, cues: Floats) -> Floats:
         """`(n, n_quantiles)` equally likely values, whose mean is the prediction."""
-        mean = np.mean([model.predict(cues) for model in self.models.values()], axis=0)
+        mean = np.mean(
+            [_predicted(name, model, cues) for name, model in self.models.items()], axis=0
+        )
         return mean[:, None] + self.errors[np.searchsorted(self.bin_edges, mean)]
 
 
-def _folds(actor: Ints) -> Ints:
-    """Each row's fold. Actors are dealt, the busiest first, to the fold with the fewest rows."""
-    sizes, loads = np.bincount(actor), [0] * FOLDS
-    fold = np.empty_like(sizes)
-    for one in np.argsort(sizes, kind="stable")[::-1].tolist():
-        fold[one] = lightest = loads.index(min(loads))
-        loads[lightest] += sizes[one]
-    return fold[actor]
+def _learners() -> dict[str, Any]:
+    from sklearn.ensemble import HistGradientBoostingRegressor
+    from sklearn.linear_model import RidgeCV
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    trees = HistGradientBoostingRegressor(
+        max_iter=TREES,
+        max_leaf_nodes=LEAVES,
+        max_bins=TREE_BINS,
+        early_stopping=False,
+        random_state=0,
+    )
+    return {"ridge": make_pipeline(StandardScaler(), RidgeCV(PENALTIES)), "trees": trees}
+
+
+def _predicted(name: str, model: Any, cues: Floats) -> Floats:
+    """On one thread, since the blocks of a log are already spread over the cores."""
+    if not len(cues):  # which scikit-learn refuses
+        return np.empty(0)
+    if name == "ridge":  # without BLAS, whose last digits depend on its threads
+        scaler, ridge = model
+        return ridge.intercept_ + np.einsum("nc,c->n", scaler.transform(cues), ridge.coef_)
+    with _thread_pools().select(user_api="openmp").limit(limits=1):
+        return model.predict(cues)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import sklearn.ensemble  # noqa: F401  (a controller finds only the libraries that are loaded)
+
+    return ThreadpoolController()
 
 
 @dataclass(frozen=True, repr=False)
@@ -117,7 +145,7 @@ class CueBaseline:
             thetas += run.agents.set_index("agent")["theta"][actors].tolist()
         if len(thetas) < FOLDS:
             raise InputError(f"The cue observer needs at least {FOLDS} actors to learn from.")
-        with threadpool_limits(1):  # or the sums would depend on the machine
+        with _thread_pools().limit(limits=1):  # or the sums would depend on the machine
             of_rho = _CueRegression.fit(np.vstack(of_pairs), np.array(rhos), np.concatenate(owners))
             of_theta = _CueRegression.fit(
                 np.vstack(of_actors), np.array(thetas), np.arange(len(thetas))

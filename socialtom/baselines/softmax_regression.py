@@ -8,12 +8,6 @@ from socialtom.arrays import Floats
 from socialtom.theory.choice import log_policy
 
 
-def standardiser(cues: Floats) -> tuple[Floats, Floats]:
-    """The centre and scale of each column. A constant column is scaled to nothing."""
-    spread = cues.std(axis=0)
-    return cues.mean(axis=0), np.where(spread > 1e-12 * np.abs(cues).max(axis=0), spread, np.inf)
-
-
 @dataclass(frozen=True, eq=False)
 class SoftmaxRegression:
     """`P(option | cues) = softmax(intercepts + cues @ weights)`."""
@@ -32,17 +26,19 @@ def fit_softmax(cues: Floats, shares: Floats, penalty: float) -> SoftmaxRegressi
     The penalty is on the weights of standardised cues, so their units do not matter.
     """
     from sklearn.linear_model import LogisticRegression
+    from sklearn.preprocessing import StandardScaler
 
-    centre, scale = standardiser(cues)
     weights = np.zeros((cues.shape[1], shares.shape[1]))
     intercepts = np.where(shares.any(axis=0), 0.0, -np.inf)
     # A row whose belief is divided counts as one weighted example of each option.
     row, option = np.nonzero(shares)
     if len(np.unique(option)) > 1:
+        scaler = StandardScaler()
+        standard = scaler.fit_transform(cues)
         model = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=1e-6)
-        model.fit(((cues - centre) / scale)[row], option, sample_weight=shares[row, option])
+        model.fit(standard[row], option, sample_weight=shares[row, option])
         # With two options, scikit-learn keeps only the second's weights.
         fitted = model.classes_[-len(model.coef_) :]
-        weights[:, fitted] = model.coef_.T / scale[:, None]
-        intercepts[fitted] = model.intercept_ - centre @ weights[:, fitted]
+        weights[:, fitted] = model.coef_.T / scaler.scale_[:, None]
+        intercepts[fitted] = model.intercept_ - scaler.mean_ @ weights[:, fitted]
     return SoftmaxRegression(weights, intercepts)

@@ -1,15 +1,10 @@
-"""The cue observer's regressions and folds are scikit-learn's."""
+"""The cue observer's regression takes the learner that does best on held-out actors."""
 
 import numpy as np
 import pytest
-from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import RidgeCV
-from sklearn.model_selection import GroupKFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
-from socialtom.baselines import learners
-from socialtom.baselines.cues import FOLDS, _folds
+from socialtom.baselines.cues import _CueRegression, _learners, _predicted
 
 
 def sample(n, seed):
@@ -20,30 +15,27 @@ def sample(n, seed):
     return cues, np.sin(2 * smooth) * (count > 1) + 0.3 * smooth + rng.normal(0, 0.2, n)
 
 
+@pytest.mark.parametrize("name", ["ridge", "trees"])
 @pytest.mark.parametrize("n", [4, 45, 600])
-def test_ridge(n):
-    theirs = make_pipeline(StandardScaler(), RidgeCV(learners.PENALTIES)).fit(*sample(n, 0))
-    new = sample(200, 1)[0]
-    ours = learners.Ridge.fit(*sample(n, 0)).predict(new)
-    np.testing.assert_allclose(ours, theirs.predict(new), atol=1e-8)
+def test_predictions_are_scikit_learns_on_any_number_of_threads(name, n):
+    new = sample(5000, 1)[0]
+    with threadpool_limits(1):
+        model = _learners()[name].fit(*sample(n, 0))
+        theirs, alone = model.predict(new), _predicted(name, model, new)
+    np.testing.assert_allclose(alone, theirs, atol=1e-8)
+    np.testing.assert_array_equal(_predicted(name, model, new), alone)
 
 
-@pytest.mark.parametrize("n", [4, 45, 600])
-def test_trees(n):
-    cues, target = sample(n, 0)
-    theirs = HistGradientBoostingRegressor(
-        max_iter=learners.TREES,
-        max_leaf_nodes=learners.LEAVES,
-        max_bins=learners.BINS,
-        early_stopping=False,
-    ).fit(cues, target)
-    ours, new = learners.Trees.fit(cues, target), sample(200, 1)[0]
-    np.testing.assert_allclose(ours.predict(cues), theirs.predict(cues), atol=1e-5)
-    # Two splits that are alike on those rows may differ on a new one.
-    assert np.abs(ours.predict(new) - theirs.predict(new)).mean() < 0.005
+def test_a_line_is_left_to_ridge_and_a_curve_to_the_trees():
+    cues, curve = sample(600, 0)
+    with threadpool_limits(1):
+        assert list(_CueRegression.fit(cues, cues[:, 0], np.arange(600)).models) == ["ridge"]
+        assert list(_CueRegression.fit(cues, curve, np.arange(600)).models) == ["trees"]
 
 
-def test_folds():
-    actor = np.arange(30).repeat(np.random.default_rng(0).permutation(30) + 1)
-    for fold, (_, test) in enumerate(GroupKFold(FOLDS).split(actor, groups=actor)):
-        assert np.flatnonzero(_folds(actor) == fold).tolist() == test.tolist()
+def test_an_actor_is_held_out_whole():
+    """Cues that only tell who the actor is must earn no narrow interval."""
+    rng, actor = np.random.default_rng(0), np.arange(30).repeat(40)
+    cues, target = rng.normal(size=(30, 4))[actor], rng.normal(size=30)[actor]
+    with threadpool_limits(1):
+        assert _CueRegression.fit(cues, target, actor).errors.std() > 0.7 * target.std()

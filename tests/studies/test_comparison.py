@@ -6,7 +6,7 @@ from scipy import stats
 from socialtom import InputError, studies
 from socialtom.studies.scoring import statistics
 from socialtom.studies.scoring.models import TrainingRatings
-from socialtom.studies.scoring.validation import cross_validate
+from socialtom.studies.scoring.validation import cross_validate, held_out_groups
 
 X = np.linspace(0.1, 2, 12)
 
@@ -290,3 +290,12 @@ def test_box_movers_reference_figures_are_reproduced(shared):
     assert result.scores.r[1] == pytest.approx((rows.prediction - rows.fit_mean).corr(rows.human))
     assert list(result.scores.rmse) == pytest.approx([11.7, 30.6], abs=0.05)
     assert result.score("m", "authors").reliability == pytest.approx(0.997, abs=0.001)
+
+
+def test_every_group_is_held_out_once_whether_dealt_or_shuffled():
+    groups = np.array([*"gfedcbaab"])
+    assert held_out_groups(groups, 3) == [[*"adg"], [*"be"], [*"cf"]]
+    assert held_out_groups(groups, 10) == [[name] for name in "abcdefg"]
+    shuffled = held_out_groups(groups, 3, seed=1)
+    assert sorted(np.concatenate(shuffled)) == [*"abcdefg"]
+    assert shuffled == held_out_groups(groups, 3, seed=1) != held_out_groups(groups, 3, seed=2)

@@ -9,11 +9,11 @@ rival is a regression on cues, the log of the share of var(a) that they leave un
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.baselines.softmax_regression import standardiser
 from socialtom.studies.scoring.statistics import pearson
 
 _TOLERATED = 0.1  # |r|
@@ -56,10 +56,16 @@ class CandidatePool:
         determinant = np.log(np.c_[main.var(axis=1), rival.var(axis=1), 1 - r**2] + _TINY)
         return determinant.sum(axis=1) - self.price * np.maximum(r - _TOLERATED, 0)
 
+    @cached_property
+    def _standard_cues(self) -> Floats:
+        from sklearn.preprocessing import StandardScaler
+
+        return StandardScaler().fit_transform(self.cues)
+
     def _unexplained(self, sets: Ints) -> Floats | float:
         if self.cues is None:
             return 0.0
-        cues, main = self.cues[sets] / standardiser(self.cues)[1], self.main[sets, None]
+        cues, main = self._standard_cues[sets], self.main[sets, None]
         cues, main = (values - values.mean(axis=1, keepdims=True) for values in (cues, main))
         across = cues.swapaxes(1, 2)
         weights = np.linalg.solve(across @ cues + np.eye(cues.shape[2]), across @ main)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from socialtom.arrays import Floats
-from socialtom.baselines.softmax_regression import fit_softmax, standardiser
+from socialtom.baselines.softmax_regression import fit_softmax
 from socialtom.errors import InputError
 from socialtom.studies.scoring.models import Fit, TrainingRatings, by_measure
+from socialtom.studies.scoring.validation import held_out_groups
 
 # (training cues, training ratings, penalties, cues to predict) -> predictions for each penalty
 Learner = Callable[[Floats, Floats, Floats, Floats], Floats]
@@ -78,11 +79,14 @@ def _ridge(
 ) -> Floats:
     """Each penalty and column is one target of a single ridge regression, sharing its SVD."""
     from sklearn.linear_model import ridge_regression
+    from sklearn.preprocessing import StandardScaler
 
-    (centre, scale), means = standardiser(cues), human.mean(axis=0)
+    scaler = StandardScaler().fit(cues)
+    centre, scale, means = scaler.mean_, scaler.scale_, human.mean(axis=0)
     targets = np.tile(human - means, len(penalties))
     alphas = np.repeat(np.maximum(penalties, _LEAST_PENALTY), len(means))
-    weights = ridge_regression((cues - centre) / scale, targets, alphas, solver="svd")
+    standard = (cues - centre) / scale
+    weights = ridge_regression(standard, targets, alphas, solver="svd", check_input=False)
     centred = np.atleast_2d(weights) @ ((asked - centre) / scale).T
     predicted = means + centred.reshape(len(penalties), len(means), -1).swapaxes(1, 2)
     return np.clip(predicted, min(limits), max(limits))
@@ -161,21 +165,20 @@ def _tuned(
 
     The columns share one penalty unless they are `apart`.
     """
-    from sklearn.model_selection import PredefinedSplit
-
     if len(penalties) == 0 or not all(0 <= penalty < np.inf for penalty in penalties):
         raise InputError(f"{place}: penalties must be one or more numbers, none below 0.")
     known = np.isfinite(human).all(axis=1)
     if not known.any():
         raise InputError(f"{place}: no ratings are left to fit. Rate at least two groups of items.")
     x, y = cues[known], human[known]
-    fold = np.unique(np.asarray(groups)[known], return_inverse=True)[1] % inner_folds
+    rated = np.asarray(groups)[known]
     candidates = np.array(penalties, dtype=float)
     best = np.full(y.shape[1], candidates.argmax())
-    if fold.any() and len(penalties) > 1:
+    if len(set(rated)) > 1 and len(penalties) > 1:
+        tests = (np.isin(rated, part) for part in held_out_groups(rated, inner_folds))
         errors = sum(
-            ((learn(x[train], y[train], candidates, x[test]) - y[test]) ** 2).sum(axis=1)
-            for train, test in PredefinedSplit(fold).split()
+            ((learn(x[~test], y[~test], candidates, x[test]) - y[test]) ** 2).sum(axis=1)
+            for test in tests
         )
         best[:] = np.argmin(errors if apart else np.sum(errors, axis=1), axis=0)
     used, which = np.unique(best, return_inverse=True)

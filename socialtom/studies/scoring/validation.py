@@ -64,6 +64,22 @@ def centred(predicted: Floats, fit_means: Floats) -> Floats:
     )
 
 
+def held_out_groups(groups: np.ndarray, folds: int, seed: int | None = None) -> list[list[str]]:
+    """The groups that each fold holds out: the one split of ratings.
+
+    With a `seed` the groups are shuffled. Without one they are dealt in turn, so that neighbours
+    in the alphabet, which are often alike, fall in different folds.
+    """
+    from sklearn.model_selection import KFold
+
+    names = np.unique(groups)
+    if seed is None:
+        names = np.concatenate([names[first::folds] for first in range(folds)])
+    else:
+        names = np.random.default_rng(seed).permutation(names)
+    return [names[test].tolist() for _, test in KFold(min(folds, len(names))).split(names)]
+
+
 def cross_validate(
     model: Model, targets: Mapping[str, TrainingRatings], folds: int | None, seed: int
 ) -> CrossValidation:
@@ -74,16 +90,12 @@ def cross_validate(
     result = CrossValidation(predictions, means, whole, [])
     if isinstance(model, Fixed):
         return result
-    from sklearn.model_selection import KFold
-
     groups = rated_groups(targets[measure] for measure in predictions)
     if len(groups) < 2:
         raise InputError(f'Model "{model.name}": fitting needs ratings of two groups of items.')
     if folds is not None and not 2 <= folds <= len(groups):
         raise InputError(f"folds must be from 2 to the {len(groups)} groups rated; got {folds}.")
-    shuffled = np.random.default_rng(seed).permutation(groups)
-    for _, test in KFold(folds or len(groups)).split(shuffled):
-        part = list(shuffled[test])
+    for part in held_out_groups(groups, folds or len(groups), seed):
         result.folds.append(model.fit({m: _without(t, part) for m, t in targets.items()}))
         for measure in predictions:
             hidden = np.isin(targets[measure].groups, part)
