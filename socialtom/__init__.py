@@ -53,7 +53,7 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
     from socialtom.worlds.world_file import bundled_worlds as bundled_worlds
     from socialtom.worlds.world_file import load_world as load_world
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "Check": "inference.contest.report",

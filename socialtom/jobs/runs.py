@@ -57,8 +57,8 @@ class Run:
             return source
         if not self.has_outcomes:
             raise InputError(
-                f"{source.parent}: has no {OUTCOMES}. To measure this run, simulate its world "
-                "again: simulate(run.world).outcomes."
+                f"{source.parent}: has no {OUTCOMES}. simulate(run.world).outcomes measures a new "
+                "run of its world, which is the same run only in the release that made this one."
             )
         table = read_table(source, COLUMNS)
         names = {key: table.text(key) for key in ("measure", "group")}
@@ -113,6 +113,7 @@ def open_run(folder: str | Path, *, encounters: Mapping[str, Any] | None = None)
     record = read_record(folder)
     world, store = record.world, open_store(folder, record)
     if not store.manifest.complete:
+        check_resumable(folder)
         raise InputError(
             f"{folder}: the run is incomplete: its log has {store.steps:,} of "
             f"{world.steps:,} steps. Run the same command again to finish it."
@@ -126,6 +127,16 @@ def open_run(folder: str | Path, *, encounters: Mapping[str, Any] | None = None)
     schema = run_schema(world.log_columns)
     log = Log(str(folder), store.read, world.rules, episodes_of(world), schema)
     return Run(world, log.with_names(store.names), folder / "truth", folder / OUTCOMES)
+
+
+def check_resumable(folder: Path) -> None:
+    """Refuse an unfinished run of another release, in which its seed may give another log."""
+    if (version := read_record(folder).version) != socialtom.__version__:
+        raise InputError(
+            f"{folder}: the run is incomplete, and cannot be mixed with new steps: socialtom was "
+            f"{version}, and is now {socialtom.__version__}. The release that began the run can "
+            "finish it. Choose another folder, or pass --overwrite to start again."
+        )
 
 
 def open_store(folder: Path, record: Record) -> Store:

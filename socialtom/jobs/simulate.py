@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-import socialtom
 from socialtom.errors import InputError
 from socialtom.files.csv_output import write_csv
 from socialtom.files.output import (
@@ -23,7 +22,15 @@ from socialtom.files.output import (
     whole_file,
 )
 from socialtom.jobs.progress import counted
-from socialtom.jobs.runs import OUTCOMES, Run, open_run, open_store, read_record, write_record
+from socialtom.jobs.runs import (
+    OUTCOMES,
+    Run,
+    check_resumable,
+    open_run,
+    open_store,
+    read_record,
+    write_record,
+)
 from socialtom.logs.store import MANIFEST, Store
 from socialtom.society.census import Census, Measures, check_measures
 from socialtom.worlds.truth import DEPARTED, Truth
@@ -93,6 +100,7 @@ def simulate(
     with locked(folder):
         resume = repeats and not overwrite and _holds(folder, world)
         if resume:
+            check_resumable(folder)
             claim(folder, RUN_FILES, overwrite=True)
         with growing_folder(folder, overwrite=overwrite, replaces=() if resume else RESULT_FILES):
             society = _society(world, person, measures)
@@ -145,7 +153,7 @@ def _holds(folder: Path, world: World) -> bool:
     if not (folder / "run.json").is_file():
         return False
     record = read_record(folder)
-    if record.person or record.version != socialtom.__version__:
+    if record.person:
         return False
     # The order of groups and menus matters to the draws, and == on models would ignore it.
     return record.world.model_dump_json() == world.model_dump_json()

@@ -5,7 +5,7 @@ import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,13 +20,14 @@ from tqdm import tqdm
 from socialtom.errors import InferenceWarning, InputError
 from socialtom.files.csv_output import write_csv
 from socialtom.files.output import locked, output_folder
+from socialtom.files.text import how_many
 from socialtom.jobs.engine import MAX_WORKERS, Engine, cores, engine
 from socialtom.jobs.progress import counted, say
 from socialtom.jobs.run import run
 from socialtom.jobs.runs import Run
 from socialtom.jobs.simulate import simulate
 from socialtom.jobs.sweep_file import Combination, Plan, as_typed, describe, read_plan
-from socialtom.jobs.sweep_store import Finished, SweepStore
+from socialtom.jobs.sweep_store import OUTCOMES, Finished, SweepStore, other_release
 from socialtom.society.census import Measures, check_measures
 from socialtom.studies.networks.outcomes import LAST, outcome_means
 from socialtom.worlds.idle import idle_settings
@@ -34,9 +35,6 @@ from socialtom.worlds.outcomes import EVERYONE, HEADLINES
 
 ON_DISK = 1_000_000  # encounters, past which a run keeps its log in the worker's temporary folder
 SUMMARY_ROWS = 30
-_OUTCOMES = pa.schema(
-    {"step": pa.int64(), "measure": pa.string(), "group": pa.string(), "value": pa.float64()}
-)
 
 
 class _Trial(NamedTuple):
@@ -60,6 +58,7 @@ class SweepResult:
     warnings: pd.DataFrame  # then observer, warning
     n_runs: int
     n_reused: int  # found in the folder, and not scored again
+    release: str | None = None  # the version of socialtom that ran them, if it is not this one
 
     def means(self) -> pd.DataFrame:
         """Each observer's mean scores in each combination, and the number of `runs` behind them."""
@@ -75,17 +74,19 @@ class SweepResult:
         """How many runs there were, their mean scores, and what the societies came to."""
         failed = len(self.failures)
         lines = [
-            f"{self.n_runs:,} run{'s' * (self.n_runs > 1)}: "
+            f"{how_many(self.n_runs, 'run')}: "
             f"{self.n_runs - self.n_reused - failed:,} done now, {self.n_reused:,} done before, "
             f"{failed:,} failed."
         ]
+        if self.release:
+            lines.append(f"They are the results of socialtom {self.release}, as it left them.")
         if len(self.results):
             means = self.means()
             figures = dict.fromkeys(means.columns[len(self.keys) + 1 : -1], "{:.3f}".format)
             lines += ["", means.to_string(index=False, formatters=figures, max_rows=SUMMARY_ROWS)]
         means = outcome_means(self.outcomes[self.outcomes["group"] == EVERYONE])
         if len(means := means[means["measure"].isin(HEADLINES)]):
-            spans = " (95% interval over seeds)" * bool(means["low"].notna().any())
+            spans = " (95% interval over seeds)" if means["low"].notna().any() else ""
             lines += ["", f"Everyone, in the last quarter of a run{spans}:"]
             lines += [_by_measure(means, self.keys).to_string(index=False, max_rows=SUMMARY_ROWS)]
         return "\n".join(lines)
@@ -101,10 +102,10 @@ def _by_measure(means: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     rows: dict[tuple[Any, ...], dict[str, Any]] = {}
     for row in means.to_dict("records"):
         values = {key: row[key] for key in keys}
-        span = " ({low:z.2f} to {high:z.2f})" * (row["runs"] > 1)
-        rows.setdefault(tuple(values.values()), values)[row["measure"]] = (
-            "{mean:z.2f}" + span
-        ).format_map(row)
+        cell = f"{row['mean']:z.2f}"
+        if row["runs"] > 1:
+            cell += f" ({row['low']:z.2f} to {row['high']:z.2f})"
+        rows.setdefault(tuple(values.values()), values)[row["measure"]] = cell
     return pd.DataFrame(rows.values()).fillna("")
 
 
@@ -128,6 +129,7 @@ def sweep(
         A sweep file, or a dict of the same shape.
     out
         The folder where each run is saved as it ends. Those already there are not run again.
+        A sweep that another release finished is only read, and one that it began is refused.
     person
         A subclass of `Person` for the agents. Since it may have changed, no saved run is reused.
     measures
@@ -158,11 +160,21 @@ def sweep(
 
         check_person(person)
     plan = read_plan(path, person, check_measures(measures))
-    with nullcontext() if out is None else locked(Path(out)):
-        store = None if out is None else SweepStore(Path(out), plan, overwrite)
-        result = _complete(plan, store, workers, scheduler, draw, progress)
+    if out is None:
+        result = _complete(plan, None, workers, scheduler, draw, progress)
+    elif not overwrite and (release := other_release(Path(out), plan)):
+        done = SweepStore(Path(out), plan, release=release).finished()
+        result = replace(_gather(plan, done, {}, len(done)), release=release)
+    else:
+        with locked(Path(out)):
+            store = SweepStore(Path(out), plan, overwrite)
+            result = _complete(plan, store, workers, scheduler, draw, progress)
     _warn(result)
     return result
+
+
+def _trials(plan: Plan) -> list[_Trial]:
+    return [_Trial(one, seed) for one in plan.combinations for seed in one.seeds]
 
 
 def _complete(
@@ -174,7 +186,7 @@ def _complete(
     progress: bool,
 ) -> SweepResult:
     """Do the runs that `store` lacks."""
-    runs = [_Trial(one, seed) for one in plan.combinations for seed in one.seeds]
+    runs = _trials(plan)
     found = {r.key: saved for r in runs if store and (saved := store.load(r.combination, r.seed))}
     done = {key: saved for key, saved in found.items() if saved.outcomes is not None}
     for damaged in store.damaged if store else ():
@@ -196,7 +208,7 @@ def _complete(
             if store:
                 store.save(one.combination, one.seed, ended)
             done[one.key] = ended
-        result = _gather(plan, runs, done, errors, len(found.keys() - errors.keys()))
+        result = _gather(plan, done, errors, len(found.keys() - errors.keys()))
         if store:
             with output_folder(store.folder, replaces=()) as scratch:
                 _write(result, scratch, draw)
@@ -224,7 +236,7 @@ def _perform(one: _Trial) -> Finished:
             result: Run = observed
         else:
             result = simulate(world, folder, **given)
-    outcomes = pa.table(dict(result.outcomes.items()), schema=_OUTCOMES)
+    outcomes = pa.table(dict(result.outcomes.items()), schema=OUTCOMES)
     if one.scored:
         return one.scored._replace(outcomes=outcomes)
     return Finished(scores, doubts + [("", text) for text in idle_settings(result.world)], outcomes)
@@ -249,13 +261,13 @@ def _finished(
 
 def _gather(
     plan: Plan,
-    runs: list[_Trial],
     done: Mapping[tuple[str, int], Finished],
     errors: Mapping[tuple[str, int], str],
     n_reused: int,
 ) -> SweepResult:
     """The tables, in the order of the file whatever the order in which the runs ended."""
-    keys, scores, failures, doubts, measured = plan.keys, [], [], [], []
+    keys, runs = plan.keys, _trials(plan)
+    scores, failures, doubts, measured = [], [], [], []
     for one in runs:
         values = one.combination.values
         first = {key: _cell(values[key]) for key in keys} | {"seed": one.seed}
@@ -271,7 +283,7 @@ def _gather(
 
     parts: list[Any] = [done[one.key].outcomes for one in runs if one.key in done]
     of_run = np.repeat(np.arange(len(parts)), np.array([len(part) for part in parts], int))
-    outcomes = pa.concat_tables(parts or [_OUTCOMES.empty_table()]).to_pandas()
+    outcomes = pa.concat_tables(parts or [OUTCOMES.empty_table()]).to_pandas()
     return SweepResult(
         keys,
         table(scores, "observer", "r", "rmse", "coverage"),

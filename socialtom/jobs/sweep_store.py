@@ -27,6 +27,9 @@ from socialtom.worlds.world import World
 
 FORMAT = 1
 MANIFEST, RUNS, RECORD = "sweep.json", "sweep-runs", "combination.json"
+OUTCOMES = pa.schema(
+    {"step": pa.int64(), "measure": pa.string(), "group": pa.string(), "value": pa.float64()}
+)
 _ADVICE = "Choose another folder, or pass --overwrite to start again."
 _COSMETIC = {"name", "description", "outcomes"}  # none of which changes what happens in a run
 
@@ -48,39 +51,83 @@ class _Saved(BaseModel):
     combination: str  # the SHA-256 of its record, so that no run can pass for another world's
 
 
-class SweepStore:
-    """A sweep's locked folder. Opening it changes nothing, and refuses any other sweep."""
+class _Runs(NamedTuple):
+    """What a combination's record says of its saved runs."""
 
-    def __init__(self, folder: Path, plan: Plan, overwrite: bool) -> None:
+    digest: str  # of the record
+    observers: list[str]
+
+
+def other_release(folder: Path, plan: Plan) -> str | None:
+    """The version of socialtom that made the plan's saved runs, unless it is this one."""
+    for combination in plan.combinations:
+        path = folder / RUNS / combination.name / RECORD
+        if path.exists() and (folder / MANIFEST).exists():
+            version = _read(path, {"socialtom": str})["socialtom"]
+            return None if version == socialtom.__version__ else version
+    return None
+
+
+class SweepStore:
+    """A sweep's folder. Opening it changes nothing, and refuses any other sweep.
+
+    It must be locked, unless it is of another `release`: such a folder is only read.
+    """
+
+    def __init__(
+        self, folder: Path, plan: Plan, overwrite: bool = False, release: str | None = None
+    ) -> None:
         self.folder, self.plan = folder, plan
         self.damaged: list[Path] = []
-        self._overwrite = overwrite
-        self._digests: dict[str, str] = {}  # of the combinations that have a record
+        self._overwrite, self._release = overwrite, release
+        self._recorded: dict[str, _Runs] = {}  # by combination
         self._resumes = not overwrite and (folder / MANIFEST).exists()
-        if self._resumes:
-            claim(folder, SWEEP_FILES, overwrite=True)
-            self._check()
-        else:
+        if not self._resumes:
             claim(folder, RESULT_FILES, overwrite)
+            return
+        if release is None:
+            claim(folder, SWEEP_FILES, overwrite=True)
+        self._check()
+
+    def finished(self) -> dict[tuple[str, int], Finished]:
+        """Another release's runs, by combination and seed. If any is lacking, they are refused."""
+        runs = {
+            (combination.name, seed): self.load(combination, seed)
+            for combination in self.plan.combinations
+            for seed in combination.seeds
+        }
+        whole = {key: run for key, run in runs.items() if run and run.outcomes is not None}
+        if len(whole) < len(runs):
+            raise InputError(
+                f"{self.folder}: holds {len(whole):,} of the {len(runs):,} runs of "
+                f"{self.plan.source}, and they cannot be mixed with new ones: socialtom was "
+                f"{self._release}, and is now {socialtom.__version__}. The release that began the "
+                f"sweep can finish it. {_ADVICE}"
+            )
+        return whole
 
     def load(self, combination: Combination, seed: int) -> Finished | None:
         """A saved run, or None if it is missing or cannot be trusted."""
         path = self._place(combination) / f"{seed}.json"
-        if combination.name not in self._digests or not path.exists():
+        if combination.name not in self._recorded or not path.exists():
             return None
+        digest, observers = self._recorded[combination.name]
         try:
             saved = _Saved.model_validate_json(path.read_bytes())
-            whole = tuple(row.get("observer") for row in saved.scores) == combination.observers
-            if whole and (saved.seed, saved.combination) == (seed, self._digests[combination.name]):
-                fits = saved.every == combination.outcomes.every
-                table = self._outcomes(path.with_suffix(".parquet"), saved) if fits else None
-                return Finished(saved.scores, saved.warnings, table)
+            whole = [row.get("observer") for row in saved.scores] == observers
+            if whole and (saved.seed, saved.combination) == (seed, digest):
+                outcomes = self._outcomes(path.with_suffix(".parquet"), saved, combination)
+                return Finished(saved.scores, saved.warnings, outcomes)
         except (OSError, ValidationError):
             pass
         self.damaged.append(path)
         return None
 
-    def _outcomes(self, path: Path, saved: _Saved) -> pa.Table | None:
+    def _outcomes(self, path: Path, saved: _Saved, combination: Combination) -> pa.Table | None:
+        if saved.outcomes is None:
+            return OUTCOMES.empty_table()
+        if saved.every != combination.outcomes.every:
+            return None
         with suppress(OSError):
             contents = path.read_bytes()
             if hashlib.sha256(contents).hexdigest() == saved.outcomes:
@@ -103,13 +150,15 @@ class SweepStore:
 
     def save(self, combination: Combination, seed: int, run: Finished) -> None:
         place = self._place(combination)
-        if combination.name not in self._digests:
+        if combination.name not in self._recorded:
             place.mkdir(parents=True, exist_ok=True)
-            self._digests[combination.name] = _write(place / RECORD, _record(combination))
+            record = _record(combination)
+            _write(place / RECORD, record)
+            self._recorded[combination.name] = _Runs(_digest(record), record["observers"])
         with whole_file(place / f"{seed}.parquet") as draft:
             pq.write_table(run.outcomes, draft, compression="zstd")
             digest = hashlib.sha256(draft.read_bytes()).hexdigest()
-        saved = {"seed": seed, "combination": self._digests[combination.name]}
+        saved = {"seed": seed, "combination": self._recorded[combination.name].digest}
         saved |= {"scores": run.scores, "warnings": run.warnings}
         _write(
             place / f"{seed}.json",
@@ -130,18 +179,33 @@ class SweepStore:
             path = self._place(combination) / RECORD
             if path.exists():
                 record = _read(path, {"socialtom": str, "observers": list, "world": dict})
-                if change := _change(record, combination, path):
+                if change := self._change(record, combination, path):
                     runs = f"runs with {describe(combination.values)}".removesuffix(" with ")
                     raise InputError(
                         f"{self.folder}: holds {runs} that cannot be mixed with those of "
                         f"{self.plan.source}: {change}. {_ADVICE}"
                     )
-                self._digests[combination.name] = _digest(record)
-        if not self._digests and any((self.folder / RUNS).glob(f"*/{RECORD}")):
+                self._recorded[combination.name] = _Runs(_digest(record), record["observers"])
+        if not self._recorded and any((self.folder / RUNS).glob(f"*/{RECORD}")):
             raise InputError(
                 f"{self.folder}: holds another sweep, which shares no combination with "
                 f"{self.plan.source}. {_ADVICE}"
             )
+
+    def _change(self, old: dict[str, Any], combination: Combination, path: Path) -> str | None:
+        """The first thing that would make a new run differ from a saved one."""
+        new = _record(combination)
+        if old["socialtom"] != (self._release or new["socialtom"]):
+            return f"socialtom was {old['socialtom']}, and is now {new['socialtom']}"
+        if "python" in old or "python" in new:
+            return "a folder stores no Python code, so it cannot tell whether that has changed"
+        world = json.loads(check(World, old["world"], path).model_dump_json(exclude=_COSMETIC))
+        now = {key: value for key, value in new["world"].items() if key not in _COSMETIC}
+        if change := _difference(world, now, ""):
+            return change
+        if self._release and self.plan.file.observers is None:  # it had its own default
+            return None
+        return _difference(old["observers"], new["observers"], "observers")
 
 
 def _record(combination: Combination) -> dict[str, Any]:
@@ -152,20 +216,6 @@ def _record(combination: Combination) -> dict[str, Any]:
         "world": json.loads(combination.world),
         **({"python": True} if combination.python else {}),
     }
-
-
-def _change(old: dict[str, Any], combination: Combination, path: Path) -> str | None:
-    """The first thing that would make a new run differ from a saved one."""
-    new = _record(combination)
-    if old["socialtom"] != new["socialtom"]:
-        return f"socialtom was {old['socialtom']}, and is now {new['socialtom']}"
-    if "python" in old or "python" in new:
-        return "a folder stores no Python code, so it cannot tell whether that has changed"
-    world = json.loads(check(World, old["world"], path).model_dump_json(exclude=_COSMETIC))
-    now = {key: value for key, value in new["world"].items() if key not in _COSMETIC}
-    return _difference(world, now, "") or _difference(
-        old["observers"], new["observers"], "observers"
-    )
 
 
 def _difference(old: Any, new: Any, key: str) -> str | None:
@@ -191,10 +241,9 @@ def _read(path: Path, needs: dict[str, type]) -> dict[str, Any]:
     raise InputError(f"{path}: is damaged. {_ADVICE}")
 
 
-def _write(path: Path, record: dict[str, Any]) -> str:
+def _write(path: Path, record: dict[str, Any]) -> None:
     with whole_file(path) as draft:
         draft.write_text(json.dumps(record, ensure_ascii=False) + "\n", encoding="utf-8")
-    return _digest(record)
 
 
 def _digest(record: dict[str, Any]) -> str:

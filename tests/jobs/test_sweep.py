@@ -112,12 +112,22 @@ def test_a_changed_sweep_is_never_mixed_with_old_results(folder, change, message
 
 def test_another_version_starts_again_only_when_told_to(folder, monkeypatch):
     monkeypatch.setattr(st, "__version__", "99.0")
+    next(folder.glob("sweep-runs/*/[0-9]*.json")).unlink()
     with pytest.raises(st.InputError, match=r"is now 99\.0"):
         sweep(SMALL, folder)
     (folder / "notes.txt").write_text("mine")
     assert sweep(SMALL | {"seeds": 1}, folder, overwrite=True).n_reused == 0
     assert len(list(folder.glob("sweep-runs/*/[0-9]*.json"))) == 2
     assert (folder / "notes.txt").read_text() == "mine"
+
+
+def test_another_versions_default_observers_are_kept(tmp_path, monkeypatch):
+    plan = {"world": "village", "set": {"agents": 6, "steps": 8}}
+    with monkeypatch.context() as patch:
+        patch.setattr("socialtom.jobs.sweep_file.observers_for", lambda world: ["naive"])
+        stored = sweep(plan, tmp_path)
+    monkeypatch.setattr(st, "__version__", "99.0")
+    assert_frame_equal(sweep(plan, tmp_path).results, stored.results)
 
 
 def test_other_results_are_left_alone(tmp_path):

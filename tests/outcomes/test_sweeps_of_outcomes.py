@@ -126,10 +126,11 @@ def test_only_outcomes_that_are_damaged_or_of_other_periods_are_made_again(first
 
 
 @pytest.mark.filterwarnings("ignore:There were doubts")
-def test_a_folder_of_the_first_release_keeps_its_scores_and_gains_outcomes(tmp_path, monkeypatch):
+def test_a_folder_that_lost_its_outcomes_keeps_its_scores_and_gains_them(tmp_path, monkeypatch):
     sample = shutil.copytree(Path(__file__).parents[1] / "compat" / "sweep", tmp_path / "sample")
-    monkeypatch.setattr(st, "__version__", "0.1.0")
-    fresh = sweep(sample / "sweep.toml")
+    fresh = sweep(sample / "sweep.toml", sample / "folder", overwrite=True)
+    for path in sample.glob("folder/sweep-runs/*/*.parquet"):
+        path.unlink()
     monkeypatch.setattr(job, "run", None)  # no observer is asked again
     migrated = sweep(sample / "sweep.toml", sample / "folder")
     assert_frame_equal(migrated.outcomes, fresh.outcomes, check_exact=True)
