@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from socialtom.arrays import Bools, Floats
+from socialtom.arrays import Bools, Floats, Ints
 
 # How every cell is shown, and the value of those that are numbers.
 MIXED = pa.struct([("text", pa.string()), ("number", pa.float64())])
@@ -128,6 +128,17 @@ def among(text: pa.Array, words: Iterable[str]) -> Bools:
 def matches(text: pa.Array, pattern: str) -> Bools:
     """Which cells hold the regular expression `pattern`."""
     return pc.match_substring_regex(text, pattern).to_numpy(zero_copy_only=False)
+
+
+def codes(column: pa.Array) -> Ints:
+    """A number for each distinct text, in order of first appearance."""
+    return text_of(column).dictionary_encode().indices.to_numpy()
+
+
+def lists(lengths: Ints, flat: pa.Array) -> pa.ListArray:
+    """`flat` cut into lists of these lengths. A length of -1 stands for null."""
+    offsets = np.append(0, np.cumsum(lengths.clip(0))).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, flat, mask=pa.array(lengths < 0))
 
 
 def is_float_ids(text: pa.Array) -> bool:

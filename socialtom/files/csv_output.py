@@ -19,7 +19,7 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
     The file appears whole or not at all, and `read_table` gives the text back as it was.
     """
     header = _cells(pd.Series([str(name) for name in frame.columns], dtype=object))
-    firsts = range(0, len(frame) * bool(len(header)), _ROWS_AT_ONCE)
+    firsts = range(0, len(frame) if len(header) else 0, _ROWS_AT_ONCE)
     with whole_file(Path(path)) as draft, draft.open("wb") as file:
         file.write((",".join(header.to_pylist()) + "\n").encode())
         file.writelines(ahead(_lines, (frame.iloc[at : at + _ROWS_AT_ONCE] for at in firsts)))

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from socialtom.errors import InputError
 from socialtom.files import cells
+from socialtom.files.settings import dotted
 from socialtom.files.sheets import BATCH_ROWS, Origin, Sheet, check_bytes, check_cells
 
 _SPACE = re.compile(r"\s*")
@@ -81,20 +82,12 @@ def from_json(name: str, text: str) -> Sheet:
 
 def from_records(records: list[dict[str, Any]], origin: Origin) -> Sheet:
     """A row for each record, and a column for each key that any has."""
-    flat = [dict(_flattened(record)) for record in records]
+    # pandas' json_normalize would turn long whole numbers into floats beside a missing value.
+    flat = [dict(dotted(record)) for record in records]
     header = list(dict.fromkeys(key for record in flat for key in record))
     check_cells(origin.name, len(header) * len(flat))
     columns = [cells.from_values(record.get(key) for record in flat) for key in header]
     return Sheet.of(origin, header, columns, np.arange(len(flat)) + 1)
-
-
-def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    # pandas' json_normalize would turn long whole numbers into floats beside a missing value.
-    for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
 
 
 def _documents(text: str) -> Iterator[Any]:

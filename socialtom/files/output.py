@@ -5,15 +5,18 @@ when the new ones are complete, so that a failure can put them back.
 """
 
 import errno
+import json
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
+import socialtom
 from socialtom.errors import InputError
 
 RUN_FILES = frozenset({"run.json", "log", "truth", "checkpoint.npz", "outcomes.csv"})
@@ -175,6 +178,18 @@ def whole_file(path: Path) -> Iterator[Path]:
             draft.unlink()
 
 
+def write_text(text: str, path: Path) -> None:
+    """Write `text` as UTF-8, whole or not at all."""
+    with whole_file(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def write_json(record: Mapping[str, Any], path: Path) -> None:
+    """Write a job's record, after the version of socialtom that made it."""
+    record = {"socialtom": socialtom.__version__, **record}
+    write_text(json.dumps(record, indent=1), path)
+
+
 @contextmanager
 def writing_to(folder: Path) -> Iterator[None]:
     """Turn the block's failure to write in `folder` into an error that names the place."""
@@ -296,5 +311,7 @@ def _unwritable(path: Path, error: OSError) -> InputError:
     shown = Path(*(part for part in path.parts if not part.startswith(DRAFT)))
     cause = os.strerror(error.errno) if error.errno else error
     # Windows denies access to a file that Excel has open.
-    hint = " If another program has it open, close it." * isinstance(error, PermissionError)
+    hint = (
+        " If another program has it open, close it." if isinstance(error, PermissionError) else ""
+    )
     return InputError(f"{shown}: cannot be written to: {cause}.{hint}")

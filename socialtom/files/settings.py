@@ -2,18 +2,39 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 from unicodedata import normalize
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from socialtom.errors import InputError, did_you_mean
 from socialtom.files.text import decode
 
 MAX_TOML_BYTES = 20_000_000
 _PLAINER = {"model_type": "give a table of keys", "tuple_type": "give a list, in [ ]"}
+
+
+def _as_name(given: Any) -> Any:
+    """Trials are often numbered, and a table's cells lose the spaces round them."""
+    return str(given).strip() if type(given) in (int, str) else given
+
+
+def _as_list(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+Label = Annotated[str, Field(min_length=1, max_length=200), BeforeValidator(_as_name)]
+ONE_OR_SEVERAL = BeforeValidator(_as_list)  # for a list, of which one entry may stand alone
 
 
 class Settings(BaseModel):
@@ -74,6 +95,15 @@ def read_toml(path: Path) -> dict[str, Any]:
     if not contents:
         raise InputError(f"{path}: the file is empty.")
     return contents
+
+
+def dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value of nested tables, under its keys joined by points."""
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
 
 
 def parse_setting(text: str, as_text: bool = False) -> tuple[str, Any]:

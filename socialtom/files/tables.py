@@ -1,4 +1,4 @@
-"""The one reader of users' tables, and the one writer of CSV files.
+"""The one reader of users' tables.
 
 Each column is asked for as names, numbers or yes/no. So what a column means is never guessed from
 its contents, and every refusal can name the line, the column and the value.
@@ -53,7 +53,7 @@ class Table:
         return len(self.sheet)
 
     def __contains__(self, column: str) -> bool:
-        return bool(self._positions(column))
+        return bool(self._matches(column))
 
     @property
     def name(self) -> str:
@@ -227,7 +227,7 @@ class Table:
 
     def position(self, column: str) -> int:
         """Which of the sheet's columns is `column`."""
-        positions = self._positions(column)
+        positions = self._matches(column)
         wanted = self.headers.get(column) or column
         if len(positions) > 1:
             names = dict.fromkeys(f'"{self.sheet.header[position]}"' for position in positions)
@@ -240,6 +240,10 @@ class Table:
             fix = f"Rename one, or map it as {column}=HEADER. {_ADVICE.get(column, '')}"
             raise self.missing(wanted, fix.strip())
         return positions[0]
+
+    def positions(self, *columns: str) -> set[int]:
+        """Those of any of `columns` that the table has."""
+        return {self.position(column) for column in columns if column in self}
 
     def _parse(self, text: pa.Array, column: str, rows: Ints) -> Floats:
         """Numbers from `text`, whose entries come from `rows` of `column`."""
@@ -268,7 +272,7 @@ class Table:
     def _checked(self) -> dict[str, pa.Array]:
         return {}
 
-    def _positions(self, column: str) -> list[int]:
+    def _matches(self, column: str) -> list[int]:
         if column not in self._found:
             wanted = self.headers.get(column, column)
             # A header that the mapping gives another meaning no longer has its own.

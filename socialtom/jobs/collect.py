@@ -1,6 +1,5 @@
 """Write the jsPsych experiment that gathers a study's ratings."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,15 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-import socialtom
 from socialtom.files.csv_output import write_csv
-from socialtom.files.output import COLLECT_FILES, output_folder
+from socialtom.files.output import COLLECT_FILES, output_folder, write_json
 from socialtom.files.text import how_many
 from socialtom.jobs.results import warn_of
 from socialtom.studies.collecting.experiment import PACKAGES, describe, write_experiment
 from socialtom.studies.collecting.stimuli import Stimuli
-from socialtom.studies.scenarios.clip_study import ClipStudy
-from socialtom.studies.scenarios.study_file import read_study
+from socialtom.studies.scenarios.reading import read_study
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,8 +89,8 @@ def collect(
     >>> (collect(plan, "experiment").folder / "index.html").exists()
     True
     """
-    plan = Stimuli.of(ClipStudy.read(path) or read_study(path))
-    settings, description = plan.settings, describe(plan)
+    plan = read_study(path)
+    settings, description = plan.file.collect, describe(Stimuli.of(plan))
     questions = pd.DataFrame(
         [
             (scenario["name"], probe, measure, description["measures"][measure]["question"])
@@ -106,8 +103,7 @@ def collect(
     with output_folder(out, overwrite=overwrite, replaces=COLLECT_FILES) as folder:
         write_experiment(description, settings.jspsych, folder)
         write_csv(questions, folder / "questions.csv")
-        record = {"socialtom": socialtom.__version__, "packages": PACKAGES}
-        (folder / "collect.json").write_text(json.dumps(record, indent=1), encoding="utf-8")
+        write_json({"packages": PACKAGES}, folder / "collect.json")
     if settings.consent is None:
         warn_of([f"{plan.source}: has no collect.consent, so the first page calls it a preview."])
     unsaid = [key for key in ("instructions", "checks") if key not in settings.model_fields_set]

@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import pandas as pd
 from pydantic import Field, StrictInt
 
-import socialtom
 from socialtom import style
 from socialtom.errors import InputError
 from socialtom.files.bounds import Positive
 from socialtom.files.csv_output import write_csv
-from socialtom.files.output import DESIGN_FILES
+from socialtom.files.output import DESIGN_FILES, write_json
 from socialtom.files.settings import Settings, check, read_toml
 from socialtom.files.tables import ColumnMapping
 from socialtom.jobs.design_choices import PEOPLE, SIZES, design_menus, design_world
-from socialtom.jobs.design_study import design_study
+from socialtom.jobs.progress import counted, say
 from socialtom.jobs.results import results_folder
 from socialtom.logs.game_file import GameLike
 from socialtom.logs.reading import read_log
+from socialtom.studies.design.rating_study import design_study
 from socialtom.studies.design.result import DesignResult
-from socialtom.studies.scenarios.study_file import StudyFile, study_file
+from socialtom.studies.scenarios.study_file import StudyFile
 from socialtom.theory.utility import Utility, UtilityLike
 from socialtom.worlds.world import World
 from socialtom.worlds.world_file import WorldLike, load_world
@@ -121,11 +121,12 @@ def design(
 
     with results_folder(out, overwrite, DESIGN_FILES) as folder:
         if kind == "a study":
-            study_file(keys, name)
+            check(StudyFile, keys, name)
             changes = {"raters": tried or None, "repeats": repeats}
             own = {**keys.get("design", {}), **{k: v for k, v in changes.items() if v}}
             keys |= {"design": own} | ({} if seed is None else {"seed": seed})
-            result = design_study(keys, name, folder, progress)
+            searching = partial(counted, doing="searching", unit="map", show=progress)
+            result = design_study(keys, name, folder, searching, partial(say, show=progress))
         elif isinstance(source, pd.DataFrame) or kind == "a set of menus":
             menus = read_log(source, columns=columns, game=game, menus=True)  # type: ignore[arg-type]
             result = design_menus(
@@ -174,5 +175,4 @@ def _save(result: DesignResult, folder: Path) -> None:
         write_csv(result.recovery, folder / "recovery.csv")
     style.save(result.plot(), folder / "power.png")
     said = {"size": result.unit, "findings": result.findings, "limits": result.limits}
-    record = json.dumps({"socialtom": socialtom.__version__, **said}, indent=1)
-    (folder / "design.json").write_text(record, encoding="utf-8")
+    write_json(said, folder / "design.json")

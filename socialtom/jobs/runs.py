@@ -13,7 +13,7 @@ import pandas as pd
 
 import socialtom
 from socialtom.errors import InputError, damaged, one_of
-from socialtom.files.output import whole_file
+from socialtom.files.output import write_text
 from socialtom.files.settings import check
 from socialtom.files.tables import read_table
 from socialtom.logs.log import Log
@@ -159,8 +159,7 @@ def write_record(folder: Path, world: World, person: type | None = None) -> None
         "world": world.model_dump(mode="json"),
         **({"person": person.__name__} if person else {}),
     }
-    with whole_file(folder / "run.json") as draft:
-        draft.write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
+    write_text(json.dumps(record, indent=1, ensure_ascii=False), folder / "run.json")
 
 
 def read_record(folder: Path) -> Record:

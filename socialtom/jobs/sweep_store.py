@@ -20,6 +20,8 @@ from socialtom.files.output import (
     claim,
     growing_folder,
     whole_file,
+    write_json,
+    write_text,
 )
 from socialtom.files.settings import check
 from socialtom.jobs.sweep_file import Combination, Plan, describe
@@ -140,30 +142,30 @@ class SweepStore:
         """Take the folder. Its tables go, and come back if the sweep writes none in their place."""
         replaces = SWEEP_TABLES if self._resumes else RESULT_FILES
         overwrite = self._resumes or self._overwrite
-        manifest = {"format": FORMAT, "socialtom": socialtom.__version__}
-        manifest |= self.plan.file.model_dump(exclude={"world"})
+        manifest = {"format": FORMAT} | self.plan.file.model_dump(exclude={"world"})
         with growing_folder(self.folder, overwrite=overwrite, replaces=replaces):
             if not self._resumes:
-                _write(self.folder / MANIFEST, manifest)
+                write_json(manifest, self.folder / MANIFEST)
             yield
-            _write(self.folder / MANIFEST, manifest)
+            write_json(manifest, self.folder / MANIFEST)
 
     def save(self, combination: Combination, seed: int, run: Finished) -> None:
         place = self._place(combination)
         if combination.name not in self._recorded:
             place.mkdir(parents=True, exist_ok=True)
             record = _record(combination)
-            _write(place / RECORD, record)
+            write_text(json.dumps(record, ensure_ascii=False), place / RECORD)
             self._recorded[combination.name] = _Runs(_digest(record), record["observers"])
         with whole_file(place / f"{seed}.parquet") as draft:
             pq.write_table(run.outcomes, draft, compression="zstd")
             digest = hashlib.sha256(draft.read_bytes()).hexdigest()
-        saved = {"seed": seed, "combination": self._recorded[combination.name].digest}
+        saved: dict[str, Any] = {
+            "seed": seed,
+            "combination": self._recorded[combination.name].digest,
+        }
         saved |= {"scores": run.scores, "warnings": run.warnings}
-        _write(
-            place / f"{seed}.json",
-            saved | {"every": combination.outcomes.every, "outcomes": digest},
-        )
+        saved |= {"every": combination.outcomes.every, "outcomes": digest}
+        write_json(saved, place / f"{seed}.json")
 
     def _place(self, combination: Combination) -> Path:
         return self.folder / RUNS / combination.name
@@ -239,11 +241,6 @@ def _read(path: Path, needs: dict[str, type]) -> dict[str, Any]:
     except (OSError, ValueError, KeyError, TypeError):
         pass
     raise InputError(f"{path}: is damaged. {_ADVICE}")
-
-
-def _write(path: Path, record: dict[str, Any]) -> None:
-    with whole_file(path) as draft:
-        draft.write_text(json.dumps(record, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
 def _digest(record: dict[str, Any]) -> str:

@@ -69,12 +69,11 @@ def assemble(table: Table, events: Events) -> Log:
     """The log of a table's `events`, in the order of their steps."""
     actor, partner = (table.strings(role).take(events.first_row) for role in ("actor", "partner"))
     events.refuse(table, pc.equal(actor, partner), "partner", "{value} is also the actor.")
-    used = {table.position(column) for column in CONTEXT if column in table}
+    used = table.positions(*CONTEXT)
     table, step = read_steps(_doubting_units(table, events), events)
-    offsets = pa.array(np.append(0, np.cumsum(events.n_options)), pa.int32())
 
     def per_option(values: object) -> pa.ListArray:
-        return pa.ListArray.from_arrays(offsets, pa.array(values))
+        return cells.lists(events.n_options, pa.array(values))
 
     found = {
         "event": events.names(table),
@@ -90,9 +89,9 @@ def assemble(table: Table, events: Events) -> Log:
     if SEEN in table:
         event_of_option = np.repeat(np.arange(len(actor)), events.n_options)
         columns[SEEN] = per_option(read_seen(table, events).take(event_of_option))
-    used |= {table.position(column) for column in CONTEXT if column in table}
+    used |= table.positions(*CONTEXT)
     extras, notes = read_extras(table.sheet, events, used | events.columns)
-    columns |= {name: pa.ListArray.from_arrays(offsets, flat) for name, flat in extras.items()}
+    columns |= {name: cells.lists(events.n_options, flat) for name, flat in extras.items()}
 
     decisions = pa.table(columns)
     if (np.diff(step) < 0).any():

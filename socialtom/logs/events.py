@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
+from socialtom.files import cells
 from socialtom.files.sources import short_names
 from socialtom.files.tables import Table
 from socialtom.files.text import how_many
@@ -40,14 +41,14 @@ class Events:
         first = self.first_row[self.of_row]
         differs = pc.not_equal(values, values.take(first)).to_numpy(zero_copy_only=False)
         for row in np.flatnonzero(differs)[:1]:
+            hint = " For options that pay several, add the column option."
             raise table.error(
                 row,
                 column,
                 f"event {table.quote(row, 'event')} has {table.quote(row, column)} here and "
                 f"{table.quote(first[row], column)} on {table.place(first[row])}. The rows of an "
                 "event must agree, and each of an actor's choices needs an event name of its own."
-                + " For options that pay several, add the column option."
-                * (column == "partner"),
+                + (hint if column == "partner" else ""),
             )
         return values.take(self.first_row)
 
@@ -86,7 +87,7 @@ def _files(table: Table) -> Ints:
 
 
 def codes_of(table: Table, column: str) -> Ints:
-    return table.strings(column, allow_empty=True).dictionary_encode().indices.to_numpy()
+    return cells.codes(table.strings(column, allow_empty=True))
 
 
 def paired(first: Ints, second: Ints) -> Ints:

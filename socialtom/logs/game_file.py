@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Annotated, Any, Self, TypeAlias
 
 import pandas as pd
-from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter, model_validator
+from pydantic import Field, PlainValidator, TypeAdapter, model_validator
 
 from socialtom.errors import InputError, did_you_mean
-from socialtom.files.settings import Settings, check, read_toml
+from socialtom.files.settings import ONE_OR_SEVERAL, Settings, check, read_toml
 from socialtom.theory.formula import Formula
 
 GameLike: TypeAlias = str | Path | Mapping[str, Any]
@@ -31,15 +31,11 @@ def _before_options(given: Any) -> str:
     return str(given)
 
 
-def _listed(given: Any) -> Any:
-    return given if isinstance(given, list | tuple) else [given]
-
-
 OptionFormula = Annotated[str, PlainValidator(_formula)]
 RowFormula = Annotated[str, PlainValidator(_before_options)]
-Headers = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Headers = Annotated[tuple[str, ...], ONE_OR_SEVERAL]
 Cell: TypeAlias = str | bool | float
-Cells = Annotated[tuple[Cell, ...], BeforeValidator(_listed)]
+Cells = Annotated[tuple[Cell, ...], ONE_OR_SEVERAL]
 
 
 class OptionRange(Settings):

@@ -66,12 +66,8 @@ def read_long(table: Table, menus: bool, of_row: Ints | None = None) -> Events:
         n_options=n_options,
         payoffs=[values[order] for values in payoffs],
         chosen=np.add.reduceat(position * chosen[order], starts),
-        columns=frozenset(_positions(table, *PAYOFFS, "chosen")),
+        columns=frozenset(table.positions(*PAYOFFS, "chosen")),
     )
-
-
-def _positions(table: Table, *columns: str) -> set[int]:
-    return {table.position(column) for column in columns if column in table}
 
 
 def marked(table: Table) -> Bools:
@@ -174,7 +170,7 @@ def read_wide(table: Table, options: Options, menus: bool) -> Events:
         table.refuse(n_options < 2, example, "this row has fewer than two options.")
     table.refuse(~offered[rows, picked], "chosen", "option {value} has no payoffs in this row.")
     table.refuse(n_options < 2, "chosen", "{value} is the single option in this row.")
-    used = _positions(table, "chosen", *(header for pair in options.values() for header in pair))
+    used = table.positions("chosen", *(header for pair in options.values() for header in pair))
     option_rows, option = np.nonzero(offered)
     features = {}
     for name, positions in _by_option(table, labels, used).items():

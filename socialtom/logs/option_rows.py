@@ -61,8 +61,11 @@ def read_several(table: Table, menus: bool) -> tuple[Table, Events]:
     is_first = np.arange(len(paid)) < (start + n_options).repeat(sizes)
     later = joins[slot[joins] > 0]
     names = table.strings("partner").take(later[np.argsort(event[later], kind="stable")])
-    further = _lists(n_partners - 1, names), _lists(sizes - n_options, pa.array(paid[~is_first]))
-    used = {*events.columns, table.position("option"), *_positions(table)}
+    further = (
+        cells.lists(n_partners - 1, names),
+        cells.lists(sizes - n_options, pa.array(paid[~is_first])),
+    )
+    used = table.positions("option", *layouts.CONTEXT) | events.columns
     table, varying = _without_varying(
         _noting_gaps(table, np.bincount(event) < sizes, event), head, used
     )
@@ -77,16 +80,8 @@ def read_several(table: Table, menus: bool) -> tuple[Table, Events]:
     )
 
 
-def _positions(table: Table) -> list[int]:
-    return [table.position(name) for name in layouts.CONTEXT if name in table]
-
-
 def _rank(groups: Ints) -> Ints:
     return pd.Series(groups).groupby(groups).cumcount().to_numpy()
-
-
-def _lists(lengths: Ints, flat: pa.Array) -> pa.ListArray:
-    return pa.ListArray.from_arrays(np.r_[0, lengths.cumsum()].astype(np.int32), flat)
 
 
 def _agree(table: Table, column: str, values: np.ndarray, head: Ints) -> None:
@@ -118,8 +113,10 @@ def _without_varying(table: Table, head: Ints, used: set[int]) -> tuple[Table, s
         zip(table.sheet.header, table.sheet.cells, strict=True)
     ):
         if header and position not in used:
-            codes = cells.text_of(column).dictionary_encode().indices.to_numpy()
+            codes = cells.codes(column)
             if (codes != codes[head]).any():
                 varying[position] = f'"{header.strip()}"'
-    note = f"Left out, as they differ between an option's partners: {', '.join(varying.values())}."
-    return table.noting(*[note] * bool(varying)), set(varying)
+    if varying:
+        listed = ", ".join(varying.values())
+        table = table.noting(f"Left out, as they differ between an option's partners: {listed}.")
+    return table, set(varying)

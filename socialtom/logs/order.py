@@ -89,8 +89,7 @@ class _Timing:
         return restarts if 2 * restarts.sum() > back.sum() else np.zeros_like(back)
 
     def _levels(self, position: int) -> Ints:
-        text = cells.text_of(self.table.sheet.cells[position].take(self.events.first_row))
-        return text.dictionary_encode().indices.to_numpy()
+        return cells.codes(self.table.sheet.cells[position].take(self.events.first_row))
 
     def _other_columns(self) -> Iterator[int]:
         """Those that are filled in, and play no part in saying who chose, for whom or when."""

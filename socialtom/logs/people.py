@@ -50,8 +50,7 @@ def _varying(table: Table, like: re.Pattern[str]) -> list[tuple[str, pa.Array]]:
 def _spread(groups: np.ndarray, text: pa.Array) -> pd.Series:
     """For each group, whether its cells hold several values."""
     given = ~cells.is_blank(text)
-    codes = text.dictionary_encode().indices.to_numpy()
-    return pd.Series(codes[given]).groupby(groups[given]).nunique() > 1
+    return pd.Series(cells.codes(text)[given]).groupby(groups[given]).nunique() > 1
 
 
 def _with_file_as_actor(table: Table) -> Table:
@@ -128,7 +127,7 @@ def _check_partners_match(table: Table) -> Table:
 
 def check_sessions(table: Table) -> Table:
     """Laboratories often number their subjects anew in each session, and so in each file."""
-    actors = table.strings("actor").dictionary_encode().indices.to_numpy()
+    actors = cells.codes(table.strings("actor"))
     header = table.header_of("actor").strip()
     table = _check_partners_match(table)
     places = table.sheet.places

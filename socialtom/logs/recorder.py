@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from socialtom.arrays import Floats, Ints
+from socialtom.files.cells import lists
 from socialtom.logs.log import SCHEMA
 from socialtom.logs.several import FURTHER
 
@@ -79,12 +80,12 @@ class Recorder:
         for name, kept in self._extras.items():
             kept.extend(columns[name].tobytes())
 
-    def amend(self, scene: str | None = None, **lists: Sequence[Any] | None) -> None:
+    def amend(self, scene: str | None = None, **columns: Sequence[Any] | None) -> None:
         """Fill in the other columns of the decision that was added last."""
         row = len(self) - 1
         if scene is not None:
             self._scenes[row] = scene
-        for name, given in lists.items():
+        for name, given in columns.items():
             if given is not None:
                 rows, lengths, items = self._rare[name]
                 rows.append(row)
@@ -103,22 +104,16 @@ class Recorder:
         for role, payoffs in zip(("actor", "partner"), self._payoffs, strict=True):
             columns[role] = called.take(columns[role])
             flat = pa.array(np.frombuffer(bytes(payoffs)))
-            columns[f"{role}_payoff"] = _lists(columns["n_options"], flat)
+            columns[f"{role}_payoff"] = lists(columns["n_options"], flat)
         witnesses = called.take(np.array(self._witnesses, np.int64))
-        columns["witnesses"] = _lists(columns["n_witnesses"], witnesses)
+        columns["witnesses"] = lists(columns["n_witnesses"], witnesses)
         for name, (rows, lengths, items) in self._rare.items():
             every = np.full(len(self), -1)
             every[rows] = lengths
             kind = self._schema.field(name).type.value_type
             flat = pa.array(items, pa.int64() if kind == pa.string() else kind)
-            columns[name] = _lists(every, called.take(flat) if kind == pa.string() else flat)
+            columns[name] = lists(every, called.take(flat) if kind == pa.string() else flat)
         counts = columns["n_options"]
         for name, kept in self._extras.items():
-            columns[name] = _lists(counts, pa.array(np.frombuffer(bytes(kept))))
+            columns[name] = lists(counts, pa.array(np.frombuffer(bytes(kept))))
         return pa.table([columns[name] for name in self._schema.names], schema=self._schema)
-
-
-def _lists(lengths: Ints, flat: pa.Array) -> pa.ListArray:
-    """A length of -1 stands for null."""
-    offsets = np.append(0, np.cumsum(lengths.clip(0))).astype(np.int32)
-    return pa.ListArray.from_arrays(offsets, flat, mask=pa.array(lengths < 0))

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from socialtom.arrays import Ints
+from socialtom.files.cells import lists
 
 MAX_PARTNERS = 100  # of one choice
 FURTHER = pa.schema(
@@ -37,7 +38,7 @@ def by_partner(table: pa.Table) -> pa.Table:
     source = np.where(is_further, len(table) + is_further.cumsum() - 1, row)
     names, flat = (table[name].combine_chunks().flatten() for name in FURTHER.names)
     n_options = pc.list_value_length(table["actor_payoff"]).to_numpy()[row[is_further]]
-    payoffs = pa.ListArray.from_arrays(np.r_[0, n_options.cumsum()].astype(np.int32), flat)
+    payoffs = lists(n_options, flat)
     each = table.drop_columns(FURTHER.names).take(row)
     for name, further in ("partner", names), ("partner_payoff", payoffs):
         both = pa.concat_arrays([table[name].combine_chunks(), further.cast(table[name].type)])

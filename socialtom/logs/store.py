@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from pydantic import BaseModel, ValidationError
 
 from socialtom.errors import damaged
-from socialtom.files.output import whole_file
+from socialtom.files.output import whole_file, write_text
 from socialtom.logs.log import NAME_COLUMNS, NAME_LISTS, SCHEMA, names_in
 from socialtom.logs.recorder import run_schema
 from socialtom.threads import ahead
@@ -117,8 +117,7 @@ class Store:
         return self.folder / f"part-{number:06}.parquet"
 
     def _save(self) -> None:
-        with whole_file(self.folder / MANIFEST) as draft:
-            draft.write_text(self.manifest.model_dump_json(indent=1), encoding="utf-8")
+        write_text(self.manifest.model_dump_json(indent=1), self.folder / MANIFEST)
 
 
 def _encoded(table: pa.Table) -> pa.Buffer:

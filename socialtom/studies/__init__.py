@@ -1,4 +1,12 @@
-"""Scoring models against the truth or against people's ratings."""
+"""Scoring models against the truth or against people's ratings.
+
+scoring/      any model against any ratings
+raters/       ratings from the tables that they were saved in
+scenarios/    a study file of scenes or clips, from its checks to its report
+design/       what a study could show, before it is run
+collecting/   a study as an experiment in the browser
+networks/     the ties and outcomes of a run or an inference
+"""
 
 from socialtom.studies.networks.conduct import conduct_gaps
 from socialtom.studies.networks.outcomes import outcome_means

@@ -106,7 +106,7 @@ def plot_estimates(source: Any, parameter: str = "rho", ax: Axes | None = None) 
     if n <= MAX_NAMED:
         several = rows["actor"].duplicated().any()
         names = [
-            style.short(actor) + f" → {style.short(partner)}" * bool(several and partner)
+            style.short(actor) + (f" → {style.short(partner)}" if several and partner else "")
             for actor, partner in zip(rows["actor"], rows["partner"], strict=True)
         ]
         ax.set_yticks(rows["rank"], names, fontsize=min(9, 270 / n))

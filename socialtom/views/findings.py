@@ -100,9 +100,8 @@ def plot_effects(
     differences = rows[list(_DIFFERENCE)].to_numpy(float)
     for k in np.flatnonzero(rows["compared"]).tolist():
         size, least, most = differences[k]
-        words = ("interaction " if crossed else "differs by ") + interval_text(
-            size, least, most, "+"
-        )
+        words = "interaction " if crossed else "differs by "
+        words += interval_text(size, least, most, "+")
         across = np.interp(mean[k], [low.min(), high.max()], [0, 2])
         look: dict[str, Any] = {"textcoords": "offset points", "fontsize": 9}
         look["ha"] = ("left", "center", "right")[round(across)]
@@ -224,10 +223,11 @@ def plot_fit(source: Any, ax: Axes | None = None, *, title: str = "") -> Axes:
     if not within.all():
         ax.legend(loc="upper left", frameon=False, fontsize=9, handletextpad=0)
     found = f"{within.sum():,} of {len(rows):,} within their intervals"
-    found = f"r = {r:.2f}; " * bool(np.isfinite(r)) + found
+    if np.isfinite(r):
+        found = f"r = {r:.2f}; {found}"
     if total := sampled_from(source):
         found += f"\nin a sample of the {total:,} actors"
-    ax.set_title(f"{style.plain(title)}\n" * bool(title) + found, fontsize=11)
+    ax.set_title(f"{style.plain(title)}\n{found}" if title else found, fontsize=11)
     ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), aspect="equal")
     ax.set(xlabel="observed share to the partner", ylabel="predicted share, with its 90% interval")
     return ax

@@ -121,7 +121,7 @@ def _part(graph: Any, camp: Ints) -> Floats:
         return _star(degree.argmax(), n)
     places = _embedded(graph)
     if camp.any():
-        return _camped(places, camp)
+        return _by_faction(places, camp)
     if n > _MAX_EXACT or graph.nnz > 2 * n:
         places = _disc(places) * [_WIDE, 1.0]
     else:
@@ -224,7 +224,7 @@ def _in_strips(places: Floats) -> Ints:
     return np.lexsort((places[:, 1], strip))
 
 
-def _camped(places: Floats, camp: Ints) -> Floats:
+def _by_faction(places: Floats, camp: Ints) -> Floats:
     """A disc for each faction, and one for the agents of none, in a ring."""
     members = [np.flatnonzero(camp == number) for number in np.unique(camp)]
     discs = [_disc(places[agents]) for agents in members]

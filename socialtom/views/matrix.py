@@ -78,7 +78,7 @@ def draw_matrix(network: Network, camp: Ints, ax: Axes | None = None, title: str
     ax.set_ylabel(f"actor, {by}by the mean regard that it gives")
     ax.spines[:].set(visible=True, color=style.NEUTRAL)
     what = "rho" if run == 1 else f"mean rho between runs of {run:,} agents"
-    blank = "grey: unknown; " * bool(unknown.any()) + "white: no tie"
+    blank = "grey: unknown; white: no tie" if unknown.any() else "white: no tie"
     extend = "both" if (np.abs(means) > scale).any() else "neither"
     bar = ax.figure.colorbar(image, ax=ax, shrink=0.6, extend=extend, label=f"{what} ({blank})")
     bar.outline.set_visible(False)  # type: ignore[operator]

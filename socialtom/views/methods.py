@@ -7,11 +7,12 @@ import numpy as np
 
 import socialtom
 from socialtom.errors import InputError
+from socialtom.files.text import how_many
 from socialtom.inference.axes import INTERVAL
 from socialtom.inference.general.hierarchy import NOISE
 from socialtom.inference.general.population import HYPERPRIORS
 from socialtom.inference.result import Inference
-from socialtom.inference.summaries import counted, derived_from, listed
+from socialtom.inference.summaries import derived_from, listed
 from socialtom.inference.verdicts import BEHIND, IN_STEP, NEAR_ZERO, OTHER_MOTIVE, UNMIXED
 from socialtom.theory.published import built_in_name
 from socialtom.theory.utility import OF_CHOICE
@@ -63,7 +64,7 @@ def methods_text(inference: Inference) -> str:
     edges, settings = inference.edges, inference.settings
     n = inference.n_choices
     counts = (n, "choice"), (edges["actor"].nunique(), "actor"), (len(edges), "tie")
-    choices, actors, ties = (counted(*each) for each in counts)
+    choices, actors, ties = (how_many(*each) for each in counts)
     sentences = [
         f"We analysed {choices} by {actors}, in {ties} from an actor to a partner, with the "
         f"{inference.observer} observer of socialtom {socialtom.__version__}."

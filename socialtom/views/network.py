@@ -357,7 +357,7 @@ def draw_legend(ax: Axes, networks: Sequence[Network], scale: float, widest: flo
     }
     if any(network.signed.any() for network in networks):
         beyond = any((np.abs(network.regard) > scale).any() for network in networks)
-        keys[f"|rho| = {scale:g}" + " or more" * beyond] = arrow(style.INK, 1.0)
+        keys[f"|rho| = {scale:g}" + (" or more" if beyond else "")] = arrow(style.INK, 1.0)
         keys[f"|rho| = {scale / 4:g}"] = arrow(style.INK, 0.25)
         if any((network.certainty[network.signed] < 0.9).any() for network in networks):
             keys["sign certain"] = arrow(style.INK)

@@ -175,7 +175,8 @@ def outcomes_figure(source: Any, measures: Sequence[str] | None = None) -> Figur
             ax.set_title(title, size=9)
     key_of = {str(line.get_label()): line for ax in panels for line in ax.lines}
     heading = "" if lined == "group" else style.plain(lined)
-    heading += f" ({len(lines)} of {len(every)} shown)" * (len(lines) < len(every))
+    if len(lines) < len(every):
+        heading += f" ({len(lines)} of {len(every)} shown)"
     figure.legend(
         list(key_of.values()),
         list(key_of),
@@ -237,7 +238,7 @@ def draw_courses(
             course = over_seeds(rows.assign(step=place), ["measure", "step"]).sort_values("step")
             ax.fill_between(course["step"], course["low"], course["high"], fc=colour, alpha=0.18)
             means = course.set_index("step")["mean"]
-        label, marker = ", ".join(map(_value, line)), "o" * (len(means) == 1)
+        label, marker = ", ".join(map(_value, line)), "o" if len(means) == 1 else ""
         ax.plot(means.index, means.to_numpy(), marker + dashes, color=colour, lw=1.4, label=label)
     if measure in _SHARES:
         ax.set_ylim(-0.02, 1.02)
@@ -270,7 +271,7 @@ def _two_keys(table: pd.DataFrame, or_else: str) -> tuple[pd.DataFrame, list[str
         first = table[key].iloc[0]
         table = table[table[key] == first]
         held.append(f"{style.plain(key)} = {_value(first)}")
-    return table, keys[:2] or [or_else], f", at {', '.join(held)}" * bool(held)
+    return table, keys[:2] or [or_else], f", at {', '.join(held)}" if held else ""
 
 
 def lines_of(table: pd.DataFrame, by: list[str]) -> list[tuple[Any, ...]]:

@@ -50,24 +50,25 @@ def plot_recovery(inference: Any, truth: Any, ax: Axes | None = None, *, title: 
     if (match < 0).all():
         raise InputError("the inferred network and the true one have no tie in common.")
     x, y = true.rho[match[match >= 0]], inferred.rho[match >= 0]
-    minding = true.theta[true.actor[match[match >= 0]]] > 0
+    has_theta = true.theta[true.actor[match[match >= 0]]] > 0
     drawn = np.random.default_rng(0).permutation(len(x)) < MAX_POINTS
 
     ax, limit = style.axes(ax, (4.0, 4.0)), 1.05 * rho_scale(np.r_[x, y])
     ax.axline((0, 0), slope=1, color=style.NEUTRAL, linewidth=0.8, zorder=0)
     look: dict[str, Any] = {"s": np.clip(6000 / drawn.sum(), 4, 24), "alpha": 0.6, "linewidths": 0}
     for among, colour, marker, label in (
-        (~minding, style.series_colour(0), "o", "theta = 0"),
-        (minding, style.IMAGE, "^", "theta > 0"),
+        (~has_theta, style.series_colour(0), "o", "theta = 0"),
+        (has_theta, style.IMAGE, "^", "theta > 0"),
     ):
         ax.scatter(x[among & drawn], y[among & drawn], c=colour, marker=marker, label=label, **look)
-    if minding.any():
+    if has_theta.any():
         ax.legend(loc="lower right", frameon=False, fontsize=9, handletextpad=0, markerscale=1.5)
     r, error = float(pearson(x, y)), float(rmse(x, y))
-    lines = [f"r = {r:.2f}, " * bool(np.isfinite(r)) + f"RMSE = {error:.2f}"]
-    lines += [f"{MAX_POINTS:,} of {len(x):,} ties drawn"] * (len(x) > MAX_POINTS)
-    heading = style.plain(title or getattr(inference, "observer", ""))
-    ax.set_title("\n".join([heading] * bool(heading) + lines), fontsize=11)
+    lines = [style.plain(title or getattr(inference, "observer", ""))]
+    lines.append(f"r = {r:.2f}, RMSE = {error:.2f}" if np.isfinite(r) else f"RMSE = {error:.2f}")
+    if len(x) > MAX_POINTS:
+        lines.append(f"{MAX_POINTS:,} of {len(x):,} ties drawn")
+    ax.set_title("\n".join(filter(None, lines)), fontsize=11)
     ax.set(xlim=(-limit, limit), ylim=(-limit, limit), aspect="equal")
     ax.set(xlabel="true rho", ylabel="inferred rho")
     ax.locator_params(nbins=5)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from socialtom import style
 from socialtom.errors import InputError
-from socialtom.files.output import whole_file
+from socialtom.files.output import write_text
 from socialtom.inference.result import Inference
 from socialtom.views.estimates import estimates_figure, estimates_of
 from socialtom.views.explorer.page import render_page
@@ -100,8 +100,7 @@ def write_report(
     overview = Overview(inferences, truth)
     outcomes = source.outcomes if getattr(source, "has_outcomes", False) else None
     page = render_page(overview, scores, title, _draw(overview, title, outcomes))
-    with whole_file(path) as draft:
-        draft.write_text(page, encoding="utf-8")
+    write_text(page, path)
     return path
 
 
@@ -121,9 +120,9 @@ def _network_figures(overview: Overview, title: str) -> dict[str, Any]:
     if not overview.has_network:
         return {}
     network, places, camp = overview.network, overview.places, overview.camp
-    heading = (
-        f"{title}: " * bool(title) + f"who cares for whom, to the {overview.observer} observer"
-    )
+    heading = f"who cares for whom, to the {overview.observer} observer"
+    if title:
+        heading = f"{title}: {heading}"
     figures: dict[str, Any] = {"network": draw_network(network, places, camp, title=heading).figure}
     if overview.needs_matrix:
         figures["matrix"] = draw_matrix(network, camp).figure

@@ -12,7 +12,7 @@ from socialtom import scenes
 from socialtom.studies.collecting.experiment import describe
 from socialtom.studies.collecting.stimuli import Stimuli
 from socialtom.studies.scenarios.casts import cues_about
-from socialtom.studies.scenarios.study_file import read_study
+from socialtom.studies.scenarios.reading import read_study
 
 CLIMBER = tomllib.loads(
     (Path(__file__).parents[2] / "experiments/stimuli/climber.toml").read_text("utf-8")

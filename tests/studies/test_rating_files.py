@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from socialtom import InputError
-from socialtom.studies.scenarios.rating_files import Item, read_ratings
+from socialtom.studies.raters.tables import Item, read_ratings
 
 ITEMS = [Item("door@2", "door", 2, "a"), Item("door@4", "door", 4, "a"), Item("007", "007", 3, "b")]
 SCALES = {"help": (1, 7), "tree": (1, 7)}

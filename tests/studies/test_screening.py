@@ -7,7 +7,7 @@ import pytest
 
 import socialtom as st
 from socialtom import InputError
-from socialtom.studies.scenarios.screening import SAVED_COLUMNS
+from socialtom.studies.raters.screening import SAVED_COLUMNS
 
 PUSH = {"name": "push", "map": "a p . . S", "actor": "R R", "partner": "R+R R", "probes": [1, 2]}
 STUDY = {

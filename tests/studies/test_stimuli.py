@@ -6,7 +6,7 @@ import pytest
 
 from socialtom.studies.collecting.experiment import describe
 from socialtom.studies.collecting.stimuli import Stimuli
-from socialtom.studies.scenarios.study_file import read_study
+from socialtom.studies.scenarios.reading import read_study
 
 
 def shown(maps, objects, **keys):

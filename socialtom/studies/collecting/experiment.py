@@ -14,9 +14,9 @@ from socialtom.files.formulas import disarm
 from socialtom.scenes.drawing import THING_FILL
 from socialtom.studies.collecting import wording
 from socialtom.studies.collecting.stimuli import Stimuli
+from socialtom.studies.raters.screening import SAVED_COLUMNS
+from socialtom.studies.raters.tables import Item
 from socialtom.studies.scenarios.film import web_file
-from socialtom.studies.scenarios.rating_files import Item
-from socialtom.studies.scenarios.screening import SAVED_COLUMNS
 
 JSPSYCH = "jspsych@8.3.0"
 PACKAGES = (
@@ -33,12 +33,12 @@ _MOST_BUTTONS = 11
 
 def describe(study: Stimuli) -> dict[str, Any]:
     """All that `web/experiment.js` needs. It holds no prediction, and no move past a last probe."""
-    settings, scenarios = study.settings, _scenarios(study)
+    settings, scenarios = study.plan.file.collect, _scenarios(study)
     parts = [part for own in scenarios for part in own["cast"].items() if part[1] != wording.THING]
     agents = list(dict.fromkeys(who for _, who in parts))
     if len(agents) > len(COLOURS):
         raise InputError(
-            f"{study.source}: has {len(agents)} agents to tell apart, and there are "
+            f"{study.plan.source}: has {len(agents)} agents to tell apart, and there are "
             f"{len(COLOURS)} colours."
         )
     players: dict[str, set[str]] = {}
@@ -61,12 +61,12 @@ def describe(study: Stimuli) -> dict[str, Any]:
     return settings.model_dump(exclude={"jspsych"}) | {
         # A browser resumes a session only of the same questions. Their wording may have changed.
         "key": zlib.crc32(json.dumps(shape).encode()),
-        "repeats": study.repeats,
+        "repeats": not study.plan.file.exclusions.repeated,
         "consent": settings.consent or wording.NO_CONSENT,
         "instructions": list(map(said, settings.instructions or [study.instructions])),
         "checks": checks,
         "cast": {role: min(names) for role, names in players.items() if len(names) == 1},
-        "measures": {name: _scale(study, name) for name in study.measures},
+        "measures": {name: _scale(study, name) for name in study.plan.measures},
         "scenarios": scenarios,
         "blocks": blocks,
         "agents": agents,
@@ -80,7 +80,7 @@ def _blocks(study: Stimuli, shown: list[str]) -> list[list[int]]:
     """The runs of scenarios that may be shuffled. Those that share a character keep their order."""
     for name in study.casts.keys() - set(shown):
         raise InputError(
-            f'{study.source}: scenario "{name}": nothing is asked here, so participants would '
+            f'{study.plan.source}: scenario "{name}": nothing is asked here, so participants would '
             "not see what the observer learns of its characters. Add it to a "
             "measure's scenarios."
         )
@@ -95,9 +95,9 @@ def _blocks(study: Stimuli, shown: list[str]) -> list[list[int]]:
 
 
 def _scenarios(study: Stimuli) -> list[dict[str, Any]]:
-    asked = {measure: {item.scenario for item in own} for measure, own in study.asked.items()}
+    asked = {measure: {item.scenario for item in own} for measure, own in study.plan.asked.items()}
     probes: dict[str, list[Item]] = {}
-    for item in study.items:
+    for item in study.plan.items:
         probes.setdefault(item.scenario, []).append(item)
     scenarios = []
     for name, items in probes.items():
@@ -114,7 +114,9 @@ def _scenarios(study: Stimuli) -> list[dict[str, Any]]:
                     "stops": [film.time_of(item.probe) for item in items],
                     "measures": measures,
                     "cast": cast,
-                    "rules": "" if study.settings.instructions else study.rules.get(name, ""),
+                    "rules": ""
+                    if study.plan.file.collect.instructions
+                    else study.rules.get(name, ""),
                     "film": asdict(film),
                 }
             )
@@ -123,11 +125,13 @@ def _scenarios(study: Stimuli) -> list[dict[str, Any]]:
 
 def _scale(study: Stimuli, name: str) -> dict[str, Any]:
     """Buttons for a few whole numbers, as from 1 to 7, and otherwise a slider."""
-    measure, ends = study.measures[name], study.scales[name]
+    measure, ends = study.plan.measures[name], study.plan.scales[name]
     low, high = sorted(map(float, ends))
     question, labels = study.question(str(measure.asks), ends[0] > ends[1])
     if not (measure.question or question):
-        raise InputError(f"{study.source}: measures.{name}: write the question for participants.")
+        raise InputError(
+            f"{study.plan.source}: measures.{name}: write the question for participants."
+        )
     whole = low.is_integer() and high.is_integer() and measure.scale is not None
     return {
         "cell": _cell(name),

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from socialtom.scenes.looks import is_thing
 from socialtom.scenes.scene import BOULDER_STRENGTH, NO_GOAL, Scene
 from socialtom.studies.scenarios.casts import PREFER, SECOND, compared
-from socialtom.studies.scenarios.protocol import ComprehensionQuestion
+from socialtom.studies.scenarios.settings import ComprehensionQuestion
 from socialtom.studies.scenarios.study_file import PARTNER_GOAL, TYPES_OF_MIND, Study
 
 # A question, if there is a plain one, and the words under the left end of its scale and the right.

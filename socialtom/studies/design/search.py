@@ -15,14 +15,15 @@ import pandas as pd
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError, located
+from socialtom.files.settings import check
 from socialtom.games.joint import ACTOR
 from socialtom.scenes.steps import is_possible
 from socialtom.scenes.trajectory import Trajectory
 from socialtom.studies.design import layouts
-from socialtom.studies.design.power import Contrast
+from socialtom.studies.design.rating_power import Contrast
 from socialtom.studies.design.selection import CandidatePool
+from socialtom.studies.raters.tables import Item
 from socialtom.studies.scenarios import answers
-from socialtom.studies.scenarios.rating_files import Item
 from socialtom.studies.scenarios.rating_models import cue_tables
 from socialtom.studies.scenarios.study_file import (
     Scenario,
@@ -31,7 +32,6 @@ from socialtom.studies.scenarios.study_file import (
     checked_study,
     planners_of,
     scene_of,
-    study_file,
 )
 from socialtom.studies.scoring.statistics import FEWEST_GROUPS, pearson
 
@@ -92,8 +92,8 @@ def _layouts(file: StudyFile, source: str, rng: np.random.Generator) -> list[Sce
             Trajectory.from_moves(scene)  # refuses a map with several starts
         found.setdefault(scene.model_dump_json(), layout)
     templates = list(found.values())
-    for attempt in range(_TRIES * file.design.maps * file.design.vary_maps):
-        if len(found) >= file.design.maps:
+    for attempt in range(_TRIES * file.design.maps):
+        if len(found) >= file.design.maps or not file.design.vary_maps:
             break
         template = templates[attempt % len(templates)]
         layout = template.model_copy(update={"map": layouts.varied(str(template.map), rng)})
@@ -116,7 +116,7 @@ class _Episodes:
     """The candidates so far. Each batch is a study on one map, with a probe at every length."""
 
     def __init__(self, given: Mapping[str, Any], source: str) -> None:
-        self.source, self.file = source, study_file(given, source)
+        self.source, self.file = source, check(StudyFile, dict(given), source)
         self.contrast = Contrast.of(self.file, source)
         self.rng = np.random.default_rng([self.file.seed, 1])  # not the stream that trains the cues
         self.layouts = _layouts(self.file, source, self.rng)
@@ -237,18 +237,18 @@ class _Chooser:
     def allowed(self, chosen: Ints, place: int) -> Bools:
         others = np.delete(chosen, place)
         room = np.bincount(self.on_map[others], minlength=self.on_map.max() + 1) < self.most
-        return self._lively(others, room[self.on_map])
+        return self._preferring_movers(others, room[self.on_map])
 
     def in_place(self, chosen: Ints, place: int) -> Bools:
         now = chosen[place]
         alike = (self.on_map == self.on_map[now]) & (self.steps == self.steps[now])
-        return self._lively(np.delete(chosen, place), alike)
+        return self._preferring_movers(np.delete(chosen, place), alike)
 
-    def _lively(self, others: Ints, among: Bools) -> Bools:
+    def _preferring_movers(self, others: Ints, among: Bools) -> Bools:
         """An actor who never moves is the most plausible of all, and would fill the study."""
         free = among & self.usable & ~np.isin(self.episode, self.episode[others])
-        lively = free & (~self.still | (self.still[others].sum() < _MOST_STILL * self.size))
-        return lively if lively.any() else free
+        movers = free & (~self.still | (self.still[others].sum() < _MOST_STILL * self.size))
+        return movers if movers.any() else free
 
     def best(self, pool: CandidatePool, rng: np.random.Generator) -> Ints:
         tried = np.array([pool.improved(self._drawn(rng), self.allowed) for _ in range(_RESTARTS)])

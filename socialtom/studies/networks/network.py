@@ -164,6 +164,6 @@ def shown_thetas(source: Any) -> pd.Series:
     column = agents.get("theta_mean", agents.get("theta"))
     values = np.nan if column is None else column.to_numpy(float)
     if hasattr(source, "estimates"):
-        vain = agents["agent"].isin(playing_to_an_audience(source.estimates)["actor"])
-        values = values * vain.to_numpy()
+        has_theta = agents["agent"].isin(playing_to_an_audience(source.estimates)["actor"])
+        values = values * has_theta.to_numpy()
     return pd.Series(values, pd.Index(agents["agent"].astype(str), object), float)

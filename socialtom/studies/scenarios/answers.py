@@ -21,15 +21,16 @@ from socialtom.scenes.playing import play
 from socialtom.scenes.posterior import GoalPosterior
 from socialtom.scenes.steps import is_possible
 from socialtom.scenes.trajectory import Trajectory
+from socialtom.studies.raters.tables import Item
 from socialtom.studies.scenarios.casts import PREFER, SECOND, by_role, compared
 from socialtom.studies.scenarios.observer import StudyObserver, mixed, tempered
-from socialtom.studies.scenarios.rating_files import Item
 from socialtom.studies.scenarios.study_file import (
     CUE_MODELS,
     PARTNER_GOAL,
     TYPES_OF_MIND,
     Scenario,
     Study,
+    ends_of,
     type_of_mind,
 )
 from socialtom.theory.choice import draw, normalise
@@ -170,22 +171,6 @@ def _quantity(posterior: GoalPosterior, goals: pd.DataFrame, asks: str, alone: A
     return posterior.partner_goal.add_prefix(PARTNER_GOAL).get(asks, 0.0)
 
 
-def scales(study: Study) -> dict[str, tuple[float, float]]:
-    """The ends of each measure's scale: by default, those of the quantity that it asks about."""
-    hypotheses = study.observer({}).hypotheses
-    return {name: m.scale or _ends(m.asks, hypotheses) for name, m in study.measures.items()}
-
-
-def _ends(asks: str | None, hypotheses: Hypotheses) -> tuple[float, float]:
-    """A probability runs from 0 to 1, and rho about 0, so that indifference is mid-scale."""
-    asks = str(asks).removeprefix(SECOND)
-    if asks == "rho":
-        most = max(map(abs, hypotheses.rho), default=0.0) or 1.0
-        return -most, most
-    varies = asks == "cost" and len(hypotheses.cost) > 1
-    return (hypotheses.cost[0], hypotheses.cost[-1]) if varies else (0.0, 1.0)
-
-
 def _scaled(
     study: Study, values: Mapping[str, Any], steps: pd.Index, hypotheses: Hypotheses
 ) -> pd.DataFrame:
@@ -194,7 +179,7 @@ def _scaled(
     for name, given in values.items():
         measure, column = study.measures[name], np.broadcast_to(given, len(steps))
         if measure.scale is not None:
-            (least, most), (low, high) = _ends(measure.asks, hypotheses), measure.scale
+            (least, most), (low, high) = ends_of(measure.asks, hypotheses), measure.scale
             column = low + (high - low) * (column - least) / (most - least)
         columns[name] = column
     return pd.DataFrame(columns, index=steps)

@@ -75,4 +75,4 @@ def cue_tables(study: Study, name: str, measures: Collection[str]) -> dict[str, 
 
 
 def cue_model(study: Study, name: str, measures: Collection[str]) -> Regression:
-    return Regression(name, cue_tables(study, name, measures), limits=answers.scales(study))
+    return Regression(name, cue_tables(study, name, measures), limits=study.scales)

@@ -1,34 +1,27 @@
-"""A study file: scenarios and their probes, what people were asked, and what may be fitted."""
+"""The file of a study of grid scenes: its scenarios, its measures, and what may be fitted."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, StrictInt, model_validator
+from pydantic import Field, StrictInt
 
 from socialtom.errors import InputError, did_you_mean, located
-from socialtom.files.settings import Settings, check, read_toml
+from socialtom.files.settings import Label, Settings, check, dotted
 from socialtom.scenes.characters import Cast, check_cast
 from socialtom.scenes.hypotheses import Hypotheses
 from socialtom.scenes.scene import Scene
 from socialtom.scenes.trajectory import Trajectory
+from socialtom.studies.raters.tables import Item
 from socialtom.studies.scenarios.casts import PREFER, SECOND, check_compared, compared, needs_second
 from socialtom.studies.scenarios.observer import StudyObserver
-from socialtom.studies.scenarios.protocol import (
-    CollectSettings,
-    DesignSettings,
-    Exclusions,
-    Label,
-    Prose,
-)
-from socialtom.studies.scenarios.rating_files import Item
+from socialtom.studies.scenarios.plan import StudyPlan, check_item_count, items_of
+from socialtom.studies.scenarios.settings import MAX_SCENARIOS, DesignSettings, Measure, SharedKeys
 from socialtom.studies.scoring.models import MAIN_MODEL, settings_of
-from socialtom.studies.scoring.ratings import MAX_ITEMS
 
-MAX_SCENARIOS = 500
 MAX_SETTINGS = 1000
 MAX_SCENES = 32  # that an observer sums over
 CUE_MODELS = ("cues", "route", "all_cues")
@@ -50,25 +43,9 @@ class Scenario(Settings):
     scene: dict[str, Any] = Field(default_factory=dict)
 
 
-class Measure(Settings):
-    asks: str | None = None  # by default, what its name says
-    scale: tuple[float, float] | None = None  # the ratings that stand for its least and its most
+class SceneMeasure(Measure):
     scenarios: tuple[Label, ...] = ()  # where it is asked, with * for any letters; by default all
     scene: dict[str, Any] = Field(default_factory=dict)  # as a counterfactual imagines it
-    question: Prose | None = None  # as participants read it
-    labels: tuple[Label, Label] | None = None  # under the lowest rating and the highest
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.scale and self.scale[0] == self.scale[1]:
-            raise ValueError("the two ends of a scale must differ.")
-        return self
-
-
-class RatingsFile(Settings):
-    file: str | None = None
-    columns: dict[str, str] = Field(default_factory=dict)
-    raters: tuple[str, ...] = ()
 
 
 class Scoring(Settings):
@@ -83,33 +60,26 @@ class _ObserverKeys(Hypotheses):
     scene: dict[str, Any] = Field(default_factory=dict)
 
 
-class StudyFile(Settings):
+class StudyFile(SharedKeys):
     scenarios: tuple[Scenario, ...] = Field(default=(), max_length=MAX_SCENARIOS)
     scene: dict[str, Any] = Field(default_factory=dict)
     observer: dict[str, Any] = Field(default_factory=dict)
-    measures: dict[Label, Measure] = Field(default_factory=dict, max_length=32)
-    ratings: RatingsFile = RatingsFile()
+    measures: dict[Label, SceneMeasure] = Field(default_factory=dict, max_length=32)
     fit: dict[str, Any] = Field(default_factory=dict)
     rivals: dict[Label, dict[str, Any]] = Field(default_factory=dict, max_length=8)
     scoring: Scoring = Scoring()
     design: DesignSettings = DesignSettings()
-    collect: CollectSettings = CollectSettings()
-    exclusions: Exclusions = Exclusions()
-    animate: bool = False
-    seed: int = Field(0, ge=0)
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
-    """A study file that has been checked, with every scenario played through."""
+class Study(StudyPlan):
+    """A study of grid scenes, with every scenario played through."""
 
-    source: str  # what messages call it
-    folder: Path  # what its ratings file is relative to
+    USUAL_MEASURE = "intention"
+
     file: StudyFile
+    measures: Mapping[str, SceneMeasure]
     trajectories: Mapping[str, Trajectory]
-    items: tuple[Item, ...]
-    measures: Mapping[str, Measure]  # each with `asks` filled in
-    asked: Mapping[str, tuple[Item, ...]]  # by measure
     # Each model that inverts planning, and the keys in which it differs from the main one.
     planners: Mapping[str, Mapping[str, Any]]
     grid: Mapping[str, list[Any]]  # the values to fit among, by a key such as "observer.beta"
@@ -121,13 +91,6 @@ class Study:
     def casts(self) -> dict[str, Cast]:
         """The scenarios that have named characters, whose order therefore matters."""
         return {own.name: own.characters for own in self.file.scenarios if own.characters}
-
-    def require_measures(self) -> None:
-        if not self.file.measures:
-            raise InputError(
-                f"{self.source}: say what people rated, as in [measures.intention] "
-                "with scale = [0, 100]."
-            )
 
     def observer(self, setting: Mapping[str, Any]) -> StudyObserver:
         return observer_of(self.file, setting, self.source)
@@ -147,21 +110,8 @@ class Study:
         return {key: self.grid[key] for key in self.grid if key not in self.planners[planner]}
 
 
-def read_study(study: str | Path | Mapping[str, Any]) -> Study:
-    """Check a study file, or a dict of the same shape, before anything is planned."""
-    if isinstance(study, Mapping):
-        return checked_study(study, "study")
-    return checked_study(read_toml(Path(study)), str(study), Path(study).parent)
-
-
-def study_file(given: Mapping[str, Any], source: str) -> StudyFile:
-    if isinstance(given.get("ratings"), str):
-        given = {**given, "ratings": {"file": given["ratings"]}}
-    return check(StudyFile, dict(given), source)
-
-
 def checked_study(given: Mapping[str, Any], source: str, folder: Path = Path()) -> Study:
-    file = study_file(given, source)
+    file = check(StudyFile, dict(given), source)
     if not file.scenarios:
         raise InputError(f"{source}: scenarios: a study needs at least one.")
     trajectories: dict[str, Trajectory] = {}
@@ -177,8 +127,7 @@ def checked_study(given: Mapping[str, Any], source: str, folder: Path = Path()) 
                 raise InputError("another scenario, or a probe of one, has the same name.")
         trajectories[scenario.name] = seen
         items |= own
-        if len(items) > MAX_ITEMS:
-            raise InputError(f"{source}: more probes in all than the limit of {MAX_ITEMS:,}.")
+        check_item_count(len(items), source)
     measures = _measures(file, trajectories, source)
     listed = tuple(items.values())
     asked = {name: _asked(m, listed, f"{source}: measures.{name}") for name, m in measures.items()}
@@ -190,7 +139,21 @@ def checked_study(given: Mapping[str, Any], source: str, folder: Path = Path()) 
                     "List those that do under scenarios."
                 )
     planners, grid = planners_of(file, source), _grid(file, source)
-    return Study(source, folder, file, trajectories, listed, measures, asked, planners, grid)
+    hypotheses = observer_of(file, {}, source).hypotheses
+    scales = {name: m.scale or ends_of(m.asks, hypotheses) for name, m in measures.items()}
+    return Study(
+        source, folder, file, listed, measures, asked, scales, trajectories, planners, grid
+    )
+
+
+def ends_of(asks: str | None, hypotheses: Hypotheses) -> tuple[float, float]:
+    """A probability runs from 0 to 1, and rho about 0, so that indifference is mid-scale."""
+    asks = str(asks).removeprefix(SECOND)
+    if asks == "rho":
+        most = max(map(abs, hypotheses.rho), default=0.0) or 1.0
+        return -most, most
+    varies = asks == "cost" and len(hypotheses.cost) > 1
+    return (hypotheses.cost[0], hypotheses.cost[-1]) if varies else (0.0, 1.0)
 
 
 def _place(source: str, scenario: str) -> str:
@@ -203,12 +166,10 @@ def _items(scenario: Scenario, seen: Trajectory) -> dict[str, Item]:
     probes = sorted(set(scenario.probes)) or [seen.n_steps]
     if probes[-1] > seen.n_steps:
         raise InputError(f"probe {probes[-1]} comes after the last step, {seen.n_steps}.")
-    names = [f"{scenario.name}@{probe}" for probe in probes] if probes[1:] else [scenario.name]
-    group = scenario.group or scenario.name
-    return {n: Item(n, scenario.name, p, group) for n, p in zip(names, probes, strict=True)}
+    return {item.name: item for item in items_of(scenario.name, probes, scenario.group)}
 
 
-def _asked(measure: Measure, items: tuple[Item, ...], place: str) -> tuple[Item, ...]:
+def _asked(measure: SceneMeasure, items: tuple[Item, ...], place: str) -> tuple[Item, ...]:
     names, chosen = dict.fromkeys(item.scenario for item in items), set()
     for pattern in measure.scenarios or ["*"]:
         matches = [name for name in names if fnmatchcase(name, pattern)]
@@ -229,7 +190,7 @@ def type_of_mind(key: str, value: object) -> str:
 
 def _measures(
     file: StudyFile, trajectories: Mapping[str, Trajectory], source: str
-) -> dict[str, Measure]:
+) -> dict[str, SceneMeasure]:
     hypotheses = observer_of(file, {}, source).hypotheses
     scenes = [seen.scene for seen in trajectories.values()]
     objects = hypotheses.objects
@@ -238,16 +199,18 @@ def _measures(
         objects = tuple(dict.fromkeys(goal for scene in views for goal in scene.actor_goals))
     for name in set(objects) & set(SUMMARIES):
         raise InputError(f'{source}: an object cannot be called "{name}", as a measure is.')
-    measures = file.measures or dict.fromkeys([*SOCIAL_GOALS, *objects, "intention"], Measure())
-    if not file.measures and (
-        paired := tuple(n for n, t in trajectories.items() if t.scene.has_second)
-    ):
+    measures = file.measures or dict.fromkeys(
+        [*SOCIAL_GOALS, *objects, "intention"], SceneMeasure()
+    )
+    paired = tuple(name for name, seen in trajectories.items() if seen.scene.has_second)
+    if paired and not file.measures:
         more = [*(SECOND + name for name in measures), PREFER]
-        measures |= dict.fromkeys(more, Measure(scenarios=paired))
+        measures |= dict.fromkeys(more, SceneMeasure(scenarios=paired))
     wanted = dict.fromkeys(PARTNER_GOAL + goal for scene in scenes for goal in scene.partner_goals)
     known = [*SOCIAL_GOALS, "neither", *objects, *SUMMARIES, *wanted]
     own = [*SOCIAL_GOALS, "neither", *objects, "intention", "rho", "cost"]
-    known += [PREFER, *(SECOND + name for name in own)] * any(s.has_second for s in scenes)
+    if paired:
+        known += [PREFER, *(SECOND + name for name in own)]
     known += [type_of_mind(k, v) for k in TYPES_OF_MIND for v in getattr(hypotheses, k) or ()]
     for name, measure in measures.items():
         asks, place = measure.asks or name, f"{source}: measures.{name}"
@@ -264,13 +227,12 @@ def _measures(
             raise InputError(
                 f'{place}: cannot predict "{asks}"; set asks.{did_you_mean(asks, known)}'
             )
-        if (key := asks.removeprefix(SECOND)) in ("rho", "cost") and not getattr(hypotheses, key)[
-            1:
-        ]:
+        key = asks.removeprefix(SECOND)
+        if key in ("rho", "cost") and len(getattr(hypotheses, key)) < 2:
             raise InputError(f"{place}: needs two or more values in observer.{key}.")
         if measure.scene and asks != "counterfactual":
             raise InputError(f"{place}: only a counterfactual has a scene of its own.")
-        _check_setting(file, dict(_flatten({"scene": measure.scene})), place)
+        _check_setting(file, dict(dotted({"scene": measure.scene})), place)
     return {name: m.replace(asks=m.asks or name) for name, m in measures.items()}
 
 
@@ -278,7 +240,7 @@ def planners_of(file: StudyFile, source: str) -> dict[str, dict[str, Any]]:
     planners: dict[str, dict[str, Any]] = {MAIN_MODEL: {}}
     _check_setting(file, {}, source)
     for name, table in file.rivals.items():
-        place, planners[name] = f"{source}: rivals.{name}", dict(_flatten(table))
+        place, planners[name] = f"{source}: rivals.{name}", dict(dotted(table))
         if name in (MAIN_MODEL, *CUE_MODELS):
             raise InputError(f"{place}: another model has that name.")
         if not planners[name]:
@@ -288,7 +250,7 @@ def planners_of(file: StudyFile, source: str) -> dict[str, dict[str, Any]]:
 
 
 def _grid(file: StudyFile, source: str) -> dict[str, list[Any]]:
-    grid = dict(_flatten(file.fit))
+    grid = dict(dotted(file.fit))
     for key, values in grid.items():
         if not isinstance(values, list) or not values:
             raise InputError(f"{source}: fit.{key}: list the values to choose among, as in [1, 2].")
@@ -316,12 +278,10 @@ def _check_setting(file: StudyFile, setting: Mapping[str, Any], place: str) -> N
 
 
 def observer_of(file: StudyFile, setting: Mapping[str, Any], source: str) -> StudyObserver:
-    given, place = (
-        _merged(file.observer, _nested(setting).get("observer", {})),
-        f"{source}: observer",
-    )
+    given = _merged(file.observer, _nested(setting).get("observer", {}))
+    place = f"{source}: observer"
     keys = check(_ObserverKeys, given, place)
-    unsure = {k: v for k, v in _flatten({"scene": keys.scene}) if k not in setting}
+    unsure = {k: v for k, v in dotted({"scene": keys.scene}) if k not in setting}
     for key, values in unsure.items():
         if not isinstance(values, list) or not values:
             raise InputError(f"{place}.{key}: list the values to sum over, as in [true, false].")
@@ -353,14 +313,6 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
         both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
         merged[key] = _merged(base[key], value) if both else value
     return merged
-
-
-def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in table.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def _nested(setting: Mapping[str, Any]) -> dict[str, Any]:

@@ -57,8 +57,9 @@ class Encounters:
         first = rows[0]
         watchers = list(dict.fromkeys(name for row in rows for name in row["witnesses"] or ()))
         informed = (chain(row["witnesses"] or (), row["hearers"] or ()) for row in rows)
+        step = f"step {first['step']:,}, " if self._log.timed else ""
         told = {
-            "when": f"step {first['step']:,}, " * self._log.timed + f"event {first['event']}",
+            "when": f"{step}event {first['event']}",
             "watchers": len(watchers),
             "witnesses": [self._number[name] for name in watchers[:_WITNESSES_NAMED]],
             "knownTo": sorted(self._number[name] for name in self._viewers.intersection(*informed)),

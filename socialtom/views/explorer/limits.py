@@ -59,7 +59,7 @@ def detailed_actors(inference: Any, first: list[str]) -> tuple[list[str], list[s
         "and those whose public and private conduct differ most. "
         "In Python, Inference.course(actor, partner) gives any pair's."
     )
-    return fitting.index.tolist(), [sentence] * (len(fitting) < len(actors))
+    return fitting.index.tolist(), [sentence] if len(fitting) < len(actors) else []
 
 
 def is_watched(log: Log) -> bool:
@@ -92,7 +92,7 @@ def viewed_witnesses(inference: Any) -> tuple[list[str], list[str]]:
         f"The views of the first {count:,} of the {n:,} agents by name are carried. "
         "In Python, Inference.seen_by(agent) gives anyone's."
     )
-    return list(log.agents[:count]), [sentence] * int(count < n)
+    return list(log.agents[:count]), [sentence] if count < n else []
 
 
 def _sampled(fitting: int, n: int) -> int:

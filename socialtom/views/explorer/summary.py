@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from socialtom.inference.summaries import counted, listed
+from socialtom.files.text import how_many
+from socialtom.inference.summaries import listed
 from socialtom.studies.networks.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, Network
 from socialtom.studies.networks.structure import Structure
 from socialtom.views.explorer.payload import theta_texts
@@ -29,9 +30,9 @@ _STATISTICS = {
 
 def counts(overview: Overview) -> str:
     edges = overview.main.edges
-    actors = counted(edges["actor"].nunique(), "actor")
-    who = actors if overview.is_panel else counted(len(overview.network), "agent")
-    return f"{who}, {counted(len(edges), 'tie')}, {counted(overview.main.n_choices, 'choice')}"
+    actors = how_many(edges["actor"].nunique(), "actor")
+    who = actors if overview.is_panel else how_many(len(overview.network), "agent")
+    return f"{who}, {how_many(len(edges), 'tie')}, {how_many(overview.main.n_choices, 'choice')}"
 
 
 def tiles(network: Network, gaps: pd.DataFrame) -> list[tuple[str, str, str]]:
@@ -112,8 +113,11 @@ def faction_rows(factions: pd.DataFrame) -> tuple[list[dict[str, Any]], str]:
         )
     smaller = factions["faction"].max() - len(rows)
     alone = int((factions["faction"] == 0).sum())
-    rest = [f"{counted(alone, 'agent')} in no faction"] * (alone > 0)
-    rest += [counted(smaller, "smaller faction")] * int(smaller > 0)
+    rest = []
+    if alone:
+        rest.append(f"{how_many(alone, 'agent')} in no faction")
+    if smaller > 0:
+        rest.append(how_many(smaller, "smaller faction"))
     return rows, f"Not listed: {', and '.join(rest)}." if rest else ""
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from socialtom.inference.summaries import counted, how_judged, listed, sign_is_unshown
+from socialtom.files.text import how_many
+from socialtom.inference.summaries import how_judged, listed, sign_is_unshown
 from socialtom.views.estimates import settings_of
 from socialtom.views.findings import (
     MINUS,
@@ -96,7 +97,7 @@ def people(estimates: pd.DataFrame) -> Findings:
             cells["verdict"] = rows["verdict"]
         table = table.merge(cells, "left", keys)
     rest = f"The first {len(table):,} of {total:,} rows. estimates.csv has them all."
-    return Findings(table.fillna("unknown"), [rest] * (total > len(table)))
+    return Findings(table.fillna("unknown"), [rest] if total > len(table) else [])
 
 
 def effects(inference: Any) -> Findings:
@@ -110,9 +111,8 @@ def effects(inference: Any) -> Findings:
     differences[judged] = _intervals(table[judged], ends, "+")
     shown = table[["parameter", "column", "level"]].rename(columns={"column": "condition"})
     shown["the population's mean"] = np.where(table["unshown"], _UNSHOWN, _intervals(table))
-    shown["difference from the first level" + ", or interaction" * bool(crossed.any())] = (
-        differences
-    )
+    heading = "difference from the first level"
+    shown[f"{heading}, or interaction" if crossed.any() else heading] = differences
     if table["among"].any():
         shown["judged between"] = table["among"].where(compared, "")
     sure = judged & ((table["difference_low"] > 0) | (table["difference_high"] < 0))
@@ -131,12 +131,12 @@ def effects(inference: Any) -> Findings:
         sentences.append("No difference was shown: every interval that is given for one holds 0.")
     elif judged.sum() > 1:
         sentences.append(
-            f"Of {judged.sum()} differences, {counted(sure.sum(), 'has', 'have')} an interval that "
-            "leaves out 0. One in ten would by chance, where there is no effect."
+            f"Of {judged.sum()} differences, {how_many(sure.sum(), 'has', 'have')} an interval "
+            "that leaves out 0. One in ten would by chance, where there is no effect."
         )
     if unmixed := int((compared & ~judged).sum()):
         sentences.append(
-            f"There is no finding on {counted(unmixed, 'difference')} whose chains had not mixed."
+            f"There is no finding on {how_many(unmixed, 'difference')} whose chains had not mixed."
         )
     sentences += _of_unshown_signs(table["mean"][table["unshown"]], settings_of(inference))
     return Findings(shown, sentences)
@@ -164,20 +164,11 @@ def comparison(inference: Any) -> Findings:
             sentences.append(f"Only “{taken.model}” could be tried.")
         higher = tried[tried["log_likelihood"] > taken.log_likelihood]
         barred = is_ruled_out(higher)
-        for models, one, many in [
-            (
-                higher[barred],
-                "scores higher, but was ruled out",
-                "score higher, but were ruled out",
-            ),
-            (
-                higher[~barred],
-                "scores higher, but not by enough",
-                "score higher, but not by enough",
-            ),
-        ]:
+        for models, are_barred in (higher[barred], True), (higher[~barred], False):
             if names := [f"“{name}”" for name in models["model"]]:
-                sentences.append(f"{listed(names)} {one if len(names) == 1 else many}.")
+                verb, was = ("scores", "was") if len(names) == 1 else ("score", "were")
+                but = f"{was} ruled out" if are_barred else "not by enough"
+                sentences.append(f"{listed(names)} {verb} higher, but {but}.")
     return Findings(shown, sentences, ("reason",))
 
 

@@ -1,7 +1,6 @@
 """Design a rating study: choose its scenarios, and find its power by number of raters."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +10,17 @@ import tomlkit
 
 from socialtom import style
 from socialtom.files.csv_output import write_csv
+from socialtom.files.settings import check
 from socialtom.files.text import how_many
-from socialtom.jobs.progress import counted, say
 from socialtom.scenes.drawing import draw_scene
-from socialtom.studies.design.power import Contrast, one_rater, power_table, true_means
+from socialtom.studies.design.rating_power import Contrast, one_rater, power_table, true_means
 from socialtom.studies.design.result import ENOUGH, DesignResult
-from socialtom.studies.design.search import plausibility, search
+from socialtom.studies.design.search import Counted, plausibility, search
+from socialtom.studies.raters.screening import SAVED_COLUMNS
 from socialtom.studies.scenarios import answers
 from socialtom.studies.scenarios.answers import Answers
 from socialtom.studies.scenarios.film import objects_in
-from socialtom.studies.scenarios.screening import SAVED_COLUMNS
-from socialtom.studies.scenarios.study_file import Study, checked_study, study_file
+from socialtom.studies.scenarios.study_file import Study, StudyFile, checked_study
 from socialtom.studies.scoring.models import MAIN_MODEL
 from socialtom.studies.scoring.statistics import FEWEST_GROUPS, FEWEST_ITEMS, pearson
 
@@ -33,17 +32,20 @@ _MOST_DRAWN = 48
 
 
 def design_study(
-    given: Mapping[str, Any], source: str, folder: Path | None, progress: bool
+    given: Mapping[str, Any],
+    source: str,
+    folder: Path | None,
+    counted: Counted,
+    say: Callable[[str], None],
 ) -> DesignResult:
     """Search for scenarios if `[design]` asks for that, simulate raters, and write to `folder`."""
-    file = study_file(given, source)
+    file = check(StudyFile, dict(given), source)
     table = {key: value for key, value in given.items() if key != "ratings"}
     table["measures"] = given.get("measures") or _USUAL_MEASURE
     settings, findings = file.design, []
-    contrast = Contrast.of(study_file(table, source), source)
+    contrast = Contrast.of(check(StudyFile, table, source), source)
     if settings.searches(bool(file.scenarios)):
-        shown = partial(counted, doing="searching", unit="map", show=progress)
-        scenarios, n_candidates = search(table, source, shown)
+        scenarios, n_candidates = search(table, source, counted)
         findings.append(f"Chose {len(scenarios)} scenarios from {n_candidates:,} candidates.")
         if file.scenarios:
             findings.append(
@@ -57,17 +59,15 @@ def design_study(
             "better ones on the same maps and others like them, set design.search = true."
         )
     plan = checked_study(table, source)
-    say("simulating raters", progress)
+    say("simulating raters")
     view = answers.inverse_planning(plan, [{}])[0]
     predicted = contrast.unit(plan, view), contrast.rival_predictions(plan)
     rng = np.random.default_rng([file.seed, 2])
     power = power_table(plan, contrast, predicted, rng)
     r = float(pearson(*predicted)) if len(predicted[0]) >= FEWEST_ITEMS else np.nan
 
-    asked, (low, high) = (
-        plan.asked[contrast.measure],
-        sorted(answers.scales(plan)[contrast.measure]),
-    )
+    asked = plan.asked[contrast.measure]
+    low, high = sorted(plan.scales[contrast.measure])
     items = pd.DataFrame(
         [(i.name, i.scenario, i.probe) for i in asked], columns=["item", "scenario", "probe"]
     )
@@ -111,7 +111,7 @@ def _too_few(plan: Study, contrast: Contrast) -> str:
 
 def _simulated(plan: Study, contrast: Contrast, r: float) -> list[str]:
     """What was simulated, and how to read the table."""
-    settings, span = plan.file.design, np.ptp(answers.scales(plan)[contrast.measure])
+    settings, span = plan.file.design, np.ptp(plan.scales[contrast.measure])
     return [
         f'On "{contrast.measure}", the predictions of {MAIN_MODEL} and {contrast.rival} '
         + ("have no r, since one is constant." if np.isnan(r) else f"correlate {r:z.2f}."),
@@ -154,7 +154,7 @@ def _save(
     write_csv(result.scenarios, folder / "scenarios.csv")
     write_csv(_simulated_ratings(plan, view, rng), folder / "simulated_ratings.csv")
     rows = result.scenarios.head(_MOST_DRAWN)
-    digits = 0 if np.ptp(answers.scales(plan)[contrast.measure]) > 20 else 2
+    digits = 0 if np.ptp(plan.scales[contrast.measure]) > 20 else 2
     figure, panels = style.panels(len(rows), 4, (3.2, 3.0))
     objects = objects_in(plan.trajectories.values())
     for ax, row in zip(panels, rows.to_dict("records"), strict=True):
@@ -182,24 +182,17 @@ def _simulated_ratings(
     plan: Study, view: Mapping[str, Answers], rng: np.random.Generator
 ) -> pd.DataFrame:
     """Raters who follow inverse planning, with which to try the analysis before collecting."""
-    rows = []
+    parts = []
     for measure, predicted in answers.probed(plan, view).items():
-        low, high = sorted(answers.scales(plan)[measure])
+        low, high = sorted(plan.scales[measure])
+        items = pd.DataFrame(map(vars, plan.asked[measure])).assign(measure=measure)
         true = true_means((predicted - low) / (high - low), plan.file.design, 1, rng)[0]
         for number in range(1, _SIMULATED_RATERS + 1):
             shares = one_rater(true, plan.file.design, rng).round(2)
             ratings = np.clip(low + (high - low) * shares, low, high)
-            for item, rating in zip(plan.asked[measure], ratings, strict=True):
-                rows.append(
-                    (
-                        f"simulated-{number}",
-                        item.scenario,
-                        item.probe,
-                        measure,
-                        float(f"{rating:.12g}"),
-                    )
-                )
-    table = pd.DataFrame(rows, columns=["rater", "scenario", "probe", "measure", "rating"])
+            rounded = [float(f"{rating:.12g}") for rating in ratings]
+            parts.append(items.assign(rater=f"simulated-{number}", rating=rounded))
+    table = pd.concat(parts, ignore_index=True)
     # In the form that the experiment saves, so that the study's exclusions can be applied.
     table = table.assign(session=table.rater, status="finished", check_attempts=1)
     return table.reindex(columns=SAVED_COLUMNS)

@@ -20,9 +20,8 @@ from socialtom.errors import InferenceWarning, InputError, did_you_mean
 from socialtom.files.headers import fold, is_near
 from socialtom.files.names import as_seen, checked_names, refuse_summaries
 from socialtom.files.tables import Source, Table, read_table
-from socialtom.studies.scenarios.protocol import Exclusions
-from socialtom.studies.scenarios.rating_folders import ratings_in
-from socialtom.studies.scenarios.screening import Rows, Screening
+from socialtom.studies.raters.folders import ratings_in
+from socialtom.studies.raters.screening import Exclusions, Rows, Screening
 from socialtom.studies.scoring.ratings import Ratings
 
 COLUMNS = ("scenario", "rating", "probe", "measure", "rater")

@@ -1,23 +1,16 @@
-"""The tables of a study file that say how it is designed, shown to people and screened."""
+"""The tables of a study file that mean the same for scenes and for clips, and its `[design]`."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
 from socialtom.errors import did_you_mean
-from socialtom.files.settings import Settings
+from socialtom.files.settings import ONE_OR_SEVERAL, Label, Settings
+from socialtom.studies.raters.screening import Exclusions
 
+MAX_SCENARIOS = 500
 
-def _as_name(given: Any) -> Any:
-    """Trials are often numbered, and a table's cells lose the spaces round them."""
-    return str(given).strip() if type(given) in (int, str) else given
-
-
-def _as_list(given: Any) -> Any:
-    return [given] if isinstance(given, str) else given
-
-
-Label = Annotated[str, Field(min_length=1, max_length=200), BeforeValidator(_as_name)]
 Prose = Annotated[str, Field(pattern=r"\S", max_length=100_000)]
 Address = Annotated[str, Field(pattern=r"^https?://[^\s\"<>]+$", max_length=2000)]
 _OF_THE_SEARCH = {"scenarios", "maps", "vary_maps", "episodes", "rounds", "plausible"}
@@ -75,7 +68,7 @@ class CollectSettings(Settings):
 
     title: Label = "A study of how people see actions"
     consent: Prose | None = None
-    instructions: Annotated[tuple[Prose, ...], BeforeValidator(_as_list)] = ()  # a page each
+    instructions: Annotated[tuple[Prose, ...], ONE_OR_SEVERAL] = ()  # a page each
     checks: tuple[ComprehensionQuestion, ...] | None = None  # by default, one about the roles
     attempts: int = Field(default=3, ge=1, le=100)  # at the checks, before the study ends
     debrief: Prose = "Thank you for taking part."
@@ -92,7 +85,7 @@ class CollectSettings(Settings):
     recolour: bool = True
     seconds_per_step: float = Field(default=0.6, ge=0.02, le=60)
     # The parameters of the address that may hold a participant's id. The first found is used.
-    id: Annotated[tuple[Label, ...], BeforeValidator(_as_list)] = (
+    id: Annotated[tuple[Label, ...], ONE_OR_SEVERAL] = (
         "participant",
         "PROLIFIC_PID",
         "workerId",
@@ -104,13 +97,37 @@ class CollectSettings(Settings):
     jspsych: Address = "https://unpkg.com"  # where the scripts are served, laid out as on that CDN
 
 
-class Exclusions(Settings):
-    """`[exclusions]`: whose ratings are left out."""
+class Measure(Settings):
+    """`[measures.NAME]`: something that people rate."""
 
-    raters: tuple[Label, ...] = ()
-    constant: bool = False  # those who gave one rating throughout
-    # The rest apply to the files that `collect`'s experiment saves.
-    unfinished: bool = True
-    repeated: bool = True  # all of a rater's sessions but one
-    max_attempts: int | None = Field(default=None, ge=1)  # at the comprehension check
-    min_seconds: float | None = Field(default=None, gt=0)  # the median time to answer
+    asks: str | None = None  # by default, what its name says
+    scale: tuple[float, float] | None = None  # the ratings that stand for its least and its most
+    question: Prose | None = None  # as participants read it
+    labels: tuple[Label, Label] | None = None  # under the lowest rating and the highest
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.scale and self.scale[0] == self.scale[1]:
+            raise ValueError("the two ends of a scale must differ.")
+        return self
+
+
+class RatingsFile(Settings):
+    file: str | None = None
+    columns: dict[str, str] = Field(default_factory=dict)
+    raters: tuple[str, ...] = ()
+
+
+def _as_table(given: Any) -> Any:
+    return {"file": given} if isinstance(given, str) else given
+
+
+class SharedKeys(Settings):
+    """Those of every study file."""
+
+    measures: Mapping[Label, Measure] = Field(default_factory=dict, max_length=32)
+    ratings: Annotated[RatingsFile, BeforeValidator(_as_table)] = RatingsFile()
+    collect: CollectSettings = CollectSettings()
+    exclusions: Exclusions = Exclusions()
+    animate: bool = False
+    seed: int = Field(default=0, ge=0)

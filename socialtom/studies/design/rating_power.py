@@ -18,8 +18,8 @@ from socialtom.errors import InputError, did_you_mean, located
 from socialtom.studies.scenarios import answers
 from socialtom.studies.scenarios.answers import Answers
 from socialtom.studies.scenarios.observer import StudyObserver
-from socialtom.studies.scenarios.protocol import DesignSettings
 from socialtom.studies.scenarios.rating_models import Planner, cue_tables
+from socialtom.studies.scenarios.settings import DesignSettings
 from socialtom.studies.scenarios.study_file import (
     CUE_MODELS,
     Study,
@@ -69,7 +69,7 @@ class Contrast:
 
     def unit(self, study: Study, view: Mapping[str, Answers]) -> Floats:
         """An observer's prediction of each item, with the lowest rating as 0 and the highest 1."""
-        low, high = sorted(answers.scales(study)[self.measure])
+        low, high = sorted(study.scales[self.measure])
         return (answers.probed(study, view)[self.measure] - low) / (high - low)
 
     def cue_predictions(self, study: Study, trained_in: Study | None = None) -> Floats:
@@ -109,28 +109,28 @@ def power_table(
     if contrast.n_groups(study) < FEWEST_GROUPS:  # there is no interval, so no model can win
         never = dict.fromkeys(("power", "wrong", "power_if_rival", "wrong_if_rival"), 0.0)
         return pd.DataFrame(table | never | {"ceiling": np.nan})
-    judge, ceilings = _Judge(study, contrast), []
+    analysis, ceilings = _Analysis(study, contrast), []
     for truth, suffix, sign in zip(predicted, ("", "_if_rival"), (1, -1), strict=True):
         true = true_means(truth, settings, settings.repeats, rng)
         total, winners = np.zeros(true.shape), []
         for size, added in zip(sizes, np.diff(sizes, prepend=0), strict=True):
             total += sum(one_rater(true, settings, rng) for _ in range(added))
             parts = np.array_split(total / size, -(-len(total) // _AT_ONCE))
-            winners.append(sign * np.concatenate([judge.winners(part) for part in parts]))
+            winners.append(sign * np.concatenate([analysis.winners(part) for part in parts]))
             ceilings.append(np.nan_to_num(pearson(total, true)).mean())
         table[f"power{suffix}"] = np.mean(np.equal(winners, 1), axis=1)
         table[f"wrong{suffix}"] = np.mean(np.equal(winners, -1), axis=1)
     return pd.DataFrame(table).assign(ceiling=ceilings[: len(sizes)])
 
 
-class _Judge:
+class _Analysis:
     """Analyses many simulated studies at once, each as a measure of its own."""
 
     def __init__(self, study: Study, contrast: Contrast) -> None:
         self.study, self.contrast = study, contrast
         items = study.asked[contrast.measure]
         self.items, self.groups = tuple(i.name for i in items), tuple(i.group for i in items)
-        self.scale = sorted(answers.scales(study)[contrast.measure])
+        self.scale = sorted(study.scales[contrast.measure])
         self.weights = resample(self.groups, study.file.seed)
         names = [name for name in (MAIN_MODEL, contrast.rival) if name in study.planners]
         self.planners = [Planner.of(study, name) for name in names]

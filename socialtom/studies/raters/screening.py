@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from socialtom.errors import InputError, did_you_mean
+from socialtom.files.settings import Label, Settings
 from socialtom.files.tables import Table
 from socialtom.files.text import how_many
-from socialtom.studies.scenarios.protocol import Exclusions
 
 # Of the table that `collect`'s experiment saves, with a row for each rating.
 SAVED_COLUMNS = (
@@ -21,6 +22,18 @@ _OF_SESSIONS = ("rater", "session", "started", "status", "check_attempts", "seco
 _RESTARTED, _REPEATED = "started again later", "had taken part before"
 
 Rows = dict[str, list[tuple[object, object, float]]]  # by measure: (rater, item, rating)
+
+
+class Exclusions(Settings):
+    """`[exclusions]`: whose ratings are left out."""
+
+    raters: tuple[Label, ...] = ()
+    constant: bool = False  # those who gave one rating throughout
+    # The rest apply to the files that `collect`'s experiment saves.
+    unfinished: bool = True
+    repeated: bool = True  # all of a rater's sessions but one
+    max_attempts: int | None = Field(default=None, ge=1)  # at the comprehension check
+    min_seconds: float | None = Field(default=None, gt=0)  # the median time to answer
 
 
 def _saved_rows(table: Table) -> pd.DataFrame:
@@ -110,9 +123,8 @@ class Screening:
             return "did not finish"
         if attempts > (rules.max_attempts or np.inf):
             return f"needed more than {how_many(rules.max_attempts or 0, 'attempt')} at the check"
-        if (seconds := session.seconds.dropna()).size and seconds.median() < (
-            rules.min_seconds or 0
-        ):
+        seconds = session.seconds.dropna()
+        if seconds.size and seconds.median() < (rules.min_seconds or 0):
             return f"answered in a median of under {rules.min_seconds:g} s"
         return ""
 
