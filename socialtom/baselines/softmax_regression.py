@@ -25,9 +25,13 @@ def fit_softmax(cues: Floats, shares: Floats, penalty: float) -> SoftmaxRegressi
 
     The penalty is on the weights of standardised cues, so their units do not matter.
     """
+    import sklearn
     from sklearn.linear_model import LogisticRegression
     from sklearn.preprocessing import StandardScaler
 
+    # Before scikit-learn 1.6, the quicker solver fits each option against the rest, and no softmax.
+    version = tuple(map(int, sklearn.__version__.split(".")[:2]))
+    solver = "newton-cholesky" if version >= (1, 6) else "newton-cg"
     weights = np.zeros((cues.shape[1], shares.shape[1]))
     intercepts = np.where(shares.any(axis=0), 0.0, -np.inf)
     # A row whose belief is divided counts as one weighted example of each option.
@@ -35,7 +39,7 @@ def fit_softmax(cues: Floats, shares: Floats, penalty: float) -> SoftmaxRegressi
     if len(np.unique(option)) > 1:
         scaler = StandardScaler()
         standard = scaler.fit_transform(cues)
-        model = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=1e-6)
+        model = LogisticRegression(C=1 / penalty, solver=solver, tol=1e-6)
         model.fit(standard[row], option, sample_weight=shares[row, option])
         # With two options, scikit-learn keeps only the second's weights.
         fitted = model.classes_[-len(model.coef_) :]
