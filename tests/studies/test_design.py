@@ -143,3 +143,10 @@ def test_a_faulty_design_is_refused_and_writes_nothing(tmp_path, source, options
     with pytest.raises(InputError, match=message):
         st.design(source, tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.slow
+def test_the_search_goes_on_after_it_has_chosen_from_a_further_batch():
+    design = {"scenarios": 5, "maps": 6, "episodes": 4, "repeats": 10, "raters": [5]}
+    found = st.design({"design": design, "scoring": {"simulations": 30}})
+    assert found.scenarios["scenario"].nunique() == 5

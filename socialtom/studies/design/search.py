@@ -66,7 +66,7 @@ def search(
     # `study` trains the cues in the chosen scenes, on episodes of the chosen lengths. So the moves
     # are chosen once more, against those very cues, with each place's map and length held fixed.
     for batch in range(1 + _BATCHES if found.contrast.is_cues else 0):
-        for index in table.on_map[chosen].unique() if batch else ():
+        for index in found.table.on_map[chosen].unique() if batch else ():
             found.add(index, 2 * settings.episodes)
         pool = replace(found.pool(chosen), price=_FINAL_PRICE)
         chosen = pool.improved(chosen, _Chooser(found.table, least, len(chosen), source).in_place)
