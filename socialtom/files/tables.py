@@ -8,7 +8,6 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -48,6 +47,9 @@ class Table:
     header_by_row: Mapping[str, str] = field(default_factory=dict)
     # For a column that several make together: their headers.
     parts: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # What has been worked out already. A table that is made from this one does not inherit it.
+    _found: dict[str, list[int]] = field(default_factory=dict, init=False, repr=False)
+    _checked: dict[str, pa.Array] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.sheet)
@@ -264,14 +266,6 @@ class Table:
             self.refuse(np.bincount(rows[bad], minlength=len(self)) > 0, column, cause)
         return values
 
-    @cached_property
-    def _found(self) -> dict[str, list[int]]:
-        return {}
-
-    @cached_property
-    def _checked(self) -> dict[str, pa.Array]:
-        return {}
-
     def _matches(self, column: str) -> list[int]:
         if column not in self._found:
             wanted = self.headers.get(column, column)
@@ -318,9 +312,8 @@ def read_table(
             _mapped(sheet, mapping, known, near).require(*required)
     sheet = stack(called[0] if called else sheets[0].name, sheets)
     if called and called[1]:
-        sheet = replace(
-            sheet, places=replace(sheet.places, origins=(Origin(called[0], called[1]),))
-        )
+        places = replace(sheet.places, origins=(Origin(called[0], called[1]),))
+        sheet = replace(sheet, places=places)
     table = _mapped(replace(sheet, name=called[0]) if called else sheet, mapping, known, near)
     table.require(*required)
     if not len(table):
@@ -337,12 +330,9 @@ def _checked_mapping(columns: ColumnMapping, known: Sequence[str]) -> dict[str, 
                 f'The column mapping names "{name}", which is not a column that is read. '
                 f"It goes from our name to your header.{did_you_mean(name, known)}"
             )
-        parts = (
-            headers if isinstance(headers, list | tuple) else ["" if headers is None else headers]
-        )
-        mapping[name if name in known else ours[fold(name)]] = [
-            str(part).strip() for part in parts
-        ] or [""]
+        parts = headers if isinstance(headers, list | tuple) else [headers]
+        stripped = ["" if part is None else str(part).strip() for part in parts]
+        mapping[name if name in known else ours[fold(name)]] = stripped or [""]
     return mapping
 
 

@@ -62,10 +62,9 @@ class Events:
         """A distinct name for each event. Where numbers restart, the actor or the file is added."""
         if "event" not in table:
             return pa.array(np.arange(len(self.first_row)) + 1).cast(pa.string())
+        files = table.sheet.places.origin
         if len(self.first_row) == len(table):
-            codes = paired(
-                paired(codes_of(table, "event"), codes_of(table, "actor")), _files(table)
-            )
+            codes = paired(paired(codes_of(table, "event"), codes_of(table, "actor")), files)
             cause = "event {value} already has a row. Give each of an actor's choices its own name"
             table.refuse(pd.Index(codes).duplicated(), "event", f"{cause}, or drop the column.")
         names = table.strings("event").take(self.first_row)
@@ -73,17 +72,13 @@ class Events:
             return names
         names = _within(table.strings("actor").take(self.first_row), names)
         if len(names.unique()) < len(names):
-            files = pa.array(short_names([origin.name for origin in table.sheet.places.origins]))
-            names = _within(files.take(_files(table)[self.first_row]), names)
+            called = pa.array(short_names([origin.name for origin in table.sheet.places.origins]))
+            names = _within(called.take(files[self.first_row]), names)
         return names
 
 
 def _within(owners: pa.Array, names: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(owners, names, ":")
-
-
-def _files(table: Table) -> Ints:
-    return table.sheet.places.origin
 
 
 def codes_of(table: Table, column: str) -> Ints:
@@ -99,7 +94,7 @@ def event_codes(table: Table) -> Ints:
     """The event of each row of a long table. Names may restart for each file and each actor."""
     named = codes_of(table, "event")
     if len(table.sheet.places.origins) > 1:
-        named = paired(named, _files(table))
+        named = paired(named, table.sheet.places.origin)
     own = paired(named, codes_of(table, "actor"))
     sizes = np.bincount(own)
     event = np.zeros(len(sizes), np.int64)

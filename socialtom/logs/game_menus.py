@@ -14,7 +14,14 @@ from socialtom.files.text import how_many
 from socialtom.logs.choices import assemble
 from socialtom.logs.events import MAX_PAYOFF, Events, skipping
 from socialtom.logs.game_file import MAX_OPTIONS, OPTION, GameFile, GameLike, OptionRange, load_game
-from socialtom.logs.game_rows import QUESTION, RECODES, choices_of, read_rows, values_of
+from socialtom.logs.game_rows import (
+    QUESTION,
+    RECODES,
+    choices_of,
+    decision_rows,
+    read_game_table,
+    values_of,
+)
 from socialtom.logs.log import PAYOFFS, Log
 from socialtom.theory.decimals import DECIMAL_OPERATIONS, snapped
 from socialtom.theory.formula import Formula
@@ -30,7 +37,8 @@ def read_game(
 ) -> Log:
     """The log of a table in which each row is one decision of `game`."""
     rules, game_name = load_game(game)
-    table = read_rows(sources, name, rules, game_name, columns, menus)
+    table = read_game_table(sources, name, rules, game_name, columns, menus)
+    table = decision_rows(table, rules, menus)
     if not menus:
         _refuse_choice_as_option(table, rules, game_name)
     options, ends = _options(table, rules, game_name)
@@ -88,9 +96,8 @@ def _evaluated(table: Table, text: str, inputs: dict[str, Floats], rows: Ints, w
     """A formula's value for each entry of `inputs`, which come from `rows` of the table."""
     formula = Formula(text)
     with np.errstate(all="ignore"):
-        values = np.broadcast_to(formula.evaluate(inputs, DECIMAL_OPERATIONS), rows.shape).astype(
-            np.float64
-        )
+        values = formula.evaluate(inputs, DECIMAL_OPERATIONS)
+    values = np.broadcast_to(values, rows.shape).astype(np.float64)
     for bad in np.flatnonzero(~(np.abs(values) <= MAX_PAYOFF))[:1]:
         given = ", ".join(f"{name} = {inputs[name][bad]:g}" for name in sorted(formula.names))
         cause = f'the {what}, "{text}", comes to {values[bad]:g}'
@@ -119,18 +126,16 @@ def _options(table: Table, game: GameFile, game_name: str) -> tuple[Floats, Floa
     if span.spacing is None:
         options = np.linspace(low, high, len(position), axis=1)
     else:
-        options = np.where(
-            position < counts[:, None], low[:, None] + span.spacing * position, np.nan
-        )
+        spaced = low[:, None] + span.spacing * position
+        options = np.where(position < counts[:, None], spaced, np.nan)
     return snapped(options, np.abs(given).max(axis=1, keepdims=True)), given.T
 
 
 def _nearest(table: Table, options: Floats, ends: Floats, choices: Floats) -> tuple[Ints, int]:
     """The option nearest to each choice, and how many choices were none of the options."""
     low, high = ends
-    outside = np.maximum(low - choices, choices - high) > np.minimum(
-        _SLACK * (high - low), _MOST_SLACK
-    )
+    slack = np.minimum(_SLACK * (high - low), _MOST_SLACK)
+    outside = np.maximum(low - choices, choices - high) > slack
     for row in np.flatnonzero(outside)[:1]:
         table.refuse(
             outside,

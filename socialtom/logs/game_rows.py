@@ -36,16 +36,8 @@ _ROLES = ("actor", "partner", "group", "event", "step", "seen", "witnesses", "he
 _YES, _NO = ("yes", "true", "y"), ("no", "false", "n")
 
 
-def read_rows(
-    sources: Sequence[Source],
-    name: str,
-    game: GameFile,
-    game_name: str,
-    columns: ColumnMapping,
-    menus: bool,
-) -> Table:
+def decision_rows(table: Table, game: GameFile, menus: bool) -> Table:
     """A row for each decision. It has the column "choice", and those that the formulas name."""
-    table = _read(sources, name, game, game_name, columns, menus)
     refuse_summaries(table, "actor", "a person", slice(-1, None))
     if game.questions:
         table = _row_for_each_question(table, game, menus)
@@ -71,7 +63,7 @@ def _without(table: Table, column: str) -> Table:
     return replace(table, headers={**table.headers, column: ""})
 
 
-def _read(
+def read_game_table(
     sources: Sequence[Source],
     name: str,
     game: GameFile,

@@ -109,11 +109,9 @@ def _noting_gaps(table: Table, has_gap: Bools, event: Ints) -> Table:
 def _without_varying(table: Table, head: Ints, used: set[int]) -> tuple[Table, set[int]]:
     """The other columns that differ within an option. A log keeps one cell for each option."""
     varying = {}
-    for position, (header, column) in enumerate(
-        zip(table.sheet.header, table.sheet.cells, strict=True)
-    ):
+    for position, header in enumerate(table.sheet.header):
         if header and position not in used:
-            codes = cells.codes(column)
+            codes = cells.codes(table.sheet.cells[position])
             if (codes != codes[head]).any():
                 varying[position] = f'"{header.strip()}"'
     if varying:

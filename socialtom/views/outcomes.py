@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -147,14 +146,12 @@ def plot_phases(
     return ax
 
 
-def outcomes_figure(source: Any, measures: Sequence[str] | None = None) -> Figure:
+def outcomes_figure(source: Any) -> Figure:
     """Each measure over time. A sweep's first key gives the lines, and its second the rows."""
     table, (lined, *rowed), note = _two_keys(outcomes_of(source), or_else="group")
     known = table["measure"].unique()
-    if measures is None:
-        usual = (*HEADLINES, "rho") if rowed else [m for m in MEASURES if m != "choices"]
-        measures = [*usual, *[m for m in known if m not in MEASURES][:3]]
-    measures = [measure for measure in measures if measure in known]
+    usual = (*HEADLINES, "rho") if rowed else [m for m in MEASURES if m != "choices"]
+    measures = [m for m in usual if m in known] + [m for m in known if m not in MEASURES][:3]
     if lined != "group":
         table = table[table["group"] == EVERYONE]
     every = lines_of(table, [lined])

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Floats
-from socialtom.errors import InputError, did_you_mean, located
+from socialtom.errors import InputError, located, one_of
 from socialtom.studies.scenarios import answers
 from socialtom.studies.scenarios.answers import Answers
 from socialtom.studies.scenarios.observer import StudyObserver
@@ -45,13 +45,10 @@ class Contrast:
     @classmethod
     def of(cls, file: StudyFile, source: str) -> "Contrast":
         rival, measure = file.design.against, file.design.measure or next(iter(file.measures))
-        for key, name, kind, known in [
-            ("against", rival, "cue model or rival", [*CUE_MODELS, *file.rivals]),
-            ("measure", measure, "measure", list(file.measures)),
-        ]:
-            if name not in known:
-                hint = did_you_mean(name, known)
-                raise InputError(f'{source}: design.{key}: there is no {kind} "{name}".{hint}')
+        with located(f"{source}: design.against"):
+            one_of("cue model or rival", rival, [*CUE_MODELS, *file.rivals])
+        with located(f"{source}: design.measure"):
+            one_of("measure", measure, file.measures)
         return cls(rival, measure)
 
     @property

@@ -202,9 +202,8 @@ class _Episodes:
     def written(self, chosen: Ints) -> list[dict[str, Any]]:
         """Some candidates as a study file has them. Those on one map are held out together."""
         maps, written = self.table.on_map[chosen], []
-        for number, (seen, index) in enumerate(
-            zip(self._cut(chosen).values(), maps, strict=True), 1
-        ):
+        on_maps = zip(self._cut(chosen).values(), maps, strict=True)
+        for number, (seen, index) in enumerate(on_maps, 1):
             layout = self.layouts[index]
             scenario: dict[str, Any] = {"map": layout.map, **seen.moves}
             # With a checksum in its name, ratings of one design are not taken for another's.

@@ -1,7 +1,5 @@
 """The shape of a network of regard, with its uncertainty."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass

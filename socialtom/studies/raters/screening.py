@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError, located, one_of
 from socialtom.files.settings import Label, Settings
 from socialtom.files.tables import Table
 from socialtom.files.text import how_many
@@ -135,12 +135,9 @@ class Screening:
             for rater, _, rating in own:
                 given.setdefault(str(rater), {}).setdefault(measure, []).append(rating)
         known = [*given, *(rater for rater, _, _ in self.left_out)]
-        for rater in self.rules.raters:
-            if rater not in known:
-                raise InputError(
-                    f'{self.source}: exclusions.raters: there is no rater "{rater}".'
-                    f"{did_you_mean(rater, known)}"
-                )
+        with located(f"{self.source}: exclusions.raters"):
+            for rater in self.rules.raters:
+                one_of("rater", rater, known)
         reasons = {r: "listed in the study file" for r in self.rules.raters if r in given}
         for rater, by_measure in given.items() if self.rules.constant else ():
             lists = [ratings for ratings in by_measure.values() if len(ratings) > 1]

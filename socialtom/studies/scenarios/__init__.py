@@ -5,5 +5,5 @@ study_file, casts            the file of a study of scenes, and its named charac
 observer, answers            what each observer would answer in those scenes
 rating_models, scene_study   those answers fitted to the ratings, and scored
 clip_study                   all of that for clips
-result, page, film           what either gives back, its page, and a scenario's replay
+result, film                 what either gives back, with its page, and a scenario's replay
 """

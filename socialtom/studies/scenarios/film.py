@@ -135,10 +135,8 @@ def film_of_clip(clip: Clip) -> Film:
     shown, margin = np.r_[arena.walls.ravel(), arena.landmarks, clip.places.ravel()], 0.04
     margin = max(margin * arena.size, clip.radii.max())
     size = np.array([np.ptp(shown.real), np.ptp(shown.imag)]) + 2 * margin
-    scale, corner = (
-        _CLIP_SIDE / size.max(),
-        complex(shown.real.min() - margin, shown.imag.max() + margin),
-    )
+    scale = _CLIP_SIDE / size.max()
+    corner = complex(shown.real.min() - margin, shown.imag.max() + margin)
 
     def placed(points: Any) -> Any:
         moved = scale * np.conj(points - corner)

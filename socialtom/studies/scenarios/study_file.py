@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictInt
 
-from socialtom.errors import InputError, did_you_mean, located
+from socialtom.errors import InputError, did_you_mean, located, one_of
 from socialtom.files.settings import Label, Settings, check, dotted
 from socialtom.scenes.characters import Cast, check_cast
 from socialtom.scenes.hypotheses import Hypotheses
@@ -176,9 +176,8 @@ def _asked(measure: SceneMeasure, items: tuple[Item, ...], place: str) -> tuple[
         if measure.scenarios and pattern in names:
             matches = [pattern]
         if not matches:
-            raise InputError(
-                f'{place}: there is no scenario "{pattern}".{did_you_mean(pattern, names)}'
-            )
+            with located(place):
+                one_of("scenario", pattern, names)
         chosen.update(matches)
     return tuple(item for item in items if item.scenario in chosen)
 

@@ -1,7 +1,5 @@
 """Encounters as the page tells them: a menu's options, or a scene's moves with a map to play on."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from itertools import chain, islice

@@ -1,7 +1,5 @@
 """How much of a large population the page carries, and the sentences that say what it does not."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import Any

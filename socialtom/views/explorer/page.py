@@ -1,7 +1,5 @@
 """The page itself: its summary, its data, its scripts and Bokeh's, in one piece of HTML."""
 
-from __future__ import annotations
-
 import base64
 import gzip
 import json

@@ -4,8 +4,6 @@ rho has one digit more than the page shows, and chances are in thousandths. Both
 since a number that is rounded here and again on the page can end a digit off.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """The figures on the page's summary, worded for `summary.html`."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

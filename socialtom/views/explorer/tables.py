@@ -1,7 +1,5 @@
 """A study's findings as the tables and sentences of `findings.html`."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
