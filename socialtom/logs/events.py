@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
+from socialtom.files import cells
 from socialtom.files.sources import short_names
 from socialtom.files.tables import Table
 from socialtom.files.text import how_many
@@ -40,14 +41,14 @@ class Events:
         first = self.first_row[self.of_row]
         differs = pc.not_equal(values, values.take(first)).to_numpy(zero_copy_only=False)
         for row in np.flatnonzero(differs)[:1]:
+            hint = " For options that pay several, add the column option."
             raise table.error(
                 row,
                 column,
                 f"event {table.quote(row, 'event')} has {table.quote(row, column)} here and "
                 f"{table.quote(first[row], column)} on {table.place(first[row])}. The rows of an "
                 "event must agree, and each of an actor's choices needs an event name of its own."
-                + " For options that pay several, add the column option."
-                * (column == "partner"),
+                + (hint if column == "partner" else ""),
             )
         return values.take(self.first_row)
 
@@ -61,10 +62,9 @@ class Events:
         """A distinct name for each event. Where numbers restart, the actor or the file is added."""
         if "event" not in table:
             return pa.array(np.arange(len(self.first_row)) + 1).cast(pa.string())
+        files = table.sheet.places.origin
         if len(self.first_row) == len(table):
-            codes = paired(
-                paired(codes_of(table, "event"), codes_of(table, "actor")), _files(table)
-            )
+            codes = paired(paired(codes_of(table, "event"), codes_of(table, "actor")), files)
             cause = "event {value} already has a row. Give each of an actor's choices its own name"
             table.refuse(pd.Index(codes).duplicated(), "event", f"{cause}, or drop the column.")
         names = table.strings("event").take(self.first_row)
@@ -72,8 +72,8 @@ class Events:
             return names
         names = _within(table.strings("actor").take(self.first_row), names)
         if len(names.unique()) < len(names):
-            files = pa.array(short_names([origin.name for origin in table.sheet.places.origins]))
-            names = _within(files.take(_files(table)[self.first_row]), names)
+            called = pa.array(short_names([origin.name for origin in table.sheet.places.origins]))
+            names = _within(called.take(files[self.first_row]), names)
         return names
 
 
@@ -81,12 +81,8 @@ def _within(owners: pa.Array, names: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(owners, names, ":")
 
 
-def _files(table: Table) -> Ints:
-    return table.sheet.places.origin
-
-
 def codes_of(table: Table, column: str) -> Ints:
-    return table.strings(column, allow_empty=True).dictionary_encode().indices.to_numpy()
+    return cells.codes(table.strings(column, allow_empty=True))
 
 
 def paired(first: Ints, second: Ints) -> Ints:
@@ -98,7 +94,7 @@ def event_codes(table: Table) -> Ints:
     """The event of each row of a long table. Names may restart for each file and each actor."""
     named = codes_of(table, "event")
     if len(table.sheet.places.origins) > 1:
-        named = paired(named, _files(table))
+        named = paired(named, table.sheet.places.origin)
     own = paired(named, codes_of(table, "actor"))
     sizes = np.bincount(own)
     event = np.zeros(len(sizes), np.int64)

@@ -1,7 +1,5 @@
 """Encounters as the page tells them: a menu's options, or a scene's moves with a map to play on."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from itertools import chain, islice
@@ -57,8 +55,9 @@ class Encounters:
         first = rows[0]
         watchers = list(dict.fromkeys(name for row in rows for name in row["witnesses"] or ()))
         informed = (chain(row["witnesses"] or (), row["hearers"] or ()) for row in rows)
+        step = f"step {first['step']:,}, " if self._log.timed else ""
         told = {
-            "when": f"step {first['step']:,}, " * self._log.timed + f"event {first['event']}",
+            "when": f"{step}event {first['event']}",
             "watchers": len(watchers),
             "witnesses": [self._number[name] for name in watchers[:_WITNESSES_NAMED]],
             "knownTo": sorted(self._number[name] for name in self._viewers.intersection(*informed)),

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError, located, one_of
+from socialtom.files.settings import Label, Settings
 from socialtom.files.tables import Table
 from socialtom.files.text import how_many
-from socialtom.studies.scenarios.protocol import Exclusions
 
 # Of the table that `collect`'s experiment saves, with a row for each rating.
 SAVED_COLUMNS = (
@@ -21,6 +22,18 @@ _OF_SESSIONS = ("rater", "session", "started", "status", "check_attempts", "seco
 _RESTARTED, _REPEATED = "started again later", "had taken part before"
 
 Rows = dict[str, list[tuple[object, object, float]]]  # by measure: (rater, item, rating)
+
+
+class Exclusions(Settings):
+    """`[exclusions]`: whose ratings are left out."""
+
+    raters: tuple[Label, ...] = ()
+    constant: bool = False  # those who gave one rating throughout
+    # The rest apply to the files that `collect`'s experiment saves.
+    unfinished: bool = True
+    repeated: bool = True  # all of a rater's sessions but one
+    max_attempts: int | None = Field(default=None, ge=1)  # at the comprehension check
+    min_seconds: float | None = Field(default=None, gt=0)  # the median time to answer
 
 
 def _saved_rows(table: Table) -> pd.DataFrame:
@@ -110,9 +123,8 @@ class Screening:
             return "did not finish"
         if attempts > (rules.max_attempts or np.inf):
             return f"needed more than {how_many(rules.max_attempts or 0, 'attempt')} at the check"
-        if (seconds := session.seconds.dropna()).size and seconds.median() < (
-            rules.min_seconds or 0
-        ):
+        seconds = session.seconds.dropna()
+        if seconds.size and seconds.median() < (rules.min_seconds or 0):
             return f"answered in a median of under {rules.min_seconds:g} s"
         return ""
 
@@ -123,12 +135,9 @@ class Screening:
             for rater, _, rating in own:
                 given.setdefault(str(rater), {}).setdefault(measure, []).append(rating)
         known = [*given, *(rater for rater, _, _ in self.left_out)]
-        for rater in self.rules.raters:
-            if rater not in known:
-                raise InputError(
-                    f'{self.source}: exclusions.raters: there is no rater "{rater}".'
-                    f"{did_you_mean(rater, known)}"
-                )
+        with located(f"{self.source}: exclusions.raters"):
+            for rater in self.rules.raters:
+                one_of("rater", rater, known)
         reasons = {r: "listed in the study file" for r in self.rules.raters if r in given}
         for rater, by_measure in given.items() if self.rules.constant else ():
             lists = [ratings for ratings in by_measure.values() if len(ratings) > 1]
