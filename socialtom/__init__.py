@@ -18,16 +18,17 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
     from socialtom.errors import InputError as InputError
     from socialtom.files.script import experiment as experiment
     from socialtom.inference.contest.report import Check as Check
-    from socialtom.inference.relations import social_relations as social_relations
+    from socialtom.inference.model import Model as Model
+    from socialtom.inference.relations.model import social_relations as social_relations
     from socialtom.inference.result import Course as Course
     from socialtom.inference.result import Inference as Inference
     from socialtom.jobs.check import check as check
     from socialtom.jobs.collect import collect as collect
+    from socialtom.jobs.cues import train_cues as train_cues
     from socialtom.jobs.design import design as design
     from socialtom.jobs.infer import infer as infer
     from socialtom.jobs.motion import MotionResult as MotionResult
     from socialtom.jobs.motion import motion as motion
-    from socialtom.jobs.observers import train_cues as train_cues
     from socialtom.jobs.predict import Prediction as Prediction
     from socialtom.jobs.predict import predict as predict
     from socialtom.jobs.run import Result as Result
@@ -63,6 +64,7 @@ _HOMES = {
     "InferenceWarning": "errors",
     "InputError": "errors",
     "Log": "logs.log",
+    "Model": "inference.model",
     "MotionResult": "jobs.motion",
     "Parameter": "theory.parameter",
     "Person": "society.model",
@@ -91,10 +93,10 @@ _HOMES = {
     "score_observers": "studies.networks.recovery",
     "serve_app": "app.server",
     "simulate": "jobs.simulate",
-    "social_relations": "inference.relations",
+    "social_relations": "inference.relations.model",
     "study": "jobs.study",
     "sweep": "jobs.sweep",
-    "train_cues": "jobs.observers",
+    "train_cues": "jobs.cues",
 }
 _PARTS = ("beliefs", "clips", "preferences", "scenes", "studies", "views")
 

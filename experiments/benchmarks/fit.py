@@ -16,11 +16,11 @@ import pandas as pd
 
 import socialtom as st
 from socialtom.inference.blocks import Survey
-from socialtom.inference.general.observer import BETAS
-from socialtom.jobs.candidates import LAPSE, with_lapses
+from socialtom.inference.general.one_price import BETAS
+from socialtom.inference.model import LAPSE
 
 STUDIES = {"huang": "labs/huang_visibility.csv", "zame": "labs/zame_budgets.csv"}
-UTILITY = with_lapses(st.Utility.load("inequity"))
+UTILITY = st.Model(utility="inequity with lapses").utility
 
 
 def ours(log, held, quick):

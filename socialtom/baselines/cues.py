@@ -14,9 +14,9 @@ from socialtom.baselines.learners import Ridge, Trees
 from socialtom.errors import InputError
 from socialtom.inference.axes import INTERVAL
 from socialtom.inference.blocks import Map, Survey
+from socialtom.inference.conclusion import Conclusion
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.findings import (
-    EDGE_COLUMNS,
     SUMMARY,
     describe_rho,
     estimate_table,
@@ -25,7 +25,6 @@ from socialtom.inference.findings import (
     no_ties,
     tie_table,
 )
-from socialtom.inference.limits import limits_of
 from socialtom.inference.result import Inference, Replay
 from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import Log
@@ -133,24 +132,17 @@ class CueBaseline:
         posterior = np.vstack(posteriors)[ties.index]
         ties = named(ties.reset_index(drop=True), log.agents)
         actors = named(pd.concat(actors).sort_values("agent", ignore_index=True), log.agents)
-        return Inference(
-            "cues",
-            log,
-            self.rho,
-            posterior,
-            ties[EDGE_COLUMNS],
-            actors[["agent", "theta_mean", "theta_sd"]],
-            (),
-            {
-                "models": list(self.of_rho.models),
-                "trained_on_pairs": self.n_pairs,
-                "watched": survey.watched,
-            },
-            self.observe,
-            None if log.pays_several else Replay(self._trace, _indifference),
+        conclusion = Conclusion(
+            ties=ties,
+            agents=actors[["agent", "theta_mean", "theta_sd"]],
             estimates=estimate_table(ties, actors, ["theta"]),
-            limits=tuple(limits_of(ties, survey.watched, knows_beta=True)),
+            grid=self.rho,
+            posterior=posterior,
+            settings={"models": list(self.of_rho.models), "trained_on_pairs": self.n_pairs},
+            watched=survey.watched,
         )
+        replay = None if log.pays_several else Replay(self._trace, _indifference)
+        return conclusion.inference("cues", log, self.observe, replay=replay)
 
     def _read(self, decisions: Decisions) -> tuple[pd.DataFrame, Floats, pd.DataFrame]:
         tally = Tally(decisions).add()

@@ -137,8 +137,6 @@ class Survey:
     def blocks(self, n_blocks: int, grids: Sequence[Floats] = ()) -> Iterator[Decisions]:
         """The shuffled actors are dealt to the blocks, so that each is a fair sample of them."""
         log = self.log
-        if self.n_decisions:
-            log.refuse_several("an observer that reads each pair on its own")
         if n_blocks == 1:
             tables: Iterable[pa.Table] = [log.table()]
         elif self.n_bytes > HELD_BYTES:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
 from socialtom.logs.log import PAYOFFS, SCHEMA, SEEN, UNREAD
-from socialtom.logs.several import FURTHER, by_partner, partner_counts, pays_several
+from socialtom.logs.several import by_partner, partner_counts
 from socialtom.theory.encounter import Encounter
 from socialtom.theory.replay import Audiences
 from socialtom.theory.values import ValueTables
@@ -100,8 +100,8 @@ class People:
         return People(starts(self.count[which]), self.who[runs(self.start, which)])
 
 
-class Further(NamedTuple):
-    """Where choices pay several: every partner of every decision, the first included."""
+class Partners(NamedTuple):
+    """Every partner of every decision, whether it has one or several."""
 
     decision: Ints  # (n_shares,) sorted
     pair: Ints
@@ -149,12 +149,12 @@ class Decisions:
     n_agents: int
     position: Ints  # (n,) of each decision in the table that it came from
     pairs: Ints  # (n_pairs, 2) actor and partner, sorted
-    pair: Ints  # (n,) each decision's row of `pairs`
+    pair: Ints  # (n,) the row of `pairs` of each decision's first partner
     step: Ints
     chosen: Ints
     option_start: Ints  # (n + 1,) into `own` and `other`
     own: Floats
-    other: Floats
+    other: Floats  # to all its partners together
     expected: People  # who, to the actor, might be looking
     chance: Floats  # of each of those
     informed: People  # who saw it or was told
@@ -162,7 +162,7 @@ class Decisions:
     counted: Bools  # false for a decision that is held out: witnesses know of it, but we do not
     planned_row: Ints  # (n,) see `ValueTables`
     planned: dict[bytes, Floats]  # by grid of rho
-    further: Further | None = None  # with it, `pair` and `other` are the first partner's alone
+    partners: Partners
     unread: Unread | None = None
 
     @classmethod
@@ -178,17 +178,9 @@ class Decisions:
         actor = numbers_of(table["actor"], names)
         position = np.argsort(actor, kind="stable")
         log = {name: table[name].combine_chunks() for name in SCHEMA.names[1:]}
-        key = (actor * len(names) + numbers_of(log["partner"], names))[position]
-        keys, pair = np.unique(key, return_inverse=True)
-        further = None
-        if pays_several(table.schema):
-            paid = table.select(["partner", *PAYOFFS, *FURTHER.names]).take(position)
-            counts, each = partner_counts(paid), by_partner(paid)
-            decision = np.repeat(np.arange(len(paid)), counts)
-            key = actor[position][decision] * len(names) + numbers_of(each["partner"], names)
-            keys, pair = np.unique(key, return_inverse=True)
-            further = Further(decision, pair, pc.list_flatten(each[PAYOFFS[1]]).to_numpy().copy())
-            pair = pair[starts(counts)[:-1]]
+        first = starts(log["actor_payoff"].value_lengths().to_numpy())
+        options = runs(first, position)
+        pairs, partners = _partners(table, names, actor, position)
         unsure, told = log["suspected"].is_valid(), log["hearers"]
         expected = informed = People.of(names, log["witnesses"], told).take(position)
         if unsure.true_count or told.null_count < len(told):
@@ -199,18 +191,16 @@ class Decisions:
             doubted = unsure.to_numpy(zero_copy_only=False)[position].repeat(expected.count)
             chance[doubted] = log["chances"].take(position).flatten().to_numpy()
         planned_row, planned = _plan(log["scene"], log["state"], episodes, grids)
-        first = starts(log["actor_payoff"].value_lengths().to_numpy())
-        options = runs(first, position)
         return cls(
             len(names),
             position,
-            np.column_stack(np.divmod(keys, len(names))),
-            pair,
+            pairs,
+            partners.pair[np.diff(partners.decision, prepend=-1) > 0],
             log["step"].to_numpy()[position].astype(np.int64),
             log["chosen"].to_numpy()[position].astype(np.int64),
             starts(np.diff(first)[position]),
             log["actor_payoff"].flatten().to_numpy()[options],
-            log["partner_payoff"].flatten().to_numpy()[options],
+            paid_to_all(table)[options],
             expected,
             chance,
             informed,
@@ -218,16 +208,20 @@ class Decisions:
             np.ones(len(position), bool),
             planned_row[position],
             planned,
-            further,
+            partners,
             Unread.of(table, options),
         )
+
+    @property
+    def pays_several(self) -> bool:
+        return len(self.partners.pair) > len(self)
 
     @cached_property
     def shares(self) -> Shares:
         """These decisions partner by partner. With one partner each, they are themselves."""
-        if self.further is None:
+        if not self.pays_several:
             return Shares(replace(self), np.arange(len(self)), np.arange(len(self.own)))
-        decision, pair, other = self.further
+        decision, pair, other = self.partners
         option = runs(self.option_start, decision)
         alike = ("position", "step", "chosen", "seen", "counted", "planned_row")
         each = replace(
@@ -240,7 +234,7 @@ class Decisions:
             expected=self.expected.take(decision),
             chance=self.chance[runs(self.expected.start, decision)],
             informed=self.informed.take(decision),
-            further=None,
+            partners=Partners(np.arange(len(pair)), pair, other),
             unread=self.unread and Unread(*(part[..., option] for part in self.unread)),
         )
         return Shares(each, decision, option)
@@ -347,6 +341,35 @@ class Decisions:
             informed,
             len(numbered.dictionary) + 1,
         )
+
+
+def _partners(
+    table: pa.Table, names: pa.Array, actor: Ints, position: Ints
+) -> tuple[Ints, Partners]:
+    """The pairs of a table, and the partners of its rows in the order of their `position`."""
+    counts, each = partner_counts(table), by_partner(table)
+    share = runs(starts(counts), position)
+    decision = np.arange(len(table)).repeat(counts[position])
+    key = actor[position][decision] * len(names) + numbers_of(each["partner"], names)[share]
+    keys, pair = np.unique(key, return_inverse=True)
+    paid = (
+        each[PAYOFFS[1]]
+        .combine_chunks()
+        .take(share)
+        .flatten()
+        .to_numpy(writable=True, zero_copy_only=False)
+    )
+    return np.column_stack(np.divmod(keys, len(names))), Partners(decision, pair, paid)
+
+
+def paid_to_all(table: pa.Table) -> Floats:
+    """What each option of each row pays its partners, in all."""
+    paid = pc.list_flatten(by_partner(table)[PAYOFFS[1]]).to_numpy()
+    counts = partner_counts(table)
+    if not (counts > 1).any():
+        return paid
+    first = starts(pc.list_value_length(table[PAYOFFS[0]]).to_numpy())
+    return np.bincount(runs(first, np.arange(len(table)).repeat(counts)), paid).astype(float)
 
 
 def distinct_states(

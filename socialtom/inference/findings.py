@@ -69,6 +69,33 @@ class Marginals(NamedTuple):
         return with_mean(mass, grid, self.summary[:, 0]) if len(grid) > 1 else mass
 
 
+class TieLikelihoods(NamedTuple):
+    """A row for each tie at each beta of its actor."""
+
+    pairs: pd.DataFrame  # actor and partner, with a row for each tie
+    # actor, log2_beta, the `low` and `high` of its cell, and its `log_likelihood` when each rho has
+    # the prior that was divided out. There is a row for each beta of each actor.
+    betas: pd.DataFrame
+    tie: Ints  # (n_rows,) into `pairs`
+    beta: Ints  # (n_rows,) into `betas`
+    rho: Floats  # (n_rows, n_points)
+    mass: Floats  # (n_rows, n_points) the posterior over the prior's density
+    cell_width: Floats  # (n_rows,) where the posterior lies
+
+
+def summarise(draws: Floats) -> dict[str, Floats]:
+    """The `SUMMARY` of each column of equally likely `draws`."""
+    found = draws.mean(axis=0), draws.std(axis=0), *np.quantile(draws, INTERVAL, axis=0)
+    return dict(zip(SUMMARY, found, strict=True))
+
+
+def cell_shares(draws: Floats, edges: Floats) -> Floats:
+    """`(n, n_cells)` the share of `draws[..., n]` in each cell. The end cells are open."""
+    n, size = draws.shape[-1], len(edges) - 1
+    places = edges[1:-1].searchsorted(draws) + size * np.arange(n)
+    return np.bincount(places.ravel(), minlength=n * size).reshape(n, size) / draws[..., 0].size
+
+
 def describe_rho(posterior: Floats, rho: Floats) -> dict[str, Floats]:
     """The columns of `edges.csv` that describe each row of a posterior on the grid `rho`."""
     return Marginals.on(rho, posterior).as_rho()

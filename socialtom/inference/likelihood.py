@@ -19,8 +19,10 @@ from socialtom.theory.rules import Reputation
 from socialtom.theory.values import ValueTables, flat_values
 from socialtom.theory.wary import replay_wary
 
-DOUBLINGS = np.arange(-5.0, 8.0)  # log2 of beta times the stakes: where an unknown beta is sought
-_UNKNOWN_BETA = Axis(DOUBLINGS, reach=(-9.5, 12.5), unit=24.0)
+LOG2_BETA_GRID = np.arange(
+    -5.0, 8.0
+)  # log2 of beta times the stakes: where an unknown beta is sought
+_UNKNOWN_BETA = Axis(LOG2_BETA_GRID, reach=(-9.5, 12.5), unit=24.0)
 ONLY_ZERO = Axis(np.zeros(1))
 
 
@@ -39,21 +41,27 @@ class Candidates:
 
     @property
     def axes(self) -> tuple[Axis, Axis, Axis]:
-        """Those of beta's doubling, of theta and of rho."""
+        """Those of beta's log2_beta, of theta and of rho."""
         return ONLY_ZERO if self.beta else _UNKNOWN_BETA, self.theta, self.rho
 
     @property
-    def vain(self) -> bool:
+    def has_theta(self) -> bool:
         """Whether an actor may mind being seen."""
         return bool(self.theta.grid.any())
 
     @property
+    def inferred(self) -> list[str]:
+        """The parameters of an actor that are unknown."""
+        unknown = {"theta": self.has_theta, "beta": not self.beta}
+        return [name for name, is_unknown in unknown.items() if is_unknown]
+
+    @property
     def grids(self) -> list[Floats]:
         """The grids of rho on which episodes must be planned."""
-        return [self.rho.grid, self.witness_rho] if self.vain else [self.rho.grid]
+        return [self.rho.grid, self.witness_rho] if self.has_theta else [self.rho.grid]
 
-    def beta_at(self, doubling: Floats) -> Floats:
-        return np.full_like(doubling, self.beta) if self.beta else 2**doubling / self.stake
+    def beta_at(self, log2_beta: Floats) -> Floats:
+        return np.full_like(log2_beta, self.beta) if self.beta else 2**log2_beta / self.stake
 
     def shared(self, n_theta: int = 13) -> "Candidates":
         """For an observer whose grids are the same for everyone. One of theta is dense near 0."""
@@ -67,9 +75,8 @@ class Candidates:
 class Likelihood:
     """The likelihood of some decisions. `beta` is always `(n_decisions,)`: that of each actor."""
 
-    _at_known_beta: Floats | None = (
-        None  # on Python 3.11, threads would queue for a cached property
-    )
+    # On Python 3.11, threads would queue for a cached property.
+    _at_known_beta: Floats | None = None
 
     def __init__(self, decisions: Decisions, candidates: Candidates) -> None:
         self.decisions, self.candidates = decisions, candidates
@@ -77,7 +84,7 @@ class Likelihood:
         reputation = candidates.reputation
         self._judgement = Judgement.of(reputation, candidates.witness_rho)
         self.plan_start: Ints = np.zeros(len(decisions) + 1, np.int64)
-        if candidates.vain:
+        if candidates.has_theta:
             reputation.check_grids(candidates.witness_rho, candidates.witness_theta)
             self._audiences = decisions.audiences(by_pair=reputation.judge == "pair")
             plans = sum(decisions.n_options ** (k + 1) for k in range(reputation.lookahead))

@@ -13,6 +13,7 @@ from socialtom.inference.verdicts import ALONE, BEHIND, NOT_SHOWN, UNMIXED
 from socialtom.logs.log import PAYOFFS, Log
 
 _STRAY = 5.0
+_MOST_ADVISED = 201  # points of a grid
 
 
 def limits_of(ties: pd.DataFrame, watched: bool, knows_beta: bool) -> list[str]:
@@ -88,16 +89,11 @@ def limits_of_envy(ties: pd.DataFrame) -> list[str]:
     ]
 
 
-def openings(ties: pd.DataFrame) -> dict[str, bool]:
-    """For `inference.json`: whether any option was generous, and whether any was spiteful."""
-    return {key: bool(ties[key].any()) for key in ("could_help", "could_hinder")}
-
-
 def limits_of_noise(ties: pd.DataFrame, random: Sequence[object], n_actors: int) -> list[str]:
     """Of the actors whom the model reads as choosing at `random`, and who have no verdict."""
     count = len(random) - _with_conduct(ties, random)
     whose = f"The choices of {count:,} of {n_actors:,} actors"
-    return [f"{whose} look random, and say little about rho."] * bool(count)
+    return [f"{whose} look random, and say little about rho."] if count else []
 
 
 def misread_as_noise(ties: pd.DataFrame, random: Sequence[object]) -> tuple[str, ...]:
@@ -107,7 +103,7 @@ def misread_as_noise(ties: pd.DataFrame, random: Sequence[object]) -> tuple[str,
         f"The model misreads {counted(count, 'actor')}: it takes for noise choices that show "
         "steady conduct. Trust the verdict, and not the size of that rho."
     )
-    return (misfit,) * bool(count)
+    return (misfit,) if count else ()
 
 
 def _with_conduct(ties: pd.DataFrame, actors: Sequence[object]) -> int:
@@ -121,7 +117,7 @@ def limits_of_beta(steady: Bools) -> list[str]:
         f"The choices of {steady.sum():,} of {len(steady):,} actors are so consistent that their "
         "beta may be higher than its estimate."
     )
-    return [limit] * bool(steady.any())
+    return [limit] if steady.any() else []
 
 
 def stray_payoffs(log: Log) -> list[str]:
@@ -155,18 +151,18 @@ def grid_warnings(candidates: Candidates, rho: Floats, theta: Floats) -> list[st
     if count := piled_up(theta):
         warnings.append(
             f"{count} {of_all} theta = {grid[-1]:.3g}, the edge of the grid. Their theta may "
-            f"lie beyond it: try --theta=0:{2 * grid[-1]:.3g}:{2 * len(grid) - 1}."
+            f"lie beyond it: try --theta=0:{2 * grid[-1]:.3g}:{_more_points(grid, 2)}."
         )
     if grid[0] > 0 and (count := piled_up(theta[:, ::-1])):
         warnings.append(
             f"{count} {of_all} theta = {grid[0]:.3g}, the edge of the grid. Their theta may "
-            f"lie below it: try --theta=0:{grid[-1]:.3g}:{2 * len(grid) - 1}."
+            f"lie below it: try --theta=0:{grid[-1]:.3g}:{_more_points(grid, 2)}."
         )
     count = int((theta[:, 1:-1] > 0.95).sum())
     if count > 0.25 * np.count_nonzero(theta[:, 0] < 0.05) and np.allclose(np.diff(grid, 2), 0):
         warnings.append(
             f"{count} {of_all} single points of the theta grid, so their intervals are too "
-            f"narrow: try --theta={grid[0]:.3g}:{grid[-1]:.3g}:{4 * len(grid) - 3}."
+            f"narrow: try --theta={grid[0]:.3g}:{grid[-1]:.3g}:{_more_points(grid, 4)}."
         )
     return warnings
 
@@ -186,13 +182,18 @@ def piled_up(probability: Floats) -> int:
 
 def _rho_warnings(posterior: Floats, rho: Floats) -> list[str]:
     reach = (rho[-1] - rho[0]) / 2
-    wider = f"{rho[0] - reach:g}:{rho[-1] + reach:g}:{2 * len(rho) - 1}"
+    wider = f"{rho[0] - reach:g}:{rho[-1] + reach:g}:{_more_points(rho, 2)}"
     return [
         f"{count} of {len(posterior)} pairs pile up at rho = {end:g}, the edge of the grid. Their "
         f"rho may lie beyond it: try --rho={wider}."
         for end, count in [(rho[0], piled_up(posterior[:, ::-1])), (rho[-1], piled_up(posterior))]
         if count
     ]
+
+
+def _more_points(grid: Floats, times: int) -> int:
+    """For a grid with so many `times` the steps, as far as every observer takes that."""
+    return max(min(times * (len(grid) - 1) + 1, _MOST_ADVISED), len(grid))
 
 
 def _share(flags: pd.Series) -> str:

@@ -17,7 +17,7 @@ from socialtom.errors import InputError
 from socialtom.inference import summaries
 from socialtom.inference.blocks import Map
 from socialtom.inference.decisions import Decisions
-from socialtom.inference.findings import ESTIMATE_COLUMNS, describe_rho
+from socialtom.inference.findings import ESTIMATE_COLUMNS, TieLikelihoods, describe_rho
 from socialtom.inference.relations_summary import of_relations
 from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import Log
@@ -25,8 +25,6 @@ from socialtom.theory.posterior import Posterior
 
 if TYPE_CHECKING:
     import networkx as nx
-
-    from socialtom.inference.tie_likelihoods import TieLikelihoods
 
 #: Yields every pair's posterior at the start, and after each of `Decisions.rounds()`.
 Trace = Callable[[Decisions], Iterator[Any]]

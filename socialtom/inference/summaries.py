@@ -50,8 +50,8 @@ def playing_to_an_audience(estimates: pd.DataFrame) -> pd.DataFrame:
     """The estimates of theta that are surely above 0, and not slight beside the largest."""
     theta = estimates[(estimates["parameter"] == "theta") & (estimates["actor"] != "")]
     # The interval of a flat posterior starts at a tenth of its mean, so this takes evidence.
-    vain = theta[theta["low"] > 0.2 * theta["mean"]]
-    return vain[vain["mean"] > 0.1 * theta["mean"].max()]
+    minding = theta[theta["low"] > 0.2 * theta["mean"]]
+    return minding[minding["mean"] > 0.1 * theta["mean"].max()]
 
 
 def sign_is_unshown(name: str, value: float, settings: Mapping[str, Any]) -> bool:
@@ -78,10 +78,12 @@ def with_common_beta_once(estimates: pd.DataFrame, settings: Mapping[str, Any]) 
 
 def of_parameters(estimates: pd.DataFrame, settings: Mapping[str, Any]) -> list[str]:
     """Who minds being seen, and the usual value of each parameter but rho and theta."""
-    vain, lines = playing_to_an_audience(estimates), []
-    if len(vain):
-        names = ", ".join(vain.nlargest(5, "low")["actor"])
-        lines.append(f"Playing to an audience: {counted(len(vain), 'agent')}, most surely {names}.")
+    minding, lines = playing_to_an_audience(estimates), []
+    if len(minding):
+        names = ", ".join(minding.nlargest(5, "low")["actor"])
+        lines.append(
+            f"Playing to an audience: {counted(len(minding), 'agent')}, most surely {names}."
+        )
     for key, rows in with_common_beta_once(estimates, settings).groupby("parameter", sort=False):
         name, first = str(key), next(rows.itertuples())
         sources = listed(derived_from(name, settings))
@@ -107,7 +109,7 @@ def how_judged(among: str, mixed: bool) -> str:
     """The end of a sentence on an effect, from those columns of the table of effects."""
     spread = f", when judged against the spread between {among}" if among else ""
     rough = ". Every chain agrees on its sign, but they had not mixed, so its size is rough"
-    return spread + rough * (not mixed)
+    return spread if mixed else spread + rough
 
 
 def of_effects(effects: pd.DataFrame, settings: Mapping[str, Any]) -> list[str]:
@@ -121,7 +123,9 @@ def of_effects(effects: pd.DataFrame, settings: Mapping[str, Any]) -> list[str]:
             if row.difference_low < row.difference_high
         ]
     rest = len(lines) - _MOST_EFFECTS
-    return lines[:_MOST_EFFECTS] + [f"The table of effects has {rest:,} more."] * (rest > 0)
+    if rest > 0:
+        lines[_MOST_EFFECTS:] = [f"The table of effects has {rest:,} more."]
+    return lines
 
 
 def _of_effect(row: Any, first: Any, settings: Mapping[str, Any]) -> str:

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
-from socialtom.inference.decisions import Unread, gap, numbers_of, scaled, starts
+from socialtom.inference.decisions import Unread, gap, numbers_of, paid_to_all, scaled, starts
 from socialtom.logs.log import PAYOFFS, UNREAD, Log
+from socialtom.logs.several import by_partner, partner_counts
 
 MOST_LEVELS = 12
 
@@ -40,9 +41,7 @@ def indicators(cells: pa.Array, levels: tuple[str, ...]) -> Floats:
 class Ignored:
     """The parts of a log that its model leaves out, and which of them explain the choices."""
 
-    motives: tuple[
-        Weighting, ...
-    ] = ()  # columns in which options differ, as an actor may value them
+    motives: tuple[Weighting, ...] = ()  # columns in which options differ
     found: Mapping[str, float] = field(default_factory=dict)  # by column: the gain per choice
     occasions: tuple[Weighting, ...] = ()  # columns of a whole choice that are `found`, best first
     answering: float = 0.0  # the gain per choice from the partner's last move, if it is convincing
@@ -71,7 +70,7 @@ class Ignored:
         cost = nothing - sum(values for name, values in motives.items() if name in self.found)
         rows = list(motives.values())
         if self.answering:
-            kindness = scaled(pc.list_flatten(chunk[PAYOFFS[1]]).to_numpy(), starts(counts))
+            kindness = scaled(paid_to_all(chunk), starts(counts))
             rows.append(-np.nan_to_num(np.abs(kindness - received)))
         occasion = self.occasions[0].of(chunk) if self.occasions else nothing
         unread = Unread(received, cost, occasion, np.reshape(rows, (len(rows), len(nothing))))
@@ -98,10 +97,13 @@ def last_received(log: Log) -> Floats:
     """For each row, how kind the partner's last choice toward the actor was, from 0 to 1.
 
     Choices that share a step are simultaneous. It is NaN where there was no such choice. It comes
-    from the whole log, so a sample of actors keeps what their partners did to them.
+    from the whole log, so a sample of actors keeps what their partners did to them. Of several
+    partners, it is the mean.
     """
-    names, parts = pa.array(log.agents, pa.string()), []
-    for chunk in log.chunks():
+    names, parts, counts = pa.array(log.agents, pa.string()), [], []
+    for whole in log.chunks():
+        chunk = by_partner(whole)
+        counts.append(partner_counts(whole))
         other = chunk[PAYOFFS[1]].combine_chunks()
         first, other = starts(other.value_lengths().to_numpy()), other.flatten().to_numpy()
         kindness = scaled(other, first)[first[:-1] + chunk["chosen"].to_numpy()]
@@ -120,4 +122,5 @@ def last_received(log: Log) -> Floats:
         right_by=["partner", "actor"],
         allow_exact_matches=False,
     )
-    return met["kindness"].set_axis(made.index).sort_index().to_numpy()
+    row = np.arange(sum(map(len, counts))).repeat(np.concatenate(counts))
+    return met["kindness"].groupby(row[made.index]).mean().to_numpy()

@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, Unpack, cast
 
 import pandas as pd
 
-from socialtom.errors import InputError, one_of
+from socialtom.errors import InputError
 from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, claim
 from socialtom.files.tables import ColumnMapping, Source
-from socialtom.inference.blocks import Map
-from socialtom.inference.relations import with_relations
+from socialtom.inference.model import Model, ModelKeywords
+from socialtom.inference.observe import observe, observe_with
+from socialtom.inference.relations.model import with_relations
 from socialtom.inference.result import Inference, Observer
-from socialtom.jobs.assumptions import Assumptions, listed
+from socialtom.jobs.cues import cues_for
 from socialtom.jobs.engine import spread
-from socialtom.jobs.observers import OBSERVERS, observe
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of, write_results
 from socialtom.jobs.runs import Run, open_run
-from socialtom.jobs.selection import select
 from socialtom.logs.game_file import GameLike
 from socialtom.logs.log import Log
 from socialtom.logs.reading import is_run_folder, read_log
-from socialtom.theory.rules import GridLike
-from socialtom.theory.utility import UtilityLike
 from socialtom.worlds.world import World
 
 if TYPE_CHECKING:
@@ -34,30 +31,13 @@ if TYPE_CHECKING:
 
 LogLike: TypeAlias = "Source | Sequence[Source] | Run | Log | Society"
 
-_MINDS_CHANGE = (
-    "Minds change in this world, and this observer takes them to be fixed: it blends each rho's "
-    "past with its present. For the linear utility, try --observer tracking."
-)
-
 
 def infer(
     source: LogLike,
     out: str | Path | None = None,
     *,
-    utility: UtilityLike | None = None,
-    by: str | Sequence[str] = (),
-    same: str | Sequence[str] = (),
+    model: Model | None = None,
     observer: str | Observer | None = None,
-    beta: float | str | None = None,
-    rho: GridLike | None = None,
-    theta: GridLike | None = None,
-    prior: str | None = None,
-    reputation: Mapping[str, Any] | None = None,
-    rates: Mapping[str, float] | None = None,
-    depth: int | float | str | None = None,
-    damping: float | None = None,
-    effort: float | None = None,
-    seed: int | None = None,
     columns: ColumnMapping | None = None,
     game: GameLike | None = None,
     draw: bool = True,
@@ -65,6 +45,7 @@ def infer(
     scheduler: str | None = None,
     overwrite: bool = False,
     progress: bool = False,
+    **keywords: Unpack[ModelKeywords],
 ) -> Inference:
     """Infer who cares for whom, and the rest of each mind, from a run or a choice log.
 
@@ -77,28 +58,11 @@ def infer(
         them or a folder of files, read with `columns` and `game` as in `read_log`.
     out
         A folder for the tables and, if `draw`, the pictures. `overwrite` replaces earlier results.
-    utility
-        "linear", "inequity", "ces", a utility file or a `Utility`. "auto", the default for a choice
-        log, takes the simplest model that held-out choices support.
-    by, same
-        Columns by whose levels the parameters may differ ("a:b" adds an interaction), and any
-        parameters that may not, such as "beta".
+    model, **keywords
+        A `Model`, or any of its keywords, which then change it: `utility`, `by`, `same`, `beta`,
+        `rho`, `theta`, `prior`, `reputation`, `rates`, `depth`, `damping`, `effort` and `seed`.
     observer
         "nested", "naive", "cues", "tracking", "full_knowledge", or one from `train_cues`.
-    beta
-        Everyone's rationality, or "infer".
-    rho, theta
-        Grids, as "LOW:HIGH:N". One that is given is used as it is; the default ones adapt.
-    prior
-        "learned" from the population, or "uniform".
-    reputation
-        Keys of a world's table of that name, such as {"memory": 0.9}.
-    rates
-        Fixes some of the tracking observer's "drift", "flip", "jump" and "renewal".
-    depth, damping
-        Of regard within regard: a whole number or "inf", and the weight of each deeper level.
-    effort, seed
-        Where the posterior is sampled: the limit on that work, as a multiple, and its seed.
     workers, scheduler
         Split the work by actor over processes, or over the Dask cluster at this address.
 
@@ -113,23 +77,8 @@ def infer(
     >>> bool(st.score_observers([st.infer(run)], run.truth)["r"].item() > 0.8)
     True
     """
-    assumed = Assumptions(
-        beta,
-        rho,
-        theta,
-        prior,
-        reputation,
-        rates,
-        depth,
-        damping,
-        effort,
-        seed,
-        utility,
-        listed(by),
-        listed(same),
-    )
-    if not (observer is None or hasattr(observer, "observe")):
-        one_of("observer", str(observer), OBSERVERS)
+    trained = cast(Observer, observer) if hasattr(observer, "observe") else None
+    model = Model.of(model, {**keywords, "observer": None if trained else observer})
     log, world = read_source(source, columns, game)
     if out is not None and Path(out).exists() and not _same_folder(log.name, Path(out)):
         if (Path(out) / "run.json").exists():
@@ -141,32 +90,15 @@ def infer(
     with results_folder(out, overwrite, INFERENCE_FILES) as folder:
         say("inferring", progress)
         with spread(workers, scheduler) as map_:
-            inference = with_relations(_observe(observer, log, assumed, world, map_))
+            if trained:
+                inference = observe_with(trained, log, model, map_)
+            else:
+                inference = observe(log, model, partial(cues_for, world), map_)
+        inference = with_relations(inference)
         if folder is not None:
             write_results(folder, [inference], draw=draw, progress=progress)
     warn_of(inference.warnings)
     return inference
-
-
-def _observe(
-    observer: str | Observer | None, log: Log, assumed: Assumptions, world: World | None, map: Map
-) -> Inference:
-    if isinstance(observer, str | None):
-        chosen = select(log, assumed, observer)
-        found = observe(chosen.observer, chosen.to_read(log), chosen.assumed, world, map)
-        inference = chosen.told(found)
-        doubts = assumed.idle(inference)
-    else:
-        inference = observer.observe(log, map)
-        given = assumed.given(*vars(assumed))
-        doubts = [f"--{key} has no effect: this observer is already set up." for key in given]
-    if log.rules is not None and log.rules.changes and inference.history is None:
-        doubts.append(_MINDS_CHANGE)
-    unused = [name for name in log.unused if name not in inference.settings.get("columns", ())]
-    notes = (*inference.notes, *log.notes)
-    if unused:
-        notes += (f"Columns that the model does not read: {', '.join(unused)}.",)
-    return replace(inference, warnings=(*inference.warnings, *doubts), notes=notes)
 
 
 def read_source(

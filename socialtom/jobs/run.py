@@ -3,24 +3,27 @@
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from socialtom.errors import one_of
+from socialtom.errors import InputError
 from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, growing_folder
 from socialtom.inference.blocks import Map
-from socialtom.inference.relations import with_relations
+from socialtom.inference.model import Model
+from socialtom.inference.observe import observe
+from socialtom.inference.relations.model import with_relations
 from socialtom.inference.result import Inference
-from socialtom.jobs.assumptions import Assumptions, is_on_grids
+from socialtom.jobs.cues import cues_for
 from socialtom.jobs.engine import spread
-from socialtom.jobs.observers import OBSERVERS, observe
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of, write_results
 from socialtom.jobs.runs import Run
 from socialtom.jobs.simulate import simulate
 from socialtom.logs.log import Log
+from socialtom.logs.recorder import run_schema
 from socialtom.society.census import Measures
 from socialtom.studies.networks.recovery import score_observers
 from socialtom.worlds.world import World
@@ -61,22 +64,27 @@ class Result(Run):
 
 def observers_for(world: World) -> list[str]:
     """The observers that it makes sense to compare in `world`."""
-    can_track = not world.pays_several and is_on_grids(world.utility)
-    first = ["tracking"] if world.changes and can_track else []
-    shallow = ["depth_1"] if world.depth != 1 else []
-    return [
-        *first,
-        "nested",
-        *shallow,
-        "naive",
-        "cues",
-        *(["full_knowledge"] if world.errands else []),
-    ]
+    names = ["tracking", "nested"] if world.changes else ["nested"]
+    if world.depth != 1:
+        names.append("depth_1")
+    names += ["naive", "cues"]
+    if world.errands:
+        names.append("full_knowledge")
+    return names
+
+
+def check_observers(names: Sequence[str], world: World) -> None:
+    """Refuse any that could not read the world's log, before that is simulated."""
+    nothing_yet = Log.of(world.name, [run_schema(world.log_columns).empty_table()], world.rules)
+    for name in names:
+        Model(observer=name).settled(nothing_yet).require_support(nothing_yet)
+    if "full_knowledge" in names and not world.errands:
+        raise InputError(f"observers: full_knowledge needs errands, and {world.name} has none.")
 
 
 def observe_run(name: str, log: Log, world: World, map: Map = map) -> Inference:
     """What one observer makes of a world's log, in `run` and on the live page alike."""
-    return observe(name, log, Assumptions(), world, map)
+    return observe(log, Model(observer=name), partial(cues_for, world), map)
 
 
 def run(
@@ -103,8 +111,7 @@ def run(
     world = load_world(world, seed=seed, agents=agents, steps=steps, set=set)
     observers = [observers] if isinstance(observers, str) else observers
     names = list(dict.fromkeys(observers or observers_for(world)))
-    for name in names:
-        one_of("observer", name, OBSERVERS)
+    check_observers(names, world)
     # Without overwrite, a run that is already there may be this one, which `simulate` will tell.
     replaces = RESULT_FILES if overwrite else INFERENCE_FILES
     with (

@@ -13,7 +13,7 @@ from pydantic import Field, field_validator, model_validator
 
 from socialtom.errors import InputError, located, one_of
 from socialtom.files.settings import Settings, check, read_toml
-from socialtom.jobs.observers import OBSERVERS
+from socialtom.inference.model import OBSERVERS
 from socialtom.jobs.run import observers_for
 from socialtom.society.census import Measures
 from socialtom.theory.utility import BUILT_IN

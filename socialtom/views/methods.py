@@ -8,8 +8,8 @@ import numpy as np
 import socialtom
 from socialtom.errors import InputError
 from socialtom.inference.axes import INTERVAL
-from socialtom.inference.general.hierarchy import NOISE
 from socialtom.inference.general.population import HYPERPRIORS
+from socialtom.inference.model import NOISE
 from socialtom.inference.result import Inference
 from socialtom.inference.summaries import counted, derived_from, listed
 from socialtom.inference.verdicts import BEHIND, IN_STEP, NEAR_ZERO, OTHER_MOTIVE, UNMIXED

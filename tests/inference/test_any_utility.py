@@ -8,8 +8,8 @@ from scipy.special import log_softmax, logsumexp, softmax
 from scipy.stats import chisquare
 
 import socialtom as st
+from socialtom.inference.choice.program import Program
 from socialtom.inference.general import grid
-from socialtom.inference.general.program import Program
 from socialtom.theory.formula import Formula
 
 RNG = np.random.default_rng

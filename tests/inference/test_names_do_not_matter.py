@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import socialtom as st
-from socialtom.inference import blocks, exact, excerpt
+from socialtom.inference import blocks, excerpt
+from socialtom.inference.grids import engine as exact
 from socialtom.inference.tracking import observer as tracking
 from socialtom.society import training
 

@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 
 import socialtom as st
-from socialtom.inference import blocks, relations
-from socialtom.inference.relations import fit_relations
-from socialtom.inference.relations_sampler import sample_relations
+from socialtom.inference import blocks
+from socialtom.inference.relations import model as relations
+from socialtom.inference.relations.model import fit_relations
+from socialtom.inference.relations.sampler import sample_relations
 from socialtom.inference.relations_summary import of_relations
 
 LINEAR = {"beta": 2, "utility": "linear"}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import socialtom as st
-from socialtom.inference import evidence
+from socialtom.inference.grids import evidence
 
 
 @pytest.mark.parametrize(("steps", "most_read"), [(8, 1.0), (120, 0.6)])

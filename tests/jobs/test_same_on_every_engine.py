@@ -15,7 +15,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import socialtom as st
-from socialtom.inference import blocks, exact
+from socialtom.inference import blocks
+from socialtom.inference.grids import engine as exact
 from socialtom.jobs import engine as engines
 
 pytestmark = pytest.mark.slow

@@ -147,9 +147,9 @@ def test_a_fine_for_free_riding_needs_only_a_log_of_pairs():
 
 def test_the_observer_replays_the_gains_that_actors_planned_by():
     from socialtom.inference.blocks import Survey
+    from socialtom.inference.choice.probabilities import ChoiceProbabilities
     from socialtom.inference.excerpt import Excerpt
-    from socialtom.inference.general.choices import Chances
-    from socialtom.jobs.assumptions import Assumptions
+    from socialtom.inference.model import Assumptions
 
     planned = []
 
@@ -166,7 +166,9 @@ def test_the_observer_replays_the_gains_that_actors_planned_by():
     utility = run.world.utility.with_parameters(
         st.Parameter("beta", 2.0), st.Parameter("theta", range=(0, 8))
     )
-    chances = Chances(excerpt, utility, ["rho", "theta"], made.shares.decisions.pair, candidates)
+    chances = ChoiceProbabilities(
+        excerpt, utility, ["rho", "theta"], made.shares.decisions.pair, candidates
+    )
     chances.assume({})
     pairs = pd.DataFrame(names[made.pairs], columns=["actor", "partner"]).merge(run.truth.edges)
     theta = run.truth.agents.set_index("agent")["theta"][pairs["actor"]]

@@ -9,7 +9,7 @@ has a mean of at most 1 for any share s, and so has its mean over several shares
 logs, whatever the rival and however few the choices.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from socialtom.inference.forecasts import CONVINCING, WORTH_TELLING
+from socialtom.inference.contest.split import CONVINCING, WORTH_TELLING
 from socialtom.theory.choice import log_total
 
 SHARES = np.array([0.003, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.9, 0.99])
@@ -45,7 +45,7 @@ class Check:
     scores, misfits, forecasts, fit : DataFrame
         The tables that `check` writes, and the one behind its picture.
     best : str
-        The simplest competitor that is within two standard errors of the best one.
+        The simplest competitor that no other clearly beats.
     fits : bool
         Whether any withstood every rival.
 
@@ -59,45 +59,49 @@ class Check:
     scores: pd.DataFrame  # observer, log_likelihood, behind, behind_se, fits: the best first
     misfits: pd.DataFrame  # observer, rival, share, gain, log_evidence, convincing
     forecasts: pd.DataFrame  # event, actor, partner, and each predictor's log probability
-    best: str  # the simplest observer that is within two standard errors of the best one
+    best: str
     fits: bool  # whether some observer withstood every rival
     warnings: tuple[str, ...]
     settings: Mapping[str, Any]
-    fit: pd.DataFrame | None = None  # each actor's held-out conduct, beside the best's prediction
+    fit: pd.DataFrame  # each actor's held-out conduct, beside the best's prediction
 
     @classmethod
     def of(
         cls,
         forecasts: pd.DataFrame,
         observers: Sequence[str],
+        best: str,
         doubts: Sequence[str],
         settings: Mapping[str, Any],
-        ruled_out: Collection[str] = (),
+        fit: pd.DataFrame,
     ) -> "Check":
-        """`observers` names some columns of `forecasts`, the simplest first.
-
-        Those that are `ruled_out` are scored, but cannot be the best.
-        """
+        """`observers` names some columns of `forecasts`, of which one is the `best`."""
         scored = forecasts[[*observers, "trees", "chance"]]
         misfits = misfits_of(forecasts.drop(columns=_PLACE), list(scored))
         fits = ~misfits.groupby("observer")["convincing"].any()
-        observers = [name for name in observers if name not in ruled_out]
-        some_fit = bool(fits[list(observers)].any())
+        some_fit = any(fits[name] for name in observers if name not in settings["ruled_out"])
         ranked = scored.mean().sort_values(ascending=False, kind="stable")
         scores = pd.DataFrame({"log_likelihood": ranked}).join(_behind(scored))
         scores = scores.assign(fits=fits).rename_axis("observer").reset_index()
-        gaps = _behind(forecasts[[name for name in observers if fits[name] or not some_fit]])
-        best = gaps.index[gaps["behind"] <= 2 * gaps["behind_se"]][0]
         warnings = [*_warnings(forecasts, misfits, best, some_fit), *doubts]
         kept = forecasts[_PLACE].join(scored)
-        return cls(scores, misfits, kept, best, some_fit, tuple(warnings), settings)
+        return cls(scores, misfits, kept, best, some_fit, tuple(warnings), settings, fit)
 
     def __repr__(self) -> str:
-        return f"<Check: the {self.best} observer {'fits' if self.fits else 'is best; none fits'}>"
+        return f"<Check: the {self.best} observer is best. It {self._how_the_best_fits}>"
+
+    @property
+    def _how_the_best_fits(self) -> str:
+        if self.scores.set_index("observer").at[self.best, "fits"]:
+            return "fits"
+        return (
+            "does not fit, though another does"
+            if self.fits
+            else "does not fit, and nor does any other"
+        )
 
     def summary(self) -> str:
         table = self.scores.assign(fits=np.where(self.scores["fits"], "yes", "no"))
-        ending = "fits" if self.fits else "does not fit, and nor does any other"
         ruled_out = self.settings.get("ruled_out", {}).items()
         return (
             f"Held out: {len(self.forecasts):,} of {self.settings['choices']:,} choices, "
@@ -105,7 +109,7 @@ class Check:
             "Log likelihood per choice:\n"
             f"{table.to_string(index=False, float_format='{:.3f}'.format)}\n"
             + "".join(f"{name} cannot be the best: {why}.\n" for name, why in ruled_out)
-            + f"The simplest of the best observers is {self.best}. It {ending}."
+            + f"The simplest of the best observers is {self.best}. It {self._how_the_best_fits}."
         )
 
     def _repr_html_(self) -> str:

@@ -24,6 +24,9 @@ class Rivals:
         self._taken = decisions.taken
         self._actor = decisions.pairs[decisions.pair, 0]
         self._kindness = self._scaled(decisions.other)
+        self._gap = np.abs(
+            decisions.own - decisions.other / np.bincount(decisions.partners.decision)[self._of]
+        )
         self._repeats = self._place == self._last(decisions.chosen, self._actor)[self._of]
         unread = decisions.unread
         self._received = np.full(len(self._of), np.nan) if unread is None else unread.received
@@ -36,7 +39,7 @@ class Rivals:
             "repetition": self._repeats * 1.0,
             "selfishness": own,
             "efficiency": own + other,
-            "equality": -np.abs(own - other),
+            "equality": -self._gap,
         }
         if ordered and not np.isnan(self._received).all():
             aims["tit_for_tat"] = -np.nan_to_num(np.abs(self._kindness - self._received))
@@ -69,7 +72,7 @@ class Rivals:
         own, other, watched = made.own, made.other, made.audience > 0
         columns = [self._place, self._repeats, self._received, made.audience[of]]
         columns.append(np.abs(self._kindness - self._received))
-        for payoff in own, other, own + other, np.abs(own - other):
+        for payoff in own, other, own + other, self._gap:
             lead = payoff - self._each(np.add, payoff) / made.n_options[of]
             columns += [lead, self._scaled(payoff)]
         for trait in self._kindness, self._scaled(own):

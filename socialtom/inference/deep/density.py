@@ -18,15 +18,17 @@ from socialtom._kernels.elementary import exp_of_regret
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.axes import Cells
 from socialtom.inference.decisions import starts
-from socialtom.inference.likelihood import DOUBLINGS, Candidates, Likelihood
-from socialtom.inference.prior import PopulationPrior
+from socialtom.inference.grids.prior import PopulationPrior
+from socialtom.inference.likelihood import LOG2_BETA_GRID, Candidates, Likelihood
 from socialtom.theory.regard import Ties, pull_back, weigh
 from socialtom.theory.reputation import with_reputation
 
 # Witnesses know the actor's beta. If we do not, gains are replayed at these log2_betas.
-KNOTS = np.linspace(DOUBLINGS[0], DOUBLINGS[-1], 2 * len(DOUBLINGS) - 1)
+KNOTS = np.linspace(LOG2_BETA_GRID[0], LOG2_BETA_GRID[-1], 2 * len(LOG2_BETA_GRID) - 1)
 _KNOT_STEP = KNOTS[1] - KNOTS[0]
-LOG2_BETAS = np.arange(DOUBLINGS[0] - 4, DOUBLINGS[-1] + 6)  # their cells are all that is sought
+LOG2_BETAS = np.arange(
+    LOG2_BETA_GRID[0] - 4, LOG2_BETA_GRID[-1] + 6
+)  # their cells are all that is sought
 _LOG_2, _NUDGE = np.log(2.0), 1e-6
 
 
@@ -39,7 +41,7 @@ class Choices(NamedTuple):
     beta: float  # everyone's, or else the beta at a log2_beta of 0
     actor: Ints  # (n_actors,) the number of each among all agents
     decision_start: Ints  # (n_actors,)
-    decision_stop: Ints
+    decision_stop: Ints  # of those that are counted, which must be an actor's first
     pair: Ints
     chosen: Ints
     option_start: Ints
@@ -68,7 +70,7 @@ class Choices(NamedTuple):
             beta or 1 / stake,
             made.pairs[made.first_pair, 0],
             decision_start[:-1],
-            decision_start[1:],
+            decision_start[:-1] + np.bincount(made.owner[made.pair], made.counted).astype(np.int64),
             made.pair,
             made.chosen,
             made.option_start,
@@ -131,7 +133,6 @@ def _sum_myopic(
     mind: _ActorState,
     other: Floats,
     by_other: Floats,
-    each: Floats,
     work: Floats,
 ) -> tuple[float, float, float]:
     """The log likelihood of one actor's decisions, and its slopes in W[i, i] and in log2_beta.
@@ -181,8 +182,6 @@ def _sum_myopic(
             surprise = (a == choices.chosen[i]) - odds[start + a] * scale
             rise = (high[plan_start[i] + a] - low[plan_start[i] + a]) * mind.share_slope
             by_log2_beta += beta * mind.theta * surprise * rise
-        if len(each):
-            each[i] = regret[c] - np.log(mass)
         total, product = total + regret[c], product * mass
         if product > 1e280:
             total, product = total - np.log(product), 1.0
@@ -215,11 +214,11 @@ def _planned(choices: Choices, i: int, mind: _ActorState, other: float, nudged: 
 
 @kernel
 def log_likelihoods(
-    choices: Choices, own: Floats, other: Floats, theta: Floats, log2_beta: Floats, each: Floats
+    choices: Choices, own: Floats, other: Floats, theta: Floats, log2_beta: Floats
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Each actor's log likelihood, and the slopes of their sum in `own`, `other` and `log2_beta`.
 
-    `log2_beta` is empty if beta is known. `each`, unless empty, gets that of every decision.
+    `log2_beta` is empty if beta is known.
     """
     total, by_log2_beta = np.zeros(len(theta)), np.zeros(len(theta))
     by_own, by_other = np.zeros(len(own)), np.zeros(len(other))
@@ -232,7 +231,7 @@ def log_likelihoods(
             beta, slope = choices.beta * 2.0 ** log2_beta[a], (0 <= share <= 1) / _KNOT_STEP
             mind = _ActorState(own[agent], theta[a], beta, knot, min(max(share, 0.0), 1.0), slope)
         total[a], by_own[agent], by_log2_beta[a] = _sum_myopic(
-            choices, first, last, mind, other, by_other, each, work
+            choices, first, last, mind, other, by_other, work
         )
         for i in range(first, last if choices.looks_ahead else first):
             if (
@@ -246,8 +245,6 @@ def log_likelihoods(
                 by_own[agent] += (near[1] - near[0]) / _NUDGE
                 by_other[pair] += (near[2] - near[0]) / _NUDGE
                 by_log2_beta[a] += (near[3] - near[0]) / _NUDGE
-                if len(each):
-                    each[i] = near[0]
     return total, by_own, by_other, by_log2_beta
 
 
@@ -262,9 +259,7 @@ def log_density(
     n_pairs = len(choices.ties.partner)
     rho, log2_beta = point[:n_pairs], point[n_pairs:]
     own, other, _ = weigh(choices.ties, rho, choices.terms, choices.damping)
-    total, by_own, by_other, by_log2_beta = log_likelihoods(
-        choices, own, other, theta, log2_beta, point[:0]
-    )
+    total, by_own, by_other, by_log2_beta = log_likelihoods(choices, own, other, theta, log2_beta)
     by_rho, log_prior = by_other, 0.0
     if len(slope):
         by_rho = pull_back(choices.ties, rho, choices.terms, choices.damping, by_own, by_other)

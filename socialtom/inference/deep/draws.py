@@ -2,42 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.axes import Axis, Cells
-from socialtom.inference.findings import Marginals
-from socialtom.inference.mixing import diagnose
-from socialtom.inference.prior import PopulationPrior
+from socialtom.inference.findings import Marginals, cell_shares
+from socialtom.inference.grids.prior import PopulationPrior
+from socialtom.inference.mixing import Mixing
 from socialtom.theory.posterior import Posterior
 
-POOR_R_HAT, POOR_SIZE = 1.05, 100.0
 _CELLS = 100  # of equal mass, to a posterior
-
-
-class NetworkMixing(NamedTuple):
-    r_hat: Floats  # of each pair's rho
-    size: Floats
-    of_actors: Floats  # the worse R-hat of each actor's theta and beta
-
-    @property
-    def poor(self) -> Bools:
-        return (self.r_hat > POOR_R_HAT) | (self.size < POOR_SIZE)
-
-    @property
-    def worst(self) -> float:
-        return float(max(self.r_hat.max(), self.of_actors.max()))
-
-    @property
-    def passes(self) -> bool:
-        """Among hundreds of pairs, a few look poor by chance."""
-        return bool(self.poor.mean() < 0.05 and self.worst < 1.2)
-
-    @property
-    def passes_well(self) -> bool:
-        return bool(self.poor.mean() < 0.02 and self.worst < 1.1)
 
 
 @dataclass(frozen=True)
@@ -51,16 +26,11 @@ class NetworkDraws:
     prior: PopulationPrior
     moves: str
 
-    def mixing(self, most: int | None = None) -> NetworkMixing:
-        """Of all pairs and actors, or of at `most` so many of each, evenly spaced."""
-
-        def some(draws: Floats) -> tuple[Floats, Floats]:
-            return diagnose(draws[..., :: draws.shape[2] // most + 1 if most else 1])
-
-        of_actors = some(self.theta * self.has_theta)[0]
-        if self.log2_beta.size:
-            of_actors = np.maximum(of_actors, some(self.log2_beta)[0])
-        return NetworkMixing(*some(self.rho), of_actors)
+    def mixing(self, most: int | None = None) -> Mixing:
+        """Of each pair's rho, each actor's theta, and any betas; or of at `most` so many each."""
+        parts = [self.rho, self.theta * self.has_theta, self.log2_beta]
+        some = [each[..., :: each.shape[2] // most + 1 if most else 1] for each in parts]
+        return Mixing.of(np.concatenate(some, axis=2))
 
     def joint(
         self, agents: Sequence[str], pairs: Ints, beta: float, actor: str, partner: str
@@ -82,7 +52,7 @@ class NetworkDraws:
 def marginals(axis: Axis, draws: Floats) -> Marginals:
     """From the draws themselves, or from their counts on a grid that the user gave."""
     if not axis.adapts:
-        return Marginals.on(axis.grid, shares(draws, Cells.around(axis.grid).edges))
+        return Marginals.on(axis.grid, cell_shares(draws, Cells.around(axis.grid).edges))
     mass, cells = in_cells(draws)
     return Marginals.of(axis, mass[:, None], Cells(*(part[:, None] for part in cells)))
 
@@ -97,10 +67,3 @@ def in_cells(draws: Floats) -> tuple[Floats, Cells]:
     # Equal draws must not leave a cell with no width.
     edges += 1e-14 * (1 + np.abs(edges).max(axis=1, keepdims=True)) * np.arange(len(cuts))
     return np.tile(np.diff(cuts) / n, (len(ranked), 1)), Cells(points, edges)
-
-
-def shares(draws: Floats, edges: Floats) -> Floats:
-    """`(n, n_cells)` the share of each quantity's draws in each cell. The end cells are open."""
-    n, size = draws.shape[2], len(edges) - 1
-    places = edges[1:-1].searchsorted(draws) + size * np.arange(n)
-    return np.bincount(places.ravel(), minlength=n * size).reshape(n, size) / draws[..., 0].size

@@ -18,7 +18,6 @@ from socialtom.theory.regard import weigh
 
 COPIES = 6
 _ACCEPTED = 0.75  # the share of Hamiltonian steps to accept, which sets the step size
-_NONE = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -126,14 +125,14 @@ class Stage:
             return 0.0
         rho, log2_beta = np.split(point, [len(choices.ties.partner)])
         own, other, _ = weigh(choices.ties, rho, choices.terms, choices.damping)
-        now = before = log_likelihoods(choices, own, other, self.theta[theta], log2_beta, _NONE)[0]
+        now = before = log_likelihoods(choices, own, other, self.theta[theta], log2_beta)[0]
         log_prior, shape = np.log(self.theta_prior), (self.n_theta_steps, len(theta))
         sizes = np.floor(max(size / 4, 2) ** rng.uniform(0.2, 1, shape)).astype(np.int64)
         anywhere = self.theta_prior.cumsum()[:-1].searchsorted(rng.random(len(theta)))
         for k, step in enumerate(sizes * (2 * rng.integers(2, size=shape) - 1)):
             near = np.where((theta + step >= 0) & (theta + step < size), theta + step, theta)
             offered = near if k else anywhere
-            then = log_likelihoods(choices, own, other, self.theta[offered], log2_beta, _NONE)[0]
+            then = log_likelihoods(choices, own, other, self.theta[offered], log2_beta)[0]
             gain = heat * (then - now) + (log_prior[offered] - log_prior[theta] if k else 0.0)
             taken = rng.exponential(size=len(theta)) > -gain
             theta[taken], now = offered[taken], np.where(taken, then, now)

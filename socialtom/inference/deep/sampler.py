@@ -13,20 +13,20 @@ from socialtom.arrays import Bools, Floats
 from socialtom.inference.axes import Cells
 from socialtom.inference.blocks import Map
 from socialtom.inference.deep.density import LOG2_BETAS, Choices, Target
-from socialtom.inference.deep.draws import NetworkDraws, shares
+from socialtom.inference.deep.draws import NetworkDraws
 from socialtom.inference.deep.moves import COPIES, Chain, ChainDraws, Stage
-from socialtom.inference.learning import POOLED_ROUNDS, next_pooled, told_apart
+from socialtom.inference.findings import cell_shares
+from socialtom.inference.grids.learning import POOLED_ROUNDS, next_pooled, told_apart
+from socialtom.inference.grids.prior import Family, PopulationPrior
 from socialtom.inference.likelihood import Candidates
-from socialtom.inference.prior import Family, PopulationPrior
+from socialtom.inference.mixing import CHAINS
 from socialtom.theory.regard import LANES
 
-CHAINS = 4
 MOST_PAIRS_TO_JUMP = 12
 # The limits of one chain, at an effort of 1: options weighed, and draws kept.
 MOST_WORK, MOST_DRAWS = 1.2e10, 4000
-GOOD_R_HAT, GOOD_SIZE = 1.02, 400.0  # sought for every pair, while that is cheap
 
-_CHEAP = 0.025  # of the work allowed
+_CHEAP = 0.025  # of the work allowed. Past it, a quarter of the effective draws will do.
 _MOST_KEPT = 40_000_000  # numbers, of all chains and at any effort
 _HEATS = (0.02, 0.06, 0.2, 0.5, *[1.0] * (POOLED_ROUNDS + 2))  # of the stretches of warm-up
 _WARM_UP = 0.3  # of the work allowed, at most
@@ -84,9 +84,8 @@ class NetworkSampler:
                 return sample
 
     def _enough(self, sample: NetworkDraws) -> bool:
-        mixing = sample.mixing(_MOST_DIAGNOSED)
-        good = mixing.worst < GOOD_R_HAT and mixing.size.min() > GOOD_SIZE * self.effort
-        return mixing.passes_well and (good or self._spent > _CHEAP)
+        effort = self.effort if self._spent <= _CHEAP else min(self.effort, 1) / 4
+        return sample.mixing(_MOST_DIAGNOSED).is_good(effort)
 
     def _warm_up(self, map: Map) -> None:
         """Cool from near the prior, set the scales of the moves, and learn the prior."""
@@ -177,4 +176,6 @@ class NetworkSampler:
 def _memberships(family: Family, draws: Floats) -> Floats:
     """`(n_actors, n_distributions)` the chance that an actor's value came from each."""
     joint = family.masses(family.x) * family.weights
-    return np.einsum("ax,xk->ak", shares(draws, family.x), joint / joint.sum(axis=1, keepdims=True))
+    return np.einsum(
+        "ax,xk->ak", cell_shares(draws, family.x), joint / joint.sum(axis=1, keepdims=True)
+    )

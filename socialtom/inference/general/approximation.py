@@ -6,13 +6,13 @@ unknowns are then jointly normal. The chains correct for every error in this, so
 how fast they mix. It leaves out what joins the pairs of a choice that pays several.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from socialtom._kernels.decorators import inner_kernel
-from socialtom.arrays import Floats
-from socialtom.inference.general.choices import Chances
+from socialtom.arrays import Floats, Ints
+from socialtom.inference.decisions import Decisions
 from socialtom.inference.general.hierarchy import Hierarchy, PopulationMoments, Unknowns
 from socialtom.theory.priors import Finite
 
@@ -20,7 +20,22 @@ _NUDGE, _NUDGE_ON_GRID = 1e-4, 0.2
 _STEEPEST = 30.0  # a choice's slope counts for no more in the curvature, or one slip would rule it
 
 
-def slopes(hierarchy: Hierarchy, chances: Chances, scores: Floats) -> tuple[Floats, Floats]:
+class ChoiceLikelihood(Protocol):
+    """What the chains need of a likelihood. See `ChoiceProbabilities`."""
+
+    made: Decisions
+    cell: Ints
+    share_cell: Ints
+
+    @property
+    def work(self) -> float: ...
+
+    def log_likelihood(self, minds: Floats) -> Floats: ...
+
+
+def slopes(
+    hierarchy: Hierarchy, chances: ChoiceLikelihood, scores: Floats
+) -> tuple[Floats, Floats]:
     """Each cell's slope `(n_cells, P)` and curvature `(n_cells, P, P)`, at `scores[n, P, cell]`.
 
     Both are means over the `n`.
@@ -56,7 +71,7 @@ class Parabolas(NamedTuple):
     curvature: Floats  # (n_pairs, n_slots, n_slots)
 
     @classmethod
-    def around(cls, hierarchy: Hierarchy, chances: Chances, scores: Floats) -> "Parabolas":
+    def around(cls, hierarchy: Hierarchy, chances: ChoiceLikelihood, scores: Floats) -> "Parabolas":
         slope, curvature = slopes(hierarchy, chances, scores)
         pull = slope + np.einsum("cpq,qc->cp", curvature, scores.mean(axis=0))
         of, weights = hierarchy.parameter, hierarchy.weights

@@ -21,12 +21,16 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.inference.general.approximation import Conditional, Gaussian, Parabolas
-from socialtom.inference.general.choices import Chances
+from socialtom.inference.general.approximation import (
+    ChoiceLikelihood,
+    Conditional,
+    Gaussian,
+    Parabolas,
+)
 from socialtom.inference.general.hierarchy import Hierarchy, PopulationMoments, Unknowns
 from socialtom.inference.general.population import Hyperparameters, Hyperprior
+from socialtom.inference.mixing import CHAINS
 
-CHAINS = 4
 _ACCEPTED = 0.4  # the share that step sizes are tuned toward
 _RIDGES, _TO_JUDGE = 2, 20  # principal directions of step 5; iterations that it takes to see them
 _SNAPSHOTS = 4  # in a window of warm-up, at which the approximation is measured
@@ -34,7 +38,7 @@ _TAILS = 4.0  # degrees of freedom of the proposals. With normal tails, a chain 
 _CLIMBS, _STRIDES = 12, np.array([0.0, 0.25, 1.0, 3.0])  # toward the mode: one for each chain
 _SEARCHED, _SEARCH_SD, _OF_START = 96, 1.3, (1.0, 0.25)  # minds; their scores' sd; prior variances
 MOST_TURNS = 6  # in an iteration; of more, these many are drawn
-_WORTH_THREADS = 30_000  # options
+_WORTH_THREADS = 200_000  # nanoseconds for each mind
 
 T = TypeVar("T", bound=tuple)
 
@@ -58,7 +62,7 @@ class ScoreDraws(NamedTuple):
 
 
 class Chains:
-    def __init__(self, hierarchy: Hierarchy, chances: Chances, seed: int) -> None:
+    def __init__(self, hierarchy: Hierarchy, chances: ChoiceLikelihood, seed: int) -> None:
         self.hierarchy, self.chances, self.rng = hierarchy, chances, np.random.default_rng(seed)
         self.prior = Hyperprior(hierarchy)
         self.hyper = self.prior.start(CHAINS)
@@ -72,9 +76,7 @@ class Chains:
         self._odds = np.ones(len(self._directions))
         sizes = {"actors": n_actors, "pairs": n_pairs, "shared": 1, "together": len(self._odds)}
         self._log_step = {name: np.full(size, -0.5) for name, size in sizes.items()}
-        self._threads = min(
-            os.cpu_count() or 1, CHAINS if len(chances.made.own) > _WORTH_THREADS else 1
-        )
+        self._threads = min(os.cpu_count() or 1, CHAINS) if chances.work > _WORTH_THREADS else 1
         self._pool = ThreadPoolExecutor(self._threads)
         self._search()
         for _ in range(_CLIMBS):
@@ -220,8 +222,8 @@ class Chains:
     def _move_shared(self, tuning: float) -> None:
         given, now = self._shared_given_the_rest(), self.unknowns
         noise = given.noise(now.population[:, None])
-        stirred, gain = self._stir(noise, "shared")
-        proposed = self.hyper._replace(shared=given.at(stirred)[:, 0])
+        proposal, gain = self._propose(noise, "shared")
+        proposed = self.hyper._replace(shared=given.at(proposal)[:, 0])
         fit = self._log_likelihood(now._replace(population=proposed.shared))
         prior = self.prior.log_density(proposed) - self.prior.log_density(self.hyper)
         taken = self._accept(
@@ -239,12 +241,14 @@ class Chains:
         """Of the pairs whose `turn` it is or, for None, of the actors. Returns the new noise."""
         level, parts = int(turn is not None), self._parts
         moving = np.asarray(turn is None or self.hierarchy.turn == turn)
-        hierarchy, name, stirred = self.hierarchy, ("actors", "pairs")[level], list(noise)
+        hierarchy, name, proposal = self.hierarchy, ("actors", "pairs")[level], list(noise)
         usual = self._usual.get(level)
-        moved, gain = self._stir(noise[level] if usual is None else usual.noise(noise[level]), name)
+        moved, gain = self._propose(
+            noise[level] if usual is None else usual.noise(noise[level]), name
+        )
         moved = moved if usual is None else usual.at(moved)
-        stirred[level] = np.where(moving[..., None], moved, noise[level])
-        proposed = given.unknowns(*stirred)
+        proposal[level] = np.where(moving[..., None], moved, noise[level])
+        proposed = given.unknowns(*proposal)
         fit, priors = self._log_likelihood(proposed), given.log_prior(proposed)
         of_actors, of_pairs = (
             new - old for new, old in zip(priors, given.log_prior(self.unknowns), strict=True)
@@ -253,10 +257,10 @@ class Chains:
         whose = parts.actor if turn is None else parts.pair(turn)
         change = _summed(fit - self._fit, whose, gain.shape[1] + 1)[:, :-1]
         taken = self._accept(gain + prior + change, name, tuning * moving) & moving
-        stirred[level] = np.where(taken[..., None], stirred[level], noise[level])
+        proposal[level] = np.where(taken[..., None], proposal[level], noise[level])
         self._fit = np.where(np.c_[taken, np.zeros(CHAINS, bool)][:, whose], fit, self._fit)
-        self.unknowns = given.unknowns(*stirred)
-        return stirred
+        self.unknowns = given.unknowns(*proposal)
+        return proposal
 
     def _move_together(self, given: Conditional, noise: tuple[Floats, ...], tuning: float) -> None:
         which = self._odds.cumsum().searchsorted(self.rng.random(CHAINS) * self._odds.sum())
@@ -282,7 +286,7 @@ class Chains:
         )
         self._fit = np.where(taken[:, None], fit, self._fit)
 
-    def _stir(self, noise: Floats, name: str) -> tuple[Floats, Floats]:
+    def _propose(self, noise: Floats, name: str) -> tuple[Floats, Floats]:
         """A Crank-Nicolson proposal, and the log of its Hastings ratio."""
         rng, shape, before = (
             self.rng,
@@ -293,10 +297,10 @@ class Chains:
             max=1
         )
         reach = size * np.sqrt(before / 2 / rng.standard_gamma(shape, before.shape))
-        stirred = np.sqrt(1 - size**2)[..., None] * noise + reach[..., None] * rng.standard_normal(
+        proposal = np.sqrt(1 - size**2)[..., None] * noise + reach[..., None] * rng.standard_normal(
             noise.shape
         )
-        return stirred, shape * np.log((_TAILS + (stirred**2).sum(axis=2)) / before)
+        return proposal, shape * np.log((_TAILS + (proposal**2).sum(axis=2)) / before)
 
     def _accept(self, log_ratio: Floats, name: str, tuning: float | Floats) -> Bools:
         taken, chance = self._decide(log_ratio)
@@ -322,7 +326,7 @@ class Chains:
 class _Parts:
     """Parts of the likelihood that no step splits: pairs or, if those overlap, decisions."""
 
-    def __init__(self, hierarchy: Hierarchy, chances: Chances) -> None:
+    def __init__(self, hierarchy: Hierarchy, chances: ChoiceLikelihood) -> None:
         self._hierarchy, pair = hierarchy, hierarchy.pair[chances.cell]
         overlap = hierarchy.turn.any()
         self.of = np.arange(len(pair)) if overlap else pair  # each decision's part

@@ -15,7 +15,7 @@ import pandas as pd
 
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.general.conditions import Term
-from socialtom.inference.general.model import Fitted
+from socialtom.inference.general.fit import SampledFit
 
 _ROOM = re.compile(r"session|room|group|team|cohort|class|site", re.IGNORECASE)
 
@@ -32,15 +32,15 @@ class Clusters(NamedTuple):
         return f"{self.label.max() + 1:,} {self.name}"
 
 
-def clusters_of(fitted: Fitted) -> list[Clusters]:
+def clusters_of(fit: SampledFit) -> list[Clusters]:
     """Each grouping of the pairs to which some condition belongs.
 
     A partner is in one room, so a room's condition is also theirs. The spread between rooms already
     holds that between partners, and so it alone judges such a condition, if it can.
     """
-    tiers, found = fitted.hierarchy, []
+    tiers, found = fit.hierarchy, []
     of_rooms: list[int] = []
-    for name, of_pairs, unit in _groupings(fitted):
+    for name, of_pairs, unit in _groupings(fit):
         label = pd.factorize(of_pairs[tiers.pair])[0]
         levels = pd.DataFrame(tiers.codes).groupby(label).nunique().max()
         columns = np.flatnonzero(levels == 1)
@@ -54,9 +54,9 @@ def clusters_of(fitted: Fitted) -> list[Clusters]:
     return found
 
 
-def _groupings(fitted: Fitted) -> Iterator[tuple[str, np.ndarray, Ints]]:
+def _groupings(fit: SampledFit) -> Iterator[tuple[str, np.ndarray, Ints]]:
     """A name, each pair's cluster, and each cell's unit. A room is connected by ties, or named."""
-    tiers, excerpt, made = fitted.hierarchy, fitted.chances.excerpt, fitted.chances.made
+    tiers, excerpt, made = fit.hierarchy, fit.probabilities.excerpt, fit.probabilities.made
     actors = tiers.owner[tiers.pair]
     yield "rooms", made.rooms[made.pairs[:, 0]], actors
     yield "partners", made.pairs[:, 1], tiers.pair
@@ -67,12 +67,12 @@ def _groupings(fitted: Fitted) -> Iterator[tuple[str, np.ndarray, Ints]]:
             yield f"values of {name}", rooms.first().to_numpy()[made.owner], actors
 
 
-def inflation(fitted: Fitted, scores: Floats, term: Term, clusters: Clusters) -> float:
+def inflation(fit: SampledFit, scores: Floats, term: Term, clusters: Clusters) -> float:
     """How many times the variance of an effect on the cells' mean `scores` exceeds the model's.
 
     It is 0 if the scores cannot show that, as when the model gives everyone the same.
     """
-    tiers, conditions = fitted.hierarchy, fitted.hierarchy.conditions
+    tiers, conditions = fit.hierarchy, fit.hierarchy.conditions
     design = conditions.weights(conditions.contrasts, tiers.codes)
     own = [tuple(column for column, _ in each) == term for each in conditions.contrasts]
     table, actor, spent = pd.DataFrame(np.c_[scores, design]), tiers.owner[tiers.pair], 0
@@ -92,10 +92,10 @@ def inflation(fitted: Fitted, scores: Floats, term: Term, clusters: Clusters) ->
     return float(together * n_clusters / clusters.degrees / (apart * n_units / spare))
 
 
-def limits_of_clusters(fitted: Fitted) -> list[str]:
+def limits_of_clusters(fit: SampledFit) -> list[str]:
     """Of conditions that cannot be judged so."""
-    columns, limits = fitted.hierarchy.conditions.columns, {}
-    for each in clusters_of(fitted):
+    columns, limits = fit.hierarchy.conditions.columns, {}
+    for each in clusters_of(fit):
         if not each.degrees and each.name in ("partners", "rooms"):
             names, one = ":".join(columns[k] for k in sorted(each.columns)), each.name[:-1]
             limits[names] = (

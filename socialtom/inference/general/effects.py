@@ -9,9 +9,9 @@ from socialtom.arrays import Floats
 from socialtom.inference.axes import INTERVAL
 from socialtom.inference.general.clusters import Clusters, clusters_of, inflation
 from socialtom.inference.general.conditions import Term
+from socialtom.inference.general.fit import SampledFit, by_chain
 from socialtom.inference.general.hierarchy import Unknowns
-from socialtom.inference.general.model import Fitted, by_chain
-from socialtom.inference.mixing import diagnose, has_mixed
+from socialtom.inference.mixing import Mixing
 
 EFFECT_COLUMNS = [
     *("parameter", "column", "level", "mean", "low", "high"),
@@ -20,10 +20,10 @@ EFFECT_COLUMNS = [
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(32)
 
 
-def in_population(fitted: Fitted, p: int) -> tuple[Floats, Floats, Floats]:
+def in_population(fit: SampledFit, p: int) -> tuple[Floats, Floats, Floats]:
     """`(n_draws, n_combinations)` a parameter's mean, sd and median over the whole population."""
-    centre, spread = fitted.hierarchy.in_population(*fitted.draws, p)
-    at = fitted.hierarchy.parameters[p].prior.at_scores
+    centre, spread = fit.hierarchy.in_population(*fit.scores, p)
+    at = fit.hierarchy.parameters[p].prior.at_scores
     mean, square = np.zeros((2, *centre.shape))
     for node, weight in zip(_NODES, _WEIGHTS / _WEIGHTS.sum(), strict=True):
         values = at(centre + node * spread)
@@ -31,12 +31,12 @@ def in_population(fitted: Fitted, p: int) -> tuple[Floats, Floats, Floats]:
     return mean, np.sqrt((square - mean**2).clip(min=0)), at(centre)
 
 
-def population_record(fitted: Fitted) -> dict[str, Any]:
+def population_record(fit: SampledFit) -> dict[str, Any]:
     """The learned prior, for `inference.json`: each parameter's mean and sd, with intervals."""
     record = {}
-    for p, parameter in enumerate(fitted.hierarchy.parameters):
-        if fitted.hierarchy.learned and parameter.per != "population":
-            mean, sd, _ = (each.mean(axis=1) for each in in_population(fitted, p))
+    for p, parameter in enumerate(fit.hierarchy.parameters):
+        if fit.hierarchy.learned and parameter.per != "population":
+            mean, sd, _ = (each.mean(axis=1) for each in in_population(fit, p))
             record[parameter.name] = {
                 key: dict(zip(("estimate", "low", "high"), _brief(each), strict=True))
                 for key, each in (("mean", mean), ("sd", sd))
@@ -44,23 +44,23 @@ def population_record(fitted: Fitted) -> dict[str, Any]:
     return record
 
 
-def effect_table(fitted: Fitted) -> pd.DataFrame:
+def effect_table(fit: SampledFit) -> pd.DataFrame:
     """`effects.csv`. A level's mean gives equal weight to each level of the other columns.
 
     The difference of an interaction is the difference of the differences from the first levels.
     """
-    tiers, rows = fitted.hierarchy, []
-    conditions, clusters = tiers.conditions, clusters_of(fitted)
+    tiers, rows = fit.hierarchy, []
+    conditions, clusters = tiers.conditions, clusters_of(fit)
     shape = [len(levels) for levels in conditions.levels]
-    scores = tiers.scores(Unknowns(*(each.mean(axis=0)[None] for each in fitted.draws.unknowns)))[0]
+    scores = tiers.scores(Unknowns(*(each.mean(axis=0)[None] for each in fit.scores.unknowns)))[0]
     for name in tiers.varying:
         p = tiers.names.index(name)
-        means, _, medians = (each.reshape(-1, *shape) for each in in_population(fitted, p))
+        means, _, medians = (each.reshape(-1, *shape) for each in in_population(fit, p))
         for term in conditions.terms[1:]:
             others = tuple(k + 1 for k in range(len(shape)) if k not in term)
             mean, median = means.mean(axis=others), medians.mean(axis=(0, *others))
-            mixed = has_mixed(*diagnose(by_chain(_differences(mean).reshape(len(mean), -1))))
-            wide, among = _among_clusters(fitted, mean, scores[p], term, clusters)
+            mixed = Mixing.of(by_chain(_differences(mean).reshape(len(mean), -1))).mixed
+            wide, among = _among_clusters(fit, mean, scores[p], term, clusters)
             wide = wide.clip(*tiers.parameters[p].range)
             gap, *usual = _brief(_differences(mean), _differences(wide))
             hull = _over_every_chain(usual, _differences(mean))
@@ -89,7 +89,7 @@ def _over_every_chain(ends: list[Any], draws: Floats) -> Floats:
 
 
 def _among_clusters(
-    fitted: Fitted, means: Floats, scores: Floats, term: Term, clusters: list[Clusters]
+    fit: SampledFit, means: Floats, scores: Floats, term: Term, clusters: list[Clusters]
 ) -> tuple[Floats, str]:
     """Draws of the levels' `means`, with the doubt added that comes of having few clusters.
 
@@ -98,7 +98,7 @@ def _among_clusters(
     rng, excess, among = np.random.default_rng(0), np.zeros(len(means)), ""
     for each in clusters:
         belongs = each.degrees and each.columns & set(term)
-        if belongs and (ratio := inflation(fitted, scores, term, each)):
+        if belongs and (ratio := inflation(fit, scores, term, each)):
             ratios = ratio * each.degrees / rng.chisquare(each.degrees, len(means))
             more = (ratios - 1).clip(min=0)
             if not among or np.quantile(more, 0.8) > np.quantile(excess, 0.8):

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from socialtom.arrays import Floats, Ints
+from socialtom.inference.general.approximation import ChoiceLikelihood
 from socialtom.inference.general.chains import ScoreDraws
-from socialtom.inference.general.choices import Chances
 from socialtom.inference.general.hierarchy import Hierarchy, PopulationMoments, Unknowns
 from socialtom.theory.choice import log_total, normalise
 from socialtom.theory.priors import Finite
@@ -26,7 +26,7 @@ _TAIL = 1e-4  # of a posterior may lie beyond each end of its grid
 _AT_ONCE = 200_000  # options
 
 
-def on_grid(hierarchy: Hierarchy, chances: Chances) -> ScoreDraws | None:
+def on_grid(hierarchy: Hierarchy, chances: ChoiceLikelihood) -> ScoreDraws | None:
     """Draws whose marginals are exact. None if the grid would be large, or would not resolve it."""
     n_pairs, n_options = len(hierarchy.owner), len(chances.made.own)
     if hierarchy.turn.any():  # an actor's pairs are not independent
@@ -70,7 +70,7 @@ def on_grid(hierarchy: Hierarchy, chances: Chances) -> ScoreDraws | None:
 
 def _log_likelihood(
     hierarchy: Hierarchy,
-    chances: Chances,
+    chances: ChoiceLikelihood,
     order: list[int],
     edges: list[Floats],
     owners: list[Ints],

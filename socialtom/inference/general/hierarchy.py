@@ -13,7 +13,7 @@ Beta and the lapse rate differ within people by one amount for everyone.
 With the uniform prior nothing is learned: each score is one standard normal unknown.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -21,13 +21,13 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
+from socialtom.inference.choice.several import turns_of
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.general.conditions import Conditions, Contrast
-from socialtom.inference.general.several import turns_of
+from socialtom.inference.model import NOISE
 from socialtom.theory.parameter import Parameter
 
 MAX_EFFECTS = 40  # of one actor
-NOISE = ("beta", "lapse")
 
 
 class Unknowns(NamedTuple):
@@ -54,7 +54,7 @@ class Hierarchy:
         parameters: Sequence[Parameter],
         made: Decisions,
         conditions: Conditions,
-        varying: Sequence[str],
+        varying: Collection[str],
         learned: bool,
     ) -> None:
         self.parameters, self.conditions, self.owner = parameters, conditions, made.owner

@@ -1,117 +1,45 @@
-"""Which parameters a log cannot tell apart, from the curvature of its likelihood at the estimates.
+"""Sentences on the parameters that a log cannot tell apart."""
 
-A parameter's variance inflation is how many times less is known of it than would be if the others
-were known. It is infinite where some change in the others makes up for any change in it.
-"""
-
-from copy import copy
-from dataclasses import replace
-from typing import NamedTuple
-
-import numpy as np
-
-from socialtom.arrays import Bools, Floats
-from socialtom.inference.general.approximation import slopes
-from socialtom.inference.general.model import Fitted
-from socialtom.theory.parameter import OWNERS
-
-_CONFOUNDED = 1000.0  # the variance inflation, for most of those who have the parameter
-_RIDGE, _NOTHING = 1e-6, 1e-12
-_STEP, _FAR = 1e-4, 3.0  # scores
+from socialtom.inference.general.fit import SampledFit
+from socialtom.inference.model import NOISE
+from socialtom.inference.summaries import listed
 
 
-class Curvature(NamedTuple):
-    """That of each cell's log likelihood in its scores, at their posterior means."""
-
-    fitted: Fitted
-    scores: Floats  # (1, n_parameters, n_cells)
-    of_cells: Floats  # (n_cells, n_parameters, n_parameters)
-
-    @classmethod
-    def of(cls, fitted: Fitted) -> "Curvature":
-        """One who always chooses alike shows one slope, so other options' slopes count too."""
-        tiers, made = fitted.hierarchy, fitted.chances.made
-        some = fitted.draws.take(slice(None, None, len(fitted.draws.unknowns.actors) // 100 + 1))
-        scores, otherwise = tiers.scores(some.unknowns).mean(axis=0)[None], copy(fitted.chances)
-        otherwise.made = replace(made, chosen=np.random.default_rng(0).integers(made.n_options))
-        of_cells = sum(slopes(tiers, each, scores)[1] for each in (fitted.chances, otherwise))
-        return cls(fitted, scores, np.asarray(of_cells))
-
-    def unidentified(self, cells: Bools | bool = True) -> tuple[list[str], list[str]]:
-        """The parameters that change no choice in some `cells`, and those that are confounded."""
-        return _unidentified(*self[:2], self.of_cells * np.reshape(cells, (-1, 1, 1)), cells)
-
-
-def _unidentified(
-    fitted: Fitted, scores: Floats, curvature: Floats, cells: Bools | bool
-) -> tuple[list[str], list[str]]:
-    tiers = fitted.hierarchy
-    whole = tiers.by_pair(curvature, 0)
-    pair, actor, _ = levels = [
-        [p for p, each in enumerate(tiers.parameters) if each.per == owner] for owner in OWNERS
-    ]
-    order = np.array([p for level in levels for p in level], np.int64)
-    whole, first, second = whole[:, order][:, :, order], len(pair), len(actor)
-    known = np.einsum("npp->np", whole).copy()
-    whole = whole + np.eye(len(order)) * (_RIDGE * known + _NOTHING)[:, :, None]
-
-    of_actors = tiers.by_actor(_without(whole, first), 0)
-    covariance = np.linalg.inv(_without(of_actors, second).sum(axis=0))
-    covariance = _extended(of_actors, second, np.tile(covariance, (len(of_actors), 1, 1)))
-    variance = np.einsum("npp->np", _extended(whole, first, covariance[tiers.owner])).copy()
-    known[:, first:] = tiers.by_actor(known[:, first:], 0)[tiers.owner]
-    known[:, first + second :] = known[tiers.first_pair, first + second :].sum(axis=0)
-
-    idle, confounded, between = [], [], _told_between_people(fitted, scores, curvature)
-    for k, p in enumerate(order):
-        if not (told := known[:, k] > 1e3 * _NOTHING).any():
-            # If it matters, the choices bound it and are all certain.
-            if not _matters(fitted, scores, p, cells):
-                idle.append(tiers.names[p])
-        elif np.quantile((variance * known)[told, k], 0.2) > _CONFOUNDED and not between[p]:
-            confounded.append(tiers.names[p])
-    return idle, confounded
-
-
-def _matters(fitted: Fitted, scores: Floats, p: int, cells: Bools | bool) -> bool:
-    """Whether the chance of any choice differs between the ends of one parameter's range."""
-    ends = scores.repeat(2, axis=0)
-    ends[:, p] = np.where(cells, [[-_FAR], [_FAR]], ends[:, p])
-    return not np.allclose(*fitted.chances.log_likelihood(fitted.hierarchy.values(ends)))
-
-
-def _told_between_people(fitted: Fitted, scores: Floats, curvature: Floats) -> Bools:
-    """Which parameters of the population are identified by how people differ from each other.
-
-    No one person's choices tell a slope on age from their own rho. But under a learned prior, only
-    a shift or a stretch of everyone's rho together could stand in for it.
-    """
-    tiers = fitted.hierarchy
-    shared = np.array([each.per == "population" for each in tiers.parameters])
-    if not tiers.learned:
-        return np.zeros(len(shared), bool)
-    values = tiers.values(scores)[0].T
-    rise = tiers.values(scores + _STEP)[0].T - values
-    per_value = _STEP / np.where(rise > 0, rise, np.inf)
-    moves = np.hstack([per_value, (per_value * (values - values.mean(axis=0)))[:, ~shared]])
-    of = np.r_[np.arange(len(shared)), np.flatnonzero(~shared)]
-    precision = np.einsum("cp,cpq,cq->pq", moves, curvature[:, of][:, :, of], moves)
-    size = np.sqrt(precision.diagonal()).clip(min=_NOTHING)
-    inflation = np.linalg.inv(
-        precision / np.outer(size, size) + _RIDGE * np.eye(len(of))
-    ).diagonal()
-    return shared & (inflation[: len(shared)] < _CONFOUNDED)
-
-
-def _without(precision: Floats, n: int) -> Floats:
-    """What is known of the rest, when the first `n` unknowns are not."""
-    link = precision[:, :n, n:]
-    return precision[:, n:, n:] - link.mT @ np.linalg.solve(precision[:, :n, :n], link)
-
-
-def _extended(precision: Floats, n: int, of_rest: Floats) -> Floats:
-    """The covariance of all the unknowns, from that of all but the first `n`."""
-    own = np.linalg.inv(precision[:, :n, :n])
-    push = -own @ precision[:, :n, n:]
-    cross = push @ of_rest
-    return np.block([[own + cross @ push.mT, cross], [cross.mT, of_rest]])
+def unidentified_in(fit: SampledFit, said: bool) -> list[str]:
+    """Of the whole log, and then of each level of a condition. `said`: of rho and beta, already."""
+    tiers, curvature = fit.hierarchy, fit.curvature()
+    idle, confounded = curvature.unidentified()
+    limits = [f"No choice depends on {name}, so its estimates are only the prior." for name in idle]
+    if len(confounded) == 1 and not said:
+        limits.append(
+            f"This log cannot tell {confounded[0]} from the rest, so it rests on the prior."
+        )
+    elif confounded and not (said and set(confounded) <= {"rho", "beta"}):
+        limits.append(
+            f"This log cannot tell {listed(confounded)} apart: a change in one can be made up for "
+            "by the rest. Their sizes rest on the prior."
+        )
+    beta = fit.probabilities.utility.parameters["beta"]
+    one_beta = beta.per == "population" and "beta" in tiers.varying
+    with_noise = set(tiers.varying if said and one_beta else ())
+    for k, (column, levels) in enumerate(
+        zip(tiers.conditions.columns, tiers.conditions.levels, strict=True)
+    ):
+        for code, level in enumerate(levels):
+            there = curvature.unidentified(tiers.codes[:, k] == code)
+            unused, mixed_up = ([n for n in names if n in tiers.varying] for names in there)
+            limits += [
+                f"No choice depends on {name} where {column} is {level}, so its value there, and "
+                "any difference from it, is only the prior."
+                for name in unused
+                if name not in idle
+            ]
+            if "beta" in mixed_up:
+                with_noise |= set(mixed_up if len(mixed_up) > 1 else tiers.varying)
+    if names := [name for name in tiers.varying if name in with_noise and name not in NOISE]:
+        limits.append(
+            f"These menus cannot tell a difference in {listed(names, 'or')} between conditions "
+            "from one in beta, so those effects rest partly on the prior. If the noise can be "
+            "taken to be equal, give --same beta."
+        )
+    return limits

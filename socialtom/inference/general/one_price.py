@@ -7,15 +7,20 @@ of that, one who kept everything could get a higher rho than one who gave a fift
 from socialtom.inference.blocks import Survey
 from socialtom.inference.decisions import NEARLY_ALL, Decisions
 from socialtom.inference.excerpt import rows_of
-from socialtom.inference.general.observer import usual_beta
-from socialtom.theory.parameter import Parameter
+from socialtom.theory.parameter import Owner, Parameter
 from socialtom.theory.published import built_in_name
 from socialtom.theory.utility import Utility
 
+BETAS = 2.0**-5, 2.0**8  # over the stakes
 ELASTICITY = 2.0  # the partner's payoff is then rho squared times the actor's own, at a price of 1
 _SHARPER = 16  # CES is flat near its peak, so a steady giver's beta is higher
 _SAMPLE = 6000
 _FREE_ELASTICITY = Utility.load("ces").parameters["elasticity"].as_written()
+
+
+def usual_beta(stake: float, sharper: float = 1.0, per: Owner = "actor") -> Parameter:
+    ends = BETAS[0] / stake, sharper * BETAS[1] / stake
+    return Parameter("beta", range=ends, scale="log", per=per)
 
 
 def for_one_price(

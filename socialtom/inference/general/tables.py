@@ -9,24 +9,21 @@ import pandas as pd
 
 from socialtom.arrays import Bools, Floats
 from socialtom.inference.axes import INTERVAL, Axis, Cells, with_mean
+from socialtom.inference.choice.several import paid_in_step
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.findings import (
     ESTIMATE_COLUMNS,
     RHO_COLUMNS,
-    SUMMARY,
+    cell_shares,
     named,
+    summarise,
     tie_table,
 )
-from socialtom.inference.general.hierarchy import NOISE
-from socialtom.inference.general.identification import Curvature
-from socialtom.inference.general.model import Fitted, by_chain
-from socialtom.inference.general.several import paid_in_step
-from socialtom.inference.mixing import diagnose, has_mixed
-from socialtom.inference.summaries import listed
+from socialtom.inference.general.fit import UtilityFit, by_chain
+from socialtom.inference.mixing import Mixing
 from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import PAYOFFS, Log
 from socialtom.theory.parameter import OWNERS, Parameter
-from socialtom.theory.posterior import Posterior
 from socialtom.theory.published import SOURCES, published
 from socialtom.theory.utility import OF_CHOICE
 
@@ -35,14 +32,9 @@ _BETTER_THAN_A_DIE = 0.05  # in log likelihood per choice, and at most 2 in all
 _AT_AN_END = 0.1  # the share of a parameter's estimates that is worth telling of
 
 
-def _summary(draws: Floats) -> dict[str, Floats]:
-    found = draws.mean(axis=0), draws.std(axis=0), *np.quantile(draws, INTERVAL, axis=0)
-    return dict(zip(SUMMARY, found, strict=True))
-
-
-def _whose(fitted: Fitted, parameter: Parameter, cells: np.ndarray, log: Log) -> dict[str, Any]:
+def _whose(fit: UtilityFit, parameter: Parameter, cells: np.ndarray, log: Log) -> dict[str, Any]:
     actor, partner = np.array(log.agents, object)[
-        fitted.chances.made.pairs[fitted.hierarchy.pair[cells]].T
+        fit.probabilities.made.pairs[fit.hierarchy.pair[cells]].T
     ]
     return {
         "parameter": parameter.name,
@@ -51,37 +43,37 @@ def _whose(fitted: Fitted, parameter: Parameter, cells: np.ndarray, log: Log) ->
     }
 
 
-def estimates_of(fitted: Fitted, minds: Floats, log: Log) -> pd.DataFrame:
-    tiers, parts = fitted.hierarchy, []
+def estimates_of(fit: UtilityFit, minds: Floats, log: Log) -> pd.DataFrame:
+    tiers, parts = fit.hierarchy, []
     for p, parameter in enumerate(tiers.parameters):
-        whose = _whose(fitted, parameter, tiers.first_cells(parameter), log)
-        parts.append(pd.DataFrame(whose | _summary(tiers.owned(minds, p))))
+        whose = _whose(fit, parameter, tiers.first_cells(parameter), log)
+        parts.append(pd.DataFrame(whose | summarise(tiers.owned(minds, p))))
         if (parameter.name, parameter.per) == ("theta", "actor"):
-            parts[-1] = parts[-1][fitted.chances.made.ever_watched]
-    for like, values in _published(fitted, minds):
+            parts[-1] = parts[-1][fit.probabilities.made.ever_watched]
+    for like, values in _published(fit, minds):
         first = tiers.first_cells(like)
-        rows = pd.DataFrame(_whose(fitted, like, first, log), range(len(first)))
+        rows = pd.DataFrame(_whose(fit, like, first, log), range(len(first)))
         draws = tiers.by_owner(values, like)
         defined = np.isnan(draws).mean(axis=0) < INTERVAL[0]
         draws = pd.DataFrame(draws[:, defined]).ffill().bfill().to_numpy()  # a neighbouring draw
-        parts.append(rows[defined].assign(**_summary(draws)))
+        parts.append(rows[defined].assign(**summarise(draws)))
     return pd.concat(parts, ignore_index=True)[ESTIMATE_COLUMNS]
 
 
-def _published(fitted: Fitted, minds: Floats) -> Iterator[tuple[Parameter, Floats]]:
+def _published(fit: UtilityFit, minds: Floats) -> Iterator[tuple[Parameter, Floats]]:
     """Each free parameter of a built-in utility's published form, and its `[draw, cell]`."""
-    tiers, parameters = fitted.hierarchy, fitted.chances.utility.parameters
-    mind = fitted.chances.fixed | dict(zip(tiers.names, minds.swapaxes(0, 1), strict=True))
-    for name, values in published(fitted.chances.utility, mind).items():
+    tiers, parameters = fit.hierarchy, fit.probabilities.utility.parameters
+    mind = fit.probabilities.fixed | dict(zip(tiers.names, minds.swapaxes(0, 1), strict=True))
+    for name, values in published(fit.probabilities.utility, mind).items():
         if values.ndim:
             sources = (parameters[source] for source in SOURCES[name])
             per = min((each.per for each in sources if each.fixed is None), key=OWNERS.index)
             yield Parameter(name, 0.0, per=per), values
 
 
-def estimates_by_condition(fitted: Fitted, minds: Floats, log: Log) -> pd.DataFrame:
+def estimates_by_condition(fit: UtilityFit, minds: Floats, log: Log) -> pd.DataFrame:
     """As the estimates, with a row for each combination of levels that its owner was in."""
-    tiers, parts = fitted.hierarchy, []
+    tiers, parts = fit.hierarchy, []
     conditions = tiers.conditions
     levels = [
         np.array(each)[codes] for each, codes in zip(conditions.levels, tiers.codes.T, strict=True)
@@ -89,18 +81,18 @@ def estimates_by_condition(fitted: Fitted, minds: Floats, log: Log) -> pd.DataFr
     level = [":".join(each) for each in zip(*levels, strict=True)]
     for p, parameter in enumerate(tiers.parameters):
         if parameter.name in tiers.varying:
-            whose = _whose(fitted, parameter, np.arange(len(tiers.pair)), log)
+            whose = _whose(fit, parameter, np.arange(len(tiers.pair)), log)
             rows = pd.DataFrame(
                 whose | {"column": ":".join(conditions.columns), "level": level}
             ).drop_duplicates()
-            parts.append(rows.assign(**_summary(minds[:, p, rows.index])))
+            parts.append(rows.assign(**summarise(minds[:, p, rows.index])))
     return pd.concat(parts, ignore_index=True)
 
 
-def agents_of(fitted: Fitted, minds: Floats, log: Log) -> pd.DataFrame:
-    tiers, made = fitted.hierarchy, fitted.chances.made
+def agents_of(fit: UtilityFit, minds: Floats, log: Log) -> pd.DataFrame:
+    tiers, made = fit.hierarchy, fit.probabilities.made
     found = {"agent": made.actors, "theta_mean": np.nan, "theta_sd": np.nan}
-    found |= {"beta_mean": fitted.chances.fixed.get("beta"), "beta_sd": 0.0}
+    found |= {"beta_mean": fit.probabilities.fixed.get("beta"), "beta_sd": 0.0}
     for p, parameter in enumerate(tiers.parameters):
         if parameter.per != "pair":
             draws = np.broadcast_to(tiers.owned(minds, p), (len(minds), len(made.actors)))
@@ -114,32 +106,29 @@ def agents_of(fitted: Fitted, minds: Floats, log: Log) -> pd.DataFrame:
 
 
 def ties_of(
-    fitted: Fitted, minds: Floats, indifference: Indifference, axis: Axis
+    fit: UtilityFit, minds: Floats, indifference: Indifference, axis: Axis
 ) -> tuple[pd.DataFrame, Floats, Floats]:
     """The `tie_table`, an even grid, and the posteriors on it. With no free rho they are empty."""
-    tiers, n_pairs = fitted.hierarchy, len(fitted.hierarchy.owner)
+    tiers, n_pairs = fit.hierarchy, len(fit.hierarchy.owner)
     if "rho" not in tiers.names:
         nothing = dict.fromkeys(RHO_COLUMNS, np.full(n_pairs, np.nan))
         return tie_table(indifference, nothing), np.empty(0), np.empty((n_pairs, 0))
     parameter = tiers.parameters[p := tiers.names.index("rho")]
     owner = np.searchsorted(tiers.first_cells(parameter), tiers.first_cell, side="right") - 1
     draws = tiers.owned(minds, p)[:, owner]
-    mean, sd, low, high = _summary(draws).values()
-    described = dict(
-        zip(RHO_COLUMNS, (mean, sd, low, high, (np.sign(draws).mean(axis=0) + 1) / 2), strict=True)
-    )
+    mean, sd, low, high = summarise(draws).values()
+    p_help = (np.sign(draws).mean(axis=0) + 1) / 2
+    described = dict(zip(RHO_COLUMNS, (mean, sd, low, high, p_help), strict=True))
     grid = replace(axis, n_warped=0).shown(low, high, sd)
-    cell = Cells.around(grid).edges[1:-1].searchsorted(draws) + len(grid) * np.arange(n_pairs)
-    mass = np.bincount(cell.ravel(), minlength=n_pairs * len(grid)).reshape(n_pairs, -1) / len(
-        draws
-    )
-    mixed = has_mixed(*diagnose(by_chain(draws))) if fitted.chains else None
+    mass = cell_shares(draws, Cells.around(grid).edges)
+    mixed = Mixing.of(by_chain(draws)).mixed if fit.mixing else None
     return tie_table(indifference, described, mixed=mixed), grid, with_mean(mass, grid, mean)
 
 
-def indifference_of(fitted: Fitted, mind: Floats) -> Indifference:
+def indifference_of(fit: UtilityFit, minds: Floats) -> Indifference:
     """An indifferent actor has a rho of 0 and sees no gap between the payoffs."""
-    chances, made = fitted.chances, fitted.chances.made
+    chances, made = fit.probabilities, fit.probabilities.made
+    mind = minds.mean(axis=0, keepdims=True)
     trusted, envious = chances.likelihood.candidates.trusted, False
     motives: list[Floats] = []
     if made.planned:
@@ -148,7 +137,7 @@ def indifference_of(fitted: Fitted, mind: Floats) -> Indifference:
         )
         own, other = plain.worth, plain.kindness
     else:
-        (own, motives, envious), other = _without_regard(fitted, mind), made.other
+        (own, motives, envious), other = _without_regard(fit, mind), made.other
     worth = chances.with_reputation(own[None].copy(), mind)[0]
     if chances.summed is not None:
         # Its regard for the other partners is a motive beside its own payoff, as reputation is.
@@ -160,9 +149,9 @@ def indifference_of(fitted: Fitted, mind: Floats) -> Indifference:
     return Indifference.of(made, own, other, worth, motives, trusted=trusted, envious=envious)
 
 
-def _without_regard(fitted: Fitted, mind: Floats) -> tuple[Floats, list[Floats], bool]:
+def _without_regard(fit: UtilityFit, mind: Floats) -> tuple[Floats, list[Floats], bool]:
     """Each option's utility, the part of it that each free parameter adds, and if it has envy."""
-    chances, made = fitted.chances, fitted.chances.made
+    chances, made = fit.probabilities, fit.probabilities.made
     known, small = chances.at_options(mind) | {"rho": 0.0}, 1e-6 * np.abs(made.own).max()
 
     def value(behind: float = 0.0, **changes: float) -> Floats:
@@ -174,7 +163,7 @@ def _without_regard(fitted: Fitted, mind: Floats) -> tuple[Floats, list[Floats],
     with np.errstate(invalid="ignore"):
         parts = [
             own - value(**{each.name: float(np.clip(0, *each.range))})
-            for each in fitted.hierarchy.parameters
+            for each in fit.hierarchy.parameters
             if each.name not in ("rho", *OF_CHOICE)
         ]
         stake = chances.likelihood.candidates.stake
@@ -183,17 +172,19 @@ def _without_regard(fitted: Fitted, mind: Floats) -> tuple[Floats, list[Floats],
     return own, motives, envious
 
 
-def look_random(made: Decisions, chances: Floats) -> Bools:
-    """The actors whose fitted minds give their choices hardly better `chances` than a die does."""
-    gain = np.log((chances[made.taken] * made.n_options).clip(min=1e-300))
+def look_random(made: Decisions, log_chances: Floats) -> Bools:
+    """The actors whose fitted minds give their choices hardly better chances than a die does."""
+    gain = log_chances + np.log(made.n_options)
     actor = made.owner[made.pair]
     return np.bincount(actor, gain) < _BETTER_THAN_A_DIE * np.bincount(actor).clip(max=40)
 
 
-def ties_in_step(fitted: Fitted) -> Bools:
+def ties_in_step(fit: UtilityFit) -> Bools:
     """The pairs whose rho cannot be told from that of others who were paid with them."""
-    rho = fitted.chances.utility.parameters.get("rho")
-    return paid_in_step(fitted.chances.made) & bool(rho and rho.fixed is None and rho.per == "pair")
+    rho = fit.probabilities.utility.parameters.get("rho")
+    return paid_in_step(fit.probabilities.made) & bool(
+        rho and rho.fixed is None and rho.per == "pair"
+    )
 
 
 def limits_of_in_step(in_step: Bools) -> list[str]:
@@ -202,53 +193,13 @@ def limits_of_in_step(in_step: Bools) -> list[str]:
         "actor's, so the choices show only a sum of rhos. Its split rests on the prior, and their "
         "verdict is unknown. Vary the payoffs or the groups, or give the utility a rho per actor."
     )
-    return [limit] * bool(in_step.any())
+    return [limit] if in_step.any() else []
 
 
-def unidentified_in(fitted: Fitted, said: bool) -> list[str]:
-    """Of the whole log, and then of each level of a condition. `said`: of rho and beta, already."""
-    tiers, curvature = fitted.hierarchy, Curvature.of(fitted)
-    idle, confounded = curvature.unidentified()
-    limits = [f"No choice depends on {name}, so its estimates are only the prior." for name in idle]
-    if len(confounded) == 1 and not said:
-        limits.append(
-            f"This log cannot tell {confounded[0]} from the rest, so it rests on the prior."
-        )
-    elif confounded and not (said and set(confounded) <= {"rho", "beta"}):
-        limits.append(
-            f"This log cannot tell {listed(confounded)} apart: a change in one can be made up for "
-            "by the rest. Their sizes rest on the prior."
-        )
-    beta = fitted.chances.utility.parameters["beta"]
-    one_beta = beta.per == "population" and "beta" in tiers.varying
-    with_noise = set(tiers.varying if said and one_beta else ())
-    for k, (column, levels) in enumerate(
-        zip(tiers.conditions.columns, tiers.conditions.levels, strict=True)
-    ):
-        for code, level in enumerate(levels):
-            there = curvature.unidentified(tiers.codes[:, k] == code)
-            unused, mixed_up = ([n for n in names if n in tiers.varying] for names in there)
-            limits += [
-                f"No choice depends on {name} where {column} is {level}, so its value there, and "
-                "any difference from it, is only the prior."
-                for name in unused
-                if name not in idle
-            ]
-            if "beta" in mixed_up:
-                with_noise |= set(mixed_up if len(mixed_up) > 1 else tiers.varying)
-    if names := [name for name in tiers.varying if name in with_noise and name not in NOISE]:
-        limits.append(
-            f"These menus cannot tell a difference in {listed(names, 'or')} between conditions "
-            "from one in beta, so those effects rest partly on the prior. If the noise can be "
-            "taken to be equal, give --same beta."
-        )
-    return limits
-
-
-def at_ends(fitted: Fitted, estimates: pd.DataFrame) -> list[str]:
+def at_ends(fit: UtilityFit, estimates: pd.DataFrame) -> list[str]:
     """Of estimates that press on an end of their range, other than at 0."""
     limits = []
-    for parameter in fitted.hierarchy.parameters:
+    for parameter in fit.hierarchy.parameters:
         rows, (low, high) = estimates[estimates["parameter"] == parameter.name], parameter.range
         lowest, highest = parameter.prior.at_scores(np.array([-_NEAR_AN_END, _NEAR_AN_END]))
         for end, pressing in [(low, rows["mean"] < lowest), (high, rows["mean"] > highest)]:
@@ -258,19 +209,3 @@ def at_ends(fitted: Fitted, estimates: pd.DataFrame) -> list[str]:
                     f"{end:.3g}, the end of its range, and may lie beyond it."
                 )
     return limits
-
-
-def joint_posterior(fitted: Fitted, log: Log, actor: str, partner: str) -> Posterior:
-    tiers = fitted.hierarchy
-    pair = fitted.chances.made.pairs.tolist().index(
-        [log.agents.index(name) for name in (actor, partner)]
-    )
-    draws = tiers.values(tiers.scores(fitted.draws.unknowns, np.flatnonzero(tiers.pair == pair)))
-    draws = (np.concatenate(by_chain(draws)) if fitted.chains else draws).mean(axis=2)
-    return Posterior(
-        dict(zip(tiers.names, draws.T, strict=True)),
-        np.full(len(draws), -np.log(len(draws))),
-        "sampling" if fitted.chains else "grid",
-        continuous=frozenset(tiers.names),
-        chains=fitted.chains,
-    )

@@ -6,21 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from socialtom.arrays import Floats
-from socialtom.files.bounds import Share, Size
-from socialtom.files.settings import Settings
-from socialtom.inference.prior import GridPrior
+from socialtom.inference.grids.prior import GridPrior
+from socialtom.inference.model import Rates
 
 BASE = 16  # a gap of any length is crossed with one matrix for each of its digits in this base
 FLOOR = 1e-100  # no probability falls below this, so that any belief can be overturned
-
-
-class Rates(Settings):
-    """Each is per step of the log."""
-
-    drift: Size = 0.0  # the sd of the move in one rho
-    flip: Share = 0.0  # the chance that one rho changes sign
-    jump: Share = 0.0  # the chance that one rho is drawn afresh from the prior
-    renewal: Share = 0.0  # the chance that an actor's theta and all of its rho are
 
 
 @dataclass(frozen=True)

@@ -55,14 +55,17 @@ class _State(NamedTuple):
 class Filter:
     """What is believed of some actors, each as of the last of its decisions that was read."""
 
-    def __init__(self, decisions: Decisions, motion: Motion, powers: Floats) -> None:
+    def __init__(
+        self, decisions: Decisions, motion: Motion, powers: Floats, first: Floats | None = None
+    ) -> None:
+        """`first` is the probability of each theta at the start, if it is not the prior's."""
         self._decisions, self._motion, self._powers = decisions, motion, powers
         prior, n_pairs, n_actors = motion.prior, len(decisions.pairs), len(decisions.first_pair)
         self._state = _State(
             np.tile(prior.rho, (n_pairs, len(prior.theta), 1)),
             np.full(n_pairs, -1),
             np.zeros((n_pairs, len(prior.theta))),
-            np.tile(prior.theta, (n_actors, 1)),
+            np.tile(prior.theta if first is None else first + FLOOR, (n_actors, 1)),
             np.full(n_actors, -1),
             np.zeros((n_actors, len(prior.theta))),
         )
@@ -105,7 +108,7 @@ class Filter:
 
 
 @inner_kernel
-def _move(beliefs: Floats, gap: int, powers: Floats, work: Floats) -> None:
+def move(beliefs: Floats, gap: int, powers: Floats, work: Floats) -> None:
     """Move each row of `beliefs` on by `gap` steps."""
     n_rho, place = len(work), 0
     while gap:
@@ -125,7 +128,7 @@ def _move(beliefs: Floats, gap: int, powers: Floats, work: Floats) -> None:
 @kernel
 def _move_all(beliefs: Floats, gaps: Ints, powers: Floats, work: Floats) -> None:
     for pair in range(len(gaps)):
-        _move(beliefs[pair], gaps[pair], powers, work)
+        move(beliefs[pair], gaps[pair], powers, work)
 
 
 @kernel
@@ -154,7 +157,7 @@ def _read(
                 theta[t] = same + (1 - stay) * prior_theta[t]
                 survival[t] += np.log(same / theta[t])
         if state.pair_step[p] >= 0:
-            _move(belief, step[k] - state.pair_step[p], powers, work)
+            move(belief, step[k] - state.pair_step[p], powers, work)
         state.actor_step[i] = state.pair_step[p] = step[k]
         total = 0.0
         for t in range(n_theta):

@@ -8,9 +8,9 @@ import numpy as np
 from socialtom._kernels.lanes import pad
 from socialtom.arrays import Bools, Floats
 from socialtom.inference.decisions import Decisions
-from socialtom.inference.evidence import Evidence
+from socialtom.inference.grids.evidence import Evidence
+from socialtom.inference.grids.prior import PopulationPrior
 from socialtom.inference.likelihood import Candidates
-from socialtom.inference.prior import PopulationPrior
 from socialtom.inference.tracking.dynamics import Motion
 from socialtom.inference.tracking.filtering import Filter, batches
 from socialtom.theory.choice import log_total, normalise
@@ -37,7 +37,7 @@ class Tracker:
         """
         tracks = Tracks(decisions, self)
         if not self.candidates.beta:
-            tracks.doubling = self.follow(known).doubling
+            tracks.log2_beta = self.follow(known).log2_beta
         tracks._fill(np.ones(len(tracks.beta), bool), self.prior)
         return tracks.log_predictive
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from socialtom import style
-from socialtom.inference.relations_luck import seem_to_answer
+from socialtom.inference.relations.luck import seem_to_answer
 from socialtom.inference.result import Inference
 from socialtom.inference.verdicts import NEAR_ZERO
 from socialtom.logs.log import Log

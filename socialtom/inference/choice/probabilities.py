@@ -1,0 +1,296 @@
+"""The chance of each option, for any utility and many minds at once.
+
+    P(a) = (1 - lapse) * softmax_a(beta * (utility[a] + theta * gain[a])) + lapse / n_options
+
+Gains come from `theory.reputation`. They depend on beta, which witnesses know, so they are replayed
+at a few betas and read between them. They do not depend on the rest of an actor's mind.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from socialtom._kernels.decorators import inner_kernel
+from socialtom._kernels.elementary import exp_of_regret
+from socialtom.arrays import Bools, Floats, Ints
+from socialtom.errors import InputError
+from socialtom.inference.choice.planned import PlannedValues
+from socialtom.inference.choice.program import Program
+from socialtom.inference.choice.several import SummedTerms
+from socialtom.inference.excerpt import Excerpt
+from socialtom.inference.likelihood import Candidates, Likelihood
+from socialtom.theory.formula import Formula
+from socialtom.theory.utility import OF_CHOICE, Utility, with_lapses
+from socialtom.theory.values import ValueTables
+
+MAX_NUMBERS = 100_000_000  # in any one table of gains, or of the values that witnesses assume
+_AT_ONCE = 1_000_000  # options
+_DOUBLINGS = 14  # of beta, below its highest, over which gains are replayed twice in each
+
+
+class ChoiceProbabilities:
+    """`minds[n, parameter, cell]` hold the `free` parameters. The rest are fixed in `utility`.
+
+    `cell` is given for each of the decisions' shares, and a decision's own is that of its first.
+    A cell's beta is divided by its `stakes`.
+    """
+
+    def __init__(
+        self,
+        excerpt: Excerpt,
+        utility: Utility,
+        free: Sequence[str],
+        cell: Ints,
+        candidates: Candidates,
+        stakes: Floats | float = 1.0,
+    ) -> None:
+        self.stakes = stakes
+        self.excerpt, self.utility, self.free, self.share_cell = excerpt, utility, list(free), cell
+        self.made = made = excerpt.decisions
+        self.cell = cell[np.diff(made.shares.decision, prepend=-1) > 0]
+        self.fixed = {k: v.fixed for k, v in utility.parameters.items() if v.fixed is not None}
+        self.features, self._cell = excerpt.features(utility), self.cell.repeat(made.n_options)
+        self._program: Program | SummedTerms | None = None
+        self.summed = None
+        if made.pays_several:
+            self._program = self.summed = SummedTerms(excerpt, utility, self.features, free, cell)
+        elif isinstance(utility.formula, Formula):
+            self._program = Program.of(utility.formula.tree, self.features | self.fixed, self.free)
+        self._planned = (
+            PlannedValues(excerpt, utility)
+            if excerpt.table["scene"].null_count < len(made)
+            else None
+        )
+        self.likelihood = Likelihood(made, candidates)
+        self._betas, self._gains = np.ones(1), np.empty((1, 0))
+
+    def assume(self, typical: Mapping[str, float]) -> None:
+        """Replay the beliefs of witnesses, who take all but rho and beta to be `typical`."""
+        made, likelihood = self.made, self.likelihood
+        if not likelihood.plan_start[-1]:
+            return
+        low, high = self.utility.parameters["beta"].range
+        low, rho = max(low, high / 2**_DOUBLINGS), likelihood.candidates.witness_rho
+        self._betas = np.geomspace(low, high, int(np.ceil(2 * np.log2(high / low))) + 1)
+        most = int(made.n_options.max())
+        size = max(len(self._betas) * likelihood.plan_start[-1], len(made) * most * len(rho))
+        if size > MAX_NUMBERS:
+            raise InputError(
+                f"{self.excerpt.log.name}: reputation with this utility takes {size:,} numbers, "
+                f"past the limit of {MAX_NUMBERS:,}. Give beta, or use the naive observer."
+            )
+        typical = {**self.fixed, **typical}
+        table = np.full((len(made), most, len(rho)), -np.inf)
+        table[np.arange(most) < made.n_options[:, None]] = self._as_witnesses_see(typical, rho)
+        rows, gains = np.arange(len(made)), []
+        for beta in self._betas:
+            values = with_lapses(table, beta, typical.get("lapse", 0.0))
+            tables = ValueTables(rho, made.option_start, made.own, made.other, rows, values, most)
+            gains.append(likelihood.gains(np.full(len(made), beta), rows, tables))
+        self._gains = np.array(gains)
+
+    def utilities(self, minds: Floats) -> Floats:
+        """`(n, n_options)`"""
+        if self._program is not None:
+            values = self._program.run(minds, self._cell)
+        else:
+            values = self.utility.values(self.features, self.at_options(minds))
+            values = np.broadcast_to(values, (len(minds), len(self._cell))).copy()
+        if self._planned is not None:
+            self._planned.write(self.at_options(minds), values)
+        return values
+
+    def slopes_in_rho(self, at_0: Floats, at_1: Floats) -> Floats | None:
+        """What each option of each share gains by its partner's rho, from one mind at two rhos.
+
+        None unless that is a constant slope.
+        """
+        if self.summed is not None:
+            return self.summed.of_shares(at_1) - self.summed.of_shares(at_0)
+        if self._planned is None and self.utility.is_linear_in(["rho"]):
+            return self.utilities(at_1)[0] - self.utilities(at_0)[0]
+        return None
+
+    @property
+    def is_myopic(self) -> bool:
+        """Whether nothing is planned: neither moves, nor a reputation beyond one choice."""
+        return self._planned is None and self.likelihood.candidates.reputation.lookahead == 1
+
+    def at_options(self, minds: Floats) -> dict[str, Floats]:
+        """The free parameters of the formula, `(n, n_options)` each."""
+        used = (p for p, name in enumerate(self.free) if name not in OF_CHOICE)
+        return {self.free[p]: minds[:, p, self._cell] for p in used}
+
+    def with_reputation(self, values: Floats, minds: Floats) -> Floats:
+        """Add to `values[n, option]` what each option does for the actor's standing."""
+        if not self._gains.size:
+            return values
+        made, likelihood = self.made, self.likelihood
+        beta, theta = self.of_cells(minds, "beta", "theta")
+        place = np.interp(np.log(beta), np.log(self._betas), np.arange(len(self._betas)))
+        arguments = self._gains, likelihood.plan_start, self.cell, place
+        if likelihood.candidates.reputation.lookahead == 1:
+            _add_gains(*arguments, theta, made.option_start, values)
+            return values
+        gains = np.zeros((len(minds), self._gains.shape[1]))
+        _add_gains(*arguments, np.ones_like(theta), likelihood.plan_start, gains)
+        each = zip(values, gains, theta[:, self.cell], strict=True)
+        return np.array([likelihood.with_gains(*one) for one in each])
+
+    def of_options(self, minds: Floats) -> Floats:
+        """`(n, n_options)` the chance of every option."""
+        odds, totals = self._odds(minds)[:2]
+        counts, lapse = self.made.n_options, self.of_cells(minds, "lapse")[0][:, self._cell]
+        offered = np.isfinite(self.utilities(minds[:1]))[0]
+        even = offered / np.add.reduceat(offered * 1.0, self.made.option_start[:-1]).repeat(counts)
+        return (1 - lapse) * odds / totals.repeat(counts, axis=1) + lapse * even
+
+    def batches(self, n_minds: int) -> list[Ints]:
+        """The numbers of so many minds, in parts that are worth working out at once."""
+        n_parts = min(n_minds * len(self._cell) // _AT_ONCE + 1, n_minds)
+        return np.array_split(np.arange(n_minds), n_parts)
+
+    @property
+    def work(self) -> float:
+        """About how many nanoseconds the `log_likelihood` of one mind takes."""
+        each = 5 if self.utility.is_linear_in(self.free) else 12
+        return each * len(self.made.partners.other)
+
+    def log_likelihood(self, minds: Floats) -> Floats:
+        """`(n, n_decisions)` of each choice; 0 if it is held out, and -inf if it has no value."""
+        return self._odds(minds)[2]
+
+    def check_finite(self, minds: Floats) -> None:
+        """Refuse a utility that has no value for an option of a menu, at one of some `minds`."""
+        for mind in minds[:, None]:
+            faulty = ~np.isfinite(self.utilities(mind)[0]) & self._on_menus
+            if faulty.any():
+                option = int(faulty.argmax())
+                values = {name: each[0, option] for name, each in self.at_options(mind).items()}
+                raise self._not_finite(option, values)
+
+    @property
+    def _on_menus(self) -> Bools:
+        """Which options are not moves in a planned encounter."""
+        moves = self.excerpt.table["scene"].is_valid().to_numpy()[self.made.position]
+        return ~moves.repeat(self.made.n_options)
+
+    def _not_finite(self, option: int, mind: Mapping[str, float]) -> InputError:
+        at = {name: self.features[name][option] for name in self.utility.columns}
+        at |= {name: value for name, value in mind.items() if name in self.utility.names}
+        where = ", ".join(f"{name} = {round(value, 6):g}" for name, value in at.items())
+        return InputError(
+            f'{self.excerpt.place(option)}: the utility "{self.utility.name}" is not a finite '
+            f"number at {where}. Narrow a range, or change the formula."
+        )
+
+    def _odds(self, minds: Floats) -> tuple[Floats, Floats, Floats]:
+        made, values = self.made, self.with_reputation(self.utilities(minds), minds)
+        totals, logs = np.empty((2, len(minds), len(made)))
+        beta, lapse = self.of_cells(minds, "beta", "lapse")
+        _choose_each(values, made.option_start, made.chosen, self.cell, beta, lapse, totals, logs)
+        return values, totals, logs if made.counted.all() else np.where(made.counted, logs, 0.0)
+
+    def of_cells(self, minds: Floats, *names: str) -> list[Floats]:
+        """Some parameters, `(n, n_cells)` each, whether free or fixed. One not listed is 0."""
+        shape = len(minds), minds.shape[2]
+        return [
+            minds[:, self.free.index(name)] / (self.stakes if name == "beta" else 1.0)
+            if name in self.free
+            else np.full(shape, self.fixed.get(name, 0.0))
+            for name in names
+        ]
+
+    def _as_witnesses_see(self, typical: Mapping[str, float], rho: Floats) -> Floats:
+        if self.summed:
+            table = self.summed.table(typical, rho)
+        else:
+            table = self.utility.table(self.features, typical, rho)
+        for option, point in np.argwhere(~np.isfinite(table) & self._on_menus[:, None])[:1]:
+            raise self._not_finite(option, {**typical, "rho": rho[point]})
+        if self._planned is not None:
+            table[self._planned.options] = self._planned.plan({**typical, "rho": rho})[
+                self._planned.of
+            ]
+        return table
+
+    def counted(self) -> "ChoiceProbabilities":
+        """The same for only the decisions that are counted, if nobody's beliefs need the others."""
+        made, excerpt = self.made, self.excerpt
+        if made.counted.all() or self.likelihood.plan_start[-1]:
+            return self
+        table = excerpt.table.take(made.position[made.counted])
+        excerpt = Excerpt.of(excerpt.log, table, self.likelihood.candidates.grids)
+        cell = self.share_cell[made.counted[made.shares.decision]]
+        return ChoiceProbabilities(
+            excerpt, self.utility, self.free, cell, self.likelihood.candidates, self.stakes
+        )
+
+
+@inner_kernel
+def _add_gains(
+    gains: Floats,
+    plan_start: Ints,
+    cell: Ints,
+    place: Floats,
+    theta: Floats,
+    start: Ints,
+    out: Floats,
+) -> None:
+    """Add `theta` times the gains at a `place` among the betas to each decision's part of `out`."""
+    for n in range(len(out)):
+        for i in range(len(cell)):
+            low = int(place[n, cell[i]])
+            high, share = min(low + 1, len(gains) - 1), place[n, cell[i]] - low
+            for k in range(plan_start[i + 1] - plan_start[i]):
+                below, above = gains[low, plan_start[i] + k], gains[high, plan_start[i] + k]
+                out[n, start[i] + k] += theta[n, cell[i]] * (below + share * (above - below))
+
+
+@inner_kernel
+def _choose_each(
+    values: Floats,
+    start: Ints,
+    chosen: Ints,
+    cell: Ints,
+    beta: Floats,
+    lapse: Floats,
+    totals: Floats,
+    logs: Floats,
+) -> None:
+    for n in range(len(values)):
+        choose(values[n], start, chosen, cell, beta[n], lapse[n], totals[n], logs[n])
+
+
+@inner_kernel
+def choose(
+    odds: Floats,
+    start: Ints,
+    chosen: Ints,
+    cell: Ints,
+    beta: Floats,
+    lapse: Floats,
+    totals: Floats,
+    logs: Floats,
+) -> None:
+    """Turn values into `odds` against the best option. Write their totals, and the log chances."""
+    for i in range(np.uint64(len(chosen))):
+        options, best = range(np.uint64(start[i]), np.uint64(start[i + 1])), -np.inf
+        offered, sharpness = 0.0, beta[cell[i]]
+        for a in options:
+            best = max(best, odds[a])
+            offered += np.nan if odds[a] != odds[a] else odds[a] > -np.inf
+        for a in options:
+            odds[a] = sharpness * (odds[a] - best)
+        totals[i], logs[i] = offered, odds[start[i] + chosen[i]]
+    for a in range(len(odds)):
+        odds[a] = exp_of_regret(odds[a])
+    for i in range(np.uint64(len(chosen))):
+        total, slip, offered = 0.0, lapse[cell[i]], totals[i]
+        for a in range(np.uint64(start[i]), np.uint64(start[i + 1])):
+            total += odds[a]
+        if slip > 0:
+            found = np.log((1 - slip) * odds[start[i] + chosen[i]] / total + slip / offered)
+        else:
+            found = logs[i] - np.log(total)
+        totals[i], logs[i] = total, found if offered > 0 and found == found else -np.inf

@@ -1,0 +1,112 @@
+"""The models that compete on a choice log unless others are asked for."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from socialtom.errors import InputError
+from socialtom.inference.contest.contest import Contest, Entry
+from socialtom.inference.decisions import starts, without_dust
+from socialtom.inference.default_grids import candidates_for
+from socialtom.inference.general.engine import UtilityEngine
+from socialtom.inference.model import Model, with_lapse_rate
+from socialtom.logs.log import PAYOFFS, Log
+from socialtom.theory.utility import BUILT_IN, Utility
+
+HALF_LIVES = (16, 8, 4, 2, 1, 0.5)  # of a witness's memory, in choices of the pair that it watches
+
+
+def enter_built_in(contest: Contest, linear: str) -> None:
+    """Beside the entry called `linear`: witnesses who forget, the other utilities, and lapses.
+
+    If forgetting wins, it becomes part of the contest's model, and so of every later entry.
+    """
+    survey, model = contest.survey, contest.model
+    has_memory = "memory" in (model.reputation or {})
+    if model.observer == "nested" and survey.witnessed and survey.log.timed and not has_memory:
+        forgetting = try_to_enter(contest, replace(model, forgetting=True))
+        if forgetting and forgetting.beats(contest.entries[linear]):
+            contest.model, linear = forgetting.model, forgetting.model.name
+    base, lapses_help = contest.entries[linear], False
+    for utility in sorted(map(Utility.load, BUILT_IN), key=lambda each: not each.is_plain):
+        obstacle, entry = _obstacle(utility, contest), None
+        if not utility.is_plain:
+            entry = try_to_enter(contest, replace(contest.model, utility=utility), obstacle)
+        is_worse = entry is not None and entry.forecasts.sum() < base.forecasts.sum()
+        if is_worse and not (lapses_help or contest.terms.thorough):
+            obstacle = f"lapses did not help linear, and {utility.name} forecast worse than it"
+        lapsing = replace(contest.model, utility=with_lapse_rate(utility))
+        entry = try_to_enter(contest, lapsing, obstacle)
+        if utility.is_plain and entry:
+            lapses_help = entry.beats(base)
+    # The others have another prior than the grids do. They must not win by that alone.
+    is_beaten = any(each.beats(base) for each in contest.entries.values())
+    if is_beaten and base.model.is_on_grids(survey.log) and not model.given("rho", "theta"):
+        sampled = UtilityEngine.of(base.model, candidates_for(base.model, survey), survey)
+        forecasts = max(base.forecasts, contest.score(sampled).forecasts, key=np.sum)
+        contest.entries[linear] = replace(base, forecasts=forecasts)
+
+
+def enter_drift(contest: Contest) -> None:
+    """Minds that change must leave a trace, and looking for it costs far less than tracking."""
+    made, fixed = contest.excerpt.decisions, contest.entries[contest.model.name]
+    expected = np.add.reduceat(fixed.chances * made.other, made.option_start[:-1])
+    errors = pd.Series(made.other[made.taken] - expected)
+    before = sum(errors.groupby(made.pair).shift(lag, fill_value=0) for lag in range(1, 6))
+    products, obstacle = (errors * before).to_numpy(), None
+    if not products.sum() > np.sqrt((products**2).sum()):
+        obstacle = "the errors of fixed minds do not persist from choice to choice"
+    try_to_enter(contest, replace(contest.model, observer="tracking"), obstacle)
+
+
+def try_to_enter(contest: Contest, model: Model, obstacle: str | None = None) -> Entry | None:
+    """A model with an `obstacle`, or one that is refused, is listed with the reason."""
+    try:
+        if obstacle is None:
+            return contest.enter(with_memory(contest, model))
+    except InputError as error:
+        obstacle = str(error).removeprefix(f"{contest.survey.log.name}: ").removesuffix(".")
+    contest.untried[model.name] = obstacle
+    return None
+
+
+def with_memory(contest: Contest, model: Model) -> Model:
+    """If it infers how fast witnesses forget: with the memory under which linear minds fit best."""
+    if not model.infers_memory:
+        return model
+    model.require_support(contest.survey.log)
+    made = contest.excerpt.decisions
+    gaps = np.diff(made.step[made.by_pair])[np.diff(made.pair[made.by_pair]) == 0]
+    if not (contest.survey.witnessed and gaps.any()):
+        raise InputError(
+            f"{contest.survey.log.name}: how fast witnesses forget cannot be inferred unless they "
+            "have names, and pairs meet again."
+        )
+
+    def at(half_life: float) -> Model:
+        loss = float(f"{1 - 0.5 ** (1 / (half_life * gaps.mean())):.2g}")
+        return replace(model, reputation={**(model.reputation or {}), "memory": 1 - loss})
+
+    return max(map(at, HALF_LIVES), key=lambda each: contest.on_grids(each).log_evidence(made))
+
+
+def _obstacle(utility: Utility, contest: Contest) -> str | None:
+    if contest.model.given("rho", "theta"):
+        return "a grid was given, which is for the linear utility"
+    return _without_value(utility, contest.survey.log.by_partner())
+
+
+def _without_value(utility: Utility, log: Log) -> str | None:
+    typical = {name: each.typical for name, each in utility.parameters.items()}
+    for chunk in log.chunks():
+        first = starts(pc.list_value_length(chunk[PAYOFFS[0]]).to_numpy())
+        payoffs = {
+            key: without_dust(pc.list_flatten(chunk[key]).to_numpy(), first) for key in PAYOFFS
+        }
+        faulty = ~np.isfinite(utility.values(payoffs, typical))
+        if faulty.any():
+            own, other = (each[faulty.argmax()] for each in payoffs.values())
+            return f"it has no value for the payoffs {own:g} and {other:g}"
+    return None

@@ -1,0 +1,1 @@
+"""The engine of the linear utility, which sums each posterior on grids."""

@@ -1,0 +1,84 @@
+"""From a log and a model to an inference: choose, fit, and say what had no effect."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from socialtom.errors import InputError
+from socialtom.inference.blocks import Map, Survey
+from socialtom.inference.contest.selection import select
+from socialtom.inference.engines import engine_for
+from socialtom.inference.model import DEEP_OBSERVERS, Model
+from socialtom.inference.result import Inference, Observer
+from socialtom.logs.log import Log
+
+_MINDS_CHANGE = (
+    "Minds change in this world, and this observer takes them to be fixed: it blends each rho's "
+    "past with its present."
+)
+
+
+def observe(
+    log: Log, model: Model, train_cues: Callable[[Model, Log], Observer], map: Map = map
+) -> Inference:
+    """`train_cues` makes the cue observer, which must simulate to learn."""
+    chosen = select(log, model)
+    to_read = chosen.to_read(log)
+    if chosen.model.observer == "cues":
+        found = train_cues(chosen.model, to_read).observe(to_read, map)
+    else:
+        survey = Survey.of(_all_seeing(to_read) if model.observer == "full_knowledge" else to_read)
+        found = engine_for(chosen.model, survey).read(survey, map)
+    found = chosen.told(found)
+    return _with_doubts(found, log, model, _idle_settings(model, chosen.model, found))
+
+
+def observe_with(observer: Observer, log: Log, model: Model, map: Map = map) -> Inference:
+    """The same for an observer that is already set up, and so has no use for a `model`."""
+    idle = dict.fromkeys(model.given(), "this observer is already set up")
+    return _with_doubts(observer.observe(log, map), log, Model(), idle)
+
+
+def _with_doubts(found: Inference, log: Log, model: Model, idle: dict[str, str]) -> Inference:
+    warnings = [*found.warnings, *(f"--{key} has no effect: {why}." for key, why in idle.items())]
+    if log.rules is not None and log.rules.changes and "rates" not in found.settings:
+        can_track = log.rules.utility is not None and replace(model, rates=None).can_track(log)
+        warnings.append(_MINDS_CHANGE + (" Try --observer tracking." if can_track else ""))
+    notes = [*found.notes, *log.notes]
+    if unused := [name for name in log.unused if name not in found.settings.get("columns", ())]:
+        notes.append(f"Columns that the model does not read: {', '.join(unused)}.")
+    return replace(found, warnings=tuple(warnings), notes=tuple(notes))
+
+
+def _idle_settings(given: Model, settled: Model, found: Inference) -> dict[str, str]:
+    """Each setting that was given and made no difference, with the reason."""
+    name, watched = found.observer, found.settings["watched"]
+    reasons: dict[str, str] = {}
+    if name not in DEEP_OBSERVERS or settled.depth == 1:
+        reasons["damping"] = "it weighs the levels of regard above depth 1"
+    if not given.by:
+        reasons["same"] = "it is about the conditions of --by"
+    if "chains" not in found.settings:
+        reasons |= dict.fromkeys(("effort", "seed"), "this result needed no sampling")
+    if not len(found.rho):
+        reasons |= dict.fromkeys(("rho", "theta", "reputation"), "the utility has no free rho")
+    if name == "naive" or not watched:
+        why = "the naive observer takes theta to be 0" if watched else "no choice was witnessed"
+        reasons |= dict.fromkeys(("theta", "reputation"), why)
+    if name == "cues":
+        unused = ["prior", "by", "utility"]
+        if found.log.rules:
+            unused += ["beta", "theta", "reputation"]
+        reasons |= dict.fromkeys(unused, "the cues have no model of a mind")
+    return {key: why for key, why in reasons.items() if key in given.given()}
+
+
+def _all_seeing(log: Log) -> Log:
+    """The same log, with its errands valued as if the actor knew what is where."""
+    errands = {
+        name: episode.omniscient()
+        for name, episode in log.episodes.items()
+        if hasattr(episode, "omniscient")
+    }
+    if not errands:
+        raise InputError(f"{log.name}: has no errands, so its actors already know everything.")
+    return replace(log, episodes={**log.episodes, **errands})

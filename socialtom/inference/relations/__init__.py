@@ -1,0 +1,1 @@
+"""The social relations model, fitted to what an observer found."""

@@ -1,0 +1,124 @@
+"""The table of support: which features of a world, a log or a model do not combine, and why.
+
+Any two that are not in `UNSUPPORTED` do. Worlds, observers, the tests and the manual all read it.
+"""
+
+from collections.abc import Collection
+from enum import StrEnum
+
+from socialtom.errors import InputError
+from socialtom.theory.utility import Utility
+
+
+class Feature(StrEnum):
+    """Each value is its name in the manual."""
+
+    SEVERAL_PARTNERS = "choices that pay several partners"
+    SANCTIONS = "sanctions"
+    EPISODES = "scenes, errands and speeches"
+    OPEN_NETWORK = "turnover or space"
+    FORMULA = "a utility other than the linear one"
+    NONLINEAR = "a utility that is not linear in its parameters"
+    OWN_PRIORS = "the linear utility with priors of its own"
+    LAPSES = "lapses"
+    DEPTH = "depth above 1"
+    LOOKAHEAD = "lookahead above 1"
+    WARY_WITNESSES = "wary witnesses"
+    PAIR_JUDGES = "witnesses who judge each pair"
+    INFERRED_MEMORY = "witnesses who forget at an unknown rate"
+    CONDITIONS = "conditions"
+    UNIFORM_PRIOR = "a uniform prior for people's parameters"
+    TRACKING = "the tracking observer"
+    CUES = "the cue observer"
+    CUES_OF_A_LOG = "the cue observer with no world to train on"
+
+
+_LINEAR_ALONE = (
+    "depth: above 1 is for the linear utility alone, with no lapses, no --by and its usual priors, "
+    "since regard within regard is defined for that."
+)
+_NESTED_ALONE = "depth: above 1 is for the nested and the naive observer."
+
+UNSUPPORTED: dict[tuple[Feature, Feature], str] = {
+    (Feature.DEPTH, Feature.TRACKING): _NESTED_ALONE,
+    (Feature.DEPTH, Feature.CUES): _NESTED_ALONE,
+    (Feature.DEPTH, Feature.SEVERAL_PARTNERS): (
+        "depth: above 1 is not for choices that pay several partners, since each level weighs one."
+    ),
+    (Feature.DEPTH, Feature.SANCTIONS): (
+        "depth: above 1 is for menus of two agents, and a sanction makes ties to third parties."
+    ),
+    (Feature.DEPTH, Feature.EPISODES): (
+        "depth: above 1 is for menus alone, since an episode is planned with the actor's own "
+        "payoff at a weight of 1. A scene has a depth of its own, in its table of minds."
+    ),
+    (Feature.DEPTH, Feature.OPEN_NETWORK): (
+        "depth: above 1 needs a fixed network, with no turnover or space."
+    ),
+    (Feature.DEPTH, Feature.FORMULA): _LINEAR_ALONE,
+    (Feature.DEPTH, Feature.OWN_PRIORS): _LINEAR_ALONE,
+    (Feature.DEPTH, Feature.LAPSES): _LINEAR_ALONE,
+    (Feature.DEPTH, Feature.CONDITIONS): _LINEAR_ALONE,
+    (Feature.SEVERAL_PARTNERS, Feature.NONLINEAR): (
+        'the utility "{utility}" is not a formula that is linear in its parameters, and only '
+        "those are defined for choices that pay several partners."
+    ),
+    (Feature.SEVERAL_PARTNERS, Feature.PAIR_JUDGES): (
+        "witnesses of a choice that pays several partners hold one belief about the actor, so give "
+        'reputation.judge = "character".'
+    ),
+    (Feature.SEVERAL_PARTNERS, Feature.INFERRED_MEMORY): (
+        "how fast witnesses forget is not inferred from choices that pay several partners. Give "
+        "reputation.memory."
+    ),
+    (Feature.SEVERAL_PARTNERS, Feature.CUES_OF_A_LOG): (
+        "the cue observer, without a world to train on, is not for choices that pay several "
+        "partners."
+    ),
+    (Feature.EPISODES, Feature.CUES_OF_A_LOG): (
+        "to train the cues on episodes, pass a run, not its log."
+    ),
+    (Feature.LOOKAHEAD, Feature.EPISODES): (
+        "reputation.lookahead: above 1 is for worlds of menus alone, since a plan repeats one menu."
+    ),
+    (Feature.LOOKAHEAD, Feature.WARY_WITNESSES): (
+        'lookahead: above 1 is for naive witnesses alone, not "wary" ones.'
+    ),
+    (Feature.CONDITIONS, Feature.UNIFORM_PRIOR): (
+        "by: compares populations, which a learned prior describes. Leave out --prior uniform."
+    ),
+    (Feature.CONDITIONS, Feature.TRACKING): (
+        "by: is not for the tracking observer, since a rho that moves has no one value in a "
+        "condition. Let the utility's formula read the column."
+    ),
+}
+
+
+def features_in(present: dict[Feature, object]) -> set[Feature]:
+    """The features whose values are true."""
+    return {feature for feature, value in present.items() if value}
+
+
+def features_of_utility(utility: Utility) -> set[Feature]:
+    listed = utility.parameters
+    free = [name for name, each in listed.items() if each.fixed is None]
+    return features_in(
+        {
+            Feature.FORMULA: not utility.is_plain,
+            Feature.NONLINEAR: not utility.is_linear_in(free),
+            Feature.LAPSES: "lapse" in listed and listed["lapse"].fixed != 0,
+        }
+    )
+
+
+def conflict(features: Collection[Feature], utility: str = "") -> str | None:
+    """Why these features do not combine, if they do not. `utility` is its name."""
+    for (one, other), reason in UNSUPPORTED.items():
+        if one in features and other in features:
+            return reason.format(utility=utility)
+    return None
+
+
+def require_support(features: Collection[Feature], utility: str = "") -> None:
+    if reason := conflict(features, utility):
+        raise InputError(reason)
