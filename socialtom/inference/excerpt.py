@@ -79,6 +79,15 @@ class Excerpt:
         """The same, with some decisions not counted as evidence."""
         return replace(self, decisions=replace(self.decisions, counted=~held))
 
+    def counted_first(self) -> "Excerpt":
+        """The same, with each actor's held-out decisions after all its others."""
+        made = self.decisions
+        order = np.lexsort([~made.counted, made.owner[made.pair]])
+        if (order == np.arange(len(order))).all():
+            return self
+        reordered = Excerpt.of(self.log, self.table.take(made.position[order]))
+        return reordered.holding_out(~made.counted[order])
+
     def still_to_come(self, future: Bools) -> "Excerpt":
         """The same, with some decisions held out, and not yet known to their witnesses either."""
         told = self.decisions.informed

@@ -91,7 +91,7 @@ class Draws:
 class Fit(ABC):
     """What every engine makes of an `Excerpt`. Only the decisions that are counted inform it."""
 
-    mixing: Mixing | None = None  # None if nothing was sampled, or if the fit was brief
+    mixing: Mixing | None  # None if nothing was sampled, or if the fit was brief
 
     @property
     @abstractmethod

@@ -44,7 +44,7 @@ def limits_of(ties: pd.DataFrame, watched: bool, knows_beta: bool) -> list[str]:
         )
     limits += limits_of_verdicts(ties)
     if not watched:
-        unseen = "No choice was witnessed, so nothing is known of theta (concern for reputation)."
+        unseen = "No choice was witnessed, so nothing is known of theta, the concern for reputation."
         limits.append(unseen)
     return limits
 

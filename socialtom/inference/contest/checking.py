@@ -9,7 +9,7 @@ import numpy as np
 from socialtom.errors import InputError
 from socialtom.inference.blocks import Map, Survey
 from socialtom.inference.conduct import conduct_table
-from socialtom.inference.contest.competitors import enter_built_in, with_memory
+from socialtom.inference.contest.competitors import enter_built_in, object_to_drift, with_memory
 from socialtom.inference.contest.contest import Contest, Terms
 from socialtom.inference.contest.report import Check
 from socialtom.inference.default_grids import candidates_for
@@ -65,6 +65,8 @@ def check_models(
         _enter_asked(contest, with_memory(contest, model))
     if survey.ordered:
         contest.enter(replace(contest.model, observer="tracking", by=()), "tracking")
+        if log.rules is None:
+            object_to_drift(contest, "tracking", contest.entries[linear])
     doubts = _enter_deep(contest, deep)
     return _report(contest, doubts, _record(survey, deep) | {"held_out": share})
 

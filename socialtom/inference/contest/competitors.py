@@ -1,5 +1,6 @@
 """The models that compete on a choice log unless others are asked for."""
 
+from socialtom.inference.contest.omissions import omissions
 from dataclasses import replace
 
 import numpy as np
@@ -58,7 +59,18 @@ def enter_drift(contest: Contest) -> None:
     products, obstacle = (errors * before).to_numpy(), None
     if not products.sum() > np.sqrt((products**2).sum()):
         obstacle = "the errors of fixed minds do not persist from choice to choice"
-    try_to_enter(contest, replace(contest.model, observer="tracking"), obstacle)
+    tracking = replace(contest.model, observer="tracking")
+    if try_to_enter(contest, tracking, obstacle):
+        object_to_drift(contest, tracking.name, fixed)
+
+
+def object_to_drift(contest: Contest, name: str, fixed: Entry) -> None:
+    """Answers in kind come in runs, which a drift can follow though no mind has changed."""
+    tracked = contest.entries[name]
+    answering = omissions(contest.excerpt, (), fixed.chances).answering
+    if answering > max((tracked.forecasts - fixed.forecasts).mean(), 0):
+        why = "answers to the partner's last choice explain more than it does"
+        contest.entries[name] = replace(tracked, objection=why)
 
 
 def try_to_enter(contest: Contest, model: Model, obstacle: str | None = None) -> Entry | None:

@@ -83,7 +83,8 @@ class Contest:
         source = replace(survey, log=Ignored().beside(survey.log)) if survey.ordered else survey
         table = rows_of(source, read, terms.most_choices, terms.most_pairs, others)
         excerpt = Excerpt.of(survey.log, table, candidates_for(model, survey).grids)
-        self.held = held_out(excerpt.decisions, terms.share, Conditions.of(model.by, excerpt).codes)
+        levels = Conditions.of(model.by, excerpt).codes
+        self.held = held_out(excerpt.decisions, terms.share, survey.ordered, levels)
         self.excerpt = excerpt.holding_out(self.held)
 
     def enter(self, model: Model, name: str | None = None) -> Entry:

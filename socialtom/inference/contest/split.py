@@ -11,12 +11,14 @@ CONVINCING = np.log(1000.0)
 WORTH_TELLING = 0.005  # a gain in log probability per choice
 
 
-def held_out(made: Decisions, share: float, levels: Ints) -> Bools:
-    """The last `share` of each actor's decisions in each combination of `levels[decision, column]`.
+def held_out(made: Decisions, share: float, ordered: bool, levels: Ints) -> Bools:
+    """A random `share` of the decisions or, if they are `ordered`, the last of each actor's.
 
-    That is rounded to the nearest, and is never all of them. Of the decisions that are alone in
-    that way, the same share is held out, evenly spread.
+    The last are taken in each combination of `levels[decision, column]`, rounded to the nearest,
+    and are never all. Of the decisions that are alone in that way, the share is evenly spread.
     """
+    if not ordered:
+        return np.random.default_rng(0).random(len(made))[made.position] < share
     groups = pd.Series(made.position).groupby([made.owner[made.pair], *levels.T])
     counts = groups.transform("size").to_numpy()
     held = groups.cumcount().to_numpy() >= np.maximum(np.rint(counts * (1 - share)), 1)

@@ -134,7 +134,7 @@ class DeepEngine(GridEngine):
             )
 
     def _choices(self, excerpt: Excerpt) -> Choices:
-        log, made, candidates = excerpt.log, excerpt.decisions, self.candidates
+        log, made, candidates = excerpt.log, excerpt.counted_first().decisions, self.candidates
         walks = Ties.of(made.n_agents, made.pairs).work(self._terms)
         self._limit(log, walks, MAX_WALKS, "steps along ties", "Use less depth")
         likelihood = Likelihood(made, candidates)

@@ -46,6 +46,7 @@ class GridFit(Fit):
     excerpt: Excerpt
     evidence: Evidence
     prior: PopulationPrior
+    mixing = None
 
     @property
     def free(self) -> set[str]:
