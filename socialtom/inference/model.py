@@ -23,7 +23,7 @@ from socialtom.theory.support import (
     features_of_utility,
     require_support,
 )
-from socialtom.theory.utility import LINEAR, Utility, UtilityLike
+from socialtom.theory.utility import BUILT_IN, LINEAR, Utility, UtilityLike
 
 OBSERVERS = ("nested", "naive", "cues", "tracking", "depth_1", "full_knowledge")
 DEEP_OBSERVERS = ("nested", "naive")  # "depth_1" is the nested one, whatever the depth
@@ -239,7 +239,10 @@ class Model:
                 f"{log.name}: its utility is a Python function, which a run folder cannot hold. "
                 "Pass it as utility=."
             )
-        return log.rules.utility
+        own = log.rules.utility
+        if own.name in BUILT_IN and Feature.LAPSES in features_of_utility(own):
+            return own.with_parameters(name=own.name + _LAPSES)
+        return own
 
     def beta_for(self, log: Log) -> float | None:
         """Everyone's, or None if it is inferred."""

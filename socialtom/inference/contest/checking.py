@@ -139,7 +139,7 @@ def _report(contest: Contest, doubts: list[str], record: dict[str, Any]) -> Chec
     entries = {labels[name]: entry for name, entry in simplest_first}
     forecasts = contest.rules.assign(
         **{name: entry.forecasts for name, entry in entries.items()},
-        trees=contest.rivals.trees(~held)[held],
+        trees=contest.rivals.trees()[held],
     )
     forecasts = forecasts.set_axis(made.position[held]).sort_index()
     events = contest.excerpt.table.select(["event", "actor", "partner"]).to_pandas()

@@ -98,10 +98,14 @@ class Contest:
         engine.admit(self.survey)
         fit = engine.fit(self.excerpt, terms.brief, terms.map)
         draws = fit.draws(DRAWS if terms.thorough else BRIEF_DRAWS)
+        if self.survey.ordered or model.observer == "tracking":
+            forecasts = fit.forecasts(draws)
+        else:  # no choice came before another, so each is forecast from the known ones alone
+            forecasts = np.log(draws.of_options[self.excerpt.decisions.taken].clip(min=1e-300))
         return Entry(
             model,
             len(fit.free - {"rho", "beta"}) + model.forgetting,
-            fit.forecasts(draws)[self.held],
+            forecasts[self.held],
             draws.of_options,
             frozenset(fit.unidentified() - _NEVER_ADDED),
             None if self._is_known(model) else to_lapses(draws),
@@ -144,12 +148,12 @@ class Contest:
 
     @cached_property
     def rivals(self) -> Rivals:
-        return Rivals(self.excerpt.decisions)
+        return Rivals(self.excerpt.decisions, self.survey.ordered)
 
     @cached_property
     def rules(self) -> pd.DataFrame:
         """The log probability of each held-out choice under each rule of thumb."""
-        return pd.DataFrame(self.rivals.rules(self.survey.ordered))[self.held]
+        return pd.DataFrame(self.rivals.rules())[self.held]
 
     def on_grids(self, model: Model) -> GridEngine:
         """The engine of the plain linear model, with the rest of what `model` supposes."""
