@@ -9,8 +9,8 @@ import socialtom
 from socialtom.errors import InputError
 from socialtom.files.text import how_many
 from socialtom.inference.axes import INTERVAL
-from socialtom.inference.general.hierarchy import NOISE
 from socialtom.inference.general.population import HYPERPRIORS
+from socialtom.inference.model import NOISE
 from socialtom.inference.result import Inference
 from socialtom.inference.summaries import derived_from, listed
 from socialtom.inference.verdicts import BEHIND, IN_STEP, NEAR_ZERO, OTHER_MOTIVE, UNMIXED
