@@ -73,7 +73,9 @@ Columns = Annotated[
 UtilityName = Annotated[
     str | None,
     Option(
-        metavar="NAME", help="linear, inequity, ces, auto or a file. Default: a run's, or auto."
+        metavar="NAME",
+        help="linear, inequity, ces, a file, or a model in comparison.csv, such as "
+        '"inequity with lapses". Default: a run\'s own, or auto.',
     ),
 ]
 By = Annotated[
@@ -451,6 +453,9 @@ def sweep(
         overwrite=overwrite,
         progress=True,
     )
+    if result.release:  # it was only read
+        print(result.summary())
+        return
     _finish(result.summary(), out)
     if len(result.failures):
         print(f"See {out / 'failures.csv'}. The same command tries them again.", file=sys.stderr)

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Bools, Floats
+from socialtom.files.text import how_many
 from socialtom.inference.decisions import gap, starts
 from socialtom.inference.likelihood import Candidates
-from socialtom.inference.summaries import counted
 from socialtom.inference.verdicts import ALONE, BEHIND, NOT_SHOWN, UNMIXED
 from socialtom.logs.log import PAYOFFS, Log
 
@@ -44,7 +44,9 @@ def limits_of(ties: pd.DataFrame, watched: bool, knows_beta: bool) -> list[str]:
         )
     limits += limits_of_verdicts(ties)
     if not watched:
-        unseen = "No choice was witnessed, so nothing is known of theta, the concern for reputation."
+        unseen = (
+            "No choice was witnessed, so nothing is known of theta, the concern for reputation."
+        )
         limits.append(unseen)
     return limits
 
@@ -63,7 +65,7 @@ def limits_of_verdicts(ties: pd.DataFrame) -> list[str]:
         "{} no verdict, since it would rest on chains that have not mixed.": reason == UNMIXED,
     }
     counts = {sentence: int(which.sum()) for sentence, which in told.items()}
-    return [text.format(counted(n, "tie has", "ties have")) for text, n in counts.items() if n]
+    return [text.format(how_many(n, "tie has", "ties have")) for text, n in counts.items() if n]
 
 
 def contradictions(ties: pd.DataFrame) -> tuple[str, ...]:
@@ -71,7 +73,7 @@ def contradictions(ties: pd.DataFrame) -> tuple[str, ...]:
     hides_harm = (ties["verdict"] == "hinders") & (ties["rho_mean"] > 0)
     hides_help = (ties["verdict"] == "helps") & (ties["rho_mean"] < 0)
     return tuple(
-        f"The model misreads {counted(int(which.sum()), 'tie')}: the choices show {conduct}, and "
+        f"The model misreads {how_many(int(which.sum()), 'tie')}: the choices show {conduct}, and "
         f"yet the mean of rho is {side} 0. Trust the verdict, and not the sign of that rho."
         for which, conduct, side in [(hides_harm, "harm", "above"), (hides_help, "help", "below")]
         if which.any()
@@ -84,7 +86,7 @@ def limits_of_envy(ties: pd.DataFrame) -> list[str]:
     if not count:
         return []
     return [
-        f"{counted(count, 'tie helps', 'ties help')} although the mean of rho is below 0. This "
+        f"{how_many(count, 'tie helps', 'ties help')} although the mean of rho is below 0. This "
         "utility reads giving that closes a gap as a dislike of inequality, and not as rho."
     ]
 
@@ -100,7 +102,7 @@ def misread_as_noise(ties: pd.DataFrame, random: Sequence[object]) -> tuple[str,
     """Of those among them whose choices do show conduct."""
     count = _with_conduct(ties, random)
     misfit = (
-        f"The model misreads {counted(count, 'actor')}: it takes for noise choices that show "
+        f"The model misreads {how_many(count, 'actor')}: it takes for noise choices that show "
         "steady conduct. Trust the verdict, and not the size of that rho."
     )
     return (misfit,) if count else ()

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from socialtom.files.text import how_many
 from socialtom.inference.decisions import over_options
 from socialtom.inference.fit import Draws
 from socialtom.inference.result import Inference
-from socialtom.inference.summaries import counted
 from socialtom.theory.utility import Utility
 
 _FEWEST_LAPSES, _ONE_WAY = 6, 0.9
@@ -42,5 +42,5 @@ def lacks_spite(utility: Utility) -> bool:
 def to_lack_of_spite(linear: Inference) -> str | None:
     """Against a utility that `lacks_spite`, if the `linear` one finds some in the whole log."""
     if count := int((linear.edges["verdict"] == "hinders").sum()):
-        return f"its rho cannot be negative, and {counted(count, 'tie shows', 'ties show')} spite"
+        return f"its rho cannot be negative, and {how_many(count, 'tie shows', 'ties show')} spite"
     return None

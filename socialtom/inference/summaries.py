@@ -5,14 +5,11 @@ from typing import Any
 
 import pandas as pd
 
+from socialtom.files.text import how_many
 from socialtom.inference.verdicts import NEAR_ZERO
 from socialtom.theory.published import SOURCES, built_in_name
 
 _MOST_EFFECTS = 12
-
-
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def listed(parts: Sequence[str], word: str = "and") -> str:
@@ -21,7 +18,7 @@ def listed(parts: Sequence[str], word: str = "and") -> str:
 
 def of_ties(observer: str, edges: pd.DataFrame, n_choices: int, n_actors: int) -> list[str]:
     """The counts of the verdicts, and the strongest tie of each sign, if there is one."""
-    read = f"{counted(n_choices, 'choice')} by {counted(n_actors, 'agent')}"
+    read = f"{how_many(n_choices, 'choice')} by {how_many(n_actors, 'agent')}"
     lines = [f"The {observer} observer read {read}."]
     if edges["rho_mean"].isna().all():
         return lines
@@ -30,9 +27,9 @@ def of_ties(observer: str, edges: pd.DataFrame, n_choices: int, n_actors: int) -
         found.get(verdict, 0) for verdict in ("helps", "hinders", "indifferent", "unknown")
     )
     lines.append(
-        f"Of {counted(len(edges), 'tie')}, {counted(helps, 'helps', 'help')}, "
-        f"{counted(hinders, 'hinders', 'hinder')}, {counted(near, 'is', 'are')} indifferent (rho "
-        f"within {NEAR_ZERO} of 0), and {counted(unknown, 'is', 'are')} unknown."
+        f"Of {how_many(len(edges), 'tie')}, {how_many(helps, 'helps', 'help')}, "
+        f"{how_many(hinders, 'hinders', 'hinder')}, {how_many(near, 'is', 'are')} indifferent (rho "
+        f"within {NEAR_ZERO} of 0), and {how_many(unknown, 'is', 'are')} unknown."
     )
     ranked = edges.sort_values("rho_mean", kind="stable")
     warm = ranked[(ranked["verdict"] == "helps") & (ranked["rho_mean"] > 0)]
@@ -82,7 +79,7 @@ def of_parameters(estimates: pd.DataFrame, settings: Mapping[str, Any]) -> list[
     if len(minding):
         names = ", ".join(minding.nlargest(5, "low")["actor"])
         lines.append(
-            f"Playing to an audience: {counted(len(minding), 'agent')}, most surely {names}."
+            f"Playing to an audience: {how_many(len(minding), 'agent')}, most surely {names}."
         )
     for key, rows in with_common_beta_once(estimates, settings).groupby("parameter", sort=False):
         name, first = str(key), next(rows.itertuples())
@@ -100,7 +97,7 @@ def of_parameters(estimates: pd.DataFrame, settings: Mapping[str, Any]) -> list[
             whose = "tie" if first.partner else "agent"
             how = f"inferred for each {whose}"
             if sources:  # it need not be defined for all
-                how = f"worked out from {sources} for {counted(len(rows), whose)}"
+                how = f"worked out from {sources} for {how_many(len(rows), whose)}"
             lines.append(f"{name} was {how}: median {rows['mean'].median():.3g}.")
     return lines
 
@@ -155,6 +152,6 @@ def of_changes(history: pd.DataFrame, settings: Mapping[str, Any]) -> list[str]:
     rates = ", ".join(f"{name} {rate:.2g}" for name, rate in settings["rates"].items())
     return [
         "Verdicts are as of each actor's last choice. "
-        f"{counted(turned, 'tie')} helped at one time and hindered at another.",
+        f"{how_many(turned, 'tie')} helped at one time and hindered at another.",
         f"Rates of change per step: {rates}.",
     ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,10 +9,9 @@ from typing import Unpack
 
 from pydantic import Field
 
-import socialtom
 from socialtom.files import settings
 from socialtom.files.csv_output import write_csv
-from socialtom.files.output import CHECK_FILES
+from socialtom.files.output import CHECK_FILES, write_json
 from socialtom.files.tables import ColumnMapping
 from socialtom.inference.blocks import Survey
 from socialtom.inference.contest.checking import check_models
@@ -21,10 +19,10 @@ from socialtom.inference.contest.report import Check
 from socialtom.inference.contest.split import HELD_OUT
 from socialtom.inference.model import Model, SharedKeywords, as_tuple
 from socialtom.inference.unread import without_unread
-from socialtom.jobs.engine import spread
 from socialtom.jobs.infer import LogLike, read_source
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of
+from socialtom.jobs.workers import spread
 from socialtom.logs.game_file import GameLike
 from socialtom.theory.utility import UtilityLike
 
@@ -104,8 +102,7 @@ def _write(result: Check, folder: Path, draw: bool) -> None:
     write_csv(result.misfits, folder / "misfits.csv")
     write_csv(result.forecasts, folder / "forecasts.csv")
     verdict = {"best": result.best, "fits": result.fits, "warnings": result.warnings}
-    record = {"socialtom": socialtom.__version__, **verdict, **result.settings}
-    (folder / "check.json").write_text(json.dumps(record, indent=1), encoding="utf-8")
+    write_json({**verdict, **result.settings}, folder / "check.json")
     if draw and len(result.fit):
         from socialtom import style
         from socialtom.views import plot_fit

@@ -1,6 +1,5 @@
 """Read helping and hindering from tracks in continuous space."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import socialtom
 from socialtom import style
 from socialtom.clips.clip import Arena, Clip
 from socialtom.clips.clock import STEP
@@ -23,7 +21,7 @@ from socialtom.errors import one_of
 from socialtom.files import settings
 from socialtom.files.csv_output import write_csv
 from socialtom.files.names import numbered_stem
-from socialtom.files.output import MOTION_FILES
+from socialtom.files.output import MOTION_FILES, write_json
 from socialtom.files.tables import ColumnMapping, Source, quoted
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of
@@ -191,8 +189,7 @@ def _write(result: MotionResult, folder: Path, record: Mapping[str, Any]) -> Non
     for name in ("relations", "cue_relations", "goals", "frames"):
         if (table := getattr(result, name)) is not None:
             write_csv(table, folder / f"{name}.csv")
-    text = json.dumps({"socialtom": socialtom.__version__, **record}, indent=1)
-    (folder / "motion.json").write_text(text, encoding="utf-8")
+    write_json(record, folder / "motion.json")
 
 
 def _draw(result: MotionResult, path: Path) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,20 +9,19 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-import socialtom
 from socialtom.errors import one_of
 from socialtom.files.csv_output import write_csv
-from socialtom.files.output import PREDICT_FILES
+from socialtom.files.output import PREDICT_FILES, write_json
 from socialtom.files.tables import ColumnMapping, Source
 from socialtom.inference.blocks import Survey
 from socialtom.inference.contest.selection import select
 from socialtom.inference.engines import engine_for
 from socialtom.inference.model import Model, ModelKeywords
 from socialtom.inference.prediction import forecast_menus
-from socialtom.jobs.engine import spread
 from socialtom.jobs.infer import LogLike, read_source
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of
+from socialtom.jobs.workers import spread
 from socialtom.logs.game_file import GameLike
 from socialtom.logs.reading import read_log
 from socialtom.logs.several import with_further
@@ -131,12 +129,7 @@ def predict(
         result = Prediction(probabilities, tuple(notes), (*chosen.doubts(), *doubts), record)
         if folder is not None:
             write_csv(result.probabilities, folder / "probabilities.csv")
-            record = {
-                "socialtom": socialtom.__version__,
-                "notes": result.notes,
-                "warnings": result.warnings,
-                **result.settings,
-            }
-            (folder / "predict.json").write_text(json.dumps(record, indent=1), encoding="utf-8")
+            said = {"notes": result.notes, "warnings": result.warnings}
+            write_json({**said, **result.settings}, folder / "predict.json")
     warn_of(result.warnings)
     return result

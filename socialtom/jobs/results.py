@@ -1,6 +1,5 @@
 """What a job hands back besides its value: files in a folder, and warnings."""
 
-import json
 import warnings
 from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager, nullcontext
@@ -8,10 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-import socialtom
 from socialtom.errors import InferenceWarning
 from socialtom.files.csv_output import write_csv
-from socialtom.files.output import output_folder
+from socialtom.files.output import output_folder, write_json
 from socialtom.inference.result import Inference
 from socialtom.jobs.progress import say
 from socialtom.worlds.truth import Truth
@@ -53,15 +51,8 @@ def write_results(
         write_csv(tracked, folder / "history.csv")
     if scores is not None:
         write_csv(scores, folder / "scores.csv")
-    record = {"socialtom": socialtom.__version__, "observer": main.observer}
-    said = {
-        "warnings": main.warnings,
-        "misfit": main.misfit,
-        "limits": main.limits,
-        "notes": main.notes,
-    }
-    record_text = json.dumps({**record, **said, **main.settings}, indent=1)
-    (folder / "inference.json").write_text(record_text, encoding="utf-8")
+    said = {name: getattr(main, name) for name in ("warnings", "misfit", "limits", "notes")}
+    write_json({"observer": main.observer, **said, **main.settings}, folder / "inference.json")
     if draw:
         from socialtom.views.report import write_pictures
 

@@ -17,11 +17,11 @@ from socialtom.inference.observe import observe
 from socialtom.inference.relations.model import with_relations
 from socialtom.inference.result import Inference
 from socialtom.jobs.cues import cues_for
-from socialtom.jobs.engine import spread
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of, write_results
 from socialtom.jobs.runs import Run
 from socialtom.jobs.simulate import simulate
+from socialtom.jobs.workers import spread
 from socialtom.logs.log import Log
 from socialtom.logs.recorder import run_schema
 from socialtom.society.census import Measures

@@ -10,7 +10,7 @@ from socialtom.jobs.results import results_folder
 from socialtom.studies.scenarios.clip_study import ClipStudy, ClipStudyResult, analyse_clips
 from socialtom.studies.scenarios.reading import read_study
 from socialtom.studies.scenarios.scene_study import StudyResult, analyse_scenes
-from socialtom.studies.scoring.models import Model
+from socialtom.studies.scoring.models import RatingModel
 
 
 def study(
@@ -18,7 +18,7 @@ def study(
     out: str | Path | None = None,
     *,
     ratings: Source | Sequence[Source] | None = None,
-    models: Iterable[Model] = (),
+    models: Iterable[RatingModel] = (),
     overwrite: bool = False,
 ) -> StudyResult | ClipStudyResult:
     """Compare inverse planning and cue baselines with people, on scenarios of your own.

@@ -21,13 +21,13 @@ from socialtom.errors import InferenceWarning, InputError
 from socialtom.files.csv_output import write_csv
 from socialtom.files.output import locked, output_folder
 from socialtom.files.text import how_many
-from socialtom.jobs.engine import MAX_WORKERS, Engine, cores, engine
 from socialtom.jobs.progress import counted, say
 from socialtom.jobs.run import run
 from socialtom.jobs.runs import Run
 from socialtom.jobs.simulate import simulate
 from socialtom.jobs.sweep_file import Combination, Plan, as_typed, describe, read_plan
 from socialtom.jobs.sweep_store import OUTCOMES, Finished, SweepStore, other_release
+from socialtom.jobs.workers import MAX_WORKERS, Workers, cores, workers_for
 from socialtom.society.census import Measures, check_measures
 from socialtom.studies.networks.outcomes import LAST, outcome_means
 from socialtom.worlds.idle import idle_settings
@@ -199,7 +199,7 @@ def _complete(
     errors = {}
     if workers is None:
         workers = 1 if scheduler is not None else max(1, min(cores(), len(missing), MAX_WORKERS))
-    with engine(workers, scheduler) as working, store.writing() if store else nullcontext():
+    with workers_for(workers, scheduler) as working, store.writing() if store else nullcontext():
         say(f"{len(missing):,} of {len(runs):,} runs to do", progress)
         for one, ended in _finished(working, missing, progress):
             if isinstance(ended, str):
@@ -243,7 +243,7 @@ def _perform(one: _Trial) -> Finished:
 
 
 def _finished(
-    working: Engine, runs: list[_Trial], progress: bool
+    working: Workers, runs: list[_Trial], progress: bool
 ) -> Iterator[tuple[_Trial, Finished | str]]:
     """Each run as it ends, with what came back or else its error."""
     ticks = counted(range(len(runs)), "sweeping", "run", progress and bool(runs))

@@ -14,7 +14,7 @@ from pydantic import Field, field_validator, model_validator
 from socialtom.errors import InputError, located, one_of
 from socialtom.files.settings import Settings, check, read_toml
 from socialtom.inference.model import OBSERVERS
-from socialtom.jobs.run import observers_for
+from socialtom.jobs.run import check_observers, observers_for
 from socialtom.society.census import Measures
 from socialtom.theory.utility import BUILT_IN
 from socialtom.worlds.outcomes import PERIODS, OutcomeSettings
@@ -201,8 +201,7 @@ def _combination(
     )
     if not any(world.weights.values()):
         raise InputError(f"{world.name}: needs a menu or a scene with a weight above 0.")
-    if "full_knowledge" in observers and not world.errands:
-        raise InputError(f"observers: full_knowledge needs errands, and {world.name} has none.")
+    check_observers(observers, world)
     name = _digest(values)[:16]
     derived = (int(_digest([world.seed, name, n])[:SEED_DIGITS], 16) for n in range(file.seeds))
     seeds = (world.seed,) if "seed" in values else tuple(derived)

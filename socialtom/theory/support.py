@@ -78,6 +78,10 @@ UNSUPPORTED: dict[tuple[Feature, Feature], str] = {
     (Feature.EPISODES, Feature.CUES_OF_A_LOG): (
         "to train the cues on episodes, pass a run, not its log."
     ),
+    (Feature.EPISODES, Feature.NONLINEAR): (
+        "a scene, an errand, a speech or another planned encounter needs a formula that is linear "
+        'in its parameters, and "{utility}" is not. Use menus with it.'
+    ),
     (Feature.LOOKAHEAD, Feature.EPISODES): (
         "reputation.lookahead: above 1 is for worlds of menus alone, since a plan repeats one menu."
     ),

@@ -17,7 +17,7 @@ from pandas.testing import assert_frame_equal
 import socialtom as st
 from socialtom.inference import blocks
 from socialtom.inference.grids import engine as exact
-from socialtom.jobs import engine as engines
+from socialtom.jobs import workers as spreading
 
 pytestmark = pytest.mark.slow
 
@@ -190,10 +190,10 @@ def test_a_cluster_gives_the_same_results_though_it_loses_a_worker(
         infer(scheduler=cluster.address)
 
     cluster.client.close()
-    monkeypatch.setattr(engines, "CONNECT_SECONDS", 2)
+    monkeypatch.setattr(spreading, "CONNECT_SECONDS", 2)
     with (
         pytest.raises(st.InputError, match="the scheduler has gone"),
-        engines.engine(scheduler=cluster.address) as working,
+        spreading.workers_for(scheduler=cluster.address) as working,
     ):
         for _ in working.each(time.sleep, [0.1] * 1000):
             cluster.scheduler.kill()
@@ -219,11 +219,11 @@ def test_a_lost_worker_is_retried_or_explained(cluster, log, tmp_path, monkeypat
             os._exit(1)
         return -number
 
-    monkeypatch.setattr(engines, "RECOUNT_SECONDS", 0.1)
+    monkeypatch.setattr(spreading, "RECOUNT_SECONDS", 0.1)
     cluster.start_worker("c")
     cluster.client.wait_for_workers(1, timeout=180)
     capsys.readouterr()
-    with ThreadPoolExecutor(1) as thread, engines.spread(None, cluster.address) as map_:
+    with ThreadPoolExecutor(1) as thread, spreading.spread(None, cluster.address) as map_:
         mapping = thread.submit(list, map_(die_once, [7]))
         until(lambda: "has no workers; waiting" in capsys.readouterr().err)
         cluster.start_worker("d")
@@ -232,7 +232,7 @@ def test_a_lost_worker_is_retried_or_explained(cluster, log, tmp_path, monkeypat
 
 def test_a_scheduler_that_does_not_answer_costs_no_earlier_results(tmp_path, monkeypatch):
     pytest.importorskip("distributed")
-    monkeypatch.setattr(engines, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(spreading, "CONNECT_SECONDS", 0.3)
     out = tmp_path / "out"
     earlier = {"world": "village", "observers": ["naive"], "set": {"agents": 6, "steps": 8}}
     st.sweep(earlier, out, workers=1, draw=False)

@@ -148,8 +148,9 @@ def test_a_fine_for_free_riding_needs_only_a_log_of_pairs():
 def test_the_observer_replays_the_gains_that_actors_planned_by():
     from socialtom.inference.blocks import Survey
     from socialtom.inference.choice.probabilities import ChoiceProbabilities
+    from socialtom.inference.default_grids import candidates_for
     from socialtom.inference.excerpt import Excerpt
-    from socialtom.inference.model import Assumptions
+    from socialtom.inference.model import Model
 
     planned = []
 
@@ -162,7 +163,7 @@ def test_the_observer_replays_the_gains_that_actors_planned_by():
     vain = {"groups.spoilers.theta": 5, "reputation.witness": "wary"}
     run = st.simulate("commons", agents=8, steps=6, set=WATCHED | SANCTION | vain, person=Noting)
     excerpt, names = Excerpt.of(run.log, run.log.table()), np.array(run.log.agents)
-    made, candidates = excerpt.decisions, Assumptions().candidates(Survey.of(run.log))
+    made, candidates = excerpt.decisions, candidates_for(Model(), Survey.of(run.log))
     utility = run.world.utility.with_parameters(
         st.Parameter("beta", 2.0), st.Parameter("theta", range=(0, 8))
     )
@@ -231,10 +232,9 @@ def test_faulty_rows_are_refused(old, new, cause, tmp_path):
     ("job", "options", "cause"),
     [
         (st.infer, {"utility": "ces"}, '"ces" is not a formula that is linear'),
-        (st.infer, {"observer": "tracking"}, "tracking observer is not for choices that pay"),
         (st.infer, {"observer": "cues"}, "cue observer, without a world"),
         (st.infer, {"depth": 2}, "depth: above 1 is not for choices that pay"),
-        (st.check, {}, "check is not for choices that pay"),
+        (st.check, {"depth": 2}, "depth: above 1 is not for choices that pay"),
     ],
 )
 def test_what_cannot_read_them_says_so(job, options, cause, tmp_path):

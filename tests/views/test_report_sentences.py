@@ -123,7 +123,7 @@ def test_only_a_run_with_several_partners_sums_over_them(factions):
 
 
 def test_a_sample_a_common_beta_and_untried_models_are_told_as_such(monkeypatch):
-    monkeypatch.setattr("socialtom.inference.contest.contest.MOST_CHOICES", 160)
+    monkeypatch.setattr("socialtom.inference.contest.selection.MOST_CHOICES", 160)
     found = st.infer(gifts(30, 8, prices=(2, 2)), rho="-2:2:21")  # a grid bars other utilities
     words = words_of(found)
     assert len(found.fit) == 20

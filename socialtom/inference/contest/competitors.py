@@ -1,6 +1,5 @@
 """The models that compete on a choice log unless others are asked for."""
 
-from socialtom.inference.contest.omissions import omissions
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +8,7 @@ import pyarrow.compute as pc
 
 from socialtom.errors import InputError
 from socialtom.inference.contest.contest import Contest, Entry
+from socialtom.inference.contest.omissions import omissions
 from socialtom.inference.decisions import starts, without_dust
 from socialtom.inference.default_grids import candidates_for
 from socialtom.inference.general.engine import UtilityEngine

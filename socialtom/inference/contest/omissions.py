@@ -13,11 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from socialtom.arrays import Bools, Floats
+from socialtom.files.text import how_many
 from socialtom.inference.contest.split import improvement
 from socialtom.inference.decisions import Decisions, gap, over_options, scaled
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.logit import fitted_forecasts
-from socialtom.inference.summaries import counted, listed
+from socialtom.inference.summaries import listed
 from socialtom.inference.unread import MOST_LEVELS, Ignored, Weighting, beyond_the_usual, indicators
 from socialtom.inference.verdicts import OTHER_MOTIVE, Indifference
 
@@ -172,7 +173,7 @@ def sentences_on(ignored: Ignored, edges: pd.DataFrame | None = None) -> list[st
         sentences.append(_may_matter(motives))
     if withheld:
         sentences.append(
-            f"{counted(withheld, 'verdict was', 'verdicts were')} withheld, since "
+            f"{how_many(withheld, 'verdict was', 'verdicts were')} withheld, since "
             f"{listed(['answering in kind'] * bool(ignored.answering) + motives, 'or')} could "
             "explain those choices."
         )
@@ -201,5 +202,5 @@ def _named(columns: Sequence[str], ignored: Ignored) -> str:
     parts = [f"{name} ({ignored.found[name]:+.3f})" for name in columns[:_MOST_NAMED]]
     parts[0] = f"{parts[0][:-1]} in log likelihood per choice)"
     if rest := len(columns[_MOST_NAMED:]):
-        parts.append(counted(rest, "more column"))
+        parts.append(how_many(rest, "more column"))
     return listed(parts)

@@ -27,7 +27,7 @@ from socialtom.studies.scenarios.study_file import (
     observer_of,
     planners_of,
 )
-from socialtom.studies.scoring.models import MAIN_MODEL, Model, TrainingRatings
+from socialtom.studies.scoring.models import MAIN_MODEL, RatingModel, TrainingRatings
 from socialtom.studies.scoring.regression import Regression
 from socialtom.studies.scoring.statistics import FEWEST_GROUPS, Estimate, pearson, resample
 from socialtom.studies.scoring.validation import cross_validate
@@ -143,7 +143,7 @@ class _Analysis:
             for k, row in enumerate(means)
         }
         copies = dict.fromkeys(targets, self.contrast.measure)
-        models: list[Model] = [planner.model(copies) for planner in self.planners]
+        models: list[RatingModel] = [planner.model(copies) for planner in self.planners]
         for cues in self.cues.values():
             models.append(Regression("cues", dict.fromkeys(targets, cues), limits=(low, high)))
         with located(self.study.source):

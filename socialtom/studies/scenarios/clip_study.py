@@ -31,7 +31,7 @@ from socialtom.studies.scenarios.plan import Responses, StudyPlan, check_item_co
 from socialtom.studies.scenarios.result import ScenarioComparison
 from socialtom.studies.scenarios.settings import MAX_SCENARIOS, Measure, SharedKeys
 from socialtom.studies.scoring.comparison import compare
-from socialtom.studies.scoring.models import MAIN_MODEL, Fixed, Model
+from socialtom.studies.scoring.models import MAIN_MODEL, Fixed, RatingModel
 from socialtom.studies.scoring.regression import Regression
 
 
@@ -125,7 +125,9 @@ def checked_clip_study(given: Mapping[str, Any], source: str, folder: Path) -> C
     return ClipStudy(source, folder, file, tuple(items), measures, asked, scales, shown)
 
 
-def analyse_clips(plan: ClipStudy, responses: Responses, further: list[Model]) -> ClipStudyResult:
+def analyse_clips(
+    plan: ClipStudy, responses: Responses, further: list[RatingModel]
+) -> ClipStudyResult:
     """Predict every item, and score the models if there are ratings."""
     found = {
         name: (clip, infer_minds(clip, plan.file.observer)) for name, clip in plan.shown.items()
@@ -140,7 +142,7 @@ def analyse_clips(plan: ClipStudy, responses: Responses, further: list[Model]) -
     return ClipStudyResult(**plan.reported(comparison, responses), readings=readings, by_item=found)
 
 
-def _cue_models(plan: ClipStudy, responses: Responses) -> list[Model]:
+def _cue_models(plan: ClipStudy, responses: Responses) -> list[RatingModel]:
     """Fitted to the ratings where some can be held out, and otherwise to simulated clips."""
     if learnable := responses.learnable:
         cues = np.array(list(map(clip_cues, plan.shown.values())))

@@ -12,7 +12,7 @@ from socialtom.studies.scenarios import answers
 from socialtom.studies.scenarios.answers import Answers
 from socialtom.studies.scenarios.casts import cues_about
 from socialtom.studies.scenarios.study_file import Scoring, Study
-from socialtom.studies.scoring.models import Fixed, Grid, Model, TrainingRatings, settings_of
+from socialtom.studies.scoring.models import Fixed, Grid, RatingModel, TrainingRatings, settings_of
 from socialtom.studies.scoring.regression import Regression
 
 
@@ -32,7 +32,7 @@ class Planner:
         views = answers.inverse_planning(study, [{**s, **own} for s in settings_of(grid)])
         return cls(name, grid, study.file.scoring, views, [answers.probed(study, v) for v in views])
 
-    def model(self, copies: Mapping[str, str] | None = None) -> Model:
+    def model(self, copies: Mapping[str, str] | None = None) -> RatingModel:
         """The model of every measure, or of `copies` of measures, each of which is fitted alone."""
         settings, scoring = settings_of(self.grid), self.scoring
 

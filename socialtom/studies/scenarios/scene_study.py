@@ -25,7 +25,13 @@ from socialtom.studies.scenarios.rating_models import Planner, cue_model
 from socialtom.studies.scenarios.result import ScenarioComparison
 from socialtom.studies.scenarios.study_file import CUE_MODELS, Study
 from socialtom.studies.scoring.comparison import Comparison, compare
-from socialtom.studies.scoring.models import MAIN_MODEL, Fixed, Model, rated_groups, targets_of
+from socialtom.studies.scoring.models import (
+    MAIN_MODEL,
+    Fixed,
+    RatingModel,
+    rated_groups,
+    targets_of,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -134,7 +140,7 @@ class StudyResult(ScenarioComparison):
         return film_of(self.trajectories[scenario], self._objects), style.png(figure, 90)
 
 
-def analyse_scenes(plan: Study, responses: Responses, further: list[Model]) -> StudyResult:
+def analyse_scenes(plan: Study, responses: Responses, further: list[RatingModel]) -> StudyResult:
     """Predict every item, and score the models if there are ratings."""
     notes = []
     if responses.given:
@@ -164,7 +170,9 @@ def _predict(plan: Study, responses: Responses) -> tuple[Comparison, Views]:
     return compare(responses.ratings, models), views
 
 
-def _score(plan: Study, responses: Responses, further: list[Model]) -> tuple[Comparison, Views]:
+def _score(
+    plan: Study, responses: Responses, further: list[RatingModel]
+) -> tuple[Comparison, Views]:
     targets, folds = targets_of(responses.ratings), plan.file.scoring.folds
     if (folds or 0) > (n_groups := len(rated_groups(targets.values()))):
         raise InputError(f"{plan.source}: scoring.folds: only {n_groups} groups are rated.")

@@ -18,7 +18,7 @@ from socialtom.errors import InputError, did_you_mean
 from socialtom.files.csv_output import write_csv
 from socialtom.files.output import claim
 from socialtom.files.text import how_many
-from socialtom.studies.scoring.models import MAIN_MODEL, Fixed, Model, targets_of
+from socialtom.studies.scoring.models import MAIN_MODEL, Fixed, RatingModel, targets_of
 from socialtom.studies.scoring.plots import agreement_panels, plot_agreement
 from socialtom.studies.scoring.ratings import Ratings
 from socialtom.studies.scoring.statistics import (
@@ -272,7 +272,7 @@ def _heading(score: pd.Series) -> str:
 
 def compare(
     ratings: Ratings | Iterable[Ratings],
-    models: Iterable[Model],
+    models: Iterable[RatingModel],
     *,
     folds: int | None = None,
     seed: int = 0,

@@ -81,7 +81,7 @@ class Fit:
         return ends.get(value, "") if ends else ""
 
 
-class Model(Protocol):
+class RatingModel(Protocol):
     """What `compare` needs from a model."""
 
     @property

@@ -11,7 +11,7 @@ from socialtom.errors import InputError
 from socialtom.studies.scoring.models import (
     Fit,
     Fixed,
-    Model,
+    RatingModel,
     TrainingRatings,
     rated_groups,
     targets_of,
@@ -81,7 +81,7 @@ def held_out_groups(groups: np.ndarray, folds: int, seed: int | None = None) -> 
 
 
 def cross_validate(
-    model: Model, targets: Mapping[str, TrainingRatings], folds: int | None, seed: int
+    model: RatingModel, targets: Mapping[str, TrainingRatings], folds: int | None, seed: int
 ) -> CrossValidation:
     """Predict each group of items, or each of `folds` sets of groups, from a fit without it."""
     whole = model.fit(targets)
@@ -106,7 +106,7 @@ def cross_validate(
 
 
 def random_holdouts(
-    ratings: Ratings, model: Model, size: int, *, repeats: int = 1000, seed: int = 0
+    ratings: Ratings, model: RatingModel, size: int, *, repeats: int = 1000, seed: int = 0
 ) -> Floats:
     """`(repeats,)`: r on `size` groups drawn at random, with `model` fitted to the others.
 

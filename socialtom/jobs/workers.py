@@ -40,7 +40,7 @@ class WorkerLost(RuntimeError):
 
 
 @dataclass(frozen=True)
-class Engine:
+class Workers:
     """Runs a function on many items, holding only a few of them at a time."""
 
     executor: Executor
@@ -89,8 +89,8 @@ def cores() -> int:
 
 
 @contextmanager
-def engine(workers: int = 1, scheduler: str | None = None) -> Iterator[Engine]:
-    """An engine on `workers` local processes, or on the Dask cluster at `scheduler`.
+def workers_for(workers: int = 1, scheduler: str | None = None) -> Iterator[Workers]:
+    """So many local processes, or the Dask cluster at `scheduler`.
 
     One worker means this process. Work that is still running when the block ends is stopped.
     """
@@ -104,26 +104,26 @@ def engine(workers: int = 1, scheduler: str | None = None) -> Iterator[Engine]:
         with _cluster(scheduler) as on_cluster:
             yield on_cluster
     elif workers == 1:
-        yield Engine(_ThisProcess(), lambda: 1)
+        yield Workers(_ThisProcess(), lambda: 1)
     else:
         with closing(_Processes(workers)) as processes:
-            yield Engine(processes, lambda: 2 * workers)
+            yield Workers(processes, lambda: 2 * workers)
 
 
 @contextmanager
 def spread(workers: int | None, scheduler: str | None) -> Iterator[Callable[..., Iterator[Any]]]:
-    """A `map` over the engine. By default it is over threads, since the kernels free the GIL."""
+    """A `map` over workers. By default it is over threads, since the kernels free the GIL."""
     if workers is None and scheduler is None:
         count = min(cores(), MAX_THREADS)
         threads = ThreadPoolExecutor(count, "socialtom")
         try:
-            yield Engine(threads, lambda: count + 1).map
+            yield Workers(threads, lambda: count + 1).map
         finally:  # after Ctrl-C, a task may have seconds of compiling or reading ahead of it
             threads.shutdown(
                 not isinstance(sys.exception(), KeyboardInterrupt), cancel_futures=True
             )
     else:
-        with engine(1 if workers is None else workers, scheduler) as working:
+        with workers_for(1 if workers is None else workers, scheduler) as working:
             try:
                 yield working.map
             except WorkerLost as error:
@@ -189,7 +189,7 @@ class _Processes(Executor):
 
         with self._lock:
             if self._closed:
-                raise WorkerLost("the engine was closed.")
+                raise WorkerLost("the workers were closed.")
             if slot not in self._pools:
                 self._pools[slot] = ProcessPoolExecutor(
                     1, env=self._environment, initializer=_end_with, initargs=(os.getpid(),)
@@ -211,7 +211,7 @@ def _end_with(parent: int) -> None:
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[Engine]:
+def _cluster(address: str) -> Iterator[Workers]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -229,7 +229,7 @@ def _cluster(address: str) -> Iterator[Engine]:
         cluster = _Cluster(client, address)
         try:
             cluster.threads()
-            yield Engine(cluster, lambda: 2 * max(1, cluster.threads()))
+            yield Workers(cluster, lambda: 2 * max(1, cluster.threads()))
         except CancelledError:
             raise InputError(
                 f"{address}: the scheduler has gone, or has cancelled the work. "

@@ -4,13 +4,13 @@ import os
 import pytest
 
 from socialtom import InputError
-from socialtom.jobs.engine import WorkerLost, engine, spread
+from socialtom.jobs.workers import WorkerLost, spread, workers_for
 
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_results_come_in_order_from_an_endless_source_that_is_pulled_lazily(workers):
     source = itertools.count()
-    with engine(workers) as pool:
+    with workers_for(workers) as pool:
         squares = list(itertools.islice(pool.map(lambda n: n * n, source), 20))
         with pytest.raises(ZeroDivisionError):
             list(pool.map(lambda n: 1 / n, [1, 0, 2]))
@@ -26,7 +26,7 @@ def test_a_task_that_ends_its_process_fails_alone_and_a_chance_death_is_retried(
             os._exit(1)
         return os.getpid()
 
-    with engine(2) as pool:
+    with workers_for(2) as pool:
         finished = dict(pool.each(task, range(6)))
     assert isinstance(finished.pop(1).exception(), WorkerLost)
     assert sorted(finished) == [0, 2, 3, 4, 5]
@@ -42,7 +42,7 @@ def test_a_task_that_ends_its_process_fails_alone_and_a_chance_death_is_retried(
     ],
 )
 def test_an_impossible_engine_is_refused(options, message):
-    with pytest.raises(InputError, match=message), engine(**options):
+    with pytest.raises(InputError, match=message), workers_for(**options):
         pass
 
 
