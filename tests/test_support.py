@@ -15,7 +15,6 @@ from socialtom.inference.general.sampler import Sampler
 from socialtom.theory.support import UNSUPPORTED, Feature, conflict
 
 GIFT = [{"actor": 3, "partner": 1}, {"actor": 2, "partner": {"low": 1, "high": 6}}]
-SHARED = [{"actor": 3, "partners": 1}, {"actor": 2, "partners": {"low": 1, "high": 4}}]
 FINE = [{"actor": 2, "partner": 3}, {"actor": 1.5, "partner": {"low": 1, "high": 2}}]
 CORRIDOR = {"map": "a p . A", "time_limit": 3}
 BASE = {
@@ -28,7 +27,7 @@ BASE = {
 OWN_PRIORS = st.Utility.load("linear").with_parameters(st.Parameter("beta", range=(0.5, 8)))
 # What a feature changes in the world, and in the model.
 WAYS = {
-    Feature.SEVERAL_PARTNERS: ({"menus.land": {"partners": 2, "options": SHARED}}, {}),
+    Feature.SEVERAL_PARTNERS: ({"menus.land": {"partners": 2, "options": GIFT}}, {}),
     Feature.SANCTIONS: ({"menus.fine": {"after": "free_riding", "options": FINE}}, {}),
     Feature.EPISODES: ({"scenes.corridor": CORRIDOR}, {}),
     Feature.OPEN_NETWORK: ({"turnover": {"leave": 0.02, "arrive": 0.1}}, {}),

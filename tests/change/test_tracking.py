@@ -12,7 +12,7 @@ from scipy.linalg import expm
 from scipy.special import softmax
 
 import socialtom as st
-from socialtom.inference.tracking import observer as tracking
+from socialtom.inference.tracking import history as tracking
 
 RHO, THETA, BETA, MEMORY = np.linspace(-1, 1, 7), np.linspace(0, 4, 3), 2, 0.9
 WORLD = {

@@ -11,7 +11,7 @@ from scipy.signal import lfilter
 from scipy.special import log_softmax, logsumexp, softmax
 
 import socialtom as st
-from socialtom.inference.mixing import diagnose
+from socialtom.inference.mixing import Mixing
 
 RHO, THETA = np.linspace(-1, 1, 5), np.array([0.0, 4.0])
 RING = {"network": {"kind": "watts_strogatz", "degree": 4}}
@@ -147,6 +147,11 @@ def test_draws_depend_on_the_seed_and_not_on_the_workers():
         for more in ({}, {"workers": 1}, {"seed": 1})
     )
     assert (one == same).all() and (one != other).any()
+
+
+def diagnose(draws):
+    mixing = Mixing.of(draws)
+    return mixing.r_hat, mixing.size
 
 
 @pytest.mark.parametrize("carried", [0.0, 0.8])

@@ -7,7 +7,7 @@ import pytest
 import socialtom as st
 from socialtom.inference import blocks, excerpt
 from socialtom.inference.grids import engine as exact
-from socialtom.inference.tracking import observer as tracking
+from socialtom.inference.tracking import engine as tracking
 from socialtom.society import training
 
 
