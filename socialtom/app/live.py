@@ -106,8 +106,8 @@ class LiveSociety(Society):
                 if self.last_frame.step == self.clock:
                     return self.last_frame
                 self.tried = step = self.clock
-                self.chunks = [self.log.table().combine_chunks()]
-                log, truth, is_empty = self.log, self.truth, not len(self.chunks[0])
+                self.log_buffer.chunks = [table := self.log.table().combine_chunks()]
+                log, truth, is_empty = self.log, self.truth, not len(table)
                 where = places_of(self, self.last_frame.places), current_ties(self)
                 outcomes = self._census.table()
             found, course = {}, self.last_frame.scores

@@ -111,7 +111,7 @@ def _society(world: World, person: type[Person] | None, measures: Measures) -> S
 
     society = Society(world, person=person or Person, seed=world.seed, collect=False)
     if not (person or measures):
-        society.leave_alone()
+        society.keep_member_arrays()
     return society
 
 
@@ -172,14 +172,13 @@ def _continue(
     for step in counted(range(society.clock + 1, last + 1), "simulating", "step", progress):
         society.step()
         census.note_step()
-        if step == last:
-            society.close_chunk()
-            if not society.chunks:  # nobody has chosen since the last part
-                society.chunks.append(society.log.table())
-        while society.chunks:
-            unsaved += len(society.chunks[0])
-            store.append(society.chunks.pop(0), step)
-            size = len(society.witnesses) + society.muster().regard[1].sum() // 2
+        chunks = society.log_buffer.chunks
+        if step == last:  # which needs a part, even if nobody has chosen since the one before
+            chunks = society.log_buffer.tables(society.members)
+        while chunks:
+            unsaved += len(chunks[0])
+            store.append(chunks.pop(0), step)
+            size = len(society.witnesses) + society.member_arrays().regard[1].sum() // 2
             if checkpoints and step < last and unsaved * _BELIEFS_PER_ROW >= size:
                 store.flush()
                 with whole_file(folder / CHECKPOINT) as draft:

@@ -19,7 +19,7 @@ from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.society.community import Community
 from socialtom.society.member import Member
-from socialtom.society.muster import Muster
+from socialtom.society.member_arrays import MemberArrays
 from socialtom.society.tally import Counts
 from socialtom.worlds.outcomes import EVERYONE, MEASURES
 
@@ -50,7 +50,7 @@ class Census:
         for group, counts in society.tally.by_group.items():
             self._counts[group] += counts
         if society.clock % self._period == 0 or society.clock == society.world.steps:
-            self._close_period(society.muster())
+            self._close_period(society.member_arrays())
 
     def table(self) -> pd.DataFrame:
         """`step`, `measure`, `group` and `value`, for the periods that have ended."""
@@ -79,14 +79,14 @@ class Census:
         self._codes, counts = json.loads(saved["outcome_counts"].item())
         self._counts.update({group: Counts(*each) for group, each in counts.items()})
 
-    def _close_period(self, muster: Muster) -> None:
-        labels, group = muster.groups
+    def _close_period(self, arrays: MemberArrays) -> None:
+        labels, group = arrays.groups
         for label in dict.fromkeys([*self._counts, *labels]):
             self._codes.setdefault(label, len(self._codes))  # an override may make up a group
         group = np.array([self._codes[label] for label in labels], np.int64)[group]
         with np.errstate(divide="ignore", invalid="ignore"):
-            found = self._conduct() | self._minds(muster, group) | self._witnesses(muster, group)
-        found |= self._measure(muster.members, group)
+            found = self._conduct() | self._minds(arrays, group) | self._witnesses(arrays, group)
+        found |= self._measure(arrays.members, group)
         self._steps.append(self._society.clock)
         self._widths.append(len(self._codes))
         self._values.frombytes(np.array([found[m] for m in (*MEASURES, *self._own)]).tobytes())
@@ -104,12 +104,12 @@ class Census:
             "choices": choices,
         }
 
-    def _minds(self, muster: Muster, group: Ints) -> dict[str, Floats]:
+    def _minds(self, arrays: MemberArrays, group: Ints) -> dict[str, Floats]:
         payoff, theta, first_step = map(
-            muster.numbers.__getitem__, ("payoff", "theta", "first_step")
+            arrays.numbers.__getitem__, ("payoff", "theta", "first_step")
         )
         income = payoff / np.maximum(self._society.clock + 1 - first_step, 1)
-        size, (regard, ties) = self._sums(group), muster.regard
+        size, (regard, ties) = self._sums(group), arrays.regard
         return {
             "size": size,
             "inequality": self._gini(group, income, size),
@@ -127,7 +127,7 @@ class Census:
         scale = size * self._sums(group, np.abs(income))
         return np.where(size, np.where(scale, gaps / scale, 0).clip(0), np.nan)
 
-    def _witnesses(self, muster: Muster, group: Ints) -> dict[str, Floats]:
+    def _witnesses(self, arrays: MemberArrays, group: Ints) -> dict[str, Floats]:
         """Over the beliefs that are held, by the group of the actor whom they are about."""
         society, n = self._society, len(self._society.witnesses)
         held = np.arange(min(n, MOST_BELIEFS))
@@ -135,9 +135,9 @@ class Census:
             held = np.unique((held * _GOLDEN % 1 * n).astype(np.int64))
         _, actor, partner = society.witnesses.subjects(held)
         if society.world.reputation.judge == "character":
-            true = np.divide(*muster.regard)[actor]
+            true = np.divide(*arrays.regard)[actor]
         else:
-            true = muster.rho(actor, partner)
+            true = arrays.rho(actor, partner)
         known = ~np.isnan(true)  # an actor may have outlived all whom it knew
         believed = society.witnesses.impressions(held[known], society.clock)
         about, errors = group[actor[known]], np.abs(believed - true[known])

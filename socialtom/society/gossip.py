@@ -1,34 +1,58 @@
-"""Witnesses telling their neighbours what they saw. Hearers believe it, and do not pass it on."""
+"""Witnesses telling their neighbours what they saw. Hearers believe it, and do not pass it on.
 
-import random
+Each one present sees by the chance `rules.notice`, and then tells each neighbour by the chance
+`rules.gossip`. The functions `_of_many` do for a whole step what the others do for one choice.
+"""
+
 from collections.abc import Sequence
 
 import numpy as np
 
 from socialtom.arrays import Floats
+from socialtom.society.draws import AudienceRules, Draws
+from socialtom.society.lists import Lists
+from socialtom.society.meetings import Meetings
 from socialtom.society.member import Member
 
 
-class Grapevine:
-    """Each one present sees by the chance `notice`, and then tells each neighbour by `chance`."""
+def reach(
+    rules: AudienceRules, members: Sequence[Member], actor: int, present: Sequence[int]
+) -> tuple[list[int], Floats]:
+    """Everyone who may come to know of a choice, and the chance that each will.
 
-    def __init__(self, members: Sequence[Member], chance: float, notice: float) -> None:
-        self.members, self._chance, self._notice = members, chance, notice
+    The meta-reward is a sum over these people, so their chances give its exact expectation.
+    """
+    unaware, untold = dict.fromkeys(present, 1 - rules.notice), 1 - rules.notice * rules.gossip
+    for witness in present:
+        for other in members[witness].partners:
+            unaware[other.number] = unaware.get(other.number, 1.0) * untold
+    unaware.pop(actor, None)
+    return list(unaware), 1 - np.fromiter(unaware.values(), float, len(unaware))
 
-    def reach(self, actor: int, present: Sequence[int]) -> tuple[list[int], Floats]:
-        """Everyone who may come to know of a choice, and the chance that each will.
 
-        The meta-reward is a sum over these people, so their chances give its exact expectation.
-        """
-        unaware, untold = dict.fromkeys(present, 1 - self._notice), 1 - self._notice * self._chance
-        for witness in present:
-            for other in self.members[witness].partners:
-                unaware[other.number] = unaware.get(other.number, 1.0) * untold
-        unaware.pop(actor, None)
-        return list(unaware), 1 - np.fromiter(unaware.values(), float, len(unaware))
+def reach_of_many(rules: AudienceRules, ties: Lists, met: Meetings) -> tuple[Lists, Floats]:
+    n, present = ties.n_rows, met.audience
+    around, row = ties.take(present.who), present.row
+    keys = np.append(row * n + present.who, row[around.row] * n + around.who)
+    keys, first, which = np.unique(keys, return_index=True, return_inverse=True)
+    unaware = np.where(first < len(row), 1 - rules.notice, 1.0)
+    np.multiply.at(unaware, which[len(row) :], 1 - rules.notice * rules.gossip)
+    order = np.lexsort((first, keys // n))
+    order = order[keys[order] % n != met.actor[keys[order] // n]]
+    return Lists.of(keys[order] // n, keys[order] % n, present.n_rows), 1 - unaware[order]
 
-    def spread(self, actor: int, saw: Sequence[int], source: random.Random) -> list[int]:
-        """Those who are told of a choice that they did not see."""
-        draw, chance = source.random, self._chance
-        told = {to.number for one in saw for to in self.members[one].partners if draw() < chance}
-        return sorted(told.difference(saw, [actor]))
+
+def hearers(
+    rules: AudienceRules, members: Sequence[Member], actor: int, saw: Sequence[int], draws: Draws
+) -> list[int]:
+    """Those who are told of a choice that they did not see."""
+    chance = rules.gossip
+    told = {to.number for one in saw for to in members[one].partners if next(draws) < chance}
+    return sorted(told.difference(saw, [actor]))
+
+
+def hearers_of_many(ties: Lists, met: Meetings) -> Lists:
+    n, n_rows = ties.n_rows, len(met.actor)
+    told, saw = (each.row * n + each.who for each in (met.told, met.saw))
+    told = np.setdiff1d(told, np.append(saw, np.arange(n_rows) * n + met.actor))
+    return Lists.of(told // n, told % n, n_rows)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -10,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from socialtom.arrays import Floats
+from socialtom.society.draws import Draws, draw_place, draw_weighted
 from socialtom.society.overrides import as_worth
 from socialtom.theory.encounter import Encounter
 from socialtom.theory.reputation import pick, with_reputation
@@ -22,38 +22,37 @@ class Decision:
     """A choice that an actor faces: a menu, or one move in an episode."""
 
     actor: Member
-    partner: Member
+    partners: list[Member]  # everyone else whom the choice pays
     audience: Sequence[int]  # the numbers of those present, who may be looking
     actor_payoff: Floats  # (n_options,)
-    partner_payoff: Floats
+    payoffs_to_partners: Floats  # (n_partners, n_options)
     values: Floats  # (n_options, n_rho) the worth of each option, on the world's grid of rho
     columns: Mapping[str, Floats] | None = None  # the other features that the utility reads
     scene: str | None = None  # the encounter's name, if it is more than a menu
     state: Any = None
-    further: Sequence[Member] = ()  # any other partners
-    further_payoffs: Floats | None = None  # (len(further), n_options)
     is_sanction: bool = False
 
     @property
-    def partners(self) -> list[Member]:
-        """Everyone else whom the choice pays."""
-        return [self.partner, *self.further]
+    def partner(self) -> Member:
+        """The first of the `partners`."""
+        return self.partners[0]
 
     @property
-    def payoffs_to_partners(self) -> Floats:
-        """`(len(partners), n_options)`"""
-        further = () if self.further_payoffs is None else self.further_payoffs
-        return np.array([self.partner_payoff, *further])
+    def partner_payoff(self) -> Floats:
+        """`(n_options,)` what each option pays that one."""
+        paid: Floats = self.payoffs_to_partners[0]
+        return paid
 
 
 class Surroundings(Protocol):
     """What a member needs of its community."""
 
-    random: random.Random
     witnesses: Witnesses
     clock: int
-    plain: bool  # whether the utility is the linear one, at depth 1
+    is_plain: bool  # whether the utility is the linear one, at depth 1
 
+    @property
+    def draws(self) -> Draws: ...
     @property
     def episodes(self) -> Mapping[str, Encounter]: ...
     def dismiss(self, member: Member) -> None: ...
@@ -112,17 +111,17 @@ class Member:
         if not self.partners:
             return None
         if self.appeal is not None:
-            return self.model.random.choices(self.partners, self.appeal)[0]
-        return self.partners[int(self.model.random.random() * len(self.partners))]
+            return self.partners[draw_weighted(self.appeal, self.model.draws)]
+        return self.partners[draw_place(len(self.partners), self.model.draws)]
 
     def choose(self, decision: Decision) -> int:
         """The number of an option, drawn by softmax over `worth`."""
-        worth, uniform = self.worth(decision), self.model.random.random
+        worth, draws = self.worth(decision), self.model.draws
         if self._overrides_worth:
             worth = as_worth(self, "worth", worth, len(decision.values))
-        if self.lapse and uniform() < self.lapse:
+        if self.lapse and next(draws) < self.lapse:
             worth = np.where(np.isneginf(worth), worth, 0.0)
-        return pick(worth, self.beta, uniform())
+        return pick(worth, self.beta, next(draws))
 
     def worth(self, decision: Decision) -> Floats:
         """Each option's utility, plus theta times what witnesses would then think (14.27)."""
@@ -136,9 +135,9 @@ class Member:
 
     def utility(self, decision: Decision) -> Floats:
         """Each option's worth to this actor, with its regard for the partner (14.26)."""
-        if decision.further or not self.model.plain:
+        if len(decision.partners) > 1 or not self.model.is_plain:
             return self.model.utility_of(decision)
-        rho = self.rho[decision.partner.name]
+        rho = self.rho[decision.partners[0].name]
         if decision.scene is None or decision.scene not in self.model.episodes:
             return weighed(decision.actor_payoff, decision.partner_payoff, rho)
         return values_at(decision.values, self.model.witnesses.rho, rho)

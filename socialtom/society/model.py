@@ -198,15 +198,16 @@ class Society(Community, mesa.Model):
         self._collect()
 
     def _is_as_written(self) -> bool:
-        """Mesa also steps any agents of other kinds, and in the order in which it holds them."""
-        turns = type(self).take_turns is Society.take_turns
-        return turns and super()._is_as_written() and list(self.agents) == self.roster.members
+        """Mesa may also hold agents of other kinds, and in an order of its own."""
+        return super()._is_as_written() and list(self.agents) == self.roster.members
 
-    def take_turns(self) -> None:
-        own_steps = any(kind.step is not Member.step for kind in self.agent_types)
-        self.agents.shuffle_do(_take_turn if own_steps else "step")
+    def _take_turns(self, rng: np.random.Generator) -> None:
+        agents = list(self.agents)
+        for place in rng.permutation(len(agents)).tolist():
+            if agents[place] in self.agents:  # unless it was removed earlier in the step
+                agents[place].step()
 
-    def arrange(self, arrivals: Sequence[Arrival]) -> None:
+    def _arrange(self, arrivals: Sequence[Arrival]) -> None:
         if self.neighbourhoods:
             self.neighbourhoods.begin(arrivals, move=self.clock > 1)
 
@@ -265,11 +266,6 @@ class Society(Community, mesa.Model):
 def check_person(person: Any) -> None:
     if not (isinstance(person, type) and issubclass(person, Person)):
         raise InputError(f"person: give a subclass of socialtom.Person; got {person!r:.60}.")
-
-
-def _take_turn(agent: Any) -> None:
-    if not getattr(agent, "has_left", False):  # Mesa 3.3 would still step it
-        agent.step()
 
 
 def _check_newcomer(

@@ -1,6 +1,6 @@
 """The options that actors are offered, and what the world's utility makes of them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -8,6 +8,8 @@ import numpy as np
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, located
+from socialtom.society.draws import generator
+from socialtom.society.member import Decision
 from socialtom.theory.encounter import (
     STATES_KEPT,
     Encounter,
@@ -19,7 +21,9 @@ from socialtom.theory.encounter import (
     plan_for,
 )
 from socialtom.theory.rules import DEEP_MENUS_ONLY, rho_grid
-from socialtom.theory.utility import PAYOFFS
+from socialtom.theory.several import PartnerTerms
+from socialtom.theory.utility import PAYOFFS, Values
+from socialtom.worlds.encounters import MenuEncounter
 from socialtom.worlds.episodes import as_encounter
 from socialtom.worlds.utility import Unstored, other_columns
 from socialtom.worlds.world import World
@@ -27,10 +31,11 @@ from socialtom.worlds.world import World
 MENUS_AT_ONCE = 1024
 PLANS_KEPT = 1000  # one for each mind and planned encounter
 
-#: The two payoffs, `values[option, rho]` as witnesses reckon them, and any other columns.
+#: The actor's payoffs, each partner's, `values[option, rho]` as witnesses reckon them, and any
+#: other columns.
 Offer: TypeAlias = tuple[Floats, Floats, Floats, Mapping[str, Floats] | None]
-#: Many offers, a row each: the two payoffs, any other columns, and the values.
-Drawn: TypeAlias = list[Floats]
+#: The features of many offers, `(n, n_options)` each. The partners' payoffs have a first axis more.
+Columns: TypeAlias = dict[str, Floats]
 
 
 class Offers:
@@ -38,7 +43,8 @@ class Offers:
 
     def __init__(self, world: World, planned: Mapping[str, Encounter] | None = None) -> None:
         self._world, self._utility, self._typical = world, world.utility, world.rules.typical
-        self._rho, self.extras = rho_grid(world.grids.rho), other_columns(world.utility)
+        self._terms = PartnerTerms.of(world.utility) if world.pays_several else None
+        self._rho, self._extras = rho_grid(world.grids.rho), other_columns(world.utility)
         for given in world.encounters.values():
             if isinstance(given, Unstored):
                 with located(f"{world.name}: encounters"):
@@ -46,12 +52,13 @@ class Offers:
         specs = world.episodes | world.encounters | world.menus | dict(planned or {})
         self.encounters = {name: as_encounter(given) for name, given in specs.items()}
         self.planned = {name: one for name, one in self.encounters.items() if is_planned(one)}
-        #: For each menu, those that are drawn and not yet used.
-        self.waiting: dict[str, Iterator[Offer]] = {
-            name: iter(()) for name, one in self.encounters.items() if is_menu(one)
-        }
+        self.menus = {name: one for name, one in self.encounters.items() if is_menu(one)}
+        self.n_partners = dict.fromkeys(self.encounters, 1)
+        self.n_partners |= {name: menu.n_partners for name, menu in world.menus.items()}
         self._check()
-        self._remember()
+        self._in_state = lru_cache(STATES_KEPT)(self._plan_state)
+        self._plan: Callable[..., Plan] = lru_cache(PLANS_KEPT)(self._new_plan)
+        self.reset(world.n_agents)
 
     def _check(self) -> None:
         world = self._world
@@ -67,43 +74,43 @@ class Offers:
                 with located(f"{world.name}: {name}"):
                     plan_for(encounter, self._utility, self._typical | {"rho": self._rho})
 
-    def _remember(self) -> None:
-        self._in_state = lru_cache(STATES_KEPT)(self._plan_state)
-        self._plan: Callable[..., Plan] = lru_cache(PLANS_KEPT)(self._new_plan)
-
     def __getstate__(self) -> dict[str, Any]:
         """Plans are left behind, and made again."""
-        return {"world": self._world, "waiting": self.waiting}
+        kept = "_world", "_batch", "_key", "_generators", "_waiting"
+        return {name: getattr(self, name) for name in kept}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Offers.__init__(self, state["world"])
-        self.waiting = state["waiting"]
+        Offers.__init__(self, state["_world"])
+        self.__dict__.update(state)
 
-    def reset(self) -> None:
-        """Forget the menus that were drawn, since each step has its own random stream."""
-        self.waiting = dict.fromkeys(self.waiting, iter(()))
+    def reset(self, n_agents: int, *key: int) -> None:
+        """Forget the menus that were drawn. Each kind gets a new generator, under this `key`."""
+        self._batch, self._key = min(max(n_agents, 1), MENUS_AT_ONCE), key
+        self._generators: dict[str, np.random.Generator] = {}
+        self._waiting: dict[str, Iterator[Offer]] = dict.fromkeys(self.menus, iter(()))
 
-    def refill(self, kind: str, rng: np.random.Generator, n: int) -> Offer:
-        """Draw up to `n` more of a menu, and return the first."""
-        self.payoffs(kind, rng, n, 0)
-        return next(self.waiting[kind])
-
-    def payoffs(self, kind: str, rng: np.random.Generator, n: int, used: int) -> list[Floats]:
-        """Draw up to `n` more of a menu. Return the payoffs in those `used`, and the rest wait."""
+    def from_menu(self, kind: str, n_partners: int) -> Offer:
+        """The next menu of a kind. An actor with too few partners pays those that it has."""
+        offer = next(self._waiting[kind], None)
+        if offer is None:
+            with located(f"{self._world.name}: {kind}"):
+                self._waiting[kind] = self._offers(self._draw(kind))
+            offer = next(self._waiting[kind])
+        own, paid, _, extras = offer
+        if n_partners == len(paid):
+            return offer
         with located(f"{self._world.name}: {kind}"):
-            columns = self.encounters[kind].draw(rng, n := min(n, MENUS_AT_ONCE))
-            if not np.isfinite(sum(each[:used].sum() for each in columns.values())):
-                self._valued(columns)  # which names the option
-            rest = {name: each[used:] for name, each in columns.items()}
-            self.waiting[kind] = self.each(self._valued(rest)) if used < n else iter(())
-        return [columns[name][:used] for name in PAYOFFS]
+            paid = paid[:n_partners]
+            return own, paid, self._table(_columns(own, paid, extras)), extras
 
-    def each(self, drawn: Drawn) -> Iterator[Offer]:
-        own, other, *extras, values = drawn
-        rest: list[Any] = [None] * len(own)
-        if extras:
-            rest = [dict(zip(self.extras, row, strict=True)) for row in zip(*extras, strict=True)]
-        return zip(own, other, values, rest, strict=True)
+    def payoffs(self, kind: str, n: int) -> tuple[Floats, Floats]:
+        """The two payoffs, `(n, n_options)` each, that `n` calls of `from_menu` would give."""
+        with located(f"{self._world.name}: {kind}"):
+            batches = [self._draw(kind) for _ in range(0, n, self._batch)]
+            own, paid = (np.concatenate([one[name] for one in batches], -2) for name in PAYOFFS)
+            if not np.isfinite(own.sum() + paid.sum()):
+                self._table(_columns(own, paid))  # which names the option
+        return own[:n], paid[0, :n]
 
     def in_state(self, kind: str, state: Any) -> Offer:
         """The options of one decision in an encounter that is more than a menu."""
@@ -115,34 +122,64 @@ class Offers:
                 )
             return self._in_state(kind, state)
         with located(f"{self._world.name}: {kind}"):
-            return next(self.each(self._valued(features_of(self.encounters[kind], [state]))))
+            columns = features_of(self.encounters[kind], [state])
+            return next(self._offers(_for_one_partner(columns)))
 
-    def worth(self, columns: Mapping[str, Floats], mind: Mapping[str, float]) -> Floats:
-        """What each option of a menu is worth to one mind."""
-        worth = self._utility.values(columns, mind)
-        if not np.isfinite(worth).all():
-            option = int(np.isfinite(worth).argmin())
-            raise self._not_finite(option, {k: v[option] for k, v in columns.items()} | dict(mind))
-        return worth
+    def worth(self, decision: Decision, minds: Sequence[Mapping[str, float]]) -> Floats:
+        """What each option of a menu is worth to an actor with `minds` toward its partners."""
+        mind: Values = minds[0]
+        if len(minds) > 1:
+            mind = {name: np.array([[each[name]] for each in minds]) for name in mind}
+        paid = decision.payoffs_to_partners
+        return self._values(_columns(decision.actor_payoff, paid, decision.columns), mind)
 
     def planned_worth(self, kind: str, state: State, mind: Mapping[str, float]) -> Floats:
         """What each option is worth to one mind, with all that it leads to."""
         return np.array(self._plan(kind, *mind.items())([state])[0, :, 0])
 
-    def _valued(self, columns: dict[str, Floats]) -> Drawn:
-        zeros = np.zeros_like(columns[PAYOFFS[0]])
-        columns = {name: columns.get(name, zeros) for name in (*PAYOFFS, *self.extras)}
-        values = np.ascontiguousarray(self._utility.table(columns, self._typical, self._rho))
-        if not np.isfinite(values).all():
-            row, option, point = np.argwhere(~np.isfinite(values))[0].tolist()
-            where = {name: each[row, option] for name, each in columns.items()}
-            raise self._not_finite(option, where | self._typical | {"rho": self._rho[point]})
-        return [*columns.values(), values]
+    def _draw(self, kind: str) -> Columns:
+        """The next batch of a menu."""
+        if kind not in self._generators:
+            number = list(self.menus).index(kind)
+            self._generators[kind] = generator(self._world.seed, *self._key, number)
+        menu, rng = self.menus[kind], self._generators[kind]
+        if isinstance(menu, MenuEncounter):
+            return menu.draw_for_all(rng, self._batch)
+        return _for_one_partner(menu.draw(rng, self._batch))
 
-    def _not_finite(self, option: int, values: Mapping[str, float]) -> InputError:
-        where = ", ".join(f"{k} = {v:.4g}" for k, v in values.items() if k in self._utility.names)
-        return InputError(
-            f"the utility of option {option + 1} is not a finite number where {where}. "
+    def _offers(self, columns: Columns) -> Iterator[Offer]:
+        own, paid = (columns[name] for name in PAYOFFS)
+        extras = {name: columns.get(name, np.zeros_like(own)) for name in self._extras}
+        values = self._table(_columns(own, paid, extras))
+        rows = [{name: each[k] for name, each in extras.items()} or None for k in range(len(own))]
+        return zip(own, paid.swapaxes(0, 1), values, rows, strict=True)
+
+    def _table(self, columns: Columns) -> Floats:
+        """`(..., n_options, n_rho)`: what witnesses suppose that each option is worth."""
+        by_rho = {name: each[..., None] for name, each in columns.items()}
+        values = np.empty((*columns["actor_payoff"].shape, len(self._rho)))
+        values[:] = self._values(by_rho, self._typical | {"rho": self._rho}, option_axis=-2)
+        return values
+
+    def _values(self, columns: Columns, mind: Values, option_axis: int = -1) -> Floats:
+        """The utility. Where there are several partners, the `mind` may have their axis too."""
+        paid = columns["partner_payoff"]
+        if self._terms and len(paid) > 1:
+            values, shown = self._terms.values(columns, mind), {}
+        else:
+            columns = columns | {"partner_payoff": paid[0]}
+            values, shown = self._utility.values(columns, mind), {**columns, **mind}
+        if np.isfinite(values).all():
+            return values
+        at = tuple(np.argwhere(~np.isfinite(values))[0])
+        where = ", ".join(
+            f"{name} = {np.broadcast_to(each, values.shape)[at]:.4g}"
+            for name, each in shown.items()
+            if name in self._utility.names
+        )
+        raise InputError(
+            f"the utility of option {at[option_axis] + 1} is not a finite number where "
+            f"{where or 'it pays several partners'}. "
             "Change the formula, the option, the spreads or grids.rho."
         )
 
@@ -160,4 +197,12 @@ class Offers:
                     f"values() must return numbers or -inf in the shape (states, options, rho); in "
                     f"the state {state} it gave NaN, inf or the wrong shape: {values.shape}."
                 )
-        return own, other, values[0], None
+        return own, other[None], values[0], None
+
+
+def _columns(own: Floats, paid: Floats, extras: Mapping[str, Floats] | None = None) -> Columns:
+    return {"actor_payoff": own, "partner_payoff": paid, **(extras or {})}
+
+
+def _for_one_partner(features: dict[str, Floats]) -> Columns:
+    return features | {"partner_payoff": features["partner_payoff"][None]}

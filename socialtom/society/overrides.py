@@ -1,5 +1,6 @@
 """Checks on what a subclass's methods return, so that a slip is explained and not acted on."""
 
+import math
 import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -34,13 +35,18 @@ def as_worth(agent: Any, method: str, given: Any, n_options: int) -> Floats:
     return worth
 
 
-def as_option(agent: Any, given: Any, n_options: int) -> int:
+def as_option(decision: Any, given: Any) -> int:
+    """The number of an option that is on offer."""
+    n_options = len(decision.values)
     try:
-        return int(operator.index(given))
+        chosen = operator.index(given)
     except TypeError:
         got = "nothing" if given is None else f"{given!r:.60}"
         wanted = f"It must return the number of an option, from 0 to {n_options - 1}"
-        raise refusal(agent, "choose", f"returned {got}. {wanted}") from None
+        raise refusal(decision.actor, "choose", f"returned {got}. {wanted}") from None
+    if not 0 <= chosen < n_options or decision.values.item(chosen, 0) == -math.inf:
+        raise refusal(decision.actor, "choose", f"chose option {chosen}, which is not on offer")
+    return chosen
 
 
 def methods_of(kind: type, names: Iterable[str]) -> dict[str, Any]:

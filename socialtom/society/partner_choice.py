@@ -12,14 +12,14 @@ from socialtom.society.roster import Roster
 from socialtom.theory.witnesses import Witnesses
 
 
-class Matchmaker:
+class Appeal:
     """Sets each member's `appeal`: a softmax over what it thinks of each of its partners."""
 
     def __init__(self, strength: float, roster: Roster, witnesses: Witnesses) -> None:
         self._strength, self._roster, self._witnesses = strength, roster, witnesses
         self._version = -1
 
-    def begin(self, step: int) -> None:
+    def update(self, step: int) -> None:
         """A reputation is the mean of one's beliefs about an agent; without any, the grid's."""
         if self._version != self._roster.version:
             self._links, self._version = Links(self._roster.members), self._roster.version

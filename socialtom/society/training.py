@@ -90,7 +90,7 @@ def other_runs(world: World, episodes: dict[str, Any] | None = None) -> list[Tra
                 rho[:] = member.parameters["rho"] = rho.item(0)
             member.rho = dict(zip(member.rho, rho.tolist(), strict=True))
             member.theta = _any_minds(rng, 1, theta_grid(world.grids.theta), zero=0.5).item()
-        community.leave_alone()
+        community.keep_member_arrays()
         with warnings.catch_warnings(action="ignore", category=InferenceWarning):
             for _ in range(steps):
                 community.step()

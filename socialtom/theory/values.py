@@ -20,6 +20,10 @@ class ValueTables(NamedTuple):
     planned: Floats  # (n_distinct_states, most_options, n_rho)
     most_options: int
 
+    @property
+    def n_options(self) -> Ints:
+        return self.option_start[1:] - self.option_start[:-1]
+
 
 @subroutine
 def fill_values(tables: ValueTables, i: int, rho: Floats, out: Floats) -> int:

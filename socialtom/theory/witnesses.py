@@ -19,6 +19,7 @@ from socialtom.theory.reputation import (
     witness_choice,
 )
 from socialtom.theory.rules import Reputation
+from socialtom.theory.utility import with_lapses
 from socialtom.theory.wary import wary_choice, wary_gains
 
 _STRIDE = 1_000_003  # a prime above the most agents in a world, so that newcomers change no key
@@ -29,7 +30,7 @@ class Witnesses:
     """Beliefs about rho, stored only for what was witnessed. Agents are numbered from 0.
 
     A witness holds one belief per actor and partner or, if it judges character, one per actor.
-    A wary one also entertains the values in `theta`.
+    A wary one also entertains the values in `theta`. All suppose that actors have this `lapse`.
     """
 
     _rows: Ints  # see `numbering`
@@ -38,9 +39,15 @@ class Witnesses:
     _beliefs: Beliefs
 
     def __init__(
-        self, n_agents: int, rho: Floats, reputation: Reputation, theta: Floats = _NONE
+        self,
+        n_agents: int,
+        rho: Floats,
+        reputation: Reputation,
+        theta: Floats = _NONE,
+        lapse: float = 0.0,
     ) -> None:
         reputation.check_grids(rho, theta)
+        self._lapse = lapse
         self.wary = reputation.witness == "wary"
         self._theta, self._width = theta, padded(len(rho)) * (1 + self.wary * len(theta))
         # Scores by their rho the hypotheses that a witness believes in. They come first in a row.
@@ -72,6 +79,8 @@ class Witnesses:
         """What each plan would do for the actor's standing with those who may be looking."""
         rows = self._numbered(np.array(audience, np.int64), self._subject(actor, partner), False)
         score, memory, lookahead, _ = self.judgement
+        if self._lapse:
+            values = with_lapses(values, beta, self._lapse)
         if self.wary:
             return wary_gains(
                 values, beta, *self._beliefs, rows, chances, step, score, memory, self._theta
@@ -97,6 +106,8 @@ class Witnesses:
         """
         rows = self._numbered(np.array(informed, np.int64), self._subject(actor, partner), True)
         score, memory, _, _ = self.judgement
+        if self._lapse:
+            values = with_lapses(values, beta, self._lapse)
         if self.wary:
             wary_choice(
                 values, beta, chosen, *self._beliefs, rows, reach, step, score, memory, self._theta

@@ -100,14 +100,13 @@ class MenuEncounter(Encounter):
             self._spreads[name] = [option.others.get(name, zero) for option in options]
 
     def draw(self, rng: np.random.Generator, n: int) -> dict[str, Floats]:
-        return {
-            name: np.column_stack([spread.draw(rng, n) for spread in spreads])
-            for name, spreads in self._spreads.items()
-        }
+        return {name: _draw_each(spreads, rng, n) for name, spreads in self._spreads.items()}
 
-    def draw_further(self, rng: np.random.Generator, n: int) -> list[Floats]:
-        """`(n, n_options)` payoffs for each partner but the first."""
-        return [np.column_stack([one.draw(rng, n) for one in each]) for each in self._further]
+    def draw_for_all(self, rng: np.random.Generator, n: int) -> dict[str, Floats]:
+        """The same, with the payoffs of every partner: `(n_partners, n, n_options)`."""
+        drawn = self.draw(rng, n)
+        further = [_draw_each(spreads, rng, n) for spreads in self._further]
+        return drawn | {"partner_payoff": np.array([drawn["partner_payoff"], *further])}
 
     def start(self, rng: np.random.Generator) -> dict[str, Floats]:
         return {name: drawn[0] for name, drawn in self.draw(rng, 1).items()}
@@ -117,6 +116,13 @@ class MenuEncounter(Encounter):
 
     def columns(self, state: dict[str, Floats]) -> dict[str, Floats]:
         return {name: drawn for name, drawn in state.items() if name not in PAYOFFS}
+
+
+def _draw_each(spreads: list[Spread], rng: np.random.Generator, n: int) -> Floats:
+    drawn = np.empty((n, len(spreads)))
+    for place, spread in enumerate(spreads):
+        drawn[:, place] = spread.draw(rng, n) if spread.exact is None else spread.exact
+    return drawn
 
 
 def _from_python(given: Any) -> Any:

@@ -9,8 +9,8 @@ import pytest
 from scipy.special import expit, softmax
 
 import socialtom as st
+from socialtom.society import gossip
 from socialtom.society.evolution import inherited, role_models
-from socialtom.society.gossip import Grapevine
 from socialtom.society.links import Links
 from socialtom.worlds.change import Evolution
 
@@ -92,7 +92,9 @@ def test_the_chance_of_learning_of_a_choice_is_a_sum_over_who_looks_and_who_tell
         saw = {one for one, each in zip(present, looks, strict=True) if each}
         told = {to for (one, to), each in zip(tellings, tells, strict=True) if each and one in saw}
         expected.update(dict.fromkeys((saw | told) - {0}, weight))
-    who, chances = Grapevine(members(), chance, notice).reach(0, present)
+    who, chances = gossip.reach(
+        SimpleNamespace(notice=notice, gossip=chance), members(), 0, present
+    )
     assert dict(zip(who, chances, strict=True)) == pytest.approx(expected)
 
 

@@ -18,8 +18,10 @@ class Single(st.Person):
 def both(world, monkeypatch, between=lambda society: None, steps=4, **changes):
     """How many steps were taken whole, after checking that all came out as for single agents."""
     whole, single = (st.Society(world, person=kind, **changes) for kind in (st.Person, Single))
-    by_turns, take_turns = [], st.Society.take_turns
-    monkeypatch.setattr(st.Society, "take_turns", lambda s: by_turns.append(s) or take_turns(s))
+    by_turns, take_turns = [], st.Society._take_turns
+    monkeypatch.setattr(
+        st.Society, "_take_turns", lambda s, rng: by_turns.append(s) or take_turns(s, rng)
+    )
     for _ in range(steps):
         for society in (whole, single):
             society.step()
@@ -80,7 +82,7 @@ def test_what_is_set_between_steps_counts(monkeypatch):
     [
         lambda society: setattr(society.members[3], "choose", lambda decision: 0),
         lambda society: setattr(society.members[3], "lapse", 0.5),
-        lambda society: setattr(society, "audience", lambda actor, partner: []),
+        lambda society: setattr(society, "audience", lambda actor, partners: []),
         lambda society: society.agents.sort("theta", inplace=True),
     ],
 )

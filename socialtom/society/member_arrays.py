@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.society.meetings import Lists
+from socialtom.society.lists import Lists
 from socialtom.society.member import Member
 from socialtom.society.overrides import keep_to, methods_of
 
 _AS_WRITTEN = methods_of(Member, ("step", "pick_partner", "choose", "worth", "utility"))
 
 
-class Muster:
+class MemberArrays:
     """Each attribute is read when it is first wanted. It holds until some member changes.
 
     The agents remain the only record of their minds. But to read one attribute of each takes a
-    third as long as all the arithmetic of a step, so `Community` keeps a muster for as long as it
+    third as long as all the arithmetic of a step, so `Community` keeps these for as long as it
     knows that nothing has changed.
     """
 
-    def __init__(self, members: list[Member], earlier: "Muster | None" = None) -> None:
+    def __init__(self, members: list[Member], earlier: "MemberArrays | None" = None) -> None:
         self.members = members
         # Who was tied to whom when that was last numbered. It is much quicker to compare.
         self._numbered: tuple[Any, Lists | None] = earlier._numbered if earlier else (None, None)
@@ -33,9 +33,15 @@ class Muster:
         return list(map(attrgetter(name), self.members))
 
     @cached_property
-    def as_written(self) -> bool:
-        """Whether nobody's conduct is overridden, and nobody lapses."""
-        return keep_to(_AS_WRITTEN, self.members) and not any(self.each("lapse"))
+    def are_as_written(self) -> bool:
+        """Whether nobody's conduct is overridden, nobody lapses, and all attributes are proper."""
+        if not keep_to(_AS_WRITTEN, self.members) or any(self.each("lapse")):
+            return False
+        try:
+            finite = np.isfinite(self.numbers["theta"].sum() + self.numbers["beta"].sum())
+            return bool(finite) and len(self.appeal) > 0
+        except (TypeError, ValueError):
+            return False
 
     @cached_property
     def numbers(self) -> dict[str, Floats]:
@@ -58,35 +64,31 @@ class Muster:
         return list(codes), np.fromiter(map(codes.__getitem__, labels), np.int64, len(labels))
 
     @cached_property
-    def network(self) -> tuple[Lists, Floats] | None:
-        """The ties and the appeal of each. None if there is none, or if any is not proper."""
-        partners = self.each("partners")
-        if self._numbered[0] != (self.members, partners):
-            self._numbered = (self.members.copy(), list(map(list, partners))), self._ties(partners)
-        ties = self._numbered[1]
-        if ties is None or not len(ties.who) or (appeal := self._appeal(ties)) is None:
-            return None
-        return ties, appeal
+    def ties(self) -> Lists:
+        """Each member's partners. Raises `ValueError` if one is itself, or no member."""
+        partners, (earlier, ties) = self.each("partners"), self._numbered
+        if ties is None or earlier != (self.members, partners):
+            number = {member: place for place, member in enumerate(self.members)}
+            who = np.array([number.get(one, -1) for one in chain(*partners)], np.int64)
+            ties = Lists(np.cumsum([0, *map(len, partners)]), who)
+            if ((who < 0) | (who == ties.row)).any():
+                raise ValueError("a partner is not another member")
+            self._numbered = (self.members.copy(), list(map(list, partners))), ties
+        return ties
 
-    def _ties(self, partners: list[list[Member]]) -> Lists | None:
-        """None if anyone lists itself, or somebody who is not a member."""
-        number = {member: place for place, member in enumerate(self.members)}
-        who = np.array([number.get(one, -1) for one in chain(*partners)], np.int64)
-        ties = Lists(np.cumsum([0, *map(len, partners)]), who)
-        return None if ((who < 0) | (who == ties.row)).any() else ties
-
-    def _appeal(self, ties: Lists) -> Floats | None:
-        """For each tie, NaN where the actor's odds are even. None if any are not proper odds."""
-        appeal, given = np.full(len(ties.who), np.nan), self.each("appeal")
+    @cached_property
+    def appeal(self) -> Floats:
+        """For each tie, NaN where the actor's odds are even. Raises `ValueError` for bad odds."""
+        ties, given = self.ties, self.each("appeal")
+        appeal = np.full(len(ties.who), np.nan)
         if given.count(None) < len(given):
             uneven = np.array([each is not None for each in given])
             given = [each for each in given if each is not None]
             if list(map(len, given)) != ties.lengths[uneven].tolist():
-                return None
+                raise ValueError("an appeal has not one entry for each partner")
             appeal[uneven[ties.row]] = odds = np.fromiter(chain(*given), float)
-            proper = ((odds >= 0) & (odds < np.inf)).all()
-            if not proper or (np.bincount(ties.row, appeal) == 0)[ties.row].any():
-                return None
+            if not (odds >= 0).all():
+                raise ValueError("an appeal is below 0, or no number")
         return appeal
 
     @cached_property

@@ -1,0 +1,227 @@
+"""A society's side of one turn: it makes each decision, and carries out what the actor chooses."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from socialtom.arrays import Floats
+from socialtom.errors import located
+from socialtom.society import gossip
+from socialtom.society.draws import (
+    AudienceRules,
+    Draws,
+    draw_audience,
+    draw_others,
+    draw_place,
+    draw_weighted,
+)
+from socialtom.society.log_buffer import LogBuffer
+from socialtom.society.member import Decision, Member
+from socialtom.society.offers import Offers
+from socialtom.society.overrides import as_option, refusal
+from socialtom.society.regard import Regard
+from socialtom.society.roster import Roster
+from socialtom.society.tally import StepTally
+from socialtom.theory.encounter import Encounter
+from socialtom.theory.rules import rho_grid, theta_grid
+from socialtom.theory.values import weighed
+from socialtom.theory.witnesses import Witnesses
+from socialtom.worlds.population import draw_population
+from socialtom.worlds.world import World
+
+
+class Turns:
+    """The members of a world, and all that their turns read and change. `Community` adds steps."""
+
+    def __init__(
+        self,
+        world: World,
+        member: Callable[[Any], Member],
+        planned: Mapping[str, Encounter] | None,
+        rng: np.random.Generator,
+    ) -> None:
+        self.world, self.rules, self.rng = world, world.rules, rng
+        self.clock = 0  # the number of the step under way, from 1; or of the last one taken
+        self.n_events = 0
+        self.tally = StepTally()  # of that step
+        self.offers = Offers(world, planned)
+        self.audience_rules = AudienceRules.of(world)
+        self.log_buffer = LogBuffer(world.log_columns)
+        self._step_draws: Draws | None = None
+        self._kinds, self._weights = list(world.weights), list(world.weights.values())
+        self._sanctions = {name: menu for name, menu in world.menus.items() if menu.after}
+        self.roster = Roster(world, partial(member, self))
+        drawn = draw_population(world, rng)
+        self.roster.fill(drawn, drawn.ties[:0] if world.space else drawn.ties)
+        self.regard = None if world.depth == 1 else Regard(world, self.roster.members)
+        self.is_plain = world.utility.is_plain and self.regard is None
+        rho, theta = rho_grid(world.grids.rho), theta_grid(world.grids.theta)
+        lapse = self.rules.typical.get("lapse", 0.0)
+        self.witnesses = Witnesses(len(drawn.names), rho, world.reputation, theta, lapse)
+        self._notice = np.full(0, self.audience_rules.notice)  # for each of an audience
+
+    @property
+    def episodes(self) -> Mapping[str, Encounter]:
+        """The planned encounters, whose moves are logged with their states."""
+        return self.offers.planned
+
+    @property
+    def draws(self) -> Draws:
+        """Those of the step under way. A turn that is taken between steps draws on `rng`."""
+        return self._step_draws or iter(self.rng.random, -1.0)
+
+    def has(self, agent: Any) -> bool:
+        """Whether `agent` is a member who has not left."""
+        return isinstance(agent, Member) and agent.model is self and not agent.has_left
+
+    def encounter(self, actor: Member, partner: Any) -> Decision:
+        """The first decision of a new encounter, with anyone. A stranger's rho is drawn now."""
+        if partner is actor or not self.has(partner):
+            raise refusal(actor, "pick_partner", _not_a_partner(actor, partner))
+        kind, partners = self._kinds[draw_weighted(self._weights, self.draws)], [partner]
+        if n_more := self.offers.n_partners[kind] - 1:
+            group = [actor, partner] * (n_more + 2)
+            partners = group[1 : draw_others(actor.partners, n_more, group, 2, self.draws)]
+        return self._begin(kind, actor, partners)
+
+    def audience(self, actor: Member, partners: Sequence[Member]) -> list[int]:
+        """The numbers of those who are present at an encounter."""
+        rules, n = self.audience_rules, 1 + len(partners)
+        pool = self.roster.present if rules.from_anyone else actor.partners
+        group = [actor, *partners] + [actor] * (n + rules.n_bystanders)
+        begin, end = draw_audience(rules, pool, group, n, self.draws)
+        return [one.number for one in group[begin:end]]
+
+    def utility_of(self, decision: Decision) -> Floats:
+        """Each option's worth to the actor's own mind, for any utility, depth and partners."""
+        actor, scene = decision.actor, decision.scene
+        if self.regard:
+            own, other = self.regard.weights(actor, decision.partner)
+            return weighed(own * decision.actor_payoff, decision.partner_payoff, other)
+        minds = [actor.mind(partner) for partner in decision.partners]
+        with located(f'{self.world.name}: step {self.clock}, agent "{actor.name}"'):
+            if scene is not None and scene in self.episodes:
+                return self.offers.planned_worth(scene, decision.state, minds[0])
+            return self.offers.worth(decision, minds)
+
+    def reputation_gains(self, decision: Decision) -> Floats:
+        """What each option would make the audience think of the actor."""
+        actor, partner = decision.actor, decision.partners[0]
+        suspected, chances = self._suspected(decision)
+        return self.witnesses.gains(
+            decision.values,
+            actor.beta,
+            actor.number,
+            partner.number,
+            suspected,
+            chances,
+            self.clock,
+        )
+
+    def resolve(self, decision: Decision, chosen: int) -> Decision | None:
+        """Pay out a choice, show it and log it. Return the decision that follows, if any."""
+        if self.roster.leavers:  # perhaps since the encounter began
+            if decision.actor.has_left or any(one.has_left for one in decision.partners):
+                return None
+            members = self.roster.members
+            decision.audience = [one for one in decision.audience if not members[one].has_left]
+        chosen = as_option(decision, chosen)
+        self._pay(decision, chosen)
+        saw = self._show(decision, chosen)
+        if decision.scene is not None:
+            return self._next_move(decision, decision.scene, chosen)
+        if self._sanctions and not decision.is_sanction:
+            return self._sanction(decision, chosen, saw)
+        return None
+
+    def _begin(self, kind: str, actor: Member, partners: list[Member]) -> Decision:
+        self.n_events += 1
+        for partner in partners:
+            if partner.name not in actor.rho:
+                self.roster.acquaint([(actor, partner)], self.rng)
+        audience = self.audience(actor, partners)
+        if kind in self.offers.menus:
+            offer = self.offers.from_menu(kind, len(partners))
+            return Decision(actor, partners, audience, *offer, is_sanction=kind in self._sanctions)
+        state = self.offers.encounters[kind].start(self.rng)
+        return Decision(actor, partners, audience, *self.offers.in_state(kind, state), kind, state)
+
+    def _pay(self, decision: Decision, chosen: int) -> None:
+        actor, kept = decision.actor, decision.actor_payoff.item(chosen)
+        actor.payoff += kept
+        for place, partner in enumerate(decision.partners):
+            given = decision.payoffs_to_partners.item(place, chosen)
+            partner.payoff += given
+            self.tally.note(actor.group, 0.0 if place else kept, partner.group, given)
+
+    def _show(self, decision: Decision, chosen: int) -> Sequence[int]:
+        """Let those who see or hear of a choice learn from it, and log it. Return those who saw."""
+        rules, actor, partner = self.audience_rules, decision.actor, decision.partners[0]
+        saw, heard, reach = decision.audience, None, float(len(decision.audience))
+        is_unsure = rules.is_unsure and len(saw) > 0
+        if is_unsure:
+            draws, (suspected, chances) = self.draws, self._suspected(decision)
+            saw, reach = [one for one in saw if next(draws) < rules.notice], chances.sum()
+            if rules.gossip:
+                heard = gossip.hearers(rules, self.roster.members, actor.number, saw, draws)
+        pair, step = (actor.number, partner.number), self.clock
+        if saw:
+            informed = [*saw, *heard] if heard else saw
+            self.witnesses.watch(decision.values, actor.beta, chosen, *pair, informed, step, reach)
+        recorder, paid = self.log_buffer.recorder, decision.payoffs_to_partners
+        recorder.add(self.n_events, step, *pair, decision.actor_payoff, paid[0], chosen, saw)
+        if is_unsure:
+            recorder.amend(hearers=heard, suspected=suspected, chances=chances.tolist())
+        if len(paid) > 1:
+            further = [one.number for one in decision.partners[1:]]
+            recorder.amend(further_partners=further, further_payoffs=paid[1:].ravel().tolist())
+        if decision.columns:
+            recorder.add_extras(decision.columns)
+        return saw
+
+    def _suspected(self, decision: Decision) -> tuple[Sequence[int], Floats]:
+        """Those who, to the actor, may come to know of its choice, and the chance of each."""
+        rules, audience = self.audience_rules, decision.audience
+        if rules.gossip and self.world.gossip.anticipated:
+            return gossip.reach(rules, self.roster.members, decision.actor.number, audience)
+        if len(self._notice) != len(audience):
+            self._notice = np.full(len(audience), rules.notice)
+        return audience, self._notice
+
+    def _next_move(self, decision: Decision, kind: str, chosen: int) -> Decision | None:
+        if kind in self.episodes:
+            self.log_buffer.recorder.amend(kind, state=decision.state)
+        state = self.offers.encounters[kind].advance(decision.state, chosen, self.rng)
+        if state is None:
+            return None
+        if kind not in self.episodes:  # to observers, each such decision is a menu
+            self.n_events += 1
+        offer = self.offers.in_state(kind, state)
+        return Decision(decision.actor, decision.partners, decision.audience, *offer, kind, state)
+
+    def _sanction(self, decision: Decision, chosen: int, saw: Sequence[int]) -> Decision | None:
+        """What a third party faces, if it saw an offence."""
+        paid, draws = decision.payoffs_to_partners, self.draws
+        victim = decision.partners[paid[:, chosen].argmin()]
+        third_parties = [one for one in saw if one != victim.number]
+        if not third_parties:
+            return None
+        total = paid.sum(axis=0)
+        offences = {
+            "harm": paid[:, chosen].min() < 0,
+            "free_riding": total[chosen] == total.min() < total.max(),
+        }
+        for kind, menu in self._sanctions.items():
+            if offences[menu.after or ""] and next(draws) < menu.chance:
+                actor = self.roster.members[third_parties[draw_place(len(third_parties), draws)]]
+                return self._begin(kind, actor, [decision.actor, victim][: menu.n_partners])
+        return None
+
+
+def _not_a_partner(actor: Member, given: Any) -> str:
+    got = "nothing" if given is None else "the agent itself" if given is actor else f"{given!r:.60}"
+    if isinstance(given, Member) and given.has_left:
+        got = f'"{given.name}", who has left'
+    return f"returned {got}. It must return another Person of this society"
