@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from socialtom._kernels.lanes import pad
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.axes import Axis
 from socialtom.inference.decisions import Decisions, starts
@@ -17,7 +16,6 @@ from socialtom.theory.replay import replay_gains
 from socialtom.theory.reputation import Judgement, with_gains
 from socialtom.theory.rules import Reputation
 from socialtom.theory.values import ValueTables, flat_values
-from socialtom.theory.wary import replay_wary
 
 DOUBLINGS = np.arange(-5.0, 8.0)  # log2 of beta times the stakes: where an unknown beta is sought
 _UNKNOWN_BETA = Axis(DOUBLINGS, reach=(-9.5, 12.5), unit=24.0)
@@ -97,11 +95,9 @@ class Likelihood:
                 self._at_known_beta = self.gains(*everyone, made.values(known.witness_rho))
             return self._at_known_beta
         tables = tables or self.decisions.values(self.candidates.witness_rho)
-        if self.candidates.reputation.witness == "wary":
-            (score, memory, _, _), theta = self._judgement, self.candidates.witness_theta
-            given = tables, pad(tables.rho), beta, self._audiences
-            return replay_wary(*given, score, memory, theta, self.plan_start, rows)
-        return replay_gains(tables, beta, self._audiences, self._judgement, self.plan_start, rows)
+        is_wary = self.candidates.reputation.witness == "wary"
+        given = tables, beta, self._audiences, self._judgement, self.plan_start, rows
+        return replay_gains(*given, self.candidates.witness_theta if is_wary else None)
 
     def summed(
         self, beta: Floats, gains: Floats, rows: Ints, group: Ints, theta: Floats, rho: Floats

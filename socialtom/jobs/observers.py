@@ -19,7 +19,7 @@ from socialtom.inference.result import Inference
 from socialtom.inference.tracking.observer import TrackingObserver
 from socialtom.jobs.assumptions import DEEP_OBSERVERS, Assumptions
 from socialtom.logs.log import Log
-from socialtom.society.training import other_runs, rehearsals
+from socialtom.society.training import other_runs, training_runs
 from socialtom.theory.parameter import Flat, Parameter
 from socialtom.theory.rules import rho_grid
 from socialtom.theory.utility import LINEAR
@@ -150,7 +150,7 @@ def _cues(survey: Survey, assumed: Assumptions, world: World | None) -> CueBasel
     low, high = (assumed_of.beta or multiple / survey.stake for multiple in REHEARSED_BETAS)
     reputation.check_plans(survey.most_options)
     return CueBaseline.train(
-        rehearsals(log, rho, assumed_of.theta.grid, (low, high), reputation), rho
+        training_runs(log, rho, assumed_of.theta.grid, (low, high), reputation), rho
     )
 
 

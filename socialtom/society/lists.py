@@ -1,5 +1,7 @@
 """A list of agents for each of many rows, held in two flat arrays."""
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +20,10 @@ class Lists(NamedTuple):
         """Each row keeps its agents in the order given."""
         start = np.append(0, np.bincount(row, minlength=n_rows).cumsum())
         return cls(start, who[np.argsort(row, kind="stable")])
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Sequence[int]]) -> "Lists":
+        return cls(np.cumsum([0, *map(len, rows)]), np.fromiter(chain(*rows), np.int64))
 
     @property
     def n_rows(self) -> int:

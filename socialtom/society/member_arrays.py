@@ -69,9 +69,8 @@ class MemberArrays:
         partners, (earlier, ties) = self.each("partners"), self._numbered
         if ties is None or earlier != (self.members, partners):
             number = {member: place for place, member in enumerate(self.members)}
-            who = np.array([number.get(one, -1) for one in chain(*partners)], np.int64)
-            ties = Lists(np.cumsum([0, *map(len, partners)]), who)
-            if ((who < 0) | (who == ties.row)).any():
+            ties = Lists.from_rows([[number.get(one, -1) for one in each] for each in partners])
+            if ((ties.who < 0) | (ties.who == ties.row)).any():
                 raise ValueError("a partner is not another member")
             self._numbered = (self.members.copy(), list(map(list, partners))), ties
         return ties

@@ -4,6 +4,7 @@ None is the run that it will be scored on: each has minds and choices of its own
 """
 
 import warnings
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,15 +13,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from socialtom.arrays import Floats
+from socialtom.arrays import Floats, Ints
 from socialtom.baselines.cues import TrainingRun
 from socialtom.errors import InferenceWarning, InputError
 from socialtom.logs.log import Log
 from socialtom.society.community import Community
+from socialtom.society.lists import Lists
+from socialtom.society.occasions import Occasions
 from socialtom.society.regard import NoFixedPointError
-from socialtom.theory.reputation import pick, with_reputation
+from socialtom.theory.replay import Choosers
 from socialtom.theory.rules import Reputation, theta_grid
 from socialtom.theory.utility import LINEAR, PAYOFFS, Utility, with_lapses
+from socialtom.theory.values import ValueTables
 from socialtom.theory.witnesses import Witnesses
 from socialtom.worlds.world import World
 
@@ -29,7 +33,7 @@ DECISIONS = 120_000  # or as many as there is time for
 ACTORS = 12  # and never fewer actors than this
 MOST_AGENTS = 200
 MOST_REFUSALS = 100  # in a row, of minds that have no fixed point
-_MADE_UP = ("rho", "theta", "beta")  # in a rehearsal, from ranges of their own
+_MADE_UP = ("rho", "theta", "beta")  # in `training_runs`, from ranges of their own
 
 
 def _enough(runs: list[TrainingRun]) -> bool:
@@ -114,7 +118,7 @@ def other_runs(world: World, episodes: dict[str, Any] | None = None) -> list[Tra
     return runs
 
 
-def rehearsals(
+def training_runs(
     log: Log,
     rho: Floats,
     theta: Floats,
@@ -129,68 +133,96 @@ def rehearsals(
     linear one, is drawn from its prior. The log's own choices are not read.
     """
     log.refuse_several("the cue observer, without a world to train on,")
-    rng, whole = np.random.default_rng(0), log.table()
-    actors = rng.permutation(np.array(whole["actor"].unique().to_pylist(), object))
-    kept = pa.array(actors[: max(len(actors) * DECISIONS // len(whole), 1)].tolist())
-    table = whole.filter(pc.is_in(whole["actor"], kept))
-    menus = table.drop_columns("chosen").to_pylist()
-    number = {name: index for index, name in enumerate(log.agents)}
-    pairs = list(dict.fromkeys((row["actor"], row["partner"]) for row in menus))
-    names = list(dict.fromkeys(actor for actor, _ in pairs))
+    rng = np.random.default_rng(0)
+    table = _of_some_actors(log.table(), rng)
+    occasions = _occasions(table, log.agents)
+    pair, pairs = pd.MultiIndex.from_frame(
+        table.select(["actor", "partner"]).to_pandas()
+    ).factorize()
+    actor, actors = pd.factorize(table["actor"].to_numpy())
+    owners = {"pair": pair, "actor": actor, "population": np.zeros_like(actor)}
     utility = utility or (log.rules and log.rules.utility) or LINEAR
     others = [each for each in utility.parameters.values() if each.name not in _MADE_UP]
-    typical = {each.name: each.typical for each in others} | (
-        log.rules.typical if log.rules else {}
-    )
+    typical = {each.name: each.typical for each in others}
+    typical |= log.rules.typical if log.rules else {}
     options = {
         name: pc.list_flatten(table[name if name in PAYOFFS else log.extra(name)]).to_numpy()
         for name in dict.fromkeys([*PAYOFFS, *utility.columns])
     }
     n_options = pc.list_value_length(table["actor_payoff"]).to_numpy()
-    ends = np.cumsum(n_options)[:-1]
-    tables = np.split(np.ascontiguousarray(utility.table(options, typical, rho)), ends)
-    owners = {  # of each option's parameters
-        "pair": pd.factorize(pd.Series([(row["actor"], row["partner"]) for row in menus]))[0],
-        "actor": pd.factorize(pd.Series([row["actor"] for row in menus]))[0],
-        "population": np.zeros(len(menus), int),
-    }
-    owners = {per: np.repeat(owner, n_options) for per, owner in owners.items()}
     runs: list[TrainingRun] = []
     while not _enough(runs):
-        regard = dict(zip(pairs, _any_minds(rng, len(pairs), rho), strict=True))
-        thetas = dict(zip(names, _any_minds(rng, len(names), theta, zero=0.5), strict=True))
-        beta = dict(zip(names, np.exp(_any_minds(rng, len(names), np.log(betas))), strict=True))
-        witnesses, chosen = Witnesses(len(number), rho, reputation, theta), []
-        minds = {"rho": np.array([*regard.values()])[owners["pair"]]}
+        edges = pairs.to_frame(False, ["actor", "partner"])
+        edges["rho"] = _any_minds(rng, len(pairs), rho)
+        agents = pd.DataFrame({"agent": actors, "theta": _any_minds(rng, len(actors), theta, 0.5)})
+        beta = np.exp(_any_minds(rng, len(actors), np.log(betas)))[actor]
+        minds = {"rho": edges["rho"].to_numpy()[pair]}
         for each in others:
             drawn = each.prior.at_scores(rng.normal(size=owners[each.per].max() + 1))
             minds[each.name] = drawn[owners[each.per]]
-        worths = utility.values(options, minds)
-        if not np.isfinite(worths).all():
+        worth = utility.values(options, {k: v.repeat(n_options) for k, v in minds.items()})
+        if not np.isfinite(worth).all():
             raise InputError(f"{log.name}: {utility.name} is not finite for some option and mind.")
-        lapses = minds.get("lapse", np.zeros(len(worths)))[np.append(0, ends)].tolist()
-        for row, values, worth, lapse in zip(
-            menus, tables, np.split(worths, ends), lapses, strict=True
-        ):
-            actor, pair = row["actor"], (number[row["actor"]], number[row["partner"]])
-            if "lapse" in typical:
-                values = with_lapses(values, beta[actor], typical["lapse"])
-            audience = [number[name] for name in row["suspected"] or row["witnesses"]]
-            chances = np.array(row["chances"] or [1.0] * len(audience))
-            if audience:
-                gains = witnesses.gains(values, beta[actor], *pair, audience, chances, row["step"])
-                worth = with_reputation(worth, gains, thetas[actor], reputation.patience)
-            if lapse and rng.random() < lapse:
-                worth = np.zeros(len(worth))
-            chosen.append(pick(worth, beta[actor], rng.random()))
-            if told := sorted({number[name] for name in row["witnesses"] + (row["hearers"] or [])}):
-                witnesses.watch(
-                    values, beta[actor], chosen[-1], *pair, told, row["step"], chances.sum()
-                )
-        column = table.schema.get_field_index("chosen")
-        faced = table.set_column(column, "chosen", pa.array(chosen, pa.int32()))
-        ties = [(*pair, value) for pair, value in regard.items()]
-        edges = pd.DataFrame(ties, columns=["actor", "partner", "rho"])
-        agents = pd.DataFrame(thetas.items(), columns=["agent", "theta"])
+        choosers = Choosers(
+            np.array(worth), agents["theta"].to_numpy()[actor], rng.random(len(actor))
+        )
+        if "lapse" in minds:  # an actor to whom nothing matters chooses evenly
+            lapses = rng.random(len(actor)) < minds["lapse"]
+            choosers.utility[lapses.repeat(n_options)] = choosers.theta[lapses] = 0.0
+        tables = _as_witnesses_suppose(utility, options, n_options, typical, rho, beta)
+        witnesses = Witnesses(len(log.agents), rho, reputation, theta)
+        chosen = pa.array(occasions.choose(witnesses, tables, beta, choosers), pa.int32())
+        faced = table.set_column(table.schema.get_field_index("chosen"), "chosen", chosen)
         runs.append(TrainingRun(Log.of(log.name, [faced]), edges, agents))
     return runs
+
+
+def _of_some_actors(table: pa.Table, rng: np.random.Generator) -> pa.Table:
+    """All the rows of as many actors as make about `DECISIONS`."""
+    actors = rng.permutation(np.array(table["actor"].unique().to_pylist(), object))
+    kept = actors[: max(len(actors) * DECISIONS // len(table), 1)]
+    return table.filter(pc.is_in(table["actor"], pa.array(kept.tolist())))
+
+
+def _occasions(table: pa.Table, agents: Sequence[str]) -> Occasions:
+    number = {name: place for place, name in enumerate(agents)}
+    suspected, chances, informed = [], [], []
+    for row in table.select(["witnesses", "hearers", "suspected", "chances"]).to_pylist():
+        suspected.append([number[name] for name in row["suspected"] or row["witnesses"]])
+        chances += row["chances"] or [1.0] * len(suspected[-1])
+        informed.append(
+            sorted({number[name] for name in row["witnesses"] + (row["hearers"] or [])})
+        )
+    actor, partner = (
+        np.array([number[name] for name in table[role].to_pylist()])
+        for role in ("actor", "partner")
+    )
+    step = np.array(table["step"], np.int64)
+    return Occasions(
+        step,
+        actor,
+        partner,
+        Lists.from_rows(suspected),
+        np.array(chances),
+        Lists.from_rows(informed),
+    )
+
+
+def _as_witnesses_suppose(
+    utility: Utility,
+    options: dict[str, Floats],
+    n_options: Ints,
+    typical: dict[str, float],
+    rho: Floats,
+    beta: Floats,
+) -> ValueTables:
+    """What each option is worth to a `typical` mind with each `rho`."""
+    n, most = len(n_options), int(n_options.max())
+    menus = np.append(0, n_options.cumsum()), *(np.array(options[name]) for name in PAYOFFS)
+    if utility.is_plain and "lapse" not in typical:
+        return ValueTables(rho, *menus, np.full(n, -1), np.empty((0, 0, 0)), most)
+    values = np.full((n, most, len(rho)), -np.inf)
+    values[np.arange(most) < n_options[:, None]] = utility.table(options, typical, rho)
+    values = with_lapses(values, beta[:, None, None], typical.get("lapse", 0.0))
+    # Kernels read such tables on an even grid, which `rho` need not be. Its places are one.
+    return ValueTables(np.arange(float(len(rho))), *menus, np.arange(n), values, most)

@@ -60,7 +60,7 @@ class Turns:
         rho, theta = rho_grid(world.grids.rho), theta_grid(world.grids.theta)
         lapse = self.rules.typical.get("lapse", 0.0)
         self.witnesses = Witnesses(len(drawn.names), rho, world.reputation, theta, lapse)
-        self._notice = np.full(0, self.audience_rules.notice)  # for each of an audience
+        self._chances: dict[int, Floats] = {}  # that each notices, by the size of the audience
 
     @property
     def episodes(self) -> Mapping[str, Encounter]:
@@ -159,17 +159,20 @@ class Turns:
     def _show(self, decision: Decision, chosen: int) -> Sequence[int]:
         """Let those who see or hear of a choice learn from it, and log it. Return those who saw."""
         rules, actor, partner = self.audience_rules, decision.actor, decision.partners[0]
-        saw, heard, reach = decision.audience, None, float(len(decision.audience))
+        saw, heard = decision.audience, None
+        suspected, chances = self._suspected(decision)
         is_unsure = rules.is_unsure and len(saw) > 0
         if is_unsure:
-            draws, (suspected, chances) = self.draws, self._suspected(decision)
-            saw, reach = [one for one in saw if next(draws) < rules.notice], chances.sum()
+            draws = self.draws
+            saw = [one for one in saw if next(draws) < rules.notice]
             if rules.gossip:
                 heard = gossip.hearers(rules, self.roster.members, actor.number, saw, draws)
         pair, step = (actor.number, partner.number), self.clock
         if saw:
             informed = [*saw, *heard] if heard else saw
-            self.witnesses.watch(decision.values, actor.beta, chosen, *pair, informed, step, reach)
+            self.witnesses.watch(
+                decision.values, actor.beta, chosen, *pair, informed, step, chances
+            )
         recorder, paid = self.log_buffer.recorder, decision.payoffs_to_partners
         recorder.add(self.n_events, step, *pair, decision.actor_payoff, paid[0], chosen, saw)
         if is_unsure:
@@ -186,9 +189,9 @@ class Turns:
         rules, audience = self.audience_rules, decision.audience
         if rules.gossip and self.world.gossip.anticipated:
             return gossip.reach(rules, self.roster.members, decision.actor.number, audience)
-        if len(self._notice) != len(audience):
-            self._notice = np.full(len(audience), rules.notice)
-        return audience, self._notice
+        if len(audience) not in self._chances:
+            self._chances[len(audience)] = np.full(len(audience), rules.notice)
+        return audience, self._chances[len(audience)]
 
     def _next_move(self, decision: Decision, kind: str, chosen: int) -> Decision | None:
         if kind in self.episodes:

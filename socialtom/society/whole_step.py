@@ -8,13 +8,12 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.society import gossip
-from socialtom.society.lists import Lists
 from socialtom.society.meetings import Meetings, draw_meetings
 from socialtom.society.member_arrays import MemberArrays
+from socialtom.society.occasions import Occasions
 from socialtom.society.turns import Turns
-from socialtom.theory.replay import Audiences, Choosers, replay_gains
+from socialtom.theory.replay import Choosers
 from socialtom.theory.values import ValueTables
-from socialtom.theory.witnesses import Witnesses
 
 
 def suits_whole_step(turns: Turns) -> bool:
@@ -25,7 +24,6 @@ def suits_whole_step(turns: Turns) -> bool:
         and not world.joint_menus
         and world.utility.is_plain
         and "lapse" not in turns.rules.typical
-        and world.reputation.witness != "wary"
     )
 
 
@@ -41,18 +39,12 @@ def take_whole_step(
     heard = gossip.hearers_of_many(ties, met) if rules.gossip else None
     if rules.gossip and turns.world.gossip.anticipated:
         suspected, chances = gossip.reach_of_many(rules, ties, met)
-    chosen = _choose_and_show(
-        turns.witnesses,
-        turns.clock,
-        met,
-        tables,
-        _utility(turns, arrays, met, tables),
-        arrays.numbers["theta"][met.actor],
-        arrays.numbers["beta"][met.actor],
-        suspected,
-        chances,
-        met.saw if heard is None else met.saw.joined(heard),
-    )
+    informed = met.saw if heard is None else met.saw.joined(heard)
+    steps = np.full(len(met.actor), turns.clock)
+    occasions = Occasions(steps, met.actor, met.partner, suspected, chances, informed)
+    theta, beta = arrays.numbers["theta"][met.actor], arrays.numbers["beta"][met.actor]
+    choosers = Choosers(_utility(turns, arrays, met, tables), theta, met.uniform)
+    chosen = occasions.choose(turns.witnesses, tables, beta, choosers)
     _pay(turns, arrays, met, tables, chosen)
     recorder = turns.log_buffer.recorder
     first_row = len(recorder)
@@ -116,36 +108,3 @@ def _pay(
     arrays.pay(both, paid)
     names, group = arrays.groups
     turns.tally.note_many(names, group[both], paid)
-
-
-def _choose_and_show(
-    witnesses: Witnesses,
-    step: int,
-    met: Meetings,
-    tables: ValueTables,
-    utility: Floats,
-    theta: Floats,
-    beta: Floats,
-    expected: Lists,
-    chance: Floats,
-    informed: Lists,
-) -> Ints:
-    """Each actor's choice, which its witnesses then learn from."""
-    n, judgement = len(theta), witnesses.judgement
-    plans = (theta != 0) & (met.audience.lengths > 0)
-    n_plans = sum(tables.n_options ** (k + 1) for k in range(judgement.lookahead))
-    changed = witnesses.rows_of(*_subjects(met, informed), new=True)
-    asked = changed if expected is informed else witnesses.rows_of(*_subjects(met, expected))
-    steps, chosen = np.full(n, step), np.empty(n, np.int64)
-    audiences = Audiences(steps, chosen, expected.start, asked, chance, informed.start, changed, 0)
-    plan_start, choosers = np.zeros(n + 1, np.int64), Choosers(utility, theta, met.uniform)
-    np.where(plans, n_plans, 0).cumsum(out=plan_start[1:])
-    replay_gains(
-        tables, beta, audiences, judgement, plan_start, np.arange(n), witnesses.beliefs, choosers
-    )
-    return chosen
-
-
-def _subjects(met: Meetings, knowing: Lists) -> tuple[Ints, Ints, Ints]:
-    lengths = knowing.lengths
-    return knowing.who, met.actor.repeat(lengths), met.partner.repeat(lengths)

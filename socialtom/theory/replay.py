@@ -1,16 +1,16 @@
 """Many decisions, in order, before their witnesses: the steps of `reputation` in one kernel.
 
-An observer replays choices that were made. A society takes a whole step, with `Choosers` who make
-them on the way.
+An observer replays choices that were made. A simulation takes many turns at once, with `Choosers`
+who make them on the way.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from socialtom._kernels.decorators import inner_kernel
+from socialtom._kernels.decorators import inner_kernel, kernel, subroutine
 from socialtom._kernels.lanes import LANES, pad, prefetch, runs_of
-from socialtom.arrays import Floats, Ints
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.theory.reputation import (
     Beliefs,
     Judgement,
@@ -22,6 +22,7 @@ from socialtom.theory.reputation import (
     write_worth,
 )
 from socialtom.theory.values import ValueTables, fill_values
+from socialtom.theory.wary import wary_choice, wary_gains
 
 _AHEAD = 8  # beliefs, which are fetched from memory while those before them are updated
 
@@ -57,22 +58,49 @@ def replay_gains(
     judgement: Judgement,
     plan_start: Ints,
     rows: Ints,
+    wary_theta: Floats | None = None,
     beliefs: Beliefs | None = None,
     choosers: Choosers = _NOBODY,
 ) -> Floats:
     """The gains in the decisions in `rows`, each with its actor's `beta[i]`.
 
-    Decision i's start at `plan_start[i]`. Any `beliefs` given are updated in place, and with
-    `choosers`, so is `audiences.chosen`.
+    Decision i's start at `plan_start[i]`. Witnesses are wary if they are given a grid of theta.
+    Any `beliefs` given are updated in place, and with `choosers`, so is `audiences.chosen`.
     """
     rho, most = pad(tables.rho), tables.most_options
-    beliefs = beliefs or Beliefs.blank(audiences.n_beliefs, len(rho))
+    n_parts = 1 if wary_theta is None else len(wary_theta) + 1
+    beliefs = beliefs or Beliefs.blank(audiences.n_beliefs, n_parts * len(rho))
     gains = np.zeros(plan_start[-1])
     n_parents = sum(most**depth for depth in range(judgement.lookahead))
     work = runs_of(3, max(most, n_parents + 3), len(rho)), np.empty(most * n_parents)
-    given = tables, rho, beta, audiences, *judgement, plan_start, rows, *beliefs, *choosers
-    _replay(*given, *work, gains)
+    given = tables, rho, beta, audiences, judgement, plan_start, rows, beliefs, choosers, *work
+    if wary_theta is None:
+        _replay(*given, gains)
+    else:
+        _replay_wary(*given, gains, wary_theta)
     return gains
+
+
+def plan_starts(n_options: Ints, plans_ahead: Bools, lookahead: int) -> Ints:
+    """Where each decision's gains start. Only one whose actor `plans_ahead` has any."""
+    n_plans = sum(n_options**depth for depth in range(1, lookahead + 1))
+    return np.append(0, np.where(plans_ahead, n_plans, 0).cumsum())
+
+
+@subroutine
+def _choose(
+    choosers: Choosers,
+    option_start: Ints,
+    i: int,
+    beta: float,
+    plans: Floats,
+    patience: float,
+    worth: Floats,
+) -> int:
+    """The option that is taken in decision i, where `plans` holds any gains."""
+    options = choosers.utility[option_start[i] : option_start[i + 1]]
+    write_worth(options, plans, choosers.theta[i], patience, worth)
+    return draw_option(worth[: len(options)] if len(plans) else options, beta, choosers.uniform[i])
 
 
 @inner_kernel
@@ -81,22 +109,18 @@ def _replay(
     rho: Floats,
     beta: Floats,
     audiences: Audiences,
-    score: Floats,
-    memory: float,
-    lookahead: int,
-    patience: float,
+    judgement: Judgement,
     plan_start: Ints,
     rows: Ints,
-    log_weight: Floats,
-    last_seen: Ints,
-    utility: Floats,
-    theta: Floats,
-    uniform: Floats,
+    beliefs: Beliefs,
+    choosers: Choosers,
     work: Floats,
     worth: Floats,
     gains: Floats,
 ) -> None:
     steps, chosen, expected_start, expected, chance, informed_start, informed, _ = audiences
+    score, memory, _, patience = judgement
+    log_weight, last_seen = beliefs
     log_policy, policy, spare = work[0], work[1], work[2]
     for i in rows:
         step, plans, n = steps[i], gains[plan_start[i] : plan_start[i + 1]], 0
@@ -106,12 +130,44 @@ def _replay(
         for w in range(expected_start[i], expected_start[i + 1] if len(plans) else 0):
             belief, kept = log_weight[expected[w]], remembered(last_seen, expected[w], step, memory)
             add_gains(log_policy, policy, n, belief, kept, chance[w], score, memory, plans, spare)
-        if len(uniform):
-            options = utility[tables.option_start[i] : tables.option_start[i + 1]]
-            write_worth(options, plans, theta[i], patience, worth)
-            chosen[i] = draw_option(worth[:n] if len(plans) else options, beta[i], uniform[i])
+        if len(choosers.uniform):
+            chosen[i] = _choose(choosers, tables.option_start, i, beta[i], plans, patience, worth)
         for w in range(informed_start[i], informed_start[i + 1]):
             if w + _AHEAD < len(informed):
                 for run in range(len(rho) // LANES):
                     prefetch(log_weight, (informed[w + _AHEAD], run))
             update(log_policy[chosen[i]], log_weight, last_seen, informed[w], step, memory)
+
+
+@kernel
+def _replay_wary(
+    tables: ValueTables,
+    rho: Floats,
+    beta: Floats,
+    audiences: Audiences,
+    judgement: Judgement,
+    plan_start: Ints,
+    rows: Ints,
+    beliefs: Beliefs,
+    choosers: Choosers,
+    work: Floats,
+    worth: Floats,
+    gains: Floats,
+    theta: Floats,
+) -> None:
+    steps, chosen, expected_start, expected, chance, informed_start, informed, _ = audiences
+    score, memory, _, patience = judgement
+    log_weight, last_seen = beliefs
+    for i in rows:
+        first, last = expected_start[i], expected_start[i + 1]
+        values = work[0][: fill_values(tables, i, rho, work[0])]
+        plans = gains[plan_start[i] : plan_start[i + 1]]
+        shared = chance[first:last], steps[i], score, memory, theta
+        if len(plans):
+            its = wary_gains(values, beta[i], log_weight, last_seen, expected[first:last], *shared)
+            for a in range(len(plans)):
+                plans[a] = its[a]
+        if len(choosers.uniform):
+            chosen[i] = _choose(choosers, tables.option_start, i, beta[i], plans, patience, worth)
+        told = informed[informed_start[i] : informed_start[i + 1]]
+        wary_choice(values, beta[i], chosen[i], log_weight, last_seen, told, *shared)

@@ -17,9 +17,7 @@ import numpy as np
 
 from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
-from socialtom.theory.replay import Audiences
 from socialtom.theory.reputation import option_gains, witness_choice
-from socialtom.theory.values import ValueTables, fill_values
 
 
 @kernel
@@ -84,60 +82,17 @@ def wary_choice(
     log_weight: Floats,
     last_seen: Ints,
     rows: Ints,
-    reach: float,
+    chances: Floats,
     step: int,
     score: Floats,
     memory: float,
     theta: Floats,
 ) -> None:
     """As `witness_choice`: update both of the beliefs in each of the `rows`."""
-    only, n_rho = np.zeros(1, np.int64), score.shape[1]
+    only, reach, n_rho = np.zeros(1, np.int64), chances.sum(), score.shape[1]
     for row in rows:
         belief, seen = log_weight[row], last_seen[row : row + 1]
         worth = _on_show(values, beta, belief, seen, reach, step, score, memory, theta)
         joint, naive = belief[:-n_rho].reshape(1, -1), belief[-n_rho:].reshape(1, -1)
         witness_choice(worth, beta, chosen, joint, seen.copy(), only, step, memory)
         witness_choice(values, beta, chosen, naive, seen, only, step, memory)
-
-
-@kernel
-def replay_wary(
-    tables: ValueTables,
-    rho: Floats,
-    beta: Floats,
-    audiences: Audiences,
-    score: Floats,
-    memory: float,
-    theta: Floats,
-    plan_start: Ints,
-    rows: Ints,
-) -> Floats:
-    """As `replay_gains`. `rho` is that of `tables`, padded."""
-    log_weight = np.zeros((audiences.n_beliefs, (len(theta) + 1) * len(rho)))
-    last_seen, gains = np.zeros(audiences.n_beliefs, np.int64), np.zeros(plan_start[-1])
-    work = np.empty((tables.most_options, len(rho)))
-    for i in rows:
-        first, last = audiences.expected_start[i], audiences.expected_start[i + 1]
-        expected, chances = audiences.expected[first:last], audiences.chance[first:last]
-        informed = audiences.informed[audiences.informed_start[i] : audiences.informed_start[i + 1]]
-        values, step = work[: fill_values(tables, i, rho, work)], audiences.step[i]
-        its = wary_gains(
-            values, beta[i], log_weight, last_seen, expected, chances, step, score, memory, theta
-        )
-        for a in range(plan_start[i + 1] - plan_start[i]):
-            gains[plan_start[i] + a] = its[a]
-        chosen, reach = audiences.chosen[i], chances.sum()
-        wary_choice(
-            values,
-            beta[i],
-            chosen,
-            log_weight,
-            last_seen,
-            informed,
-            reach,
-            step,
-            score,
-            memory,
-            theta,
-        )
-    return gains

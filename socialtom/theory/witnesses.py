@@ -36,7 +36,7 @@ class Witnesses:
     _rows: Ints  # see `numbering`
     _known: Ints
     _count: int
-    _beliefs: Beliefs
+    beliefs: Beliefs  # at the rows that `rows_of` gives
 
     def __init__(
         self,
@@ -48,10 +48,11 @@ class Witnesses:
     ) -> None:
         reputation.check_grids(rho, theta)
         self._lapse = lapse
-        self.wary = reputation.witness == "wary"
-        self._theta, self._width = theta, padded(len(rho)) * (1 + self.wary * len(theta))
+        self.wary_theta = theta if reputation.witness == "wary" else None
+        n_theta = 0 if self.wary_theta is None else len(theta)
+        self._width = padded(len(rho)) * (1 + n_theta)
         # Scores by their rho the hypotheses that a witness believes in. They come first in a row.
-        self._by_rho = np.tile(scoring(rho), len(theta) if self.wary else 1)
+        self._by_rho = np.tile(scoring(rho), max(n_theta, 1))
         self._stride = max(n_agents, _STRIDE)
         self.rho = rho
         self.judgement = Judgement.of(reputation, rho)
@@ -81,12 +82,12 @@ class Witnesses:
         score, memory, lookahead, _ = self.judgement
         if self._lapse:
             values = with_lapses(values, beta, self._lapse)
-        if self.wary:
+        if (theta := self.wary_theta) is not None:
             return wary_gains(
-                values, beta, *self._beliefs, rows, chances, step, score, memory, self._theta
+                values, beta, *self.beliefs, rows, chances, step, score, memory, theta
             )
         return option_gains(
-            values, beta, *self._beliefs, rows, chances, step, score, memory, lookahead
+            values, beta, *self.beliefs, rows, chances, step, score, memory, lookahead
         )
 
     def watch(
@@ -98,27 +99,22 @@ class Witnesses:
         partner: int,
         informed: Sequence[int],
         step: int,
-        reach: float = 0.0,
+        chances: Floats = _NONE,
     ) -> None:
         """Update the belief of each agent who saw, or was told of, a choice.
 
-        Wary ones need its `reach`: the sum of the `chances` that the actor chose by.
+        Wary ones need the `chances` that the actor chose by.
         """
         rows = self._numbered(np.array(informed, np.int64), self._subject(actor, partner), True)
         score, memory, _, _ = self.judgement
         if self._lapse:
             values = with_lapses(values, beta, self._lapse)
-        if self.wary:
+        if (theta := self.wary_theta) is not None:
             wary_choice(
-                values, beta, chosen, *self._beliefs, rows, reach, step, score, memory, self._theta
+                values, beta, chosen, *self.beliefs, rows, chances, step, score, memory, theta
             )
         else:
-            witness_choice(values, beta, chosen, *self._beliefs, rows, step, memory)
-
-    @property
-    def beliefs(self) -> Beliefs:
-        """For kernels to read and update, at the rows that `rows_of` gives."""
-        return self._beliefs
+            witness_choice(values, beta, chosen, *self.beliefs, rows, step, memory)
 
     def rows_of(self, witness: Ints, actor: Any, partner: Any, new: bool = False) -> Ints:
         """The row of each belief. One that is not held is 0 or, if `new`, is begun."""
@@ -126,7 +122,7 @@ class Witnesses:
 
     def _numbered(self, keys: Ints, offset: int, new: bool) -> Ints:
         if new and self._count + len(keys) >= len(self._known):
-            self._hold(self._keys(), self._beliefs, len(keys))
+            self._hold(self._keys(), self.beliefs, len(keys))
         self._count = number(self._rows, self._known, self._count, keys, offset, new)
         return keys
 
@@ -138,8 +134,8 @@ class Witnesses:
         capacity = (len(keys) + more) * 3 // 2 + 64
         self._rows, self._known, self._count = table_for(capacity), np.zeros(capacity, np.int64), 0
         self._numbered(keys.copy(), 0, True)
-        self._beliefs = Beliefs.blank(capacity, self._width)
-        for before, after in zip(beliefs, self._beliefs, strict=True):
+        self.beliefs = Beliefs.blank(capacity, self._width)
+        for before, after in zip(beliefs, self.beliefs, strict=True):
             after[: len(keys) + 1] = before[: len(keys) + 1]
 
     def belief(self, witness: int, actor: int, partner: int, step: int) -> Floats:
@@ -149,8 +145,8 @@ class Witnesses:
     def joint_belief(self, witness: int, actor: int, partner: int, step: int) -> Floats:
         """`(n_theta, n_rho)` the same, with theta. A naive witness has one row, for theta = 0."""
         row = self.rows_of(np.array([witness], np.int64), actor, partner).item()
-        kept = remembered(self._beliefs.last_seen, row, step, self.judgement.memory)
-        log_weight = self._beliefs.log_weight[row, np.flatnonzero(self._by_rho[0])]
+        kept = remembered(self.beliefs.last_seen, row, step, self.judgement.memory)
+        log_weight = self.beliefs.log_weight[row, np.flatnonzero(self._by_rho[0])]
         return np.exp(normalise(kept * log_weight)).reshape(-1, len(self.rho))
 
     def subjects(self, which: Ints | slice = slice(None)) -> tuple[Ints, ...]:
@@ -164,22 +160,22 @@ class Witnesses:
         kept = np.flatnonzero((witness >= 0) & (actor >= 0) & (partner >= 0))
         keys = (actor[kept] * self._stride + partner[kept]) * self._stride + witness[kept]
         rows = np.append(0, kept + 1)
-        self._hold(keys, Beliefs(self._beliefs.log_weight[rows], self._beliefs.last_seen[rows]))
+        self._hold(keys, Beliefs(self.beliefs.log_weight[rows], self.beliefs.last_seen[rows]))
 
     def updated_at(self, step: int) -> Bools:
         """Which of the `subjects` were last seen or heard of in `step`."""
-        return self._beliefs.last_seen[1 : len(self) + 1] == step
+        return self.beliefs.last_seen[1 : len(self) + 1] == step
 
     def impressions(self, subjects: Ints, step: int) -> Floats:
         """The mean of the belief about each of some `subjects`."""
-        return mean_scores(self._beliefs, subjects + 1, step, self.judgement.memory, self._by_rho)
+        return mean_scores(self.beliefs, subjects + 1, step, self.judgement.memory, self._by_rho)
 
     def snapshot(self) -> dict[str, Floats | Ints]:
         used = self._count + 1
         return {
             "belief_keys": self._keys(),
-            "belief_log_weight": self._beliefs.log_weight[:used],
-            "belief_last_seen": self._beliefs.last_seen[:used],
+            "belief_log_weight": self.beliefs.log_weight[:used],
+            "belief_last_seen": self.beliefs.last_seen[:used],
         }
 
     def restore(self, saved: dict[str, np.ndarray]) -> None:

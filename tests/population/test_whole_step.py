@@ -55,6 +55,8 @@ GIFT = {"options": [{}, {"actor": -1, "partner": {"low": 0, "high": 3}}], "weigh
         {"agents": 8, "witnesses.pool": "anyone", "witnesses.count": 6},
         {"witnesses.count": 9, "witnesses.partner": "never", "reputation.judge": "character"},
         {"witnesses.watched": 0},
+        {"reputation.witness": "wary", "gossip.chance": 0.4, "witnesses.notice": 0.7},
+        {"depth": 2},
         {"gossip.chance": 0.9, "witnesses.notice": 0.7, "reputation.lookahead": 3},
         {"gossip.chance": 0.3, "gossip.anticipated": False, "partner_choice.strength": 3},
     ],
