@@ -109,7 +109,7 @@ def Networks(society: LiveSociety) -> None:
             solara.Text(_verdict(frame, observer, society.clock), classes=["title", "verdict"])
             _picture(true, "the true network")
             _picture(inferred, "the inferred network")
-        solara.HTML(unsafe_innerHTML=MAP_KEY * bool(world.space) + KEY, classes=["caption"])
+        solara.HTML(unsafe_innerHTML=MAP_KEY + KEY if world.space else KEY, classes=["caption"])
         for warning in inference.warnings if inference else ():
             if said := without_options(warning):
                 solara.Warning(said, dense=True)

@@ -48,7 +48,7 @@ def _on_the_map(society: Society) -> Places:
     for one in members:
         by_cell[one.cell.coordinate].append(one.name)
     for (x, y), names in by_cell.items():
-        radius = 0.3 * CELL * (len(names) > 1)
+        radius = 0.3 * CELL if len(names) > 1 else 0.0
         for k, name in enumerate(names):
             angle = 2 * math.pi * (k / len(names) + 1 / 8)
             places[name] = CELL * x + radius * math.cos(angle), CELL * y + radius * math.sin(angle)

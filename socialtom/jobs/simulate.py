@@ -159,11 +159,7 @@ def _continue(
     society: Society, census: Census, folder: Path, store: Store, progress: bool, checkpoints: bool
 ) -> Truth | Path:
     saved = _checkpoint(folder / CHECKPOINT)
-    if (
-        saved
-        and "outcome_values" in saved
-        and saved["counts"][0] in [part.steps for part in store.manifest.parts]
-    ):
+    if saved and saved["counts"][0] in [part.steps for part in store.manifest.parts]:
         society.restore(saved)
         census.restore(saved)
     store.rewind(society.clock)

@@ -19,7 +19,7 @@ from socialtom.society.minds import by_agent, by_tie, give, of_agents, of_pairs,
 from socialtom.society.roster import Roster
 from socialtom.theory.rules import theta_grid
 from socialtom.theory.witnesses import Witnesses
-from socialtom.worlds.change import Evolution, Turn
+from socialtom.worlds.change import Evolution, ScheduledChange
 from socialtom.worlds.history import SCHEMA, History
 from socialtom.worlds.world import World
 
@@ -38,12 +38,14 @@ class Changes:
         others = [name for name in known if name not in ("rho", "theta", "beta")]
         self._of_pairs = of_pairs(known)
         self._of_agents = [name for name in of_agents(known) if name != "beta"]
-        self._columns = ["rho", "theta", *others, *["group"] * bool(world.evolution)]
+        self._columns = ["rho", "theta", *others]
+        if world.evolution:
+            self._columns.append("group")
         self._labels = ["", *world.groups]
-        self._turns: dict[int, list[Turn]] = defaultdict(list)
-        for turn in world.change.scheduled:
-            self._turns[turn.step].append(turn)
-        self._banked: dict[int, float] = {}  # by serial: payoffs at the last round of evolution
+        self._scheduled: dict[int, list[ScheduledChange]] = defaultdict(list)
+        for change in world.change.scheduled:
+            self._scheduled[change.step].append(change)
+        self._payoffs: dict[int, float] = {}  # by serial: payoffs at the last round of evolution
         self._version = -1
         self._keys: Ints = np.empty(0, np.int64)  # of the pairs, which outlast any renumbering
         self._noted = np.empty((len(self._columns), 0))  # the latest values of each pair
@@ -71,12 +73,12 @@ class Changes:
             if world.change.flip:
                 flipped = rng.random(len(rho)) < world.change.flip
                 rho[flipped] = np.clip(-rho[flipped], *self._limits)
-        number = {one.name: one.number for one in members} if step in self._turns else {}
-        for turn in self._turns.get(step, []):
-            if turn.actor not in number or turn.partner not in number:
+        number = {one.name: one.number for one in members} if step in self._scheduled else {}
+        for change in self._scheduled.get(step, []):
+            if change.actor not in number or change.partner not in number:
                 continue  # one of them has left
-            tie = self._links.find(np.array([number[turn.actor]]), np.array([number[turn.partner]]))
-            rho[tie] = np.clip(-rho[tie], *self._limits) if turn.rho is None else turn.rho
+            tie = self._links.find(*np.array([[number[change.actor]], [number[change.partner]]]))
+            rho[tie] = np.clip(-rho[tie], *self._limits) if change.rho is None else change.rho
         pairs["rho"] = rho
         for name, values in pairs.items():
             self._assign(
@@ -129,10 +131,10 @@ class Changes:
         links, members = self._links, self._roster.members
         if len(members) < 2:
             return
-        earned = np.array([one.payoff - self._banked.get(one.serial, 0.0) for one in members])
+        earned = np.array([one.payoff - self._payoffs.get(one.serial, 0.0) for one in members])
         stayed = np.clip([step - one.first_step for one in members], 1, evolution.every)
         model = role_models(evolution, Links(members), earned / stayed, rng)
-        self._banked, copying = {one.serial: one.payoff for one in members}, model >= 0
+        self._payoffs, copying = {one.serial: one.payoff for one in members}, model >= 0
         highest = max(theta_grid(self._world.grids.theta)[-1], agents["theta"].max())
         for name in pairs:
             if evolution.copies in ("both", name):
@@ -201,13 +203,14 @@ class Changes:
         return {
             "noted": self._noted,
             "noted_keys": self._keys,
-            "banked": np.array([*self._banked.values()]),
-            "banked_by": np.array([*self._banked], np.int64),
+            "payoffs_at_round": np.array([*self._payoffs.values()]),
+            "serials_at_round": np.array([*self._payoffs], np.int64),
         }
 
     def restore(self, saved: dict[str, np.ndarray]) -> None:
         self._noted, self._keys, self._version = saved["noted"], saved["noted_keys"], -1
-        self._banked = dict(zip(saved["banked_by"].tolist(), saved["banked"].tolist(), strict=True))
+        serials, payoffs = saved["serials_at_round"].tolist(), saved["payoffs_at_round"].tolist()
+        self._payoffs = dict(zip(serials, payoffs, strict=True))
 
 
 def _reflect(values: Floats, low: float, high: float) -> Floats:

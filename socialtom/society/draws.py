@@ -59,6 +59,11 @@ def uniform_draws(rng: np.random.Generator) -> Draws:
     return chain.from_iterable(rng.random(size).tolist() for size in repeat(_DRAWS_AT_ONCE))
 
 
+def with_room(group: list[Any], wanted: int) -> list[Any]:
+    """A copy of `group`, with the room that `draw_others` needs after it."""
+    return group + [0] * (len(group) + wanted)
+
+
 @subroutine
 def draw_place(n: int, draws: Draws) -> int:
     """One of `n` places, each with the same chance."""
@@ -82,7 +87,7 @@ def draw_weighted(weights: Any, draws: Draws) -> int:
 def draw_others(pool: Any, wanted: int, group: Any, n: int, draws: Draws) -> int:
     """Add up to `wanted` of `pool`, in random order, to the first `n` agents of `group`.
 
-    Returns how many it then holds. It needs room for `2 * n + wanted`.
+    Returns how many it then holds. See `with_room`.
     """
     size = n
     if len(pool) >= n + wanted:  # drawing again takes a time that does not grow with the pool

@@ -4,6 +4,7 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.society.links import Links
+from socialtom.theory.choice import normalise
 from socialtom.worlds.change import Evolution
 
 
@@ -20,8 +21,7 @@ def role_models(
     elif imitates:
         model = (np.arange(n) + rng.integers(1, n, n)) % n
     else:
-        weight = np.exp(fitness - fitness.max())
-        model = rng.choice(n, n, p=weight / weight.sum())
+        model = rng.choice(n, n, p=np.exp(normalise(fitness)))
     takes = rng.random(n) < evolution.share
     if imitates:
         takes &= rng.logistic(size=n) < fitness[model] - fitness

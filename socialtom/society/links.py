@@ -1,11 +1,11 @@
 """Directed pairs of members as arrays, for work that is done on all of them between steps."""
 
 from collections.abc import Sequence
-from itertools import chain
 
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
+from socialtom.society.lists import Lists
 from socialtom.society.member import Member
 
 
@@ -15,15 +15,11 @@ class Links:
     def __init__(self, members: Sequence[Member], known: bool = False) -> None:
         if known:
             number = {one.name: one.number for one in members}
-            counts = [len(one.rho) for one in members]
-            others = [number[name] for name in chain.from_iterable(one.rho for one in members)]
+            lists = Lists.from_rows([[number[name] for name in one.rho] for one in members])
         else:
-            counts = [len(one.partners) for one in members]
-            others = [other.number for one in members for other in one.partners]
-        self.n_agents = len(members)
-        self.count, self.partner = np.array(counts, np.int64), np.array(others, np.int64)
-        self.first = np.cumsum(self.count) - self.count
-        self.actor = np.repeat(np.arange(self.n_agents), self.count)
+            lists = Lists.from_rows([[other.number for other in one.partners] for one in members])
+        self.n_agents, self.count = len(members), lists.lengths
+        self.start, self.actor, self.partner = lists.start, lists.row, lists.who
         self._index = Index(self.actor * self.n_agents + self.partner)
 
     def find(self, actor: Ints, partner: Ints) -> Ints:
@@ -31,19 +27,17 @@ class Links:
         return self._index.find(actor * self.n_agents + partner)
 
     def of(self, actor: int) -> slice:
-        first = self.first.item(actor)
-        return slice(first, first + self.count.item(actor))
+        return slice(self.start.item(actor), self.start.item(actor + 1))
 
     def mean_by_actor(self, values: Floats) -> Floats:
         """NaN for an actor with no link."""
-        linked, mean = self.count > 0, np.full(self.n_agents, np.nan)
-        mean[linked] = np.add.reduceat(values, self.first[linked]) / self.count[linked]
-        return mean
+        total = np.bincount(self.actor, values, self.n_agents)
+        return total / np.where(self.count, self.count, np.nan)
 
     def best_by_actor(self, scores: Floats) -> Ints:
         """Each actor's link with the highest score, or -1."""
         order = np.append(np.lexsort((-scores, self.actor)), -1)
-        return np.where(self.count > 0, order[self.first], -1)
+        return np.where(self.count > 0, order[self.start[:-1]], -1)
 
 
 class Index:

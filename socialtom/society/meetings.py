@@ -6,7 +6,13 @@ import numpy as np
 
 from socialtom._kernels.decorators import inner_kernel
 from socialtom.arrays import Floats, Ints
-from socialtom.society.draws import AudienceRules, draw_audience, draw_place, draw_weighted
+from socialtom.society.draws import (
+    AudienceRules,
+    draw_audience,
+    draw_place,
+    draw_weighted,
+    with_room,
+)
 from socialtom.society.lists import Lists
 
 
@@ -37,14 +43,14 @@ def draw_meetings(
     likely = 4 + 3 * rules.watched * n_present  # draws in a turn, but for gossip
     if rules.gossip:
         likely += n_present * degree.mean()
-    draws, group = rng.random(int(n * likely)), np.empty(rules.n_bystanders + 4, np.int64)
+    draws, group = rng.random(int(n * likely)), np.array(with_room([0, 0], rules.n_bystanders))
     while True:
         partner, kind = np.empty((2, len(actor)), np.int64)
         start, uniform = np.zeros((3, len(actor) + 1), np.int64), np.empty(len(actor))
         who = np.empty((3, max(len(draws), n * n_present)), np.int64)
         results = partner, kind, uniform, start, who
         try:
-            _draw(rules, actor, *ties, appeal, weights, everyone, draws, group, *results)
+            _draw(rules, actor, ties, appeal, weights, everyone, draws, group, *results)
         except StopIteration:  # the draws ran out
             draws = np.append(draws, rng.random(len(draws)))
         else:
@@ -56,8 +62,7 @@ def draw_meetings(
 def _draw(
     rules: AudienceRules,
     actor: Ints,
-    first_tie: Ints,
-    tied: Ints,
+    ties: Lists,
     appeal: Floats,
     weights: Floats,
     everyone: Ints,
@@ -70,6 +75,7 @@ def _draw(
     who: Ints,
 ) -> None:
     """Fill in the fields of `Meetings`, with the draws in the order of `Member.step`."""
+    first_tie, tied = ties
     draws = iter(all_draws)
     n_present = n_saw = n_told = 0
     for turn in range(len(actor)):

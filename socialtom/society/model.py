@@ -20,6 +20,18 @@ from socialtom.worlds.world_file import WorldLike, load_world
 
 _CELL: Any = HasCell.__dict__["cell"]
 
+# The attributes that other modules need and users do not, which tab completion leaves out.
+_INTERNALS_OF_PERSON = {
+    *("number", "serial", "mind", "appeal", "toward_anyone"),
+    *("first_step", "last_step", "has_left", "lifespan"),
+}
+_INTERNALS_OF_SOCIETY = {
+    *("roster", "demography", "neighbourhoods", "has", "dismiss", "between_steps", "n_events"),
+    *("rules", "offers", "episodes", "regard", "is_plain", "utility_of", "resolve", "draws"),
+    *("audience", "audience_rules", "witnesses", "reputation_gains", "tally", "log_buffer"),
+    *("member_arrays", "keep_member_arrays", "keep_truth_in", "write_truth", "snapshot", "restore"),
+}
+
 
 class Person(Member, mesa.Agent, HasCell, BasicMovement):
     """An agent of a `Society` who, in its `step`, meets a partner and chooses.
@@ -60,8 +72,8 @@ class Person(Member, mesa.Agent, HasCell, BasicMovement):
     >>> society.agents.select(at_most=5).do("remove") and len(society.agents)
     35
     >>> newcomer = Person(society, group="helpers", theta=4)
-    >>> newcomer.name, len(newcomer.partners)
-    ('n40', 6)
+    >>> newcomer, len(newcomer.partners)
+    (<Person n40 of helpers>, 6)
     """
 
     model: "Society"
@@ -114,6 +126,15 @@ class Person(Member, mesa.Agent, HasCell, BasicMovement):
         if self.model.neighbourhoods:  # whose grid puts it back
             state.pop("_mesa_cell", None)
         return state
+
+    def __repr__(self) -> str:
+        if not hasattr(self, "name"):
+            return f"<{type(self).__name__}, not yet in a society>"
+        group = f" of {self.group}" if self.group else ""
+        return f"<{type(self).__name__} {self.name}{group}>"
+
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if name not in _INTERNALS_OF_PERSON]
 
 
 class Society(Community, mesa.Model):
@@ -197,6 +218,14 @@ class Society(Community, mesa.Model):
         self.running = self.clock < self.world.steps
         self._collect()
 
+    def __repr__(self) -> str:
+        world, n_agents = self.world, len(self.roster.present)
+        step = f"step {self.clock:,} of {world.steps:,}"
+        return f"<{type(self).__name__} of {world.name}: {n_agents:,} agents, {step}>"
+
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if name not in _INTERNALS_OF_SOCIETY]
+
     def _is_as_written(self) -> bool:
         """Mesa may also hold agents of other kinds, and in an order of its own."""
         return super()._is_as_written() and list(self.agents) == self.roster.members
@@ -216,9 +245,6 @@ class Society(Community, mesa.Model):
         # Mesa 3.3 counts ids in a table that keeps every model alive, and that no copy inherits.
         if getattr(mesa.Agent, "_ids", {}).pop(self, None) is not None:
             agent.unique_id = self._last_id = self._last_id + 1
-
-    def close(self) -> None:
-        """Does nothing: a society is freed like any other object."""
 
     def snapshot(self) -> dict[str, np.ndarray]:
         saved = super().snapshot()

@@ -30,7 +30,7 @@ class Appeal:
         total = np.bincount(tie[held], witnesses.impressions(held, step), len(links.actor))
         score = self._strength * np.where(count, total / count.clip(1), witnesses.rho.mean())
         linked = links.count > 0
-        best = np.repeat(np.maximum.reduceat(score, links.first[linked]), links.count[linked])
+        best = np.repeat(np.maximum.reduceat(score, links.start[:-1][linked]), links.count[linked])
         weight = np.exp(score - best).tolist()
         for member in self._roster.members:
             member.appeal = weight[links.of(member.number)]

@@ -6,7 +6,9 @@ import numpy as np
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
+from socialtom.society.links import Links
 from socialtom.society.member import Member
+from socialtom.society.minds import by_tie
 from socialtom.theory.regard import RUNAWAY, SETTLED, Ties, weigh
 from socialtom.worlds.world import World
 
@@ -37,10 +39,8 @@ class Regard:
         members, self._clock = self._members, step
         if [member.rho for member in members] == self._read:
             return
-        number = {member.name: member.number for member in members}
-        pairs = np.array([(one.number, number[name]) for one in members for name in one.rho])
-        rho = np.array([value for member in members for value in member.rho.values()], float)
-        own, other = self._weigh(Ties.of(len(members), pairs), rho)
+        links = Links(members, known=True)
+        own, other = self._weigh(Ties(links.start, links.partner), by_tie(members, "rho"))
         in_order = iter(other.tolist())
         self._own = own.tolist()
         self._other = [dict(zip(member.rho, in_order, strict=False)) for member in members]

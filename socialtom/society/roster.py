@@ -11,8 +11,9 @@ from socialtom.arrays import Ints
 from socialtom.errors import InputError
 from socialtom.society.member import Member
 from socialtom.society.minds import give, of_pairs, toward
+from socialtom.worlds.description import MAX_AGENTS
 from socialtom.worlds.population import MindSource, Population
-from socialtom.worlds.world import MAX_AGENTS, World
+from socialtom.worlds.world import World
 
 _NEWCOMER = re.compile(r"n\d+")  # the names that are made up for them
 

@@ -186,7 +186,8 @@ def _of_some_actors(table: pa.Table, rng: np.random.Generator) -> pa.Table:
 
 def _occasions(table: pa.Table, agents: Sequence[str]) -> Occasions:
     number = {name: place for place, name in enumerate(agents)}
-    suspected, chances, informed = [], [], []
+    suspected, informed = [], []
+    chances: list[float] = []
     for row in table.select(["witnesses", "hearers", "suspected", "chances"]).to_pylist():
         suspected.append([number[name] for name in row["suspected"] or row["witnesses"]])
         chances += row["chances"] or [1.0] * len(suspected[-1])
@@ -218,7 +219,8 @@ def _as_witnesses_suppose(
 ) -> ValueTables:
     """What each option is worth to a `typical` mind with each `rho`."""
     n, most = len(n_options), int(n_options.max())
-    menus = np.append(0, n_options.cumsum()), *(np.array(options[name]) for name in PAYOFFS)
+    own, other = (np.array(options[name]) for name in PAYOFFS)
+    menus = np.append(0, n_options.cumsum()), own, other
     if utility.is_plain and "lapse" not in typical:
         return ValueTables(rho, *menus, np.full(n, -1), np.empty((0, 0, 0)), most)
     values = np.full((n, most, len(rho)), -np.inf)

@@ -16,6 +16,7 @@ from socialtom.society.draws import (
     draw_others,
     draw_place,
     draw_weighted,
+    with_room,
 )
 from socialtom.society.log_buffer import LogBuffer
 from socialtom.society.member import Decision, Member
@@ -82,7 +83,7 @@ class Turns:
             raise refusal(actor, "pick_partner", _not_a_partner(actor, partner))
         kind, partners = self._kinds[draw_weighted(self._weights, self.draws)], [partner]
         if n_more := self.offers.n_partners[kind] - 1:
-            group = [actor, partner] * (n_more + 2)
+            group = with_room([actor, partner], n_more)
             partners = group[1 : draw_others(actor.partners, n_more, group, 2, self.draws)]
         return self._begin(kind, actor, partners)
 
@@ -90,7 +91,7 @@ class Turns:
         """The numbers of those who are present at an encounter."""
         rules, n = self.audience_rules, 1 + len(partners)
         pool = self.roster.present if rules.from_anyone else actor.partners
-        group = [actor, *partners] + [actor] * (n + rules.n_bystanders)
+        group = with_room([actor, *partners], rules.n_bystanders)
         begin, end = draw_audience(rules, pool, group, n, self.draws)
         return [one.number for one in group[begin:end]]
 

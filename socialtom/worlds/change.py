@@ -9,7 +9,7 @@ from socialtom.files.settings import Settings
 from socialtom.worlds.ties import Name
 
 
-class Turn(Settings):
+class ScheduledChange(Settings):
     """From `step` on, the actor's regard for the partner is `rho`: by default, its opposite."""
 
     actor: Name
@@ -29,7 +29,7 @@ class Change(Settings):
 
     drift: Size = 0.0
     flip: Share = 0.0
-    scheduled: tuple[Turn, ...] = ()
+    scheduled: tuple[ScheduledChange, ...] = ()
 
 
 class Reciprocity(Settings):

@@ -27,9 +27,10 @@ def _causes(world: World) -> Iterator[tuple[list[str], str]]:
     partner = {"always": True, "when_watched": watching.watched, "never": False}[watching.partner]
     if not (watching.notice and (bystanders or partner)):
         minds = [*world.groups.values(), *world.named.values()]
-        vain = any(mind.theta and mind.theta.exact != 0 for mind in minds)
-        social = given("reputation", "gossip", "partner_choice", "reciprocity")
-        yield ["theta"] * vain + social, "nobody ever witnesses a choice. See witnesses.watched"
+        has_theta = any(mind.theta and mind.theta.exact != 0 for mind in minds)
+        keys = ["theta"] if has_theta else []
+        keys += given("reputation", "gossip", "partner_choice", "reciprocity")
+        yield keys, "nobody ever witnesses a choice. See witnesses.watched"
     elif not (partner or world.gossip.chance or world.reputation.judge == "character"):
         yield given("reciprocity"), "no partner learns what was done to it. See witnesses.partner"
     if not (watching.notice and (bystanders or (partner and world.pays_several))):
@@ -47,8 +48,8 @@ def _causes(world: World) -> Iterator[tuple[list[str], str]]:
         yield given("reputation.patience"), "reputation.lookahead is 1"
     if world.evolution and world.evolution.every >= world.steps:
         yield ["evolution"], "the run ends before its first round. See evolution.every"
-    turns = enumerate(world.change.scheduled, 1)
-    late = [f"change.scheduled[{number}]" for number, turn in turns if turn.step > world.steps]
+    scheduled = enumerate(world.change.scheduled, 1)
+    late = [f"change.scheduled[{number}]" for number, one in scheduled if one.step > world.steps]
     yield late, f"the run ends at step {world.steps:,}"
     if len({weight for *_, weight in world.network.ties}) > 1 and not world.uses_weights:
         yield ["the weight of a tie"], "the groups give every rho"

@@ -6,28 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from socialtom.errors import did_you_mean
 from socialtom.files.bounds import MAX_MAGNITUDE, Size
 from socialtom.theory.parameter import Owner
-from socialtom.theory.utility import OF_CHOICE, Utility
+from socialtom.theory.utility import Utility
 from socialtom.worlds.spread import Spread, Spreads, exactly
 from socialtom.worlds.ties import Name
-
-#: Keys of a group, and columns of the truth, that a parameter could not be told from.
-RESERVED = frozenset(
-    {
-        "share",
-        "group",
-        "toward",
-        "agent",
-        "payoff",
-        "step",
-        "actor",
-        "partner",
-        "first_step",
-        "last_step",
-    }
-)
 
 
 class Traits(Spreads):
@@ -90,23 +73,12 @@ def quantities(
             limits = f"the utility, which fixes it at {low:g}"
         elif name in known:
             low, high = max(low, known[name].low), min(high, known[name].high)
-            within = " as far as grids.rho reaches" * (
-                name == "rho" and (low, high) != parameter.range
-            )
+            is_cut = name == "rho" and (low, high) != parameter.range
+            within = " as far as grids.rho reaches" if is_cut else ""
             limits = f"its range in the utility{within}, {low:g} to {high:g}"
         default = beta if name == "beta" else exactly(low) if fixed else zero
         known[name] = Quantity(name, parameter.per, low, high, limits, default, fixed)
     return known
-
-
-def check_keys(
-    place: str, mind: Mapping[str, object], table: type[Traits], utility: Utility
-) -> None:
-    """Refuse a key that is neither one of the `table`'s nor a parameter."""
-    known = [*table.model_fields, *OF_CHOICE, *utility.parameters]
-    for key in mind:
-        if key not in known:
-            raise ValueError(f'{place}: unknown key "{key}".{did_you_mean(str(key), known)}')
 
 
 def stated(quantity: Quantity, minds: Mapping[str, Traits]) -> Iterator[tuple[str, Spread]]:

@@ -93,7 +93,7 @@ def draw_population(world: World, rng: np.random.Generator) -> Population:
             for target in mind.toward
             if target in world.named
         ]
-        joined += [(number[turn.actor], number[turn.partner]) for turn in world.change.scheduled]
+        joined += [(number[one.actor], number[one.partner]) for one in world.change.scheduled]
         one_way = np.array(joined, np.int64).reshape(-1, 2)
         ties = np.unique(np.vstack([one_way, np.fliplr(one_way)]), axis=0)
     pairs = [(agents[i], agents[j]) for i, j in ties.tolist()]

@@ -96,7 +96,8 @@ class Truth:
 
     def _repr_html_(self) -> str:
         tables = (frame.round(3).to_html(max_rows=10) for frame in (self.edges, self.agents))
-        return f"<p>The true minds{' in the last step' * self.changes}:</p>{''.join(tables)}"
+        when = " in the last step" if self.changes else ""
+        return f"<p>The true minds{when}:</p>{''.join(tables)}"
 
     def write(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)

@@ -84,9 +84,8 @@ def test_an_option_that_is_not_there_is_refused():
         st.Society("village", person=Lost).step()
 
 
-def test_a_closed_model_is_freed():
+def test_a_model_that_took_no_step_is_freed():
     society = st.Society("village")
-    society.close()
     society = weakref.ref(society)
     gc.collect()
     assert society() is None

@@ -1,0 +1,202 @@
+"""What a world's keys must be like together."""
+
+from socialtom.errors import did_you_mean, located
+from socialtom.theory.rules import DEEP_MENUS_ONLY, rho_grid
+from socialtom.theory.several import BY_CHARACTER, PartnerTerms
+from socialtom.worlds.change import Change
+from socialtom.worlds.description import MAX_AGENTS, Description
+from socialtom.worlds.encounters import (
+    MAX_WITNESSES,
+)
+from socialtom.worlds.minds import (
+    check_spreads,
+    stated,
+)
+from socialtom.worlds.spread import Spread
+from socialtom.worlds.ties import MAX_TIES, NetworkSettings
+from socialtom.worlds.turnover import Turnover
+
+MAX_ENCOUNTERS = 1_000_000_000
+
+
+def check_world(world: Description) -> None:
+    """Raise a `ValueError` that names the first key at fault."""
+    _check_population(world)
+    _check_names(world)
+    _check_ranges(world)
+    _check_utility(world)
+    _check_encounters(world)
+    _check_joint_menus(world)
+    _check_change(world)
+    _check_turnover_and_space(world)
+
+
+def _check_population(world: Description) -> None:
+    listed = world.network.names
+    if listed and world.agents not in (None, len(listed)):
+        raise ValueError(f"agents: is {world.agents}, but the edge list has {len(listed)}.")
+    if not 2 <= world.n_agents <= MAX_AGENTS:
+        raise ValueError(f"agents: say how many, or name them: from 2 to {MAX_AGENTS:,}.")
+    if not listed and world.n_agents < len(world.named):
+        raise ValueError(f"agents: is {world.agents}, but {len(world.named)} are named.")
+    shares = sum(group.share for group in world.groups.values())
+    if world.n_agents > len(world.placed) and not shares and (world.groups or not listed):
+        raise ValueError("groups: agents who are not named need a group with a share above 0.")
+    if world.most_agents * world.steps > MAX_ENCOUNTERS:
+        raise ValueError(f"agents times steps is past the limit of {MAX_ENCOUNTERS:,}.")
+    world.outcomes.check_size(world.steps, len(world.groups))
+    if not world.space:
+        world.network.check_size(world.n_agents)
+
+
+def _check_names(world: Description) -> None:
+    agents = dict.fromkeys(world.network.names or world.named)
+    for name, mind in world.named.items():
+        if name not in agents:
+            hint = did_you_mean(name, agents)
+            raise ValueError(f'named: agent "{name}" is not in the edge list.{hint}')
+        if mind.group is not None and mind.group not in world.groups:
+            hint = did_you_mean(mind.group, world.groups)
+            raise ValueError(f'named.{name}.group: there is no group "{mind.group}".{hint}')
+        if name in mind.toward:
+            raise ValueError(f"named.{name}.toward: an agent has no rho toward itworld.")
+    for name, group in world.network.groups.items():
+        if group not in world.groups:
+            hint = did_you_mean(group, world.groups)
+            raise ValueError(f'network.groups: "{name}" is in "{group}", which is no group.{hint}')
+    for name in world.groups.keys() & agents.keys():
+        raise ValueError(f'"{name}" is the name of both a group and an agent.')
+    for place, any_mind in world.minds.items():
+        for target in any_mind.toward:
+            if target not in agents and target not in world.groups:
+                raise ValueError(
+                    f'{place}.toward: cares about "{target}", who is not in this world.'
+                    + did_you_mean(target, [*agents, *world.groups])
+                )
+
+
+def _check_ranges(world: Description) -> None:
+    for name, quantity in world.quantities.items():
+        given = list(stated(quantity, world.minds))
+        if name == "rho" and name not in world.utility.parameters:
+            continue  # see `idle`
+        if name == "rho" and world.uses_weights:
+            if quantity.per != "pair":
+                raise ValueError("network: its weights need a utility with a rho for each pair.")
+            weights = [weight * world.tie_scale for *_, weight in world.network.ties]
+            given.append(("network.scale: rho", Spread(values=(min(weights), max(weights)))))
+        elif name == "beta":
+            if world.beta in world.spreads(quantity):
+                given.append(("beta", world.beta))
+        elif quantity.default in world.spreads(quantity) and not (
+            (name == "rho" and world.utility.is_plain)
+            or quantity.low <= quantity.default.expected() <= quantity.high
+        ):
+            raise ValueError(
+                f"groups: give every agent a spread for {name}. Left out it would be 0, "
+                f"which lies outside {quantity.limits}."
+            )
+        check_spreads(quantity, given)
+
+
+def _check_utility(world: Description) -> None:
+    known = world.quantities
+    if world.depth != 1 and not (world.utility.is_plain and "lapse" not in known):
+        raise ValueError("depth: above 1 is for the linear utility alone, with no lapses.")
+    moving = world.reciprocity.rate or world.change != Change()
+    if moving and (known["rho"].per != "pair" or known["rho"].fixed):
+        key = "reciprocity" if world.reciprocity.rate else "change"
+        raise ValueError(f"{key}: needs a utility with a rho for each pair.")
+    for name in ("rho", "theta"):
+        shared = known[name].per == "population" or known[name].fixed
+        if shared and getattr(world.evolution, f"{name}_mutation", None):
+            raise ValueError(f"evolution.{name}_mutation: the utility gives all one {name}.")
+
+
+def _check_encounters(world: Description) -> None:
+    names = [*world.menus, *world.scenes, *world.errands, *world.speeches, *world.encounters]
+    if len(set(names)) < len(names):
+        raise ValueError("each menu, scene, errand, speech and encounter needs a name of its own.")
+    if world.reputation.lookahead > 1 and world.episodes:
+        raise ValueError("reputation.lookahead: above 1 is for worlds of menus alone.")
+    if world.depth != 1 and world.episodes:
+        raise ValueError(DEEP_MENUS_ONLY)
+    for menu in world.menus.values():
+        world.reputation.check_plans(len(menu.options))
+
+
+def _check_joint_menus(world: Description) -> None:
+    """Refuse other settings that have no meaning for sanctions, or for several partners."""
+    watching, n = world.witnesses, world.most_agents
+    for name, menu in world.joint_menus.items():
+        if world.depth != 1:
+            raise ValueError(f"depth: above 1 is for menus of two agents, unlike menus.{name}.")
+        if menu.after:
+            # Whoever sanctions keeps its rho toward the offender and the victim.
+            near = n if watching.pool == "anyone" else world.mean_degree * (world.mean_degree + 1)
+            if (pairs := round(n * min(n - 1, near, 2 * world.steps))) > MAX_TIES:
+                raise ValueError(
+                    f"menus.{name}: third parties could come to form {pairs:,} pairs, past the "
+                    f"limit of {MAX_TIES:,}. Use fewer agents or steps."
+                )
+        elif menu.n_partners >= n:
+            raise ValueError(f"menus.{name}.partners: needs more than {menu.n_partners} agents.")
+        if menu.n_partners > 1:
+            with located(f"menus.{name}"):
+                PartnerTerms.of(world.utility)
+            if watching.can_be_seen and world.reputation.judge == "pair":
+                raise ValueError(f"menus.{name}: {BY_CHARACTER}")
+
+
+def _check_change(world: Description) -> None:
+    agents = dict.fromkeys(world.network.names or world.named)
+    listed = {tie[:2] for tie in world.network.ties}
+    low, high = rho_grid(world.grids.rho)[[0, -1]]
+    for number, change in enumerate(world.change.scheduled, 1):
+        place = f"change.scheduled[{number}]"
+        for name in (change.actor, change.partner):
+            if name not in agents:
+                hint = did_you_mean(name, agents)
+                raise ValueError(f'{place}: "{name}" is neither named nor in an edge list.{hint}')
+        if listed and (change.actor, change.partner) not in listed:
+            raise ValueError(f'{place}: no tie runs from "{change.actor}" to "{change.partner}".')
+        if change.rho is not None and not low <= change.rho <= high:
+            raise ValueError(f"{place}.rho: lies outside the rho grid, {low:g} to {high:g}.")
+    reach = (world.witnesses.count + 1) * world.mean_degree
+    if world.gossip.chance and min(reach, world.most_agents - 1) > MAX_WITNESSES:
+        raise ValueError(
+            f"gossip: news of one choice could reach more than {MAX_WITNESSES:,} agents. "
+            "Use fewer witnesses, or a network of a smaller degree."
+        )
+
+
+def _check_turnover_and_space(world: Description) -> None:
+    turnover, n = world.turnover or Turnover(), world.most_agents
+    if world.depth != 1 and (world.turnover or world.space):
+        raise ValueError("depth: above 1 needs a fixed network, with no turnover or space.")
+    for key in ("leave", "arrive"):
+        rates = getattr(turnover, key)
+        for group in rates.keys() - world.groups.keys() if isinstance(rates, dict) else ():
+            hint = did_you_mean(group, world.groups)
+            raise ValueError(f'turnover.{key}: there is no group "{group}".{hint}')
+    if (turnover.arrive or turnover.refill) and not world.groups:
+        raise ValueError("turnover: strangers need a group to take their minds from.")
+    if not world.n_agents <= (turnover.capacity or n) <= MAX_AGENTS:
+        raise ValueError(f"turnover.capacity: must be from {world.n_agents:,} to {MAX_AGENTS:,}.")
+    if world.space and (
+        world.network != NetworkSettings()
+        or (turnover.ties, turnover.form_tie, turnover.break_tie) != (None, 0, 0)
+    ):
+        raise ValueError(
+            "space: agents meet those nearby, so give no network and no settings for ties."
+        )
+    # An agent keeps its rho toward all whom it has met, while both are there.
+    met = max(world.mean_degree, turnover.ties or 0) + 2 * turnover.form_tie * world.steps
+    if world.space:
+        met = max(met, min(met * (1 + world.space.move * world.steps), world.steps))
+    if (world.turnover or world.space) and (pairs := round(n * min(met, n - 1))) > MAX_TIES:
+        raise ValueError(
+            f"{'space' if world.space else 'turnover'}: {n:,} agents could come to form "
+            f"{pairs:,} pairs, past the limit of {MAX_TIES:,}. Use fewer agents or steps, or "
+            "a lower turnover.capacity."
+        )
