@@ -43,12 +43,12 @@ SOCIETIES = {
 MEASURES = {"helping": "share of choices that help", "rho": "mean rho", "theta": "mean theta"}
 
 
-def sweep(society, steps, seeds, watched, workers):
+def sweep(society, seeds, watched, workers):
     """Everyone's outcomes in one society. All societies have the same seeds."""
     plan = {
         "world": WORLD,
         "observers": [],
-        "set": {"steps": steps, "outcomes.every": 10, **SOCIETIES[society]},
+        "set": {"steps": STEPS, "outcomes.every": 10, **SOCIETIES[society]},
         "vary": {"witnesses.watched": watched, "seed": range(seeds)},
     }
     outcomes = st.sweep(plan, workers=workers, progress=True).outcomes
@@ -66,8 +66,9 @@ def summarise(outcomes):
 
 def draw(summary, path):
     figure = Figure((10, 3.4), layout="constrained")
+    societies = [one for one in SOCIETIES if one in summary.index.unique("society")]
     for ax, (measure, label) in zip(figure.subplots(1, 3), MEASURES.items(), strict=True):
-        for shift, society in enumerate(SOCIETIES):
+        for shift, society in enumerate(societies):
             rows = summary.loc[measure, society]
             place = np.arange(len(rows))
             error = [rows["mean"] - rows["low"], rows["high"] - rows["mean"]]
@@ -81,9 +82,10 @@ def draw(summary, path):
 
 def main():
     with st.experiment(__doc__) as args:
-        steps, seeds, shares = (200, 2, [0.0, 1.0]) if args.quick else (STEPS, SEEDS, WATCHED)
-        workers = 1 if args.quick else None
-        outcomes = pd.concat([sweep(one, steps, seeds, shares, workers) for one in SOCIETIES])
+        if args.quick:  # one society, since single runs drift too much to do with fewer seeds
+            outcomes = sweep("partner choice", 6, [0.0, 1.0], workers=1)
+        else:
+            outcomes = pd.concat([sweep(one, SEEDS, WATCHED, workers=None) for one in SOCIETIES])
         summary = summarise(outcomes)
         print(summary.round(2).to_string())
         outcomes.to_csv(args.out / "outcomes.csv", index=False)

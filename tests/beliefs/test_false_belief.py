@@ -20,10 +20,11 @@ def test_only_an_observer_who_models_what_was_seen_keeps_rho_positive():
     seeing = readings(result, "nested")
     assert (seeing.p_help > 0.95).mean() > 0.95
     assert seeing.rho_mean.mean() == pytest.approx(seeing.rho.mean(), abs=0.1)
-    for observer in "full_knowledge", "cues":
+    # The first reads luck as intent, and so is sure of about 4 of the 50 ties, with an sd of 2.
+    for observer, most_sure in ("full_knowledge", 0.22), ("cues", 0.1):
         blind = readings(result, observer)
         assert abs(blind.rho_mean.mean()) < 0.1
-        assert (blind.p_help > 0.95).mean() < 0.1
+        assert (blind.p_help > 0.95).mean() < most_sure
 
 
 def test_frequent_swaps_turn_helpers_into_enemies_for_an_observer_who_assumes_knowledge():

@@ -12,6 +12,7 @@ import socialtom as st
 from socialtom.cli import cli
 
 PLAIN = {"depth": 1, "witnesses.watched": 0, "network": {"kind": "cycle"}}
+DEEP = {"depth": 2, "damping": 1, "network": {}}
 
 
 def choices(person=st.Person, agents=8, steps=200, **keys):
@@ -55,11 +56,11 @@ def test_a_forecast_knows_nothing_of_its_own_choice(given):
         ({"witnesses.watched": 0.5, "groups.people.theta": 6}, "nested"),
         ({"change.flip": 0.01}, "tracking"),
         # A rho for each pair can mimic any W[i, j]. Only W[i, i] shows depth, so it must be large.
-        ({"depth": 2, "network": {}, "groups.people.rho": {"low": 0.3, "high": 0.9}}, "depth_2"),
+        (DEEP | {"groups.people.rho": {"low": 0.3, "high": 0.9}, "steps": 600}, "depth_2"),
     ],
 )
 def test_the_observer_that_made_the_log_fits_it_best(keys, best):
-    run = st.simulate("cliques", agents=6, steps=300, set=PLAIN | keys)
+    run = st.simulate("cliques", agents=6, set=PLAIN | {"steps": 300} | keys)
     found = st.check(run, effort=0.25)
     assert (found.best, found.fits) == (best, True)
 

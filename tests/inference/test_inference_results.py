@@ -45,7 +45,8 @@ def test_an_interval_spreads_each_point_over_its_cell():
 
 
 def test_a_course_is_the_posterior_of_the_log_so_far(society):
-    found = st.infer(society, prior="uniform")
+    # Default grids are laid again to suit each posterior, and so would differ between the two.
+    found = st.infer(society, prior="uniform", **society.world.grids.model_dump())
     course = found.course(*PAIR)
     assert course.table["step"].tolist() == list(range(41))
     np.testing.assert_allclose(course.posterior[0], 1 / 21)
@@ -59,7 +60,8 @@ def test_a_course_ends_at_the_posterior(society, assumed, monkeypatch):
     ends = [
         c.posterior[-1] for c in found.courses(found.edges[["actor", "partner"]].itertuples(False))
     ]
-    np.testing.assert_allclose(ends, found.posterior, atol=1e-9)
+    # An inferred beta leaves out values of it that have next to no weight.
+    np.testing.assert_allclose(ends, found.posterior, atol=1e-6 if "beta" in assumed else 1e-9)
 
 
 def test_a_naive_observer_who_saw_what_one_agent_saw_shares_its_beliefs(society):

@@ -86,9 +86,10 @@ def test_pick_partner_may_return_anyone(keys):
         def pick_partner(self):
             return self.random.choice([one for one in self.model.members if one is not self])
 
-    keys = {"network": {"kind": "cycle"}} | keys
+    # With nobody to impress, the naive observer has the right model of the hypocrites.
+    keys = {"network": {"kind": "cycle"}, "witnesses.watched": 0} | keys
     run = st.simulate("village", agents=8, steps=150, set=keys, person=Mingler)
     assert len(run.truth.edges) == 8 * 7 and len(run.truth.at(1).edges) >= 16
-    assert st.score_observers([st.infer(run, observer="naive")], run.truth)["r"].item() > 0.5
+    assert st.score_observers([st.infer(run, observer="naive")], run.truth)["r"].item() > 0.8
     first = run.log.to_frame().query("step == 1")
     assert first.merge(run.truth.at(1).edges, how="left")["rho"].notna().all()
