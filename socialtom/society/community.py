@@ -16,7 +16,14 @@ from socialtom.errors import InputError
 from socialtom.logs.log import CHUNK_ROWS, Log
 from socialtom.society.changes import Changes
 from socialtom.society.checkpoint import restore_roster, roster_arrays
-from socialtom.society.draws import MENUS, MENUS_BETWEEN_STEPS, TURNS, generator, uniform_draws
+from socialtom.society.draws import (
+    MENUS,
+    MENUS_BETWEEN_STEPS,
+    TURNS,
+    generator,
+    lone_draws,
+    uniform_draws,
+)
 from socialtom.society.member import Member
 from socialtom.society.member_arrays import MemberArrays
 from socialtom.society.overrides import keep_to, methods_of
@@ -178,13 +185,13 @@ class Community(Turns):
         self.offers.reset(len(arrays.members), self.clock, MENUS)
         self.between_steps = False
         try:
-            if self._suits_whole_step and self._is_as_written() and arrays.are_as_written:
+            if self._suits_whole_step and arrays.are_as_written and self._is_as_written():
                 take_whole_step(self, arrays, rng.permutation(len(arrays.members)), rng)
             else:
-                self._arrays_version, self._step_draws = None, uniform_draws(rng)
+                self._arrays_version, self.draws = None, uniform_draws(rng)
                 self._take_turns(rng)
         finally:
-            self.between_steps, self._step_draws = True, None
+            self.between_steps, self.draws = True, lone_draws(self.rng)
             self.offers.reset(len(arrays.members), self.clock, MENUS_BETWEEN_STEPS)
 
     def _is_as_written(self) -> bool:

@@ -6,6 +6,7 @@ them with numbers. So a seed gives the same log either way.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, repeat
 from typing import Any, NamedTuple, TypeAlias
 
@@ -59,6 +60,11 @@ def uniform_draws(rng: np.random.Generator) -> Draws:
     return chain.from_iterable(rng.random(size).tolist() for size in repeat(_DRAWS_AT_ONCE))
 
 
+def lone_draws(rng: np.random.Generator) -> Draws:
+    """The same, each drawn when it is wanted, for a turn between steps. These can be pickled."""
+    return iter(partial(np.random.Generator.random, rng), None)
+
+
 def with_room(group: list[Any], wanted: int) -> list[Any]:
     """A copy of `group`, with the room that `draw_others` needs after it."""
     return group + [0] * (len(group) + wanted)
@@ -89,10 +95,10 @@ def draw_others(pool: Any, wanted: int, group: Any, n: int, draws: Draws) -> int
 
     Returns how many it then holds. See `with_room`.
     """
-    size = n
-    if len(pool) >= n + wanted:  # drawing again takes a time that does not grow with the pool
-        while size < n + wanted:
-            one = pool[draw_place(len(pool), draws)]
+    size, full, n_pool = n, n + wanted, len(pool)
+    if n_pool >= full:  # drawing again takes a time that does not grow with the pool
+        while size < full:
+            one = pool[int(next(draws) * n_pool)]
             if one not in group[:size]:
                 group[size] = one
                 size += 1
@@ -103,7 +109,7 @@ def draw_others(pool: Any, wanted: int, group: Any, n: int, draws: Draws) -> int
             group[size] = group[place]
             group[place] = one
             size += 1
-    return min(size, n + wanted)
+    return min(size, full)
 
 
 @subroutine

@@ -13,7 +13,7 @@ from socialtom.society.draws import Draws, draw_place, draw_weighted
 from socialtom.society.overrides import as_worth
 from socialtom.theory.encounter import Encounter
 from socialtom.theory.reputation import pick, with_reputation
-from socialtom.theory.values import values_at, weighed
+from socialtom.theory.values import values_at, weighed_menu
 from socialtom.theory.witnesses import Witnesses
 
 
@@ -47,12 +47,11 @@ class Decision:
 class Surroundings(Protocol):
     """What a member needs of its community."""
 
+    draws: Draws
     witnesses: Witnesses
     clock: int
     is_plain: bool  # whether the utility is the linear one, at depth 1
 
-    @property
-    def draws(self) -> Draws: ...
     @property
     def episodes(self) -> Mapping[str, Encounter]: ...
     def dismiss(self, member: Member) -> None: ...
@@ -139,7 +138,7 @@ class Member:
             return self.model.utility_of(decision)
         rho = self.rho[decision.partners[0].name]
         if decision.scene is None or decision.scene not in self.model.episodes:
-            return weighed(decision.actor_payoff, decision.partner_payoff, rho)
+            return weighed_menu(decision.actor_payoff, decision.payoffs_to_partners[0], rho)
         return values_at(decision.values, self.model.witnesses.rho, rho)
 
     def mind(self, partner: Member) -> dict[str, float]:

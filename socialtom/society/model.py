@@ -28,6 +28,7 @@ _INTERNALS_OF_PERSON = {
 _INTERNALS_OF_SOCIETY = {
     *("roster", "demography", "neighbourhoods", "has", "dismiss", "between_steps", "n_events"),
     *("rules", "offers", "episodes", "regard", "is_plain", "utility_of", "resolve", "draws"),
+    *("kinds", "weights"),
     *("audience", "audience_rules", "witnesses", "reputation_gains", "tally", "log_buffer"),
     *("member_arrays", "keep_member_arrays", "keep_truth_in", "write_truth", "snapshot", "restore"),
 }
@@ -233,8 +234,10 @@ class Society(Community, mesa.Model):
     def _take_turns(self, rng: np.random.Generator) -> None:
         agents = list(self.agents)
         for place in rng.permutation(len(agents)).tolist():
-            if agents[place] in self.agents:  # unless it was removed earlier in the step
-                agents[place].step()
+            agent = agents[place]
+            is_there = not agent.has_left if isinstance(agent, Member) else agent in self.agents
+            if is_there:
+                agent.step()
 
     def _arrange(self, arrivals: Sequence[Arrival]) -> None:
         if self.neighbourhoods:

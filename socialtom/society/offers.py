@@ -151,7 +151,9 @@ class Offers:
         own, paid = (columns[name] for name in PAYOFFS)
         extras = {name: columns.get(name, np.zeros_like(own)) for name in self._extras}
         values = self._table(_columns(own, paid, extras))
-        rows = [{name: each[k] for name, each in extras.items()} or None for k in range(len(own))]
+        rows: list[Any] = [None] * len(own)
+        if extras:
+            rows = [{name: each[k] for name, each in extras.items()} for k in range(len(own))]
         return zip(own, paid.swapaxes(0, 1), values, rows, strict=True)
 
     def _table(self, columns: Columns) -> Floats:

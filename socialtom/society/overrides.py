@@ -44,7 +44,8 @@ def as_option(decision: Any, given: Any) -> int:
         got = "nothing" if given is None else f"{given!r:.60}"
         wanted = f"It must return the number of an option, from 0 to {n_options - 1}"
         raise refusal(decision.actor, "choose", f"returned {got}. {wanted}") from None
-    if not 0 <= chosen < n_options or decision.values.item(chosen, 0) == -math.inf:
+    is_listed = 0 <= chosen < n_options
+    if not is_listed or (decision.scene and decision.values.item(chosen, 0) == -math.inf):
         raise refusal(decision.actor, "choose", f"chose option {chosen}, which is not on offer")
     return chosen
 

@@ -11,11 +11,11 @@ from socialtom.errors import located
 from socialtom.society import gossip
 from socialtom.society.draws import (
     AudienceRules,
-    Draws,
     draw_audience,
     draw_others,
     draw_place,
     draw_weighted,
+    lone_draws,
     with_room,
 )
 from socialtom.society.log_buffer import LogBuffer
@@ -27,7 +27,7 @@ from socialtom.society.roster import Roster
 from socialtom.society.tally import StepTally
 from socialtom.theory.encounter import Encounter
 from socialtom.theory.rules import rho_grid, theta_grid
-from socialtom.theory.values import weighed
+from socialtom.theory.values import weighed_menu
 from socialtom.theory.witnesses import Witnesses
 from socialtom.worlds.population import draw_population
 from socialtom.worlds.world import World
@@ -50,8 +50,11 @@ class Turns:
         self.offers = Offers(world, planned)
         self.audience_rules = AudienceRules.of(world)
         self.log_buffer = LogBuffer(world.log_columns)
-        self._step_draws: Draws | None = None
-        self._kinds, self._weights = list(world.weights), list(world.weights.values())
+        self.draws = lone_draws(rng)  # a step puts its own here while it lasts
+        self.kinds, self.weights = (
+            list(world.weights),
+            [float(each) for each in world.weights.values()],
+        )
         self._sanctions = {name: menu for name, menu in world.menus.items() if menu.after}
         self.roster = Roster(world, partial(member, self))
         drawn = draw_population(world, rng)
@@ -68,20 +71,16 @@ class Turns:
         """The planned encounters, whose moves are logged with their states."""
         return self.offers.planned
 
-    @property
-    def draws(self) -> Draws:
-        """Those of the step under way. A turn that is taken between steps draws on `rng`."""
-        return self._step_draws or iter(self.rng.random, -1.0)
-
     def has(self, agent: Any) -> bool:
         """Whether `agent` is a member who has not left."""
         return isinstance(agent, Member) and agent.model is self and not agent.has_left
 
     def encounter(self, actor: Member, partner: Any) -> Decision:
         """The first decision of a new encounter, with anyone. A stranger's rho is drawn now."""
-        if partner is actor or not self.has(partner):
+        # This is `has`, written out because every encounter asks it.
+        if partner is actor or getattr(partner, "has_left", True) or partner.model is not self:
             raise refusal(actor, "pick_partner", _not_a_partner(actor, partner))
-        kind, partners = self._kinds[draw_weighted(self._weights, self.draws)], [partner]
+        kind, partners = self.kinds[draw_weighted(self.weights, self.draws)], [partner]
         if n_more := self.offers.n_partners[kind] - 1:
             group = with_room([actor, partner], n_more)
             partners = group[1 : draw_others(actor.partners, n_more, group, 2, self.draws)]
@@ -100,7 +99,7 @@ class Turns:
         actor, scene = decision.actor, decision.scene
         if self.regard:
             own, other = self.regard.weights(actor, decision.partner)
-            return weighed(own * decision.actor_payoff, decision.partner_payoff, other)
+            return weighed_menu(own * decision.actor_payoff, decision.partner_payoff, other)
         minds = [actor.mind(partner) for partner in decision.partners]
         with located(f'{self.world.name}: step {self.clock}, agent "{actor.name}"'):
             if scene is not None and scene in self.episodes:
@@ -144,8 +143,8 @@ class Turns:
                 self.roster.acquaint([(actor, partner)], self.rng)
         audience = self.audience(actor, partners)
         if kind in self.offers.menus:
-            offer = self.offers.from_menu(kind, len(partners))
-            return Decision(actor, partners, audience, *offer, is_sanction=kind in self._sanctions)
+            own, paid, values, columns = self.offers.from_menu(kind, len(partners))
+            return Decision(actor, partners, audience, own, paid, values, columns)
         state = self.offers.encounters[kind].start(self.rng)
         return Decision(actor, partners, audience, *self.offers.in_state(kind, state), kind, state)
 
@@ -168,14 +167,12 @@ class Turns:
             saw = [one for one in saw if next(draws) < rules.notice]
             if rules.gossip:
                 heard = gossip.hearers(rules, self.roster.members, actor.number, saw, draws)
-        pair, step = (actor.number, partner.number), self.clock
+        i, j, step = actor.number, partner.number, self.clock
         if saw:
             informed = [*saw, *heard] if heard else saw
-            self.witnesses.watch(
-                decision.values, actor.beta, chosen, *pair, informed, step, chances
-            )
+            self.witnesses.watch(decision.values, actor.beta, chosen, i, j, informed, step, chances)
         recorder, paid = self.log_buffer.recorder, decision.payoffs_to_partners
-        recorder.add(self.n_events, step, *pair, decision.actor_payoff, paid[0], chosen, saw)
+        recorder.add(self.n_events, step, i, j, decision.actor_payoff, paid[0], chosen, saw)
         if is_unsure:
             recorder.amend(hearers=heard, suspected=suspected, chances=chances.tolist())
         if len(paid) > 1:
@@ -220,7 +217,9 @@ class Turns:
         for kind, menu in self._sanctions.items():
             if offences[menu.after or ""] and next(draws) < menu.chance:
                 actor = self.roster.members[third_parties[draw_place(len(third_parties), draws)]]
-                return self._begin(kind, actor, [decision.actor, victim][: menu.n_partners])
+                sanction = self._begin(kind, actor, [decision.actor, victim][: menu.n_partners])
+                sanction.is_sanction = True
+                return sanction
         return None
 
 

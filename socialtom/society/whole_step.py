@@ -13,7 +13,7 @@ from socialtom.society.member_arrays import MemberArrays
 from socialtom.society.occasions import Occasions
 from socialtom.society.turns import Turns
 from socialtom.theory.replay import Choosers
-from socialtom.theory.values import ValueTables
+from socialtom.theory.values import ValueTables, weighed
 
 
 def suits_whole_step(turns: Turns) -> bool:
@@ -32,8 +32,7 @@ def take_whole_step(
 ) -> None:
     """Take the step that is under way. The turns come in the `order` given, and draw on `rng`."""
     rules, ties = turns.audience_rules, arrays.ties
-    weights = np.array([*turns.world.weights.values()], float)
-    met = draw_meetings(rules, order, ties, arrays.appeal, weights, rng)
+    met = draw_meetings(rules, order, ties, arrays.appeal, np.array(turns.weights), rng)
     tables = _menus(turns, met.kind)
     suspected, chances = met.audience, np.full(len(met.audience.who), rules.notice)
     heard = gossip.hearers_of_many(ties, met) if rules.gossip else None
@@ -70,12 +69,13 @@ def take_whole_step(
 
 def _menus(turns: Turns, kind: Ints) -> ValueTables:
     """The payoffs of a menu of each `kind`, which is a place among the world's weights."""
-    offers, names = turns.offers, list(turns.world.weights)
+    offers, names = turns.offers, turns.kinds
     sizes = np.array([len(offers.encounters[name].options) for name in names])
-    start = np.append(0, sizes[kind].cumsum())
+    start = np.zeros(len(kind) + 1, np.int64)
+    sizes[kind].cumsum(out=start[1:])
     own, other = np.empty((2, start[-1]))
     for number, name in enumerate(names):
-        if len(rows := np.flatnonzero(kind == number)):
+        if len(rows := (kind == number).nonzero()[0]):
             places = start[rows, None] + np.arange(sizes[number])
             own[places], other[places] = offers.payoffs(name, len(rows))
     unplanned = np.full(len(kind), -1), np.empty((0, 0, 0))
@@ -95,8 +95,8 @@ def _utility(turns: Turns, arrays: MemberArrays, met: Meetings, tables: ValueTab
         weights = [turns.regard.weights(members[i], members[j]) for i, j in pairs]
         own_weight, rho = np.array(weights).T
         own = own_weight.repeat(tables.n_options) * own
-    options = {"actor_payoff": own, "partner_payoff": tables.other}
-    return turns.world.utility.values(options, {"rho": rho.repeat(tables.n_options)})
+    utility: Floats = weighed(own, tables.other, rho.repeat(tables.n_options))
+    return utility
 
 
 def _pay(

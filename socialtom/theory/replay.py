@@ -84,7 +84,9 @@ def replay_gains(
 def plan_starts(n_options: Ints, plans_ahead: Bools, lookahead: int) -> Ints:
     """Where each decision's gains start. Only one whose actor `plans_ahead` has any."""
     n_plans = sum(n_options**depth for depth in range(1, lookahead + 1))
-    return np.append(0, np.where(plans_ahead, n_plans, 0).cumsum())
+    start = np.zeros(len(n_options) + 1, np.int64)
+    np.where(plans_ahead, n_plans, 0).cumsum(out=start[1:])
+    return start
 
 
 @subroutine

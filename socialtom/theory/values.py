@@ -59,10 +59,14 @@ def _write_flat(tables: ValueTables, rho: Floats, out: Floats) -> None:
         fill_values(tables, i, rho, out[tables.option_start[i] :])
 
 
-@kernel
+@subroutine
 def weighed(own: Any, other: Any, rho: Any) -> Any:
-    """`utility.LINEAR`, compiled: for kernels, and for arrays so small that NumPy is slow."""
+    """`utility.LINEAR`, for kernels, and where evaluating a formula would take most of the time."""
     return own + rho * other
+
+
+#: `weighed` for one menu, whose arrays are so small that NumPy is slow.
+weighed_menu = kernel(weighed)
 
 
 @subroutine

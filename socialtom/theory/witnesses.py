@@ -79,15 +79,15 @@ class Witnesses:
     ) -> Floats:
         """What each plan would do for the actor's standing with those who may be looking."""
         rows = self._numbered(np.array(audience, np.int64), self._subject(actor, partner), False)
-        score, memory, lookahead, _ = self.judgement
+        (log_weight, last_seen), (score, memory, lookahead, _) = self.beliefs, self.judgement
         if self._lapse:
             values = with_lapses(values, beta, self._lapse)
         if (theta := self.wary_theta) is not None:
             return wary_gains(
-                values, beta, *self.beliefs, rows, chances, step, score, memory, theta
+                values, beta, log_weight, last_seen, rows, chances, step, score, memory, theta
             )
         return option_gains(
-            values, beta, *self.beliefs, rows, chances, step, score, memory, lookahead
+            values, beta, log_weight, last_seen, rows, chances, step, score, memory, lookahead
         )
 
     def watch(
@@ -106,15 +106,25 @@ class Witnesses:
         Wary ones need the `chances` that the actor chose by.
         """
         rows = self._numbered(np.array(informed, np.int64), self._subject(actor, partner), True)
-        score, memory, _, _ = self.judgement
+        (log_weight, last_seen), (score, memory, _, _) = self.beliefs, self.judgement
         if self._lapse:
             values = with_lapses(values, beta, self._lapse)
         if (theta := self.wary_theta) is not None:
             wary_choice(
-                values, beta, chosen, *self.beliefs, rows, chances, step, score, memory, theta
+                values,
+                beta,
+                chosen,
+                log_weight,
+                last_seen,
+                rows,
+                chances,
+                step,
+                score,
+                memory,
+                theta,
             )
         else:
-            witness_choice(values, beta, chosen, *self.beliefs, rows, step, memory)
+            witness_choice(values, beta, chosen, log_weight, last_seen, rows, step, memory)
 
     def rows_of(self, witness: Ints, actor: Any, partner: Any, new: bool = False) -> Ints:
         """The row of each belief. One that is not held is 0 or, if `new`, is begun."""
