@@ -8,7 +8,7 @@ from socialtom.inference.blocks import Survey
 from socialtom.inference.default_grids import candidates_for
 from socialtom.inference.model import Model
 from socialtom.logs.log import Log
-from socialtom.society.training import other_runs, rehearsals
+from socialtom.society.training import other_runs, training_runs
 from socialtom.theory.rules import rho_grid
 from socialtom.theory.support import Feature, require_support
 from socialtom.worlds.world import World
@@ -51,5 +51,5 @@ def cues_for(world: World | None, model: Model, log: Log) -> CueBaseline:
         require_support({*model.features(log), Feature.CUES_OF_A_LOG})
     low, high = (candidates.beta or multiple / survey.stake for multiple in TRAINING_BETAS)
     reputation.check_plans(survey.most_options)
-    runs = rehearsals(log, rho, candidates.theta.grid, (low, high), reputation)
+    runs = training_runs(log, rho, candidates.theta.grid, (low, high), reputation)
     return CueBaseline.train(runs, rho)

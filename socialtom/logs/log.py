@@ -184,11 +184,6 @@ class Log:
         schema = pa.schema([each for each in self.schema if each.name not in several.FURTHER.names])
         return replace(self, read=lambda: map(several.by_partner, self.chunks()), schema=schema)
 
-    def refuse_several(self, what: str) -> None:
-        """Raise an InputError if the log `pays_several`, which `what` cannot allow for."""
-        if self.pays_several:
-            raise InputError(f"{self.name}: {what} is not for choices that pay several partners.")
-
     def extra(self, name: str) -> str:
         """Which of the `extras` is meant by `name`.
 

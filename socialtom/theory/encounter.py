@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
+from socialtom.theory.support import Feature, features_of_utility, require_support
 from socialtom.theory.utility import LINEAR, PAYOFFS, Utility, Values
 
 State = tuple[int, ...]
@@ -128,12 +129,7 @@ def plan_for(encounter: Encounter, utility: Utility, minds: Values) -> Plan:
     """The plan of each of some minds. Each parameter is a number, or `(n_minds,)`."""
     if utility.is_plain:
         return lambda states: encounter.values(states, np.atleast_1d(minds["rho"]).astype(float))
-    free = [name for name, parameter in utility.parameters.items() if parameter.fixed is None]
-    if not utility.is_linear_in(free):
-        raise InputError(
-            "a scene, an errand, a speech or another planned encounter needs a formula that is "
-            f'linear in its parameters, and "{utility.name}" is not. Use menus with it.'
-        )
+    require_support({Feature.EPISODES, *features_of_utility(utility)}, utility.name)
     for name in set(utility.columns) - set(PAYOFFS):
         raise InputError(f'the utility reads "{name}", but a planned step has only two payoffs.')
     if not _overrides(encounter, "plan"):

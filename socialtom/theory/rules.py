@@ -10,16 +10,13 @@ from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.files.bounds import MAX_MAGNITUDE, Positive, Share
 from socialtom.files.settings import Settings
+from socialtom.theory.support import Feature, require_support
 from socialtom.theory.utility import LINEAR, Utility
 
 MAX_GRID_POINTS = 1001
 MAX_PLANS = 4096
 MAX_WARY_POINTS = 2500  # of rho times theta, in each belief
 MAX_DEPTH = 64
-DEEP_MENUS_ONLY = (
-    "depth: above 1 is for menus alone, since an episode is planned with the actor's own payoff "
-    "at a weight of 1. A scene has a depth of its own, in its table of minds."
-)
 
 GridLike = str | Sequence[float] | Floats
 
@@ -106,7 +103,7 @@ class Reputation(Settings):
     @model_validator(mode="after")
     def _check_wary(self) -> Self:
         if self.witness == "wary" and self.lookahead > 1:
-            raise ValueError('lookahead: above 1 is for naive witnesses alone, not "wary" ones.')
+            require_support({Feature.LOOKAHEAD, Feature.WARY_WITNESSES})
         return self
 
     def check_grids(self, rho: Floats, theta: Floats) -> None:

@@ -16,12 +16,8 @@ import numpy as np
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.theory.formula import Formula, Node, Operation, names_in, substitute
+from socialtom.theory.support import Feature, features_of_utility, require_support
 from socialtom.theory.utility import Utility, Values
-
-BY_CHARACTER = (
-    "witnesses of a choice that pays several partners hold one belief about the actor, so give "
-    'reputation.judge = "character".'
-)
 
 
 class PartnerTerms(NamedTuple):
@@ -36,11 +32,8 @@ class PartnerTerms(NamedTuple):
         listed = utility.parameters
         fixed = {name: one.fixed for name, one in listed.items() if one.fixed is not None}
         free = listed.keys() - fixed.keys()
-        if not (isinstance(utility.formula, Formula) and utility.is_linear_in(free)):
-            raise InputError(
-                f'the utility "{utility.name}" is not a formula that is linear in its parameters, '
-                "and only those are defined for choices that pay several partners."
-            )
+        require_support({Feature.SEVERAL_PARTNERS, *features_of_utility(utility)}, utility.name)
+        assert isinstance(utility.formula, Formula)
         theirs = {"partner_payoff", *(name for name in free if listed[name].per == "pair")}
         once, each = _split(utility.formula.tree, theirs)
         return cls(0.0 if once is None else once, 0.0 if each is None else each, fixed)

@@ -32,7 +32,11 @@ def take_menus(
     menus: Log, utility: Utility, people: int, size: int, beta: float | None, seed: int
 ) -> MenuTakers:
     """Each person goes through the menus in a random order, and again until it has made `size`."""
-    menus.refuse_several("a design from menus, rather than from a world,")
+    if menus.pays_several:
+        raise InputError(
+            f"{menus.name}: a design from menus, rather than from a world, is not for choices that "
+            "pay several partners."
+        )
     rng, table = np.random.default_rng(seed), menus.table()
     n_options = pc.list_value_length(table["actor_payoff"]).to_numpy()
     if (count := people * size * int(n_options.max())) > MAX_VALUES:
