@@ -19,7 +19,10 @@ from socialtom.theory.choice import log_policy
 from socialtom.theory.formula import substitute
 
 OPTION = {"actor": {"low": 1, "high": 10}, "partner": {"low": 1, "high": 10}}
-MINDS = {"inequity": {"envy": {"low": 0, "high": 1}}, "ces": {"elasticity": {"low": 1.5, "high": 4}}}
+MINDS = {
+    "inequity": {"envy": {"low": 0, "high": 1}},
+    "ces": {"elasticity": {"low": 1.5, "high": 4}},
+}
 
 
 class Evaluated:

@@ -23,8 +23,8 @@ from socialtom.theory.encounter import (
 from socialtom.theory.rules import rho_grid
 from socialtom.theory.several import PartnerTerms
 from socialtom.theory.support import Feature, require_support
-from socialtom.worlds.checks import features_of_world
 from socialtom.theory.utility import PAYOFFS, Values
+from socialtom.worlds.checks import features_of_world
 from socialtom.worlds.encounters import MenuEncounter
 from socialtom.worlds.episodes import as_encounter
 from socialtom.worlds.utility import Unstored, other_columns

@@ -14,7 +14,6 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Floats
-from socialtom.errors import InputError
 from socialtom.theory.formula import Formula, Node, Operation, names_in, substitute
 from socialtom.theory.support import Feature, features_of_utility, require_support
 from socialtom.theory.utility import Utility, Values
