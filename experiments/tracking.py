@@ -6,6 +6,8 @@ her, or by payoffs alone, which differ only if she minds being seen. Observers r
 the tenth such choice and no further, and are told neither of the flip nor of any rate.
 
 Errors: each kind of change is added to the village in turn. Observers are scored on the last rho.
+
+Feuds: the bundled world is run with lapses, with envy and with a sanction, and is then checked.
 """
 
 import warnings
@@ -32,6 +34,20 @@ CHANGES = {
     "imitation": {"evolution.rule": "imitation"},
     "selection": {"evolution.rule": "selection"},
 }
+
+ENVY = {"low": 0, "high": 1}
+SANCTION = [
+    {"actor": 0, "partners": [0, 0]},
+    {"actor": -0.5, "partners": [{"low": -4, "high": -1}, 0]},
+    {"actor": -0.5, "partners": [0, {"low": 1, "high": 3}]},
+]
+FEUDS = {
+    "as bundled": {},
+    "lapses": {"groups.sincere.lapse": 0.15, "groups.vain.lapse": 0.15},
+    "inequity": {"utility": "inequity", "groups.sincere.envy": ENVY, "groups.vain.envy": ENVY},
+    "a sanction": {"menus.sanction": {"after": "harm", "options": SANCTION}},
+}
+WELL_SEEN = 50  # choices
 
 
 class Noted(st.Person):
@@ -107,6 +123,22 @@ def errors(change, seed, steps):
     return st.score_observers(inferences, run.truth).assign(change=change, seed=seed)
 
 
+def feud(variant, **size):
+    run = st.simulate("feuds", set=FEUDS[variant], **size)
+    inferences = [st.infer(run, observer=name) for name in OBSERVERS]
+    scores, checked = st.score_observers(inferences, run.truth), st.check(run, depth=1)
+    ties = [each.edges.merge(run.truth.edges).query(f"n >= {WELL_SEEN}") for each in inferences]
+    return scores.assign(
+        variant=variant,
+        ties=len(inferences[0].edges),
+        well_seen=len(ties[0]),
+        r_well_seen=[each["rho"].corr(each["rho_mean"]) for each in ties],
+        r_hat=[each.settings.get("r_hat") for each in inferences],
+        best=checked.best,
+        fits=checked.fits,
+    )
+
+
 def main():
     warnings.simplefilter("ignore", st.InferenceWarning)  # some true rho lie at the grid's edge
     with st.experiment(__doc__) as args:
@@ -121,6 +153,10 @@ def main():
             rmse=("rmse", "mean"), rmse_error=("rmse", "sem"), coverage=("coverage", "mean")
         ).loc[list(CHANGES)]
         print(scores.round(3).to_string())
+        variants, size = (["as bundled"], {"agents": 8, "steps": 40}) if args.quick else (FEUDS, {})
+        feuds = pd.concat(feud(each, **size) for each in tqdm(variants, disable=None, leave=False))
+        print(feuds.round(3).to_string(index=False))
+        feuds.to_csv(args.out / "feuds.csv", index=False)
         trials.to_csv(args.out / "trials.csv", index=False)
         flips.to_csv(args.out / "flips.csv")
         scores.to_csv(args.out / "errors.csv")

@@ -61,7 +61,9 @@ def test_only_the_planted_effect_of_a_condition_is_found(run_experiment):
 
 @pytest.mark.slow
 def test_the_tracking_observer_follows_a_flip_that_the_nested_one_misses(run_experiment):
-    flips = pd.read_csv(run_experiment("tracking", "--quick") / "flips.csv")
+    out = run_experiment("tracking", "--quick")
+    assert pd.read_csv(out / "feuds.csv")["observer"].tolist() == ["tracking", "nested"]
+    flips = pd.read_csv(out / "flips.csv")
     found = flips.groupby("observer").new_sign.mean()
     assert found["tracking"] > found["nested"]
 
@@ -94,3 +96,9 @@ def test_the_report_is_written_and_opened(run_experiment):
         pytest.skip("no Chromium; install it, or set SOCIALTOM_CHROMIUM to its path")
     (timings,) = run_experiment("benchmarks/report", "--quick").glob("*.csv")
     assert pd.read_csv(timings).explore_seconds.gt(0).all()
+
+
+def test_the_formula_benchmark_times_each_kernel_within_its_inference(run_experiment):
+    timings = pd.read_csv(run_experiment("benchmarks/formula_kernels", "--quick") / "timings.csv")
+    assert set(timings["kernel"]) == {"stack machine", "softmax"}
+    assert timings.eval("0 < in_kernel < infer_with and 0 < in_numpy < infer_without").all()

@@ -1,12 +1,14 @@
 """Time the two kernels of the sampler that repeat mathematics which NumPy also does here.
 
 They are the stack machine, in place of `Formula.evaluate`, and the softmax with lapses, in place of
-`log_policy`. timings.csv gives the processor time of a whole `infer` with the kernel and without
-it, for each utility and seed. A kernel whose `ratio` is under 1.5 does not pay for its second copy.
+`log_policy`. timings.csv gives the processor time spent in each during one `infer`, with the kernel
+and without it, and the same `ratio` for the whole of that `infer`. A kernel whose own ratio is
+under 1.5 does not pay for its second copy.
 """
 
 import time
 import warnings
+from itertools import product
 from unittest.mock import patch
 
 import numpy as np
@@ -43,38 +45,53 @@ def choose_each(values, start, chosen, cell, beta, lapse, totals, logs):
     values[:] = np.exp(policy).reshape(values.shape)
 
 
-def seconds(run, effort):
+def seconds(run, effort, owner, name):
+    """The seconds spent in `owner.name` during an `infer`, and those of the whole."""
+    inside, function = [], getattr(owner, name)
+
+    def timed(*arguments):
+        start = time.thread_time()
+        result = function(*arguments)
+        inside.append(time.thread_time() - start)
+        return result
+
     start = time.process_time()
-    st.infer(run, effort=effort)
-    return time.process_time() - start
+    with patch.object(owner, name, timed):
+        st.infer(run, effort=effort)
+    return sum(inside), time.process_time() - start
+
+
+def compare(run, effort):
+    """For each kernel: its name, and the `seconds` with it and then without it."""
+    seconds(run.log.until(5), 0.01, Program, "run")  # which compiles
+    with_kernel = seconds(run, effort, Program, "run")
+    with patch.object(Program, "of", Evaluated):
+        yield "stack machine", *with_kernel, *seconds(run, effort, Evaluated, "run")
+    with_kernel = seconds(run, effort, probabilities, "_choose_each")
+    with patch.object(probabilities, "_choose_each", choose_each):
+        yield "softmax", *with_kernel, *seconds(run, effort, probabilities, "_choose_each")
 
 
 def main():
     warnings.simplefilter("ignore", st.InferenceWarning)
     with st.experiment(__doc__) as args:
-        rows, effort = [], 0.02 if args.quick else 0.25
-        others = {
-            "stack machine": lambda: patch.object(Program, "of", Evaluated),
-            "softmax": lambda: patch.object(probabilities, "_choose_each", choose_each),
-        }
-        for utility, mind in MINDS.items():
-            for seed in range(1 if args.quick else 3):
-                world = {
-                    "utility": utility,
-                    "network": {"kind": "cycle"},
-                    "groups": {"all": {"rho": {"low": 0, "high": 1}, **mind}},
-                    "menus": {"split": {"options": [OPTION] * 5}},
-                }
-                run = st.simulate(world, agents=4 if args.quick else 40, steps=100, seed=seed)
-                seconds(run.log.until(5), 0.01)  # which compiles
-                with_kernel = seconds(run, effort)
-                for kernel, without in others.items():
-                    with without():
-                        rows.append((kernel, utility, seed, with_kernel, seconds(run, effort)))
-        columns = ["kernel", "utility", "seed", "kernel_seconds", "numpy_seconds"]
-        table = pd.DataFrame(rows, columns=columns).eval("ratio = numpy_seconds / kernel_seconds")
+        agents, n_seeds, effort = (4, 1, 0.02) if args.quick else (40, 3, 0.25)
+        rows = []
+        for (utility, mind), seed in product(MINDS.items(), range(n_seeds)):
+            world = {
+                "utility": utility,
+                "network": {"kind": "cycle"},
+                "groups": {"all": {"rho": {"low": 0, "high": 1}, **mind}},
+                "menus": {"split": {"options": [OPTION] * 5}},
+            }
+            run = st.simulate(world, agents=agents, steps=100, seed=seed)
+            rows += [(utility, seed, *each) for each in compare(run, effort)]
+        times = ["in_kernel", "infer_with", "in_numpy", "infer_without"]
+        table = pd.DataFrame(rows, columns=["utility", "seed", "kernel", *times])
+        table["ratio"] = table["in_numpy"] / table["in_kernel"]
+        table["ratio_of_infer"] = table["infer_without"] / table["infer_with"]
         table.to_csv(args.out / "timings.csv", index=False)
-        print(table.groupby(["kernel", "utility"])["ratio"].describe().round(2))
+        print(table.groupby(["kernel", "utility"])[["ratio", "ratio_of_infer"]].median().round(2))
 
 
 if __name__ == "__main__":

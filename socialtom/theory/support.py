@@ -3,7 +3,7 @@
 Any two that are not in `UNSUPPORTED` do. Worlds, observers, the tests and the manual all read it.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from enum import StrEnum
 
 from socialtom.errors import InputError
@@ -98,7 +98,7 @@ UNSUPPORTED: dict[tuple[Feature, Feature], str] = {
 }
 
 
-def features_in(present: dict[Feature, object]) -> set[Feature]:
+def features_in(present: Mapping[Feature, object]) -> set[Feature]:
     """The features whose values are true."""
     return {feature for feature, value in present.items() if value}
 

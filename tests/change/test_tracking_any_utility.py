@@ -1,4 +1,4 @@
-"""Tracking with lapses, other utilities and several partners, against plain filters and the truth."""
+"""Tracking with lapses, other utilities and several partners, against filters and the truth."""
 
 import itertools
 
