@@ -21,7 +21,8 @@ import pyarrow.compute as pc
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.files.output import writing_to
-from socialtom.inference.decisions import Decisions, gap, numbers_of, over_options, seen_in, starts
+from socialtom.inference.decisions import Decisions, gap, numbers_of, over_options, seen_in
+from socialtom.lists import starts
 from socialtom.logs.log import Log
 from socialtom.logs.several import by_partner
 from socialtom.threads import ahead

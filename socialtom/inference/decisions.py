@@ -10,29 +10,21 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
+from socialtom.lists import Lists, runs, starts
 from socialtom.logs.log import PAYOFFS, SCHEMA, SEEN, UNREAD
 from socialtom.logs.several import by_partner, partner_counts
 from socialtom.theory.encounter import Encounter
 from socialtom.theory.replay import Audiences
+from socialtom.theory.utility import with_lapses
 from socialtom.theory.values import ValueTables
 
 NEARLY_ALL = 0.9  # of a log's actors have `one_price`, for the log to be read as having one
 _FEW = 8
 _DUST = 1e-6  # of a menu's largest payoff: some programs store only seven digits
-
-
-def starts(lengths: np.ndarray) -> Ints:
-    """`(n + 1,)` where each of n runs begins, and where the last ends."""
-    return np.append(0, np.cumsum(lengths, dtype=np.int64))
-
-
-def runs(start: Ints, which: Ints) -> Ints:
-    """The places in some of the runs that begin at `start`, end to end."""
-    lengths = np.diff(start)[which]
-    return np.arange(lengths.sum()) + (start[which] - starts(lengths)[:-1]).repeat(lengths)
 
 
 def over_options(ufunc: np.ufunc, values: Floats, option_start: Ints) -> Floats:
@@ -76,28 +68,13 @@ def numbers_of(cells: pa.Array | pa.ChunkedArray, names: pa.Array) -> Ints:
     return pc.index_in(cells, names).to_numpy(zero_copy_only=False).astype(np.int64)
 
 
-@dataclass(frozen=True)
-class People:
-    """Some agents for each decision: those of decision i are `who[start[i] : start[i + 1]]`."""
-
-    start: Ints
-    who: Ints
-
-    @classmethod
-    def of(cls, names: pa.Array, *columns: pa.ListArray) -> People:
-        """Everyone who is listed in any of `columns`, once."""
-        row = np.concatenate([lists.value_parent_indices().to_numpy() for lists in columns])
-        who = np.concatenate([numbers_of(lists.flatten(), names) for lists in columns])
-        if len(who) > len(columns[0].flatten()):
-            row, who = np.divmod(np.unique(row * len(names) + who), len(names))
-        return cls(starts(np.bincount(row, minlength=len(columns[0]))), who)
-
-    @property
-    def count(self) -> Ints:
-        return np.diff(self.start)
-
-    def take(self, which: Ints) -> People:
-        return People(starts(self.count[which]), self.who[runs(self.start, which)])
+def listed_in(names: pa.Array, *columns: pa.ListArray) -> Lists:
+    """For each row, everyone who is in any of `columns`, once."""
+    row = np.concatenate([lists.value_parent_indices().to_numpy() for lists in columns])
+    who = np.concatenate([numbers_of(lists.flatten(), names) for lists in columns])
+    if len(who) > len(columns[0].flatten()):
+        row, who = np.divmod(np.unique(row * len(names) + who), len(names))
+    return Lists(starts(np.bincount(row, minlength=len(columns[0]))), who)
 
 
 class Partners(NamedTuple):
@@ -155,9 +132,9 @@ class Decisions:
     option_start: Ints  # (n + 1,) into `own` and `other`
     own: Floats
     other: Floats  # to all its partners together
-    expected: People  # who, to the actor, might be looking
+    expected: Lists  # who, to the actor, might be looking
     chance: Floats  # of each of those
-    informed: People  # who saw it or was told
+    informed: Lists  # who saw it or was told
     seen: Bools  # by an unnamed audience too, which has seen nothing before
     counted: Bools  # false for a decision that is held out: witnesses know of it, but we do not
     planned_row: Ints  # (n,) see `ValueTables`
@@ -182,13 +159,13 @@ class Decisions:
         options = runs(first, position)
         pairs, partners = _partners(table, names, actor, position)
         unsure, told = log["suspected"].is_valid(), log["hearers"]
-        expected = informed = People.of(names, log["witnesses"], told).take(position)
+        expected = informed = listed_in(names, log["witnesses"], told).take(position)
         if unsure.true_count or told.null_count < len(told):
             listed = pc.if_else(unsure, log["suspected"], log["witnesses"])
-            expected = People.of(names, listed).take(position)
+            expected = listed_in(names, listed).take(position)
         chance = np.ones(len(expected.who))
         if unsure.true_count:
-            doubted = unsure.to_numpy(zero_copy_only=False)[position].repeat(expected.count)
+            doubted = unsure.to_numpy(zero_copy_only=False)[position].repeat(expected.lengths)
             chance[doubted] = log["chances"].take(position).flatten().to_numpy()
         planned_row, planned = _plan(log["scene"], log["state"], episodes, grids)
         return cls(
@@ -274,7 +251,7 @@ class Decisions:
     @property
     def audience(self) -> Ints:
         """`(n,)` how many might be looking. An unnamed audience counts as one."""
-        return self.expected.count + self.seen
+        return self.expected.lengths + self.seen
 
     @property
     def ever_watched(self) -> Bools:
@@ -321,11 +298,22 @@ class Decisions:
             rho, self.option_start, self.own, self.other, self.planned_row, planned, most
         )
 
+    def values_given(self, supposed: Floats, beta: ArrayLike, lapse: float) -> ValueTables:
+        """The same for witnesses who suppose `supposed[option, point]` and that actors lapse.
+
+        `beta` is each decision's, or one for all. The points are known only by their places.
+        """
+        most, places = int(self.n_options.max()), np.arange(float(supposed.shape[1]))
+        table = np.full((len(self), most, len(places)), -np.inf)
+        table[np.arange(most) < self.n_options[:, None]] = supposed
+        table, rows = with_lapses(table, np.reshape(beta, (-1, 1, 1)), lapse), np.arange(len(self))
+        return ValueTables(places, self.option_start, self.own, self.other, rows, table, most)
+
     def audiences(self, by_pair: bool) -> Audiences:
         """Number the witnesses' beliefs: one per pair or, if they judge character, per actor."""
         subject = (self.pair if by_pair else self.owner[self.pair]) * self.n_agents
         groups = [self.expected] + [self.informed] * (self.informed is not self.expected)
-        keys = np.concatenate([np.repeat(subject, one.count) + one.who for one in groups])
+        keys = np.concatenate([np.repeat(subject, one.lengths) + one.who for one in groups])
         numbered = pc.dictionary_encode(keys)
         belief = numbered.indices.to_numpy().astype(np.int64) + 1
         expected = belief[: len(self.expected.who)]

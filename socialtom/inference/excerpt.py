@@ -11,7 +11,8 @@ from socialtom.arrays import Bools, Floats
 from socialtom.errors import InputError
 from socialtom.files.headers import positions_of
 from socialtom.inference.blocks import Survey, fingerprints
-from socialtom.inference.decisions import Decisions, People, starts, without_dust
+from socialtom.inference.decisions import Decisions, without_dust
+from socialtom.lists import Lists, starts
 from socialtom.logs.log import PAYOFFS, SEEN, Log
 from socialtom.theory.utility import Utility
 
@@ -91,7 +92,7 @@ class Excerpt:
     def still_to_come(self, future: Bools) -> "Excerpt":
         """The same, with some decisions held out, and not yet known to their witnesses either."""
         told = self.decisions.informed
-        informed = People(starts(told.count * ~future), told.who[~future.repeat(told.count)])
+        informed = Lists(starts(told.lengths * ~future), told.who[~future.repeat(told.lengths)])
         return replace(self, decisions=replace(self.decisions, informed=informed)).holding_out(
             future
         )

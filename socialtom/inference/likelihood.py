@@ -9,10 +9,10 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.axes import Axis
-from socialtom.inference.decisions import Decisions, starts
+from socialtom.inference.decisions import Decisions
 from socialtom.inference.grid_sums import log_likelihood
 from socialtom.inference.verdicts import NEAR_ZERO, Indifference
-from socialtom.theory.replay import replay_gains
+from socialtom.theory.replay import plan_starts, replay_gains
 from socialtom.theory.reputation import Judgement, with_gains
 from socialtom.theory.rules import Reputation
 from socialtom.theory.values import ValueTables, flat_values
@@ -85,8 +85,8 @@ class Likelihood:
         if candidates.has_theta:
             reputation.check_grids(candidates.witness_rho, candidates.witness_theta)
             self._audiences = decisions.audiences(by_pair=reputation.judge == "pair")
-            plans = sum(decisions.n_options ** (k + 1) for k in range(reputation.lookahead))
-            self.plan_start = starts(plans * (decisions.audience > 0))
+            is_watched = decisions.audience > 0
+            self.plan_start = plan_starts(decisions.n_options, is_watched, reputation.lookahead)
 
     def gains(self, beta: Floats, rows: Ints, tables: ValueTables | None = None) -> Floats:
         """Replay the witnesses' beliefs. `rows` must hold every decision of its actors.

@@ -7,9 +7,10 @@ import pandas as pd
 
 from socialtom.arrays import Bools, Floats
 from socialtom.files.text import how_many
-from socialtom.inference.decisions import gap, starts
+from socialtom.inference.decisions import gap
 from socialtom.inference.likelihood import Candidates
 from socialtom.inference.verdicts import ALONE, BEHIND, NOT_SHOWN, UNMIXED
+from socialtom.lists import starts
 from socialtom.logs.log import PAYOFFS, Log
 
 _STRAY = 5.0

@@ -13,6 +13,7 @@ from socialtom._kernels.decorators import constants, inner_kernel, subroutine
 from socialtom._kernels.elementary import exp_of_regret, log_of_positive
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.decisions import Decisions, over_options
+from socialtom.lists import starts
 
 _RIDGE, _CLOSE_ENOUGH = 1e-7, 1e-4
 (_NONE,) = constants(0)
@@ -46,7 +47,7 @@ def fitted_forecasts(made: Decisions, features: Floats) -> tuple[Floats, Floats]
     known = made.counted.repeat(made.n_options)
     logit = Logit.empty(np.ones(len(features), bool), int(known.sum()))
     logit.features[:] = features[:, known] / scale[:, None]
-    start = np.append(0, made.n_options[made.counted].cumsum())
+    start = starts(made.n_options[made.counted])
     climb(logit, start, 2 ** len(features) - 1, np.inf)
     weights = logit.weights / scale
     return weights, -over_options(np.logaddexp, weights @ features, made.option_start)

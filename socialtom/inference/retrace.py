@@ -11,9 +11,10 @@ import pyarrow as pa
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
-from socialtom.inference.decisions import Decisions, People, numbers_of, starts
+from socialtom.inference.decisions import Decisions, listed_in, numbers_of
 from socialtom.inference.findings import describe_rho
 from socialtom.inference.result import Inference
+from socialtom.lists import Lists, starts
 
 _INTERVAL = ["rho_mean", "rho_low", "rho_high"]
 _SNAPSHOT = [*_INTERVAL, "p_help"]
@@ -98,9 +99,9 @@ def _by_encounter(table: pa.Table, edge: Ints, before: Floats, after: Floats) ->
     return pd.DataFrame(known | dict(zip(_INTERVAL, after[stop - 1].T, strict=True)))
 
 
-def informed(chunk: pa.Table, agents: pa.Array) -> People:
+def informed(chunk: pa.Table, agents: pa.Array) -> Lists:
     """Who saw each row of a log, or was told of it."""
-    return People.of(agents, chunk["witnesses"].combine_chunks(), chunk["hearers"].combine_chunks())
+    return listed_in(agents, chunk["witnesses"].combine_chunks(), chunk["hearers"].combine_chunks())
 
 
 def witness_views(inference: Inference, witnesses: Sequence[str]) -> pd.DataFrame:
@@ -116,7 +117,7 @@ def witness_views(inference: Inference, witnesses: Sequence[str]) -> pd.DataFram
     def sightings(chunk: pa.Table) -> tuple[Ints, Ints]:
         people = informed(chunk, agents)
         keep = wanted[people.who]
-        rows = np.repeat(np.arange(len(chunk)), people.count)[keep]
+        rows = np.repeat(np.arange(len(chunk)), people.lengths)[keep]
         return rows, people.who[keep] * len(names) + numbers_of(chunk["actor"].take(rows), agents)
 
     found = [sightings(chunk) for chunk in log.chunks()]  # once: an observer reads a log twice

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
-from socialtom.inference.decisions import Unread, gap, numbers_of, paid_to_all, scaled, starts
+from socialtom.inference.decisions import Unread, gap, numbers_of, paid_to_all, scaled
+from socialtom.lists import starts
 from socialtom.logs.log import PAYOFFS, UNREAD, Log
 from socialtom.logs.several import by_partner, partner_counts
 

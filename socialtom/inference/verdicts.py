@@ -25,8 +25,9 @@ import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.inference.decisions import Decisions, gap, over_options, starts
+from socialtom.inference.decisions import Decisions, gap, over_options
 from socialtom.inference.verdict_tests import NEAR_ZERO, UNKNOWN, Options, run_tests
+from socialtom.lists import starts
 
 VERDICTS = np.array(["unknown", "helps", "hinders", "indifferent"], object)
 NOT_SHOWN, WITH_INTERVAL, ALONE = "not shown", "choices and interval", "choices alone"

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from socialtom.arrays import Floats
+from socialtom.lists import Lists
 from socialtom.society.draws import AudienceRules, Draws
-from socialtom.society.lists import Lists
 from socialtom.society.meetings import Meetings
 from socialtom.society.member import Member
 

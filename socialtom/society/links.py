@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.society.lists import Lists
+from socialtom.lists import Lists
 from socialtom.society.member import Member
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from socialtom._kernels.decorators import inner_kernel
 from socialtom.arrays import Floats, Ints
+from socialtom.lists import Lists
 from socialtom.society.draws import (
     AudienceRules,
     draw_audience,
@@ -13,7 +14,6 @@ from socialtom.society.draws import (
     draw_weighted,
     with_room,
 )
-from socialtom.society.lists import Lists
 
 
 class Meetings(NamedTuple):

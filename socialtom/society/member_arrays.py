@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.society.lists import Lists
+from socialtom.lists import Lists
 from socialtom.society.member import Member
 from socialtom.society.overrides import keep_to, methods_of
 

@@ -4,7 +4,6 @@ None is the run that it will be scored on: each has minds and choices of its own
 """
 
 import warnings
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,19 +12,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from socialtom.arrays import Floats, Ints
+from socialtom.arrays import Floats
 from socialtom.baselines.cues import TrainingRun
 from socialtom.errors import InferenceWarning, InputError
-from socialtom.logs.log import Log
+from socialtom.inference.excerpt import Excerpt
+from socialtom.logs.log import SCHEMA, Log
 from socialtom.society.community import Community
-from socialtom.society.lists import Lists
-from socialtom.society.occasions import Occasions
 from socialtom.society.regard import NoFixedPointError
-from socialtom.theory.replay import Choosers
+from socialtom.theory.replay import Choosers, plan_starts, replay_gains
+from socialtom.theory.reputation import Judgement
 from socialtom.theory.rules import Reputation, theta_grid
-from socialtom.theory.utility import LINEAR, PAYOFFS, Utility, with_lapses
-from socialtom.theory.values import ValueTables
-from socialtom.theory.witnesses import Witnesses
+from socialtom.theory.utility import LINEAR
 from socialtom.worlds.world import World
 
 PAIRS = 2000  # enough to learn from
@@ -124,38 +121,35 @@ def training_runs(
     theta: Floats,
     betas: tuple[float, float],
     reputation: Reputation,
-    utility: Utility | None = None,
 ) -> list[TrainingRun]:
     """A choice log's own menus and audiences, faced again by made-up minds.
 
     Rho is uniform; theta is 0 for half of the actors and uniform for the rest; beta is log-uniform
-    between `betas`. Any other parameter of the `utility`, which is by default the log's own or the
-    linear one, is drawn from its prior. The log's own choices are not read.
+    between `betas`. Any other parameter of the log's own utility, if it has one, is drawn from its
+    prior. The log's own choices are not read.
     """
     rng = np.random.default_rng(0)
-    table = _of_some_actors(log.table(), rng)
-    occasions = _occasions(table, log.agents)
-    pair, pairs = pd.MultiIndex.from_frame(
-        table.select(["actor", "partner"]).to_pandas()
-    ).factorize()
-    actor, actors = pd.factorize(table["actor"].to_numpy())
-    owners = {"pair": pair, "actor": actor, "population": np.zeros_like(actor)}
-    utility = utility or (log.rules and log.rules.utility) or LINEAR
+    excerpt = Excerpt.of(log, _of_some_actors(log.table(), rng))
+    made, names = excerpt.decisions, np.array(log.agents, object)
+    actor, n_options = made.owner[made.pair], made.n_options
+    owners = {"pair": made.pair, "actor": actor, "population": np.zeros_like(actor)}
+    utility = (log.rules and log.rules.utility) or LINEAR
     others = [each for each in utility.parameters.values() if each.name not in _MADE_UP]
     typical = {each.name: each.typical for each in others}
     typical |= log.rules.typical if log.rules else {}
-    options = {
-        name: pc.list_flatten(table[name if name in PAYOFFS else log.extra(name)]).to_numpy()
-        for name in dict.fromkeys([*PAYOFFS, *utility.columns])
-    }
-    n_options = pc.list_value_length(table["actor_payoff"]).to_numpy()
+    options, judgement = excerpt.features(utility), Judgement.of(reputation, rho)
+    plan_start = plan_starts(n_options, made.audience > 0, reputation.lookahead)
+    audiences = made.audiences(reputation.judge == "pair")._replace(chosen=np.zeros_like(actor))
+    wary_theta = theta if reputation.witness == "wary" else None
+    reputation.check_grids(rho, theta)
     runs: list[TrainingRun] = []
     while not _enough(runs):
-        edges = pairs.to_frame(False, ["actor", "partner"])
-        edges["rho"] = _any_minds(rng, len(pairs), rho)
-        agents = pd.DataFrame({"agent": actors, "theta": _any_minds(rng, len(actors), theta, 0.5)})
-        beta = np.exp(_any_minds(rng, len(actors), np.log(betas)))[actor]
-        minds = {"rho": edges["rho"].to_numpy()[pair]}
+        edges = pd.DataFrame(names[made.pairs], columns=["actor", "partner"])
+        edges["rho"] = _any_minds(rng, len(edges), rho)
+        agents = pd.DataFrame({"agent": names[made.actors]})
+        agents["theta"] = _any_minds(rng, len(agents), theta, 0.5)
+        beta = np.exp(_any_minds(rng, len(agents), np.log(betas)))[actor]
+        minds = {"rho": edges["rho"].to_numpy()[made.pair]}
         for each in others:
             drawn = each.prior.at_scores(rng.normal(size=owners[each.per].max() + 1))
             minds[each.name] = drawn[owners[each.per]]
@@ -168,10 +162,14 @@ def training_runs(
         if "lapse" in minds:  # an actor to whom nothing matters chooses evenly
             lapses = rng.random(len(actor)) < minds["lapse"]
             choosers.utility[lapses.repeat(n_options)] = choosers.theta[lapses] = 0.0
-        tables = _as_witnesses_suppose(utility, options, n_options, typical, rho, beta)
-        witnesses = Witnesses(len(log.agents), rho, reputation, theta)
-        chosen = pa.array(occasions.choose(witnesses, tables, beta, choosers), pa.int32())
-        faced = table.set_column(table.schema.get_field_index("chosen"), "chosen", chosen)
+        tables = made.values(rho)
+        if not utility.is_plain or "lapse" in typical:
+            supposed = utility.table(options, typical, rho)
+            tables = made.values_given(supposed, beta, typical.get("lapse", 0.0))
+        given = tables, beta, audiences, judgement, plan_start, np.arange(len(made))
+        replay_gains(*given, wary_theta, choosers=choosers)
+        chosen = pa.array(audiences.chosen[made.position.argsort()], pa.int32())
+        faced = excerpt.table.set_column(SCHEMA.get_field_index("chosen"), "chosen", chosen)
         runs.append(TrainingRun(Log.of(log.name, [faced]), edges, agents))
     return runs
 
@@ -181,49 +179,3 @@ def _of_some_actors(table: pa.Table, rng: np.random.Generator) -> pa.Table:
     actors = rng.permutation(np.array(table["actor"].unique().to_pylist(), object))
     kept = actors[: max(len(actors) * DECISIONS // len(table), 1)]
     return table.filter(pc.is_in(table["actor"], pa.array(kept.tolist())))
-
-
-def _occasions(table: pa.Table, agents: Sequence[str]) -> Occasions:
-    number = {name: place for place, name in enumerate(agents)}
-    suspected, informed = [], []
-    chances: list[float] = []
-    for row in table.select(["witnesses", "hearers", "suspected", "chances"]).to_pylist():
-        suspected.append([number[name] for name in row["suspected"] or row["witnesses"]])
-        chances += row["chances"] or [1.0] * len(suspected[-1])
-        informed.append(
-            sorted({number[name] for name in row["witnesses"] + (row["hearers"] or [])})
-        )
-    actor, partner = (
-        np.array([number[name] for name in table[role].to_pylist()])
-        for role in ("actor", "partner")
-    )
-    step = np.array(table["step"], np.int64)
-    return Occasions(
-        step,
-        actor,
-        partner,
-        Lists.from_rows(suspected),
-        np.array(chances),
-        Lists.from_rows(informed),
-    )
-
-
-def _as_witnesses_suppose(
-    utility: Utility,
-    options: dict[str, Floats],
-    n_options: Ints,
-    typical: dict[str, float],
-    rho: Floats,
-    beta: Floats,
-) -> ValueTables:
-    """What each option is worth to a `typical` mind with each `rho`."""
-    n, most = len(n_options), int(n_options.max())
-    own, other = (np.array(options[name]) for name in PAYOFFS)
-    menus = np.append(0, n_options.cumsum()), own, other
-    if utility.is_plain and "lapse" not in typical:
-        return ValueTables(rho, *menus, np.full(n, -1), np.empty((0, 0, 0)), most)
-    values = np.full((n, most, len(rho)), -np.inf)
-    values[np.arange(most) < n_options[:, None]] = utility.table(options, typical, rho)
-    values = with_lapses(values, beta[:, None, None], typical.get("lapse", 0.0))
-    # Kernels read such tables on an even grid, which `rho` need not be. Its places are one.
-    return ValueTables(np.arange(float(len(rho))), *menus, np.arange(n), values, most)

@@ -7,12 +7,12 @@ a step do not depend on each other, and can be taken stage by stage. The log is 
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
+from socialtom.lists import Lists, starts
 from socialtom.society import gossip
 from socialtom.society.meetings import Meetings, draw_meetings
 from socialtom.society.member_arrays import MemberArrays
-from socialtom.society.occasions import Occasions
 from socialtom.society.turns import Turns
-from socialtom.theory.replay import Choosers
+from socialtom.theory.replay import Audiences, Choosers, plan_starts, replay_gains
 from socialtom.theory.values import ValueTables, weighed
 
 
@@ -39,11 +39,14 @@ def take_whole_step(
     if rules.gossip and turns.world.gossip.anticipated:
         suspected, chances = gossip.reach_of_many(rules, ties, met)
     informed = met.saw if heard is None else met.saw.joined(heard)
-    steps = np.full(len(met.actor), turns.clock)
-    occasions = Occasions(steps, met.actor, met.partner, suspected, chances, informed)
     theta, beta = arrays.numbers["theta"][met.actor], arrays.numbers["beta"][met.actor]
     choosers = Choosers(_utility(turns, arrays, met, tables), theta, met.uniform)
-    chosen = occasions.choose(turns.witnesses, tables, beta, choosers)
+    witnesses, audiences = turns.witnesses, _audiences(turns, met, suspected, chances, informed)
+    plans_ahead = (theta != 0) & (suspected.lengths > 0)
+    plan_start = plan_starts(tables.n_options, plans_ahead, witnesses.judgement.lookahead)
+    given = tables, beta, audiences, witnesses.judgement, plan_start, np.arange(len(beta))
+    replay_gains(*given, witnesses.wary_theta, witnesses.beliefs, choosers)
+    chosen = audiences.chosen
     _pay(turns, arrays, met, tables, chosen)
     recorder = turns.log_buffer.recorder
     first_row = len(recorder)
@@ -67,12 +70,26 @@ def take_whole_step(
             recorder.amend_many("hearers", first_row + rows, heard.lengths[rows], heard.who)
 
 
+def _audiences(
+    turns: Turns, met: Meetings, suspected: Lists, chances: Floats, informed: Lists
+) -> Audiences:
+    """The beliefs that each actor plays to, and those that its choice will change."""
+
+    def beliefs_of(knowing: Lists, new: bool) -> Ints:
+        actor, partner = met.actor.repeat(knowing.lengths), met.partner.repeat(knowing.lengths)
+        return turns.witnesses.rows_of(knowing.who, actor, partner, new)
+
+    changed = beliefs_of(informed, new=True)
+    asked = changed if suspected is informed else beliefs_of(suspected, new=False)
+    steps, chosen = np.full(len(met.actor), turns.clock), np.empty(len(met.actor), np.int64)
+    return Audiences(steps, chosen, suspected.start, asked, chances, informed.start, changed, 0)
+
+
 def _menus(turns: Turns, kind: Ints) -> ValueTables:
     """The payoffs of a menu of each `kind`, which is a place among the world's weights."""
     offers, names = turns.offers, turns.kinds
     sizes = np.array([len(offers.encounters[name].options) for name in names])
-    start = np.zeros(len(kind) + 1, np.int64)
-    sizes[kind].cumsum(out=start[1:])
+    start = starts(sizes[kind])
     own, other = np.empty((2, start[-1]))
     for number, name in enumerate(names):
         if len(rows := (kind == number).nonzero()[0]):

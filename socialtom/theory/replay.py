@@ -11,6 +11,7 @@ import numpy as np
 from socialtom._kernels.decorators import inner_kernel, kernel, subroutine
 from socialtom._kernels.lanes import LANES, pad, prefetch, runs_of
 from socialtom.arrays import Bools, Floats, Ints
+from socialtom.lists import starts
 from socialtom.theory.reputation import (
     Beliefs,
     Judgement,
@@ -84,9 +85,7 @@ def replay_gains(
 def plan_starts(n_options: Ints, plans_ahead: Bools, lookahead: int) -> Ints:
     """Where each decision's gains start. Only one whose actor `plans_ahead` has any."""
     n_plans = sum(n_options**depth for depth in range(1, lookahead + 1))
-    start = np.zeros(len(n_options) + 1, np.int64)
-    np.where(plans_ahead, n_plans, 0).cumsum(out=start[1:])
-    return start
+    return starts(np.where(plans_ahead, n_plans, 0))
 
 
 @subroutine

@@ -82,13 +82,10 @@ class Witnesses:
         (log_weight, last_seen), (score, memory, lookahead, _) = self.beliefs, self.judgement
         if self._lapse:
             values = with_lapses(values, beta, self._lapse)
+        faced = values, beta, log_weight, last_seen, rows, chances, step, score, memory
         if (theta := self.wary_theta) is not None:
-            return wary_gains(
-                values, beta, log_weight, last_seen, rows, chances, step, score, memory, theta
-            )
-        return option_gains(
-            values, beta, log_weight, last_seen, rows, chances, step, score, memory, lookahead
-        )
+            return wary_gains(*faced, theta)
+        return option_gains(*faced, lookahead)
 
     def watch(
         self,
@@ -109,22 +106,11 @@ class Witnesses:
         (log_weight, last_seen), (score, memory, _, _) = self.beliefs, self.judgement
         if self._lapse:
             values = with_lapses(values, beta, self._lapse)
+        seen = values, beta, chosen, log_weight, last_seen, rows
         if (theta := self.wary_theta) is not None:
-            wary_choice(
-                values,
-                beta,
-                chosen,
-                log_weight,
-                last_seen,
-                rows,
-                chances,
-                step,
-                score,
-                memory,
-                theta,
-            )
+            wary_choice(*seen, chances, step, score, memory, theta)
         else:
-            witness_choice(values, beta, chosen, log_weight, last_seen, rows, step, memory)
+            witness_choice(*seen, step, memory)
 
     def rows_of(self, witness: Ints, actor: Any, partner: Any, new: bool = False) -> Ints:
         """The row of each belief. One that is not held is 0 or, if `new`, is begun."""

@@ -7,8 +7,9 @@ import numpy as np
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, located
-from socialtom.inference.decisions import distinct_states, starts
+from socialtom.inference.decisions import distinct_states
 from socialtom.inference.excerpt import Excerpt
+from socialtom.lists import starts
 from socialtom.theory.encounter import plan_for
 from socialtom.theory.utility import OF_CHOICE, Utility
 

@@ -20,8 +20,7 @@ from socialtom.inference.choice.several import SummedTerms
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.likelihood import Candidates, Likelihood
 from socialtom.theory.formula import Formula
-from socialtom.theory.utility import OF_CHOICE, Utility, with_lapses
-from socialtom.theory.values import ValueTables
+from socialtom.theory.utility import OF_CHOICE, Utility
 
 MAX_NUMBERS = 100_000_000  # in any one table of gains, or of the values that witnesses assume
 _AT_ONCE = 1_000_000  # options
@@ -80,12 +79,9 @@ class ChoiceProbabilities:
                 f"past the limit of {MAX_NUMBERS:,}. Give beta, or use the naive observer."
             )
         typical = {**self.fixed, **typical}
-        table = np.full((len(made), most, len(rho)), -np.inf)
-        table[np.arange(most) < made.n_options[:, None]] = self._as_witnesses_see(typical, rho)
-        rows, gains = np.arange(len(made)), []
+        supposed, rows, gains = self._as_witnesses_see(typical, rho), np.arange(len(made)), []
         for beta in self._betas:
-            values = with_lapses(table, beta, typical.get("lapse", 0.0))
-            tables = ValueTables(rho, made.option_start, made.own, made.other, rows, values, most)
+            tables = made.values_given(supposed, beta, typical.get("lapse", 0.0))
             gains.append(likelihood.gains(np.full(len(made), beta), rows, tables))
         self._gains = np.array(gains)
 

@@ -7,8 +7,9 @@ import numpy as np
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError, located
 from socialtom.inference.choice.program import Program
-from socialtom.inference.decisions import Decisions, starts
+from socialtom.inference.decisions import Decisions
 from socialtom.inference.excerpt import Excerpt
+from socialtom.lists import starts
 from socialtom.theory.several import PartnerTerms
 from socialtom.theory.utility import Utility, Values
 

@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 from socialtom.errors import InputError
 from socialtom.inference.contest.contest import Contest, Entry
 from socialtom.inference.contest.omissions import omissions
-from socialtom.inference.decisions import starts, without_dust
+from socialtom.inference.decisions import without_dust
 from socialtom.inference.default_grids import candidates_for
 from socialtom.inference.general.engine import UtilityEngine
 from socialtom.inference.model import Model, with_lapse_rate
+from socialtom.lists import starts
 from socialtom.logs.log import PAYOFFS, Log
 from socialtom.theory.utility import BUILT_IN, Utility
 

@@ -17,9 +17,9 @@ from socialtom._kernels.decorators import inner_kernel, kernel
 from socialtom._kernels.elementary import exp_of_regret
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.axes import Cells
-from socialtom.inference.decisions import starts
 from socialtom.inference.grids.prior import PopulationPrior
 from socialtom.inference.likelihood import LOG2_BETA_GRID, Candidates, Likelihood
+from socialtom.lists import starts
 from socialtom.theory.regard import Ties, pull_back, weigh
 from socialtom.theory.reputation import with_reputation
 

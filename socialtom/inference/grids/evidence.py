@@ -15,11 +15,12 @@ import numpy as np
 from socialtom._kernels.lanes import runs_of
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.axes import Moments
-from socialtom.inference.decisions import Decisions, starts
+from socialtom.inference.decisions import Decisions
 from socialtom.inference.grid_sums import scale
 from socialtom.inference.grids.pair_sums import NEGLIGIBLE, spread, sum_out
 from socialtom.inference.grids.prior import Family, PopulationPrior
 from socialtom.inference.likelihood import Candidates, Likelihood
+from socialtom.lists import starts
 from socialtom.theory.choice import log_total, normalise
 from socialtom.theory.posterior import Posterior
 

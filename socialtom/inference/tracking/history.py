@@ -9,10 +9,10 @@ import pandas as pd
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.inference.conclusion import Conclusion
-from socialtom.inference.decisions import starts
 from socialtom.inference.findings import EDGE_COLUMNS, describe_rho, named, no_ties
 from socialtom.inference.model import Model, Rates
 from socialtom.inference.verdicts import Indifference
+from socialtom.lists import starts
 from socialtom.logs.log import Log
 
 HISTORY_ROWS = 1_000_000

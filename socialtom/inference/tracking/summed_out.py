@@ -16,9 +16,9 @@ from socialtom._kernels.decorators import inner_kernel
 from socialtom._kernels.elementary import exp_of_regret
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.choice.probabilities import ChoiceProbabilities, choose
-from socialtom.inference.decisions import starts
 from socialtom.inference.tracking.dynamics import FLOOR, Motion
 from socialtom.inference.tracking.filtering import move
+from socialtom.lists import starts
 
 _WORK = 12  # nanoseconds for each option at each rho
 

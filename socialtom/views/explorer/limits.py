@@ -105,4 +105,4 @@ def _sightings(log: Log) -> Iterator[tuple[Ints, Ints]]:
         if not len(people.who):
             continue
         actor, partner = (numbers_of(chunk[role], agents) for role in ("actor", "partner"))
-        yield people.who, np.repeat(actor * len(agents) + partner, people.count)
+        yield people.who, np.repeat(actor * len(agents) + partner, people.lengths)

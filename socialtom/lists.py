@@ -1,4 +1,4 @@
-"""A list of agents for each of many rows, held in two flat arrays."""
+"""Many lists of different lengths, held end to end in flat arrays."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -7,6 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Ints
+
+
+def starts(lengths: np.ndarray) -> Ints:
+    """`(n + 1,)` where each of n runs begins, and where the last ends."""
+    start = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(out=start[1:])
+    return start
+
+
+def runs(start: Ints, which: Ints) -> Ints:
+    """The places in some of the runs that begin at `start`, end to end."""
+    lengths = np.diff(start)[which]
+    return np.arange(lengths.sum()) + (start[which] - starts(lengths)[:-1]).repeat(lengths)
 
 
 class Lists(NamedTuple):
@@ -18,8 +31,7 @@ class Lists(NamedTuple):
     @classmethod
     def of(cls, row: Ints, who: Ints, n_rows: int) -> "Lists":
         """Each row keeps its agents in the order given."""
-        start = np.append(0, np.bincount(row, minlength=n_rows).cumsum())
-        return cls(start, who[np.argsort(row, kind="stable")])
+        return cls(starts(np.bincount(row, minlength=n_rows)), who[np.argsort(row, kind="stable")])
 
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[int]]) -> "Lists":
@@ -39,10 +51,7 @@ class Lists(NamedTuple):
         return np.arange(self.n_rows).repeat(self.lengths)
 
     def take(self, rows: Ints) -> "Lists":
-        lengths = self.lengths[rows]
-        start = np.append(0, lengths.cumsum())
-        places = np.arange(start[-1]) + (self.start[rows] - start[:-1]).repeat(lengths)
-        return Lists(start, self.who[places])
+        return Lists(starts(self.lengths[rows]), self.who[runs(self.start, rows)])
 
     def joined(self, other: "Lists") -> "Lists":
         """Each row's agents, and then the other's."""
