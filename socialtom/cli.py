@@ -9,6 +9,8 @@ import sys
 import threading
 import traceback
 import warnings
+from collections.abc import Callable
+from inspect import Parameter, Signature
 from pathlib import Path
 from types import FrameType
 from typing import Annotated, Any
@@ -28,75 +30,115 @@ cli = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-WorldName = Annotated[str, Argument(metavar="WORLD", help="A bundled world, or a TOML file.")]
-Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
-Seed = Annotated[int | None, Option(metavar="N", help="In place of the world's seed.")]
-Agents = Annotated[int | None, Option(metavar="N", help="In place of its number of agents.")]
-Steps = Annotated[int | None, Option(metavar="N", help="In place of its number of steps.")]
-Changes = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Change any key, as in witnesses.watched=0.5."),
-]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in the folder.")]
-Draw = Annotated[bool, Option(help="Write the pictures and the report.")]
-Workers = Annotated[int | None, Option(metavar="N", help="Use this many local processes.")]
-Depth = Annotated[
-    str | None, Option(metavar="D", help='Of regard, or "inf". Default: a run\'s, or 1.')
-]
-Damping = Annotated[
-    float | None, Option(metavar="G", help="Of each deeper level. Default: a run's, or 0.5.")
-]
-Effort = Annotated[float | None, Option(metavar="X", help="Let a sampler do X times the work.")]
-Source = Annotated[
-    list[Path], Argument(help="A run folder, or choice logs: a table, several, or their folder.")
-]
-Game = Annotated[
-    str | None,
-    Option(metavar="FILE.toml", help="What was on offer in each row: a file, or a bundled game."),
-]
-Beta = Annotated[
-    str | None,
-    Option(metavar="B", help='Rationality, or "infer". Default: a run\'s own, or inferred.'),
-]
-Rho = Annotated[str | None, Option(metavar="LOW:HIGH:N", help="Default: a grid that adapts.")]
-Theta = Annotated[str | None, Option(metavar="LOW:HIGH:N", help="Default: a grid that adapts.")]
-Prior = Annotated[
-    str | None, Option(metavar="NAME", help="learned from the population, or uniform.")
-]
-Reputation = Annotated[
-    list[str] | None, Option(metavar="KEY=VALUE", help="How witnesses judge, as in memory=0.9.")
-]
-SamplerSeed = Annotated[int | None, Option(metavar="N", help="Of the sampler, if one is needed.")]
-Columns = Annotated[
-    list[str] | None, Option(metavar="OURS=YOURS", help="Map a header, as in actor=Subject.")
-]
-UtilityName = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="linear, inequity, ces, a file, or a model in comparison.csv, such as "
+
+def _parameter(keyword: str, kind: Any, shown: Any, default: Any = Parameter.empty) -> Parameter:
+    annotation = Annotated[kind, shown]
+    return Parameter(keyword, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def _argument(keyword: str, kind: Any, metavar: str | None, help: str) -> Parameter:
+    return _parameter(keyword, kind, Argument(metavar=metavar, help=help))
+
+
+def _option(keyword: str, kind: Any, metavar: str, help: str, default: Any = None) -> Parameter:
+    flag = _FLAGS.get(keyword, keyword.replace("_", "-"))
+    return _parameter(keyword, kind, Option(f"--{flag}", metavar=metavar, help=help), default)
+
+
+def _switch(keyword: str, help: str) -> Parameter:
+    """It is on, unless it is given with "no-" before it."""
+    return _parameter(keyword, bool, Option(help=help), True)
+
+
+def _command(*parameters: Parameter) -> Callable[[Callable[..., None]], object]:
+    """Make a subcommand of a function, which gets those of `parameters` that have a value."""
+
+    def register(job: Callable[..., None]) -> object:
+        def call(**typed: Any) -> None:
+            from socialtom.files.settings import parse_setting
+
+            given = {keyword: value for keyword, value in typed.items() if value is not None}
+            for keyword in filter(given.__contains__, _KEY_VALUE_LISTS):
+                as_text = keyword == "columns"
+                given[keyword] = dict(parse_setting(each, as_text) for each in given[keyword])
+            job(**given)
+
+        call.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        return cli.command(job.__name__, help=job.__doc__)(call)
+
+    return register
+
+
+# Each parameter goes by its keyword in the API. One that is given repeatedly has a singular flag.
+_FLAGS = {"columns": "column", "rates": "rate", "sizes": "size"}
+_KEY_VALUE_LISTS = ("set", "reputation", "rates", "columns", "movers")
+_REQUIRED = Parameter.empty
+
+WORLD = _argument("world", str, "WORLD", "A bundled world, or a TOML file.")
+SOURCE = _argument(
+    "source", list[Path], None, "A run folder, or choice logs: a table, several, or their folder."
+)
+OUT = _option("out", Path, "DIR", "The folder to write to.", _REQUIRED)
+OVERWRITE = _parameter(
+    "overwrite", bool, Option("--overwrite", help="Replace earlier results in the folder."), False
+)
+DRAW = _switch("draw", "Write the pictures and the report.")
+PLOT = _switch("draw", "Write the plot.")
+WORKERS = _option("workers", int, "N", "Use this many local processes.")
+SCHEDULER = _option("scheduler", str, "ADDRESS", "Use this Dask cluster.")
+SET = _option("set", list[str], "KEY=VALUE", "Change any key, as in witnesses.watched=0.5.")
+WORLD_CHANGES = (
+    _option("seed", int, "N", "In place of the world's seed."),
+    _option("agents", int, "N", "In place of its number of agents."),
+    _option("steps", int, "N", "In place of its number of steps."),
+    SET,
+)
+READING = (
+    _option("columns", list[str], "OURS=YOURS", "Map a header, as in actor=Subject."),
+    _option("game", str, "FILE.toml", "What was on offer in each row: a file, or a bundled game."),
+)
+CONDITIONS = (
+    _option(
+        "by", list[str], "COLUMN", "Let parameters differ by its levels; A:B adds an interaction."
+    ),
+    _option(
+        "same", list[str], "PARAMETER", "Do not let it differ by those levels, as in --same beta."
+    ),
+)
+MINDS = (
+    _option("beta", str, "B", 'Rationality, or "infer". Default: a run\'s own, or inferred.'),
+    _option("rho", str, "LOW:HIGH:N", "Default: a grid that adapts."),
+    _option("theta", str, "LOW:HIGH:N", "Default: a grid that adapts."),
+    _option("prior", str, "NAME", "learned from the population, or uniform."),
+    _option("reputation", list[str], "KEY=VALUE", "How witnesses judge, as in memory=0.9."),
+)
+SAMPLING = (
+    _option("damping", float, "G", "Of each deeper level. Default: a run's, or 0.5."),
+    _option("effort", float, "X", "Let a sampler do X times the work."),
+    _option("seed", int, "N", "Of the sampler, if one is needed."),
+)
+MODEL = (
+    _option(
+        "utility",
+        str,
+        "NAME",
+        "linear, inequity, ces, a file, or a model in comparison.csv, such as "
         '"inequity with lapses". Default: a run\'s own, or auto.',
     ),
-]
-By = Annotated[
-    list[str] | None,
-    Option(metavar="COLUMN", help="Let parameters differ by its levels; A:B adds an interaction."),
-]
-Same = Annotated[
-    list[str] | None,
-    Option(metavar="PARAMETER", help="Do not let it differ by those levels, as in --same beta."),
-]
-ObserverName = Annotated[
-    str | None,
-    Option(
-        metavar="NAME", help="nested, naive, cues, tracking or full_knowledge. Default: by the log."
+    *CONDITIONS,
+    _option(
+        "observer",
+        str,
+        "NAME",
+        "nested, naive, cues, tracking or full_knowledge. Default: by the log.",
     ),
-]
-Rate = Annotated[
-    list[str] | None,
-    Option(metavar="KEY=VALUE", help="Fix a rate of change for tracking, as in drift=0.02."),
-]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Use this Dask cluster.")]
+    *MINDS,
+    _option(
+        "rates", list[str], "KEY=VALUE", "Fix a rate of change for tracking, as in drift=0.02."
+    ),
+    _option("depth", str, "D", 'Of regard, or "inf". Default: a run\'s, or 1.'),
+    *SAMPLING,
+)
 
 
 def _print_version(asked: bool) -> None:
@@ -140,352 +182,143 @@ def _list_or_print(bundled: Any, kind: str, name: str | None) -> None:
         print(Path(table.at[name, "file"]).read_text(encoding="utf-8"), end="")
 
 
-@cli.command()
-def run(
-    world: WorldName,
-    out: Out,
-    seed: Seed = None,
-    agents: Agents = None,
-    steps: Steps = None,
-    changes: Changes = None,
-    draw: Draw = True,
-    workers: Workers = None,
-    overwrite: Overwrite = False,
-) -> None:
+@_command(WORLD, OUT, *WORLD_CHANGES, DRAW, WORKERS, OVERWRITE)
+def run(out: Path, **given: Any) -> None:
     """Simulate, infer with every observer, score and draw."""
-    loaded = socialtom.load_world(world, seed=seed, agents=agents, steps=steps, set=_keys(changes))
-    result = socialtom.run(
-        loaded, out, draw=draw, workers=workers, overwrite=overwrite, progress=True
-    )
-    _finish(result.summary(), out)
+    _finish(socialtom.run(out=out, progress=True, **given), out)
 
 
-@cli.command()
-def simulate(
-    world: WorldName,
-    out: Out,
-    seed: Seed = None,
-    agents: Agents = None,
-    steps: Steps = None,
-    changes: Changes = None,
-    overwrite: Overwrite = False,
-) -> None:
+@_command(WORLD, OUT, *WORLD_CHANGES, OVERWRITE)
+def simulate(out: Path, **given: Any) -> None:
     """Write a run folder, or finish one that was interrupted."""
-    loaded = socialtom.load_world(world, seed=seed, agents=agents, steps=steps, set=_keys(changes))
-    _finish(socialtom.simulate(loaded, out, overwrite=overwrite, progress=True).summary(), out)
+    _finish(socialtom.simulate(out=out, progress=True, **given), out)
 
 
-@cli.command()
-def infer(
-    source: Source,
-    out: Out,
-    utility: UtilityName = None,
-    by: By = None,
-    same: Same = None,
-    observer: ObserverName = None,
-    beta: Beta = None,
-    rho: Rho = None,
-    theta: Theta = None,
-    prior: Prior = None,
-    reputation: Reputation = None,
-    rate: Rate = None,
-    depth: Depth = None,
-    damping: Damping = None,
-    effort: Effort = None,
-    seed: SamplerSeed = None,
-    column: Columns = None,
-    game: Game = None,
-    draw: Draw = True,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    overwrite: Overwrite = False,
-) -> None:
+@_command(SOURCE, OUT, *MODEL, *READING, DRAW, WORKERS, SCHEDULER, OVERWRITE)
+def infer(out: Path, **given: Any) -> None:
     """Infer the network of rho from a run or a choice log."""
-    inference = socialtom.infer(
-        source,
-        out,
-        utility=utility,
-        by=by or (),
-        same=same or (),
-        observer=observer,
-        beta=beta,
-        rho=rho,
-        theta=theta,
-        prior=prior,
-        reputation=_keys(reputation),
-        rates=_keys(rate),
-        depth=depth,
-        damping=damping,
-        effort=effort,
-        seed=seed,
-        columns=_keys(column, as_text=True),
-        game=game,
-        draw=draw,
-        workers=workers,
-        scheduler=scheduler,
-        overwrite=overwrite,
-        progress=True,
-    )
-    _finish(inference.summary(), out)
+    _finish(socialtom.infer(out=out, progress=True, **given), out)
 
 
-@cli.command()
-def predict(
-    source: Source,
-    out: Out,
-    menus: Annotated[Path, Option("--menus", metavar="MENUS", help="A choice log without chosen.")],
-    utility: UtilityName = None,
-    by: By = None,
-    same: Same = None,
-    observer: ObserverName = None,
-    beta: Beta = None,
-    rho: Rho = None,
-    theta: Theta = None,
-    prior: Prior = None,
-    reputation: Reputation = None,
-    rate: Rate = None,
-    depth: Depth = None,
-    damping: Damping = None,
-    effort: Effort = None,
-    seed: SamplerSeed = None,
-    column: Columns = None,
-    game: Game = None,
-    overwrite: Overwrite = False,
-) -> None:
+@_command(
+    SOURCE,
+    OUT,
+    _option("menus", Path, "MENUS", "A choice log without chosen.", _REQUIRED),
+    *MODEL,
+    *READING,
+    OVERWRITE,
+)
+def predict(out: Path, **given: Any) -> None:
     """Give the chance of each option on new menus."""
-    result = socialtom.predict(
-        source,
-        out,
-        menus=menus,
-        utility=utility,
-        by=by or (),
-        same=same or (),
-        observer=observer,
-        beta=beta,
-        rho=rho,
-        theta=theta,
-        prior=prior,
-        reputation=_keys(reputation),
-        rates=_keys(rate),
-        depth=depth,
-        damping=damping,
-        effort=effort,
-        seed=seed,
-        columns=_keys(column, as_text=True),
-        game=game,
-        overwrite=overwrite,
-        progress=True,
-    )
-    _finish(result.summary(), out)
+    _finish(socialtom.predict(out=out, progress=True, **given), out)
 
 
-@cli.command()
-def design(
-    source: Annotated[str, Argument(metavar="FILE", help="A study, a world, or a table of menus.")],
-    out: Out,
-    size: Annotated[
-        list[int] | None, Option(metavar="N", help="Raters, or choices for each pair, to try.")
-    ] = None,
-    repeats: Annotated[int | None, Option(metavar="N", help="Of each simulated study.")] = None,
-    seed: Annotated[int | None, Option(metavar="N", help="In place of the file's seed.")] = None,
-    agents: Annotated[
-        int | None, Option(metavar="N", help="Of a world, or people who take the menus.")
-    ] = None,
-    changes: Changes = None,
-    utility: Annotated[
-        str | None, Option(metavar="NAME", help="Of those who take the menus. Default: linear.")
-    ] = None,
-    beta: Annotated[
-        float | None, Option(metavar="B", help="Theirs too. Default: by the menus' stakes.")
-    ] = None,
-    column: Columns = None,
-    game: Game = None,
-    overwrite: Overwrite = False,
-) -> None:
+@_command(
+    _argument("source", str, "FILE", "A study, a world, or a table of menus."),
+    OUT,
+    _option("sizes", list[int], "N", "Raters, or choices for each pair, to try."),
+    _option("repeats", int, "N", "Of each simulated study."),
+    _option("seed", int, "N", "In place of the file's seed."),
+    _option("agents", int, "N", "Of a world, or people who take the menus."),
+    SET,
+    _option("utility", str, "NAME", "Of those who take the menus. Default: linear."),
+    _option("beta", float, "B", "Theirs too. Default: by the menus' stakes."),
+    *READING,
+    OVERWRITE,
+)
+def design(out: Path, **given: Any) -> None:
     """Find a planned study's power, and the scenarios that best tell two models apart."""
-    result = socialtom.design(
-        source,
-        out,
-        sizes=size or (),
-        repeats=repeats,
-        seed=seed,
-        agents=agents,
-        set=_keys(changes),
-        utility=utility,
-        beta=beta,
-        columns=_keys(column, as_text=True),
-        game=game,
-        overwrite=overwrite,
-        progress=True,
-    )
-    _finish(result.summary(), out)
+    _finish(socialtom.design(out=out, progress=True, **given), out)
 
 
-@cli.command()
-def check(
-    source: Source,
-    out: Out,
-    utility: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A utility to compete; give it repeatedly.")
-    ] = None,
-    by: By = None,
-    same: Same = None,
-    held_out: Annotated[
-        float, Option(metavar="SHARE", help="Of each actor's choices: the last, to be predicted.")
-    ] = 0.3,
-    beta: Beta = None,
-    rho: Rho = None,
-    theta: Theta = None,
-    prior: Prior = None,
-    reputation: Reputation = None,
-    depth: Annotated[
-        str | None, Option(metavar="D", help="Default: a deep run's, or 2 if beta is known.")
-    ] = None,
-    damping: Damping = None,
-    effort: Effort = None,
-    seed: SamplerSeed = None,
-    column: Columns = None,
-    game: Game = None,
-    draw: Annotated[bool, Option(help="Write the plot.")] = True,
-    overwrite: Overwrite = False,
-) -> None:
+@_command(
+    SOURCE,
+    OUT,
+    _option("utility", list[str], "NAME", "A utility to compete; give it repeatedly."),
+    *CONDITIONS,
+    _option("held_out", float, "SHARE", "Of each actor's choices: the last, to be predicted.", 0.3),
+    *MINDS,
+    _option("depth", str, "D", "Default: a deep run's, or 2 if beta is known."),
+    *SAMPLING,
+    *READING,
+    PLOT,
+    OVERWRITE,
+)
+def check(out: Path, **given: Any) -> None:
     """Find which model best predicts held-out choices, and whether any fits."""
-    result = socialtom.check(
-        source,
-        out,
-        utility=utility,
-        by=by or (),
-        same=same or (),
-        held_out=held_out,
-        beta=beta,
-        rho=rho,
-        theta=theta,
-        prior=prior,
-        reputation=_keys(reputation),
-        depth=depth,
-        damping=damping,
-        effort=effort,
-        seed=seed,
-        columns=_keys(column, as_text=True),
-        game=game,
-        draw=draw,
-        overwrite=overwrite,
-        progress=True,
-    )
-    _finish(result.summary(), out)
+    _finish(socialtom.check(out=out, progress=True, **given), out)
 
 
-@cli.command()
-def study(
-    path: Annotated[Path, Argument(metavar="STUDY.toml", help="Scenarios, and any ratings.")],
-    out: Out,
-    ratings: Annotated[
-        list[Path] | None,
-        Option(metavar="PATH", help="A table, or a folder of them, in place of the study's own."),
-    ] = None,
-    overwrite: Overwrite = False,
-) -> None:
+@_command(
+    _argument("path", Path, "STUDY.toml", "Scenarios, and any ratings."),
+    OUT,
+    _option(
+        "ratings", list[Path], "PATH", "A table, or a folder of them, in place of the study's own."
+    ),
+    OVERWRITE,
+)
+def study(out: Path, **given: Any) -> None:
     """Predict judgements of your own scenes, and score them against ratings."""
-    result = socialtom.study(path, out, ratings=ratings or None, overwrite=overwrite)
-    _finish(result.summary(), out)
+    _finish(socialtom.study(out=out, **given), out)
 
 
-@cli.command()
-def collect(
-    path: Annotated[Path, Argument(metavar="STUDY.toml", help="Scenarios, and what to ask.")],
-    out: Out,
-    overwrite: Overwrite = False,
-) -> None:
+@_command(_argument("path", Path, "STUDY.toml", "Scenarios, and what to ask."), OUT, OVERWRITE)
+def collect(out: Path, **given: Any) -> None:
     """Write a jsPsych experiment that gathers a study's ratings."""
-    _finish(socialtom.collect(path, out, overwrite=overwrite).summary(), out)
+    _finish(socialtom.collect(out=out, **given), out)
 
 
-@cli.command()
-def motion(
-    tracks: Annotated[Path, Argument(help="A table of where each body was in each frame.")],
-    arena: Annotated[Path, Option(metavar="FILE", help="A table of walls and landmarks.")],
-    out: Out,
-    column: Annotated[
-        list[str] | None, Option(metavar="OURS=YOURS", help="Map a header, as in frame=Time.")
-    ] = None,
-    movers: Annotated[
-        list[str] | None, Option(metavar="KEY=VALUE", help="How agents move, as in beta=2.")
-    ] = None,
-    cues: Annotated[bool, Option(help="Run the cue baseline too.")] = True,
-    draw: Annotated[bool, Option(help="Write a picture of the clips.")] = True,
-    animate: Annotated[
-        list[str] | None, Option(metavar="CLIP", help="Animate this clip beside its posterior.")
-    ] = None,
-    overwrite: Overwrite = False,
-) -> None:
+@_command(
+    _argument("tracks", Path, None, "A table of where each body was in each frame."),
+    _option("arena", Path, "FILE", "A table of walls and landmarks.", _REQUIRED),
+    OUT,
+    _option("columns", list[str], "OURS=YOURS", "Map a header, as in frame=Time."),
+    _option("movers", list[str], "KEY=VALUE", "How agents move, as in beta=2."),
+    _switch("cues", "Run the cue baseline too."),
+    _switch("draw", "Write a picture of the clips."),
+    _option("animate", list[str], "CLIP", "Animate this clip beside its posterior."),
+    OVERWRITE,
+)
+def motion(out: Path, **given: Any) -> None:
     """Read helping and hindering from tracks in continuous space."""
-    result = socialtom.motion(
-        tracks,
-        arena,
-        out,
-        columns=_keys(column, as_text=True),
-        movers=_keys(movers),
-        cues=cues,
-        draw=draw,
-        animate=animate or (),
-        overwrite=overwrite,
-        progress=True,
-    )
-    _finish(result.summary(), out)
+    _finish(socialtom.motion(out=out, progress=True, **given), out)
 
 
-@cli.command()
-def sweep(
-    path: Annotated[Path, Argument(metavar="SWEEP.toml", help="A world, and the keys to vary.")],
-    out: Out,
-    workers: Workers = None,
-    scheduler: Scheduler = None,
-    draw: Annotated[bool, Option(help="Write the plot.")] = True,
-    overwrite: Overwrite = False,
-) -> None:
+@_command(
+    _argument("path", Path, "SWEEP.toml", "A world, and the keys to vary."),
+    OUT,
+    WORKERS,
+    SCHEDULER,
+    PLOT,
+    OVERWRITE,
+)
+def sweep(out: Path, **given: Any) -> None:
     """Run and score every combination of some settings, or those still missing."""
-    result = socialtom.sweep(
-        path,
-        out,
-        workers=workers,
-        scheduler=scheduler,
-        draw=draw,
-        overwrite=overwrite,
-        progress=True,
-    )
+    result = socialtom.sweep(out=out, progress=True, **given)
     if result.release:  # it was only read
         print(result.summary())
         return
-    _finish(result.summary(), out)
+    _finish(result, out)
     if len(result.failures):
         print(f"See {out / 'failures.csv'}. The same command tries them again.", file=sys.stderr)
         raise typer.Exit(1)
 
 
-@cli.command()
-def app(
-    world: WorldName,
-    seed: Seed = None,
-    agents: Agents = None,
-    steps: Steps = None,
-    changes: Changes = None,
-    port: Annotated[int, Option(metavar="N", help="On loopback; 0 for any that is free.")] = 8765,
-    browser: Annotated[bool, Option(help="Open the page.")] = True,
-) -> None:
+@_command(
+    WORLD,
+    *WORLD_CHANGES,
+    _option("port", int, "N", "On loopback; 0 for any that is free.", 8765),
+    _switch("browser", "Open the page."),
+)
+def app(world: str, port: int, browser: bool, **changes: Any) -> None:
     """Watch the inferred network grow beside the true one, in a browser."""
-    loaded = socialtom.load_world(world, seed=seed, agents=agents, steps=steps, set=_keys(changes))
-    socialtom.serve_app(loaded, port=port, browser=browser)
+    socialtom.serve_app(socialtom.load_world(world, **changes), port=port, browser=browser)
 
 
-def _keys(settings: list[str] | None, as_text: bool = False) -> dict[str, Any]:
-    from socialtom.files.settings import parse_setting
-
-    return dict(parse_setting(setting, as_text) for setting in settings or [])
-
-
-def _finish(summary: str, out: Path) -> None:
+def _finish(result: Any, out: Path) -> None:
     report = out / "report.html"
-    print(f"\n{summary}\n\nWritten to {out}." + (f" Open {report}." if report.exists() else ""))
+    hint = f" Open {report}." if report.exists() else ""
+    print(f"\n{result.summary()}\n\nWritten to {out}.{hint}")
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
