@@ -310,9 +310,9 @@ def sweep(out: Path, **given: Any) -> None:
     _option("port", int, "N", "On loopback; 0 for any that is free.", 8765),
     _switch("browser", "Open the page."),
 )
-def app(world: str, port: int, browser: bool, **changes: Any) -> None:
+def app(**given: Any) -> None:
     """Watch the inferred network grow beside the true one, in a browser."""
-    socialtom.serve_app(socialtom.load_world(world, **changes), port=port, browser=browser)
+    socialtom.serve_app(**given)
 
 
 def _finish(result: Any, out: Path) -> None:

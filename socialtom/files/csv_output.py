@@ -25,6 +25,13 @@ def write_csv(frame: pd.DataFrame, path: str | Path) -> None:
         file.writelines(ahead(_lines, (frame.iloc[at : at + _ROWS_AT_ONCE] for at in firsts)))
 
 
+def write_tables(folder: Path, **tables: pd.DataFrame | None) -> None:
+    """Write each table that there is as NAME.csv."""
+    for name, table in tables.items():
+        if table is not None:
+            write_csv(table, folder / f"{name}.csv")
+
+
 def _lines(frame: pd.DataFrame) -> pa.Buffer:
     lines = pc.binary_join_element_wise(*(_cells(column) for _, column in frame.items()), ",")
     lines = pc.binary_join_element_wise(pc.if_else(pc.equal(lines, ""), '""', lines), "", "\n")

@@ -202,6 +202,10 @@ def writing_to(folder: Path) -> Iterator[None]:
         raise _unwritable(path, error) from None
 
 
+def is_same_folder(first: str | Path, second: str | Path) -> bool:
+    return Path(first).is_dir() and Path(second).is_dir() and Path(first).samefile(second)
+
+
 def _held(folder: Path, names: Collection[str]) -> list[str]:
     """Those of `names` that are taken. Only the file system knows whether it ignores case."""
     return sorted(name for name in names if os.path.lexists(folder / name))

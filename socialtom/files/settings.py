@@ -97,13 +97,15 @@ def read_toml(path: Path) -> dict[str, Any]:
     return contents
 
 
-def dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each value of nested tables, under its keys joined by points."""
+def dotted(
+    table: Mapping[str, Any], keep: Callable[[str, Any], bool] | None = None
+) -> Iterator[tuple[str, Any]]:
+    """Each value of nested tables, under its keys joined by points. `keep` leaves a table whole."""
     for key, value in table.items():
-        if isinstance(value, Mapping):
-            yield from dotted(value, f"{prefix}{key}.")
+        if isinstance(value, Mapping) and not (keep and keep(key, value)):
+            yield from ((f"{key}.{inner}", each) for inner, each in dotted(value, keep))
         else:
-            yield f"{prefix}{key}", value
+            yield str(key), value
 
 
 def parse_setting(text: str, as_text: bool = False) -> tuple[str, Any]:

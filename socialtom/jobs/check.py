@@ -10,7 +10,7 @@ from typing import Unpack
 from pydantic import Field
 
 from socialtom.files import settings
-from socialtom.files.csv_output import write_csv
+from socialtom.files.csv_output import write_tables
 from socialtom.files.output import CHECK_FILES, write_json
 from socialtom.files.tables import ColumnMapping
 from socialtom.inference.blocks import Survey
@@ -98,9 +98,7 @@ def check(
 
 
 def _write(result: Check, folder: Path, draw: bool) -> None:
-    write_csv(result.scores, folder / "checks.csv")
-    write_csv(result.misfits, folder / "misfits.csv")
-    write_csv(result.forecasts, folder / "forecasts.csv")
+    write_tables(folder, checks=result.scores, misfits=result.misfits, forecasts=result.forecasts)
     verdict = {"best": result.best, "fits": result.fits, "warnings": result.warnings}
     write_json({**verdict, **result.settings}, folder / "check.json")
     if draw and len(result.fit):

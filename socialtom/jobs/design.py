@@ -5,19 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import pandas as pd
-from pydantic import Field, StrictInt
 
 from socialtom import style
 from socialtom.errors import InputError
-from socialtom.files.bounds import Positive
-from socialtom.files.csv_output import write_csv
-from socialtom.files.output import DESIGN_FILES, write_json
-from socialtom.files.settings import Settings, check, read_toml
+from socialtom.files.csv_output import write_tables
+from socialtom.files.output import DESIGN_FILES, is_same_folder, write_json
+from socialtom.files.settings import check, read_toml
 from socialtom.files.tables import ColumnMapping
-from socialtom.jobs.design_choices import PEOPLE, SIZES, design_menus, design_world
+from socialtom.jobs.design_choices import DesignOptions, design_menus, design_world
 from socialtom.jobs.progress import counted, say
 from socialtom.jobs.results import results_folder
 from socialtom.logs.game_file import GameLike
@@ -36,14 +34,6 @@ _TAKES = {
     "a world": ("agents", "set"),
     "a set of menus": ("agents", "utility", "beta", "columns", "game"),
 }
-
-
-class _DesignOptions(Settings):
-    sizes: tuple[Annotated[StrictInt, Field(ge=1, le=1000)], ...] = Field(max_length=20)
-    repeats: int | None = Field(ge=1, le=5000)
-    seed: int | None = Field(ge=0)
-    agents: int | None = Field(ge=2)
-    beta: Positive | None
 
 
 def design(
@@ -109,39 +99,30 @@ def design(
     [0.0]
     """
     given = {"sizes": tuple(sizes), "repeats": repeats, "seed": seed, "agents": agents}
-    options = check(_DesignOptions, given | {"beta": beta}, "design")
-    tried = sorted({*options.sizes})
+    options = check(DesignOptions, given | {"beta": beta}, "design")
     kind, name, keys = _kind_of(source)
     others = {"agents": agents, "set": set, "utility": utility, "beta": beta}
     for key, value in (others | {"columns": columns, "game": game}).items():
         if key not in _TAKES[kind] and value is not None and value != {}:
             raise InputError(f"{name}: is {kind}, and {key} is not for that.")
-    if out is not None and isinstance(source, str | Path) and Path(source).name in DESIGN_FILES:
-        _refuse_own_folder(Path(source), Path(out))
+    is_like_a_result = Path(name).name in DESIGN_FILES and Path(name).exists()
+    if out is not None and is_like_a_result and is_same_folder(Path(name).parent, out):
+        raise InputError(f"{name}: would be replaced by its own design. Choose another folder.")
 
     with results_folder(out, overwrite, DESIGN_FILES) as folder:
         if kind == "a study":
             check(StudyFile, keys, name)
-            changes = {"raters": tried or None, "repeats": repeats}
+            changes = {"raters": sorted({*options.sizes}), "repeats": repeats}
             own = {**keys.get("design", {}), **{k: v for k, v in changes.items() if v}}
             keys |= {"design": own} | ({} if seed is None else {"seed": seed})
             searching = partial(counted, doing="searching", unit="map", show=progress)
             result = design_study(keys, name, folder, searching, partial(say, show=progress))
         elif isinstance(source, pd.DataFrame) or kind == "a set of menus":
             menus = read_log(source, columns=columns, game=game, menus=True)  # type: ignore[arg-type]
-            result = design_menus(
-                menus,
-                Utility.load(utility or "linear"),
-                tried or SIZES,
-                repeats,
-                people=agents or PEOPLE,
-                beta=beta,
-                seed=seed or 0,
-                progress=progress,
-            )
+            result = design_menus(menus, Utility.load(utility or "linear"), options, progress)
         else:
             world = load_world(source, seed=seed, agents=agents, set=set)
-            result = design_world(world, tried or SIZES, repeats, progress)
+            result = design_world(world, options, progress)
         if folder is not None:
             _save(result, folder)
     return result
@@ -164,15 +145,8 @@ def _kind_of(source: Any) -> tuple[str, str, dict[str, Any]]:
     return "a study" if len(keys.keys() & _OF_STUDIES) > len(of_worlds) else "a world", name, keys
 
 
-def _refuse_own_folder(source: Path, out: Path) -> None:
-    if out.is_dir() and source.exists() and out.samefile(source.parent):
-        raise InputError(f"{source}: would be replaced by its own design. Choose another folder.")
-
-
 def _save(result: DesignResult, folder: Path) -> None:
-    write_csv(result.power, folder / "power.csv")
-    if result.recovery is not None:
-        write_csv(result.recovery, folder / "recovery.csv")
+    write_tables(folder, power=result.power, recovery=result.recovery)
     style.save(result.plot(), folder / "power.png")
     said = {"size": result.unit, "findings": result.findings, "limits": result.limits}
     write_json(said, folder / "design.json")

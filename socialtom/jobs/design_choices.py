@@ -2,12 +2,15 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, StrictInt
 
 from socialtom.errors import InferenceWarning, InputError
+from socialtom.files.bounds import Positive
+from socialtom.files.settings import Settings
 from socialtom.inference.result import Inference
 from socialtom.inference.verdicts import NEAR_ZERO
 from socialtom.jobs.infer import infer
@@ -31,10 +34,19 @@ _PILOT_STEPS = 5
 Trials = Callable[[int], Iterator[tuple[Inference, Truth]]]
 
 
-def design_world(
-    world: World, sizes: Sequence[int], repeats: int | None, progress: bool
-) -> DesignResult:
+class DesignOptions(Settings):
+    """The numbers that `design` takes."""
+
+    sizes: tuple[Annotated[StrictInt, Field(ge=1, le=1000)], ...] = Field(max_length=20)
+    repeats: int | None = Field(ge=1, le=5000)
+    seed: int | None = Field(ge=0)
+    agents: int | None = Field(ge=2)
+    beta: Positive | None
+
+
+def design_world(world: World, options: DesignOptions, progress: bool) -> DesignResult:
     """Each size is the run up to the step at which the average pair has made that many choices."""
+    sizes = sorted({*options.sizes}) or SIZES
     pilot = simulate(world, steps=_PILOT_STEPS)
     pairs = len(pilot.truth.edges)
     if not (rate := len(pilot.log.by_partner().table()) / _PILOT_STEPS):
@@ -46,7 +58,7 @@ def design_world(
         for step in steps:
             yield infer(run.log.until(step)), run.truth.at(step)
 
-    repeats = repeats or _repeats(pairs)
+    repeats = options.repeats or _repeats(pairs)
     said = f"Simulated {world.name} with {world.n_agents:,} agents; runs: {repeats}."
     ranges = {name: (each.low, each.high) for name, each in world.quantities.items()}
     result = _scored(trials, sizes, repeats, ranges, said, progress)
@@ -55,17 +67,11 @@ def design_world(
 
 
 def design_menus(
-    menus: Log,
-    utility: Utility,
-    sizes: Sequence[int],
-    repeats: int | None,
-    *,
-    people: int,
-    beta: float | None,
-    seed: int,
-    progress: bool,
+    menus: Log, utility: Utility, options: DesignOptions, progress: bool
 ) -> DesignResult:
     """The observer is told the utility, and infers beta as it would from real choices."""
+    sizes = sorted({*options.sizes}) or SIZES
+    people, beta, seed = options.agents or PEOPLE, options.beta, options.seed or 0
     usual = take_menus(menus, utility, people, sizes[-1], beta, seed).truth.agents.beta
     beta = float(usual[0]) if usual.nunique() == 1 and "beta" not in utility.parameters else beta
 
@@ -74,7 +80,7 @@ def design_menus(
         for size in sizes:
             yield infer(takers.log.until(size), utility=utility), takers.truth
 
-    repeats = repeats or _repeats(people)
+    repeats = options.repeats or _repeats(people)
     said = (
         f"Simulated {people:,} people with the {utility.name} utility"
         + (f" and beta = {beta:.3g}" if beta else "")

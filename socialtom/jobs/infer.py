@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias, Unpack, cast
 import pandas as pd
 
 from socialtom.errors import InputError
-from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, claim
+from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, claim, is_same_folder
 from socialtom.files.tables import ColumnMapping, Source
 from socialtom.inference.model import Model, ModelKeywords
 from socialtom.inference.observe import observe, observe_with
@@ -80,7 +80,7 @@ def infer(
     trained = cast(Observer, observer) if hasattr(observer, "observe") else None
     model = Model.of(model, {**keywords, "observer": None if trained else observer})
     log, world = read_source(source, columns, game)
-    if out is not None and Path(out).exists() and not _same_folder(log.name, Path(out)):
+    if out is not None and Path(out).exists() and not is_same_folder(log.name, out):
         if (Path(out) / "run.json").exists():
             raise InputError(
                 f"{out}: holds a run, and these results of {log.name} would pass for its own. "
@@ -96,7 +96,7 @@ def infer(
                 inference = observe(log, model, partial(cues_for, world), map_)
         inference = with_relations(inference)
         if folder is not None:
-            write_results(folder, [inference], draw=draw, progress=progress)
+            write_results(folder, [inference], draw, progress)
     warn_of(inference.warnings)
     return inference
 
@@ -121,7 +121,3 @@ def read_source(
     if not log.agents:
         raise InputError(f"{log.name}: the log is empty.")
     return log, world
-
-
-def _same_folder(name: str, out: Path) -> bool:
-    return Path(name).is_dir() and out.samefile(name)

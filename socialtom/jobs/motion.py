@@ -19,15 +19,17 @@ from socialtom.clips.policy import Movers
 from socialtom.clips.reading import read_clips
 from socialtom.errors import one_of
 from socialtom.files import settings
-from socialtom.files.csv_output import write_csv
+from socialtom.files.csv_output import write_tables
 from socialtom.files.names import numbered_stem
 from socialtom.files.output import MOTION_FILES, write_json
 from socialtom.files.tables import ColumnMapping, Source, quoted
+from socialtom.files.text import how_many
 from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of
 
 CLIPS_DRAWN = 60
 CLIPS_LISTED = 10
+_TABLES = ("relations", "cue_relations", "goals", "frames")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,8 +70,7 @@ class MotionResult:
         chances = self.relations.set_index("clip")
         likeliest, count = chances.idxmax(axis=1), len(chances)
         counts = ", ".join(f"{(likeliest == name).sum():,} {name}" for name in RELATIONSHIPS)
-        noun = "clips" if count > 1 else "clip"
-        lines = [f"The likeliest relationship in {count:,} {noun}: {counts}."]
+        lines = [f"The likeliest relationship in {how_many(count, 'clip')}: {counts}."]
         if unsure := (chances.max(axis=1) < 0.8).sum():
             lines.append(f"In {unsure:,} of them, its probability is below 0.8.")
         if self.cue_relations is not None:
@@ -155,7 +156,8 @@ def motion(
             found,
         )
         if folder is not None:
-            _write(result, folder, {"warnings": doubts, "movers": movers.model_dump()})
+            write_tables(folder, **{name: getattr(result, name) for name in _TABLES})
+            write_json({"warnings": doubts, "movers": movers.model_dump()}, folder / "motion.json")
             say("drawing", progress and (draw or bool(animate)))
             if draw:
                 _draw(result, folder / "clips.png")
@@ -183,13 +185,6 @@ def _frames(found: ClipPosterior) -> pd.DataFrame:
         tables[agent] = pd.DataFrame(mind).join(found.course)
     table = pd.concat(tables, names=["agent"]).swaplevel()
     return table.iloc[np.argsort(table.index.get_level_values("frame"), kind="stable")]
-
-
-def _write(result: MotionResult, folder: Path, record: Mapping[str, Any]) -> None:
-    for name in ("relations", "cue_relations", "goals", "frames"):
-        if (table := getattr(result, name)) is not None:
-            write_csv(table, folder / f"{name}.csv")
-    write_json(record, folder / "motion.json")
 
 
 def _draw(result: MotionResult, path: Path) -> None:

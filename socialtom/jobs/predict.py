@@ -121,12 +121,9 @@ def predict(
             notes.insert(0, f"{strangers}, and are predicted from the population.")
         with spread(None, None) as map_:
             probabilities, doubts = forecast_menus(engine, survey, offered, map_)
-        record: dict[str, Any] = {
-            "observer": engine.name,
-            "utility": chosen.model.utility_for(log).name,
-        }
-        record |= {**chosen.record, "by": list(model.by)}
-        result = Prediction(probabilities, tuple(notes), (*chosen.doubts(), *doubts), record)
+        record = {"observer": engine.name, "utility": chosen.model.utility_for(log).name}
+        settings = {**record, **chosen.record, "by": list(model.by)}
+        result = Prediction(probabilities, tuple(notes), (*chosen.doubts(), *doubts), settings)
         if folder is not None:
             write_csv(result.probabilities, folder / "probabilities.csv")
             said = {"notes": result.notes, "warnings": result.warnings}

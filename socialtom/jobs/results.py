@@ -8,11 +8,13 @@ from pathlib import Path
 import pandas as pd
 
 from socialtom.errors import InferenceWarning
-from socialtom.files.csv_output import write_csv
+from socialtom.files.csv_output import write_tables
 from socialtom.files.output import output_folder, write_json
 from socialtom.inference.result import Inference
 from socialtom.jobs.progress import say
-from socialtom.worlds.truth import Truth
+from socialtom.jobs.runs import Run
+
+_TABLES = ("edges", "agents", "estimates", "effects", "conditions", "comparison", "fit")
 
 
 def results_folder(
@@ -27,30 +29,16 @@ def results_folder(
 def write_results(
     folder: Path,
     inferences: list[Inference],
-    truth: Truth | None = None,
-    scores: pd.DataFrame | None = None,
-    *,
     draw: bool,
     progress: bool,
-    title: str | None = None,
-    outcomes: pd.DataFrame | None = None,
+    run: Run | None = None,
+    scores: pd.DataFrame | None = None,
 ) -> None:
-    """Write the first observer's tables, and pictures of them all."""
+    """Write the first observer's tables, and pictures of them all beside the truth of any `run`."""
     main = inferences[0]
-    write_csv(main.edges, folder / "edges.csv")
-    write_csv(main.agents, folder / "agents.csv")
-    write_csv(main.estimates, folder / "estimates.csv")
-    tables = {
-        name: getattr(main, name)
-        for name in ("effects", "conditions", "comparison", "fit", "agent_effects")
-    }
-    for name, table in (tables | {"social_relations": main.relations}).items():
-        if table is not None:
-            write_csv(table, folder / f"{name}.csv")
-    for tracked in [each.history for each in inferences if each.history is not None][:1]:
-        write_csv(tracked, folder / "history.csv")
-    if scores is not None:
-        write_csv(scores, folder / "scores.csv")
+    history = next((each.history for each in inferences if each.history is not None), None)
+    tables = {name: getattr(main, name) for name in (*_TABLES, "agent_effects")}
+    write_tables(folder, **tables, social_relations=main.relations, history=history, scores=scores)
     said = {name: getattr(main, name) for name in ("warnings", "misfit", "limits", "notes")}
     write_json({"observer": main.observer, **said, **main.settings}, folder / "inference.json")
     if draw:
@@ -58,7 +46,9 @@ def write_results(
 
         say("drawing", progress)
         by_name = {inference.observer: inference for inference in inferences}
-        write_pictures(folder, by_name, truth, scores, title or Path(main.log.name).name, outcomes)
+        truth, title = (run.truth, run.world.name) if run else (None, Path(main.log.name).name)
+        outcomes = run.outcomes if run and run.has_outcomes else None
+        write_pictures(folder, by_name, truth, scores, title, outcomes)
 
 
 def warn_of(doubts: Iterable[str]) -> None:

@@ -133,15 +133,6 @@ def run(
         scores = score_observers(found, truth)
         with results_folder(out, overwrite, INFERENCE_FILES) as folder:
             if folder is not None:
-                write_results(
-                    folder,
-                    found,
-                    truth,
-                    scores,
-                    draw=draw,
-                    progress=progress,
-                    title=world.name,
-                    outcomes=simulated.outcomes if simulated.has_outcomes else None,
-                )
+                write_results(folder, found, draw, progress, simulated, scores)
     warn_of(found[0].warnings)
     return Result(world, simulated.log, truth, simulated.outcomes_source, inferences, scores)

@@ -18,7 +18,7 @@ from socialtom.files.settings import check
 from socialtom.files.tables import read_table
 from socialtom.logs.log import Log
 from socialtom.logs.recorder import run_schema
-from socialtom.logs.store import MANIFEST, Store
+from socialtom.logs.store import Store
 from socialtom.worlds.episodes import episodes_of
 from socialtom.worlds.outcomes import COLUMNS
 from socialtom.worlds.truth import Truth
@@ -141,9 +141,7 @@ def check_resumable(folder: Path) -> None:
 
 def open_store(folder: Path, record: Record) -> Store:
     """The log of this record, which may be unfinished. That of any other run is refused."""
-    if not (folder / "log" / MANIFEST).exists():
-        return Store(folder / "log", record.digest)
-    store = Store.open(folder / "log")
+    store = Store(folder / "log", record.digest)
     if store.manifest.world not in (None, record.digest):
         raise damaged(folder, "its log was not written for the world and seed in its run.json")
     store.verify()

@@ -31,7 +31,7 @@ from socialtom.jobs.runs import (
     read_record,
     write_record,
 )
-from socialtom.logs.store import MANIFEST, Store
+from socialtom.logs.store import Store
 from socialtom.society.census import Census, Measures, check_measures
 from socialtom.worlds.truth import DEPARTED, Truth
 from socialtom.worlds.world import World
@@ -95,11 +95,11 @@ def simulate(
     if out is None:
         return _in_memory(world, person, measures, progress)
     folder, repeats = Path(out), not (person or measures or world.has_code)
-    if repeats and not overwrite and _holds(folder, world) and _finished(folder):
+    may_resume = repeats and not overwrite
+    if may_resume and _holds(folder, world) and Store(folder / "log").manifest.complete:
         return open_run(folder)  # which needs no right to write there
     with locked(folder):
-        resume = repeats and not overwrite and _holds(folder, world)
-        if resume:
+        if resume := may_resume and _holds(folder, world):
             check_resumable(folder)
             claim(folder, RUN_FILES, overwrite=True)
         with growing_folder(folder, overwrite=overwrite, replaces=() if resume else RESULT_FILES):
@@ -153,14 +153,8 @@ def _holds(folder: Path, world: World) -> bool:
     if not (folder / "run.json").is_file():
         return False
     record = read_record(folder)
-    if record.person:
-        return False
     # The order of groups and menus matters to the draws, and == on models would ignore it.
-    return record.world.model_dump_json() == world.model_dump_json()
-
-
-def _finished(folder: Path) -> bool:
-    return (folder / "log" / MANIFEST).exists() and Store.open(folder / "log").manifest.complete
+    return not record.person and record.world.model_dump_json() == world.model_dump_json()
 
 
 def _continue(

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,16 +18,17 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from socialtom.errors import InferenceWarning, InputError
-from socialtom.files.csv_output import write_csv
+from socialtom.files.csv_output import write_tables
 from socialtom.files.output import locked, output_folder
 from socialtom.files.text import how_many
 from socialtom.jobs.progress import counted, say
+from socialtom.jobs.results import warn_of
 from socialtom.jobs.run import run
 from socialtom.jobs.runs import Run
 from socialtom.jobs.simulate import simulate
-from socialtom.jobs.sweep_file import Combination, Plan, as_typed, describe, read_plan
+from socialtom.jobs.sweep_file import Plan, Trial, as_typed, describe, read_plan
 from socialtom.jobs.sweep_store import OUTCOMES, Finished, SweepStore, other_release
-from socialtom.jobs.workers import MAX_WORKERS, Workers, cores, workers_for
+from socialtom.jobs.workers import MAX_WORKERS, cores, workers_for
 from socialtom.society.census import Measures, check_measures
 from socialtom.studies.networks.outcomes import LAST, outcome_means
 from socialtom.worlds.idle import idle_settings
@@ -35,16 +36,6 @@ from socialtom.worlds.outcomes import EVERYONE, HEADLINES
 
 ON_DISK = 1_000_000  # encounters, past which a run keeps its log in the worker's temporary folder
 SUMMARY_ROWS = 30
-
-
-class _Trial(NamedTuple):
-    combination: Combination
-    seed: int
-    scored: Finished | None = None  # if it was saved, and lacks only its outcomes
-
-    @property
-    def key(self) -> tuple[str, int]:
-        return self.combination.name, self.seed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -169,12 +160,8 @@ def sweep(
         with locked(Path(out)):
             store = SweepStore(Path(out), plan, overwrite)
             result = _complete(plan, store, workers, scheduler, draw, progress)
-    _warn(result)
+    warn_of(_doubts(result))
     return result
-
-
-def _trials(plan: Plan) -> list[_Trial]:
-    return [_Trial(one, seed) for one in plan.combinations for seed in one.seeds]
 
 
 def _complete(
@@ -186,28 +173,26 @@ def _complete(
     progress: bool,
 ) -> SweepResult:
     """Do the runs that `store` lacks."""
-    runs = _trials(plan)
-    found = {r.key: saved for r in runs if store and (saved := store.load(r.combination, r.seed))}
-    done = {key: saved for key, saved in found.items() if saved.outcomes is not None}
+    runs, found = plan.trials, store.saved() if store else {}
+    done = {trial: saved for trial, saved in found.items() if saved.outcomes is not None}
     for damaged in store.damaged if store else ():
         say(f"{damaged}: is damaged, and will be run again.", progress)
     # The longest go first, so that no worker is left alone with one at the end.
-    missing = sorted(
-        (r._replace(scored=found.get(r.key)) for r in runs if r.key not in done),
-        key=lambda r: -r.combination.encounters,
-    )
+    missing = sorted((one for one in runs if one not in done), key=lambda one: -one[0].encounters)
     errors = {}
     if workers is None:
         workers = 1 if scheduler is not None else max(1, min(cores(), len(missing), MAX_WORKERS))
     with workers_for(workers, scheduler) as working, store.writing() if store else nullcontext():
         say(f"{len(missing):,} of {len(runs):,} runs to do", progress)
-        for one, ended in _finished(working, missing, progress):
-            if isinstance(ended, str):
-                errors[one.key] = ended
+        ended = working.each(_perform, ((trial, found.get(trial)) for trial in missing))
+        ticks = counted(missing, "sweeping", "run", progress and bool(missing))
+        for _, ((trial, _), future) in zip(ticks, ended, strict=True):
+            if (error := future.exception()) is not None:
+                errors[trial] = _failure(trial, error, progress)
                 continue
+            done[trial] = future.result()
             if store:
-                store.save(one.combination, one.seed, ended)
-            done[one.key] = ended
+                store.save(*trial, done[trial])
         result = _gather(plan, done, errors, len(found.keys() - errors.keys()))
         if store:
             with output_folder(store.folder, replaces=()) as scratch:
@@ -215,9 +200,9 @@ def _complete(
     return result
 
 
-def _perform(one: _Trial) -> Finished:
+def _perform(task: tuple[Trial, Finished | None]) -> Finished:
     """What a worker does. It reads no file, and leaves none."""
-    combination = one.combination
+    (combination, seed), scored = task  # a run that was scored before lacks only its outcomes
     large = combination.encounters > ON_DISK
     with (
         TemporaryDirectory(prefix="socialtom-") if large else nullcontext() as folder,
@@ -225,9 +210,9 @@ def _perform(one: _Trial) -> Finished:
         warnings.catch_warnings(action="ignore", category=InferenceWarning),
     ):
         world = json.loads(combination.world) | {"outcomes": combination.outcomes.model_dump()}
-        given, observers = {"seed": one.seed, **combination.python}, combination.observers
+        given, observers = {"seed": seed, **combination.python}, combination.observers
         scores, doubts = [], []
-        if observers and not one.scored:
+        if observers and not scored:
             observed = run(world, folder, observers=observers, draw=False, workers=1, **given)
             scores = observed.scores.to_dict("records")
             doubts = [
@@ -237,51 +222,40 @@ def _perform(one: _Trial) -> Finished:
         else:
             result = simulate(world, folder, **given)
     outcomes = pa.table(dict(result.outcomes.items()), schema=OUTCOMES)
-    if one.scored:
-        return one.scored._replace(outcomes=outcomes)
+    if scored:
+        return scored._replace(outcomes=outcomes)
     return Finished(scores, doubts + [("", text) for text in idle_settings(result.world)], outcomes)
 
 
-def _finished(
-    working: Workers, runs: list[_Trial], progress: bool
-) -> Iterator[tuple[_Trial, Finished | str]]:
-    """Each run as it ends, with what came back or else its error."""
-    ticks = counted(range(len(runs)), "sweeping", "run", progress and bool(runs))
-    for _, (one, future) in zip(ticks, working.each(_perform, runs), strict=True):
-        error = future.exception()
-        if error is None:
-            yield one, future.result()
-            continue
-        cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        if progress:
-            which = describe(one.combination.values | {"seed": one.seed})
-            tqdm.write(f"Failed: {which}: {cause}", file=sys.stderr)
-        yield one, cause
+def _failure(trial: Trial, error: BaseException, show: bool) -> str:
+    """The cause of a run's failure, which is told at once if `show`."""
+    combination, seed = trial
+    cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    if show:
+        tqdm.write(f"Failed: {describe(combination.values | {'seed': seed})}: {cause}", sys.stderr)
+    return cause
 
 
 def _gather(
-    plan: Plan,
-    done: Mapping[tuple[str, int], Finished],
-    errors: Mapping[tuple[str, int], str],
-    n_reused: int,
+    plan: Plan, done: Mapping[Trial, Finished], errors: Mapping[Trial, str], n_reused: int
 ) -> SweepResult:
     """The tables, in the order of the file whatever the order in which the runs ended."""
-    keys, runs = plan.keys, _trials(plan)
+    keys, runs = plan.keys, plan.trials
     scores, failures, doubts, measured = [], [], [], []
-    for one in runs:
-        values = one.combination.values
-        first = {key: _cell(values[key]) for key in keys} | {"seed": one.seed}
-        if one.key in errors:
-            failures.append(first | {"error": errors[one.key]})
+    for trial in runs:
+        combination, seed = trial
+        first = {key: _cell(combination.values[key]) for key in keys} | {"seed": seed}
+        if trial in errors:
+            failures.append(first | {"error": errors[trial]})
         else:
-            scores += [first | row for row in done[one.key].scores]
-            doubts += [first | {"observer": o, "warning": w} for o, w in done[one.key].warnings]
+            scores += [first | row for row in done[trial].scores]
+            doubts += [first | {"observer": o, "warning": w} for o, w in done[trial].warnings]
             measured.append(first)
 
     def table(rows: list[dict[str, Any]], *columns: str) -> pd.DataFrame:
         return pd.DataFrame(rows, columns=None if rows else [*keys, "seed", *columns])
 
-    parts: list[Any] = [done[one.key].outcomes for one in runs if one.key in done]
+    parts: list[Any] = [done[trial].outcomes for trial in runs if trial in done]
     of_run = np.repeat(np.arange(len(parts)), np.array([len(part) for part in parts], int))
     outcomes = pa.concat_tables(parts or [OUTCOMES.empty_table()]).to_pandas()
     return SweepResult(
@@ -300,12 +274,10 @@ def _cell(value: Any) -> Any:
 
 
 def _write(result: SweepResult, folder: Path, draw: bool) -> None:
-    for name, table in {"failures": result.failures, "warnings": result.warnings}.items():
-        if len(table):
-            write_csv(table, folder / f"{name}.csv")
-    write_csv(result.results, folder / "results.csv")
-    write_csv(result.outcomes, folder / "outcomes.csv")
-    write_csv(result.outcome_means(), folder / "outcome_means.csv")
+    troubles = {"failures": result.failures, "warnings": result.warnings}
+    write_tables(folder, **{name: table for name, table in troubles.items() if len(table)})
+    means = result.outcome_means()
+    write_tables(folder, results=result.results, outcomes=result.outcomes, outcome_means=means)
     if draw and len(result.outcomes):
         from socialtom.style import save
         from socialtom.views.outcomes import outcomes_figure, phases_figure
@@ -319,11 +291,9 @@ def _write(result: SweepResult, folder: Path, draw: bool) -> None:
                 save(figure, folder / f"{name}.png")
 
 
-def _warn(result: SweepResult) -> None:
+def _doubts(result: SweepResult) -> Iterator[str]:
     of_all = f"of {result.n_runs:,} runs"
     if doubted := len(result.warnings.drop_duplicates([*result.keys, "seed"])):
-        message = f"There were doubts in {doubted:,} {of_all}: see the table of warnings."
-        warnings.warn(message, InferenceWarning, stacklevel=3)
+        yield f"There were doubts in {doubted:,} {of_all}: see the table of warnings."
     if failed := len(result.failures):
-        message = f"{failed:,} {of_all} failed. The first: {result.failures['error'].iloc[0]}"
-        warnings.warn(message, InferenceWarning, stacklevel=3)
+        yield f"{failed:,} {of_all} failed. The first: {result.failures['error'].iloc[0]}"

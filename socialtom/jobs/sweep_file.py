@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from socialtom.errors import InputError, located, one_of
-from socialtom.files.settings import Settings, check, read_toml
+from socialtom.files.settings import Settings, check, dotted, read_toml
 from socialtom.inference.model import OBSERVERS
 from socialtom.jobs.run import check_observers, observers_for
 from socialtom.society.census import Measures
@@ -59,7 +59,7 @@ class SweepFile(Settings):
     @classmethod
     def _flatten(cls, given: dict[str, Any]) -> dict[str, Any]:
         flat = {}
-        for key, value in _dotted(json.loads(json.dumps(given, default=_plain))):
+        for key, value in dotted(json.loads(json.dumps(given, default=_plain)), _is_one_value):
             if key in flat:
                 raise ValueError(f"{key} is given twice.")
             flat[key] = value
@@ -94,7 +94,7 @@ class SweepFile(Settings):
         return self
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Combination:
     """One value of each varied key, and all that a worker needs to run it."""
 
@@ -113,6 +113,9 @@ class Combination:
         return len(self.seeds) * self.outcomes.rows(self.steps, self.n_groups, most_periods)
 
 
+Trial = tuple[Combination, int]  # one run: a combination and one of its seeds
+
+
 @dataclass(frozen=True)
 class Plan:
     """Every run of a sweep."""
@@ -125,6 +128,10 @@ class Plan:
     def keys(self) -> list[str]:
         """The varied keys, less `seed`, which has a column in any case."""
         return [key for key in self.file.vary if key != "seed"]
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [(one, seed) for one in self.combinations for seed in one.seeds]
 
 
 def read_plan(
@@ -234,18 +241,10 @@ def _anchored(key: str, value: Any, folder: Path) -> Any:
     return value
 
 
-def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _is_one_value(key: str, table: Mapping[str, Any]) -> bool:
     """TOML reads `a.b = 1` as a table. A distribution, or a table under "a.b", is one value."""
-    for key, value in table.items():
-        if isinstance(value, dict) and value and "." not in key and not _is_distribution(value):
-            yield from _dotted(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
-
-
-def _is_distribution(table: dict[str, Any]) -> bool:
     try:
-        return bool(check(Spread, table, ""))
+        return not table or "." in key or bool(check(Spread, table, ""))
     except InputError:
         return False
 

@@ -24,7 +24,7 @@ from socialtom.files.output import (
     write_text,
 )
 from socialtom.files.settings import check
-from socialtom.jobs.sweep_file import Combination, Plan, describe
+from socialtom.jobs.sweep_file import Combination, Plan, Trial, describe
 from socialtom.worlds.world import World
 
 FORMAT = 1
@@ -45,19 +45,12 @@ class Finished(NamedTuple):
 
 
 class _Saved(BaseModel):
+    seed: int
+    combination: str  # the SHA-256 of its record, so that no run can pass for another world's
     scores: list[dict[str, Any]]
     warnings: list[tuple[str, str]]
     every: int | None = None  # the steps in a period of its outcomes
     outcomes: str | None = None  # the SHA-256 of their file; 0.1.0 wrote none
-    seed: int
-    combination: str  # the SHA-256 of its record, so that no run can pass for another world's
-
-
-class _Runs(NamedTuple):
-    """What a combination's record says of its saved runs."""
-
-    digest: str  # of the record
-    observers: list[str]
 
 
 def other_release(folder: Path, plan: Plan) -> str | None:
@@ -82,7 +75,8 @@ class SweepStore:
         self.folder, self.plan = folder, plan
         self.damaged: list[Path] = []
         self._overwrite, self._release = overwrite, release
-        self._recorded: dict[str, _Runs] = {}  # by combination
+        # For each combination that has a record: its digest, and the observers that it names.
+        self._recorded: dict[Combination, tuple[str, list[str]]] = {}
         self._resumes = not overwrite and (folder / MANIFEST).exists()
         if not self._resumes:
             claim(folder, RESULT_FILES, overwrite)
@@ -91,15 +85,14 @@ class SweepStore:
             claim(folder, SWEEP_FILES, overwrite=True)
         self._check()
 
-    def finished(self) -> dict[tuple[str, int], Finished]:
-        """Another release's runs, by combination and seed. If any is lacking, they are refused."""
-        runs = {
-            (combination.name, seed): self.load(combination, seed)
-            for combination in self.plan.combinations
-            for seed in combination.seeds
-        }
-        whole = {key: run for key, run in runs.items() if run and run.outcomes is not None}
-        if len(whole) < len(runs):
+    def saved(self) -> dict[Trial, Finished]:
+        """The runs that are there and can be trusted."""
+        return {trial: run for trial in self.plan.trials if (run := self._load(*trial))}
+
+    def finished(self) -> dict[Trial, Finished]:
+        """Another release's runs. If any is lacking, they are refused."""
+        whole = {trial: run for trial, run in self.saved().items() if run.outcomes is not None}
+        if len(whole) < len(runs := self.plan.trials):
             raise InputError(
                 f"{self.folder}: holds {len(whole):,} of the {len(runs):,} runs of "
                 f"{self.plan.source}, and they cannot be mixed with new ones: socialtom was "
@@ -108,12 +101,12 @@ class SweepStore:
             )
         return whole
 
-    def load(self, combination: Combination, seed: int) -> Finished | None:
+    def _load(self, combination: Combination, seed: int) -> Finished | None:
         """A saved run, or None if it is missing or cannot be trusted."""
         path = self._place(combination) / f"{seed}.json"
-        if combination.name not in self._recorded or not path.exists():
+        if combination not in self._recorded or not path.exists():
             return None
-        digest, observers = self._recorded[combination.name]
+        digest, observers = self._recorded[combination]
         try:
             saved = _Saved.model_validate_json(path.read_bytes())
             whole = [row.get("observer") for row in saved.scores] == observers
@@ -151,18 +144,15 @@ class SweepStore:
 
     def save(self, combination: Combination, seed: int, run: Finished) -> None:
         place = self._place(combination)
-        if combination.name not in self._recorded:
+        if combination not in self._recorded:
             place.mkdir(parents=True, exist_ok=True)
             record = _record(combination)
             write_text(json.dumps(record, ensure_ascii=False), place / RECORD)
-            self._recorded[combination.name] = _Runs(_digest(record), record["observers"])
+            self._recorded[combination] = _digest(record), record["observers"]
         with whole_file(place / f"{seed}.parquet") as draft:
             pq.write_table(run.outcomes, draft, compression="zstd")
             digest = hashlib.sha256(draft.read_bytes()).hexdigest()
-        saved: dict[str, Any] = {
-            "seed": seed,
-            "combination": self._recorded[combination.name].digest,
-        }
+        saved = {"seed": seed, "combination": self._recorded[combination][0]}
         saved |= {"scores": run.scores, "warnings": run.warnings}
         saved |= {"every": combination.outcomes.every, "outcomes": digest}
         write_json(saved, place / f"{seed}.json")
@@ -187,7 +177,7 @@ class SweepStore:
                         f"{self.folder}: holds {runs} that cannot be mixed with those of "
                         f"{self.plan.source}: {change}. {_ADVICE}"
                     )
-                self._recorded[combination.name] = _Runs(_digest(record), record["observers"])
+                self._recorded[combination] = _digest(record), record["observers"]
         if not self._recorded and any((self.folder / RUNS).glob(f"*/{RECORD}")):
             raise InputError(
                 f"{self.folder}: holds another sweep, which shares no combination with "

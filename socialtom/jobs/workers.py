@@ -19,7 +19,6 @@ from concurrent.futures import (
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import socialtom
@@ -156,13 +155,10 @@ class _Processes(Executor):
         self._threads = ThreadPoolExecutor(workers)
         self._lock = threading.Lock()
         self._closed = False
-        self._pools: dict[int, Any] = {}
-        self._idle: SimpleQueue[int] = SimpleQueue()
-        for slot in range(workers):
-            self._idle.put(slot)
+        self._pools: dict[int, Any] = {}  # by the thread that waits for it
 
     def submit(self, function: Callable[..., R], /, *args: Any, **kwargs: Any) -> Future[R]:
-        return self._threads.submit(self._run, function, *args, **kwargs)
+        return self._threads.submit(self._run, partial(function, *args, **kwargs))
 
     def close(self) -> None:
         with self._lock:
@@ -172,29 +168,24 @@ class _Processes(Executor):
             pool.shutdown(kill_workers=True)
         self._threads.shutdown()
 
-    def _run(self, function: Callable[..., R], /, *args: Any, **kwargs: Any) -> R:
-        slot = self._idle.get()
-        try:
-            for _ in range(2):  # the first death may be no fault of the task's
-                try:
-                    return self._start(slot, function, *args, **kwargs).result()
-                except BrokenExecutor:
-                    self._pools.pop(slot, None)
-            raise WorkerLost("its process ended abruptly twice, perhaps for lack of memory.")
-        finally:
-            self._idle.put(slot)
-
-    def _start(self, slot: int, /, *args: Any, **kwargs: Any) -> Future[Any]:
+    def _run(self, task: Callable[[], R]) -> R:
         from joblib.externals.loky import ProcessPoolExecutor
 
-        with self._lock:
-            if self._closed:
-                raise WorkerLost("the workers were closed.")
-            if slot not in self._pools:
-                self._pools[slot] = ProcessPoolExecutor(
-                    1, env=self._environment, initializer=_end_with, initargs=(os.getpid(),)
-                )
-            return self._pools[slot].submit(*args, **kwargs)
+        thread = threading.get_ident()
+        for _ in range(2):  # the first death may be no fault of the task's
+            try:
+                with self._lock:
+                    if self._closed:
+                        raise WorkerLost("the workers were closed.")
+                    if thread not in self._pools:
+                        self._pools[thread] = ProcessPoolExecutor(
+                            1, env=self._environment, initializer=_end_with, initargs=(os.getpid(),)
+                        )
+                    running = self._pools[thread].submit(task)
+                return running.result()
+            except BrokenExecutor:
+                self._pools.pop(thread, None)
+        raise WorkerLost("its process ended abruptly twice, perhaps for lack of memory.")
 
 
 def _end_with(parent: int) -> None:

@@ -38,20 +38,14 @@ class Store:
     """The folder `log/` of a run. A part counts only once the manifest lists it."""
 
     def __init__(self, folder: Path, world: str | None = None) -> None:
-        self.folder = folder
-        self.manifest = Manifest(world=world)
+        """The log that is there, or else an empty one for the `world` with that digest."""
+        self.folder, self.manifest = folder, Manifest(world=world)
         self._coming: tuple[Future[pa.Buffer], int, int] | None = None  # its rows and steps
-
-    @classmethod
-    def open(cls, folder: Path) -> "Store":
-        store, path = cls(folder), folder / MANIFEST
-        try:
-            store.manifest = Manifest.model_validate_json(path.read_bytes())
-        except OSError as error:
-            raise damaged(path, f"it cannot be read ({error.strerror})") from None
-        except ValidationError:
-            raise damaged(path, "it is not a manifest") from None
-        return store
+        if (path := folder / MANIFEST).exists():
+            try:
+                self.manifest = Manifest.model_validate_json(_read(path))
+            except ValidationError:
+                raise damaged(path, "it is not a manifest") from None
 
     @property
     def steps(self) -> int:
@@ -105,10 +99,7 @@ class Store:
 
     def _contents(self, number: int) -> bytes:
         path = self._path(number)
-        try:
-            contents = path.read_bytes()
-        except OSError as error:
-            raise damaged(path, f"it cannot be read ({error.strerror})") from None
+        contents = _read(path)
         if zlib.crc32(contents) != self.manifest.parts[number].crc32:
             raise damaged(path, "it has changed since it was written")
         return contents
@@ -118,6 +109,13 @@ class Store:
 
     def _save(self) -> None:
         write_text(self.manifest.model_dump_json(indent=1), self.folder / MANIFEST)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise damaged(path, f"it cannot be read ({error.strerror})") from None
 
 
 def _encoded(table: pa.Table) -> pa.Buffer:

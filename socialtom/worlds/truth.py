@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from socialtom.files.csv_output import write_csv
+from socialtom.files.csv_output import write_tables
 from socialtom.files.tables import read_table
 from socialtom.worlds.history import History
 
@@ -101,8 +101,7 @@ class Truth:
 
     def write(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        for name in _REQUIRED:
-            write_csv(getattr(self, name), folder / f"{name}.csv")
+        write_tables(folder, edges=self.edges, agents=self.agents)
         if self.changes:
             self.past.write(folder / HISTORY)
 
