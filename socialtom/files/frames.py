@@ -16,7 +16,8 @@ from socialtom.files.settings import dotted
 from socialtom.files.sheets import BATCH_ROWS, Origin, Sheet, check_bytes, check_cells
 
 _SPACE = re.compile(r"\s*")
-_JSON_START = re.compile(r'\s*((\[\s*)+[\]{]|\{\s*["}])')
+# How a record or a list of them begins, as no table's header would.
+JSON_START = re.compile(r'\s*((\[\s*)+[\]{]|\{\s*["}])')
 
 
 def from_frame(frame: pd.DataFrame, origin: Origin) -> Sheet:
@@ -62,32 +63,22 @@ def from_parquet(name: str, data: bytes) -> Sheet:
     return Sheet.of(Origin(name), table.column_names, columns, np.arange(len(table)) + 1)
 
 
-def is_json(text: str) -> bool:
-    """Whether `text` begins as a record or a list of them does, and as no table's header would."""
-    return bool(_JSON_START.match(text))
-
-
 def from_json(name: str, text: str) -> Sheet:
     """A list of records, or several one after another. Nested keys are joined by points."""
     try:
         records = [row for value in _documents(text) for row in _records(value)]
         if not records or not all(isinstance(record, dict) for record in records):
             raise InputError(f"{name}: is not a list of records, with one for each row.")
-        return from_records(records, Origin(name, "record"))
+        # pandas' json_normalize would turn long whole numbers into floats beside a missing value.
+        flat = [dict(dotted(record)) for record in records]
+        header = list(dict.fromkeys(key for record in flat for key in record))
+        check_cells(name, len(header) * len(flat))
+        columns = [cells.from_values(record.get(key) for record in flat) for key in header]
     except json.JSONDecodeError as error:
         raise InputError(f"{name}, line {error.lineno}: not valid JSON ({error.msg}).") from None
     except RecursionError:
         raise InputError(f"{name}: its JSON is nested too deeply.") from None
-
-
-def from_records(records: list[dict[str, Any]], origin: Origin) -> Sheet:
-    """A row for each record, and a column for each key that any has."""
-    # pandas' json_normalize would turn long whole numbers into floats beside a missing value.
-    flat = [dict(dotted(record)) for record in records]
-    header = list(dict.fromkeys(key for record in flat for key in record))
-    check_cells(origin.name, len(header) * len(flat))
-    columns = [cells.from_values(record.get(key) for record in flat) for key in header]
-    return Sheet.of(origin, header, columns, np.arange(len(flat)) + 1)
+    return Sheet.of(Origin(name, "record"), header, columns, np.arange(len(flat)) + 1)
 
 
 def _documents(text: str) -> Iterator[Any]:

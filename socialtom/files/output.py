@@ -83,7 +83,7 @@ def claim(folder: Path, names: Collection[str], overwrite: bool, recorded: bool 
     with _lock(folder), _as_folder(folder):
         held = _held(folder, names)
         listed = {entry.name for entry in folder.iterdir()}
-    ours = listed & (_recorded(listed) if recorded else set(names))
+    ours = listed & (recorded_results(listed) if recorded else set(names))
     if theirs := [name for name in held if name not in ours]:
         spelled = {name.casefold(): name for name in listed}
         shown = (name if name in listed else spelled.get(name.casefold(), name) for name in theirs)
@@ -155,11 +155,11 @@ def output_folder(
                 yield scratch
             written = {entry.name for entry in scratch.iterdir()}
             claim(folder, written, overwrite, recorded)
-            stale = _recorded({entry.name for entry in folder.iterdir()}) & set(replaces)
+            stale = recorded_results({entry.name for entry in folder.iterdir()}) & set(replaces)
             claim(folder, stale, overwrite)
             with _replacing(folder, written | stale, resumable=False):
                 for name in sorted(written, key=RECORDS.__contains__, reverse=True):
-                    _move(scratch / name, folder / name)
+                    (scratch / name).rename(folder / name)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
@@ -211,7 +211,7 @@ def _held(folder: Path, names: Collection[str]) -> list[str]:
     return sorted(name for name in names if os.path.lexists(folder / name))
 
 
-def _recorded(listed: Collection[str]) -> set[str]:
+def recorded_results(listed: Collection[str]) -> set[str]:
     """The names that are results in a folder with these entries."""
     return {name for record, files in RECORDS.items() if record in listed for name in files}
 
@@ -265,10 +265,10 @@ def _replacing(folder: Path, names: Collection[str], resumable: bool) -> Iterato
         aside = Path(tempfile.mkdtemp(prefix=EARLIER, dir=folder))
     started = False
     try:
-        for name in earlier:
-            _move(folder / name, aside / name)
-        started = True
         with writing_to(folder):
+            for name in earlier:
+                (folder / name).rename(aside / name)
+            started = True
             yield
     except BaseException as error:
         new = _held(folder, names) if started else []
@@ -293,13 +293,6 @@ def _restore(folder: Path, aside: Path, new: Collection[str]) -> None:
             f"{_unwritable(folder, error)} The earlier results could not all be put back: "
             f"the rest are in {aside}. Move them out before you write there again."
         ) from None
-
-
-def _move(source: Path, target: Path) -> None:
-    try:
-        source.rename(target)
-    except OSError as error:
-        raise _unwritable(source, error) from None
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self, TypeVar
 from unicodedata import normalize
@@ -37,6 +37,18 @@ Label = Annotated[str, Field(min_length=1, max_length=200), BeforeValidator(_as_
 ONE_OR_SEVERAL = BeforeValidator(_as_list)  # for a list, of which one entry may stand alone
 
 
+def require_among(name: Any, known: Collection[str], fault: str) -> None:
+    """Refuse a name that is not `known`, with the sentence `fault` and the nearest that is."""
+    if name not in known:
+        raise InputError(fault + did_you_mean(str(name), known))
+
+
+def check_keys(table: Mapping[str, Any], known: Collection[str], place: str = "") -> None:
+    """Refuse a key that is not `known`, in a message that begins with `place`."""
+    for key in table:
+        require_among(key, known, f'{place}unknown key "{key}".')
+
+
 class Settings(BaseModel):
     """A table of a settings file: immutable, finite, and refusing keys that it does not know."""
 
@@ -55,10 +67,7 @@ class Settings(BaseModel):
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         if isinstance(given, Mapping):
-            known = [field.alias or name for name, field in cls.model_fields.items()]
-            for key in given:
-                if key not in known:
-                    raise ValueError(f'unknown key "{key}".{did_you_mean(str(key), known)}')
+            check_keys(given, [field.alias or name for name, field in cls.model_fields.items()])
         return given
 
     @field_validator("*", mode="wrap")

@@ -1,9 +1,12 @@
 """The cells of a table under their header, each row with its place in its source."""
 
 import re
+import warnings
 from array import array
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
@@ -47,10 +50,6 @@ class Places:
     origins: tuple[Origin, ...]
     origin: Ints  # (n_rows,) which of `origins`
     lines: Ints  # (n_rows,) counted from 1
-
-    @classmethod
-    def within(cls, origin: Origin, lines: Ints) -> "Places":
-        return cls((origin,), np.zeros(len(lines), np.int32), lines)
 
     def take(self, rows: Ints | Bools) -> "Places":
         return Places(self.origins, self.origin[rows], self.lines[rows])
@@ -98,7 +97,7 @@ class Sheet:
             repeats = repeats[same.to_numpy(zero_copy_only=False)]
         # Files that were pasted one under another each bring their header.
         used[repeats] = False
-        places = Places.within(origin, lines)
+        places = Places((origin,), np.zeros(len(lines), np.int32), lines)
         return cls(origin.name, header, columns, places, separator).where(used)
 
     def __len__(self) -> int:
@@ -139,6 +138,20 @@ def numbers_in(sheet: Sheet, column: pa.Array) -> Floats:
     text = np.isnan(values)
     values[text] = sheet.spelling.parse(cells.text_of(column.filter(text)))[0]
     return np.where(np.isfinite(values), values, np.nan)
+
+
+@contextmanager
+def reading(name: str, kind: str) -> Iterator[None]:
+    """Turn whatever a library raises in the block into an error that names the file."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about styles, old encodings and unknown classes
+            yield
+    except InputError:
+        raise
+    except Exception as error:  # the libraries have no one error class for a damaged file
+        cause = "it is damaged" if isinstance(error, BrokenExecutor) else f"{error!s:.200}"
+        raise InputError(f"{name}: not a readable {kind} ({cause}).") from None
 
 
 def check_bytes(name: str | Path, size: int, unit: str = "bytes") -> None:

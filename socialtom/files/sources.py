@@ -19,7 +19,7 @@ from socialtom.errors import InputError
 from socialtom.files import exports, frames, jatos, sheets, statistical
 from socialtom.files.delimited import from_text, text_of_file
 from socialtom.files.headers import fold
-from socialtom.files.output import RECORDS
+from socialtom.files.output import recorded_results
 from socialtom.files.sheets import Origin, Sheet, check_bytes
 from socialtom.files.workbooks import from_workbook
 
@@ -77,7 +77,7 @@ def _from_bytes(
             data = _unpacked(name, io.BytesIO(data), packed[0]) if packed else data
         return statistical.from_r(name, data, wanted)
     text = text_of_file(name, data)
-    if suffix in _JSON or frames.is_json(text):  # JATOS calls whatever it exports .txt
+    if suffix in _JSON or frames.JSON_START.match(text):  # JATOS calls whatever it exports .txt
         return frames.from_json(name, text)
     return from_text(name, text, wanted, unheaded)
 
@@ -158,8 +158,7 @@ def tables_in(folder: Path, *, every: bool = False) -> list[Path]:
         names = {path.name for path in folder.iterdir() if path.is_file()}
     except OSError as error:
         raise InputError(f"{folder}: cannot be read: {error.strerror}.") from None
-    results = (files for record, files in RECORDS.items() if record in names)
-    own = names.difference(*results)
+    own = names - recorded_results(names)
     found = sorted(name for name in own if _tables([name])) if every else _tables(own)
     return [folder / name for name in found]
 

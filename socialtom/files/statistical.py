@@ -2,11 +2,8 @@
 
 import faulthandler
 import io
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,7 +17,7 @@ from socialtom.files import cells
 from socialtom.files.frames import from_series
 from socialtom.files.headers import find_header
 from socialtom.files.numbers import looks_numeric
-from socialtom.files.sheets import Origin, Sheet, check_cells
+from socialtom.files.sheets import Origin, Sheet, check_cells, reading
 
 Labels = Mapping[Any, str]  # from a variable's values
 
@@ -29,7 +26,7 @@ def from_stata(name: str, data: bytes) -> Sheet:
     """A Stata file's variables."""
     import pyreadstat
 
-    with _reading(name, "Stata"):
+    with reading(name, "Stata file"):
         # pandas does not say which variable has which labels.
         about = pyreadstat.read_dta(io.BytesIO(data), metadataonly=True)[1]
         check_cells(name, (about.number_rows or 0) * (about.number_columns or 0))
@@ -43,7 +40,7 @@ def from_spss(name: str, data: bytes) -> Sheet:
     from joblib.externals.loky import ProcessPoolExecutor
 
     # A damaged file can crash the library, so it has a process of its own.
-    with _reading(name, "SPSS"), ProcessPoolExecutor(1) as reader:
+    with reading(name, "SPSS file"), ProcessPoolExecutor(1) as reader:
         reader.submit(faulthandler.disable)  # or a crash would print a traceback
         about = reader.submit(pyreadstat.read_sav, io.BytesIO(data), metadataonly=True).result()[1]
         check_cells(name, (about.number_rows or 0) * (about.number_columns or 0))
@@ -53,7 +50,7 @@ def from_spss(name: str, data: bytes) -> Sheet:
 
 def from_r(name: str, data: bytes, wanted: set[str]) -> Sheet:
     """Of the data frames that R saved, the one that has the most of `wanted`."""
-    with _reading(name, "R"):
+    with reading(name, "R file"):
         found = _r_frames(name, data)
         if not found:
             raise InputError(f"{name}: holds no data frame. Save the table as one.")
@@ -70,19 +67,6 @@ def from_r(name: str, data: bytes, wanted: set[str]) -> Sheet:
         check_cells(name, n_rows * len(columns))
         origin = Origin(f'{name}, data frame "{best[0]}"' if len(found) > 1 else name)
         return Sheet.of(origin, list(columns), list(columns.values()), np.arange(n_rows) + 1)
-
-
-@contextmanager
-def _reading(name: str, program: str) -> Iterator[None]:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about old encodings, and classes that are not known
-            yield
-    except InputError:
-        raise
-    except Exception as error:  # the libraries have no one error class for a damaged file
-        cause = "it is damaged" if isinstance(error, BrokenExecutor) else f"{error!s:.200}"
-        raise InputError(f"{name}: not a readable {program} file ({cause}).") from None
 
 
 def _sheet(origin: Origin, frame: pd.DataFrame, labels: Mapping[str, Labels]) -> Sheet:

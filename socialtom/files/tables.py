@@ -217,10 +217,14 @@ class Table:
             fix = f'Did you mean "{alike[close[0]]}"? {fix}'
         return InputError(f'{self.name}: has no column "{header}". Its columns are: {found}. {fix}')
 
-    def refuse(self, bad: Bools, column: str, cause: str) -> None:
-        """Raise for the first row that is `bad`. "{value}" in `cause` stands for its cell."""
+    def refuse(self, bad: Bools, column: str, cause: str, rows: Ints | None = None) -> None:
+        """Raise for the first row that is `bad`. "{value}" in `cause` stands for its cell.
+
+        If `bad` is of other things, such as events or the entries of lists, `rows` has each one's.
+        """
         if bad.any():
-            row, others = int(np.argmax(bad)), int(bad.sum()) - 1
+            faulty = np.flatnonzero(bad) if rows is None else np.unique(rows[bad])
+            row, others = int(faulty[0]), len(faulty) - 1
             if self.quote(row, column).strip('"') in SPREADSHEET_ERRORS:
                 raise self.spreadsheet_error(row, column)
             cause = cause.replace("{value}", self.quote(row, column))
@@ -263,7 +267,7 @@ class Table:
                 "mean.": unread & cells.matches(text, r"\d\s*%$"),
             } | problems
         for cause, bad in problems.items():
-            self.refuse(np.bincount(rows[bad], minlength=len(self)) > 0, column, cause)
+            self.refuse(bad, column, cause, rows)
         return values
 
     def _matches(self, column: str) -> list[int]:

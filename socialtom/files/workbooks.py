@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing
@@ -13,7 +12,7 @@ from socialtom.errors import InputError
 from socialtom.files import exports
 from socialtom.files.cells import shown
 from socialtom.files.headers import find_header
-from socialtom.files.sheets import MAX_COLUMNS, Origin, Row, Sheet, check_bytes, from_rows
+from socialtom.files.sheets import MAX_COLUMNS, Origin, Row, Sheet, check_bytes, from_rows, reading
 
 _MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s[^>]*?ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 
@@ -22,20 +21,13 @@ def from_workbook(name: str, data: bytes, wanted: set[str]) -> Sheet:
     """The visible worksheet whose header holds the most of `wanted`."""
     import openpyxl
 
-    try:
+    with reading(name, ".xlsx workbook"):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
         check_bytes(name, unpacked, "bytes once unpacked")
-        with warnings.catch_warnings():
-            # They are about styles and extensions, which are not read.
-            warnings.filterwarnings("ignore", module="openpyxl")
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            with closing(book):
-                return _from_best_worksheet(name, book, wanted)
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl has no error class of its own for a damaged file
-        raise InputError(f"{name}: not a readable .xlsx workbook ({error}).") from None
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        with closing(book):
+            return _from_best_worksheet(name, book, wanted)
 
 
 def _from_best_worksheet(name: str, book: Any, wanted: set[str]) -> Sheet:

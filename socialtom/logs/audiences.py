@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from socialtom.arrays import Bools, Ints
 from socialtom.files import cells
 from socialtom.files.tables import NO, YES, Table
 from socialtom.logs.events import Events
@@ -18,10 +17,6 @@ _UNSEEN = ("private", "unobserved", "unwatched", "unseen", "hidden", "alone", "a
 # What people and programs write for "nobody" or "somebody", and could also be a name.
 _PLACEHOLDERS = {"na", "n/a", "#n/a", "nan", "null", "none", "nobody", "-", ".", "0", "[]"}
 _PLACEHOLDERS |= {"yes", "no", "true", "false", *_UNSEEN}
-
-
-def _numpy(array: pa.Array) -> np.ndarray:
-    return array.to_numpy(zero_copy_only=False)
 
 
 def with_unnamed_audience(table: Table) -> Table:
@@ -68,38 +63,32 @@ def read_audience(
     chances = table.number_lists("chances")
     events.agreed(table, "chances", joined(chances))
     chances = chances.take(events.first_row)
-    lengths = _numpy(chances.value_lengths())
-    unequal = lengths != _numpy(found["suspected"].value_lengths())
-    events.refuse(table, unequal, "chances", "{value} is not one chance per suspect.")
-    values = _numpy(chances.flatten())
-    outside = _any_entry(chances, (values < 0) | (values > 1))
-    events.refuse(table, outside, "chances", "{value} has a chance outside 0 to 1.")
+    lengths = np.asarray(chances.value_lengths())
+    unequal = lengths != np.asarray(found["suspected"].value_lengths())
+    table.refuse(unequal, "chances", "{value} is not one chance per suspect.", events.first_row)
+    values, rows = np.asarray(chances.flatten()), events.first_row.repeat(lengths)
+    outside = (values < 0) | (values > 1)
+    table.refuse(outside, "chances", "{value} has a chance outside 0 to 1.", rows)
     unless_empty = pa.array(np.arange(len(actor)), mask=lengths == 0)
     found["suspected"] = found["suspected"].take(unless_empty)
     return found | {"chances": chances.take(unless_empty)}
 
 
-def _owners(lists: pa.ListArray) -> Ints:
-    return _numpy(lists.value_parent_indices())
-
-
-def _any_entry(lists: pa.ListArray, flagged: Bools) -> Bools:
-    return np.bincount(_owners(lists)[flagged], minlength=len(lists)) > 0
-
-
 def _names(table: Table, events: Events, column: str, actor: pa.Array) -> pa.ListArray:
     lists = table.lists(column)
-    codes = _numpy(lists.flatten().dictionary_encode().indices)
-    order = np.argsort(_owners(lists) * (codes.max(initial=0) + 1) + codes, kind="stable")
+    rows = np.asarray(lists.value_parent_indices())
+    codes = np.asarray(lists.flatten().dictionary_encode().indices)
+    order = np.argsort(rows * (codes.max(initial=0) + 1) + codes, kind="stable")
     repeated = np.zeros(len(codes), bool)
-    repeated[1:] = (np.diff(codes[order]) == 0) & (np.diff(_owners(lists)) == 0)
-    table.refuse(_any_entry(lists, repeated), column, "{value} names someone twice.")
+    repeated[1:] = (np.diff(codes[order]) == 0) & (np.diff(rows) == 0)
+    table.refuse(repeated, column, "{value} names someone twice.", rows)
     # The order of suspects ties them to their chances; the order of the others means nothing.
     alike = pa.ListArray.from_arrays(lists.offsets, lists.flatten().take(order))
     events.agreed(table, column, joined(lists if column == "suspected" else alike))
     lists = lists.take(events.first_row)
-    own = _any_entry(lists, _numpy(pc.equal(lists.flatten(), actor.take(_owners(lists)))))
-    events.refuse(table, own, column, "{value} includes the actor. List only the others.")
+    event = np.asarray(lists.value_parent_indices())
+    own, rows = np.asarray(pc.equal(lists.flatten(), actor.take(event))), events.first_row[event]
+    table.refuse(own, column, "{value} includes the actor. List only the others.", rows)
     return lists
 
 
@@ -120,7 +109,7 @@ def _check_spelling(table: Table, column: str, people: set[str]) -> None:
         else:
             continue
         table.refuse(
-            _numpy(pc.equal(cells, cell)),
+            np.asarray(pc.equal(cells, cell)),
             column,
             f"{{value}} is not a name used elsewhere in the log. {fix} "
             "If it is one name as it stands, put a | after it.",

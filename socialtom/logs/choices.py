@@ -1,6 +1,6 @@
 """A user's table of choices, checked and turned into a log of decisions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from socialtom.files import cells
 from socialtom.files.names import checked_names
 from socialtom.files.numbers import split_units
-from socialtom.files.tables import FILE, ColumnMapping, Source, Table, read_table
+from socialtom.files.tables import FILE, ColumnMapping, Table
 from socialtom.logs import layouts
 from socialtom.logs.audiences import read_audience, read_seen, with_unnamed_audience
 from socialtom.logs.events import Events
@@ -23,22 +23,17 @@ from socialtom.logs.people import check_sessions, with_people
 
 # Those whose headers are read even if they are a little off, since ignoring one changes the result.
 NEAR = ("actor", "partner", "step", *NAME_LISTS)
+Reader = Callable[..., Table]  # `read_table`, once it has been given its sources
 
 
-def read_choices(sources: Sequence[Source], name: str, columns: ColumnMapping, menus: bool) -> Log:
+def read_choices(read: Reader, columns: ColumnMapping, menus: bool) -> Log:
     """A choice log in the long or the wide layout. With `menus`, nothing need be chosen."""
     wide = {key: str(to) for key, to in columns.items() if layouts.is_for_options(key, to)}
     plain = {key: to for key, to in columns.items() if key not in wide}
     if menus:  # so that one mapping serves a log and its new menus
         plain.pop("chosen", None)
-    table = read_table(
-        sources,
-        [] if menus else ["chosen"],
-        [*CONTEXT, *PAYOFFS, "chosen", "option"],
-        columns=plain,
-        near=[*NEAR, "chosen"],
-        called=(name, None) if len(sources) > 1 else None,
-    )
+    required, optional = [] if menus else ["chosen"], [*CONTEXT, *PAYOFFS, "chosen", "option"]
+    table = read(required, optional, columns=plain, near=[*NEAR, "chosen"])
     if any(payoff in table for payoff in PAYOFFS) and not wide:
         table = with_people(table)
         if layouts.is_long(table):
@@ -68,7 +63,8 @@ def with_names(table: Table) -> Table:
 def assemble(table: Table, events: Events) -> Log:
     """The log of a table's `events`, in the order of their steps."""
     actor, partner = (table.strings(role).take(events.first_row) for role in ("actor", "partner"))
-    events.refuse(table, pc.equal(actor, partner), "partner", "{value} is also the actor.")
+    is_actor = np.asarray(pc.equal(actor, partner))
+    table.refuse(is_actor, "partner", "{value} is also the actor.", events.first_row)
     used = table.positions(*CONTEXT)
     table, step = read_steps(_doubting_units(table, events), events)
 

@@ -52,12 +52,6 @@ class Events:
             )
         return values.take(self.first_row)
 
-    def refuse(self, table: Table, bad: Bools, column: str, cause: str) -> None:
-        """Raise at the first row of the first event that is `bad`."""
-        rows = np.zeros(len(table), bool)
-        rows[self.first_row] = bad
-        table.refuse(rows, column, cause)
-
     def names(self, table: Table) -> pa.Array:
         """A distinct name for each event. Where numbers restart, the actor or the file is added."""
         if "event" not in table:

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Self, TypeAlias
 import pandas as pd
 from pydantic import Field, PlainValidator, TypeAdapter, model_validator
 
-from socialtom.errors import InputError, did_you_mean
-from socialtom.files.settings import ONE_OR_SEVERAL, Settings, check, read_toml
+from socialtom.errors import InputError
+from socialtom.files.settings import ONE_OR_SEVERAL, Settings, check, read_toml, require_among
 from socialtom.theory.formula import Formula
 
 GameLike: TypeAlias = str | Path | Mapping[str, Any]
@@ -161,8 +161,6 @@ def load_game(game: GameLike) -> tuple[GameFile, str]:
         raise InputError(f"game: give a name, a TOML file or a dict; got {type(game).__name__}.")
     path, bundled = Path(game), {path.stem: path for path in sorted(_BUNDLED.glob("*.toml"))}
     if not path.is_file() and not path.suffix:
-        if str(game) not in bundled:
-            hint = did_you_mean(str(game), bundled)
-            raise InputError(f'There is no game file or bundled game "{game}".{hint}')
+        require_among(str(game), bundled, f'There is no game file or bundled game "{game}".')
         path = bundled[str(game)]
     return check(GameFile, read_toml(path), game), str(game)

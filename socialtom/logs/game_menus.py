@@ -1,7 +1,5 @@
 """A table with a row for each decision, and a game file, as a log of menus."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pyarrow as pa
 
@@ -9,9 +7,9 @@ from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.files.exports import may_hold_recodes
 from socialtom.files.sheets import check_cells
-from socialtom.files.tables import ColumnMapping, Source, Table
+from socialtom.files.tables import ColumnMapping, Table
 from socialtom.files.text import how_many
-from socialtom.logs.choices import assemble
+from socialtom.logs.choices import Reader, assemble
 from socialtom.logs.events import MAX_PAYOFF, Events, skipping
 from socialtom.logs.game_file import MAX_OPTIONS, OPTION, GameFile, GameLike, OptionRange, load_game
 from socialtom.logs.game_rows import (
@@ -32,12 +30,10 @@ _SLACK, _MOST_SLACK = 0.01, 0.5
 _SAME = 1e-6  # values closer than this share of the span are equal
 
 
-def read_game(
-    sources: Sequence[Source], name: str, game: GameLike, columns: ColumnMapping, menus: bool
-) -> Log:
+def read_game(read: Reader, game: GameLike, columns: ColumnMapping, menus: bool) -> Log:
     """The log of a table in which each row is one decision of `game`."""
     rules, game_name = load_game(game)
-    table = read_game_table(sources, name, rules, game_name, columns, menus)
+    table = read_game_table(read, rules, game_name, columns, menus)
     table = decision_rows(table, rules, menus)
     if not menus:
         _refuse_choice_as_option(table, rules, game_name)

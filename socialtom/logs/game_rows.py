@@ -17,8 +17,8 @@ from socialtom.files.headers import fold
 from socialtom.files.names import refuse_summaries
 from socialtom.files.numbers import has_unit
 from socialtom.files.sheets import check_cells, stack
-from socialtom.files.tables import ColumnMapping, Source, Table, read_table
-from socialtom.logs.choices import NEAR, with_names
+from socialtom.files.tables import ColumnMapping, Table
+from socialtom.logs.choices import NEAR, Reader, with_names
 from socialtom.logs.events import NO_CHOICE, event_codes, label_of, skipping
 from socialtom.logs.game_file import Cell, GameFile
 from socialtom.logs.layouts import CONTEXT
@@ -64,12 +64,7 @@ def _without(table: Table, column: str) -> Table:
 
 
 def read_game_table(
-    sources: Sequence[Source],
-    name: str,
-    game: GameFile,
-    game_name: str,
-    columns: ColumnMapping,
-    menus: bool,
+    read: Reader, game: GameFile, game_name: str, columns: ColumnMapping, menus: bool
 ) -> Table:
     """The table, with `columns` in place of the headers that the game names."""
     named = [n for n in (*game.inputs, *game.filters) if n not in game.given_by_questions]
@@ -94,13 +89,7 @@ def read_game_table(
                 mapping["choice"] = header  # type: ignore[assignment]
     if menus:
         mapping.pop("choice", None)
-    table = read_table(
-        sources,
-        optional=[*CONTEXT, *mapping],
-        columns=mapping,
-        near=NEAR,
-        called=(name, None) if len(sources) > 1 else None,
-    )
+    table = read(optional=[*CONTEXT, *mapping], columns=mapping, near=NEAR)
     for key, value in constants.items():
         table = table.with_column(key, pa.array(np.full(len(table), value)))
     return table
@@ -167,13 +156,12 @@ def _other_members(table: Table, selected: Bools, missed: Bools) -> pa.Array:
     people = members[members["actor"] != ""].groupby(["file", "group"])["actor"]
     pairs = people.agg(["min", "max", "nunique"])
     own = members.iloc[rows].join(pairs, on=["file", "group"])
-    bad = np.zeros(len(table), bool)
-    bad[rows] = (own["nunique"] != 2) | (own["group"] == "")
     table.refuse(
-        bad,
+        ((own["nunique"] != 2) | (own["group"] == "")).to_numpy(bool),
         "group",
         "the group {value} does not have exactly two people. List every column that it takes to "
         "tell one pair from another, such as the session and the round.",
+        rows,
     )
     return pa.array(np.where(own["actor"] == own["min"], own["max"], own["min"]), pa.string())
 

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from socialtom.errors import InputError, did_you_mean
 from socialtom.files.headers import positions_of
+from socialtom.files.settings import require_among
 from socialtom.logs import several
 
 if TYPE_CHECKING:
@@ -341,9 +342,7 @@ class Log:
         return log
 
     def check_agent(self, name: str) -> None:
-        if name not in self.agents:
-            hint = did_you_mean(str(name), self.agents)
-            raise InputError(f'{self.name}: has no agent "{name}".{hint}')
+        require_among(name, self.agents, f'{self.name}: has no agent "{name}".')
 
     def where(self, keep: Callable[[pa.Table], pa.Array | np.ndarray]) -> Log:
         """Some of the decisions.

@@ -6,7 +6,6 @@ twice, and read as they stand, choices from different times or people would be i
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -44,38 +43,18 @@ def read_steps(table: Table, events: Events) -> tuple[Table, Ints]:
     return table, found.step
 
 
-@dataclass(frozen=True)
 class _Timing:
     """A table's steps as they stand. Arrays have an entry for each event, in the file's order."""
 
-    table: Table
-    events: Events
-
-    @cached_property
-    def header(self) -> str:
-        return self.table.header_of("step").strip()
-
-    @cached_property
-    def step(self) -> Ints:
-        of_rows = pa.array(_steps_of_rows(self.table))
-        return self.events.agreed(self.table, "step", of_rows).to_numpy()
-
-    @cached_property
-    def actor(self) -> Ints:
-        return codes_of(self.table, "actor")[self.events.first_row]
-
-    @cached_property
-    def pair(self) -> Ints:
-        return paired(self.actor, codes_of(self.table, "partner")[self.events.first_row])
-
-    @cached_property
-    def _rank(self) -> Ints:
-        return np.unique(self.step, return_inverse=True)[1]
-
-    @cached_property
-    def _again(self) -> Bools:
-        """Which events are at a step at which their actor has chosen before."""
-        return _repeats(paired(self.actor, self._rank))
+    def __init__(self, table: Table, events: Events) -> None:
+        self.table, self.events = table, events
+        self.header = table.header_of("step").strip()
+        self.step = events.agreed(table, "step", pa.array(_steps_of_rows(table))).to_numpy()
+        self.actor = codes_of(table, "actor")[events.first_row]
+        self.pair = paired(self.actor, codes_of(table, "partner")[events.first_row])
+        self._rank = np.unique(self.step, return_inverse=True)[1]
+        # Which events are at a step at which their actor has chosen before.
+        self._again = _repeats(paired(self.actor, self._rank))
 
     @cached_property
     def _restarts(self) -> Bools:

@@ -1,13 +1,14 @@
 """From what a user has, a file or several, to a log."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from socialtom.errors import InputError
 from socialtom.files.sources import sources_in
-from socialtom.files.tables import ColumnMapping, Source
+from socialtom.files.tables import ColumnMapping, Source, read_table
 from socialtom.logs.choices import read_choices
 from socialtom.logs.game_file import GameLike
 from socialtom.logs.game_menus import read_game
@@ -65,9 +66,10 @@ def read_log(
     sources = [table for each in given for table in _tables(each)]
     first = "DataFrame" if isinstance(given[0], pd.DataFrame) else str(given[0])
     name = first if len(given) == 1 else f"{first} and {len(given) - 1:,} more"
+    read = partial(read_table, sources, called=(name, None) if len(sources) > 1 else None)
     if game is not None:
-        return read_game(sources, name, game, columns or {}, menus)
-    return read_choices(sources, name, columns or {}, menus)
+        return read_game(read, game, columns or {}, menus)
+    return read_choices(read, columns or {}, menus)
 
 
 def _tables(source: Source) -> Sequence[Source]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from socialtom.arrays import Floats, Ints
 from socialtom.files.cells import lists
-from socialtom.logs.log import SCHEMA
+from socialtom.logs.log import PAYOFFS, SCHEMA
 from socialtom.logs.several import FURTHER
 
 _NUMBERS = ("event", "step", "actor", "partner", "chosen", "n_options", "n_witnesses")
@@ -62,10 +62,8 @@ class Recorder:
         self, numbers: Mapping[str, Any], own: Floats, other: Floats, witnesses: Ints
     ) -> None:
         """`add` for many decisions. `numbers` has each of `_NUMBERS`; the rest lie end to end."""
-        rows = np.empty((len(numbers["actor"]), len(_NUMBERS)), np.int64)
-        for place, name in enumerate(_NUMBERS):
-            rows[:, place] = numbers[name]
-        self._numbers.frombytes(rows.tobytes())
+        rows = np.column_stack(np.broadcast_arrays(*(numbers[name] for name in _NUMBERS)))
+        self._numbers.frombytes(rows.astype(np.int64).tobytes())
         self._witnesses.frombytes(witnesses.tobytes())
         self._payoffs[0].extend(own.tobytes())
         self._payoffs[1].extend(other.tobytes())
@@ -101,10 +99,10 @@ class Recorder:
         scenes = np.full(len(self), None)
         scenes[list(self._scenes)] = list(self._scenes.values())
         columns["scene"] = pa.array(scenes, pa.string())
-        for role, payoffs in zip(("actor", "partner"), self._payoffs, strict=True):
+        for role in ("actor", "partner"):
             columns[role] = called.take(columns[role])
-            flat = pa.array(np.frombuffer(bytes(payoffs)))
-            columns[f"{role}_payoff"] = lists(columns["n_options"], flat)
+        for name, kept in (*zip(PAYOFFS, self._payoffs, strict=True), *self._extras.items()):
+            columns[name] = lists(columns["n_options"], pa.array(np.frombuffer(bytes(kept))))
         witnesses = called.take(np.array(self._witnesses, np.int64))
         columns["witnesses"] = lists(columns["n_witnesses"], witnesses)
         for name, (rows, lengths, items) in self._rare.items():
@@ -113,7 +111,4 @@ class Recorder:
             kind = self._schema.field(name).type.value_type
             flat = pa.array(items, pa.int64() if kind == pa.string() else kind)
             columns[name] = lists(every, called.take(flat) if kind == pa.string() else flat)
-        counts = columns["n_options"]
-        for name, kept in self._extras.items():
-            columns[name] = lists(counts, pa.array(np.frombuffer(bytes(kept))))
         return pa.table([columns[name] for name in self._schema.names], schema=self._schema)

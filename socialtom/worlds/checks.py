@@ -1,6 +1,7 @@
 """What a world's keys must be like together."""
 
-from socialtom.errors import did_you_mean, located
+from socialtom.errors import located, position
+from socialtom.files.settings import require_among
 from socialtom.theory.rules import rho_grid
 from socialtom.theory.support import Feature, features_in, features_of_utility, require_support
 from socialtom.worlds.change import Change
@@ -48,27 +49,21 @@ def _check_population(world: Description) -> None:
 def _check_names(world: Description) -> None:
     agents = dict.fromkeys(world.network.names or world.named)
     for name, mind in world.named.items():
-        if name not in agents:
-            hint = did_you_mean(name, agents)
-            raise ValueError(f'named: agent "{name}" is not in the edge list.{hint}')
-        if mind.group is not None and mind.group not in world.groups:
-            hint = did_you_mean(mind.group, world.groups)
-            raise ValueError(f'named.{name}.group: there is no group "{mind.group}".{hint}')
+        require_among(name, agents, f'named: agent "{name}" is not in the edge list.')
+        if mind.group is not None:
+            position(f"named.{name}.group", "group", mind.group, world.groups)
         if name in mind.toward:
             raise ValueError(f"named.{name}.toward: an agent has no rho toward itself.")
     for name, group in world.network.groups.items():
-        if group not in world.groups:
-            hint = did_you_mean(group, world.groups)
-            raise ValueError(f'network.groups: "{name}" is in "{group}", which is no group.{hint}')
+        fault = f'network.groups: "{name}" is in "{group}", which is no group.'
+        require_among(group, world.groups, fault)
     for name in world.groups.keys() & agents.keys():
         raise ValueError(f'"{name}" is the name of both a group and an agent.')
+    targets = dict.fromkeys([*agents, *world.groups])
     for place, any_mind in world.minds.items():
         for target in any_mind.toward:
-            if target not in agents and target not in world.groups:
-                raise ValueError(
-                    f'{place}.toward: cares about "{target}", who is not in this world.'
-                    + did_you_mean(target, [*agents, *world.groups])
-                )
+            fault = f'{place}.toward: cares about "{target}", who is not in this world.'
+            require_among(target, targets, fault)
 
 
 def _check_ranges(world: Description) -> None:
@@ -161,9 +156,7 @@ def _check_change(world: Description) -> None:
     for number, change in enumerate(world.change.scheduled, 1):
         place = f"change.scheduled[{number}]"
         for name in (change.actor, change.partner):
-            if name not in agents:
-                hint = did_you_mean(name, agents)
-                raise ValueError(f'{place}: "{name}" is neither named nor in an edge list.{hint}')
+            require_among(name, agents, f'{place}: "{name}" is neither named nor in an edge list.')
         if listed and (change.actor, change.partner) not in listed:
             raise ValueError(f'{place}: no tie runs from "{change.actor}" to "{change.partner}".')
         if change.rho is not None and not low <= change.rho <= high:
@@ -180,9 +173,8 @@ def _check_turnover_and_space(world: Description) -> None:
     turnover, n = world.turnover or Turnover(), world.most_agents
     for key in ("leave", "arrive"):
         rates = getattr(turnover, key)
-        for group in rates.keys() - world.groups.keys() if isinstance(rates, dict) else ():
-            hint = did_you_mean(group, world.groups)
-            raise ValueError(f'turnover.{key}: there is no group "{group}".{hint}')
+        for group in rates if isinstance(rates, dict) else ():
+            position(f"turnover.{key}", "group", group, world.groups)
     if (turnover.arrive or turnover.refill) and not world.groups:
         raise ValueError("turnover: strangers need a group to take their minds from.")
     if not world.n_agents <= (turnover.capacity or n) <= MAX_AGENTS:

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError
 from socialtom.files.cells import text_of
 from socialtom.files.headers import fold
 from socialtom.files.names import checked_names
+from socialtom.files.settings import require_among
 from socialtom.files.tables import Source, Table, read_table
 
 if TYPE_CHECKING:
@@ -106,8 +107,5 @@ def _rows_of(table: Table, relation: str | None) -> np.ndarray:
                 f'Choose one, as in relation = "{known[0]}".'
             )
         return np.ones(len(table), bool)
-    if relation not in known:
-        raise InputError(
-            f'{table.name}: has no relation "{relation}".{did_you_mean(relation, known)}'
-        )
+    require_among(relation, known, f'{table.name}: has no relation "{relation}".')
     return relations == relation

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from socialtom.errors import damaged
-from socialtom.files.output import whole_file
+from socialtom.files.output import whole_file, write_text
 
 SCHEMA = pa.schema(
     [
@@ -73,8 +73,7 @@ class History:
     def write(self, folder: Path) -> None:
         """`save` a finished history, with a list of its parts so that a lost one is noticed."""
         self.save(folder)
-        with whole_file(folder / _INDEX) as draft:
-            draft.write_text(json.dumps(list(self.parts)), encoding="utf-8")
+        write_text(json.dumps(list(self.parts)), folder / _INDEX)
 
     def save(self, folder: Path) -> None:
         """Move the parts to `folder`, and so out of memory. Any other parts there are deleted."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
+from socialtom.errors import InputError, located
 from socialtom.files.bounds import MAX_MAGNITUDE, Size
 from socialtom.theory.parameter import Owner
 from socialtom.theory.utility import Utility
@@ -93,15 +94,13 @@ def stated(quantity: Quantity, minds: Mapping[str, Traits]) -> Iterator[tuple[st
 def check_spreads(quantity: Quantity, given: list[tuple[str, Spread]]) -> None:
     """Refuse spreads that the quantity's range, or its owner, rules out."""
     for place, spread in given:
-        try:
+        with located(place):
             if quantity.fixed and spread.exact is None:
-                raise ValueError(f"varies, unlike in {quantity.limits}.")
+                raise InputError(f"varies, unlike in {quantity.limits}.")
             spread.check_within(quantity.low, quantity.high, quantity.limits)
             if quantity.per != "pair" and ".toward." in place:
-                raise ValueError(f"the utility has one rho for the {quantity.per}, not each pair.")
+                raise InputError(f"the utility has one rho for the {quantity.per}, not each pair.")
             if quantity.per == "population" and spread != given[0][1]:
-                raise ValueError(
+                raise InputError(
                     f"differs from {given[0][0]}, but the utility has one for the population."
                 )
-        except ValueError as error:
-            raise ValueError(f"{place}: {error}") from None

@@ -1,10 +1,11 @@
 """A world's keys before its tables are read: those that its utility allows, and some defaults."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from socialtom.errors import InputError, did_you_mean
+from socialtom.files.settings import check_keys
 from socialtom.logs.log import SCHEMA
 from socialtom.logs.several import FURTHER
 from socialtom.theory.utility import LINEAR, OF_CHOICE, PAYOFFS, Utility
@@ -56,13 +57,7 @@ def _check_minds(utility: Utility, given: Mapping[str, Any]) -> None:
     for key, table in (("groups", Group), ("named", Named)):
         known = [*table.model_fields, *OF_CHOICE, *utility.parameters]
         for name, mind in _tables_within(given.get(key)):
-            _check_keys(f"{key}.{name}", mind, known)
-
-
-def _check_keys(place: str, table: Mapping[str, Any], known: Collection[str]) -> None:
-    for key in table:
-        if key not in known:
-            raise ValueError(f'{place}: unknown key "{key}".{did_you_mean(str(key), known)}')
+            check_keys(mind, known, f"{key}.{name}: ")
 
 
 def _tables_within(given: Any) -> list[tuple[Any, Mapping[str, Any]]]:
@@ -81,7 +76,7 @@ def _check_columns(utility: Utility, given: Mapping[str, Any]) -> None:
     for name, menu in _tables_within(given.get("menus")):
         for number, option in _tables_within(menu.get("options")):
             offered |= set(option)
-            _check_keys(f"menus.{name}.options[{number}]", option, known)
+            check_keys(option, known, f"menus.{name}.options[{number}]: ")
     for name in columns if offered and not given.get("encounters") else ():
         if name not in offered:
             hint = did_you_mean(name, [*PAYOFFS, *utility.parameters])

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import ConfigDict, Field, model_serializer, model_validator
 
 from socialtom.arrays import Floats
+from socialtom.errors import InputError
 from socialtom.files.bounds import Amount, Positive
 from socialtom.files.settings import Settings
 
@@ -64,7 +65,7 @@ class Spread(Settings):
             stated, (low, high) = [self.mean], self._bounds(low, high)
         for value in stated:
             if value is not None and not low <= value <= high:
-                raise ValueError(f"{value:g} lies outside {limits}.")
+                raise InputError(f"{value:g} lies outside {limits}.")
 
     def draw(
         self, rng: np.random.Generator, n: int, low: float = -np.inf, high: float = np.inf

@@ -11,9 +11,8 @@ import numpy as np
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from socialtom.arrays import Ints
-from socialtom.errors import did_you_mean
 from socialtom.files.bounds import Amount, Positive, Share
-from socialtom.files.settings import Settings
+from socialtom.files.settings import Settings, require_among
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -83,9 +82,7 @@ class NetworkSettings(Settings):
             seen.add((source, target))
         names = dict.fromkeys(self.names)
         for name in self.groups:
-            if name not in names:
-                hint = did_you_mean(name, names)
-                raise ValueError(f'groups: agent "{name}" is not in the edge list.{hint}')
+            require_among(name, names, f'groups: agent "{name}" is not in the edge list.')
         return self
 
     @property

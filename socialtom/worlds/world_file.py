@@ -1,19 +1,16 @@
 """Finding a world file, reading it, and changing its keys from outside."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
+
+import pandas as pd
 
 from socialtom.errors import InputError, did_you_mean
 from socialtom.files.settings import check, read_toml
 from socialtom.theory.utility import BUILT_IN, LINEAR, Utility
 from socialtom.worlds.utility import read_utility
 from socialtom.worlds.world import World
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 WorldLike: TypeAlias = str | Path | World | Mapping[str, Any]
 
@@ -36,8 +33,6 @@ def bundled_worlds() -> pd.DataFrame:
     >>> "village" in bundled_worlds()["world"].tolist()
     True
     """
-    import pandas as pd
-
     return pd.DataFrame(
         {"world": name, "description": read_toml(path)["description"], "file": str(path)}
         for name, path in BUNDLED.items()
@@ -163,7 +158,6 @@ def _node_groups(graph: Any, attribute: str, label: str) -> dict[str, str]:
 
 def _with_ties(network: dict[str, Any], folder: Path, label: str) -> dict[str, Any]:
     import networkx as nx
-    import pandas as pd
 
     from socialtom.worlds.edges import read_edges
 
