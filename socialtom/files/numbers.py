@@ -75,18 +75,18 @@ def _with_ascii_minus(text: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(text, r"^[\x{2212}\x{2013}]", "-")
 
 
-def _marks_shown(text: pa.Array) -> set[str]:
-    """The decimal marks that some cell of a column can only be read with."""
+def _marks_shown(text: pa.Array) -> dict[str, bool]:
+    """The decimal marks that some cell of a column can only be read with.
+
+    With each, whether such a cell plainly sets off thousands with the other mark, as in 1,234.5.
+    """
     text = _with_ascii_minus(text)
     point, comma = _written_with(text, "."), _written_with(text, ",")
-    return {mark for mark, sure in [(".", point & ~comma), (",", comma & ~point)] if sure.any()}
-
-
-def _groups_thousands(text: pa.Array, mark: str) -> bool:
-    """Whether a cell plainly sets off thousands with the other mark, as in 1,234.5."""
-    text, other = _with_ascii_minus(text), _OTHER[mark]
-    sure = _written_with(text, mark) & ~_written_with(text, other)
-    return bool((sure & matches(text, f"[{other}]")).any())
+    return {
+        mark: bool(matches(text.filter(sure), f"[{_OTHER[mark]}]").any())
+        for mark, sure in [(".", point & ~comma), (",", comma & ~point)]
+        if sure.any()
+    }
 
 
 @dataclass(frozen=True)
@@ -97,18 +97,12 @@ class Spelling:
     separator: str | None
 
     @cached_property
-    def _texts(self) -> list[pa.Array]:
-        return [_without_shared_unit(typed_text(column).unique()) for column in self.columns]
-
-    @cached_property
-    def _marks(self) -> set[str]:
-        shown = set().union(*map(_marks_shown, self._texts))
-        return shown or {"," if self.separator == ";" else "."}
-
-    @cached_property
-    def _grouping_marks(self) -> set[str]:
-        """The decimal marks beside which some column plainly groups thousands."""
-        return {mark for mark in _OTHER if any(_groups_thousands(t, mark) for t in self._texts)}
+    def _marks(self) -> dict[str, bool]:
+        """`_marks_shown` of all the columns together, or else the mark of the separator."""
+        texts = (_without_shared_unit(typed_text(column).unique()) for column in self.columns)
+        shown = [each for text in texts for each in _marks_shown(text).items()]
+        marks = {mark: (mark, True) in shown for mark, _ in shown}
+        return marks or {"," if self.separator == ";" else ".": False}
 
     def parse(self, text: pa.Array) -> tuple[Floats, Bools]:
         """The value of each cell (NaN if it has none), and which cells are ambiguous.
@@ -135,9 +129,7 @@ class Spelling:
         if ambiguous.any() and len(marks := _marks_shown(text) or self._marks) == 1:
             (mark,) = marks
             settled = ambiguous & has[mark]
-            if (ambiguous & ~settled).any() and (
-                _groups_thousands(text, mark) or mark in self._grouping_marks
-            ):
+            if (ambiguous & ~settled).any() and (marks[mark] or self._marks.get(mark)):
                 settled = ambiguous
             readable[mark] |= settled
             ambiguous = ambiguous & ~settled

@@ -17,7 +17,7 @@ from socialtom.logs.events import Events
 from socialtom.logs.extras import read_extras
 from socialtom.logs.layouts import CONTEXT
 from socialtom.logs.log import NAME_LISTS, PAYOFFS, SCHEMA, SEEN, Lines, Log
-from socialtom.logs.option_rows import has_several, read_several
+from socialtom.logs.option_rows import read_option_rows
 from socialtom.logs.order import read_steps
 from socialtom.logs.people import check_sessions, with_people
 
@@ -39,15 +39,7 @@ def read_choices(read: Reader, columns: ColumnMapping, menus: bool) -> Log:
         if layouts.is_long(table):
             table.require("event", *PAYOFFS)
             table = with_names(table if menus else layouts.long_choices(table))
-            if has_several(table):
-                table, events = read_several(table, menus)
-                events.agreed(table, "actor", table.strings("actor"))
-                return assemble(table, events)
-            events = layouts.read_long(table, menus)
-            for role in ("actor", "partner"):
-                events.agreed(table, role, table.strings(role))
-            layouts.check_long(table, events, menus)
-            return assemble(table, events)
+            return assemble(*read_option_rows(table, menus))
     options = layouts.wide_options(table, wide)
     table = with_names(layouts.wide_choices(table, options, menus))
     return assemble(table, layouts.read_wide(table, options, menus))

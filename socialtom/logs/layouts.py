@@ -49,17 +49,18 @@ def long_choices(table: Table) -> Table:
     return skipping(table, (np.bincount(codes, ~absent) == 0)[codes], NO_CHOICE)
 
 
-def read_long(table: Table, menus: bool, of_row: Ints | None = None) -> Events:
-    """Events in order of first appearance. The rows of one event need not be adjacent."""
-    table.strings("event")
-    of_row = event_codes(table) if of_row is None else of_row
+def read_long(table: Table, menus: bool, of_row: Ints, same: Sequence[str] = ()) -> Events:
+    """Events in order of first appearance. The rows of one event need not be adjacent.
+
+    They must agree on the columns `same`. An event needs several options, and exactly one chosen.
+    """
     payoffs = [payoffs_in(table, column) for column in PAYOFFS]
     chosen = np.zeros(len(table), bool) if menus else marked(table)
     order = np.argsort(of_row, kind="stable")
     n_options = np.bincount(of_row)
     starts = np.cumsum(n_options) - n_options
     position = np.arange(len(table)) - np.repeat(starts, n_options)
-    return Events(
+    events = Events(
         first_row=order[starts],
         of_row=of_row,
         option_rows=order,
@@ -68,31 +69,26 @@ def read_long(table: Table, menus: bool, of_row: Ints | None = None) -> Events:
         chosen=np.add.reduceat(position * chosen[order], starts),
         columns=frozenset(table.positions(*PAYOFFS, "chosen")),
     )
-
-
-def marked(table: Table) -> Bools:
-    return table.flags("chosen", no=(*NO, *MISSING))
-
-
-def check_long(table: Table, events: Events, menus: bool) -> None:
-    """Refuse an event with a single option, or without exactly one chosen."""
+    for role in same:
+        events.agreed(table, role, table.strings(role))
     table.refuse(
-        events.n_options[events.of_row] < 2,
+        n_options[of_row] < 2,
         "event",
         "event {value} has a single option. Give one row for each option, chosen or not.",
     )
-    if menus:
-        return
-    chosen = marked(table)
-    n_chosen = np.bincount(events.of_row, chosen)
-    for event in np.flatnonzero(n_chosen != 1)[:1]:
+    for event in () if menus else np.flatnonzero(np.bincount(of_row, chosen) != 1)[:1]:
         name = table.quote(events.first_row[event], "event")
-        rows = np.flatnonzero(chosen & (events.of_row == event))
+        rows = np.flatnonzero(chosen & (of_row == event))
         if not len(rows):
             cause = f"event {name} has no chosen option. Mark one, or if the trial was missed, "
             raise table.error(events.first_row[event], "chosen", f"{cause}leave its cells empty.")
         cause = f"event {name} has {len(rows)} chosen options; the first is on "
         raise table.error(rows[1], "chosen", f"{cause}{table.place(rows[0])}. Mark only one.")
+    return events
+
+
+def marked(table: Table) -> Bools:
+    return table.flags("chosen", no=(*NO, *MISSING))
 
 
 def wide_options(table: Table, mapping: Mapping[str, str]) -> Options:

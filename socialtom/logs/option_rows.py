@@ -1,4 +1,4 @@
-"""The long layout with an `option` column, in which an option has a row for each partner."""
+"""The long layout. With an `option` column, an option can have a row for each partner."""
 
 from dataclasses import replace
 
@@ -16,20 +16,15 @@ from socialtom.logs.events import Events, codes_of, event_codes, paired
 from socialtom.logs.several import FURTHER, MAX_PARTNERS
 
 
-def has_several(table: Table) -> bool:
-    """Whether the table names its options, and an event in it has more than one partner."""
-    if "option" not in table:
-        return False
-    event = event_codes(table)
-    return bool(paired(event, codes_of(table, "partner")).max() > event.max())
-
-
-def read_several(table: Table, menus: bool) -> tuple[Table, Events]:
+def read_option_rows(table: Table, menus: bool) -> tuple[Table, Events]:
     """The table with notes on how it was read, and its events. Partners keep the file's order."""
     table.strings("event")
-    table.strings("option")
     event = event_codes(table)
-    option, member = (paired(event, codes_of(table, name)) for name in ("option", "partner"))
+    member = paired(event, codes_of(table, "partner")) if "option" in table else event
+    if member.max() == event.max():  # each event has one partner
+        return table, layouts.read_long(table, menus, event, same=("actor", "partner"))
+    table.strings("option")
+    option = paired(event, codes_of(table, "option"))
     table.refuse(
         pd.Index(paired(option, member)).duplicated(),
         "partner",
@@ -49,7 +44,6 @@ def read_several(table: Table, menus: bool) -> tuple[Table, Events]:
         _agree(table, "chosen", layouts.marked(table), head)
     options = table.where(head == np.arange(len(table)))
     events = layouts.read_long(options, menus, event[heads])
-    layouts.check_long(options, events, menus)
 
     # Each event has a block of payoffs, partner by partner. The first partner's come first.
     n_options, sizes = events.n_options, n_partners * events.n_options
@@ -69,7 +63,7 @@ def read_several(table: Table, menus: bool) -> tuple[Table, Events]:
     table, varying = _without_varying(
         _noting_gaps(table, np.bincount(event) < sizes, event), head, used
     )
-    return table, replace(
+    events = replace(
         events,
         first_row=heads[events.first_row],
         of_row=event,
@@ -78,6 +72,8 @@ def read_several(table: Table, menus: bool) -> tuple[Table, Events]:
         columns=frozenset(used | varying),
         further=dict(zip(FURTHER.names, further, strict=True)),
     )
+    events.agreed(table, "actor", table.strings("actor"))
+    return table, events
 
 
 def _rank(groups: Ints) -> Ints:

@@ -109,9 +109,10 @@ def _check_support(world: Description) -> None:
     features = features_of_world(world)
     require_support(features, world.utility.name)
     for name, menu in world.joint_menus.items():
-        of_menu = {Feature.SANCTIONS: menu.after, Feature.SEVERAL_PARTNERS: menu.n_partners > 1}
+        several = menu.n_partners > 1
+        of_menu = features_in({Feature.SANCTIONS: menu.after, Feature.SEVERAL_PARTNERS: several})
         with located(f"menus.{name}"):
-            require_support(features | features_in(of_menu), world.utility.name)
+            require_support(features | of_menu, world.utility.name)
 
 
 def _check_utility(world: Description) -> None:

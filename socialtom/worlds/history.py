@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -39,15 +40,9 @@ class History:
     parts: dict[int, pa.Table | Path] = field(default_factory=dict)
 
     @classmethod
-    def found_in(cls, folder: Path) -> "History":
-        """Whatever parts `folder` holds: those of an interrupted run, say."""
-        paths = sorted(folder.glob("until-" + "[0-9]" * 10 + ".parquet"))
-        return cls({int(path.stem.removeprefix("until-")): path for path in paths})
-
-    @classmethod
     def read(cls, folder: Path) -> "History":
         """The whole history that `write` left in `folder`."""
-        found = cls.found_in(folder)
+        found = cls({**_parts_in(folder)})
         try:
             listed = json.loads((folder / _INDEX).read_bytes())
         except (OSError, ValueError):
@@ -59,9 +54,7 @@ class History:
     @classmethod
     def resumed(cls, folder: Path, step: int) -> "History":
         """The parts in `folder` up to `step`. Any later ones are deleted."""
-        kept = cls(
-            {last: part for last, part in cls.found_in(folder).parts.items() if last <= step}
-        )
+        kept = cls({last: part for last, part in _parts_in(folder).items() if last <= step})
         kept.save(folder)
         return kept
 
@@ -77,9 +70,9 @@ class History:
 
     def save(self, folder: Path) -> None:
         """Move the parts to `folder`, and so out of memory. Any other parts there are deleted."""
-        for step, stale in History.found_in(folder).parts.items():
+        for step, stale in _parts_in(folder).items():
             if step not in self.parts:
-                Path(stale).unlink()
+                stale.unlink()
         for step, part in self.parts.items():
             path = folder / f"until-{step:010}.parquet"
             if not (isinstance(part, Path) and part == path):
@@ -102,14 +95,18 @@ class History:
         for last, table in zip(self.parts, self.tables(), strict=True):
             rows = table.filter(pc.less_equal(table["step"], step))
             rows = rows if held is None else pa.concat_tables([held, rows])
-            latest = [(name, "last") for name in table.column_names if name not in _PAIR]
-            held = rows.group_by(_PAIR, use_threads=False).aggregate(latest)
-            held = held.select([*_PAIR, *(f"{name}_last" for name, _ in latest)])
-            held = held.rename_columns([*_PAIR, *(name for name, _ in latest)])
-            held = held.select(table.column_names)
+            numbered = rows.select(_PAIR).append_column("row", pa.array(np.arange(len(rows))))
+            latest = numbered.group_by(_PAIR, use_threads=False).aggregate([("row", "max")])
+            held = rows.take(latest["row_max"])
             if last >= step:
                 break
         return (SCHEMA.empty_table() if held is None else held).to_pandas()
+
+
+def _parts_in(folder: Path) -> dict[int, Path]:
+    """Whatever parts `folder` holds: those of an interrupted run, say."""
+    paths = sorted(folder.glob("until-" + "[0-9]" * 10 + ".parquet"))
+    return {int(path.stem.removeprefix("until-")): path for path in paths}
 
 
 def _table(part: pa.Table | Path) -> pa.Table:
