@@ -16,12 +16,29 @@ from socialtom._kernels.decorators import inner_kernel, kernel
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError, position
 from socialtom.games.minds import Minds
+from socialtom.theory.choice import draw
 
 State = tuple[int, ...]
 ACTOR, PARTNER = 0, 1
 
 MAX_STATES = 1_000_000
 MAX_ENTRIES = 40_000_000
+
+
+class Steps(NamedTuple):
+    """Some ways in which one step can go."""
+
+    actions: Ints  # (n, n_agents): the actor's, the partner's and any second actor's
+    states: Ints  # that follow: (n,) indices into the tables, or (n, width) where there are none
+    probability: Floats  # (n,) given those actions
+
+    def where(self, kept: Bools) -> "Steps":
+        return Steps(self.actions[kept], self.states[kept], self.probability[kept])
+
+    def draw(self, actions: tuple[int, ...], rng: np.random.Generator) -> Any:
+        """The state that follows when the agents take `actions`."""
+        ways = self.where((self.actions == actions).all(axis=1))
+        return ways.states[draw(np.log(ways.probability), rng)].tolist()
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +52,7 @@ class Transitions:
     successor: Ints  # (n_entries,) int32
     probability: Floats  # (n_entries,)
     action_names: tuple[tuple[str, ...], tuple[str, ...]]
+    result: Any = None  # in a scene, (2, n_entries) uint8: what came of each agent's action
 
     @property
     def n_states(self) -> int:
@@ -42,7 +60,7 @@ class Transitions:
 
     @property
     def nbytes(self) -> int:
-        return 15 * len(self.successor) + self.states.nbytes + 48 * self.n_states
+        return 16 * len(self.successor) + self.states.nbytes + 48 * self.n_states
 
     @cached_property
     def allowed(self) -> tuple[Bools, ...]:
@@ -56,10 +74,11 @@ class Transitions:
     def entries(self, state: int) -> slice:
         return slice(self.entry_start[state], self.entry_start[state + 1])
 
-    def between(self, state: int, following: int) -> Ints:
-        """The entries that lead from `state` to `following`."""
+    def steps(self, state: int, following: int | None = None) -> Steps:
+        """Every way on from `state`, or those that lead to `following`."""
         leaving = self.entries(state)
-        return leaving.start + np.flatnonzero(self.successor[leaving] == following)
+        ways = Steps(self.action[:, leaving].T, self.successor[leaving], self.probability[leaving])
+        return ways if following is None else ways.where(ways.states == following)
 
     def by_entry(self, per_state: np.ndarray) -> np.ndarray:
         """For each entry, the value of `per_state` at the state that it leaves."""

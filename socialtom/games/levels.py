@@ -26,11 +26,12 @@ import numpy as np
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import within_limit
 from socialtom.games import social
-from socialtom.games.belief_lattice import Lattice, side_with_beliefs
+from socialtom.games.belief_lattice import Lattice
 from socialtom.games.joint import ACTOR, PARTNER, Tables
 from socialtom.games.minds import Minds, Motive
-from socialtom.games.responses import ResponseProblem, on_offer, side_of, step_likelihood
+from socialtom.games.responses import ResponseProblem, fold, on_offer, side_of, step_likelihood
 from socialtom.planning.cache import Cache
+from socialtom.planning.process import Process
 from socialtom.theory.choice import normalise
 
 MAX_BELIEF_OPTIONS = 20_000_000  # states x points of the lattice x actions
@@ -77,8 +78,7 @@ class AgentModel:
 
     def _explains(self, agent: int, policies: Floats, state: int, following: int) -> Floats:
         """`(n_policies,)`: the log likelihood of one step, given `(n_policies, 1, n_actions)`."""
-        transitions = self.tables.transitions
-        entry = np.argmax(transitions.successor[transitions.entries(state)] == following)
+        entry = np.argmax(self.tables.transitions.steps(state).states == following)
         return np.log(step_likelihood(self.tables, agent, np.array([state]), policies)[entry])
 
 
@@ -217,8 +217,10 @@ class ActorModel(AgentModel):
 
         def side(states: Ints, beliefs: Floats) -> ResponseProblem:
             policy = np.exp(partner.respond(goal, states, beliefs))
-            given = likelihood, rewards, states, beliefs, policy
-            bare = side_with_beliefs(tables, goal, lattice, *given)
+            rows, features = fold(tables, ACTOR, goal, states, policy, rewards)
+            rows = lattice.spread(rows, tables.transitions.successor, likelihood, beliefs)
+            process = Process(*rows, features, tables.discount)
+            bare = ResponseProblem(process, on_offer(tables, ACTOR, goal, states))
             return social.with_objects(bare, tables, goal, object_goals, states)
 
         whole = _SIDES.get(

@@ -7,6 +7,7 @@ With the other agent choosing b by `policy[s, b]`, the game is an ordinary decis
 and likewise for each reward. Its optimal values are the agent's best response.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,11 +15,15 @@ from numpy.typing import ArrayLike
 
 from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.games.joint import Tables
+from socialtom.games.joint import Steps, Tables
+from socialtom.planning.hidden import entries_of
 from socialtom.planning.process import Process
+from socialtom.planning.rows import Rows
 from socialtom.planning.solver import Solution, solve
 
 ALL = slice(None)
+# No step is so unlikely that it ends all doubt, or leaves no policy standing.
+LEAST_LIKELIHOOD = 1e-200
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,26 +54,39 @@ def side_of(
     `other_policy` is `(n_states, n_other_actions)` probabilities. Each of `rewards` is
     `(n_entries,)`, such as `tables.partner_reward[goal]`, and becomes one feature.
     """
-    transitions, over = tables.transitions, tables.over[goal]
+    transitions = tables.transitions
     if other_policy.shape != transitions.allowed[1 - agent].shape:
         raise ValueError(f"the policy must have shape {transitions.allowed[1 - agent].shape}.")
     rewards = np.ascontiguousarray(rewards, float)
     if rewards.shape[1:] != transitions.successor.shape:
         raise ValueError(f"each reward must have shape {transitions.successor.shape}.")
-    allowed = on_offer(tables, agent, goal)
-    *rows, features = _fold(
+    every = np.arange(transitions.n_states)
+    (row_start, entry, chance), features = fold(tables, agent, goal, every, other_policy, rewards)
+    process = Process(row_start, transitions.successor[entry], chance, features, tables.discount)
+    return ResponseProblem(process, on_offer(tables, agent, goal), tables.tolerance)
+
+
+def fold(
+    tables: Tables, agent: int, goal: int, states: Ints, other_policy: Floats, rewards: Floats
+) -> tuple[Rows, Floats]:
+    """Sum the other agent's actions out of `states`, each of which has a row of `other_policy`.
+
+    Returns the rows and the features of a process, with one entry that leads to each successor in
+    place of that successor. Those where the game is over drop out.
+    """
+    transitions = tables.transitions
+    return _fold(
         transitions.entry_start,
         transitions.action[agent],
         transitions.action[1 - agent],
         transitions.successor,
         transitions.probability,
         rewards,
+        np.ascontiguousarray(states, np.int64),
         np.ascontiguousarray(other_policy, float),
-        np.ascontiguousarray(over),
-        allowed.shape[1],
+        np.ascontiguousarray(tables.over[goal]),
+        len(transitions.action_names[agent]),
     )
-    process = Process(rows[0], rows[1], rows[2], features, tables.discount)
-    return ResponseProblem(process, allowed, tables.tolerance)
 
 
 def on_offer(tables: Tables, agent: int, goal: int, states: Ints | slice = ALL) -> Bools:
@@ -92,19 +110,19 @@ def still_policy(tables: Tables, agent: int, goal: int) -> Floats:
 
 
 def step_fit(
-    tables: Tables, goal: int, states: Ints, entries: list[Ints], partner_policy: Floats
+    tables: Tables, goal: int, states: Ints, steps: Sequence[Steps], partner_policy: Floats
 ) -> Floats:
     """`(n_steps, n_actions)`: the log chance of each step, given each action of the actor.
 
-    `partner_policy` is `(n_steps, n_partner_actions)`, in logs.
+    A second actor adds an axis. `partner_policy` is `(n_steps, n_partner_actions)`, in logs.
     """
-    transitions = tables.transitions
-    log_fit = np.full((len(entries), len(transitions.action_names[0])), -np.inf)
-    for row, state, fitting, policy in zip(log_fit, states, entries, partner_policy, strict=True):
+    n_actors = steps[0].actions.shape[1] - 1 if steps else 1
+    n_actions = len(tables.transitions.action_names[0])
+    log_fit = np.full((len(steps), *[n_actions] * n_actors), -np.inf)
+    for row, state, ways, policy in zip(log_fit, states, steps, partner_policy, strict=False):
         if not tables.over[goal, state]:
-            action, reply = transitions.action[:, fitting]
-            log_chance = policy[reply] + np.log(transitions.probability[fitting])
-            np.logaddexp.at(row, action, log_chance)
+            action, reply, *second = ways.actions.T
+            np.logaddexp.at(row, (action, *second), policy[reply] + np.log(ways.probability))
     return log_fit
 
 
@@ -116,44 +134,12 @@ def step_likelihood(tables: Tables, agent: int, states: Ints, policies: Floats) 
     and the other agent's all count alike. Each row is scaled to a largest value of 1.
     """
     transitions = tables.transitions
-    return _pool(
-        transitions.entry_start,
-        transitions.action[agent],
-        transitions.successor,
-        transitions.probability,
-        np.ascontiguousarray(states, np.int64),
-        np.ascontiguousarray(policies, float),
-    )
-
-
-@kernel
-def _pool(
-    entry_start: Ints,
-    action: Ints,
-    successor: Ints,
-    probability: Floats,
-    states: Ints,
-    policies: Floats,
-) -> Floats:
-    n_entries = 0
-    for state in states:
-        n_entries += entry_start[state + 1] - entry_start[state]
-    # No step is so unlikely that it ends all doubt, or leaves no policy standing.
-    pooled = np.full((n_entries, len(policies)), 1e-200)
-    row = 0
-    for i, state in enumerate(states):
-        for entry in range(entry_start[state], entry_start[state + 1]):
-            for twin in range(entry_start[state], entry_start[state + 1]):
-                if successor[twin] == successor[entry]:
-                    for k in range(len(policies)):
-                        pooled[row, k] += probability[twin] * policies[k, i, action[twin]]
-            top = 0.0
-            for k in range(len(policies)):
-                top = max(top, pooled[row, k])
-            for k in range(len(policies)):
-                pooled[row, k] /= top
-            row += 1
-    return pooled
+    owner, entry = entries_of(transitions.entry_start, states)
+    moves = owner * transitions.n_states + transitions.successor[entry]
+    outcome = np.unique(moves, return_inverse=True)[1]
+    chances = transitions.probability[entry] * policies[:, owner, transitions.action[agent, entry]]
+    pooled = LEAST_LIKELIHOOD + np.array([np.bincount(outcome, each) for each in chances])
+    return (pooled / pooled.max(axis=0)).T[outcome]
 
 
 @kernel
@@ -164,22 +150,21 @@ def _fold(
     successor: Ints,
     probability: Floats,
     rewards: Floats,
+    states: Ints,
     policy: Floats,
     over: Bools,
     n_actions: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, Floats]:
-    """The rows and features of a process. Entries that lead to where the game is over drop out."""
-    n_states = len(over)
-    row_start = np.zeros(n_states * n_actions + 1, np.int64)
-    targets = np.empty(len(successor), np.int32)
-    shares = np.empty(len(successor))
-    features = np.zeros((len(rewards), n_states, n_actions))
-    slot = np.full(n_states, -1, np.int64)
+) -> tuple[Rows, Floats]:
+    counts = entry_start[states + 1] - entry_start[states]
+    row_start = np.zeros(len(states) * n_actions + 1, np.int64)
+    kept, shares = np.empty(counts.sum(), np.int32), np.empty(counts.sum())
+    features = np.zeros((len(rewards), len(states), n_actions))
+    slot = np.full(len(over), -1, np.int64)
     # Each action's entries of one state, as linked lists.
     head = np.empty(n_actions, np.int64)
-    following = np.empty(np.diff(entry_start).max(), np.int64)
+    following = np.empty(counts.max() if len(states) else 0, np.int64)
     n_kept = 0
-    for state in range(n_states):
+    for i, state in enumerate(states):
         first = entry_start[state]
         for action in range(n_actions):
             head[action] = -1
@@ -190,15 +175,15 @@ def _fold(
         for action in range(n_actions):
             row_first, entry = n_kept, head[action]
             while entry >= 0:
-                chance, target = probability[entry] * policy[state, other[entry]], successor[entry]
+                chance, target = probability[entry] * policy[i, other[entry]], successor[entry]
                 for feature in range(len(rewards)):
-                    features[feature, state, action] += chance * rewards[feature, entry]
+                    features[feature, i, action] += chance * rewards[feature, entry]
                 if chance > 0.0 and not over[target]:
                     if slot[target] < row_first:
                         slot[target] = n_kept
-                        targets[n_kept], shares[n_kept] = target, 0.0
+                        kept[n_kept], shares[n_kept] = entry, 0.0
                         n_kept += 1
                     shares[slot[target]] += chance
                 entry = following[entry - first]
-            row_start[state * n_actions + action + 1] = n_kept
-    return row_start, targets[:n_kept].copy(), shares[:n_kept].copy(), features
+            row_start[i * n_actions + action + 1] = n_kept
+    return (row_start, kept[:n_kept], shares[:n_kept].copy()), features

@@ -55,13 +55,10 @@ class Outcomes(NamedTuple):
 
 
 def outcomes_of(tables: Tables, state: int) -> Outcomes:
-    transitions = tables.transitions
-    entries = transitions.entries(state)
-    states, outcome = np.unique(transitions.successor[entries], return_inverse=True)
+    transitions, ways = tables.transitions, tables.transitions.steps(state)
+    states, outcome = np.unique(ways.states, return_inverse=True)
     chance = np.zeros((len(states), len(transitions.action_names[ACTOR])))
-    np.add.at(
-        chance, (outcome, transitions.action[ACTOR, entries]), transitions.probability[entries]
-    )
+    np.add.at(chance, (outcome, ways.actions[:, ACTOR]), ways.probability)
     return Outcomes(states, chance / transitions.allowed[PARTNER][state].sum())
 
 

@@ -21,14 +21,13 @@ from socialtom._kernels.lanes import (
 )
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.planning.corrections import MEMORY, Options, Singles, correct
-from socialtom.planning.rows import ONE
+from socialtom.planning.rows import ONE, Tables
 from socialtom.planning.sweeps import NEVER, PLAIN_AFRESH, ROUNDING
 
 MAX_ROUNDS = 40  # corrections are fast, but not certain to converge
 FIRST_GAIN, GAIN = 3e-3, 1e-4  # by which a round means to shrink the residual
 MARGIN = 3.0  # an action stays in play if it is within this many last changes of the best
 
-Tables = tuple[Ints, Ints, Floats, Floats, float]  # as in a Process
 # Row starts, targets by their place in the component, shares, and each row's expected repeats.
 Loops = tuple[Ints, Ints, Singles, Singles]
 

@@ -13,7 +13,6 @@ problem gives the same values.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,16 +22,16 @@ from socialtom._kernels.decorators import inner_kernel, kernel
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.planning.process import Process
+from socialtom.planning.rows import Rows
 from socialtom.planning.supports import Supports
 
 MAX_TABLE = 20_000_000  # points times the states of a support
 MAX_SWEEPS = 5_000
+TOLERANCE = 1e-7  # of the largest gain in a sweep
 # After a percept that is this unlikely, a plan goes on as it does after the likeliest. That spares
 # the search for the best vector, and the bound stays valid.
 RARE = 1e-6
 CANDIDATES = 16  # the likeliest percepts after each action, from which further points are chosen
-
-Beliefs = tuple[Ints, Ints, Floats]  # compressed sparse rows over the states
 
 
 class _Pool(NamedTuple):
@@ -44,8 +43,7 @@ class _Pool(NamedTuple):
     used: Ints  # (n_supports,) of that room. The first `n_actions` repeat one action for ever
 
 
-@dataclass(frozen=True, eq=False)
-class AlphaVectors:
+class AlphaVectors(NamedTuple):
     """A lower bound on the value of every reachable belief, for one reward function."""
 
     supports: Supports
@@ -56,10 +54,10 @@ class AlphaVectors:
 
     def look_ahead(self, beliefs: sparse.csr_array) -> tuple[Floats, Floats]:
         """Q-values, `(n_beliefs, n_actions)`, and the bound itself at each belief."""
-        return _look_ahead(self.supports, self.pool, self.rewards, self.discount, rows_of(beliefs))
+        return _look_ahead(self, rows_of(beliefs))
 
 
-def rows_of(beliefs: sparse.csr_array) -> Beliefs:
+def rows_of(beliefs: sparse.csr_array) -> Rows:
     return beliefs.indptr.astype(np.int64), beliefs.indices.astype(np.int64), beliefs.data
 
 
@@ -99,7 +97,6 @@ def solve_at_points(
     weights: Floats,
     points: sparse.csr_array,
     on_sweep: Callable[[float], None],
-    tolerance: float = 1e-7,
 ) -> AlphaVectors:
     """Back up `points` until their values stop rising, for the reward `weights @ features`."""
     rewards, n_actions = np.tensordot(weights, process.features, 1), process.n_actions
@@ -112,16 +109,17 @@ def solve_at_points(
     row = offset[supports.label] + supports.place * room[supports.label]
     pool.values[row[:, None] + np.arange(n_actions)] = blind @ weights
     grouped = rows_of(points[np.argsort(label, kind="stable")]), np.r_[0, counts.cumsum()]
+    vectors = AlphaVectors(supports, rewards, float(process.discount), pool, converged=False)
     for sweep in range(MAX_SWEEPS):
-        gain = _sweep(supports, pool, rewards, float(process.discount), *grouped, sweep % 2 == 0)
+        gain = _sweep(vectors, *grouped, sweep % 2 == 0)
         on_sweep(gain)
-        if gain <= tolerance:
-            break
-    return AlphaVectors(supports, rewards, float(process.discount), pool, gain <= tolerance)
+        if gain <= TOLERANCE:
+            return vectors._replace(converged=True)
+    return vectors
 
 
 @inner_kernel
-def _spread_out(supports: Supports, beliefs: Beliefs, row: int, dense: Floats) -> int:
+def _spread_out(supports: Supports, beliefs: Rows, row: int, dense: Floats) -> int:
     """Write a belief into `dense` by place, and return its support."""
     bounds, states, chances = beliefs
     support = supports.label[states[bounds[row]]]
@@ -170,10 +168,7 @@ def _bound(
 
 @inner_kernel
 def _back_up(
-    supports: Supports,
-    pool: _Pool,
-    rewards: Floats,
-    discount: float,
+    vectors: AlphaVectors,
     support: int,
     action: int,
     dense: Floats,
@@ -182,6 +177,7 @@ def _back_up(
     choice: Ints,
 ) -> float:
     """The Q-value of `action` at the belief `dense`. `choice` gets a vector for each branch."""
+    supports, rewards, discount, pool, _ = vectors
     group, first = support * rewards.shape[1] + action, supports.first_member[support]
     low, high = supports.first_branch[group], supports.first_branch[group + 1]
     now = future = most = 0.0
@@ -211,9 +207,8 @@ def _back_up(
 
 
 @kernel
-def _look_ahead(
-    supports: Supports, pool: _Pool, rewards: Floats, discount: float, beliefs: Beliefs
-) -> tuple[Floats, Floats]:
+def _look_ahead(vectors: AlphaVectors, beliefs: Rows) -> tuple[Floats, Floats]:
+    supports, rewards, _, pool, _ = vectors
     n_beliefs, n_actions = len(beliefs[0]) - 1, rewards.shape[1]
     q_values, bounds = np.empty((n_beliefs, n_actions)), np.empty(n_beliefs)
     dense, worth = np.empty(len(rewards)), np.zeros(pool.room.max())
@@ -222,23 +217,14 @@ def _look_ahead(
         support = _spread_out(supports, beliefs, row, dense)
         bounds[row] = _bound(supports, pool, support, dense, worth)[0]
         for action in range(n_actions):
-            q_values[row, action] = _back_up(
-                supports, pool, rewards, discount, support, action, dense, 0.0, worth, choice
-            )
+            q_values[row, action] = _back_up(vectors, support, action, dense, 0.0, worth, choice)
     return q_values, bounds
 
 
 @kernel
-def _sweep(
-    supports: Supports,
-    pool: _Pool,
-    rewards: Floats,
-    discount: float,
-    points: Beliefs,
-    first_point: Ints,
-    backwards: bool,
-) -> float:
+def _sweep(vectors: AlphaVectors, points: Rows, first_point: Ints, backwards: bool) -> float:
     """Back up each support's points, and renew its vectors at once. Returns the largest gain."""
+    supports, rewards, discount, pool, _ = vectors
     n_supports, n_actions, largest = len(pool.room), rewards.shape[1], 0.0
     dense, worth = np.empty(len(rewards)), np.zeros(pool.room.max())
     choice = np.empty(len(supports.target), np.int64)
@@ -253,9 +239,7 @@ def _sweep(
             held, kept = _bound(supports, pool, support, dense, worth)
             best, taken, vector = held, -1, fresh[n_fresh]
             for action in range(n_actions):
-                value = _back_up(
-                    supports, pool, rewards, discount, support, action, dense, RARE, worth, choice
-                )
+                value = _back_up(vectors, support, action, dense, RARE, worth, choice)
                 if value > best:
                     best, taken = value, action
             largest = max(largest, best - held)
@@ -289,9 +273,7 @@ def _sweep(
 
 
 @inner_kernel
-def _distance(
-    supports: Supports, beliefs: Beliefs, row: int, dense: Floats, square: float
-) -> float:
+def _distance(supports: Supports, beliefs: Rows, row: int, dense: Floats, square: float) -> float:
     """The squared distance from a belief to `dense`, whose squared length is `square`."""
     bounds, states, chances = beliefs
     for k in range(bounds[row], bounds[row + 1]):
@@ -300,7 +282,7 @@ def _distance(
 
 
 @kernel
-def _spread(supports: Supports, starts: Beliefs, count: int, widest: int) -> tuple[Beliefs, Ints]:
+def _spread(supports: Supports, starts: Rows, count: int, widest: int) -> tuple[Rows, Ints]:
     """Candidates, beginning with `starts`, and those among them that were chosen."""
     n_starts = len(starts[0]) - 1
     n_actions = (len(supports.first_branch) - 1) // (len(supports.first_member) - 1)

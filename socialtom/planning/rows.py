@@ -8,6 +8,9 @@ from socialtom.arrays import Floats, Ints
 # Unsigned indices spare the inner loops a test for negative ones.
 ONE = np.uint64(1)
 
+Rows = tuple[Ints, Ints, Floats]  # compressed sparse rows: starts, targets and chances
+Tables = tuple[Ints, Ints, Floats, Floats, float]  # as in a Process
+
 
 @kernel
 def components(row_start: Ints, successor: Ints, n_actions: int) -> tuple[Ints, Ints]:
@@ -62,17 +65,9 @@ def components(row_start: Ints, successor: Ints, n_actions: int) -> tuple[Ints, 
 
 
 @kernel
-def back_up(
-    row_start: Ints,
-    successor: Ints,
-    probability: Floats,
-    features: Floats,
-    discount: float,
-    weights: Floats,
-    values: Floats,
-    states: Ints,
-) -> Floats:
+def back_up(tables: Tables, weights: Floats, values: Floats, states: Ints) -> Floats:
     """`reward + discount * E[value of the next state]`, as `(states, actions, hypotheses)`."""
+    row_start, successor, probability, features, discount = tables
     n_features, _, n_actions = features.shape
     n_hypotheses = weights.shape[1]
     q_values = np.zeros((len(states), n_actions, n_hypotheses))
@@ -92,20 +87,13 @@ def back_up(
 
 
 @kernel
-def visits(
-    row_start: Ints,
-    successor: Ints,
-    probability: Floats,
-    policy: Ints,
-    arriving: Floats,
-    n_steps: int,
-    least: float,
-) -> Floats:
+def visits(rows: Rows, policy: Ints, arriving: Floats, n_steps: int, least: float) -> Floats:
     """The expected visits to each state in `n_steps` of `policy`, an action for each state.
 
     `arriving` is the chance of starting in each, and is used up. Chances below `least` wait until
     more has joined them.
     """
+    row_start, successor, probability = rows
     n_actions = (len(row_start) - 1) // len(policy)
     total = np.zeros(len(policy))
     for _ in range(n_steps):

@@ -29,7 +29,7 @@ from socialtom.planning.blocks import loops_of, solve_block
 from socialtom.planning.cache import Cache
 from socialtom.planning.process import Process
 from socialtom.planning.progress import Progress
-from socialtom.planning.rows import back_up, components
+from socialtom.planning.rows import Tables, back_up, components
 from socialtom.planning.sweeps import ROUNDING, solve_components
 
 _Answer = tuple[Floats, bool, int, float]
@@ -61,7 +61,7 @@ class Solution:
         if len(chosen) and not 0 <= chosen.min() <= chosen.max() < n_states:
             raise IndexError(f"states are numbered from 0 to {n_states - 1}.")
         q_values = back_up(
-            *_tables(self.process), self.weights.T.copy(), self.values.T, chosen
+            _tables(self.process), self.weights.T.copy(), self.values.T, chosen
         ).transpose(2, 0, 1)
         if self.ends is not None:
             q_values[self.ends[:, chosen]] = 0.0
@@ -158,7 +158,7 @@ def _solve(
     def solve_some(rows: slice) -> _Part:
         ending = None if ends is None else ends[rows]
         return solve_components(
-            *tables,
+            tables,
             order,
             begins,
             weights[rows].T.copy(),
@@ -241,7 +241,7 @@ def _reach(weights: Floats, ends: Bools | None, discount: float) -> Floats:
     return reach
 
 
-def _tables(process: Process) -> tuple[Ints, Ints, Floats, Floats, float]:
+def _tables(process: Process) -> Tables:
     """The process in the one set of types for which the kernels are compiled."""
     return (
         np.require(process.row_start, np.int64, ["C", "W"]),

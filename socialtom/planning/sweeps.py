@@ -9,7 +9,7 @@ import numpy as np
 from socialtom._kernels.decorators import inner_kernel, kernel
 from socialtom._kernels.lanes import LANES, add_product, load, spread, stride, total
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.planning.rows import ONE
+from socialtom.planning.rows import ONE, Rows, Tables
 
 # A change this small, relative to the values, is rounding and no sweep will remove it.
 ROUNDING = 1e-14
@@ -20,8 +20,6 @@ PLAIN_AFRESH, PLAIN_WARM = 8, 3
 MAX_POLICIES = 50
 # A policy is followed for this many steps, or until its residual has shrunk by this factor.
 DIRECTIONS, GAIN = 12, 1e-3
-
-Rows = tuple[Ints, Ints, Floats]  # compressed sparse rows: starts, targets and discounted chances
 
 
 @kernel
@@ -178,20 +176,14 @@ def _settle(
 
 @kernel
 def _compact(
-    row_start: Ints,
-    successor: Ints,
-    probability: Floats,
-    features: Floats,
-    discount: float,
-    allowed: Bools,
-    members: Ints,
-    place: Ints,
+    tables: Tables, allowed: Bools, members: Ints, place: Ints
 ) -> tuple[Rows, Rows, Floats, Floats]:
     """A copy of one component, numbered by `place`, with its self-loops divided out.
 
     Returns its own rows; the row, target and share of each way out of it; its features by row;
     and each row's discounted chance of leaving its state, or -1 if it is not on offer.
     """
+    row_start, successor, probability, features, discount = tables
     n_features, _, n_actions = features.shape
     n_rows, room = len(members) * n_actions, 0
     for state in members:
@@ -273,11 +265,7 @@ def _floor(base: Floats, discount: float) -> float:
 
 @kernel
 def solve_components(
-    row_start: Ints,
-    successor: Ints,
-    probability: Floats,
-    features: Floats,
-    discount: float,
+    tables: Tables,
     order: Ints,
     begins: Ints,
     weights: Floats,
@@ -294,6 +282,7 @@ def solve_components(
 
     Hypothesis h starts from `v[h-1] + reach[h] * (v[h-1] - v[h-2])`, or afresh if that is NaN.
     """
+    row_start, successor, probability, features, discount = tables
     n_features, n_states, n_actions = features.shape
     n_hypotheses = weights.shape[1]
     values = np.zeros((n_states, n_hypotheses))
@@ -338,9 +327,7 @@ def solve_components(
         members = order[first : first + size]
         for i in range(size):
             place[members[i]] = i
-        rows, exits, amounts, leaving = _compact(
-            row_start, successor, probability, features, discount, allowed, members, place
-        )
+        rows, exits, amounts, leaving = _compact(tables, allowed, members, place)
         for i in range(size):
             place[members[i]] = -1
         base = np.empty(size * n_actions)

@@ -66,11 +66,11 @@ class Arrangements:
             scene, np.array(arrangements_of(state[None]), np.int32), room, room, MAX_SEARCHED
         )
         assert found is not None
-        states, transitions = found.transitions.states, found.transitions
+        states = found.states
         # The search was breadth first, so the first entry that leads to a state is a quickest way.
         entry = np.zeros(len(states), int)
-        entry[transitions.successor[::-1]] = np.arange(len(transitions.successor))[::-1]
-        parent = np.searchsorted(transitions.entry_start, entry, side="right") - 1
+        entry[found.successor[::-1]] = np.arange(len(found.successor))[::-1]
+        parent = np.searchsorted(found.entry_start, entry, side="right") - 1
         placed = states.copy()
         placed[:, PARTNER] = state[PARTNER]
         free = np.flatnonzero(
@@ -143,11 +143,10 @@ class Arrangements:
         begun, room = np.array(placed, np.int32), 51 * len(placed)
         found = search(self._scene, begun, room, room, len(begun))
         assert found is not None
-        transitions = found.transitions
-        reached = arrangements_of(transitions.states)
-        bounds = pairwise(transitions.entry_start[: len(begun) + 1].tolist())
+        reached = arrangements_of(found.states)
+        bounds = pairwise(found.entry_start[: len(begun) + 1].tolist())
         for here, (low, high) in zip(reached, bounds, strict=False):
-            following = (reached[k] for k in transitions.successor[low:high].tolist())
+            following = (reached[k] for k in found.successor[low:high].tolist())
             self._next.setdefault(here, set()).update(following)
 
     def _pushers(self, here: State) -> list[int]:

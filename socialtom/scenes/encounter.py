@@ -138,10 +138,10 @@ class SceneEpisode(Encounter):
         action = transitions.allowed[ACTOR][index].argmax() if option is None else option
         theirs = np.array([memory[self._actor.width :]])
         replies = np.exp(self._partner.log_policy(goal, np.array([index]), theirs)[0])
-        entries = transitions.entries(index)
-        own, other = transitions.action[:, entries]
-        chances = (transitions.probability[entries] * replies[other])[own == action]
-        return chances.cumsum().tolist(), transitions.successor[entries][own == action].tolist()
+        ways = transitions.steps(index)
+        ways = ways.where(ways.actions[:, ACTOR] == action)
+        chances = ways.probability * replies[ways.actions[:, PARTNER]]
+        return chances.cumsum().tolist(), ways.states.tolist()
 
     def _after(self, place: _Place, following: int) -> _Place:
         own, theirs = np.split(np.array(place.memory), [self._actor.width])

@@ -129,7 +129,7 @@ def tables_from(scene: Scene, begun: Ints) -> Tables | None:
     """The tables of all that can follow `begun`, or None if that is more than the scene allows."""
     most = min(int(scene.max_transitions / _branching(scene)), MAX_STATES)
     found = search(scene, begun, 2048, most)
-    return found and with_rewards(scene, found)
+    return None if found is None else with_rewards(scene, found)
 
 
 def _trial_motives(scene: Scene) -> tuple[Motive, ...]:
@@ -181,7 +181,7 @@ def _grow(scene: Scene, seen: Ints, motives: Sequence[Motive]) -> Tables:
                     refuse(scene, None)
                 count = count * 3 // 4 if count > len(fewest) else 0
             tables = replace(with_rewards(scene, found), tolerance=TRIAL_TOLERANCE)
-            each = np.float64(max(len(found.transitions.successor) / len(envelope), 1.0))
+            each = np.float64(max(len(found.successor) / len(envelope), 1.0))
             del found
             posterior, visited = _try_motives(tables, seen, motives)
             rounds.append((len(envelope), posterior))
@@ -202,7 +202,7 @@ def _try_motives(tables: Tables, seen: Ints, motives: Sequence[Motive]) -> tuple
     """The posterior over `motives` by step, and the most visits that any pays to each state."""
     transitions, minds = tables.transitions, tables.minds.replace(level=1)
     states = transitions.index(seen)
-    entries = [transitions.between(*step) for step in pairwise(states)]
+    ways = [transitions.steps(*step) for step in pairwise(states)]
     weights, object_goals = social.weights_of(motives, minds)
     visited = np.zeros(transitions.n_states)
     log_joint = np.zeros((len(tables.goals), len(motives), len(states)))
@@ -213,7 +213,7 @@ def _try_motives(tables: Tables, seen: Ints, motives: Sequence[Motive]) -> tuple
         process = side.process
         plan = side.best_response(weights, cache=False)
         q_values = plan.q_values()
-        fit = step_fit(tables, goal, states[:-1], entries, replies[states[:-1]])
+        fit = step_fit(tables, goal, states[:-1], ways, replies[states[:-1]])
         steps = log_total(log_policy(q_values[:, states[:-1]], TRIAL_BETA) + fit)[..., 0]
         # A step of the other actor, or of a partner who has arrived, tells nothing here.
         log_joint[goal, :, 1:] = np.where(np.isfinite(steps), steps, -50.0).cumsum(axis=1)
@@ -224,7 +224,7 @@ def _try_motives(tables: Tables, seen: Ints, motives: Sequence[Motive]) -> tuple
             span = slice(*process.row_start[process.n_actions * np.array([state, state + 1])])
             np.maximum.at(first, process.successor[span], process.probability[span])
         for policy in q_values.argmax(axis=2):
-            followed = visits(*rows, policy, first.copy(), 40, LEAST_VISITS / 10)
+            followed = visits(rows, policy, first.copy(), 40, LEAST_VISITS / 10)
             np.maximum(visited, followed, out=visited)
     return np.exp(normalise(log_joint, (0, 1))).sum(axis=0), visited
 

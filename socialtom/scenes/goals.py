@@ -23,7 +23,7 @@ import pandas as pd
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError, within_limit
 from socialtom.files.settings import check
-from socialtom.games.joint import Approximation, Tables
+from socialtom.games.joint import Approximation, Steps, Tables
 from socialtom.games.levels import ActorModel, partner_mind
 from socialtom.games.minds import Minds, Motive
 from socialtom.games.responses import step_fit
@@ -196,30 +196,24 @@ def _weigh_pair(trajectory: Trajectory, hypotheses: Hypotheses, actions_seen: bo
     scene, steps = trajectory.scene, trace_three(trajectory, actions_seen=actions_seen)
     views = [viewpoint(own.scene, own.states) for own in (trajectory, trajectory.swapped())]
     only_plain_minds(hypotheses.minds(views[0].tables), hypotheses.theta)
-    unfitted = [np.empty(0, int)] * len(steps)
-    first, second = (_weigh(*view, unfitted, hypotheses) for view in views)
-    n_goals, n_actions = len(scene.partner_goals), len(scene.actor_actions)
-    log_fit = np.full((len(steps), n_goals, n_actions, n_actions), -np.inf)
-    for goal in range(n_goals):
-        goes_on, replies = ~views[0].tables.over[goal, views[0].states], partner_policy(views, goal)
-        for step in np.flatnonzero(goes_on[:-1]):
-            action, reply, other = steps[step].actions.T
-            log_chance = replies[step, reply] + np.log(steps[step].probability)
-            np.logaddexp.at(log_fit[step, goal], (action, other), log_chance)
+    first, second = (_weigh(*view, [], hypotheses) for view in views)
+    (tables, visited), goals = views[0], range(len(scene.partner_goals))
+    fits = [step_fit(tables, goal, visited, steps, partner_policy(views, goal)) for goal in goals]
     for view in views:
         warn_if_rough(view.tables)
-    return PairEvidence((first, second), log_fit)
+    shape = len(steps), len(goals), len(scene.actor_actions), len(scene.actor_actions)
+    return PairEvidence((first, second), np.stack(fits, axis=1).reshape(shape))
 
 
 def _weigh(
-    tables: Tables, visited: Ints, entries: list[Ints], hypotheses: Hypotheses
+    tables: Tables, visited: Ints, steps: list[Steps], hypotheses: Hypotheses
 ) -> GoalEvidence:
     types = hypotheses.minds(tables)
     motives, log_prior = hypotheses.motives(tables.object_distance)
     goal_prior, is_watched = hypotheses.partner_goals(tables), any(hypotheses.theta)
     suspected = hypotheses.witness.motives if is_watched else []
     n_actions, states = len(tables.transitions.action_names[0]), visited[:-1]
-    shape = len(entries), len(tables.goals), len(types), len(motives) + len(suspected), n_actions
+    shape = len(states), len(tables.goals), len(types), len(motives) + len(suspected), n_actions
     count = math.prod(shape) * len(hypotheses.beta) * len(hypotheses.theta)
     what = "steps x partner's goals x hypotheses x actions"
     within_limit(what, count, MAX_VALUES, "Use coarser grids.")
@@ -251,16 +245,16 @@ def _weigh(
         partner = partner_mind(tables, minds)
         memories = partner.follow(visited)[:-1]
         found = np.full((len(states), len(tables.goals), n_actions), -np.inf)
-        for goal in goals:
+        for goal in goals if steps else ():
             policy = partner.log_policy(goal, states, memories)
-            found[:, goal] = step_fit(tables, goal, states, entries, policy)
+            found[:, goal] = step_fit(tables, goal, states, steps, policy)
         return found
 
     def with_witness(minds: Minds) -> Floats:
         imagined = values(hypotheses.witness.imagined(minds), tuple(suspected))
         return np.concatenate([values(minds, tuple(distinct))[:, :, plan_of], imagined], axis=2)
 
-    steps = zip(states, visited[1:], strict=True) if is_watched else ()
+    watched = zip(states, visited[1:], strict=True) if is_watched else ()
     return GoalEvidence(
         hypotheses,
         types,
@@ -269,6 +263,6 @@ def _weigh(
         goal_prior[:, None] + log_prior,
         np.stack(list(map(with_witness, actors)), axis=2),
         np.stack(list(map(fits, partners)), axis=2),
-        [(outcomes_of(tables, state), following) for state, following in steps],
+        [(outcomes_of(tables, state), following) for state, following in watched],
         tables.approximation,
     )

@@ -153,7 +153,7 @@ def _go_on(
         if is_new:
             action = own.choose(values, rng)
             reply = draw(partner.log_policy(wanted, here, memories[1][None])[0], rng)
-            visited.append(draw_next(tables, state, action, reply, rng))
+            visited.append(tables.transitions.steps(state).draw((action, reply), rng))
             yield actor_names[action], partner_names[reply]
         following = visited[step + 1]
         memories = [
@@ -205,10 +205,7 @@ def _play_three(
             for own, (tables, here) in zip(actors, views, strict=True)
         )
         chosen = first, draw(partner_policy(views, wanted)[0], rng), second
-        ways = steps_of_three(scene, states[-1])
-        matching = (ways.actions == chosen).all(axis=1)
-        outcome = draw(np.log(ways.probability[matching]), rng)
-        states.append(tuple(ways.states[matching][outcome].tolist()))
+        states.append(tuple(steps_of_three(scene, states[-1]).draw(chosen, rng)))
         actions.append(tuple(scene.actor_actions[action] for action in chosen))
     return Trajectory(scene, states, tuple(actions))
 
@@ -229,13 +226,3 @@ def _any_start(open_starts: Ints, goal: str, rng: np.random.Generator) -> Any:
     if not len(open_starts):
         raise InputError(f'with the goal "{goal}", the game is over at its start.')
     return open_starts[rng.integers(len(open_starts))]
-
-
-def draw_next(tables: Tables, state: int, action: int, reply: int, rng: np.random.Generator) -> int:
-    """The index of the state that follows the actor's `action` and the partner's `reply`."""
-    transitions = tables.transitions
-    entries = transitions.entries(state)
-    own, other = transitions.action[:, entries]
-    matching = (own == action) & (other == reply)
-    outcome = draw(np.log(transitions.probability[entries][matching]), rng)
-    return int(transitions.successor[entries][matching][outcome])

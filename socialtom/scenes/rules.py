@@ -182,20 +182,15 @@ def explore(
     envelope_slots: Ints,
     n_starts: int,
     max_expanded: int,
-    states: Ints,
-    slots: Ints,
-    entry_start: Ints,
-    action: Ints,
-    result: Ints,
-    successor: Ints,
-    probability: Floats,
+    filled: tuple[Ints, Ints, Ints, Ints, Ints, Ints, Floats],
 ) -> int:
-    """Search breadth first from the first `n_starts` of `states`, filling it and what follows it.
+    """Search breadth first from the first `n_starts` of `states`, into the arrays of `filled`.
 
     Nothing follows a state with the partner on one of `final_cells`. `result` says, as `action`
     does for each agent, what came of it. An action that would leave `envelope` does nothing. A
     second actor stands still. Returns the number of states, or -1 if room ran out.
     """
+    states, slots, entry_start, action, result, successor, probability = filled
     width = states.shape[1]
     for row in range(n_starts):
         slots[slot_of(slots, states, states, row)] = row

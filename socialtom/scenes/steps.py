@@ -2,23 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
-from socialtom.arrays import Floats, Ints
-from socialtom.games.joint import ACTOR, PARTNER, State
+from socialtom.arrays import Ints
+from socialtom.games.joint import ACTOR, PARTNER, State, Steps
 from socialtom.scenes.rules import HANDLE, MOVED, SceneRules, act, is_offered, tidy
 from socialtom.scenes.scene import TURN, Scene, swap_actors
 from socialtom.scenes.tables import search, starts
-
-
-class Steps(NamedTuple):
-    """Every way in which one step of three movers can go."""
-
-    actions: Ints  # (n, 3): the actor's, the partner's and the second actor's
-    states: Ints  # (n, width)
-    probability: Floats  # (n,) given those actions
 
 
 def next_states(scene: Scene, state: State) -> Ints:
@@ -62,7 +53,8 @@ def steps_of_three(scene: Scene, state: State) -> Steps:
         for here, paths in earlier.items():
             for action in offered:
                 work = seen_as(np.array([here], np.int32))
-                fails = own.fails[agent] * (act(own, neighbours, work, 0, agent, action) >= MOVED)
+                moved = act(own, neighbours, work, 0, agent, action) >= MOVED
+                fails = own.fails[agent] if moved else 0.0
                 tidy(own, work, 0)
                 for there, chance in (tuple(seen_as(work)[0].tolist()), 1 - fails), (here, fails):
                     taken = [((*path, action), so_far * chance) for path, so_far in paths if chance]
@@ -78,4 +70,4 @@ def steps_of_three(scene: Scene, state: State) -> Steps:
 def _with_one_actor(scene: Scene, state: State) -> Ints:
     found = search(scene, np.array([state], np.int32), 256, 256, max_expanded=1)
     assert found is not None
-    return found.transitions.states[np.unique(found.transitions.successor)]
+    return found.states[np.unique(found.successor)]

@@ -2,7 +2,7 @@
 
 import math
 from itertools import combinations
-from typing import NamedTuple, NoReturn, TypeAlias
+from typing import NoReturn, TypeAlias
 
 import numpy as np
 
@@ -31,13 +31,8 @@ DEFAULT_DISCOUNT = 0.99
 Playable: TypeAlias = Scene | Game | Tables
 
 
-class Explored(NamedTuple):
-    transitions: Transitions
-    result: Ints  # (2, n_entries) what came of each agent's action
-
-
 # Kept apart, so that scenes that differ only in their costs and rewards are searched once.
-_EXPLORED: Cache[Explored] = Cache(320_000_000, lambda found: found.transitions.nbytes)
+_EXPLORED: Cache[Transitions] = Cache(320_000_000, lambda found: found.nbytes)
 TABLES: Cache[Tables] = Cache(80_000_000, lambda tables: tables.nbytes)
 
 
@@ -130,8 +125,8 @@ def estimate_states(scene: Scene) -> int | None:
     if found is None:
         return None
     if scene.time_limit is None:
-        return found.transitions.n_states * max(len(walked) - 1, 1)
-    rounds = -(-found.transitions.states[:, TURN] // scene.turns_per_round)
+        return found.n_states * max(len(walked) - 1, 1)
+    rounds = -(-found.states[:, TURN] // scene.turns_per_round)
     return int(np.searchsorted(walked, rounds, side="right").sum())
 
 
@@ -149,8 +144,8 @@ def refuse(scene: Scene, estimate: int | None) -> NoReturn:
     )
 
 
-def _explored(scene: Scene) -> Explored:
-    def whole() -> Explored:
+def _explored(scene: Scene) -> Transitions:
+    def whole() -> Transitions:
         estimate = estimate_states(scene)
         if estimate is None or estimate > MAX_STATES:
             refuse(scene, estimate)
@@ -183,13 +178,14 @@ def search(
     *,
     envelope: Ints | None = None,
     max_entries: int = MAX_ENTRIES,
-) -> Explored | None:
+) -> Transitions | None:
     """All that follows from `begun`, or None past `most` states. `room` is a first guess.
 
     `envelope` lists the only arrangements that may come about: states without partner or turn.
     """
     rules = SceneRules.of(scene)
     envelope = begun[:0] if envelope is None else envelope
+    limits = scene.grid.neighbours, _final_cells(scene), envelope, slots_of(envelope)
     branches = math.prod(2 if chance else 1 for chance in rules.fails)
     widest = rules.n_actor_actions * (1 if rules.alternating else len(MOVES)) * branches
     room = min(max(room, len(begun)), most)
@@ -200,25 +196,11 @@ def search(
         entry_start = np.empty(room + 1, np.int64)
         action, result = np.empty((2, 2, n_entries), np.uint8)
         successor, probability = np.empty(n_entries, np.int32), np.empty(n_entries)
-        n_states = explore(
-            rules,
-            scene.grid.neighbours,
-            _final_cells(scene),
-            envelope,
-            slots_of(envelope),
-            len(begun),
-            max_expanded,
-            states,
-            empty_slots(room),
-            entry_start,
-            action,
-            result,
-            successor,
-            probability,
-        )
+        filled = states, empty_slots(room), entry_start, action, result, successor, probability
+        n_states = explore(rules, *limits, len(begun), max_expanded, filled)
         if n_states >= 0:
             used = entry_start[n_states]
-            transitions = Transitions(
+            return Transitions(
                 states[:n_states].copy(),
                 len(begun),
                 entry_start[: n_states + 1].copy(),
@@ -226,16 +208,16 @@ def search(
                 successor[:used].copy(),
                 probability[:used].copy(),
                 (scene.actor_actions, MOVES),
+                result[:, :used].copy(),
             )
-            return Explored(transitions, result[:, :used].copy())
         if room == most:
             break
         room = min(4 * room, most)
     return None
 
 
-def with_rewards(scene: Scene, explored: Explored) -> Tables:
-    transitions, partner, goals = explored.transitions, scene.partner, scene.partner_goals
+def with_rewards(scene: Scene, transitions: Transitions) -> Tables:
+    partner, goals = scene.partner, scene.partner_goals
     states, successor = transitions.states, transitions.successor
     if len(goals) * len(successor) > 3 * MAX_ENTRIES:
         raise InputError(
@@ -255,7 +237,7 @@ def with_rewards(scene: Scene, explored: Explored) -> Tables:
     ends_on_arrival = partner.reach is None
     route = np.array([scene.routes(states, goal) for goal in goals])
     partner_reward = np.empty((len(goals), len(successor)))
-    partner_reward[:] = -_costs(scene, explored, PARTNER, acts[PARTNER])
+    partner_reward[:] = -_costs(scene, transitions, PARTNER, acts[PARTNER])
     for g, goal in enumerate(goals):
         if not scene.goal_cells(goal):
             partner_reward[g, transitions.action[PARTNER] == STAY] = 0.0
@@ -269,7 +251,7 @@ def with_rewards(scene: Scene, explored: Explored) -> Tables:
     return Tables(
         transitions,
         goals,
-        np.broadcast_to(-_costs(scene, explored, ACTOR, acts[ACTOR]), partner_reward.shape),
+        np.broadcast_to(-_costs(scene, transitions, ACTOR, acts[ACTOR]), partner_reward.shape),
         partner_reward,
         arrived,
         (arrived & ends_on_arrival) | timed_out,
@@ -283,10 +265,10 @@ def with_rewards(scene: Scene, explored: Explored) -> Tables:
     )
 
 
-def _costs(scene: Scene, explored: Explored, agent: int, acts: Bools) -> Floats:
+def _costs(scene: Scene, transitions: Transitions, agent: int, acts: Bools) -> Floats:
     """`(n_entries,)`: what an agent pays. A move that is blocked or fails costs `move_cost`."""
-    transitions, body = explored.transitions, (scene.actor, scene.partner)[agent]
-    action, result = transitions.action[agent], explored.result[agent]
+    body = (scene.actor, scene.partner)[agent]
+    action, result = transitions.action[agent], transitions.result[agent]
     price = np.full((RELEASE + 1, PUSHED + 1), body.move_cost)
     price[STAY] = body.stay_cost
     if body.push_cost is not None:

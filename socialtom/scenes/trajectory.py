@@ -10,10 +10,10 @@ import numpy as np
 
 from socialtom.arrays import Ints
 from socialtom.errors import InputError
-from socialtom.games.joint import ACTOR, PARTNER, State, Tables
+from socialtom.games.joint import ACTOR, PARTNER, State, Steps, Tables
 from socialtom.scenes.notation import ROLES, STILL, follow, may_have_ended, read_moves, write_move
 from socialtom.scenes.scene import NO_SECOND_ACTOR, SECOND, Positions, Scene, swap_actors
-from socialtom.scenes.steps import Steps, n_possible, steps_of_three
+from socialtom.scenes.steps import n_possible, steps_of_three
 from socialtom.scenes.tables import Playable, starts
 
 
@@ -149,29 +149,29 @@ class Trajectory:
 
 def trace(
     tables: Tables, trajectory: Trajectory, *, actions_seen: bool = False
-) -> tuple[Ints, list[Ints]]:
-    """The index of each state of `trajectory`, and the entries that could have made each step."""
+) -> tuple[Ints, list[Steps]]:
+    """The index of each state of `trajectory`, and the ways in which each step could be made."""
     transitions = tables.transitions
     visited = transitions.index(trajectory.states)
     if visited[0] < 0:
         raise InputError(f"step 0: the game never reaches the state {trajectory.states[0]}.")
     if actions_seen and trajectory.actions is None:
         raise InputError("actions_seen: this trajectory has no actions.")
-    entries = []
+    found = []
     for step in range(1, len(visited)):
-        fitting = transitions.between(visited[step - 1], visited[step])
-        if not len(fitting):
+        ways = transitions.steps(visited[step - 1], visited[step])
+        if not len(ways.states):
             raise InputError(f"step {step}: {_impossible(tables, trajectory, step)}.")
         for agent, name in enumerate(trajectory.actions[step - 1] if actions_seen else ()):  # type: ignore[index]
             names = np.array(transitions.action_names[agent])
-            fitting = fitting[names[transitions.action[agent, fitting]] == name]
-            if not len(fitting):
+            ways = ways.where(names[ways.actions[:, agent]] == name)
+            if not len(ways.states):
                 raise InputError(
                     f'step {step}: the action "{name}" of the {ROLES[agent]} cannot lead from '
                     f"{trajectory.states[step - 1]} to {trajectory.states[step]}."
                 )
-        entries.append(fitting)
-    return visited, entries
+        found.append(ways)
+    return visited, found
 
 
 def trace_three(trajectory: Trajectory, *, actions_seen: bool = False) -> list[Steps]:
@@ -189,14 +189,13 @@ def trace_three(trajectory: Trajectory, *, actions_seen: bool = False) -> list[S
             fits &= [tuple(a) == tuple(trajectory.actions[step - 1]) for a in names[ways.actions]]
         if not fits.any():
             raise InputError(f"step {step}: no such actions lead from {before} to {after}.")
-        found.append(Steps(ways.actions[fits], ways.states[fits], ways.probability[fits]))
+        found.append(ways.where(fits))
     return found
 
 
 def _impossible(tables: Tables, trajectory: Trajectory, step: int) -> str:
     transitions, (before, after) = tables.transitions, trajectory.states[step - 1 : step + 1]
-    leaving = transitions.entries(transitions.index([before])[0])
-    options = transitions.states[transitions.successor[leaving]]
+    options = transitions.states[transitions.steps(transitions.index([before])[0]).states]
     if not len(options):
         return "the game is already over"
     if not isinstance(tables.game, Scene):
