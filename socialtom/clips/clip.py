@@ -4,7 +4,7 @@ Inside the package a point of the plane is the complex number x + iy.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -76,8 +76,8 @@ class Arena:
         if len(ends) > MAX_WALLS:
             raise InputError(f"has {len(ends):,} walls; the limit is {MAX_WALLS}.")
         self.walls = np.ascontiguousarray(ends[ends[:, 0] != ends[:, 1]])
-        fixed = np.r_[self.walls.ravel(), self.landmarks]
-        self.size = float(np.abs(fixed[:, None] - fixed).max())
+        self.points = np.r_[self.walls.ravel(), self.landmarks]  # all that mark it out
+        self.size = float(np.abs(self.points[:, None] - self.points).max())
         if not self.size:
             raise InputError("has no extent. Add its outer walls, or a second landmark.")
         usual = LANDMARK_RADIUS * self.size
@@ -138,9 +138,7 @@ class Clip:
         if kept.sum() < 2 or frame > self.frames[-1]:
             span = f"from {self.frames[1]:g} to {self.frames[-1]:g}"
             raise InputError(f'clip "{self.name}": can be stopped {span}; got {frame:g}.')
-        return Clip(
-            self.name, self.arena, self.bodies, self.radii, self.frames[kept], self.xy[kept]
-        )
+        return replace(self, frames=self.frames[kept], xy=self.xy[kept])
 
     def __repr__(self) -> str:
         return f"<Clip {self.name}: {len(self.frames):,} frames of {', '.join(self.bodies)}>"

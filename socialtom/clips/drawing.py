@@ -156,8 +156,8 @@ def _draw_arena(clip: Clip, ax: Axes, names: bool) -> list[Any]:
         place: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 4}
         labels = [style.short(body, 12) for body in clip.bodies]
         ax.legend(discs, labels, frameon=False, fontsize=8, columnspacing=1, **place)
-    shown, margin = np.r_[arena.walls.ravel(), arena.landmarks, clip.places.ravel()], 0.04
-    margin = max(margin * arena.size, clip.radii.max())
+    shown = np.r_[arena.points, clip.places.ravel()]
+    margin = max(0.04 * arena.size, clip.radii.max())
     ax.set_xlim(shown.real.min() - margin, shown.real.max() + margin)
     ax.set_ylim(shown.imag.min() - margin, shown.imag.max() + margin)
     ax.set_aspect("equal")

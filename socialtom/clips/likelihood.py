@@ -53,9 +53,8 @@ class PlannedClip:
         rows, wanted = task_rows(pairs)
         tasks, task = np.unique(rows.reshape(-1, 4), axis=0, return_inverse=True)
         routes = plan_routes(arena, clip.radii)
-        aims, content = plan_all(
-            routes, arena.landmarks, arena.radii, clip.radii, ticks.places, tasks
-        )
+        setting = routes, arena.landmarks, arena.radii, clip.radii
+        aims, content = plan_all(setting, ticks.places, tasks)
         touching = contacts(routes, clip.radii, ticks.places)
         body, landmark = np.array(pairs.goals).T
         away = np.abs(ticks.places[:, body] - arena.landmarks[landmark])

@@ -25,6 +25,8 @@ from socialtom.theory.choice import log_policy
 REACH = 0.4  # of the sum of their radii: at this gap two bodies are as likely to touch as not
 #: What an agent is doing. One that yields is at its task too, unless the other can move it.
 STATES = ("at its task", "yielding", "searching", "pausing")
+#: The routes of a clip's bodies, its landmarks, their radii, and the bodies' radii.
+Setting = tuple[Routes, Points, Floats, Floats]
 
 _Chance = Annotated[float, Field(gt=0, lt=1)]
 _Rate = Annotated[float, Field(gt=0, le=0.3)]
@@ -134,18 +136,13 @@ def arrival(distance: Any, radius: Any) -> Any:
 
 
 @kernel
-def plan(
-    routes: Routes,
-    landmarks: Points,
-    zones: Floats,
-    radii: Floats,
-    places: Points,
-    agent: int,
-    body: int,
-    landmark: int,
-    stake: float,
-) -> tuple[complex, float]:
-    """The aim and the contentment of an agent to whom progress toward a goal is worth `stake`."""
+def plan(setting: Setting, places: Points, task: Ints) -> tuple[complex, float]:
+    """The aim and the contentment of an agent at its `task`.
+
+    That is the agent, the body and the landmark of a goal, and what progress is worth to it.
+    """
+    routes, landmarks, zones, radii = setting
+    agent, body, landmark, stake = task
     here, there = places[agent], places[1 - agent]
     if landmark == CATCH:
         toward = route(routes, agent, here, there)[1]
@@ -177,23 +174,13 @@ def plan(
 
 
 @kernel
-def plan_all(
-    routes: Routes,
-    landmarks: Points,
-    zones: Floats,
-    radii: Floats,
-    places: Points,
-    tasks: Ints,
-) -> tuple[Points, Floats]:
-    """`plan` as `(n_ticks, n_tasks)`, for tasks given as rows of agent, body, landmark, stake."""
+def plan_all(setting: Setting, places: Points, tasks: Ints) -> tuple[Points, Floats]:
+    """`plan` as `(n_ticks, n_tasks)`."""
     aims = np.empty((len(places), len(tasks)), np.complex128)
     content = np.empty(aims.shape)
     for tick in range(len(places)):
         for k in range(len(tasks)):
-            agent, body, landmark, stake = tasks[k, 0], tasks[k, 1], tasks[k, 2], tasks[k, 3]
-            aims[tick, k], content[tick, k] = plan(
-                routes, landmarks, zones, radii, places[tick], agent, body, landmark, stake
-            )
+            aims[tick, k], content[tick, k] = plan(setting, places[tick], tasks[k])
     return aims, content
 
 

@@ -253,8 +253,7 @@ def _refuse_jumps(table: Table, clip: Clip, frames: Floats, track: Points, rows:
 
 def _refuse_other_units(clip: Clip) -> None:
     arena = clip.arena
-    fixed = np.r_[arena.walls.ravel(), arena.landmarks]
-    away = np.abs(clip.places - fixed.mean())
+    away = np.abs(clip.places - arena.points.mean())
     # Without walls, nothing says that bodies stay near the landmarks.
     if away.max() > arena.size * (1.5 if len(arena.walls) > 2 else 10):
         frame, body = np.unravel_index(away.argmax(), away.shape)

@@ -36,7 +36,7 @@ def plan_routes(arena: Arena, radii: Floats) -> Routes:
 def nearest_on(start: complex, end: complex, point: complex) -> complex:
     """The point of a segment that is nearest to `point`."""
     along = end - start
-    squared = along.real**2 + along.imag**2
+    squared = _squared(along)
     share = ((point - start) * along.conjugate()).real / squared if squared else 0.0
     return start + min(max(share, 0.0), 1.0) * along
 

@@ -168,7 +168,7 @@ class _Episode:
         rng: np.random.Generator,
     ) -> None:
         self.arena, self.bodies, self.frames, self.rng = arena, pairs.bodies, setup.frames, rng
-        self.tasks, self.wanted = (each[pair].tolist() for each in task_rows(pairs))
+        self.tasks, self.wanted = (each[pair] for each in task_rows(pairs))
         self.contest = bool(pairs.contest[pair])
         shares = [_AGENT_SHARES] * 2 + [_OBJECT_SHARES] * len(setup.objects)
         drawn = [rng.choice(_RADII, p=each) * arena.size for each in shares]
@@ -211,12 +211,12 @@ class _Episode:
         arena, here = self.arena, self.places[agent]
         if self.states[agent] in (_SEARCHING, _PAUSING):
             return 0j, float(self.states[agent] == _PAUSING)
-        body = self.tasks[agent][1]
-        sought = 1 - agent if self.tasks[agent][2] == CATCH else body
+        _, body, landmark, _ = self.tasks[agent].tolist()
+        sought = 1 - agent if landmark == CATCH else body
         self.seen[agent] = self.seen[agent] or is_clear(arena.walls, 0.0, here, self.places[sought])
         if self.seen[agent]:
-            fixed = self.routes, arena.landmarks, arena.radii, self.radii
-            return plan(*fixed, self.places, *self.tasks[agent])
+            setting = self.routes, arena.landmarks, arena.radii, self.radii
+            return plan(setting, self.places, self.tasks[agent])
         lengths, ways = zip(
             *(route(self.routes, agent, here, at) for at in arena.landmarks), strict=True
         )
@@ -239,12 +239,14 @@ class _Episode:
         arena, places = self.arena, np.full(len(self.bodies), np.nan, complex)
         for name, xy in start.items():
             places[self.bodies.index(name)] = as_points(xy, f"start.{name}").ravel()[0]
-        fixed = np.r_[arena.walls.ravel(), arena.landmarks]
         for body in np.flatnonzero(np.isnan(places)).tolist():
             goals = [goal for _, about, goal, _ in self.tasks if about == body and goal != CATCH]
             for _ in range(1000):
                 # A mean of the arena's own points lies inside it, however it is turned.
-                at = self.rng.dirichlet(np.full(len(fixed), 1 / len(fixed))) @ fixed
+                at = (
+                    self.rng.dirichlet(np.full(len(arena.points), 1 / len(arena.points)))
+                    @ arena.points
+                )
                 walls = np.array([nearest_on(a, b, at) for a, b in arena.walls])
                 crowded = np.r_[np.abs(walls - at), np.abs(places - at) - self.radii]
                 met = np.abs(arena.landmarks - at)[goals] < 2 * arena.radii[goals]

@@ -9,7 +9,7 @@ utilities (14.16).
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -92,7 +92,8 @@ def track_goal(
     'door'
     """
     observer = _WalkObserver(walk, goals, discount, switch=switch)
-    return observer.infer(rewards, costs, beta, {}, method, samples, 1024, seed)
+    unknowns = observer.unknowns(rewards, costs, beta)
+    return observer.infer(unknowns, method=method, samples=samples, start=1024, seed=seed)
 
 
 def infer_costs_and_rewards(
@@ -145,10 +146,10 @@ def infer_costs_and_rewards(
     if isinstance(goals, Mapping):
         raise InputError("goals: give a list. Here the agent's utilities set their probabilities.")
     observer = _WalkObserver(walks, goals, discount, flat=goal_beta is None)
-    choosing = {}
+    unknowns = observer.unknowns(rewards, costs, beta)
     if goal_beta is not None:
-        choosing["goal_beta"] = read_beta("goal_beta", goal_beta)
-    return observer.infer(rewards, costs, beta, choosing, method, samples, 4096, seed)
+        unknowns["goal_beta"] = read_beta("goal_beta", goal_beta)
+    return observer.infer(unknowns, method=method, samples=samples, start=4096, seed=seed)
 
 
 class _WalkObserver:
@@ -183,26 +184,15 @@ class _WalkObserver:
             if not offer:
                 raise InputError(f"{place}: no goal can be met with the objects on its map.")
 
-    def infer(
-        self,
-        rewards: Priors,
-        costs: Priors,
-        beta: Prior,
-        choosing: Mapping[str, Unknown],
-        method: Method,
-        samples: int | None,
-        start: int,
-        seed: int,
-    ) -> WalkPosterior:
-        unknowns = {
+    def unknowns(self, rewards: Priors, costs: Priors, beta: Prior) -> dict[str, Unknown]:
+        return {
             **read_priors("reward", rewards, self.objects),
             **read_priors("cost", costs, self.grounds, above=0),
             "beta": read_beta("beta", beta),
-            **choosing,
         }
-        posterior = weigh(
-            unknowns, self._evidence, method=method, samples=samples, start=start, seed=seed
-        )
+
+    def infer(self, unknowns: Mapping[str, Unknown], **sampling: Any) -> WalkPosterior:
+        posterior = weigh(unknowns, self._evidence, **sampling)
         return WalkPosterior(**vars(posterior), goals=self._goals_over_time(posterior))
 
     def _evidence(self, values: Quantities) -> Iterator[tuple[str, Floats]]:
@@ -213,9 +203,9 @@ class _WalkObserver:
 
     def _goals_over_time(self, posterior: Posterior) -> pd.DataFrame:
         names = list(dict.fromkeys(name for offer in self.offers for name in offer))
-        table = pd.DataFrame(float(len(names) == 1), index=posterior.history.index, columns=names)
+        index = posterior.history.index
         if len(names) == 1:
-            return table
+            return pd.DataFrame(1.0, index=index, columns=names)
         rows, log_weight = [], posterior.log_prior
         for k, offer in enumerate(self.offers):
             for step, joint in enumerate(self._filter(k, posterior.values)):
@@ -223,7 +213,7 @@ class _WalkObserver:
                 log_weight = log_total(together, axis=0)[0]
                 if step or not k:
                     rows.append(dict(zip(offer, np.exp(together).sum(axis=1), strict=True)))
-        return pd.DataFrame(rows, index=table.index, columns=names).fillna(0.0)
+        return pd.DataFrame(rows, index=index, columns=names).fillna(0.0)
 
     def _filter(self, k: int, values: Quantities) -> Iterator[Floats]:
         """`(n_goals, n_hypotheses)` for walk k: `log p(goal)`, and then for each step

@@ -15,7 +15,7 @@ from socialtom.animation import Animation, write_gif
 from socialtom.errors import InputError
 from socialtom.scenes import drawing as still
 from socialtom.scenes.posterior import GoalPosterior
-from socialtom.scenes.scene import AGENTS, Scene
+from socialtom.scenes.scene import Scene
 from socialtom.scenes.trajectory import Trajectory
 
 if TYPE_CHECKING:
@@ -86,27 +86,16 @@ def animate_scene(
     seconds = np.diff(np.r_[times, times[-1] + 4]) * seconds_per_step
     seconds[0] += 2 * seconds_per_step
 
-    scene, frames = trajectory.scene, trajectory.frames
-    figure, ax = _new_figure(scene, tables, key, list(objects))
-    tracks = still.tracks(frames)
-    sprites = [still.Sprite.add(piece, scene, ax) for piece, _ in tracks]
-    arms = {piece: still.add_grip(piece, ax) for piece in AGENTS[:2]}
+    figure, ax = _new_figure(trajectory.scene, tables, key, list(objects))
+    pieces, place_pieces = still.add_pieces(trajectory.scene, trajectory.frames, ax)
     # The count lets a viewer see a step in which nobody moves.
     counter = ax.set_title("step 0", fontsize=10, color=style.INK, y=1)
 
     def pose(time: float) -> None:
-        before, after = math.floor(time), math.ceil(time)
-        part = time - before
-        eased = part * part * (3 - 2 * part)
-        for sprite, (piece, track) in zip(sprites, tracks, strict=True):
-            place = track[before] + eased * (track[after] - track[before])
-            sprite.move(place)
-            if piece in arms:
-                still.grip(piece, frames[after], place, arms[piece])
-        counter.set_text(f"step {after}")
+        place_pieces(time)
+        counter.set_text(f"step {math.ceil(time)}")
 
-    moving = [*(patch for sprite in sprites for patch in sprite.patches), *arms.values(), counter]
-    return write_gif(path, figure, moving, pose, times, seconds, loop=loop)
+    return write_gif(path, figure, [*pieces, counter], pose, times, seconds, loop=loop)
 
 
 def _new_figure(

@@ -6,7 +6,8 @@ agents wear neither the colour of help nor that of hindrance, so that a stimulus
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -112,9 +113,8 @@ def draw_scene(
     for piece, track in tracks(frames):
         if paths and np.ptp(track, axis=0).any():
             _draw_path(piece, scene, track[rounds], ax)
-        Sprite.add(piece, scene, ax).move(track[-1])
-        if piece in ("actor", "second"):
-            grip(piece, frames[-1], track[-1], add_grip(piece, ax))
+    _, pose = add_pieces(scene, frames, ax)
+    pose(len(frames) - 1)
     return ax
 
 
@@ -317,19 +317,34 @@ class Sprite:
         self.place.clear().translate(cell[1], cell[0])
 
 
-def add_grip(piece: Piece, ax: Axes) -> Any:
-    """The arm with which an actor holds a box, for `grip` to place."""
-    return ax.plot([], [], color=FILL[piece], linewidth=5, solid_capstyle="round", zorder=7)[0]
+def add_pieces(
+    scene: Scene, frames: tuple[Positions, ...], ax: Axes
+) -> tuple[list[Any], Callable[[float], None]]:
+    """The artists of all that moves, and a function that places them at a time, in steps."""
+    pieces = [(piece, track, Sprite.add(piece, scene, ax)) for piece, track in tracks(frames)]
+    look: Any = {"linewidth": 5, "solid_capstyle": "round", "zorder": 7}
+    actors = AGENTS[:2] if scene.has_second else AGENTS[:1]
+    arms = {actor: ax.plot([], [], color=FILL[actor], **look)[0] for actor in actors}
+
+    def pose(time: float) -> None:
+        before, after = math.floor(time), math.ceil(time)
+        part, frame = time - before, frames[after]
+        eased = part * part * (3 - 2 * part)
+        for piece, track, sprite in pieces:
+            place = track[before] + eased * (track[after] - track[before])
+            sprite.move(place)
+            if piece in arms:
+                arms[piece].set_data(*_grip(piece, frame, place).T[::-1])
+
+    return [*(patch for *_, sprite in pieces for patch in sprite.patches), *arms.values()], pose
 
 
-def grip(piece: Piece, frame: Positions, actor: Floats, arm: Any) -> None:
-    """Reach from an actor, drawn at `actor`, toward the box that it holds in `frame`."""
+def _grip(piece: Piece, frame: Positions, place: Floats) -> Floats:
+    """The ends of the arm from an actor, drawn at `place`, toward any box that it holds."""
     held = frame.held if piece == "actor" else frame.second_held
     if held is None:
-        arm.set_data([], [])
-    else:
-        ends = actor + np.outer([0.36, 0.78], np.subtract(held, getattr(frame, piece)))
-        arm.set_data(ends[:, 1], ends[:, 0])
+        return np.empty((0, 2))
+    return place + np.outer([0.36, 0.78], np.subtract(held, getattr(frame, piece)))
 
 
 def _draw_path(piece: Piece, scene: Scene, track: Floats, ax: Axes) -> None:

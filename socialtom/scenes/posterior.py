@@ -1,6 +1,7 @@
 """What an observer of a two-agent game believes after each step."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,11 @@ from socialtom.theory.posterior import Posterior
 from socialtom.theory.reputation import helpfulness
 
 SECOND = "second_"  # before the columns of a second actor
+
+
+def _marginal(name: str, meaning: str) -> Any:
+    """A property that gives the marginal of the quantity `name`."""
+    return property(lambda posterior: posterior.marginal(name), doc=meaning)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +56,19 @@ class GoalPosterior(Posterior):
     partner_goals: tuple[str, ...]
     approximation: Approximation | None = None
 
+    goal = _marginal(
+        "goal",
+        "By step, the chance of each object, of help (rho > 0), hinder (rho < 0) and neither.",
+    )
+    rho = _marginal(
+        "rho", "By step, the chance of each rho. An actor who wants an object has rho = 0."
+    )
+    cost = _marginal("cost", "By step, the chance of each multiple of the actor's costs.")
+    level = _marginal("level", "By step, the chance of each level of the actor.")
+    partner_level = _marginal("partner_level", "By step, the chance of each level of the partner.")
+    depth = _marginal("depth", "By step, the chance of each depth of the actor's regard.")
+    partner_goal = _marginal("partner_goal", "By step, the chance of each goal of the partner.")
+
     @classmethod
     def of(
         cls,
@@ -84,41 +103,6 @@ class GoalPosterior(Posterior):
         """By step, the chance that the first of two actors has the higher rho; a tie is half."""
         ahead = self.values["rho"] - self.second.values["rho"]
         return self.expectation(helpfulness(ahead)).rename("preference")
-
-    @property
-    def goal(self) -> pd.DataFrame:
-        """By step, the chance of each object, of help (rho > 0), hinder (rho < 0) and neither."""
-        return self.marginal("goal")
-
-    @property
-    def rho(self) -> pd.DataFrame:
-        """By step, the chance of each rho. An actor who wants an object has rho = 0."""
-        return self.marginal("rho")
-
-    @property
-    def cost(self) -> pd.DataFrame:
-        """By step, the chance of each multiple of the actor's costs."""
-        return self.marginal("cost")
-
-    @property
-    def level(self) -> pd.DataFrame:
-        """By step, the chance of each level of the actor."""
-        return self.marginal("level")
-
-    @property
-    def partner_level(self) -> pd.DataFrame:
-        """By step, the chance of each level of the partner."""
-        return self.marginal("partner_level")
-
-    @property
-    def depth(self) -> pd.DataFrame:
-        """By step, the chance of each depth of the actor's regard."""
-        return self.marginal("depth")
-
-    @property
-    def partner_goal(self) -> pd.DataFrame:
-        """By step, the chance of each goal of the partner."""
-        return self.marginal("partner_goal")
 
     @property
     def rho_mean(self) -> pd.Series:

@@ -152,7 +152,7 @@ def act(rules: SceneRules, neighbours: Ints, work: Ints, row: int, agent: int, a
 
 
 @inner_kernel
-def tidy(rules: SceneRules, work: Ints, row: int) -> None:
+def sort_things(rules: SceneRules, work: Ints, row: int) -> None:
     """Sort the boulders and the boxes, since states that swap two of a kind are the same."""
     for column in range(THINGS + 1, rules.after_boxes):
         k = column
@@ -169,7 +169,7 @@ def _is_within(rules: SceneRules, work: Ints, row: int, envelope: Ints, slots: I
     for k in range(work.shape[1]):
         work[3, k] = work[row, k]
     work[3, PARTNER], work[3, TURN] = ABSENT, 0
-    tidy(rules, work, 3)
+    sort_things(rules, work, 3)
     return bool(slots[slot_of(slots, envelope, work, 3)] >= 0)
 
 
@@ -245,7 +245,7 @@ def explore(
                         for k in range(width):
                             work[2, k] = work[middle, k]
                     work[2, TURN] = next_turn
-                    tidy(rules, work, 2)
+                    sort_things(rules, work, 2)
                     slot = slot_of(slots, states, work, 2)
                     if n_entries == len(successor) or (slots[slot] < 0 and n_states == len(states)):
                         return -1

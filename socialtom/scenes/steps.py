@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from socialtom.arrays import Ints
 from socialtom.games.joint import ACTOR, PARTNER, State, Steps
-from socialtom.scenes.rules import HANDLE, MOVED, SceneRules, act, is_offered, tidy
+from socialtom.scenes.rules import HANDLE, MOVED, SceneRules, act, is_offered, sort_things
 from socialtom.scenes.scene import TURN, Scene, swap_actors
 from socialtom.scenes.tables import search, starts
 
@@ -44,7 +45,7 @@ def steps_of_three(scene: Scene, state: State) -> Steps:
     movers.insert(2 if scene.first == "actor" else 0, (1, rules, PARTNER, np.copy, HANDLE))
     # Each state so far, and the actions and chance of each way to it.
     unmoved = _with_one_actor(scene, state)[:1]
-    ways: dict[State, list[tuple[tuple[int, ...], float]]] = {state: [((), 1.0)] * len(unmoved)}
+    ways: dict[State, list[tuple[Any, float]]] = {state: [((), 1.0)]} if len(unmoved) else {}
     for _, own, agent, seen_as, count in movers:
         offered = [
             a for a in range(count) if is_offered(own, neighbours, seen_as(before), agent, a)
@@ -55,7 +56,7 @@ def steps_of_three(scene: Scene, state: State) -> Steps:
                 work = seen_as(np.array([here], np.int32))
                 moved = act(own, neighbours, work, 0, agent, action) >= MOVED
                 fails = own.fails[agent] if moved else 0.0
-                tidy(own, work, 0)
+                sort_things(own, work, 0)
                 for there, chance in (tuple(seen_as(work)[0].tolist()), 1 - fails), (here, fails):
                     taken = [((*path, action), so_far * chance) for path, so_far in paths if chance]
                     ways.setdefault(there, []).extend(taken)
