@@ -2,23 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from socialtom.arrays import Floats, Ints
-from socialtom.games.joint import ACTOR, PARTNER, State
-from socialtom.scenes.rules import HANDLE, MOVED, SceneRules, act, is_offered, tidy
+from socialtom.arrays import Ints
+from socialtom.games.joint import ACTOR, PARTNER, State, Steps
+from socialtom.scenes.rules import HANDLE, MOVED, SceneRules, act, is_offered, sort_things
 from socialtom.scenes.scene import TURN, Scene, swap_actors
 from socialtom.scenes.tables import search, starts
-
-
-class Steps(NamedTuple):
-    """Every way in which one step of three movers can go."""
-
-    actions: Ints  # (n, 3): the actor's, the partner's and the second actor's
-    states: Ints  # (n, width)
-    probability: Floats  # (n,) given those actions
 
 
 def next_states(scene: Scene, state: State) -> Ints:
@@ -53,7 +45,7 @@ def steps_of_three(scene: Scene, state: State) -> Steps:
     movers.insert(2 if scene.first == "actor" else 0, (1, rules, PARTNER, np.copy, HANDLE))
     # Each state so far, and the actions and chance of each way to it.
     unmoved = _with_one_actor(scene, state)[:1]
-    ways: dict[State, list[tuple[tuple[int, ...], float]]] = {state: [((), 1.0)] * len(unmoved)}
+    ways: dict[State, list[tuple[Any, float]]] = {state: [((), 1.0)]} if len(unmoved) else {}
     for _, own, agent, seen_as, count in movers:
         offered = [
             a for a in range(count) if is_offered(own, neighbours, seen_as(before), agent, a)
@@ -62,8 +54,9 @@ def steps_of_three(scene: Scene, state: State) -> Steps:
         for here, paths in earlier.items():
             for action in offered:
                 work = seen_as(np.array([here], np.int32))
-                fails = own.fails[agent] * (act(own, neighbours, work, 0, agent, action) >= MOVED)
-                tidy(own, work, 0)
+                moved = act(own, neighbours, work, 0, agent, action) >= MOVED
+                fails = own.fails[agent] if moved else 0.0
+                sort_things(own, work, 0)
                 for there, chance in (tuple(seen_as(work)[0].tolist()), 1 - fails), (here, fails):
                     taken = [((*path, action), so_far * chance) for path, so_far in paths if chance]
                     ways.setdefault(there, []).extend(taken)
@@ -78,4 +71,4 @@ def steps_of_three(scene: Scene, state: State) -> Steps:
 def _with_one_actor(scene: Scene, state: State) -> Ints:
     found = search(scene, np.array([state], np.int32), 256, 256, max_expanded=1)
     assert found is not None
-    return found.transitions.states[np.unique(found.transitions.successor)]
+    return found.states[np.unique(found.successor)]
