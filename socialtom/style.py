@@ -10,7 +10,7 @@ import base64
 import io
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NewType
 
 from socialtom.errors import InputError
 from socialtom.files.output import whole_file
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.colors import Colormap
     from matplotlib.figure import Figure, SubFigure
+else:  # names for the signatures of plots, which must not load matplotlib until they are called
+    Axes, Figure = NewType("Axes", object), NewType("Figure", object)
 
 HELP = "#0072B2"
 HINDER = "#D55E00"

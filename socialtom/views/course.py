@@ -1,15 +1,11 @@
 """One tie's posterior over time."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from socialtom import style
 from socialtom.errors import InputError
 from socialtom.inference.result import Course
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from socialtom.style import Axes
 
 
 def plot_tie(course: Course, ax: Axes | None = None, *, label: str | None = None) -> Axes:

@@ -1,9 +1,7 @@
 """Each person's estimate of a parameter, and how the estimates spread over the population."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,11 +10,8 @@ from socialtom import style
 from socialtom.errors import InputError, did_you_mean
 from socialtom.inference.summaries import derived_from, listed, with_common_beta_once
 from socialtom.studies.networks.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, VERDICTS
+from socialtom.style import Axes, Figure
 from socialtom.views import network
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MAX_INTERVALS = 2_000
 MAX_NAMED = 40

@@ -1,8 +1,6 @@
 """A study's findings: the effects of conditions, the comparison of models, and the fit."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +9,8 @@ from socialtom import style
 from socialtom.errors import InputError, did_you_mean
 from socialtom.inference.summaries import sign_is_unshown
 from socialtom.studies.scoring.statistics import pearson
+from socialtom.style import Axes, Figure
 from socialtom.views.estimates import settings_of, table_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MAX_POINTS = 2_000
 MAX_PANELS = 12

@@ -1,19 +1,15 @@
 """The network of regard as a matrix, which stays readable however many ties there are."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from socialtom import style
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.studies.networks.network import UNKNOWN, Network
+from socialtom.style import Axes
 from socialtom.views import layout
 from socialtom.views.network import regard_scale
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MAX_NAMED = 60
 MAX_CELLS = 200  # to a side

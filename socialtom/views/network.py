@@ -3,10 +3,8 @@
 Marks are drawn in the units of the layout, so that a picture scales with its Axes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +12,8 @@ from socialtom import style
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.studies.networks.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, Network
+from socialtom.style import Axes
 from socialtom.views import layout
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Positions = Mapping[str, Sequence[float]]
 

@@ -1,8 +1,6 @@
 """A society's outcomes over time, and as a phase diagram of two settings."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,11 +14,8 @@ from socialtom.studies.networks.outcomes import (
     over_seeds,
     varied_keys,
 )
+from socialtom.style import Axes, Figure
 from socialtom.worlds.outcomes import EVERYONE, HEADLINES, MEASURES
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 POINTS = 50  # along a line, at most
 MOST_LINES = 6

@@ -1,9 +1,7 @@
 """True against inferred rho."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +9,8 @@ from socialtom import style
 from socialtom.errors import InputError
 from socialtom.studies.networks.network import Network
 from socialtom.studies.scoring.statistics import pearson, rmse
+from socialtom.style import Axes, Figure
 from socialtom.views.network import rho_scale
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MAX_POINTS = 4_000
 

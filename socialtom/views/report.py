@@ -1,11 +1,9 @@
 """The pictures, the GraphML file and the page that a job leaves in its folder."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
@@ -13,6 +11,7 @@ from socialtom import style
 from socialtom.errors import InputError
 from socialtom.files.output import write_text
 from socialtom.inference.result import Inference
+from socialtom.style import Figure
 from socialtom.views.estimates import estimates_figure, estimates_of
 from socialtom.views.explorer.page import render_page
 from socialtom.views.findings import effects_figure, plot_comparison, plot_fit
@@ -23,11 +22,7 @@ from socialtom.views.outcomes import outcomes_figure
 from socialtom.views.overview import Overview
 from socialtom.views.recovery import recovery_figure
 from socialtom.views.timeline import timeline_figure
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from socialtom.worlds.truth import Truth
+from socialtom.worlds.truth import Truth
 
 _USUAL = {"rho", "theta", "beta"}  # a simulated network's picture shows enough of these
 

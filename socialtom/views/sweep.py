@@ -1,19 +1,14 @@
 """Scores of a sweep against the keys that it varied."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from socialtom import style
 from socialtom.errors import InputError, did_you_mean
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from socialtom.style import Axes, Figure
 
 SCORES = {
     "r": "r with the true rho",

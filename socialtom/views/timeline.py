@@ -1,9 +1,7 @@
 """A network over time: the same agents in the same places, at several steps."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -12,13 +10,10 @@ import pyarrow.compute as pc
 from socialtom import style
 from socialtom.errors import InputError
 from socialtom.studies.networks.network import Network
+from socialtom.style import Axes, Figure
 from socialtom.views import layout
 from socialtom.views.network import Positions, draw_legend, plot_network, regard_scale
 from socialtom.worlds.truth import Truth
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 MAX_PANELS = 24
 
@@ -87,7 +82,7 @@ def timeline_figure(inference: Any, truth: Truth | None, positions: Positions) -
     }
     if truth is not None and truth.changes:
         shown |= {f"truth, step {s:,}": truth.at(s).edges for s in steps}
-    return cast("Figure", plot_timeline(shown, columns=len(steps), positions=positions).figure)
+    return cast(Figure, plot_timeline(shown, columns=len(steps), positions=positions).figure)
 
 
 def even_steps(first: int, last: int, count: int) -> list[int]:

@@ -1,18 +1,14 @@
 """What `design` gives back."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from socialtom import style
 from socialtom.studies.scoring.comparison import aligned
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from socialtom.style import Axes
 
 ENOUGH = 0.8  # power
 

@@ -1,12 +1,9 @@
 """A study of grid scenes, analysed: the comparison, and how each observer's beliefs moved."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -32,10 +29,7 @@ from socialtom.studies.scoring.models import (
     rated_groups,
     targets_of,
 )
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from socialtom.style import Axes, Figure
 
 Views = Mapping[str, Mapping[str, Answers]]  # by model, then by scenario
 

@@ -1,13 +1,11 @@
 """Several models scored against the same ratings, on items that they were not fitted to."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,10 +27,7 @@ from socialtom.studies.scoring.statistics import (
     resample,
 )
 from socialtom.studies.scoring.validation import CrossValidation, centred, cross_validate
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from socialtom.style import Axes, Figure
 
 _ESTIMATES = (*STATISTICS, "r_gap")
 _FEW_GROUPS = 10

@@ -1,15 +1,8 @@
 """Predictions against people's ratings."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from socialtom import style
 from socialtom.arrays import Floats
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from socialtom.style import Axes, Figure
 
 
 def agreement_panels(count: int, columns: int) -> tuple[Figure, list[Axes]]:
