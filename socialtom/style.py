@@ -83,12 +83,26 @@ def axes(ax: Axes | None = None, size: tuple[float, float] = (5.0, 3.6)) -> Axes
 
 
 def panels(
-    count: int, columns: int | None = None, size: tuple[float, float] = (3.2, 3.0)
+    count: int,
+    columns: int | None = None,
+    size: tuple[float, float] = (3.2, 3.0),
+    margins: tuple[float, float, float, float] | None = None,
 ) -> tuple[Figure, list[Axes]]:
-    """A new figure and its `count` Axes of `size` inches each, in rows of `columns`."""
+    """A new figure and its `count` Axes of `size` inches each, in rows of `columns`.
+
+    `margins` are the inches left of, below, right of and above each. By default they are fitted to
+    what is drawn, which takes seconds for many panels.
+    """
     columns = min(columns or 4, count)
     rows = -(-count // columns)
     figure = new_figure((size[0] * columns, size[1] * rows))
+    if margins is not None:
+        left, below, right, above = margins
+        width, height = figure.get_size_inches()
+        figure.set_layout_engine(None)
+        figure.subplots_adjust(left / width, below / height, 1 - right / width, 1 - above / height)
+        figure.subplots_adjust(wspace=(left + right) / (size[0] - left - right))
+        figure.subplots_adjust(hspace=(below + above) / (size[1] - below - above))
     made = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
     for ax in made:
         ax.spines[["top", "right"]].set_visible(False)

@@ -12,7 +12,6 @@ from socialtom.files.output import COLLECT_FILES, output_folder, write_json
 from socialtom.files.text import how_many
 from socialtom.jobs.results import warn_of
 from socialtom.studies.collecting.experiment import PACKAGES, describe, write_experiment
-from socialtom.studies.collecting.stimuli import Stimuli
 from socialtom.studies.scenarios.reading import read_study
 
 
@@ -90,7 +89,7 @@ def collect(
     True
     """
     plan = read_study(path)
-    settings, description = plan.file.collect, describe(Stimuli.of(plan))
+    settings, description = plan.file.collect, describe(plan)
     questions = pd.DataFrame(
         [
             (scenario["name"], probe, measure, description["measures"][measure]["question"])

@@ -11,6 +11,7 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.studies.networks.network import Network
+from socialtom.studies.networks.signed import connected_parts
 from socialtom.studies.networks.structure import factions_of
 
 BEND = 0.32
@@ -74,15 +75,6 @@ def camp_circles(places: Floats, camp: Ints) -> list[tuple[float, float, float]]
     return circles
 
 
-def parts(network: Network) -> Ints:
-    """Each agent's connected part."""
-    from scipy import sparse
-
-    ties = np.ones(len(network.actor)), (network.actor, network.partner)
-    graph = sparse.csr_matrix(ties, (len(network),) * 2)
-    return sparse.csgraph.connected_components(graph, directed=False)[1]
-
-
 def arrange(network: Network, camp: Ints | None = None) -> Floats:
     """`(n_agents, 2)` places."""
     from scipy import sparse
@@ -95,7 +87,7 @@ def arrange(network: Network, camp: Ints | None = None) -> Floats:
     first, second = network.pairs
     lengths[camp[first] != camp[second]] *= 2
     graph = sparse.csr_matrix((lengths, (first, second)), (len(network),) * 2)
-    part = parts(network)
+    part = connected_parts(len(network), first, second)
     order = np.lexsort((network.names.to_numpy(), part))
     graph, ends = graph[order][:, order], np.bincount(part).cumsum()
     members = np.split(order, ends[:-1])

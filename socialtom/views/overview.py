@@ -9,6 +9,7 @@ import numpy as np
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.result import Inference
 from socialtom.studies.networks.network import Network
+from socialtom.studies.networks.signed import connected_parts
 from socialtom.studies.networks.structure import Structure, network_structure
 from socialtom.views import layout
 from socialtom.views.network import MAX_ARROWS, MAX_LABELS
@@ -71,7 +72,7 @@ class Overview:
     def needs_matrix(self) -> bool:
         """Whether a matrix shows more than arrows do. That of separate rooms is mostly blank."""
         network = self.network
-        part_sizes = np.bincount(layout.parts(network))
+        part_sizes = np.bincount(connected_parts(len(network), *network.pairs))
         filled = (part_sizes.astype(float) ** 2).sum() >= _SPARSE * len(network) ** 2
         tangled = self.is_crowded or len(network.rho) > _DENSE * len(network)
         return self.is_mutual and bool(self.camp.any() or (tangled and filled))

@@ -10,7 +10,6 @@ import pytest
 import socialtom as st
 from socialtom import scenes
 from socialtom.studies.collecting.experiment import describe
-from socialtom.studies.collecting.stimuli import Stimuli
 from socialtom.studies.scenarios.casts import cues_about
 from socialtom.studies.scenarios.reading import read_study
 
@@ -46,7 +45,7 @@ def test_preferences_are_scored_against_ratings():
 
 
 def test_participants_see_each_character_in_one_colour_and_in_the_order_of_the_file():
-    shown = describe(Stimuli.of(read_study(CLIMBER)))
+    shown = describe(read_study(CLIMBER))
     assert shown["blocks"] == [[0, 1, 2], [3, 4]]
     assert shown["scenarios"][1]["cast"] == {
         "actor": "helper",

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from socialtom import InputError
-from socialtom.studies.raters.tables import Item, read_ratings
+from socialtom.studies.raters.screening import Exclusions, Screening
+from socialtom.studies.raters.tables import Item, Questions, RatingsFile, read_ratings
 
 ITEMS = [Item("door@2", "door", 2, "a"), Item("door@4", "door", 4, "a"), Item("007", "007", 3, "b")]
 SCALES = {"help": (1, 7), "tree": (1, 7)}
@@ -39,9 +40,14 @@ LAYOUTS = {
 }
 
 
+def ratings_of(source, scales, **layout):
+    questions = Questions(ITEMS, dict.fromkeys(scales, ITEMS), scales)
+    return read_ratings(source, questions, RatingsFile(**layout), Screening(Exclusions(), "study"))
+
+
 def read(tmp_path, text, **options):
     (tmp_path / "ratings.csv").write_text(text, encoding="utf-8")
-    return read_ratings(tmp_path / "ratings.csv", ITEMS, SCALES, **options)
+    return ratings_of(tmp_path / "ratings.csv", SCALES, **options)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -56,7 +62,7 @@ def test_dataframes_and_workbooks_are_read(tmp_path):
     frame = pd.DataFrame(HELP, columns=["door@2", "door@4", "007"])
     frame.to_excel(tmp_path / "ratings.xlsx", index=False)
     for source in (frame, tmp_path / "ratings.xlsx"):
-        np.testing.assert_array_equal(read_ratings(source, ITEMS, {"help": (1, 7)})[0].values, HELP)
+        np.testing.assert_array_equal(ratings_of(source, {"help": (1, 7)})[0].values, HELP)
 
 
 def test_the_extra_headers_of_qualtrics_are_no_raters(tmp_path):
@@ -71,7 +77,7 @@ def test_the_extra_headers_of_qualtrics_are_no_raters(tmp_path):
 def test_a_row_of_means_under_unnamed_raters_is_refused():
     frame = pd.DataFrame({"subject": ["p", "q", "Mean:"], "door@2": [1, 3, 2]})
     with pytest.raises(InputError, match=r'row 3.*"Mean:" is not a rater'):
-        read_ratings(frame, ITEMS, {"help": (1, 7)})
+        ratings_of(frame, {"help": (1, 7)})
 
 
 def test_a_numbered_scenario_is_found_as_pandas_saves_it(tmp_path):

@@ -5,14 +5,13 @@ from itertools import combinations
 import pytest
 
 from socialtom.studies.collecting.experiment import describe
-from socialtom.studies.collecting.stimuli import Stimuli
 from socialtom.studies.scenarios.reading import read_study
 
 
 def shown(maps, objects, **keys):
     scenarios = [{"name": k, "map": own, "partner": "."} for k, own in enumerate(maps)]
     study = {"scene": {"objects": objects}, "scenarios": scenarios, "measures": {"help": {}}}
-    return describe(Stimuli.of(read_study(study | keys)))
+    return describe(read_study(study | keys))
 
 
 @pytest.mark.parametrize(

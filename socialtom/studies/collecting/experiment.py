@@ -13,10 +13,11 @@ from socialtom.errors import InputError
 from socialtom.files.formulas import disarm
 from socialtom.scenes.drawing import THING_FILL
 from socialtom.studies.collecting import wording
-from socialtom.studies.collecting.stimuli import Stimuli
 from socialtom.studies.raters.screening import SAVED_COLUMNS
 from socialtom.studies.raters.tables import Item
+from socialtom.studies.scenarios.clip_study import ClipStudy
 from socialtom.studies.scenarios.film import web_file
+from socialtom.studies.scenarios.study_file import Study
 
 JSPSYCH = "jspsych@8.3.0"
 PACKAGES = (
@@ -31,14 +32,17 @@ COLOURS |= {"green": "#009E73", "pink": "#F5A9CB", "grey": "#5E5E5E", "red": "#B
 _MOST_BUTTONS = 11
 
 
-def describe(study: Stimuli) -> dict[str, Any]:
+def describe(study: Study | ClipStudy) -> dict[str, Any]:
     """All that `web/experiment.js` needs. It holds no prediction, and no move past a last probe."""
-    settings, scenarios = study.plan.file.collect, _scenarios(study)
+    study.require_measures()
+    instructions, rules = wording.instructions(study)
+    settings = study.file.collect
+    scenarios = _scenarios(study, {} if settings.instructions else rules)
     parts = [part for own in scenarios for part in own["cast"].items() if part[1] != wording.THING]
     agents = list(dict.fromkeys(who for _, who in parts))
     if len(agents) > len(COLOURS):
         raise InputError(
-            f"{study.plan.source}: has {len(agents)} agents to tell apart, and there are "
+            f"{study.source}: has {len(agents)} agents to tell apart, and there are "
             f"{len(COLOURS)} colours."
         )
     players: dict[str, set[str]] = {}
@@ -53,7 +57,7 @@ def describe(study: Stimuli) -> dict[str, Any]:
             "options": list(map(said, check.options)),
             "answer": check.options.index(check.answer),
         }
-        for check in (study.checks if settings.checks is None else settings.checks)
+        for check in (wording.checks(study) if settings.checks is None else settings.checks)
     ]
     palette = [{"name": name, "fill": fill} for name, fill in COLOURS.items()]
     blocks = _blocks(study, [own["name"] for own in scenarios])
@@ -61,12 +65,12 @@ def describe(study: Stimuli) -> dict[str, Any]:
     return settings.model_dump(exclude={"jspsych"}) | {
         # A browser resumes a session only of the same questions. Their wording may have changed.
         "key": zlib.crc32(json.dumps(shape).encode()),
-        "repeats": not study.plan.file.exclusions.repeated,
+        "repeats": not study.file.exclusions.repeated,
         "consent": settings.consent or wording.NO_CONSENT,
-        "instructions": list(map(said, settings.instructions or [study.instructions])),
+        "instructions": list(map(said, settings.instructions or [instructions])),
         "checks": checks,
         "cast": {role: min(names) for role, names in players.items() if len(names) == 1},
-        "measures": {name: _scale(study, name) for name in study.plan.measures},
+        "measures": {name: _scale(study, name) for name in study.measures},
         "scenarios": scenarios,
         "blocks": blocks,
         "agents": agents,
@@ -76,11 +80,11 @@ def describe(study: Stimuli) -> dict[str, Any]:
     }
 
 
-def _blocks(study: Stimuli, shown: list[str]) -> list[list[int]]:
+def _blocks(study: Study | ClipStudy, shown: list[str]) -> list[list[int]]:
     """The runs of scenarios that may be shuffled. Those that share a character keep their order."""
     for name in study.casts.keys() - set(shown):
         raise InputError(
-            f'{study.plan.source}: scenario "{name}": nothing is asked here, so participants would '
+            f'{study.source}: scenario "{name}": nothing is asked here, so participants would '
             "not see what the observer learns of its characters. Add it to a "
             "measure's scenarios."
         )
@@ -94,10 +98,10 @@ def _blocks(study: Stimuli, shown: list[str]) -> list[list[int]]:
     return [members for _, members in blocks]
 
 
-def _scenarios(study: Stimuli) -> list[dict[str, Any]]:
-    asked = {measure: {item.scenario for item in own} for measure, own in study.plan.asked.items()}
+def _scenarios(study: Study | ClipStudy, rules: dict[str, str]) -> list[dict[str, Any]]:
+    asked = {measure: {item.scenario for item in own} for measure, own in study.asked.items()}
     probes: dict[str, list[Item]] = {}
-    for item in study.plan.items:
+    for item in study.items:
         probes.setdefault(item.scenario, []).append(item)
     scenarios = []
     for name, items in probes.items():
@@ -114,24 +118,21 @@ def _scenarios(study: Stimuli) -> list[dict[str, Any]]:
                     "stops": [film.time_of(item.probe) for item in items],
                     "measures": measures,
                     "cast": cast,
-                    "rules": ""
-                    if study.plan.file.collect.instructions
-                    else study.rules.get(name, ""),
+                    "rules": rules.get(name, ""),
                     "film": asdict(film),
                 }
             )
     return scenarios
 
 
-def _scale(study: Stimuli, name: str) -> dict[str, Any]:
+def _scale(study: Study | ClipStudy, name: str) -> dict[str, Any]:
     """Buttons for a few whole numbers, as from 1 to 7, and otherwise a slider."""
-    measure, ends = study.plan.measures[name], study.plan.scales[name]
+    measure, ends = study.measures[name], study.scales[name]
     low, high = sorted(map(float, ends))
-    question, labels = study.question(str(measure.asks), ends[0] > ends[1])
+    ask = wording.clip_question if isinstance(study, ClipStudy) else wording.question
+    question, labels = ask(str(measure.asks), ends[0] > ends[1])
     if not (measure.question or question):
-        raise InputError(
-            f"{study.plan.source}: measures.{name}: write the question for participants."
-        )
+        raise InputError(f"{study.source}: measures.{name}: write the question for participants.")
     whole = low.is_integer() and high.is_integer() and measure.scale is not None
     return {
         "cell": _cell(name),

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from socialtom.scenes.looks import is_thing
 from socialtom.scenes.scene import BOULDER_STRENGTH, NO_GOAL, Scene
 from socialtom.studies.scenarios.casts import PREFER, SECOND, compared
+from socialtom.studies.scenarios.clip_study import ClipStudy
 from socialtom.studies.scenarios.settings import ComprehensionQuestion
 from socialtom.studies.scenarios.study_file import PARTNER_GOAL, TYPES_OF_MIND, Study
 
 # A question, if there is a plain one, and the words under the left end of its scale and the right.
-Question = tuple[str | None, tuple[str, str]]
+Question = tuple[str | None, tuple[str, ...]]
 
 THING = "thing:partner"  # stands for the colour of a partner who is no agent
 NO_CONSENT = (
@@ -21,15 +22,10 @@ _TASK = (
     "When a scene pauses or ends, you will be asked what you think so far. You can watch it again "
     "before you answer."
 )
-CLIP_INSTRUCTIONS = (
+_CLIP_INSTRUCTIONS = (
     "You will watch short scenes in which two agents, who have eyes, move among walls and places. "
     "Shapes without eyes are objects. Each agent may help the other, hinder it, or ignore "
     f"it.\n\n{_TASK}"
-)
-CLIP_CHECK = ComprehensionQuestion(
-    question="Which shapes are the agents?",
-    options=("all of them", "those with eyes", "those without eyes"),
-    answer="those with eyes",
 )
 _CHANCE = ("surely not", "surely")
 _QUESTIONS = {
@@ -55,23 +51,20 @@ def question(asks: str, reverse: bool = False) -> Question:
     if asks == PREFER or compared(asks):
         right, left = (f"{{{name}}}" for name in (compared(asks) or ("actor", "second"))[::way])
         return f"Which do you like more, {left} or {right}?", (f"surely {left}", f"surely {right}")
+    asked, ends = f"Is {{actor}} trying to reach the {asks}?", _CHANCE
     if asks in _QUESTIONS:
-        return _in_order(*_QUESTIONS[asks], reverse)
-    if asks.startswith(PARTNER_GOAL):
+        asked, ends = _QUESTIONS[asks]
+    elif asks.startswith(PARTNER_GOAL):
         asked = f"Is {{partner}} trying to reach the {asks.removeprefix(PARTNER_GOAL)}?"
     elif ":" in asks and asks.partition(":")[0] in TYPES_OF_MIND:
         asked = None
-    else:
-        asked = f"Is {{actor}} trying to reach the {asks}?"
-    return _in_order(asked, _CHANCE, reverse)
+    return asked, ends[::way]
 
 
-def _in_order(asked: str | None, ends: tuple[str, str], reverse: bool) -> Question:
-    return asked, (ends[1], ends[0]) if reverse else ends
-
-
-def instructions(study: Study) -> tuple[str, dict[str, str]]:
+def instructions(study: Study | ClipStudy) -> tuple[str, dict[str, str]]:
     """The task with the rules on which the scenes agree, and by scenario the rest of its rules."""
+    if isinstance(study, ClipStudy):
+        return _CLIP_INSTRUCTIONS, {}
     several = _has_several_actors(study)
     rules = {name: _rules(seen.scene, several) for name, seen in study.trajectories.items()}
     ways: dict[str, set[str]] = {}
@@ -134,21 +127,18 @@ def _rules(scene: Scene, several: bool) -> dict[str, str]:
     return rules
 
 
-def checks(study: Study) -> list[ComprehensionQuestion]:
+def checks(study: Study | ClipStudy) -> list[ComprehensionQuestion]:
     """A question that only someone who has read about the two roles can answer."""
-    if all(is_thing(seen.scene) for seen in study.trajectories.values()):
-        return [CLIP_CHECK]
-    if _has_several_actors(study):
-        options = "the {partner} one", "one of the others", "none of them"
-        asked = "Which agent might be helped or hindered?"
-        return [ComprehensionQuestion(question=asked, options=options, answer=options[0])]
-    return [
-        ComprehensionQuestion(
-            question="Which agent might want to help or to hinder the other?",
-            options=("the {partner} one", "the {actor} one", "neither of them"),
-            answer="the {actor} one",
-        )
-    ]
+    if isinstance(study, ClipStudy) or len(study.things) == len(study.trajectories):
+        asked, answer = "Which shapes are the agents?", "those with eyes"
+        options = "all of them", answer, "those without eyes"
+    elif _has_several_actors(study):
+        asked, answer = "Which agent might be helped or hindered?", "the {partner} one"
+        options = answer, "one of the others", "none of them"
+    else:
+        asked, answer = "Which agent might want to help or to hinder the other?", "the {actor} one"
+        options = "the {partner} one", answer, "neither of them"
+    return [ComprehensionQuestion(question=asked, options=options, answer=answer)]
 
 
 def clip_question(asks: str, reverse: bool = False) -> Question:
@@ -162,7 +152,7 @@ def clip_question(asks: str, reverse: bool = False) -> Question:
         asked, ends = f"Is {{{agent}}} trying to {kind} the other?", _CHANCE
     else:
         asked, ends = f"Are the two agents {asks} toward each other?", _CHANCE
-    return _in_order(asked, ends, reverse)
+    return asked, ends[::-1] if reverse else ends
 
 
 def by_size(text: str, roles: Iterable[str]) -> str:

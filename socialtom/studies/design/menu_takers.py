@@ -48,7 +48,7 @@ def take_menus(
     orders = [[rng.permutation(len(table)) for _ in range(passes)] for _ in range(people)]
     faced = np.array([np.concatenate(own)[:size] for own in orders])
     minds = {name: _drawn(each, people, rng) for name, each in utility.parameters.items()}
-    values = _values(menus, table, n_options, faced, utility, minds)
+    values = _values(menus, faced, utility, minds)
     if beta is not None or "beta" not in minds:
         spreads = values.max(axis=2) - np.where(np.isfinite(values), values, np.inf).min(axis=2)
         usual = np.median(spreads[spreads > 0]) if spreads.any() else LOG_ODDS
@@ -83,20 +83,16 @@ def _drawn(parameter: Parameter, people: int, rng: np.random.Generator) -> Float
     scores = rng.normal(size=1 if parameter.per == "population" else people)
     low, high = parameter.range
     drawn = parameter.prior.at_scores(scores)
-    if parameter.name == "rho" and max(low, -1) < min(high, 1) and _is_flat(parameter):
+    is_flat = isinstance(getattr(parameter.prior, "distribution", None), Flat)
+    if parameter.name == "rho" and max(low, -1) < min(high, 1) and is_flat:
         drawn = np.interp(drawn, (low, high), (max(low, -1), min(high, 1)))
     return np.resize(drawn, people)
 
 
-def _values(
-    menus: Log,
-    table: pa.Table,
-    n_options: Ints,
-    faced: Ints,
-    utility: Utility,
-    minds: dict[str, Floats],
-) -> Floats:
+def _values(menus: Log, faced: Ints, utility: Utility, minds: dict[str, Floats]) -> Floats:
     """`(n_people, size, most options)`, and -inf past a menu's last option."""
+    table = menus.table()
+    n_options = pc.list_value_length(table["actor_payoff"]).to_numpy()
     offered = np.arange(n_options.max()) < n_options[:, None]
     options = {}
     for name in dict.fromkeys([*PAYOFFS, *utility.columns]):
@@ -111,7 +107,3 @@ def _values(
         place = menus.place(int(faced[person, choice]), int(option))
         raise InputError(f"{place}: the utility {utility.name} gives this option no finite value.")
     return np.where(offered[faced], values, -np.inf)
-
-
-def _is_flat(parameter: Parameter) -> bool:
-    return isinstance(getattr(parameter.prior, "distribution", None), Flat)

@@ -6,7 +6,7 @@ mean ratings then go through the analysis of `study`: each model is fitted and s
 items, and one wins if the 95% interval of the gap in r excludes 0.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,17 +17,14 @@ from socialtom.arrays import Floats
 from socialtom.errors import InputError, located, one_of
 from socialtom.studies.scenarios import answers
 from socialtom.studies.scenarios.answers import Answers
-from socialtom.studies.scenarios.observer import StudyObserver
 from socialtom.studies.scenarios.rating_models import Planner, cue_tables
 from socialtom.studies.scenarios.settings import DesignSettings
 from socialtom.studies.scenarios.study_file import (
     CUE_MODELS,
     Study,
     StudyFile,
-    observer_of,
-    planners_of,
 )
-from socialtom.studies.scoring.models import MAIN_MODEL, RatingModel, TrainingRatings
+from socialtom.studies.scoring.models import MAIN_MODEL, TrainingRatings
 from socialtom.studies.scoring.regression import Regression
 from socialtom.studies.scoring.statistics import FEWEST_GROUPS, Estimate, pearson, resample
 from socialtom.studies.scoring.validation import cross_validate
@@ -54,12 +51,6 @@ class Contrast:
     @property
     def is_cues(self) -> bool:
         return self.rival in CUE_MODELS
-
-    def observers(self, file: StudyFile, source: str) -> list[StudyObserver]:
-        """Those of the two that plan."""
-        planners = planners_of(file, source)
-        names = [name for name in (MAIN_MODEL, self.rival) if name in planners]
-        return [observer_of(file, planners[name], source) for name in names]
 
     def n_groups(self, study: Study) -> int:
         return len({item.group for item in study.asked[self.measure]})
@@ -106,51 +97,43 @@ def power_table(
     if contrast.n_groups(study) < FEWEST_GROUPS:  # there is no interval, so no model can win
         never = dict.fromkeys(("power", "wrong", "power_if_rival", "wrong_if_rival"), 0.0)
         return pd.DataFrame(table | never | {"ceiling": np.nan})
-    analysis, ceilings = _Analysis(study, contrast), []
+    winners_of, ceilings = _analysis(study, contrast), []
     for truth, suffix, sign in zip(predicted, ("", "_if_rival"), (1, -1), strict=True):
         true = true_means(truth, settings, settings.repeats, rng)
         total, winners = np.zeros(true.shape), []
         for size, added in zip(sizes, np.diff(sizes, prepend=0), strict=True):
             total += sum(one_rater(true, settings, rng) for _ in range(added))
             parts = np.array_split(total / size, -(-len(total) // _AT_ONCE))
-            winners.append(sign * np.concatenate([analysis.winners(part) for part in parts]))
+            winners.append(sign * np.concatenate([winners_of(part) for part in parts]))
             ceilings.append(np.nan_to_num(pearson(total, true)).mean())
         table[f"power{suffix}"] = np.mean(np.equal(winners, 1), axis=1)
         table[f"wrong{suffix}"] = np.mean(np.equal(winners, -1), axis=1)
     return pd.DataFrame(table).assign(ceiling=ceilings[: len(sizes)])
 
 
-class _Analysis:
+def _analysis(study: Study, contrast: Contrast) -> Callable[[Floats], Floats]:
     """Analyses many simulated studies at once, each as a measure of its own."""
+    measure, file = contrast.measure, study.file
+    items, groups = zip(*((item.name, item.group) for item in study.asked[measure]), strict=True)
+    low, high = sorted(study.scales[measure])
+    weights = resample(groups, file.seed)
+    planners = [Planner(study, m) for m in (MAIN_MODEL, contrast.rival) if m in study.planners]
+    cues = cue_tables(study, contrast.rival, [measure])[measure] if contrast.is_cues else None
 
-    def __init__(self, study: Study, contrast: Contrast) -> None:
-        self.study, self.contrast = study, contrast
-        items = study.asked[contrast.measure]
-        self.items, self.groups = tuple(i.name for i in items), tuple(i.group for i in items)
-        self.scale = sorted(study.scales[contrast.measure])
-        self.weights = resample(self.groups, study.file.seed)
-        names = [name for name in (MAIN_MODEL, contrast.rival) if name in study.planners]
-        self.planners = [Planner.of(study, name) for name in names]
-        self.cues = (
-            cue_tables(study, contrast.rival, [contrast.measure]) if contrast.is_cues else {}
-        )
-
-    def winners(self, means: Floats) -> Floats:
+    def winners(means: Floats) -> Floats:
         """For each row of mean ratings: 1 if inverse planning wins, -1 if the rival does, or 0."""
-        (low, high), file = self.scale, self.study.file
-        targets = {
-            str(k): TrainingRatings(self.items, self.groups, low + (high - low) * row)
-            for k, row in enumerate(means)
-        }
-        copies = dict.fromkeys(targets, self.contrast.measure)
-        models: list[RatingModel] = [planner.model(copies) for planner in self.planners]
-        for cues in self.cues.values():
+        rated = low + (high - low) * means
+        targets = {str(k): TrainingRatings(items, groups, row) for k, row in enumerate(rated)}
+        models = [planner.model(dict.fromkeys(targets, measure)) for planner in planners]
+        if cues is not None:
             models.append(Regression("cues", dict.fromkeys(targets, cues), limits=(low, high)))
-        with located(self.study.source):
+        with located(study.source):
             held_out = [cross_validate(m, targets, file.scoring.folds, file.seed) for m in models]
         found = []
         for name, target in targets.items():
-            main, rival = (own.correlation(name, target.human, self.weights) for own in held_out)
-            gap = Estimate.of(main - rival, len(set(self.groups)))
+            main, rival = (own.statistic("r", name, target.human, weights) for own in held_out)
+            gap = Estimate.of(main - rival, len(set(groups)))
             found.append((gap.low > 0) - (gap.high < 0))
         return np.array(found)
+
+    return winners

@@ -80,10 +80,12 @@ def design_study(
     else:
         findings += _simulated(plan, contrast, r)
         limits = _limits(power, r, contrast)
-    result = DesignResult(power, "raters", tuple(findings), limits, items, r, table)
     if folder is not None:
-        _save(result, plan, view, contrast, folder, rng)
-    return result
+        (folder / "study.toml").write_text(tomlkit.dumps(_laid_out(table)), encoding="utf-8")
+        write_csv(items, folder / "scenarios.csv")
+        write_csv(_simulated_ratings(plan, view, rng), folder / "simulated_ratings.csv")
+        style.save(_items_figure(items, plan, contrast), folder / "scenarios.png", dpi=100)
+    return DesignResult(power, "raters", tuple(findings), limits, items, r, table)
 
 
 def _with_scenarios(table: Mapping[str, Any], scenarios: list[dict[str, Any]]) -> dict[str, Any]:
@@ -141,19 +143,8 @@ def _limits(power: pd.DataFrame, r: float, contrast: Contrast) -> tuple[str, ...
     return tuple(limits)
 
 
-def _save(
-    result: DesignResult,
-    plan: Study,
-    view: Mapping[str, Answers],
-    contrast: Contrast,
-    folder: Path,
-    rng: np.random.Generator,
-) -> None:
-    assert result.scenarios is not None
-    (folder / "study.toml").write_text(tomlkit.dumps(_laid_out(result.study)), encoding="utf-8")
-    write_csv(result.scenarios, folder / "scenarios.csv")
-    write_csv(_simulated_ratings(plan, view, rng), folder / "simulated_ratings.csv")
-    rows = result.scenarios.head(_MOST_DRAWN)
+def _items_figure(items: pd.DataFrame, plan: Study, contrast: Contrast) -> style.Figure:
+    rows = items.head(_MOST_DRAWN)
     digits = 0 if np.ptp(plan.scales[contrast.measure]) > 20 else 2
     figure, panels = style.panels(len(rows), 4, (3.2, 3.0))
     objects = objects_in(plan.trajectories.values())
@@ -163,7 +154,7 @@ def _save(
             f"{MAIN_MODEL} {row[MAIN_MODEL]:.{digits}f}, {contrast.rival} {row['rival']:.{digits}f}"
         )
         ax.set_title(style.plain(f"{row['item']}\n{said}"), fontsize=10)
-    style.save(figure, folder / "scenarios.png", dpi=100)
+    return figure
 
 
 def _laid_out(value: Any) -> Any:

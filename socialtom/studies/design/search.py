@@ -30,9 +30,11 @@ from socialtom.studies.scenarios.study_file import (
     Study,
     StudyFile,
     checked_study,
+    observer_of,
     planners_of,
     scene_of,
 )
+from socialtom.studies.scoring.models import MAIN_MODEL
 from socialtom.studies.scoring.statistics import FEWEST_GROUPS, pearson
 
 _TRIES = 200  # at each map
@@ -61,7 +63,8 @@ def search(
     table = found.table
     least = table.plausibility[table.is_new].quantile(1 - settings.plausible)
     chooser = _Chooser(table, least, settings.scenarios, source)
-    chosen = chooser.best(found.pool(found.longest()), found.rng)
+    longest = table.groupby("on_map").steps.idxmax()
+    chosen = chooser.best(found.pool(longest), found.rng)
 
     # `study` trains the cues in the chosen scenes, on episodes of the chosen lengths. So the moves
     # are chosen once more, against those very cues, with each place's map and length held fixed.
@@ -125,6 +128,10 @@ class _Episodes:
         self.shared = {k: given[k] for k in ("scene", "observer", "scoring", "seed") if k in given}
         self.shared["measures"] = {measure: {**given["measures"][measure], "scenarios": []}}
         self.shared["rivals"] = {k: v for k, v in self.file.rivals.items() if k == rival}
+        planners = planners_of(self.file, source)
+        self.rival_changes = planners.get(rival, {})
+        names = [name for name in (MAIN_MODEL, rival) if name in planners]
+        self.observers = [observer_of(self.file, planners[name], source) for name in names]
         self.studies: list[Study] = []
         self.tables: list[pd.DataFrame] = []
 
@@ -138,8 +145,7 @@ class _Episodes:
         """Simulate episodes on one map, and find what the observers who plan make of them."""
         layout, scenarios = self.layouts[index], {}
         start = Trajectory.from_moves(scene_of(self.file, layout, {}, self.source))
-        changes = planners_of(self.file, self.source).get(self.contrast.rival, {})
-        rival = scene_of(self.file, layout, changes, self.source)  # whose rules may be others
+        rival = scene_of(self.file, layout, self.rival_changes, self.source)  # its rules may differ
         turns = start.scene.turns_per_round
         fewest, most = (rounds * turns for rounds in self.file.design.rounds)
         with located(f"{self.source}: design: map {index + 1}"):
@@ -170,16 +176,11 @@ class _Episodes:
 
     def _simulated(self, start: Trajectory, steps: int, count: int) -> Iterator[Trajectory]:
         """Episodes in which the partner moves. Each observer's prior gives its share."""
-        observers = self.contrast.observers(self.file, self.source)
-        share = -(-count // len(observers))
-        for observer in observers:
-            for _, seen in answers.from_prior(start, observer.hypotheses, steps, share, self.rng):
+        share = -(-count // len(self.observers))
+        for observer in self.observers:
+            for _, seen in answers.from_prior(start, observer, steps, share, self.rng):
                 if len({frame.partner for frame in seen.frames}) > 1:
                     yield seen
-
-    def longest(self) -> Iterable[int]:
-        """A candidate on each map."""
-        return self.table.groupby("on_map").steps.idxmax()
 
     def pool(self, trained_in: Iterable[int]) -> CandidatePool:
         """Both models' predictions. Cues are trained as for a study of some of the candidates."""

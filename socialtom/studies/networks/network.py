@@ -92,9 +92,7 @@ class Network:
     def find(self, other: "Network") -> Ints:
         """For each tie of `other`, the tie here that joins the same names, or -1."""
         number = self.names.get_indexer(other.names)
-        return self._between(number[other.actor], number[other.partner])
-
-    def _between(self, actor: Ints, partner: Ints) -> Ints:
+        actor, partner = number[other.actor], number[other.partner]
         wanted = np.where((actor >= 0) & (partner >= 0), actor * len(self) + partner, -1)
         return pd.Index(self.actor * len(self) + self.partner).get_indexer(wanted)
 
@@ -116,7 +114,7 @@ class Network:
     @cached_property
     def reverse(self) -> Ints:
         """`(n_ties,)`: the tie that runs the other way, or -1."""
-        return self._between(self.partner, self.actor)
+        return self.find(replace(self, actor=self.partner, partner=self.actor))
 
     def given(self) -> Floats:
         """`(n_agents,)`: each agent's mean `regard` for its partners; NaN if it never acts."""

@@ -11,14 +11,6 @@ from socialtom.studies.scoring.statistics import pearson, rmse
 from socialtom.worlds.truth import Truth
 
 
-def beside_truth(inference: Inference, truth: Truth) -> pd.DataFrame:
-    """`inference.edges` with the true `rho` of each pair."""
-    edges = inference.edges.merge(truth.edges[["actor", "partner", "rho"]], how="left")
-    for actor, partner in edges.loc[edges["rho"].isna(), ["actor", "partner"]].to_numpy()[:1]:
-        raise InputError(f'The truth has no rho from "{actor}" to "{partner}". Is it this run\'s?')
-    return edges
-
-
 def score_observers(inferences: Iterable[Inference], truth: Truth) -> pd.DataFrame:
     """`observer`, `r`, `rmse` and the `coverage` of the 90% intervals, over the pairs that met.
 
@@ -26,7 +18,11 @@ def score_observers(inferences: Iterable[Inference], truth: Truth) -> pd.DataFra
     """
     rows = []
     for inference in inferences:
-        edges = beside_truth(inference, truth)
+        edges = inference.edges.merge(truth.edges[["actor", "partner", "rho"]], how="left")
+        for actor, partner in edges.loc[edges["rho"].isna(), ["actor", "partner"]].to_numpy()[:1]:
+            raise InputError(
+                f'The truth has no rho from "{actor}" to "{partner}". Is it this run\'s?'
+            )
         both = (edges["rho_mean"].to_numpy(), edges["rho"].to_numpy())
         covered = edges["rho"].between(edges["rho_low"] - 1e-12, edges["rho_high"] + 1e-12)
         r = float(np.nan_to_num(pearson(*both)))

@@ -122,13 +122,14 @@ def best_partition(
     found = [_climb(near, weight, group, rng) for group in begun]
     within = [weight[group[owner] == group[near.other]].sum() for group in found]
     best = found[int(np.argmax(np.round(within, 9)))]
-    return _held_together(best, owner, near.other, weight)
+    # Groups are split into their warmly connected parts, which never lowers the weight within.
+    bond = (best[owner] == best[near.other]) & (weight > 0)
+    return connected_parts(n, owner[bond], near.other[bond])
 
 
-def _held_together(group: Ints, owner: Ints, other: Ints, weight: Floats) -> Ints:
-    """Split groups into their warmly connected parts, which never lowers the weight within."""
+def connected_parts(n_agents: int, first: Ints, second: Ints) -> Ints:
+    """Each agent's connected part, when each of `first` is tied to its `second`."""
     from scipy import sparse
 
-    bond = (group[owner] == group[other]) & (weight > 0)
-    bonds = sparse.csr_matrix((weight[bond], (owner[bond], other[bond])), (len(group),) * 2)
-    return sparse.csgraph.connected_components(bonds, directed=False)[1].astype(np.int64)
+    graph = sparse.csr_matrix((np.ones(len(first)), (first, second)), (n_agents, n_agents))
+    return sparse.csgraph.connected_components(graph, directed=False)[1].astype(np.int64)

@@ -90,8 +90,7 @@ def network_structure(source: Any, *, draws: int = 200, seed: int = 0) -> Struct
     network, rng = Network.of(source), np.random.default_rng(seed)
     near = Neighbours.of(len(network), network.pairs)
     onward = Neighbours.of(len(network), network.pairs, once=True)
-    central, divided = _partition(network, rng)
-    faction = _factions(network, _weights(network, network.rho), central) * divided
+    central, faction = _partition(network, rng)
     rows: list[dict[str, float]] = []
     sample, stayed = [], np.zeros(len(network))
     starts = int(len(network.rho) < _LARGE)
@@ -99,7 +98,7 @@ def network_structure(source: Any, *, draws: int = 200, seed: int = 0) -> Struct
         weight = _weights(network, rho)
         is_central = rho is network.rho
         group = central if is_central else best_partition(near, weight, rng, starts, central)
-        drawn = _factions(network, weight, group) if divided else faction
+        drawn = _factions(network, weight, group) if faction.any() else faction
         stayed += _stays(faction, drawn)
         if len(rows) < _SHUFFLES:
             sample.append(rho)
@@ -119,12 +118,11 @@ def network_structure(source: Any, *, draws: int = 200, seed: int = 0) -> Struct
 
 def factions_of(network: Network) -> Ints:
     """Each agent's faction as `network_structure` finds it by default, without drawing networks."""
-    group, divided = _partition(network, np.random.default_rng(0))
-    return _factions(network, _weights(network, network.rho), group) * divided
+    return _partition(network, np.random.default_rng(0))[1]
 
 
-def _partition(network: Network, rng: np.random.Generator) -> tuple[Ints, bool]:
-    """Each agent's group, and whether the factions among those groups divide the network."""
+def _partition(network: Network, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """Each agent's group, and its faction, if the factions among the groups divide the network."""
     weight = _weights(network, network.rho)
     group = _search(network, weight, rng)
     faction = _factions(network, weight, group)
@@ -133,7 +131,7 @@ def _partition(network: Network, rng: np.random.Generator) -> tuple[Ints, bool]:
         and (faction[np.unique(network.pairs[:, weight != 0])] > 0).mean() >= 0.8
         and 2 * (1 - _fit(network, weight, group)) < 1 - _fit_by_chance(network, [network.rho], rng)
     )
-    return group, bool(divided)
+    return group, faction if divided else np.zeros_like(faction)
 
 
 def _search(network: Network, weight: Floats, rng: np.random.Generator) -> Ints:

@@ -1,32 +1,52 @@
 """Finding every table of ratings under a folder, and naming the tables that are something else."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from socialtom.errors import InputError
 from socialtom.files import jatos
+from socialtom.files.headers import is_near
 from socialtom.files.sources import read_sheet, tables_in
+from socialtom.files.tables import Source
 
 _MAYBE_NOTES = {".txt", ".dat", ".json"}  # which need not be tables at all
 _HEADER_BYTES = 10_000
 
 
-def ratings_in(
-    folder: Path, wanted: Collection[str], is_rating: Callable[[str], bool]
-) -> tuple[list[Path], list[Path]]:
-    """The sources that have a column whose header `is_rating`, and the others.
+def words_of(header: str) -> tuple[str, ...]:
+    """What "door@4 help" and "Door_4_help" have in common, and "door4 help" does not."""
+    return tuple(re.findall(r"[^\W_]+", header.casefold()))
+
+
+def find_tables(
+    source: Source | Sequence[Source], wanted: Collection[str], of_ratings: Collection[str]
+) -> tuple[list[Source], list[Path]]:
+    """Each table, with a folder's in its place; and those in a folder with none `of_ratings`.
 
     `wanted` are the headers by which a table is found in its file.
     """
-    sources = [folder] if jatos.results_in(folder) else []
-    sources += _files_under(folder)
-    rated = [path for path in sources if any(map(is_rating, _headers(path, wanted, is_rating)))]
-    if not sources:
-        raise InputError(f"{folder}: the folder holds no table of ratings.")
-    if not rated:  # the reader will say what they lack
-        return sources, []
-    return rated, [path for path in sources if path not in rated]
+    known = set(map(words_of, of_ratings))
+
+    def is_rating(header: str) -> bool:
+        return words_of(header) in known or is_near(header, "rating")
+
+    found: list[Source] = []
+    skipped: list[Path] = []
+    for each in source if isinstance(source, list | tuple) else [source]:
+        if not (isinstance(each, str | Path) and (folder := Path(each)).is_dir()):
+            found.append(each)
+            continue
+        paths = [folder] if jatos.results_in(folder) else []
+        paths += _files_under(folder)
+        if not paths:
+            raise InputError(f"{folder}: the folder holds no table of ratings.")
+        rated = [path for path in paths if _has_ratings(path, wanted, is_rating)]
+        found += rated or paths  # with none, the reader will say what they lack
+        skipped += [path for path in paths if rated and path not in rated]
+    if not found:
+        raise InputError("Give at least one table of ratings.")
+    return found, skipped
 
 
 def _files_under(folder: Path) -> Iterator[Path]:
@@ -39,10 +59,10 @@ def _files_under(folder: Path) -> Iterator[Path]:
             yield from _files_under(path)
 
 
-def _headers(path: Path, wanted: Collection[str], is_rating: Callable[[str], bool]) -> list[str]:
+def _has_ratings(path: Path, wanted: Collection[str], is_rating: Callable[[str], bool]) -> bool:
     """A note that is no table has none. A table of ratings that is damaged is refused."""
     try:
-        return read_sheet(path, wanted).header
+        return any(map(is_rating, read_sheet(path, wanted).header))
     except InputError:
         if path.suffix.lower() not in _MAYBE_NOTES:
             raise
@@ -50,4 +70,4 @@ def _headers(path: Path, wanted: Collection[str], is_rating: Callable[[str], boo
             first_line = file.readline(_HEADER_BYTES).decode(errors="replace")
         if any(map(is_rating, re.split(r"[,;:\t]", first_line))):
             raise
-        return []
+        return False

@@ -8,20 +8,20 @@ wide        a row for each rater, and a column for each item: `door`, `door@4`, 
 The files that `collect`'s experiment saves are long tables, one for each participant.
 """
 
-import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
+from pydantic import Field
 
 from socialtom.errors import InferenceWarning, InputError, did_you_mean
-from socialtom.files.headers import fold, is_near
+from socialtom.files.headers import fold
 from socialtom.files.names import as_seen, checked_names, refuse_summaries
+from socialtom.files.settings import Settings
 from socialtom.files.tables import Source, Table, read_table
-from socialtom.studies.raters.folders import ratings_in
-from socialtom.studies.raters.screening import Exclusions, Rows, Screening
+from socialtom.studies.raters.folders import find_tables, words_of
+from socialtom.studies.raters.screening import Rows, Screening
 from socialtom.studies.scoring.ratings import Ratings
 
 COLUMNS = ("scenario", "rating", "probe", "measure", "rater")
@@ -37,6 +37,24 @@ class Item:
     group: str
 
 
+@dataclass(frozen=True, eq=False)
+class Questions:
+    """What people are asked."""
+
+    items: tuple[Item, ...]
+    asked: Mapping[str, tuple[Item, ...]]  # by measure
+    scales: Mapping[str, tuple[float, float]]  # by default, the ends of what a measure asks
+
+
+class RatingsFile(Settings):
+    """`[ratings]`: where they are, and how their table is laid out."""
+
+    file: str | None = None
+    # From our names (those of `COLUMNS`, measures, or wide headers) to the table's headers.
+    columns: dict[str, str] = Field(default_factory=dict)
+    raters: tuple[str, ...] = ()  # the headers of a table that has a column for each rater
+
+
 @dataclass(frozen=True)
 class _Column:
     """A column of ratings, and what its header says of them. The rest is read from each row."""
@@ -48,42 +66,32 @@ class _Column:
 
 
 def read_ratings(
-    source: Source | Sequence[Source],
-    items: Sequence[Item],
-    scales: Mapping[str, tuple[float, float]],
-    *,
-    columns: Mapping[str, str] | None = None,
-    raters: Sequence[str] = (),
-    asked: Mapping[str, Sequence[Item]] | None = None,
-    screening: Screening | None = None,
+    source: Source | Sequence[Source], study: Questions, layout: RatingsFile, screening: Screening
 ) -> list[Ratings]:
-    """The `Ratings` of `items` on each measure of `scales`, whose ends no rating may pass.
+    """The `Ratings` on each measure, none of which may pass the ends of its scale.
 
-    `columns` maps our names (those of `COLUMNS`, measures, or wide headers) to the table's headers.
-    `raters` lists the headers of a table that has a column for each rater. `asked` has the items of
-    each measure, if not all. `source` may be several tables, or their folder.
+    `source` may be several tables, or their folder.
     """
-    screening = screening or Screening(Exclusions(), "study")
-    asked = asked or dict.fromkeys(scales, items)
+    scales, raters = study.scales, layout.raters
     headings = [_Column(measure, measure=measure) for measure in scales] + [
         _Column(f"{item.name} {measure or ''}".strip(), item.name, measure)
-        for item in items
+        for item in study.items
         for measure in (None, *scales)
     ]
-    mapped = {name: to for name, to in (columns or {}).items() if fold(name) in COLUMNS}
-    renamed = {name: to for name, to in (columns or {}).items() if name not in mapped}
+    mapped = {name: to for name, to in layout.columns.items() if fold(name) in COLUMNS}
+    renamed = {name: to for name, to in layout.columns.items() if name not in mapped}
     names = [heading.header for heading in headings]
     optional = [*names, *renamed.values(), *COLUMNS]
-    of_ratings = [*names, *renamed.values(), *raters]
+    of_ratings = [*names, *renamed.values(), *raters, "rating"]
     of_ratings += [to for name, to in mapped.items() if fold(name) == "rating"]
-    sources, skipped = _tables(source, [*optional, *raters, *mapped.values()], of_ratings)
+    sources, skipped = find_tables(source, [*optional, *raters, *mapped.values()], of_ratings)
     table = read_table(sources, raters, optional, columns=mapped, near=COLUMNS)
     for path in skipped:
         warnings.warn(f"{path}: skipped, since it has no ratings.", InferenceWarning, stacklevel=2)
     table = screening.sessions(table)
     table.require(*renamed.values())
     for name in renamed:
-        if _words(name) not in map(_words, names):
+        if words_of(name) not in map(words_of, names):
             hint = did_you_mean(name, [*COLUMNS, *names])
             raise InputError(f'{table.name}: the column mapping\'s "{name}" is unknown.{hint}')
     found = list(_headed(table, headings, renamed))
@@ -99,42 +107,14 @@ def read_ratings(
         table.require("scenario", "rating")
     if "rater" in table:
         table = checked_names(table, "rater")
-    rows = screening.raters(_gather(table, found, items, scales, asked))
+    rows = screening.raters(_gather(table, found, study))
     if not any(rows.values()):
         raise InputError(f"{table.name}: holds no ratings.")
     table.warn(of_every_note=True)
     return [
         Ratings.from_rows(m, [i.name for i in own], rows[m], groups=[i.group for i in own])
-        for m, own in asked.items()
+        for m, own in study.asked.items()
     ]
-
-
-def _tables(
-    source: Source | Sequence[Source], wanted: Sequence[str], of_ratings: Sequence[str]
-) -> tuple[list[Source], list[Path]]:
-    """Each table, with a folder's in its place; and those in a folder that have no ratings."""
-    known = {_words(header) for header in [*of_ratings, "rating"]}
-
-    def is_rating(header: str) -> bool:
-        return _words(header) in known or is_near(header, "rating")
-
-    found: list[Source] = []
-    skipped: list[Path] = []
-    for each in source if isinstance(source, list | tuple) else [source]:
-        if isinstance(each, str | Path) and Path(each).is_dir():
-            rated, others = ratings_in(Path(each), wanted, is_rating)
-            found += rated
-            skipped += others
-        else:
-            found.append(each)
-    if not found:
-        raise InputError("Give at least one table of ratings.")
-    return found, skipped
-
-
-def _words(header: str) -> tuple[str, ...]:
-    """What "door@4 help" and "Door_4_help" have in common, and "door4 help" does not."""
-    return tuple(re.findall(r"[^\W_]+", header.casefold()))
 
 
 def _headed(
@@ -144,10 +124,10 @@ def _headed(
     meanings = {fold(header): name for name, header in renamed.items()}
     alike: dict[tuple[str, ...], list[_Column]] = {}
     for heading in headings:
-        alike.setdefault(_words(heading.header), []).append(heading)
+        alike.setdefault(words_of(heading.header), []).append(heading)
     for header in table.header:
         name = meanings.get(fold(header), header)
-        matches = alike.get(_words(name), [])
+        matches = alike.get(words_of(name), [])
         matches = [match for match in matches if match.header == name] or matches
         if len(matches) > 1:
             either = " or ".join(f'"{match.header}"' for match in matches)
@@ -156,16 +136,10 @@ def _headed(
             yield _Column(header, matches[0].item, matches[0].measure)
 
 
-def _gather(
-    table: Table,
-    found: Sequence[_Column],
-    items: Sequence[Item],
-    scales: Mapping[str, tuple[float, float]],
-    asked: Mapping[str, Sequence[Item]],
-) -> Rows:
+def _gather(table: Table, found: Sequence[_Column], study: Questions) -> Rows:
     """The `(rater, item, rating)` rows of each measure."""
-    wide = "scenario" not in table
-    item_of_row = None if wide else _items(table, items)
+    wide, scales = "scenario" not in table, study.scales
+    item_of_row = None if wide else _items(table, study.items)
     # A row of means under the raters would count as one more, who agrees with them all.
     if wide or "rater" in table:
         refuse_summaries(table, "rater", "a rater")
@@ -182,7 +156,7 @@ def _gather(
     else:
         measure_of_row = list(scales) * len(table)
     rows: Rows = {measure: [] for measure in scales}
-    names = {measure: {item.name for item in own} for measure, own in asked.items()}
+    names = {measure: {item.name for item in own} for measure, own in study.asked.items()}
     for column in found:
         values = table.numbers(column.header, allow_empty=True)
         for row in np.flatnonzero(np.isfinite(values)).tolist():

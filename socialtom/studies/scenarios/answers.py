@@ -21,7 +21,6 @@ from socialtom.scenes.playing import play
 from socialtom.scenes.posterior import GoalPosterior
 from socialtom.scenes.steps import is_possible
 from socialtom.scenes.trajectory import Trajectory
-from socialtom.studies.raters.tables import Item
 from socialtom.studies.scenarios.casts import PREFER, SECOND, by_role, compared
 from socialtom.studies.scenarios.observer import StudyObserver, mixed, tempered
 from socialtom.studies.scenarios.study_file import (
@@ -62,14 +61,14 @@ def inverse_planning(
             if study.casts:
                 kept[k].append(reading)
             else:
-                answers[k][scenario.name] = _answer(study, *reading, observers[k].hypotheses)
+                answers[k][scenario.name] = _answer(study, *reading, observers[k])
     casts = [scenario.characters for scenario in study.file.scenarios]
     for k, readings in enumerate(kept if study.casts else ()):
         with located(study.source):
             characters = carry_over([posterior for posterior, _ in readings], casts)
         for index, name in enumerate(study.trajectories):
             reading = characters.episodes[index], readings[index][1]
-            answers[k][name] = _answer(study, *reading, observers[k].hypotheses, characters, index)
+            answers[k][name] = _answer(study, *reading, observers[k], characters, index)
     return answers
 
 
@@ -102,21 +101,20 @@ def _invert(
         alike.setdefault(repr({**setting, **_AFTER_PLANNING}), []).append(k)
     for indices in alike.values():
         first = observers[indices[0]]
-        scenes = [{**changes, **settings[indices[0]]} for changes in first.scenes]
+        scenes = first.scenes(settings[indices[0]])
         versions = [study.trajectory(scenario, scene) for scene in scenes]
         with located(study.place(scenario.name)):
-            evidence = _weighed(versions, first.hypotheses)
+            evidence = _weighed(versions, first)
             alone = {
-                name: _alone([study.imagined(scenario, scene, name) for scene in scenes])
+                name: _alone([study.trajectory(scenario, scene, name) for scene in scenes])
                 for name, measure in study.measures.items()
                 if measure.asks == "counterfactual"
             }
             ideal: dict[tuple[float, ...], GoalPosterior] = {}
             for k in indices:
-                hypotheses = observers[k].hypotheses
-                if hypotheses.beta not in ideal:
-                    ideal[hypotheses.beta] = mixed([e.posterior(hypotheses.beta) for e in evidence])
-                yield k, (tempered(ideal[hypotheses.beta], observers[k].evidence), alone)
+                if (beta := observers[k].beta) not in ideal:
+                    ideal[beta] = mixed([each.posterior(beta) for each in evidence])
+                yield k, (tempered(ideal[beta], observers[k].evidence), alone)
 
 
 def _weighed(
@@ -195,7 +193,7 @@ def simulated_cues(
     trained as they would be for another study if that is given.
     """
     training = trained_in or study
-    hypotheses, rng = study.observer({}).hypotheses, np.random.default_rng(study.file.seed)
+    hypotheses, rng = study.observer({}), np.random.default_rng(study.file.seed)
     each = -(-training.file.scoring.simulations // len(training.trajectories))
     goals: list[str] = []
     episodes: list[Trajectory] = []
@@ -262,12 +260,6 @@ def from_prior(
             episode = play(game, steps=steps, seed=rng, **given, **first)
             yield goals, Trajectory(scene, episode.states, episode.actions)
             progress.advance()
-
-
-def at_probes(items: Sequence[Item], tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """A row for each item, from each scenario's table by step. What a scenario lacks is 0."""
-    rows = [tables[item.scenario].iloc[item.probe] for item in items]
-    return pd.DataFrame(rows, index=[item.name for item in items]).fillna(0.0)
 
 
 def probed(study: Study, view: Mapping[str, Answers]) -> dict[str, Floats]:

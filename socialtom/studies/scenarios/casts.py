@@ -28,10 +28,6 @@ def check_compared(asks: str, casts: Sequence[Cast], place: str) -> None:
             raise InputError(f'{place}: no scenario has the character "{name}".{hint}')
 
 
-def needs_second(asks: str) -> bool:
-    return asks == PREFER or asks.startswith(SECOND)
-
-
 def by_role(seen: Trajectory) -> dict[str, Trajectory]:
     """`seen` with each of its actors in the first place."""
     return {"actor": seen} | ({"second": seen.swapped()} if seen.scene.has_second else {})

@@ -1,10 +1,10 @@
 """A study whose scenarios are clips of motion, and not scenes on a grid."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field, StrictInt
@@ -26,6 +26,7 @@ from socialtom.clips.minds import RELATIONSHIPS
 from socialtom.errors import InputError, located, one_of
 from socialtom.files.names import numbered_stem
 from socialtom.files.settings import Label, Settings, check
+from socialtom.studies.raters.tables import Item
 from socialtom.studies.scenarios.film import Film, film_of_clip
 from socialtom.studies.scenarios.plan import Responses, StudyPlan, check_item_count, items_of
 from socialtom.studies.scenarios.result import ScenarioComparison
@@ -58,9 +59,15 @@ class ClipStudy(StudyPlan):
     """A study with a `[clips]` table, and its clips."""
 
     USUAL_MEASURE = "friendly"
+    casts: ClassVar[Mapping[str, Mapping[str, str]]] = {}  # no character lasts beyond its clip
+    things: ClassVar[tuple[str, ...]] = ()  # and both are agents
 
     file: _ClipStudyFile
     shown: Mapping[str, Clip]  # by item: its clip, as far as the probe
+
+    def film(self, item: Item) -> Film:
+        """Without labels: landmarks are often named by the compass, which a mirror would belie."""
+        return replace(film_of_clip(self.shown[item.name]), labels=[])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,10 +93,6 @@ class ClipStudyResult(ScenarioComparison):
                 stimuli.mkdir(exist_ok=True)
                 animate_clip(clip, beliefs / f"{stem}.gif", posterior)
                 animate_clip(clip, stimuli / f"{stem}.gif", loop=False)
-
-    @property
-    def _scenarios(self) -> Iterable[str]:
-        return self.readings
 
     def _shown(self, scenario: str) -> tuple[Film, bytes]:
         clip, posterior = self.readings[scenario]
@@ -122,7 +125,7 @@ def checked_clip_study(given: Mapping[str, Any], source: str, folder: Path) -> C
             one_of("prediction", asks, known)
         measures[name], scales[name] = measure.replace(asks=asks), measure.scale or _ends(asks)
     asked = dict.fromkeys(measures, tuple(items))
-    return ClipStudy(source, folder, file, tuple(items), measures, asked, scales, shown)
+    return ClipStudy(tuple(items), asked, scales, source, folder, file, measures, shown)
 
 
 def analyse_clips(

@@ -10,26 +10,35 @@ beforehand, the odds between them are the ideal observer's, raised to the power 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
+from socialtom.files.settings import dotted
 from socialtom.scenes.hypotheses import Hypotheses
 from socialtom.scenes.posterior import GoalPosterior
+from socialtom.studies.scoring.models import settings_of
 from socialtom.theory.choice import log_total, normalise
 
 
-@dataclass(frozen=True)
-class StudyObserver:
+class StudyObserver(Hypotheses):
     """The `[observer]` table."""
 
-    hypotheses: Hypotheses
-    evidence: float
-    scenes: Sequence[Mapping[str, Any]]  # each as changes, by a key such as "scene.solid"
+    evidence: float = Field(default=1.0, gt=0, le=100)
+    scene: dict[str, Any] = Field(default_factory=dict)
+
+    def unsure(self, setting: Mapping[str, Any]) -> dict[str, Any]:
+        """The values to sum over, by a key such as "scene.solid" that `setting` does not fix."""
+        return {key: values for key, values in dotted(self.scene, "scene.") if key not in setting}
+
+    def scenes(self, setting: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """`setting` in each scene that the observer entertains."""
+        return [{**changes, **setting} for changes in settings_of(self.unsure(setting))]
 
 
 def mixed(posteriors: Sequence[GoalPosterior]) -> GoalPosterior:

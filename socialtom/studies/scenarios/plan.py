@@ -11,7 +11,7 @@ import pandas as pd
 from socialtom.errors import InputError
 from socialtom.files.tables import Source
 from socialtom.studies.raters.screening import Screening
-from socialtom.studies.raters.tables import Item, read_ratings
+from socialtom.studies.raters.tables import Item, Questions, read_ratings
 from socialtom.studies.scenarios.settings import Measure, SharedKeys
 from socialtom.studies.scoring.comparison import Comparison
 from socialtom.studies.scoring.models import rated_groups, targets_of
@@ -41,7 +41,7 @@ class Responses(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class StudyPlan:
+class StudyPlan(Questions):
     """A study file that has been checked."""
 
     USUAL_MEASURE: ClassVar[str]
@@ -49,10 +49,7 @@ class StudyPlan:
     source: str  # what messages call it
     folder: Path  # what its ratings file is relative to
     file: SharedKeys
-    items: tuple[Item, ...]
     measures: Mapping[str, Measure]  # each with `asks` filled in
-    asked: Mapping[str, tuple[Item, ...]]  # by measure
-    scales: Mapping[str, tuple[float, float]]  # by default, the ends of what a measure asks
 
     def require_measures(self) -> None:
         if not self.file.measures:
@@ -73,16 +70,7 @@ class StudyPlan:
             ]
             return Responses(nobody, screening, given=False)
         self.require_measures()
-        ratings = read_ratings(
-            source,
-            self.items,
-            self.scales,
-            columns=layout.columns,
-            raters=layout.raters,
-            asked=self.asked,
-            screening=screening,
-        )
-        return Responses(ratings, screening, given=True)
+        return Responses(read_ratings(source, self, layout, screening), screening, given=True)
 
     def reported(
         self, comparison: Comparison, responses: Responses, notes: Iterable[str] = ()
@@ -96,6 +84,7 @@ class StudyPlan:
             "scales": self.scales,
             "notes": (*responses.notes, *notes),
             "exclusions": responses.screening.table,
+            "scenarios": tuple(items.scenario.unique()),
             "name": Path(self.source).name,
         }
 

@@ -30,6 +30,7 @@ class ScenarioComparison(Comparison):
     scales: Mapping[str, tuple[float, float]]  # by measure
     notes: tuple[str, ...]
     exclusions: pd.DataFrame
+    scenarios: tuple[str, ...]  # in the study's order, through which beliefs carry
     name: str  # what its page is called
 
     def page(self) -> str:
@@ -37,9 +38,9 @@ class ScenarioComparison(Comparison):
         import jinja2
 
         scatter = style.png(self.figure(), 90) if len(self.scores) else None
-        shown = {name: self._shown(name) for name in self._in_order().scenario.unique()}
         predictions = self.predictions
         by_scenario = dict(list(predictions.groupby("scenario")))
+        shown = {name: self._shown(name) for name in self.scenarios if name in by_scenario}
         counts = len(shown), predictions["item"].nunique(), len(self.scales)
         return jinja2.Template(web_file("report.html"), autoescape=True, trim_blocks=True).render(
             title=self.name,
@@ -72,17 +73,6 @@ class ScenarioComparison(Comparison):
             write_csv(self.exclusions, Path(folder) / "exclusions.csv")
         write_text(self.page(), Path(folder) / "report.html")
 
-    def _in_order(self) -> pd.DataFrame:
-        """The predictions in the order of the study's scenarios, through which beliefs carry."""
-        places = {name: k for k, name in enumerate(self._scenarios)}
-        return self.predictions.sort_values(
-            "scenario", key=lambda names: names.map(places), kind="stable"
-        )
-
-    @property
-    def _scenarios(self) -> Iterable[str]:
-        raise NotImplementedError
-
     def _shown(self, scenario: str) -> tuple[Film, bytes]:
         """A scenario's replay, and a PNG of the observer's beliefs over time."""
         raise NotImplementedError
@@ -90,7 +80,8 @@ class ScenarioComparison(Comparison):
     def _blocks(self) -> Iterable[tuple[str, pd.DataFrame, list[str]]]:
         yield from super()._blocks()
         if self.scores.empty:
-            main = self._in_order().loc[lambda rows: rows.model == MAIN_MODEL]
+            main = self.predictions[self.predictions.model == MAIN_MODEL]
+            main = main.iloc[main.scenario.map(self.scenarios.index).argsort(kind="stable")]
             table = main.pivot_table("prediction", "item", "measure", sort=False)
             table = table.reindex(index=main["item"].unique(), columns=list(self.scales)).map(
                 lambda value: "" if pd.isna(value) else f"{value:z.2f}"

@@ -1,6 +1,6 @@
 """A study of grid scenes, analysed: the comparison, and how each observer's beliefs moved."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from socialtom.studies.scenarios import answers
 from socialtom.studies.scenarios.answers import Answers
 from socialtom.studies.scenarios.film import Film, film_of, objects_in
 from socialtom.studies.scenarios.plan import Responses
-from socialtom.studies.scenarios.rating_models import Planner, cue_model
+from socialtom.studies.scenarios.rating_models import Planner, cue_tables
 from socialtom.studies.scenarios.result import ScenarioComparison
 from socialtom.studies.scenarios.study_file import CUE_MODELS, Study
 from socialtom.studies.scoring.comparison import Comparison, compare
@@ -29,6 +29,7 @@ from socialtom.studies.scoring.models import (
     rated_groups,
     targets_of,
 )
+from socialtom.studies.scoring.regression import Regression
 from socialtom.style import Axes, Figure
 
 Views = Mapping[str, Mapping[str, Answers]]  # by model, then by scenario
@@ -51,8 +52,6 @@ class StudyResult(ScenarioComparison):
     ) -> Axes:
         """One measure over time: inverse planning as a line, and the baselines and people at the
         probes. The default is the first measure."""
-        from matplotlib.ticker import MaxNLocator
-
         asked = self._measures(scenario)
         measure = next(iter(asked or self.scales)) if measure is None else measure
         one_of("measure", measure, asked)
@@ -73,7 +72,7 @@ class StudyResult(ScenarioComparison):
         ax.update_datalim([(0, end) for end in self.scales[measure]])
         ax.autoscale_view()
         ax.set(xlabel="step", ylabel=style.plain(measure))
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.locator_params("x", nbins=10, steps=None, integer=True)
         tight = {"ncols": 3, "columnspacing": 0.8, "handletextpad": 0.4, "borderaxespad": 0.2}
         ax.legend(frameon=False, fontsize=7, loc="lower left", bbox_to_anchor=(0, 1), **tight)
         return ax
@@ -115,10 +114,6 @@ class StudyResult(ScenarioComparison):
                 for probe in self.predictions[self.predictions.scenario == name].probe.unique():
                     path = folder / "stimuli" / f"{stem}-step{probe}.gif"
                     animate_scene(seen, path, step=probe, loop=False, objects=objects)
-
-    @property
-    def _scenarios(self) -> Iterable[str]:
-        return self.trajectories
 
     @cached_property
     def _objects(self) -> set[str]:
@@ -170,9 +165,10 @@ def _score(
     targets, folds = targets_of(responses.ratings), plan.file.scoring.folds
     if (folds or 0) > (n_groups := len(rated_groups(targets.values()))):
         raise InputError(f"{plan.source}: scoring.folds: only {n_groups} groups are rated.")
-    planners = [Planner.of(plan, name) for name in plan.planners]
+    planners = [Planner(plan, name) for name in plan.planners]
     learnable, taken = responses.learnable, {model.name for model in further}
-    cues = [cue_model(plan, m, learnable) for m in CUE_MODELS if learnable and m not in taken]
+    names = [name for name in CUE_MODELS if learnable and name not in taken]
+    cues = [Regression(m, cue_tables(plan, m, learnable), limits=plan.scales) for m in names]
     models = [*(planner.model() for planner in planners), *cues, *further]
     with located(plan.source):
         comparison = compare(responses.ratings, models, folds=folds, seed=plan.file.seed)
@@ -180,12 +176,10 @@ def _score(
 
 
 def _courses(views: Views) -> pd.DataFrame:
-    return pd.concat(
-        own.measures.reset_index(drop=True)
-        .rename_axis(index="step", columns="measure")
-        .stack()
-        .reset_index(name="prediction")
-        .assign(scenario=scenario, model=model)
+    tables = {
+        (scenario, model): own.measures.reset_index(drop=True).stack()
         for model, view in views.items()
         for scenario, own in view.items()
-    )[["scenario", "step", "model", "measure", "prediction"]]
+    }
+    courses = pd.concat(tables, names=["scenario", "model", "step", "measure"])
+    return courses.swaplevel("model", "step").reset_index(name="prediction")

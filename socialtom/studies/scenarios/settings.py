@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, StrictInt, model_validator
 from socialtom.errors import did_you_mean
 from socialtom.files.settings import ONE_OR_SEVERAL, Label, Settings
 from socialtom.studies.raters.screening import Exclusions
+from socialtom.studies.raters.tables import RatingsFile
 
 MAX_SCENARIOS = 500
 
@@ -110,12 +111,6 @@ class Measure(Settings):
         if self.scale and self.scale[0] == self.scale[1]:
             raise ValueError("the two ends of a scale must differ.")
         return self
-
-
-class RatingsFile(Settings):
-    file: str | None = None
-    columns: dict[str, str] = Field(default_factory=dict)
-    raters: tuple[str, ...] = ()
 
 
 def _as_table(given: Any) -> Any:

@@ -13,14 +13,16 @@ from socialtom.errors import InputError, did_you_mean, located, one_of
 from socialtom.files.settings import Label, Settings, check, dotted
 from socialtom.scenes.characters import Cast, check_cast
 from socialtom.scenes.hypotheses import Hypotheses
+from socialtom.scenes.looks import is_thing
 from socialtom.scenes.scene import Scene
 from socialtom.scenes.trajectory import Trajectory
 from socialtom.studies.raters.tables import Item
-from socialtom.studies.scenarios.casts import PREFER, SECOND, check_compared, compared, needs_second
+from socialtom.studies.scenarios.casts import PREFER, SECOND, check_compared, compared
+from socialtom.studies.scenarios.film import Film, film_of, objects_in
 from socialtom.studies.scenarios.observer import StudyObserver
 from socialtom.studies.scenarios.plan import StudyPlan, check_item_count, items_of
 from socialtom.studies.scenarios.settings import MAX_SCENARIOS, DesignSettings, Measure, SharedKeys
-from socialtom.studies.scoring.models import MAIN_MODEL, settings_of
+from socialtom.studies.scoring.models import MAIN_MODEL
 
 MAX_SETTINGS = 1000
 MAX_SCENES = 32  # that an observer sums over
@@ -55,11 +57,6 @@ class Scoring(Settings):
     simulations: int = Field(default=240, ge=0, le=20_000)  # to train the cues on, without ratings
 
 
-class _ObserverKeys(Hypotheses):
-    evidence: float = Field(default=1.0, gt=0, le=100)
-    scene: dict[str, Any] = Field(default_factory=dict)
-
-
 class StudyFile(SharedKeys):
     scenarios: tuple[Scenario, ...] = Field(default=(), max_length=MAX_SCENARIOS)
     scene: dict[str, Any] = Field(default_factory=dict)
@@ -92,22 +89,27 @@ class Study(StudyPlan):
         """The scenarios that have named characters, whose order therefore matters."""
         return {own.name: own.characters for own in self.file.scenarios if own.characters}
 
+    @property
+    def things(self) -> set[str]:
+        """The scenarios whose partner is no agent."""
+        return {name for name, seen in self.trajectories.items() if is_thing(seen.scene)}
+
     def observer(self, setting: Mapping[str, Any]) -> StudyObserver:
         return observer_of(self.file, setting, self.source)
 
-    def trajectory(self, scenario: Scenario, setting: Mapping[str, Any]) -> Trajectory:
-        """What was seen in `scenario`, in its scene as `setting` has it."""
+    def trajectory(
+        self, scenario: Scenario, setting: Mapping[str, Any], measure: str | None = None
+    ) -> Trajectory:
+        """What was seen in `scenario`, in its scene as `setting` has it, or `measure` imagines."""
+        own = _merged(scenario.scene, self.measures[measure].scene if measure else {})
+        scenario = scenario.model_copy(update={"scene": own})
         scene = scene_of(self.file, scenario, setting, self.source)
         return Trajectory(scene, self.trajectories[scenario.name].states)
 
-    def imagined(self, scenario: Scenario, setting: Mapping[str, Any], measure: str) -> Trajectory:
-        """As `trajectory`, with a measure's own keys over all the others."""
-        own = _merged(scenario.scene, self.measures[measure].scene)
-        return self.trajectory(scenario.model_copy(update={"scene": own}), setting)
-
-    def grid_of(self, planner: str) -> dict[str, list[Any]]:
-        """What a model fits: `[fit]`, but for the keys that it sets."""
-        return {key: self.grid[key] for key in self.grid if key not in self.planners[planner]}
+    def film(self, item: Item) -> Film:
+        """As far as the item's probe."""
+        objects = objects_in(self.trajectories.values())
+        return film_of(self.trajectories[item.scenario], objects, item.probe)
 
 
 def checked_study(given: Mapping[str, Any], source: str, folder: Path = Path()) -> Study:
@@ -131,18 +133,19 @@ def checked_study(given: Mapping[str, Any], source: str, folder: Path = Path()) 
     measures = _measures(file, trajectories, source)
     listed = tuple(items.values())
     asked = {name: _asked(m, listed, f"{source}: measures.{name}") for name, m in measures.items()}
-    for name in (name for name, measure in measures.items() if needs_second(str(measure.asks))):
-        for item in asked[name]:
+    for name, measure in measures.items():
+        needs_second = measure.asks == PREFER or str(measure.asks).startswith(SECOND)
+        for item in asked[name] if needs_second else ():
             if not trajectories[item.scenario].scene.has_second:
                 raise InputError(
                     f'{source}: measures.{name}: scenario "{item.scenario}" has no second actor. '
                     "List those that do under scenarios."
                 )
     planners, grid = planners_of(file, source), _grid(file, source)
-    hypotheses = observer_of(file, {}, source).hypotheses
+    hypotheses = observer_of(file, {}, source)
     scales = {name: m.scale or ends_of(m.asks, hypotheses) for name, m in measures.items()}
     return Study(
-        source, folder, file, listed, measures, asked, scales, trajectories, planners, grid
+        listed, asked, scales, source, folder, file, measures, trajectories, planners, grid
     )
 
 
@@ -190,7 +193,7 @@ def type_of_mind(key: str, value: object) -> str:
 def _measures(
     file: StudyFile, trajectories: Mapping[str, Trajectory], source: str
 ) -> dict[str, SceneMeasure]:
-    hypotheses = observer_of(file, {}, source).hypotheses
+    hypotheses = observer_of(file, {}, source)
     scenes = [seen.scene for seen in trajectories.values()]
     objects = hypotheses.objects
     if objects is None:
@@ -255,7 +258,7 @@ def _grid(file: StudyFile, source: str) -> dict[str, list[Any]]:
             raise InputError(f"{source}: fit.{key}: list the values to choose among, as in [1, 2].")
     if (count := math.prod(map(len, grid.values()))) > MAX_SETTINGS:
         raise InputError(f"{source}: fit: {count:,} combinations; the limit is {MAX_SETTINGS:,}.")
-    unsure = observer_of(file, {}, source).scenes[0]
+    unsure = observer_of(file, {}, source).unsure({})
     for key, values in grid.items():
         if key in unsure:
             raise InputError(
@@ -270,8 +273,7 @@ def _check_setting(file: StudyFile, setting: Mapping[str, Any], place: str) -> N
     for key in setting:
         if not key.startswith(("observer.", "scene.")):
             raise InputError(f'{place}: write "observer.{key}" or "scene.{key}".')
-    for changes in observer_of(file, setting, place).scenes:
-        changed = {**changes, **setting}
+    for changed in observer_of(file, setting, place).scenes(setting):
         for scenario in file.scenarios if "scene" in _nested(changed) else ():
             scene_of(file, scenario, changed, place)
 
@@ -279,17 +281,14 @@ def _check_setting(file: StudyFile, setting: Mapping[str, Any], place: str) -> N
 def observer_of(file: StudyFile, setting: Mapping[str, Any], source: str) -> StudyObserver:
     given = _merged(file.observer, _nested(setting).get("observer", {}))
     place = f"{source}: observer"
-    keys = check(_ObserverKeys, given, place)
-    unsure = {k: v for k, v in dotted({"scene": keys.scene}) if k not in setting}
+    observer = check(StudyObserver, given, place)
+    unsure = observer.unsure(setting)
     for key, values in unsure.items():
         if not isinstance(values, list) or not values:
             raise InputError(f"{place}.{key}: list the values to sum over, as in [true, false].")
     if (count := math.prod(map(len, unsure.values()))) > MAX_SCENES:
         raise InputError(f"{place}.scene: {count:,} combinations; the limit is {MAX_SCENES}.")
-    hypotheses = check(
-        Hypotheses, {k: given[k] for k in given if k in Hypotheses.model_fields}, place
-    )
-    return StudyObserver(hypotheses, keys.evidence, settings_of(unsure))
+    return observer
 
 
 def scene_of(file: StudyFile, scenario: Scenario, setting: Mapping[str, Any], source: str) -> Scene:

@@ -3,5 +3,5 @@
 ratings, statistics   the ratings, and how far predictions agree with them
 models, regression    models that are fixed, fitted on a grid, or regressions on cues
 validation            holding groups of items out
-comparison, plots     several models side by side
+comparison            several models side by side
 """

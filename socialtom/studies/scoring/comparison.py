@@ -17,7 +17,6 @@ from socialtom.files.csv_output import write_csv
 from socialtom.files.output import claim
 from socialtom.files.text import how_many
 from socialtom.studies.scoring.models import MAIN_MODEL, Fixed, RatingModel, targets_of
-from socialtom.studies.scoring.plots import agreement_panels, plot_agreement
 from socialtom.studies.scoring.ratings import Ratings
 from socialtom.studies.scoring.statistics import (
     FEWEST_GROUPS,
@@ -32,6 +31,7 @@ from socialtom.style import Axes, Figure
 _ESTIMATES = (*STATISTICS, "r_gap")
 _FEW_GROUPS = 10
 _ROUNDING = 1e-6
+_MARGINS = 0.75, 0.5, 0.2, 0.7  # of a scatter plot
 _TITLES = {"r": "r", "spearman": "Spearman", "rmse": "RMSE"}
 _ENDS = ("", "_low", "_high")
 _SCORE_COLUMNS = (
@@ -111,14 +111,23 @@ class Comparison:
             said += f", scored as {scored:z.2f}"
         across = "prediction" if rows.fit_mean.nunique() == 1 else "held-out prediction, centred"
         colour = style.SERIES[0] if model == MAIN_MODEL else style.INK
-        title = f"{model}\n{measure}\nr {said}"
-        return plot_agreement(_as_scored(rows), rows.human.to_numpy(), title, across, colour, ax)
+        x, y = _centred(rows) + rows.fit_mean.mean(), rows.human.to_numpy()
+        ax = style.axes(ax, (3.6, 3.4))
+        low, high = max(x.min(), y.min()), min(x.max(), y.max())
+        if high - low > 0.2 * np.ptp(y):  # the line of equality, where the two scales overlap
+            ax.axline((low, low), slope=1, color=style.FAINT, linewidth=1.5, zorder=0)
+        ax.scatter(x, y, s=12 if len(y) > 100 else 26, color=colour, alpha=0.65, linewidths=0)
+        ax.set(xlabel=across, ylabel="mean rating")
+        ax.locator_params(nbins=4)
+        ax.ticklabel_format(useOffset=False)
+        ax.set_title(style.plain(f"{model}\n{measure}\nr {said}"), fontsize=10, y=1)
+        return ax
 
     def figure(self) -> Figure:
         """Every scatter plot: a row for each measure and a column for each model."""
         measures, models = (list(self._rated()[key].unique()) for key in ("measure", "model"))
         columns = len(models) if len(measures) > 1 else 4
-        figure, panels = agreement_panels(len(measures) * len(models), columns)
+        figure, panels = style.panels(len(measures) * len(models), columns, (3.0, 3.0), _MARGINS)
         scored = set(zip(self.scores.measure, self.scores.model, strict=True))
         for ax, pair in zip(panels, ((a, b) for a in measures for b in models), strict=True):
             if pair in scored:
@@ -152,7 +161,7 @@ class Comparison:
                 ends = rows[[name + end for end in _ENDS]].to_numpy()
                 table[title] = [str(Estimate(*row)) for row in ends]
             if len(rows) > 1:
-                main = _main_model(rows)
+                main = MAIN_MODEL if MAIN_MODEL in set(rows.model) else rows.model.iloc[0]
                 gaps = rows[["model", *("r_gap" + end for end in _ENDS)]].to_numpy()
                 table.insert(
                     2, "gap in r", ["" if m == main else str(Estimate(*g)) for m, *g in gaps]
@@ -226,21 +235,16 @@ class Comparison:
         return "\n".join(lines)
 
 
-def _main_model(scores: pd.DataFrame) -> str:
-    return MAIN_MODEL if MAIN_MODEL in set(scores.model) else scores.model.iloc[0]
-
-
-def _as_scored(rows: pd.DataFrame) -> Floats:
-    """Predictions as a correlation takes them, on the scale of the ratings."""
-    return centred(rows.prediction.to_numpy(), rows.fit_mean.to_numpy()) + rows.fit_mean.mean()
+def _centred(rows: pd.DataFrame) -> Floats:
+    """Predictions as a correlation takes them."""
+    return centred(rows.prediction.to_numpy(), rows.fit_mean.to_numpy())
 
 
 def _correlation(rows: pd.DataFrame, name: str) -> float:
     """That of one model's rated rows of `predictions`, before any floor."""
     if len(rows) < FEWEST_ITEMS:
         return np.nan
-    apart = centred(rows.prediction.to_numpy(), rows.fit_mean.to_numpy())
-    return float(STATISTICS[name](apart, rows.human.to_numpy()))
+    return float(STATISTICS[name](_centred(rows), rows.human.to_numpy()))
 
 
 def _heading(score: pd.Series) -> str:
@@ -252,16 +256,11 @@ def _heading(score: pd.Series) -> str:
             f"no noise ceiling, which needs {FEWEST_ITEMS} items that both halves of the raters "
             "rated and told apart"
         )
-    elif score.reliability < 0:
-        noise = (
-            f"no noise ceiling, since the raters disagree (split-half reliability "
-            f"{score.reliability:.3f})"
-        )
     else:
-        noise = (
-            f"noise ceiling on r {score.ceiling:.3f} (split-half reliability "
-            f"{score.reliability:.3f})"
-        )
+        noise = f"noise ceiling on r {score.ceiling:.3f}"
+        if score.reliability < 0:
+            noise = "no noise ceiling, since the raters disagree"
+        noise += f" (split-half reliability {score.reliability:.3f})"
     return f"{counts}; {score.n_raters} raters; {noise}"
 
 
@@ -345,7 +344,9 @@ def _estimates(
     groups = list(np.array(rated.groups)[known])
     weights = resample(groups, seed)
     resampled = {
-        model: own.agreement(rated.measure, rated.mean, weights)
+        model: {
+            name: own.statistic(name, rated.measure, rated.mean, weights) for name in STATISTICS
+        }
         for model, own in predictions.items()
     }
     if len(groups) < FEWEST_ITEMS:
@@ -354,11 +355,8 @@ def _estimates(
     main = resampled.get(MAIN_MODEL, next(iter(resampled.values())))["r"]
     reliability = rated.reliability(seed)
     counts = {"n_items": len(groups), "n_groups": len(set(groups)), "n_raters": rated.n_raters}
-    noise = {
-        "reliability": reliability,
-        "ceiling": np.sqrt(reliability) if reliability >= 0 else np.nan,
-    }
-    rows: dict[str, dict[str, Any]] = {model: {**counts, **noise} for model in predictions}
+    ceiling = np.sqrt(reliability) if reliability >= 0 else np.nan
+    rows = {m: counts | {"reliability": reliability, "ceiling": ceiling} for m in predictions}
     for model, statistics in resampled.items():
         for name, values in (statistics | {"r_gap": main - statistics["r"]}).items():
             ends = astuple(Estimate.of(values, counts["n_groups"]))

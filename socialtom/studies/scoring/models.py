@@ -15,7 +15,7 @@ import numpy as np
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, did_you_mean
-from socialtom.studies.scoring.ratings import Ratings, in_order
+from socialtom.studies.scoring.ratings import Ratings, as_numbers
 from socialtom.studies.scoring.statistics import STATISTICS
 
 MAIN_MODEL = "inverse_planning"
@@ -103,7 +103,16 @@ def by_measure(
             hint = did_you_mean(str(measure), targets)
             raise InputError(f'Model "{name}": there are no ratings of "{measure}".{hint}')
         place = f'Model "{name}", measure "{measure}"'
-        yield measure, in_order(values, targets[measure].items, place), place
+        if isinstance(values, Mapping):
+            named = {str(item): value for item, value in values.items()}
+            for item in targets[measure].items:
+                if item not in named:
+                    raise InputError(f'{place}: nothing for "{item}".{did_you_mean(item, named)}')
+            values = [named[item] for item in targets[measure].items]
+        numbers = as_numbers(values, place)
+        if not np.isfinite(numbers).all():
+            raise InputError(f"{place}: every value must be a finite number.")
+        yield measure, numbers, place
 
 
 def _predictions(

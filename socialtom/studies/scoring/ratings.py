@@ -1,7 +1,7 @@
 """People's ratings of some items on one measure."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from html import escape
 from typing import Any
 
@@ -135,17 +135,3 @@ def as_numbers(values: Any, place: str) -> Floats:
         return np.array(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{place}: expected an array of numbers: {error}.") from None
-
-
-def in_order(values: Any, items: tuple[str, ...], place: str) -> Floats:
-    """Finite numbers for `items`, from an array in their order or a mapping from their names."""
-    if isinstance(values, Mapping):
-        named = {str(item): value for item, value in values.items()}
-        for item in items:
-            if item not in named:
-                raise InputError(f'{place}: nothing for "{item}".{did_you_mean(item, named)}')
-        values = [named[item] for item in items]
-    numbers = as_numbers(values, place)
-    if not np.isfinite(numbers).all():
-        raise InputError(f"{place}: every value must be a finite number.")
-    return numbers

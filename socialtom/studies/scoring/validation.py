@@ -1,6 +1,6 @@
 """Cross-validation: fitting a model to some groups of items and predicting the others."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -17,7 +17,7 @@ from socialtom.studies.scoring.models import (
     targets_of,
 )
 from socialtom.studies.scoring.ratings import Ratings
-from socialtom.studies.scoring.statistics import pearson, rmse, spearman
+from socialtom.studies.scoring.statistics import STATISTICS, pearson
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,28 +29,17 @@ class CrossValidation:
     whole: Fit  # to all the ratings
     folds: list[Fit]
 
-    def agreement(self, measure: str, human: Floats, weights: Floats) -> dict[str, Floats]:
-        """r, Spearman and RMSE on the rated items, for each row of `weights`."""
-        known = np.isfinite(human)
-        return {
-            "r": self.correlation(measure, human, weights),
-            "spearman": self.correlation(measure, human, weights, spearman),
-            "rmse": rmse(self.predictions[measure][known], human[known], weights),
-        }
-
-    def correlation(
-        self, measure: str, human: Floats, weights: Floats, kind: Callable[..., Floats] = pearson
-    ) -> Floats:
-        """The correlation with the ratings, for each row of `weights`.
+    def statistic(self, name: str, measure: str, human: Floats, weights: Floats) -> Floats:
+        """One of `STATISTICS` on the rated items, for each row of `weights`.
 
         Predictions that are pooled from many fits correlate negatively with any ratings: without a
         high rating, a fit is lower. So each is measured from the mean of its own fit. The same
         pull acts on slopes and cannot be subtracted, so holding out may bring a correlation down
         to 0, but makes it no more negative than that of the fit to all the items.
         """
-        known = np.isfinite(human)
+        kind, known = STATISTICS[name], np.isfinite(human)
         predicted, level = self.predictions[measure][known], self.fit_means[measure][known]
-        if not self.folds:
+        if name == "rmse" or not self.folds:
             return kind(predicted, human[known], weights)
         fitted = np.ravel(self.whole.predictions[measure]).astype(float)[known]
         floor = np.fmin(kind(fitted, human[known], weights), 0.0)
