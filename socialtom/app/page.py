@@ -75,7 +75,11 @@ def Networks(society: LiveSociety) -> None:
     update_counter.get()
     society.drawing = get_render_context().thread_lock
     picked = solara.use_reactive(society.observers[0])
-    frame, failure = _latest(society)
+    frame, error = society.latest_frame(), society.failure
+    if error and not isinstance(error, InputError):
+        raise error
+    # An observer may refuse a log, as when the grids are past its limits.
+    failure = without_options(str(error or ""))
     _use_last_step(society, frame)
     observer = picked.value if picked.value in society.observers else society.observers[0]
     inference = frame.inferences.get(observer)
@@ -134,14 +138,6 @@ def _use_last_step(society: LiveSociety, frame: Frame) -> None:
             clock = society.clock
 
     solara.use_thread(watch, [society], intrusive_cancel=False)
-
-
-def _latest(society: LiveSociety) -> tuple[Frame, str]:
-    frame, failure = society.latest_frame(), society.failure
-    if failure and not isinstance(failure, InputError):
-        raise failure
-    # An observer may refuse a log, as when the grids are past its limits.
-    return frame, without_options(str(failure or ""))
 
 
 def _verdict(frame: Frame, observer: str, step: int) -> str:

@@ -1,6 +1,6 @@
 """The page's pictures, as data URLs. Their margins are fixed, so that nothing jumps in play."""
 
-from types import SimpleNamespace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,14 +26,10 @@ def network_picture(world: World, frame: Frame, source: Any) -> str:
     figure = style.new_figure((6.4, 6.0))
     figure.set_layout_engine("none")
     ax = figure.add_axes((0.01, 0.03, 0.98, 0.96))
-    shown: Any = pd.DataFrame()
-    if source is not None:
-        thetas = shown_thetas(source).rename_axis("agent").reset_index(name="theta")
-        shown = SimpleNamespace(
-            edges=source.edges.merge(frame.ties[["actor", "partner"]].astype(str)),
-            agents=thetas[thetas["agent"].isin(frame.places)],
-        )
-    network = Network.of(shown).including(frame.places)
+    ties = frame.ties[["actor", "partner"]].astype(str)
+    ties = ties[:0] if source is None else source.edges.merge(ties)
+    network = Network.of(ties).including(frame.places)
+    network = replace(network, theta=shown_thetas(source).reindex(network.names).to_numpy())
     places = np.reshape([frame.places[name] for name in network.names], (-1, 2))
     scale, bounds = float(np.abs(rho_grid(world.grids.rho)).max()), None
     if space := world.space:
@@ -48,11 +44,9 @@ def network_picture(world: World, frame: Frame, source: Any) -> str:
 
 def outcomes_picture(frame: Frame) -> str:
     """Each group's helping, harming and payoff so far."""
-    figure, panels = style.panels(len(HEADLINES), size=(4.0, 2.6))
-    figure.set_layout_engine("none")
+    figure, panels = style.panels(len(HEADLINES), size=(4.0, 2.6), margins=(0.7, 0.47, 0.15, 0.36))
     lines = lines_of(frame.outcomes, ["group"])[:MOST_LINES]
-    for measure, left, ax in zip(HEADLINES, (0.06, 0.39, 0.72), panels, strict=True):
-        ax.set_position((left, 0.18, 0.265, 0.68))
+    for measure, ax in zip(HEADLINES, panels, strict=True):
         draw_courses(frame.outcomes, measure, ["group"], lines, ax)
         ax.set_xlim(0, max(10, 1.03 * frame.step))
     figure.legend(handles=panels[-1].lines, loc="upper center", frameon=False, ncols=len(lines))
@@ -61,10 +55,8 @@ def outcomes_picture(frame: Frame) -> str:
 
 def course_picture(scores: pd.DataFrame) -> str:
     """Each observer's r and RMSE at the steps that have been drawn."""
-    figure, panels = style.panels(2, size=(6.0, 2.1))
-    figure.set_layout_engine("none")
-    for score, left, ax in zip(("r", "rmse"), (0.06, 0.56), panels, strict=True):
-        ax.set_position((left, 0.22, 0.425, 0.73))
+    figure, panels = style.panels(2, size=(6.0, 2.1), margins=(0.72, 0.46, 0.18, 0.1))
+    for score, ax in zip(("r", "rmse"), panels, strict=True):
         for index, (name, own) in enumerate(scores.groupby("observer", sort=False)):
             colour = style.series_colour(index)
             ax.plot(own["step"], own[score], "o-", color=colour, ms=4, markevery=[-1], label=name)

@@ -107,7 +107,7 @@ def plot_estimates(source: Any, parameter: str = "rho", ax: Axes | None = None) 
         ax.set_yticks(rows["rank"], names, fontsize=min(9, 270 / n))
         ax.tick_params(axis="y", length=0)
     else:
-        ax.set_ylabel(f"{_whose(rows)}, in order of the mean")
+        ax.set_ylabel(f"{whose(rows)}, in order of the mean")
     ax.set_ylim(0.5 - 0.01 * n, 1.01 * n + 0.5)
     _scale(ax, rows)
     ax.set_xlabel(f"{style.plain(rows['label'].iloc[0])}: mean and 90% interval")
@@ -157,7 +157,7 @@ def plot_spread(source: Any, parameter: str = "rho", ax: Axes | None = None) -> 
         above = below + np.histogram(own["mean"], edges)[0]
         ax.stairs(above, edges, baseline=below, fill=True, color=colour, linewidth=0)
         below = above
-    ax.set(xlabel=f"{style.plain(rows['label'].iloc[0])}: posterior mean", ylabel=_whose(rows))
+    ax.set(xlabel=f"{style.plain(rows['label'].iloc[0])}: posterior mean", ylabel=whose(rows))
     ax.locator_params(axis="y", integer=True, nbins=3)
     return ax
 
@@ -203,7 +203,7 @@ def _by_verdict(rows: pd.DataFrame) -> list[tuple[str | None, str, pd.DataFrame]
     return [(VERDICTS[k], _COLOURS[k], own) for k, own in parts if len(own)]
 
 
-def _whose(rows: pd.DataFrame) -> str:
+def whose(rows: pd.DataFrame) -> str:
     return "ties" if rows["actor"].duplicated().any() else "people"
 
 

@@ -113,7 +113,8 @@ def draw_network(
     shown = strongest(network, MAX_ARROWS)
     widest = widest_arrow(len(shown), len(network), points)
     _draw_camps(ax, places, camp)
-    _draw_ties(ax, network, shown, places, scale, widest, _FINEST / points)
+    shafts = np.maximum(widest * _breadth(np.abs(network.regard) / scale), _FINEST / points)
+    _draw_ties(ax, network, shown, places, shafts)
     fill = _draw_agents(ax, network, places, scale, points)
     if len(network) <= MAX_LABELS if labels is None else labels:
         _draw_names(ax, network, places, fill, points)
@@ -219,15 +220,7 @@ def _arrows(tails: Floats, tips: Floats, width: Floats) -> Floats:
     return np.stack([outline.real, outline.imag], axis=-1)
 
 
-def _draw_ties(
-    ax: Axes,
-    network: Network,
-    shown: Ints,
-    places: Floats,
-    scale: float,
-    widest: float,
-    finest: float,
-) -> None:
+def _draw_ties(ax: Axes, network: Network, shown: Ints, places: Floats, width: Floats) -> None:
     from matplotlib.collections import PolyCollection
     from matplotlib.colors import to_rgba_array
 
@@ -238,9 +231,7 @@ def _draw_ties(
     colours[:, 3] = _opacity(network.certainty[shown])
     for unsigned, opacity in UNSIGNED_OPACITY.items():
         colours[verdict == unsigned, 3] = opacity
-    width = widest * _breadth(np.abs(network.regard[shown]) / scale)
-    width = np.maximum(width, finest)
-    outlines = _arrows(places[network.actor[shown]], places[network.partner[shown]], width)
+    outlines = _arrows(places[network.actor[shown]], places[network.partner[shown]], width[shown])
     arrows = PolyCollection(list(outlines), facecolors=colours, linewidths=0, zorder=1, gid="ties")
     ax.add_collection(arrows, autolim=False).set_clip_on(False)
 

@@ -208,8 +208,6 @@ def draw_courses(
     table: pd.DataFrame, measure: str, by: list[str], lines: list[tuple[Any, ...]], ax: Axes
 ) -> None:
     """A line and its band for each of `lines`, which are values of the columns `by`."""
-    from matplotlib.ticker import MaxNLocator
-
     table = outcomes_of(table[table["measure"] == measure])
     others = [line for line in lines if line != (EVERYONE,)]
     for line in lines:
@@ -220,10 +218,9 @@ def draw_courses(
         window = np.arange(len(steps)) // -(-len(steps) // POINTS)
         middle = pd.Series(steps, steps).groupby(window).transform("mean")
         place = rows["step"].map(middle)
-        colour = style.series_colour(others.index(line)) if line in others else style.INK
-        dashes = ("-", "--", ":")[
-            others.index(line) // len(style.SERIES) % 3 if line in others else 0
-        ]
+        number = others.index(line) if line in others else 0
+        colour = style.series_colour(number) if line in others else style.INK
+        dashes = ("-", "--", ":")[number // len(style.SERIES) % 3]
         if rows["seed"].nunique() == 1:  # much quicker, for the live page
             means = rows["value"].groupby(place).mean()
         else:
@@ -236,7 +233,7 @@ def draw_courses(
         ax.set_ylim(-0.02, 1.02)
     elif measure == "size":
         ax.update_datalim([(0, 0)], updatex=False)
-    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    ax.locator_params("x", nbins=5, integer=True, steps=[1, 2, 5, 10])
     ax.set(xlabel="step", ylabel=_label(measure))
 
 

@@ -36,6 +36,11 @@ class Overview:
     def main(self) -> Inference:
         return self.inferences[self.observer]
 
+    def has(self, name: str) -> bool:
+        """Whether the reported inference has any rows in a table, such as "effects"."""
+        table = getattr(self.main, name)
+        return table is not None and len(table) > 0
+
     @cached_property
     def has_rho(self) -> bool:
         """A user's utility need not have one."""

@@ -72,10 +72,7 @@ def plot_recovery(inference: Any, truth: Any, ax: Axes | None = None, *, title: 
 
 def recovery_figure(inferences: Mapping[str, Any], truth: Any) -> Figure:
     """`plot_recovery` for each observer, side by side."""
-    figure, panels = style.panels(len(inferences), size=(3.8, 4.0))
-    if len(panels) <= 4:  # one row, whose margins are known: this halves the time to draw it
-        figure.set_layout_engine(None)
-        figure.subplots_adjust(0.2 / len(panels), 0.13, 0.99, 0.84, wspace=0.25)
+    figure, panels = style.panels(len(inferences), 4, (3.8, 4.0), (0.76, 0.52, 0.04, 0.64))
     truth = Network.of(truth)
     for ax, (name, inference) in zip(panels, inferences.items(), strict=True):
         plot_recovery(inference, truth, ax, title=name)

@@ -25,6 +25,7 @@ from socialtom.views.timeline import timeline_figure
 from socialtom.worlds.truth import Truth
 
 _USUAL = {"rho", "theta", "beta"}  # a simulated network's picture shows enough of these
+_PLOTS: dict[str, Any] = {"effects": effects_figure, "comparison": plot_comparison, "fit": plot_fit}
 
 
 def write_pictures(
@@ -100,7 +101,7 @@ def write_report(
 
 
 def _draw(overview: Overview, title: str, outcomes: pd.DataFrame | None) -> dict[str, bytes]:
-    figures = _network_figures(overview, title) | _study_figures(overview.main)
+    figures = _network_figures(overview, title) | _study_figures(overview)
     if overview.truth is not None and overview.has_rho:
         figures["recovery"] = recovery_figure(overview.inferences, overview.truth)
     if outcomes is not None:
@@ -128,19 +129,11 @@ def _network_figures(overview: Overview, title: str) -> dict[str, Any]:
     return figures
 
 
-def _study_figures(inference: Inference) -> dict[str, Figure]:
-    figures: dict[str, Any] = {}
-    estimates = estimates_of(inference) if len(inference.estimates) else None
-    is_study = inference.log.rules is None
-    if estimates is not None and (is_study or set(estimates["parameter"]) - _USUAL):
-        figures["estimates"] = estimates_figure(estimates)
-    plots: dict[str, Any] = {
-        "effects": effects_figure,
-        "comparison": plot_comparison,
-        "fit": plot_fit,
-    }
-    for name, plot in plots.items():
-        table = getattr(inference, name)
-        if table is not None and len(table):
-            figures[name] = plot(inference).figure
-    return {name: figure for name, figure in figures.items() if figure is not None}
+def _study_figures(overview: Overview) -> dict[str, Figure]:
+    inference, figures = overview.main, {}
+    if overview.has("estimates"):
+        estimates, is_study = estimates_of(inference), inference.log.rules is None
+        is_wanted = is_study or set(estimates["parameter"]) - _USUAL
+        if is_wanted and (figure := estimates_figure(estimates)):
+            figures["estimates"] = figure
+    return figures | {k: plot(inference).figure for k, plot in _PLOTS.items() if overview.has(k)}

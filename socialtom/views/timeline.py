@@ -76,10 +76,7 @@ def plot_timeline(
 def timeline_figure(inference: Any, truth: Truth | None, positions: Positions) -> Figure:
     """The network at four times, over the true one at the same times if that changes."""
     steps = even_steps(*time_span(inference.log), 4)
-    shown = {
-        f"{inference.observer}, {_title(s, inference)}": _ties_at(inference.history, s)
-        for s in steps
-    }
+    shown = {f"{inference.observer}, {when}": t for when, t in _at_steps(inference, steps).items()}
     if truth is not None and truth.changes:
         shown |= {f"truth, step {s:,}": truth.at(s).edges for s in steps}
     return cast(Figure, plot_timeline(shown, columns=len(steps), positions=positions).figure)
@@ -95,12 +92,6 @@ def time_span(log: Any) -> tuple[int, int]:
     """The first step of a log and its last."""
     ends = [end for chunk in log.chunks() for end in pc.min_max(chunk["step"]).as_py().values()]
     return min(ends, default=0), max(ends, default=0)
-
-
-def _title(step: int, source: Any) -> str:
-    """A log without steps numbers its choices from 0."""
-    timed = not hasattr(source, "log") or source.log.timed
-    return f"step {step:,}" if timed else f"the first {step + 1:,} choices"
 
 
 def _ties_at(history: pd.DataFrame, step: int) -> pd.DataFrame:
@@ -123,10 +114,12 @@ def _at_steps(source: Any, steps: int | Sequence[int]) -> dict[str, Any]:
         raise InputError(f"expected an Inference or a DataFrame of ties; got {source!r:.60}.")
     _check_count(int(steps) if isinstance(steps, int | np.integer) else len(steps))
     chosen = even_steps(*span, int(steps)) if isinstance(steps, int | np.integer) else steps
-    return {
-        _title(step, source): source.until(step) if ties is None else _ties_at(ties, step)
-        for step in chosen
-    }
+    timed, shown = not hasattr(source, "log") or source.log.timed, {}
+    for step in chosen:
+        # A log without steps numbers its choices from 0.
+        title = f"step {step:,}" if timed else f"the first {step + 1:,} choices"
+        shown[title] = source.until(step) if ties is None else _ties_at(ties, step)
+    return shown
 
 
 def _check_count(count: int) -> None:

@@ -1,7 +1,6 @@
 import inspect
 import subprocess
 import sys
-from collections import defaultdict
 
 import networkx as nx
 import numpy as np
@@ -102,7 +101,7 @@ def test_a_changing_world_leaves_a_timeline_of_the_history(tmp_path):
 
 def told(world, **size):
     run = st.simulate(world, **size)
-    table, encounters = run.log.table(), Encounters(run.log, defaultdict(int))
+    table, encounters = run.log.table(), Encounters(run.log, run.log.agents, (), "")
     rows = run.log.to_frame().groupby("event", sort=False).indices
     assert all(np.ptp(places) == len(places) - 1 for places in rows.values())
     encounters.add(table, list(rows), *np.array([(r[0], r[-1] + 1) for r in rows.values()]).T)

@@ -1,11 +1,13 @@
 """Encounters as the page tells them: a menu's options, or a scene's moves with a map to play on."""
 
-from collections.abc import Callable, Collection, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import chain, islice
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from socialtom import style
@@ -27,16 +29,12 @@ _OPTIONS_LISTED = 12
 class Encounters:
     """Those that the page tells of, each once, however many observers they moved."""
 
-    def __init__(
-        self,
-        log: Log,
-        number: dict[str, int],
-        viewers: Collection[str] = (),
-        features: Sequence[str] = (),
-    ) -> None:
-        """The page carries the views of `viewers`. `features` are other columns of the options."""
-        self._log, self._number, self._viewers = log, number, frozenset(viewers)
-        self._features = features
+    def __init__(self, log: Log, names: pd.Index, viewers: Iterable[str], formula: str) -> None:
+        """The page carries the views of `viewers`, and the other columns that `formula` reads."""
+        self._log, self._viewers = log, frozenset(viewers)
+        self._number = {name: k for k, name in enumerate(names)}
+        read = {word.strip("`") for word in re.findall(r"`[^`]*`|\w+", formula)}
+        self._features = [name for name in log.extras if name in read]
         self._known: dict[tuple[int, int], int] = {}
         self.told: list[dict[str, Any]] = []
         self.maps: dict[str, dict[str, Any]] = {}

@@ -1,7 +1,6 @@
 """How much of a large population the page carries, and the sentences that say what it does not."""
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from socialtom.arrays import Ints
 from socialtom.inference.blocks import BLOCK_CELLS
 from socialtom.inference.decisions import numbers_of
 from socialtom.inference.retrace import informed
@@ -75,7 +73,13 @@ def viewed_witnesses(inference: Any) -> tuple[list[str], list[str]]:
     log, n = inference.log, len(inference.log.agents)
     most = min(MAX_SEEN, _VIEW_WORK / cells(inference))
     seen, count, parts = np.zeros(n, int), n, [np.empty(0, np.int64)]
-    for who, pair in _sightings(log):
+    agents = pa.array(log.agents, pa.string())
+    for chunk in log.chunks():
+        people = informed(chunk, agents)
+        if not len(who := people.who):  # each witness of each choice
+            continue
+        actor, partner = (numbers_of(chunk[role], agents) for role in ("actor", "partner"))
+        pair = np.repeat(actor * n + partner, people.count)
         seen += np.bincount(who, minlength=n)
         count = _sampled((seen.cumsum() <= most).sum(), n)
         parts.append(pd.unique((pair * n + who)[who < count]))
@@ -95,14 +99,3 @@ def viewed_witnesses(inference: Any) -> tuple[list[str], list[str]]:
 
 def _sampled(fitting: int, n: int) -> int:
     return n if fitting == n else min(fitting, SAMPLE_VIEWS)
-
-
-def _sightings(log: Log) -> Iterator[tuple[Ints, Ints]]:
-    """By chunk: each witness of each choice, and a number for the pair that it saw."""
-    agents = pa.array(log.agents, pa.string())
-    for chunk in log.chunks():
-        people = informed(chunk, agents)
-        if not len(people.who):
-            continue
-        actor, partner = (numbers_of(chunk[role], agents) for role in ("actor", "partner"))
-        yield people.who, np.repeat(actor * len(agents) + partner, people.count)

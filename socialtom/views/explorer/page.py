@@ -12,7 +12,6 @@ import pandas as pd
 
 from socialtom import style
 from socialtom.inference.relations.luck import seem_to_answer
-from socialtom.inference.result import Inference
 from socialtom.inference.verdicts import NEAR_ZERO
 from socialtom.logs.log import Log
 from socialtom.scenes import drawing as still
@@ -34,6 +33,7 @@ _COLOURS |= {"ink": style.INK, "faint": style.FAINT, "image": style.IMAGE}
 _COLOURS |= {"camp": style.CAMP, "highlight": style.HIGHLIGHT, "quiet": "#5E5E5E"}
 _BOKEH = ("bokeh.min.js", "bokeh-api.min.js")
 _STRONGEST_DETAILED = 30  # ties, since the page opens on a list of the strongest
+# Each has the name of the inference's table that it tells of.
 _FINDINGS = (tables.effects, tables.comparison, tables.fit, tables.relations)
 
 
@@ -48,24 +48,24 @@ def render_page(
     gaps = conduct_gaps(main.log if watched else Log.of("", []))
     if overview.is_crowded and not overview.camp.any():  # a hairball, and megabytes of it
         pictures = {key: picture for key, picture in pictures.items() if key != "network"}
-    findings = _findings(main, "estimates" in pictures)
+    findings = {tell.__name__: tell(main) for tell in _FINDINGS if overview.has(tell.__name__)}
+    if "estimates" in pictures:
+        estimates = estimates_of(main)
+        findings["spread"] = tables.spread(estimates, main.settings)
+        findings["people"] = tables.people(estimates)
     is_study = overview.is_panel or not overview.has_rho or "effects" in findings
     assets = files(__package__)
     loader = jinja2.FunctionLoader(lambda file: (assets / file).read_text("utf-8"))
     pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
     return pages.get_template("page.html").render(
         title=title,
-        observer=overview.observer,
+        overview=overview,
         counts=summary.counts(overview),
         opens="summary" if overview.is_crowded or is_study else "explorer",
-        has_network=overview.has_network,
-        timed=main.log.timed,
         watched=watched,
         warnings=warnings_of(main),
-        notes=main.notes,
         definitions=definitions(main),
         near_zero=NEAR_ZERO,
-        log_limits=main.limits,
         tiles=summary.tiles(network, gaps),
         findings=findings,
         **(_explorer(overview, gaps, watched) if overview.has_rho else {}),
@@ -85,7 +85,7 @@ def _explorer(overview: Overview, gaps: pd.DataFrame, watched: bool) -> dict[str
     from bokeh.util.paths import static_path
 
     network, assets = overview.network, files(__package__)
-    payload = Payload(overview.inferences, overview.truth, network, not overview.has_network)
+    payload = Payload(overview)
     listed_first = network.actor[drawing.strongest(network, _STRONGEST_DETAILED)]
     data = payload.gather([*network.names[listed_first[::-1]], *gaps["agent"]])
     compared = network.names.get_indexer(gaps["agent"]).tolist()
@@ -106,21 +106,6 @@ def _explorer(overview: Overview, gaps: pd.DataFrame, watched: bool) -> dict[str
     }
 
 
-def _findings(inference: Inference, with_estimates: bool) -> dict[str, tables.Findings]:
-    """Each table that the inference has, under its name there."""
-    known = {tell: getattr(inference, tell.__name__) for tell in _FINDINGS}
-    found = {
-        tell.__name__: tell(inference)
-        for tell, table in known.items()
-        if table is not None and len(table)
-    }
-    if with_estimates:
-        estimates = estimates_of(inference)
-        found["spread"] = tables.spread(estimates, inference.settings)
-        found["people"] = tables.people(estimates)
-    return found
-
-
 def _structure(overview: Overview) -> dict[str, Any]:
     if not (overview.is_mutual and overview.has_rho):
         return {"structure": None}
@@ -136,7 +121,6 @@ def _structure(overview: Overview) -> dict[str, Any]:
         "structure": summary.structure_table(structures, hostile, reciprocity),
         "reciprocity": reciprocity,
         "true_factions": summary.true_factions(structures.get("truth")),
-        "draws": overview.draws,
         "hostile": hostile,
         "factions": factions,
         "more_factions": more,

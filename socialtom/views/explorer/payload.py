@@ -4,8 +4,6 @@ rho has one digit more than the page shows, and chances are in thousandths. Both
 since a number that is rounded here and again on the page can end a digit off.
 """
 
-import re
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -19,7 +17,6 @@ from socialtom.inference.retrace import Retraced, retrace, witness_views
 from socialtom.studies.networks.conduct import kindness_of
 from socialtom.studies.networks.network import (
     SLIGHT,
-    Network,
     certainties,
     shown_thetas,
     verdict_codes,
@@ -27,6 +24,7 @@ from socialtom.studies.networks.network import (
 from socialtom.views.explorer import limits, reasons
 from socialtom.views.explorer.encounters import Encounters
 from socialtom.views.network import regard_scale, ring_widths, strongest
+from socialtom.views.overview import Overview
 from socialtom.views.timeline import even_steps, time_span
 
 SNAPSHOTS = 20
@@ -41,16 +39,13 @@ _RHO_COLUMNS = {"rho": "mean", "rho_mean": "mean", "rho_low": "low", "rho_high":
 
 
 class Payload:
-    """Gathers every view of the agents of `network`, and notes what is `left_out`."""
+    """Gathers every view of an overview's agents, and notes what is `left_out`."""
 
-    def __init__(
-        self, inferences: Mapping[str, Inference], truth: Any, network: Network, intervals: bool
-    ) -> None:
-        """`intervals` says whether earlier times need them, besides the means."""
-        self._inferences, self._truth = inferences, truth
+    def __init__(self, overview: Overview) -> None:
+        network, truth = overview.network, overview.truth
+        self._overview, self._main, self._names = overview, overview.main, network.names
+        self._truth: Any = truth
         self._changes = truth is not None and truth.changes
-        self._main = next(iter(inferences.values()))
-        self._names, self._intervals = network.names, intervals
         self._scale = regard_scale(network)
         self._digits = max(2, 2 - int(np.floor(np.log10(2 * self._scale))))
         self.left_out: list[str] = []
@@ -65,17 +60,16 @@ class Payload:
             ties = pd.concat([ties, truth.edges[_PAIR]]).drop_duplicates()
         self._ties = pd.MultiIndex.from_frame(ties.head(limits.MAX_TIES))
         self._span = time_span(self._main.log)
-        self._number = {name: k for k, name in enumerate(network.names)}
         self._viewers, missing = limits.viewed_witnesses(self._main)
         self.left_out += missing
-        features = _features(self._main)
-        self._encounters = Encounters(self._main.log, self._number, self._viewers, features)
+        formula = self._main.settings.get("utility", {}).get("formula", "")
+        self._encounters = Encounters(self._main.log, network.names, self._viewers, formula)
 
     def gather(self, first: list[str]) -> dict[str, Any]:
         """If only some actors' ties can be carried in full, those of `first` are preferred."""
         actors, missing = limits.detailed_actors(self._main, first)
         self.left_out += missing
-        layers = [self._observer(*named, actors) for named in self._inferences.items()]
+        layers = [self._observer(*named, actors) for named in self._overview.inferences.items()]
         if self._truth is not None:
             layers.append(self._true_layer())
         ends = {role: self._ties.get_level_values(role) for role in _PAIR}
@@ -112,12 +106,12 @@ class Payload:
         return table | ({"n": edges["n"].tolist()} if "n" in edges else {})
 
     def _layer(self, name: str, source: Any, past: dict[int, pd.DataFrame]) -> dict[str, Any]:
-        thetas = theta_texts(source.agents)
+        thetas, is_list = theta_texts(source.agents), not self._overview.has_network
         return {
             "name": name,
             "now": self._table(source.edges, intervals=True),
             "steps": [*past, self._span[1]],
-            "past": [self._table(edges, intervals=self._intervals) for edges in past.values()],
+            "past": [self._table(edges, intervals=is_list) for edges in past.values()],
             "theta": [thetas.get(agent) for agent in self._names],
             "rings": thousandths(ring_widths(shown_thetas(source).reindex(self._names).to_numpy())),
         }
@@ -240,13 +234,6 @@ def theta_texts(agents: pd.DataFrame) -> dict[str, str]:
         return {}
     rows = known[["agent", column, "theta_sd"]].itertuples(index=False)
     return {agent: f"{mean:.2f} (sd {sd:.2f})" for agent, mean, sd in rows}
-
-
-def _features(inference: Inference) -> list[str]:
-    """The log's other columns that the utility's formula reads."""
-    formula = inference.settings.get("utility", {}).get("formula", "")
-    named = {word.strip("`") for word in re.findall(r"`[^`]*`|\w+", formula)}
-    return [name for name in inference.log.extras if name in named]
 
 
 def _bars(posterior: Floats) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from socialtom.files.text import how_many
 from socialtom.inference.summaries import how_judged, listed, sign_is_unshown
-from socialtom.views.estimates import settings_of
+from socialtom.views.estimates import settings_of, whose
 from socialtom.views.findings import (
     MINUS,
     UNMIXED,
@@ -64,7 +64,7 @@ def spread(estimates: pd.DataFrame, settings: Mapping[str, Any]) -> Findings:
         rows.append(
             {
                 "parameter": label,
-                "of": f"{len(own):,} {'ties' if own['actor'].duplicated().any() else 'people'}",
+                "of": f"{len(own):,} {whose(own)}",
                 **inferred,
                 "median": _number(middle),
                 "middle half": f"{_number(low)} to {_number(high)}",
