@@ -23,9 +23,7 @@ def network_picture(world: World, frame: Frame, source: Any) -> str:
 
     It shows those who are present, and the ties that they have now.
     """
-    figure = style.new_figure((6.4, 6.0))
-    figure.set_layout_engine("none")
-    ax = figure.add_axes((0.01, 0.03, 0.98, 0.96))
+    figure, (ax,) = style.panels(1, size=(6.4, 6.0), margins=(0.064, 0.18, 0.064, 0.06))
     ties = frame.ties[["actor", "partner"]].astype(str)
     ties = ties[:0] if source is None else source.edges.merge(ties)
     network = Network.of(ties).including(frame.places)

@@ -66,13 +66,13 @@ def design_menus(
     progress: bool,
 ) -> DesignResult:
     """The observer is told the utility, and infers beta as it would from real choices."""
-    usual = take_menus(menus, utility, people, sizes[-1], beta, seed).truth.agents.beta
+    usual = take_menus(menus, utility, people, sizes[-1], beta, seed)[1].agents.beta
     beta = float(usual[0]) if usual.nunique() == 1 and "beta" not in utility.parameters else beta
 
     def trials(repeat: int) -> Iterator[tuple[Inference, Truth]]:
-        takers = take_menus(menus, utility, people, sizes[-1], beta, seed + repeat)
+        log, truth = take_menus(menus, utility, people, sizes[-1], beta, seed + repeat)
         for size in sizes:
-            yield infer(takers.log.until(size), utility=utility), takers.truth
+            yield infer(log.until(size), utility=utility), truth
 
     repeats = repeats or _repeats(people)
     said = (

@@ -1,7 +1,5 @@
 """Simulated participants who each choose from a set of menus, for one unnamed partner."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -20,17 +18,9 @@ MAX_VALUES = 20_000_000  # people times choices times options
 LOG_ODDS = 5.0  # by default, of the best option against the worst in the median decision
 
 
-@dataclass(frozen=True, eq=False)
-class MenuTakers:
-    """Their choices, a step for each, and their minds."""
-
-    log: Log
-    truth: Truth
-
-
 def take_menus(
     menus: Log, utility: Utility, people: int, size: int, beta: float | None, seed: int
-) -> MenuTakers:
+) -> tuple[Log, Truth]:
     """Each person goes through the menus in a random order, and again until it has made `size`."""
     if menus.pays_several:
         raise InputError(
@@ -75,7 +65,7 @@ def take_menus(
         pd.DataFrame(edges | {name: minds[name] for name in of_pairs}),
         pd.DataFrame({"agent": names} | {k: v for k, v in minds.items() if k not in of_pairs}),
     )
-    return MenuTakers(Log.of(menus.name, [rows]), truth)
+    return Log.of(menus.name, [rows]), truth
 
 
 def _drawn(parameter: Parameter, people: int, rng: np.random.Generator) -> Floats:

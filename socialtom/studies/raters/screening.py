@@ -150,10 +150,6 @@ class Screening:
         return {m: [row for row in own if str(row[0]) not in reasons] for m, own in rows.items()}
 
     @property
-    def table(self) -> pd.DataFrame:
-        return pd.DataFrame(self.left_out, columns=["rater", "session", "reason"])
-
-    @property
     def note(self) -> str:
         """A sentence for the summary; empty if no rule could have applied."""
         if not (self.left_out or self.has_sessions or self.rules.constant):

@@ -77,13 +77,14 @@ class StudyPlan(Questions):
     ) -> dict[str, Any]:
         """The fields of a `ScenarioComparison`."""
         items = pd.DataFrame(map(vars, self.items)).set_index("name")
+        left_out = responses.screening.left_out
         return {
             "predictions": comparison.predictions.join(items[["scenario", "probe"]], on="item"),
             "scores": comparison.scores,
             "parameters": comparison.parameters,
             "scales": self.scales,
             "notes": (*responses.notes, *notes),
-            "exclusions": responses.screening.table,
+            "exclusions": pd.DataFrame(left_out, columns=["rater", "session", "reason"]),
             "scenarios": tuple(items.scenario.unique()),
             "name": Path(self.source).name,
         }

@@ -105,9 +105,7 @@ class Encounters:
     def _map(self, name: str, grid: GridMap, draw: Callable[..., Any]) -> str:
         """`name`, once `maps` has a picture under it."""
         if name not in self.maps:
-            figure = style.new_figure(maps.map_size(grid))
-            ax = figure.add_axes((0, 0, 1, 1))
-            figure.set_layout_engine("none")
+            figure, (ax,) = style.panels(1, size=maps.map_size(grid), margins=(0, 0, 0, 0))
             draw(ax=ax)
             ax.set_aspect("auto")
             picture = style.data_url(style.png(figure))

@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from socialtom.inference.blocks import BLOCK_CELLS
 from socialtom.inference.decisions import numbers_of
 from socialtom.inference.retrace import informed
-from socialtom.logs.log import SEEN, Log
 
 MAX_TIES = 150_000  # with an estimate
 MAX_DETAILED = 12_000  # with a posterior, a course and encounters
@@ -56,16 +54,6 @@ def detailed_actors(inference: Any, first: list[str]) -> tuple[list[str], list[s
         "In Python, Inference.course(actor, partner) gives any pair's."
     )
     return fitting.index.tolist(), [sentence] if len(fitting) < len(actors) else []
-
-
-def is_watched(log: Log) -> bool:
-    """Whether anyone, named or not, saw any choice or might have."""
-    return any(
-        len(pc.list_flatten(chunk["witnesses"]))
-        or len(pc.list_flatten(chunk["suspected"]))
-        or (SEEN in log.extras and pc.any(pc.list_flatten(chunk[SEEN])).as_py())
-        for chunk in log.chunks()
-    )
 
 
 def viewed_witnesses(inference: Any) -> tuple[list[str], list[str]]:

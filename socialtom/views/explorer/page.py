@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from socialtom import style
+from socialtom.inference.blocks import Survey
 from socialtom.inference.relations.luck import seem_to_answer
 from socialtom.inference.verdicts import NEAR_ZERO
 from socialtom.logs.log import Log
@@ -22,7 +23,7 @@ from socialtom.views import layout
 from socialtom.views import network as drawing
 from socialtom.views.definitions import definitions
 from socialtom.views.estimates import estimates_of
-from socialtom.views.explorer import limits, summary, tables
+from socialtom.views.explorer import summary, tables
 from socialtom.views.explorer.payload import Payload, thousandths, warnings_of
 from socialtom.views.methods import methods_text
 from socialtom.views.overview import Overview
@@ -44,7 +45,7 @@ def render_page(
     import jinja2
 
     main, network = overview.main, overview.network
-    watched = limits.is_watched(main.log)
+    watched = Survey.of(main.log).watched
     gaps = conduct_gaps(main.log if watched else Log.of("", []))
     if overview.is_crowded and not overview.camp.any():  # a hairball, and megabytes of it
         pictures = {key: picture for key, picture in pictures.items() if key != "network"}
