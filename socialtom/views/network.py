@@ -3,10 +3,8 @@
 Marks are drawn in the units of the layout, so that a picture scales with its Axes.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +12,8 @@ from socialtom import style
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.studies.networks.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, Network
+from socialtom.style import Axes
 from socialtom.views import layout
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Positions = Mapping[str, Sequence[float]]
 
@@ -117,7 +113,8 @@ def draw_network(
     shown = strongest(network, MAX_ARROWS)
     widest = widest_arrow(len(shown), len(network), points)
     _draw_camps(ax, places, camp)
-    _draw_ties(ax, network, shown, places, scale, widest, _FINEST / points)
+    shafts = np.maximum(widest * _breadth(np.abs(network.regard) / scale), _FINEST / points)
+    _draw_ties(ax, network, shown, places, shafts)
     fill = _draw_agents(ax, network, places, scale, points)
     if len(network) <= MAX_LABELS if labels is None else labels:
         _draw_names(ax, network, places, fill, points)
@@ -223,15 +220,7 @@ def _arrows(tails: Floats, tips: Floats, width: Floats) -> Floats:
     return np.stack([outline.real, outline.imag], axis=-1)
 
 
-def _draw_ties(
-    ax: Axes,
-    network: Network,
-    shown: Ints,
-    places: Floats,
-    scale: float,
-    widest: float,
-    finest: float,
-) -> None:
+def _draw_ties(ax: Axes, network: Network, shown: Ints, places: Floats, width: Floats) -> None:
     from matplotlib.collections import PolyCollection
     from matplotlib.colors import to_rgba_array
 
@@ -242,9 +231,7 @@ def _draw_ties(
     colours[:, 3] = _opacity(network.certainty[shown])
     for unsigned, opacity in UNSIGNED_OPACITY.items():
         colours[verdict == unsigned, 3] = opacity
-    width = widest * _breadth(np.abs(network.regard[shown]) / scale)
-    width = np.maximum(width, finest)
-    outlines = _arrows(places[network.actor[shown]], places[network.partner[shown]], width)
+    outlines = _arrows(places[network.actor[shown]], places[network.partner[shown]], width[shown])
     arrows = PolyCollection(list(outlines), facecolors=colours, linewidths=0, zorder=1, gid="ties")
     ax.add_collection(arrows, autolim=False).set_clip_on(False)
 

@@ -9,6 +9,7 @@ import numpy as np
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.result import Inference
 from socialtom.studies.networks.network import Network
+from socialtom.studies.networks.signed import connected_parts
 from socialtom.studies.networks.structure import Structure, network_structure
 from socialtom.views import layout
 from socialtom.views.network import MAX_ARROWS, MAX_LABELS
@@ -34,6 +35,11 @@ class Overview:
     @property
     def main(self) -> Inference:
         return self.inferences[self.observer]
+
+    def has(self, name: str) -> bool:
+        """Whether the reported inference has any rows in a table, such as "effects"."""
+        table = getattr(self.main, name)
+        return table is not None and len(table) > 0
 
     @cached_property
     def has_rho(self) -> bool:
@@ -71,7 +77,7 @@ class Overview:
     def needs_matrix(self) -> bool:
         """Whether a matrix shows more than arrows do. That of separate rooms is mostly blank."""
         network = self.network
-        part_sizes = np.bincount(layout.parts(network))
+        part_sizes = np.bincount(connected_parts(len(network), *network.pairs))
         filled = (part_sizes.astype(float) ** 2).sum() >= _SPARSE * len(network) ** 2
         tangled = self.is_crowded or len(network.rho) > _DENSE * len(network)
         return self.is_mutual and bool(self.camp.any() or (tangled and filled))

@@ -1,7 +1,5 @@
 """Simulated participants who each choose from a set of menus, for one unnamed partner."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -20,17 +18,9 @@ MAX_VALUES = 20_000_000  # people times choices times options
 LOG_ODDS = 5.0  # by default, of the best option against the worst in the median decision
 
 
-@dataclass(frozen=True, eq=False)
-class MenuTakers:
-    """Their choices, a step for each, and their minds."""
-
-    log: Log
-    truth: Truth
-
-
 def take_menus(
     menus: Log, utility: Utility, people: int, size: int, beta: float | None, seed: int
-) -> MenuTakers:
+) -> tuple[Log, Truth]:
     """Each person goes through the menus in a random order, and again until it has made `size`."""
     if menus.pays_several:
         raise InputError(
@@ -48,7 +38,7 @@ def take_menus(
     orders = [[rng.permutation(len(table)) for _ in range(passes)] for _ in range(people)]
     faced = np.array([np.concatenate(own)[:size] for own in orders])
     minds = {name: _drawn(each, people, rng) for name, each in utility.parameters.items()}
-    values = _values(menus, table, n_options, faced, utility, minds)
+    values = _values(menus, faced, utility, minds)
     if beta is not None or "beta" not in minds:
         spreads = values.max(axis=2) - np.where(np.isfinite(values), values, np.inf).min(axis=2)
         usual = np.median(spreads[spreads > 0]) if spreads.any() else LOG_ODDS
@@ -75,7 +65,7 @@ def take_menus(
         pd.DataFrame(edges | {name: minds[name] for name in of_pairs}),
         pd.DataFrame({"agent": names} | {k: v for k, v in minds.items() if k not in of_pairs}),
     )
-    return MenuTakers(Log.of(menus.name, [rows]), truth)
+    return Log.of(menus.name, [rows]), truth
 
 
 def _drawn(parameter: Parameter, people: int, rng: np.random.Generator) -> Floats:
@@ -83,20 +73,16 @@ def _drawn(parameter: Parameter, people: int, rng: np.random.Generator) -> Float
     scores = rng.normal(size=1 if parameter.per == "population" else people)
     low, high = parameter.range
     drawn = parameter.prior.at_scores(scores)
-    if parameter.name == "rho" and max(low, -1) < min(high, 1) and _is_flat(parameter):
+    is_flat = isinstance(getattr(parameter.prior, "distribution", None), Flat)
+    if parameter.name == "rho" and max(low, -1) < min(high, 1) and is_flat:
         drawn = np.interp(drawn, (low, high), (max(low, -1), min(high, 1)))
     return np.resize(drawn, people)
 
 
-def _values(
-    menus: Log,
-    table: pa.Table,
-    n_options: Ints,
-    faced: Ints,
-    utility: Utility,
-    minds: dict[str, Floats],
-) -> Floats:
+def _values(menus: Log, faced: Ints, utility: Utility, minds: dict[str, Floats]) -> Floats:
     """`(n_people, size, most options)`, and -inf past a menu's last option."""
+    table = menus.table()
+    n_options = pc.list_value_length(table["actor_payoff"]).to_numpy()
     offered = np.arange(n_options.max()) < n_options[:, None]
     options = {}
     for name in dict.fromkeys([*PAYOFFS, *utility.columns]):
@@ -111,7 +97,3 @@ def _values(
         place = menus.place(int(faced[person, choice]), int(option))
         raise InputError(f"{place}: the utility {utility.name} gives this option no finite value.")
     return np.where(offered[faced], values, -np.inf)
-
-
-def _is_flat(parameter: Parameter) -> bool:
-    return isinstance(getattr(parameter.prior, "distribution", None), Flat)
