@@ -34,7 +34,7 @@ class StudyObserver(Hypotheses):
 
     def unsure(self, setting: Mapping[str, Any]) -> dict[str, Any]:
         """The values to sum over, by a key such as "scene.solid" that `setting` does not fix."""
-        return {key: values for key, values in dotted(self.scene, "scene.") if key not in setting}
+        return {key: values for key, values in dotted({"scene": self.scene}) if key not in setting}
 
     def scenes(self, setting: Mapping[str, Any]) -> list[dict[str, Any]]:
         """`setting` in each scene that the observer entertains."""
