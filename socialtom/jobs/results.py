@@ -42,13 +42,14 @@ def write_results(
     said = {name: getattr(main, name) for name in ("warnings", "misfit", "limits", "notes")}
     write_json({"observer": main.observer, **said, **main.settings}, folder / "inference.json")
     if draw:
+        from socialtom.views.overview import Overview
         from socialtom.views.report import write_pictures
 
         say("drawing", progress)
         by_name = {inference.observer: inference for inference in inferences}
         truth, title = (run.truth, run.world.name) if run else (None, Path(main.log.name).name)
         outcomes = run.outcomes if run and run.has_outcomes else None
-        write_pictures(folder, by_name, truth, scores, title, outcomes)
+        write_pictures(folder, Overview(by_name, truth, title, scores, outcomes))
 
 
 def warn_of(doubts: Iterable[str]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.result import Inference
@@ -27,6 +28,9 @@ class Overview:
 
     inferences: Mapping[str, Inference]
     truth: Truth | None = None
+    title: str = ""
+    scores: pd.DataFrame | None = None
+    outcomes: pd.DataFrame | None = None
 
     @property
     def observer(self) -> str:

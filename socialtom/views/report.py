@@ -28,25 +28,16 @@ _USUAL = {"rho", "theta", "beta"}  # a simulated network's picture shows enough 
 _PLOTS: dict[str, Any] = {"effects": effects_figure, "comparison": plot_comparison, "fit": plot_fit}
 
 
-def write_pictures(
-    folder: Path,
-    inferences: Mapping[str, Inference],
-    truth: Truth | None = None,
-    scores: pd.DataFrame | None = None,
-    title: str = "",
-    outcomes: pd.DataFrame | None = None,
-) -> None:
-    """Write report.html, network.graphml and the pictures that suit the first of `inferences`."""
-    overview = Overview(inferences, truth)
-    pictures = _draw(overview, title, outcomes)
+def write_pictures(folder: Path, overview: Overview) -> None:
+    """Write report.html, network.graphml and the pictures that suit the reported inference."""
+    pictures = _draw(overview)
     for name, picture in pictures.items():
         (folder / f"{name}.png").write_bytes(picture)
     x, y = (50 * overview.places).round(1).T  # which Gephi reads
     placed = pd.DataFrame({"agent": overview.network.names, "x": x, "y": y})
     nodes = overview.main.agents.merge(placed, "right", "agent")
     write_graphml(nodes, overview.main.edges, overview.observer, folder / "network.graphml")
-    page = render_page(overview, scores, title, pictures)
-    (folder / "report.html").write_text(page, encoding="utf-8")
+    (folder / "report.html").write_text(render_page(overview, pictures), encoding="utf-8")
 
 
 def write_report(
@@ -93,32 +84,31 @@ def write_report(
     if path.suffix.lower() != ".html":
         raise InputError(f"{path}: a report's name must end in .html.")
     title, scores = title or Path(given[0].log.name).name, getattr(source, "scores", None)
-    overview = Overview(inferences, truth)
     outcomes = source.outcomes if getattr(source, "has_outcomes", False) else None
-    page = render_page(overview, scores, title, _draw(overview, title, outcomes))
-    write_text(page, path)
+    overview = Overview(inferences, truth, title, scores, outcomes)
+    write_text(render_page(overview, _draw(overview)), path)
     return path
 
 
-def _draw(overview: Overview, title: str, outcomes: pd.DataFrame | None) -> dict[str, bytes]:
-    figures = _network_figures(overview, title) | _study_figures(overview)
+def _draw(overview: Overview) -> dict[str, bytes]:
+    figures = _network_figures(overview) | _study_figures(overview)
     if overview.truth is not None and overview.has_rho:
         figures["recovery"] = recovery_figure(overview.inferences, overview.truth)
-    if outcomes is not None:
-        figures["outcomes"] = outcomes_figure(outcomes)
+    if overview.outcomes is not None:
+        figures["outcomes"] = outcomes_figure(overview.outcomes)
     # A letter that matplotlib's font lacks is drawn as a box, with no need of a warning for each.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         return {name: style.png(figure, dpi=150) for name, figure in figures.items()}
 
 
-def _network_figures(overview: Overview, title: str) -> dict[str, Any]:
+def _network_figures(overview: Overview) -> dict[str, Any]:
     if not overview.has_network:
         return {}
     network, places, camp = overview.network, overview.places, overview.camp
     heading = f"who cares for whom, to the {overview.observer} observer"
-    if title:
-        heading = f"{title}: {heading}"
+    if overview.title:
+        heading = f"{overview.title}: {heading}"
     figures: dict[str, Any] = {"network": draw_network(network, places, camp, title=heading).figure}
     if overview.needs_matrix:
         figures["matrix"] = draw_matrix(network, camp).figure

@@ -28,7 +28,7 @@ def frame(columns, *rows):
 
 def words_of(inference, truth=None):
     overview = Overview({inference.observer: inference}, truth)
-    page = render_page(overview, None, "", {"estimates": b""})
+    page = render_page(overview, {"estimates": b""})
     summary = page[page.index('<main id="summary">') : page.index("</main>")]
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", summary)).split())
 

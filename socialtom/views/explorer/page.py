@@ -38,13 +38,11 @@ _STRONGEST_DETAILED = 30  # ties, since the page opens on a list of the stronges
 _FINDINGS = (tables.effects, tables.comparison, tables.fit, tables.relations)
 
 
-def render_page(
-    overview: Overview, scores: pd.DataFrame | None, title: str, pictures: Mapping[str, bytes]
-) -> str:
+def render_page(overview: Overview, pictures: Mapping[str, bytes]) -> str:
     """The whole of report.html. `pictures` are PNG files by name."""
     import jinja2
 
-    main, network = overview.main, overview.network
+    main, network, scores = overview.main, overview.network, overview.scores
     watched = Survey.of(main.log).watched
     gaps = conduct_gaps(main.log if watched else Log.of("", []))
     if overview.is_crowded and not overview.camp.any():  # a hairball, and megabytes of it
@@ -59,7 +57,7 @@ def render_page(
     loader = jinja2.FunctionLoader(lambda file: (assets / file).read_text("utf-8"))
     pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
     return pages.get_template("page.html").render(
-        title=title,
+        title=overview.title,
         overview=overview,
         counts=summary.counts(overview),
         opens="summary" if overview.is_crowded or is_study else "explorer",
