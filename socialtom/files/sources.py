@@ -102,6 +102,7 @@ def _contents(path: Path) -> tuple[str, bytes] | dict[str, bytes]:
 
 @contextmanager
 def _unpacking(name: str) -> Iterator[None]:
+    """Turn the block's failure to read or to unpack `name` into an error that names it."""
     try:
         yield
     except OSError as error:
@@ -154,10 +155,8 @@ def tables_in(folder: Path, *, every: bool = False) -> list[Path]:
 
     With `every`, also the files that may be notes on those or their analysis.
     """
-    try:
+    with _unpacking(str(folder)):
         names = {path.name for path in folder.iterdir() if path.is_file()}
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be read: {error.strerror}.") from None
     own = names - recorded_results(names)
     found = sorted(name for name in own if _tables([name])) if every else _tables(own)
     return [folder / name for name in found]

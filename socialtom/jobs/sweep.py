@@ -150,7 +150,7 @@ def sweep(
         from socialtom.society.model import check_person
 
         check_person(person)
-    plan = read_plan(path, person, check_measures(measures))
+    plan = read_plan(path, person=person, measures=check_measures(measures))
     if out is None:
         result = _complete(plan, None, workers, scheduler, draw, progress)
     elif not overwrite and (release := other_release(Path(out), plan)):

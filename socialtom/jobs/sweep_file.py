@@ -15,7 +15,6 @@ from socialtom.errors import InputError, located, one_of
 from socialtom.files.settings import Settings, check, dotted, read_toml
 from socialtom.inference.model import OBSERVERS
 from socialtom.jobs.run import check_observers, observers_for
-from socialtom.society.census import Measures
 from socialtom.theory.utility import BUILT_IN
 from socialtom.worlds.outcomes import PERIODS, OutcomeSettings
 from socialtom.worlds.spread import Spread
@@ -109,7 +108,7 @@ class Combination:
     n_groups: int
     outcomes: OutcomeSettings  # once the plan is whole, it has its `every`
 
-    def outcome_rows(self, most_periods: int = PERIODS) -> int:
+    def outcome_rows(self, most_periods: int) -> int:
         return len(self.seeds) * self.outcomes.rows(self.steps, self.n_groups, most_periods)
 
 
@@ -134,20 +133,16 @@ class Plan:
         return [(one, seed) for one in self.combinations for seed in one.seeds]
 
 
-def read_plan(
-    source: str | Path | Mapping[str, Any],
-    person: type | None = None,
-    measures: Measures | None = None,
-) -> Plan:
-    """The runs of a sweep file, or of a dict of the same keys. Every combination is checked."""
+def read_plan(source: str | Path | Mapping[str, Any], **code: Any) -> Plan:
+    """The runs of a sweep file, or of a dict of the same keys. Every combination is checked.
+
+    `code` is the `person` and the `measures` to run them with.
+    """
     if isinstance(source, Mapping):
         label, folder, file = "sweep", Path(), check(SweepFile, dict(source), "sweep")
     else:
         label, folder = str(source), Path(source).parent
         file = check(SweepFile, read_toml(Path(source)), source)
-    code = {
-        name: given for name, given in {"person": person, "measures": measures}.items() if given
-    }
     combinations, size = [], 0
     for chosen in product(*file.vary.values()):
         values = dict(zip(file.vary, chosen, strict=True))
@@ -212,7 +207,7 @@ def _combination(
     name = _digest(values)[:16]
     derived = (int(_digest([world.seed, name, n])[:SEED_DIGITS], 16) for n in range(file.seeds))
     seeds = (world.seed,) if "seed" in values else tuple(derived)
-    python = dict(code)
+    python = {key: given for key, given in code.items() if given}
     if world.has_code:
         python["set"] = {"utility": world.utility, "encounters": world.encounters}
     encounters = world.most_agents * world.steps

@@ -15,7 +15,7 @@ GameLike: TypeAlias = str | Path | Mapping[str, Any]
 
 MAX_OPTIONS = 1001
 OPTION = "option"  # in a formula, the value of the option at hand
-_BUNDLED = Path(__file__).parent / "bundled_games"
+_BUNDLED = {path.stem: path for path in sorted(Path(__file__).parent.glob("bundled_games/*.toml"))}
 
 
 def _formula(given: Any) -> str:
@@ -148,8 +148,7 @@ def bundled_games() -> pd.DataFrame:
     >>> bundled_games()["game"].tolist()
     ['budget_line', 'dictator', 'trust', 'ultimatum']
     """
-    paths = sorted(_BUNDLED.glob("*.toml"))
-    rows = [(path.stem, read_toml(path)["description"], str(path)) for path in paths]
+    rows = [(name, read_toml(path)["description"], str(path)) for name, path in _BUNDLED.items()]
     return pd.DataFrame(rows, columns=["game", "description", "file"])
 
 
@@ -159,8 +158,8 @@ def load_game(game: GameLike) -> tuple[GameFile, str]:
         return check(GameFile, game, "game"), "game"
     if not isinstance(game, str | Path):
         raise InputError(f"game: give a name, a TOML file or a dict; got {type(game).__name__}.")
-    path, bundled = Path(game), {path.stem: path for path in sorted(_BUNDLED.glob("*.toml"))}
+    path = Path(game)
     if not path.is_file() and not path.suffix:
-        require_among(str(game), bundled, f'There is no game file or bundled game "{game}".')
-        path = bundled[str(game)]
+        require_among(str(game), _BUNDLED, f'There is no game file or bundled game "{game}".')
+        path = _BUNDLED[str(game)]
     return check(GameFile, read_toml(path), game), str(game)

@@ -37,7 +37,8 @@ def read_steps(table: Table, events: Events) -> tuple[Table, Ints]:
         return read_steps(table.joining("step", parts).noting(note), events)
     for position in found.named_like(_OTHER_PEOPLE):
         if found.has_other_people(position):
-            raise table.error(*found.in_two_at_once(position))
+            row, cause = found.in_two_at_once(position)
+            raise table.error(row, None, cause)
     for doubt in found.doubts():
         return table.doubting(doubt), found.step
     return table, found.step
@@ -128,7 +129,7 @@ class _Timing:
             return False
         return self.restarts_with(position) or self.is_told_apart_by(position, self.pair)
 
-    def in_two_at_once(self, position: int) -> tuple[int, None, str]:
+    def in_two_at_once(self, position: int) -> tuple[int, str]:
         """The row, and the message, for actors who have the same steps under two values."""
         table, rows = self.table, self.events.first_row
         moment, levels = paired(self.actor, self._rank), self._levels(position)
@@ -139,14 +140,12 @@ class _Timing:
         text = cells.text_of(table.sheet.cells[position])
         first, second = (quoted(text[rows[each]].as_py()) for each in (earlier[event], event))
         stand = how_many(len(np.unique(self.actor[twice])), "id stands", "ids stand")
-        return (
-            rows[event],
-            None,
+        return rows[event], (
             f'{stand} under two values of "{header}" in the same steps: '
             f"{table.quote(rows[event], 'actor')} is under {second} here, and under {first} on "
             f"{table.place(rows[earlier[event]])}. If they are different people, map "
             f"actor={header}+{actor}, and a partner likewise. If the same people did one after "
-            f"the other, map step={header}+{self.header}.",
+            f"the other, map step={header}+{self.header}."
         )
 
     def doubts(self) -> Iterator[str]:
@@ -157,7 +156,7 @@ class _Timing:
         for position in self._other_columns() if self._restarts.any() else ():
             # With a new partner at each restart, a column of theirs changes there too.
             if self.restarts_with(position) and (of_pairs.any() or self._counts_runs(position)):
-                row, _, cause = self.in_two_at_once(position)
+                row, cause = self.in_two_at_once(position)
                 yield f"{table.place(row)}: {cause} As it is, those choices count as simultaneous."
         for position in self.named_like(_LONGER_TIME):
             if self.is_told_apart_by(position, self.pair):

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from socialtom import style
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError
+from socialtom.files.settings import require_among
 from socialtom.inference.summaries import derived_from, listed, with_common_beta_once
 from socialtom.studies.networks.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, VERDICTS
 from socialtom.style import Axes, Figure
@@ -187,11 +188,9 @@ def estimates_figure(table: pd.DataFrame) -> Figure | None:
 
 def _rows(source: Any, parameter: str) -> pd.DataFrame:
     table = estimates_of(source)
-    rows = table[table["parameter"] == parameter]
-    if rows.empty:
-        hint = did_you_mean(parameter, table["parameter"].unique())
-        raise InputError(f'there are no estimates of "{parameter}".{hint}')
-    return rows
+    known = list(table["parameter"].unique())
+    require_among(parameter, known, f'there are no estimates of "{parameter}".')
+    return table[table["parameter"] == parameter]
 
 
 def _by_verdict(rows: pd.DataFrame) -> list[tuple[str | None, str, pd.DataFrame]]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from socialtom import style
-from socialtom.errors import InputError, did_you_mean
+from socialtom.files.settings import require_among
 from socialtom.inference.summaries import sign_is_unshown
 from socialtom.studies.scoring.statistics import pearson
 from socialtom.style import Axes, Figure
@@ -78,9 +78,7 @@ def plot_effects(
     rows = effects_of(source)
     for key, wanted in ("parameter", parameter), ("column", column):
         value = rows[key].iloc[0] if wanted is None else wanted
-        if not (rows[key] == value).any():
-            hint = did_you_mean(value, rows[key].unique())
-            raise InputError(f'the effects have no {key} "{value}".{hint}')
+        require_among(value, list(rows[key]), f'the effects have no {key} "{value}".')
         rows = rows[rows[key] == value]
     crossed, unshown = rows["interaction"].any(), rows["unshown"].any()
     if crossed and unshown:  # the others would be drawn as differences of 0

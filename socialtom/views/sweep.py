@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from socialtom import style
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError
+from socialtom.files.settings import require_among
 from socialtom.style import Axes, Figure
 
 SCORES = {
@@ -45,9 +46,7 @@ def plot_sweep(
     'r with the true rho'
     """
     for column in filter(None, (key, score, "observer")):
-        if column not in results:
-            hint = did_you_mean(column, results.columns)
-            raise InputError(f'The results have no column "{column}".{hint}')
+        require_among(column, results.columns, f'The results have no column "{column}".')
     if results.empty:
         raise InputError("There are no results to plot.")
     ax = style.axes(ax)

@@ -25,9 +25,8 @@ def _causes(world: World) -> Iterator[tuple[list[str], str]]:
     watching = world.witnesses
     bystanders = watching.watched and watching.count
     partner = {"always": True, "when_watched": watching.watched, "never": False}[watching.partner]
-    if not (watching.notice and (bystanders or partner)):
-        minds = [*world.groups.values(), *world.named.values()]
-        has_theta = any(mind.theta and mind.theta.exact != 0 for mind in minds)
+    if not (watching.notice and watching.can_be_seen):
+        has_theta = any(mind.theta and mind.theta.exact != 0 for mind in world.minds.values())
         keys = ["theta"] if has_theta else []
         keys += given("reputation", "gossip", "partner_choice", "reciprocity")
         yield keys, "nobody ever witnesses a choice. See witnesses.watched"
