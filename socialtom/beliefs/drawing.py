@@ -1,17 +1,11 @@
 """A walk drawn on the map of a search."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from socialtom import style
 from socialtom.beliefs.search import Search, Steps
 from socialtom.space.maps import draw_map, draw_route
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from socialtom.style import Axes
 
 
 def plot_search(

@@ -1,9 +1,7 @@
 """A clip as a picture or a GIF: alone, as a stimulus, or beside an observer's beliefs."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +11,7 @@ from socialtom.clips.clip import Clip, as_xy
 from socialtom.clips.clock import positions_at, tick_length
 from socialtom.clips.observer import ClipPosterior
 from socialtom.errors import InputError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from socialtom.style import Axes, Figure
 
 COLOURS = {"friendly": style.HELP, "neutral": style.NEUTRAL, "adversarial": style.HINDER}
 _OBJECTS = ("#E69F00", "#56B4E9", "#C9BC1F")
@@ -115,8 +110,7 @@ def animate_clip(
     if not 0.04 <= seconds_per_tick <= 60:
         raise InputError(f"seconds_per_tick must be from 0.04 to 60; got {seconds_per_tick}.")
     if posterior is None:
-        figure = style.new_figure((4.0, 4.0))
-        ax = figure.add_subplot()
+        figure, (ax,) = style.panels(1, size=(4.0, 4.0))
     else:
         figure, ax = _beside(clip, posterior)
     discs, frames = _draw_arena(clip, ax, names=posterior is not None), clip.frames

@@ -1,8 +1,6 @@
 """Pictures of one agent's walk, and of what an observer makes of the agent."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +9,7 @@ from socialtom import style
 from socialtom.errors import InputError
 from socialtom.preferences.terrain import Layout, Walk
 from socialtom.space.maps import draw_map, draw_route
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from socialtom.style import Axes
 
 MAX_LINES = 12
 

@@ -1,11 +1,8 @@
 """A trajectory as a GIF: alone, as a stimulus, or beside an observer's moving beliefs."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,10 +14,7 @@ from socialtom.scenes import drawing as still
 from socialtom.scenes.posterior import GoalPosterior
 from socialtom.scenes.scene import Scene
 from socialtom.scenes.trajectory import Trajectory
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from socialtom.style import Axes, Figure
 
 FRAMES_PER_STEP = 5
 
@@ -105,8 +99,7 @@ def _new_figure(
     labels = still.key_labels(scene, key)
     width, height = still.size_with_key(scene, labels)
     if not tables:
-        figure = style.new_figure((max(width, 1.4), height + 0.3))
-        ax = figure.add_subplot()
+        figure, (ax,) = style.panels(1, size=(max(width, 1.4), height + 0.3))
     else:
         figure = style.new_figure((width + 4.8, max(height + 0.3, 0.8 + 2 * len(tables))))
         grid = figure.add_gridspec(len(tables), 2, width_ratios=[width, 3.3])

@@ -1,18 +1,13 @@
 """What every picture of a map shares: its cells and walls, and a route across them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from socialtom import style
 from socialtom.arrays import Floats
 from socialtom.space.grid import Cell, GridMap
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from socialtom.style import Axes
 
 
 def map_size(grid: GridMap, margin: float = 0.2) -> tuple[float, float]:
