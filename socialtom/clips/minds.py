@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError
+from socialtom.files.settings import require_among
 from socialtom.theory.parameter import Parameter
 from socialtom.theory.utility import LINEAR
 
@@ -108,9 +109,7 @@ class MindPairs:
         """The pair in which the agents want these."""
         labels = self.labels(0), self.labels(1)
         for name, given, known in zip(self.bodies, (first, second), labels, strict=False):
-            if given not in known:
-                hint = did_you_mean(str(given), dict.fromkeys(known))
-                raise InputError(f'{name} cannot have the goal "{given}".{hint}')
+            require_among(given, known, f'{name} cannot have the goal "{given}".')
         pairs = list(zip(*labels, strict=True))
         if (first, second) not in pairs:
             raise InputError(

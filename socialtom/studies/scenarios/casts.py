@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError
+from socialtom.files.settings import require_among
 from socialtom.scenes.characters import Cast
 from socialtom.scenes.cues import Cues
 from socialtom.scenes.trajectory import Trajectory
@@ -23,9 +24,7 @@ def check_compared(asks: str, casts: Sequence[Cast], place: str) -> None:
     if not len(set(names)) == len(names) == 2:
         raise InputError(f'{place}: name two characters, as in "prefer:Ann,Ben".')
     for name in names:
-        if name not in known:
-            hint = did_you_mean(name, known)
-            raise InputError(f'{place}: no scenario has the character "{name}".{hint}')
+        require_among(name, known, f'{place}: no scenario has the character "{name}".')
 
 
 def by_role(seen: Trajectory) -> dict[str, Trajectory]:

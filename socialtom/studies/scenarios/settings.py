@@ -5,8 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
-from socialtom.errors import did_you_mean
-from socialtom.files.settings import ONE_OR_SEVERAL, Label, Settings
+from socialtom.files.settings import ONE_OR_SEVERAL, Label, Settings, require_among
 from socialtom.studies.raters.screening import Exclusions
 from socialtom.studies.raters.tables import RatingsFile
 
@@ -58,9 +57,8 @@ class ComprehensionQuestion(Settings):
     def _check(self) -> Self:
         if len(set(self.options)) < len(self.options):
             raise ValueError("an option is listed twice.")
-        if self.answer not in self.options:
-            hint = did_you_mean(self.answer, self.options)
-            raise ValueError(f'the answer "{self.answer}" is not among the options.{hint}')
+        fault = f'the answer "{self.answer}" is not among the options.'
+        require_among(self.answer, self.options, fault)
         return self
 
 

@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictInt
 
-from socialtom.errors import InputError, did_you_mean, located, one_of
-from socialtom.files.settings import Label, Settings, check, dotted
+from socialtom.errors import InputError, located, one_of
+from socialtom.files.settings import Label, Settings, check, dotted, require_among
 from socialtom.scenes.characters import Cast, check_cast
 from socialtom.scenes.hypotheses import Hypotheses
 from socialtom.scenes.looks import is_thing
@@ -225,10 +225,7 @@ def _measures(
                 f'{place}: cannot predict "{asks}". Write "{key}:VALUE", with one of the values '
                 f"that observer.{key} lists."
             )
-        if asks not in known:
-            raise InputError(
-                f'{place}: cannot predict "{asks}"; set asks.{did_you_mean(asks, known)}'
-            )
+        require_among(asks, known, f'{place}: cannot predict "{asks}"; set asks.')
         key = asks.removeprefix(SECOND)
         if key in ("rho", "cost") and len(getattr(hypotheses, key)) < 2:
             raise InputError(f"{place}: needs two or more values in observer.{key}.")

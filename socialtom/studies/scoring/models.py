@@ -14,7 +14,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from socialtom.arrays import Floats
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError
+from socialtom.files.settings import require_among
 from socialtom.studies.scoring.ratings import Ratings, as_numbers
 from socialtom.studies.scoring.statistics import STATISTICS
 
@@ -99,15 +100,12 @@ def by_measure(
     if not isinstance(given, Mapping) or not given:
         raise InputError(f'Model "{name}": expected a dict from measure to values.')
     for measure, values in given.items():
-        if measure not in targets:
-            hint = did_you_mean(str(measure), targets)
-            raise InputError(f'Model "{name}": there are no ratings of "{measure}".{hint}')
+        require_among(measure, targets, f'Model "{name}": there are no ratings of "{measure}".')
         place = f'Model "{name}", measure "{measure}"'
         if isinstance(values, Mapping):
             named = {str(item): value for item, value in values.items()}
             for item in targets[measure].items:
-                if item not in named:
-                    raise InputError(f'{place}: nothing for "{item}".{did_you_mean(item, named)}')
+                require_among(item, named, f'{place}: nothing for "{item}".')
             values = [named[item] for item in targets[measure].items]
         numbers = as_numbers(values, place)
         if not np.isfinite(numbers).all():
@@ -208,8 +206,7 @@ class Grid:
         self._tables: dict[tuple[Any, ...], dict[str, Floats]] = {}
         place = f'Model "{name}"'
         for word, known in [(criterion, STATISTICS), *((k, parameters) for k in per_measure)]:
-            if word not in known:
-                raise InputError(f'{place}: "{word}" is unknown.{did_you_mean(word, known)}')
+            require_among(word, known, f'{place}: "{word}" is unknown.')
         if not 0 < math.prod(self._shape) <= MAX_SETTINGS:
             raise InputError(
                 f"{place}: the grid has {math.prod(self._shape):,} settings; "

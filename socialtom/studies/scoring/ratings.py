@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from socialtom.arrays import Floats
-from socialtom.errors import InputError, did_you_mean
+from socialtom.errors import InputError
+from socialtom.files.settings import require_among
 from socialtom.studies.scoring.statistics import rater_means, split_half_reliability
 
 MAX_ITEMS = 10_000
@@ -87,9 +88,7 @@ class Ratings:
         column = {str(item): index for index, item in enumerate(items)}
         given: dict[object, dict[int, list[float]]] = {}
         for rater, item, rating in rows:
-            if str(item) not in column:
-                hint = did_you_mean(str(item), column)
-                raise InputError(f'Ratings of "{measure}": "{item}" is not an item.{hint}')
+            require_among(str(item), column, f'Ratings of "{measure}": "{item}" is not an item.')
             given.setdefault(rater, {}).setdefault(column[str(item)], []).append(rating)
         if len(given) * len(items) > MAX_CELLS:
             raise InputError(
