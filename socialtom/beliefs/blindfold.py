@@ -3,7 +3,7 @@
 import numpy as np
 
 from socialtom.beliefs.pomdp import POMDP
-from socialtom.errors import InputError
+from socialtom.errors import InputError, located
 from socialtom.space.grid import MOVES, read_map
 
 MAX_CELLS = 900
@@ -43,11 +43,9 @@ def blindfolded(
     >>> blindfolded("G . .").solve("0,2").run("0,2").action.tolist()
     ['left', 'left', 'take']
     """
-    try:
+    with located("map"):
         grid = read_map(map)
         grid.refuse_unknown([goal], f"Use . for floor, # for a wall and {goal} for the goal.")
-    except ValueError as error:
-        raise InputError(f"map: {error}") from None
     if goal in (".", "#") or not grid.find(goal):
         raise InputError(f'goal: the map has no cell marked "{goal}".')
     if not 0 <= slip < 1:

@@ -161,11 +161,10 @@ class _States:
         self._index: dict[State, int] = {}
 
     def index(self, state: State) -> int:
-        if isinstance(state, tuple) and all(isinstance(part, Integral) for part in state):
-            if state in self._index:
-                return self._index[state]
-        else:
+        if not (isinstance(state, tuple) and all(isinstance(part, Integral) for part in state)):
             raise InputError(f"a state must be a tuple of whole numbers; got {state!r:.60}.")
+        if state in self._index:
+            return self._index[state]
         if not state or max(map(abs, state)) >= 2**31:
             raise InputError(f"a state needs one number or more, below 2**31; got {state!r:.60}.")
         if self.states and len(state) != len(self.states[0]):

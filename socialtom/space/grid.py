@@ -56,10 +56,10 @@ class GridMap:
         return {c: self.find(c) for c in sorted(set("".join(self.rows)) & set(ascii_uppercase))}
 
     def refuse_unknown(self, known: Iterable[str], advice: str) -> None:
-        """Raise a ValueError at the first symbol that is not floor, wall or `known`."""
+        """Refuse the first symbol that is not floor, wall or `known`."""
         if unknown := set("".join(self.rows)) - {".", "#", *known}:
             symbol = min(unknown)
-            raise ValueError(f'unknown symbol "{symbol}" at {self.find(symbol)[0]}. {advice}')
+            raise InputError(f'unknown symbol "{symbol}" at {self.find(symbol)[0]}. {advice}')
 
     def refuse_unless_floor(self, cell: Cell, subject: str) -> None:
         """Refuse a cell on which nothing can stand, in a message that begins with `subject`."""
@@ -162,7 +162,7 @@ def _routes(
 
 @lru_cache(maxsize=256)
 def read_map(text: str) -> GridMap:
-    """The grid that `text` draws, or a ValueError that names the line at fault.
+    """The grid that `text` draws, or an error that names the line at fault.
 
     Spaces only set cells apart. A `|` between two cells is a thin wall, and so is a `-` under a
     cell, on a line of its own.
@@ -178,11 +178,11 @@ def read_map(text: str) -> GridMap:
             for run in re.finditer("-+", line):
                 under = [k for k, place in enumerate(places) if run.start() <= place < run.end()]
                 if not under:
-                    raise ValueError(f'line {number}: a "-" is not under any cell.')
+                    raise InputError(f'line {number}: a "-" is not under any cell.')
                 below += [(len(rows) - 1, column) for column in under]
             continue
         if "-" in line:
-            raise ValueError(f'line {number}: a "-" goes under a cell, on a line of its own.')
+            raise InputError(f'line {number}: a "-" goes under a cell, on a line of its own.')
         places = []
         for place, symbol in enumerate(line):
             if symbol == "|" and places:
@@ -191,14 +191,14 @@ def read_map(text: str) -> GridMap:
                 places.append(place)
         rows.append("".join(line[place] for place in places))
         if len(rows[-1]) != len(rows[0]):
-            raise ValueError(
+            raise InputError(
                 f"line {number} has {len(rows[-1])} cells, and the first row has {len(rows[0])}. "
                 'Write "." for an empty cell.'
             )
         if len(rows) * len(rows[0]) > MAX_CELLS:
-            raise ValueError(f"more cells than the limit of {MAX_CELLS:,}.")
+            raise InputError(f"more cells than the limit of {MAX_CELLS:,}.")
     if not rows or not rows[0]:
-        raise ValueError("there are no cells.")
+        raise InputError("there are no cells.")
     wall_right, wall_below = np.zeros((2, len(rows), len(rows[0])), bool)
     for walls, cells in (wall_right, right), (wall_below, below):
         for cell in cells:

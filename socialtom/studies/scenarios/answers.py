@@ -19,7 +19,7 @@ from socialtom.scenes.goals import GoalEvidence, PairEvidence, weigh
 from socialtom.scenes.hypotheses import MIND_KEYS, Hypotheses
 from socialtom.scenes.playing import play
 from socialtom.scenes.posterior import GoalPosterior
-from socialtom.scenes.steps import is_possible
+from socialtom.scenes.steps import is_possible, n_possible
 from socialtom.scenes.trajectory import Trajectory
 from socialtom.studies.scenarios.casts import PREFER, SECOND, by_role, compared
 from socialtom.studies.scenarios.observer import StudyObserver, mixed, tempered
@@ -123,7 +123,7 @@ def _weighed(
     """The evidence in each version of a scene, for as long as its rules allow the moves."""
     if len(versions) == 1:
         return [weigh(versions[0], hypotheses)]
-    allowed = [_while_possible(seen) for seen in versions]
+    allowed = [seen.states[: n_possible(seen.scene, seen.states)] for seen in versions]
     if (longest := max(map(len, allowed))) < len(versions[0].states):
         raise InputError(f"step {longest}: no scene of observer.scene allows it.")
     return [
@@ -131,13 +131,6 @@ def _weighed(
         for seen, states in zip(versions, allowed, strict=True)
         if states
     ]
-
-
-def _while_possible(seen: Trajectory) -> Sequence[Any]:
-    states = seen.states
-    while not is_possible(seen.scene, states):
-        states = states[:-1]
-    return states
 
 
 def _alone(versions: Sequence[Trajectory]) -> Floats:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from socialtom import style
-from socialtom.clips.clip import Clip
+from socialtom.clips.clip import Clip, as_xy
 from socialtom.clips.clock import positions_at, tick_length
 from socialtom.scenes import drawing
 from socialtom.scenes.looks import floor_colours, is_thing, looks_of
@@ -132,15 +132,14 @@ def _objects(scene: Scene, objects: Iterable[str]) -> list[Shape]:
 def film_of_clip(clip: Clip) -> Film:
     """A clip, sampled evenly in its own units of time, so that any frame rate plays alike."""
     arena, frames = clip.arena, clip.frames
-    shown, margin = np.r_[arena.walls.ravel(), arena.landmarks, clip.places.ravel()], 0.04
-    margin = max(margin * arena.size, clip.radii.max())
+    shown = np.r_[arena.points, clip.places.ravel()]
+    margin = max(0.04 * arena.size, clip.radii.max())
     size = np.array([np.ptp(shown.real), np.ptp(shown.imag)]) + 2 * margin
     scale = _CLIP_SIDE / size.max()
     corner = complex(shown.real.min() - margin, shown.imag.max() + margin)
 
     def placed(points: Any) -> Any:
-        moved = scale * np.conj(points - corner)
-        return np.stack([moved.real, moved.imag], axis=-1).round(3).tolist()
+        return as_xy(scale * np.conj(points - corner)).round(3).tolist()
 
     count = max(round((frames[-1] - frames[0]) / tick_length(clip)), 1) * _SAMPLES_PER_TICK
     times = np.linspace(frames[0], frames[-1], count + 1)
