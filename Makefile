@@ -1,14 +1,18 @@
 # Needs only Python 3.11 or later. Choose another with `make PYTHON=python3.12 ...`.
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test lint browser-scripts
+.PHONY: demo test test-slow lint browser-scripts
 
 demo: .venv/.installed
 	$(BIN)/socialtom run village --out results/demo --overwrite
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(TESTS)
+	$(PYTEST) -m "not slow" $(TESTS)
+
+test-slow: .venv/.installed-dev
+	$(PYTEST) -m slow $(TESTS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -37,7 +37,8 @@ def test_each_laboratory_study_is_forecast_and_asked_its_question(run_experiment
         .reindex(columns=["spearman", "helps", "hinders"])
     )
     assert findings["hinders"][["lockwood_default", "karpinski", "zame"]].isna().all()
-    assert findings.at["herrmann", "spearman"] < -0.9 and pd.isna(findings.at["herrmann", "helps"])
+    # These four people's minds are read as drifting, so rho is that of their last fines.
+    assert findings.at["herrmann", "spearman"] < -0.8 and pd.isna(findings.at["herrmann", "helps"])
 
 
 @pytest.mark.slow

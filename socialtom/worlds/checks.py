@@ -107,7 +107,10 @@ def features_of_world(world: Description) -> set[Feature]:
 
 def _check_support(world: Description) -> None:
     features = features_of_world(world)
-    require_support(features, world.utility.name)
+    require_support(features - {Feature.EPISODES}, world.utility.name)
+    for name in world.episodes:
+        with located(name):
+            require_support(features, world.utility.name)
     for name, menu in world.joint_menus.items():
         several = menu.n_partners > 1
         of_menu = features_in({Feature.SANCTIONS: menu.after, Feature.SEVERAL_PARTNERS: several})

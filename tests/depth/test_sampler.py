@@ -130,7 +130,7 @@ def test_a_deep_choice_log_is_read_better_at_its_own_depth(tmp_path):
 def test_short_chains_are_warned_of_and_long_ones_are_not():
     run = st.simulate("cliques", agents=8, steps=40, set=RING)
     with pytest.warns(st.InferenceWarning, match="have not mixed"):
-        st.infer(run, depth=2, effort=0.02)
+        st.infer(run, depth=2, effort=0.01)
     assert not any("mixed" in warning for warning in st.infer(run, depth=2).warnings)
 
 

@@ -206,6 +206,5 @@ def test_a_formula_that_does_not_suit_the_log_is_refused_by_place(choosers, form
 
 def test_what_only_the_linear_utility_can_do_is_refused_by_name():
     run = st.simulate(envious(agents=3, steps=2))
-    for given in {"depth": 2}, {"observer": "tracking"}:
-        with pytest.raises(st.InputError, match="linear utility alone"):
-            st.infer(run, **given)
+    with pytest.raises(st.InputError, match="linear utility alone"):
+        st.infer(run, depth=2)

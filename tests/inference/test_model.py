@@ -88,14 +88,15 @@ def test_auto_and_check_score_the_same_choices_and_take_the_same_model(changes, 
     assert score == pytest.approx(checked.forecasts[best].mean(), abs=0.01)
 
 
+@pytest.mark.slow
 def test_predictions_at_depth_are_near_the_true_chances():
     """Two agents at depth 2: ana weighs herself by 1 + damping * rho * rho back, and ben by rho."""
     pair = {"named": {"ana": {"rho": 0.9}, "ben": {"rho": 0.8}}, "menus": WORLD["menus"]}
-    run = st.simulate(pair | {"depth": 2, "damping": 1}, steps=600)
+    run = st.simulate(pair | {"depth": 2, "damping": 1}, steps=6000)
     own, other = np.array([3.0, 2.0, 2.5]), np.array([0.0, 2.0, 0.5])
     menus = pd.DataFrame({"actor_payoff": own, "partner_payoff": other})
     menus = menus.assign(event=0, actor="ana", partner="ben")
     true = softmax(2 * ((1 + 0.9 * 0.8) * own + 0.9 * other))
     deep, shallow = (st.predict(run, menus=menus, depth=depth).probabilities for depth in (2, 1))
-    assert deep["probability"].to_numpy() == pytest.approx(true, abs=0.06)
-    assert shallow["probability"].to_numpy() != pytest.approx(true, abs=0.06)
+    deep_error, shallow_error = (abs(each["probability"] - true).max() for each in (deep, shallow))
+    assert deep_error < 0.02 and shallow_error > 0.04

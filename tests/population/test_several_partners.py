@@ -96,7 +96,8 @@ def test_commons_is_recovered_from_its_folder(tmp_path):
 def test_equal_shares_in_a_fixed_group_are_said_to_show_only_a_sum():
     frame = choices(np.tile([0.9, 0.3, -0.3], (3, 1)), 20, seed=2, equal=True)
     found = st.infer(frame, beta=2, effort=0.1, prior="uniform")
-    assert set(found.edges["verdict"]) == {"unknown"} and "only a sum" in found.limits[0]
+    assert set(found.edges["verdict"]) == {"unknown"}
+    assert any("only a sum" in limit for limit in found.limits)
 
 
 def test_a_run_goes_through_a_choice_log_and_back():

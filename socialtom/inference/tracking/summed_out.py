@@ -23,7 +23,7 @@ from socialtom.lists import starts
 _WORK = 12  # nanoseconds for each option at each rho
 
 
-class _Shares(NamedTuple):
+class _PaidShares(NamedTuple):
     """Decisions, and each one's shares. See `Decisions`."""
 
     step: Ints
@@ -67,7 +67,7 @@ class SummedOutRho:
         self.share_cell, made = probabilities.share_cell, probabilities.made
         self.work = _WORK * len(motion.rho) * len(made.partners.other)
         shares = made.shares.decisions
-        self.shares = _Shares(
+        self.shares = _PaidShares(
             made.step,
             made.chosen,
             made.counted,
@@ -103,7 +103,7 @@ class SummedOutRho:
         column = np.broadcast_to(rho, (len(minds), minds.shape[2]))[:, None]
         return np.concatenate([minds[:, : self.place], column, minds[:, self.place :]], axis=1)
 
-    def _filter(self, mind: Floats, shares: _Shares, rows: Floats) -> Floats:
+    def _filter(self, mind: Floats, shares: _PaidShares, rows: Floats) -> Floats:
         made, rho, prior = self.made, self.motion.rho, self.motion.prior.rho
         most_options, most_partners = made.n_options.max(), np.diff(shares.share_start).max()
         room = _Room(
@@ -138,7 +138,7 @@ class SummedOutRho:
 
 @inner_kernel
 def _follow(
-    shares: _Shares,
+    shares: _PaidShares,
     worth: _Worth,
     rho: Floats,
     powers: Floats,
@@ -175,7 +175,7 @@ def _follow(
 
 
 @inner_kernel
-def _weigh_partners(shares: _Shares, worth: _Worth, rho: Floats, room: _Room, i: int) -> None:
+def _weigh_partners(shares: _PaidShares, worth: _Worth, rho: Floats, room: _Room, i: int) -> None:
     """Write the `moments` and `of_all` of decision i."""
     first, n_options = shares.share_start[i], shares.option_start[i + 1] - shares.option_start[i]
     for a in range(n_options):
@@ -196,7 +196,7 @@ def _weigh_partners(shares: _Shares, worth: _Worth, rho: Floats, room: _Room, i:
 
 @inner_kernel
 def _write_likelihood(
-    shares: _Shares, worth: _Worth, rho: Floats, room: _Room, i: int, share: int
+    shares: _PaidShares, worth: _Worth, rho: Floats, room: _Room, i: int, share: int
 ) -> None:
     """Write the probability of choice i at each rho of one share's pair, in `of_rho[0]`."""
     first, n_partners = shares.share_start[i], shares.share_start[i + 1] - shares.share_start[i]
