@@ -3,7 +3,7 @@
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.inference.decisions import Decisions, gap
+from socialtom.inference.decisions import Decisions, gap, scaled
 
 
 def cues_of(decisions: Decisions) -> Floats:
@@ -20,7 +20,6 @@ def cues_of(decisions: Decisions) -> Floats:
     kindest, span = np.maximum.reduceat(other, first), gap(other, decisions.option_start)
     harshest = np.minimum.reduceat(other, first)
     given, paid = theirs - by_default, best - mine
-    place = np.divide(theirs - harshest, span, out=np.full(len(span), 0.5), where=span > 0)
     audience = decisions.audience
     return np.column_stack(
         [
@@ -30,7 +29,7 @@ def cues_of(decisions: Decisions) -> Floats:
             paid,
             paid * np.sign(given),
             theirs - np.add.reduceat(other, first) / n_options,
-            place,
+            scaled(other, decisions.option_start)[decisions.taken],
             (theirs == kindest) & (span > 0),
             (theirs == harshest) & (span > 0),
             paid == 0,

@@ -13,7 +13,7 @@ import numpy as np
 from socialtom._kernels.decorators import inner_kernel
 from socialtom.arrays import Bools, Floats, Ints
 
-INTERVAL = (0.05, 0.95)
+INTERVAL, Z_90 = (0.05, 0.95), 1.6448536269514722  # and its half width in standard deviations
 RESOLVED = 0.6  # a posterior's least sd, in cells. The sum over cells is then within 0.2%.
 _SCALE = 1.5  # of a new grid, in standard deviations
 _FINER = 0.75  # a grid is laid again only if its cells would shrink to this share

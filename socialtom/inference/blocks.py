@@ -21,7 +21,14 @@ import pyarrow.compute as pc
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.files.output import writing_to
-from socialtom.inference.decisions import Decisions, gap, numbers_of, over_options, seen_in
+from socialtom.inference.decisions import (
+    Decisions,
+    numbers_of,
+    over_options,
+    payoffs_in,
+    seen_in,
+    stakes_of,
+)
 from socialtom.lists import starts
 from socialtom.logs.log import Log
 from socialtom.logs.several import by_partner
@@ -54,10 +61,8 @@ def _look_at(names: pa.Array, whole: pa.Table) -> tuple[Ints, Ints, np.ndarray, 
     """A chunk's pairs, the actor and the fingerprint of each of its rows, and its counts."""
     chunk = by_partner(whole)
     actor, partner = (numbers_of(chunk[role], names) for role in ("actor", "partner"))
-    payoffs = [chunk[f"{role}_payoff"].combine_chunks() for role in ("actor", "partner")]
-    n_options = payoffs[0].value_lengths().to_numpy()
-    flat, first = np.array([lists.flatten().to_numpy() for lists in payoffs]), starts(n_options)
-    stakes = np.maximum(*(gap(each, first) for each in flat))
+    own, other, first = payoffs_in(chunk)
+    stakes, flat = stakes_of(own, other, first), np.array([own, other])
     sizes = over_options(np.maximum, np.abs(flat).max(axis=0), first)
     stakes = stakes[stakes > _ROUNDING * np.quantile(sizes, 0.9, method="lower")]
     counts = _Glance(
@@ -67,7 +72,7 @@ def _look_at(names: pa.Array, whole: pa.Table) -> tuple[Ints, Ints, np.ndarray, 
         np.log(stakes).sum(),
         seen_in(chunk).sum(),
         sum(len(pc.list_flatten(chunk[column])) for column in ("witnesses", "suspected")),
-        int(n_options.max()),
+        int(np.diff(first).max()),
     )
     prints = fingerprints(flat, first, chunk["chosen"].to_numpy())
     return actor * len(names) + partner, actor, prints, counts

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Bools, Floats
+from socialtom.inference.axes import Z_90
 from socialtom.inference.decisions import Decisions, gap, scaled
-
-_Z = 1.645  # of a central 90% interval
 
 
 def conduct_table(
@@ -32,7 +31,7 @@ def conduct_table(
     actor = pd.Series(np.array(agents, object)[made.pairs[made.pair, 0]], name="actor")
     groups = pd.DataFrame(each)[(span > 0) & rows].groupby(actor)
     table = groups.mean().assign(n=groups.size())
-    reach = _Z * np.sqrt(table.pop("variance").clip(lower=0) / table["n"])
+    reach = Z_90 * np.sqrt(table.pop("variance").clip(lower=0) / table["n"])
     ends = {
         "predicted_low": table["predicted"] - reach,
         "predicted_high": table["predicted"] + reach,

@@ -43,6 +43,11 @@ def gap(payoffs: Floats, option_start: Ints) -> Floats:
     return highest - lowest
 
 
+def stakes_of(own: Floats, other: Floats, option_start: Ints) -> Floats:
+    """The wider of the two gaps of each decision."""
+    return np.maximum(gap(own, option_start), gap(other, option_start))
+
+
 def scaled(values: Floats, option_start: Ints) -> Floats:
     """From 0 for the lowest of each decision to 1 for the highest; 0.5 if all are alike."""
     counts = np.diff(option_start)
@@ -55,6 +60,19 @@ def without_dust(payoffs: Floats, option_start: Ints) -> Floats:
     """With 0 for a payoff that is below 0 only by a rounding error."""
     size = over_options(np.maximum, np.abs(payoffs), option_start).repeat(np.diff(option_start))
     return np.where((payoffs < 0) & (payoffs > -_DUST * size), 0.0, payoffs)
+
+
+def payoffs_in(table: pa.Table) -> tuple[Floats, Floats, Ints]:
+    """Every option's payoffs to the actor and to its first partner, and where each row's begin."""
+    own, other = (pc.list_flatten(table[name]).to_numpy() for name in PAYOFFS)
+    return own, other, starts(pc.list_value_length(table[PAYOFFS[0]]).to_numpy())
+
+
+def kindness_in(table: pa.Table) -> Floats:
+    """Where each choice put the partner, from 0 to 1; NaN if no option made a difference."""
+    _, other, first = payoffs_in(table)
+    kindness = scaled(other, first)[first[:-1] + table["chosen"].to_numpy()]
+    return np.where(gap(other, first) > 0, kindness, np.nan)
 
 
 def seen_in(table: pa.Table) -> Bools:
@@ -101,7 +119,7 @@ class Unread(NamedTuple):
         """For some of all the `options` in a table."""
         if UNREAD not in table.column_names or not len(table):
             return None
-        n_options = pc.sum(pc.list_value_length(table[PAYOFFS[0]])).as_py()
+        n_options = len(payoffs_in(table)[0])
         rows = pc.list_flatten(table[UNREAD]).to_numpy().reshape(n_options, -1)[options].T.copy()
         return cls(rows[0], rows[1], rows[2], rows[3:])
 
@@ -155,7 +173,7 @@ class Decisions:
         actor = numbers_of(table["actor"], names)
         position = np.argsort(actor, kind="stable")
         log = {name: table[name].combine_chunks() for name in SCHEMA.names[1:]}
-        first = starts(log["actor_payoff"].value_lengths().to_numpy())
+        own, _, first = payoffs_in(table)
         options = runs(first, position)
         pairs, partners = _partners(table, names, actor, position)
         unsure, told = log["suspected"].is_valid(), log["hearers"]
@@ -176,7 +194,7 @@ class Decisions:
             log["step"].to_numpy()[position].astype(np.int64),
             log["chosen"].to_numpy()[position].astype(np.int64),
             starts(np.diff(first)[position]),
-            log["actor_payoff"].flatten().to_numpy()[options],
+            own[options],
             paid_to_all(table)[options],
             expected,
             chance,
@@ -340,13 +358,8 @@ def _partners(
     decision = np.arange(len(table)).repeat(counts[position])
     key = actor[position][decision] * len(names) + numbers_of(each["partner"], names)[share]
     keys, pair = np.unique(key, return_inverse=True)
-    paid = (
-        each[PAYOFFS[1]]
-        .combine_chunks()
-        .take(share)
-        .flatten()
-        .to_numpy(writable=True, zero_copy_only=False)
-    )
+    _, other, first = payoffs_in(each)
+    paid = other[runs(first, share)]
     return np.column_stack(np.divmod(keys, len(names))), Partners(decision, pair, paid)
 
 
@@ -356,7 +369,7 @@ def paid_to_all(table: pa.Table) -> Floats:
     counts = partner_counts(table)
     if not (counts > 1).any():
         return paid
-    first = starts(pc.list_value_length(table[PAYOFFS[0]]).to_numpy())
+    first = payoffs_in(table)[2]
     return np.bincount(runs(first, np.arange(len(table)).repeat(counts)), paid).astype(float)
 
 

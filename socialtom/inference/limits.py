@@ -7,11 +7,10 @@ import pandas as pd
 
 from socialtom.arrays import Bools, Floats
 from socialtom.files.text import how_many
-from socialtom.inference.decisions import gap
+from socialtom.inference.decisions import payoffs_in, stakes_of
 from socialtom.inference.likelihood import Candidates
 from socialtom.inference.verdicts import ALONE, BEHIND, NOT_SHOWN, UNMIXED
-from socialtom.lists import starts
-from socialtom.logs.log import PAYOFFS, Log
+from socialtom.logs.log import Log
 
 _STRAY = 5.0
 _MOST_ADVISED = 201  # points of a grid
@@ -127,10 +126,9 @@ def stray_payoffs(log: Log) -> list[str]:
     """Of the choice with the most at stake, if that is far more than in nearly all the others."""
     stakes, highest, where = [], 0.0, ("", 0, 0.0)
     for chunk in log.chunks():
-        columns = [chunk[name].combine_chunks() for name in PAYOFFS]
-        first = starts(columns[0].value_lengths().to_numpy())
-        payoffs = np.array([each.flatten().to_numpy() for each in columns])
-        stakes.append(np.maximum(*(gap(each, first) for each in payoffs)))
+        own, other, first = payoffs_in(chunk)
+        payoffs = np.array([own, other])
+        stakes.append(stakes_of(own, other, first))
         if stakes[-1][row := int(stakes[-1].argmax())] > highest:
             menu, highest = payoffs[:, first[row] : first[row + 1]], stakes[-1][row]
             role, option = np.unravel_index(np.abs(menu).argmax(), menu.shape)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
-from socialtom.inference.decisions import Unread, gap, numbers_of, paid_to_all, scaled
+from socialtom.inference.decisions import Unread, kindness_in, numbers_of, paid_to_all, scaled
 from socialtom.lists import starts
 from socialtom.logs.log import PAYOFFS, UNREAD, Log
 from socialtom.logs.several import by_partner, partner_counts
@@ -105,13 +105,9 @@ def last_received(log: Log) -> Floats:
     for whole in log.chunks():
         chunk = by_partner(whole)
         counts.append(partner_counts(whole))
-        other = chunk[PAYOFFS[1]].combine_chunks()
-        first, other = starts(other.value_lengths().to_numpy()), other.flatten().to_numpy()
-        kindness = scaled(other, first)[first[:-1] + chunk["chosen"].to_numpy()]
         part = {role: numbers_of(chunk[role], names) for role in ("actor", "partner")}
-        part["step"] = chunk["step"].to_numpy()
-        part["kindness"] = np.where(gap(other, first) > 0, kindness, np.nan)
-        parts.append(pd.DataFrame(part))
+        known = {"step": chunk["step"].to_numpy(), "kindness": kindness_in(chunk)}
+        parts.append(pd.DataFrame(part | known))
     if not parts:
         return np.empty(0)
     made = pd.concat(parts, ignore_index=True).sort_values("step", kind="stable")

@@ -20,10 +20,10 @@ from socialtom.inference.contest.split import HELD_OUT
 from socialtom.inference.model import Model, SharedKeywords, as_tuple
 from socialtom.inference.unread import without_unread
 from socialtom.jobs.infer import LogLike, read_source
-from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of
 from socialtom.jobs.workers import spread
 from socialtom.logs.game_file import GameLike
+from socialtom.progress import say
 from socialtom.theory.utility import UtilityLike
 
 

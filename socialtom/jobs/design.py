@@ -16,10 +16,10 @@ from socialtom.files.output import DESIGN_FILES, is_same_folder, write_json
 from socialtom.files.settings import check, read_toml
 from socialtom.files.tables import ColumnMapping
 from socialtom.jobs.design_choices import DesignOptions, design_menus, design_world
-from socialtom.jobs.progress import counted, say
 from socialtom.jobs.results import results_folder
 from socialtom.logs.game_file import GameLike
 from socialtom.logs.reading import read_log
+from socialtom.progress import counted, say
 from socialtom.studies.design.rating_study import design_study
 from socialtom.studies.design.result import DesignResult
 from socialtom.studies.scenarios.study_file import StudyFile

@@ -14,9 +14,9 @@ from socialtom.files.settings import Settings
 from socialtom.inference.result import Inference
 from socialtom.inference.verdicts import NEAR_ZERO
 from socialtom.jobs.infer import infer
-from socialtom.jobs.progress import counted
 from socialtom.jobs.simulate import simulate
 from socialtom.logs.log import Log
+from socialtom.progress import counted
 from socialtom.studies.design import choice_power
 from socialtom.studies.design.menu_takers import take_menus
 from socialtom.studies.design.result import DesignResult

@@ -17,13 +17,13 @@ from socialtom.inference.observe import observe, observe_with
 from socialtom.inference.relations.model import with_relations
 from socialtom.inference.result import Inference, Observer
 from socialtom.jobs.cues import cues_for
-from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of, write_results
 from socialtom.jobs.runs import Run, open_run
 from socialtom.jobs.workers import spread
 from socialtom.logs.game_file import GameLike
 from socialtom.logs.log import Log
 from socialtom.logs.reading import is_run_folder, read_log
+from socialtom.progress import say
 from socialtom.worlds.world import World
 
 if TYPE_CHECKING:

@@ -24,8 +24,8 @@ from socialtom.files.names import numbered_stem
 from socialtom.files.output import MOTION_FILES, write_json
 from socialtom.files.tables import ColumnMapping, Source, quoted
 from socialtom.files.text import how_many
-from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of
+from socialtom.progress import say
 
 CLIPS_DRAWN = 60
 CLIPS_LISTED = 10

@@ -19,12 +19,12 @@ from socialtom.inference.engines import engine_for
 from socialtom.inference.model import Model, ModelKeywords
 from socialtom.inference.prediction import forecast_menus
 from socialtom.jobs.infer import LogLike, read_source
-from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of
 from socialtom.jobs.workers import spread
 from socialtom.logs.game_file import GameLike
 from socialtom.logs.reading import read_log
 from socialtom.logs.several import with_further
+from socialtom.progress import say
 
 PREDICTORS = ("nested", "naive", "tracking")
 

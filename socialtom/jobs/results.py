@@ -11,8 +11,8 @@ from socialtom.errors import InferenceWarning
 from socialtom.files.csv_output import write_tables
 from socialtom.files.output import output_folder, write_json
 from socialtom.inference.result import Inference
-from socialtom.jobs.progress import say
 from socialtom.jobs.runs import Run
+from socialtom.progress import say
 
 _TABLES = ("edges", "agents", "estimates", "effects", "conditions", "comparison", "fit")
 

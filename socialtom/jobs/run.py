@@ -17,13 +17,13 @@ from socialtom.inference.observe import observe
 from socialtom.inference.relations.model import with_relations
 from socialtom.inference.result import Inference
 from socialtom.jobs.cues import cues_for
-from socialtom.jobs.progress import say
 from socialtom.jobs.results import results_folder, warn_of, write_results
 from socialtom.jobs.runs import Run
 from socialtom.jobs.simulate import simulate
 from socialtom.jobs.workers import spread
 from socialtom.logs.log import Log
 from socialtom.logs.recorder import run_schema
+from socialtom.progress import say
 from socialtom.society.census import Measures
 from socialtom.studies.networks.recovery import score_observers
 from socialtom.worlds.world import World

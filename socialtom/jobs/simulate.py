@@ -21,7 +21,6 @@ from socialtom.files.output import (
     locked,
     whole_file,
 )
-from socialtom.jobs.progress import counted
 from socialtom.jobs.runs import (
     OUTCOMES,
     Run,
@@ -32,6 +31,7 @@ from socialtom.jobs.runs import (
     write_record,
 )
 from socialtom.logs.store import Store
+from socialtom.progress import counted
 from socialtom.society.census import Census, Measures, check_measures
 from socialtom.worlds.truth import DEPARTED, Truth
 from socialtom.worlds.world import World

@@ -21,7 +21,6 @@ from socialtom.errors import InferenceWarning, InputError
 from socialtom.files.csv_output import write_tables
 from socialtom.files.output import locked, output_folder
 from socialtom.files.text import how_many
-from socialtom.jobs.progress import counted, say
 from socialtom.jobs.results import warn_of
 from socialtom.jobs.run import run
 from socialtom.jobs.runs import Run
@@ -29,6 +28,7 @@ from socialtom.jobs.simulate import simulate
 from socialtom.jobs.sweep_file import Plan, Trial, as_typed, describe, read_plan
 from socialtom.jobs.sweep_store import OUTCOMES, Finished, SweepStore, other_release
 from socialtom.jobs.workers import MAX_WORKERS, cores, workers_for
+from socialtom.progress import counted, say
 from socialtom.society.census import Measures, check_measures
 from socialtom.studies.networks.outcomes import LAST, outcome_means
 from socialtom.worlds.idle import idle_settings

@@ -19,7 +19,7 @@ from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.planning.hidden import HiddenProcess, entries_of
 from socialtom.planning.process import Process
-from socialtom.planning.progress import Progress
+from socialtom.progress import Progress
 
 MAX_BELIEFS = 200_000
 BATCH_ENTRIES = 2_000_000  # beliefs are updated in batches that give about this many numbers

@@ -11,9 +11,9 @@ from socialtom.errors import InferenceWarning, InputError, position
 from socialtom.planning.belief_graph import MAX_BELIEFS, BeliefGraph, TooManyBeliefs
 from socialtom.planning.hidden import HiddenProcess
 from socialtom.planning.point_based import MAX_TABLE, blind_values, solve_at_points, spread_points
-from socialtom.planning.progress import Progress
 from socialtom.planning.solver import solve
 from socialtom.planning.supports import supports_of
+from socialtom.progress import Progress
 
 Method = Literal["auto", "exact", "points"]
 MAX_VALUES = 50_000_000  # beliefs times hypotheses

@@ -28,9 +28,9 @@ from socialtom.errors import InferenceWarning
 from socialtom.planning.blocks import loops_of, solve_block
 from socialtom.planning.cache import Cache
 from socialtom.planning.process import Process
-from socialtom.planning.progress import Progress
 from socialtom.planning.rows import Tables, back_up, components
 from socialtom.planning.sweeps import ROUNDING, solve_components
+from socialtom.progress import Progress
 
 _Answer = tuple[Floats, bool, int, float]
 _Part = tuple[Floats, Ints, Floats]  # some hypotheses' values, sweeps and residuals

@@ -26,8 +26,8 @@ from socialtom.games.joint import ACTOR, MAX_ENTRIES, MAX_STATES, Approximation,
 from socialtom.games.minds import Motive
 from socialtom.games.responses import side_of, step_fit
 from socialtom.planning.cache import Cache
-from socialtom.planning.progress import Progress
 from socialtom.planning.rows import visits
+from socialtom.progress import Progress
 from socialtom.scenes.arrangements import Arrangements, arrangements_of
 from socialtom.scenes.scene import HELD, THINGS, Scene
 from socialtom.scenes.steps import n_possible

@@ -29,7 +29,7 @@ from socialtom.games.minds import Minds, Motive
 from socialtom.games.responses import step_fit
 from socialtom.games.social import actor_log_policy
 from socialtom.games.witness import Outcomes, WitnessBelief, outcomes_of
-from socialtom.planning.progress import Progress
+from socialtom.progress import Progress
 from socialtom.scenes.envelope import tables_for, warn_if_rough
 from socialtom.scenes.hypotheses import MIND_KEYS, Hypotheses, goal_of
 from socialtom.scenes.posterior import SECOND, GoalPosterior

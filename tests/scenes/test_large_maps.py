@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from socialtom import InferenceWarning, InputError
-from socialtom.planning import progress, solver
+from socialtom import InferenceWarning, InputError, progress
+from socialtom.planning import solver
 from socialtom.scenes import Scene, Trajectory, counterfactual, infer_goal, play, tabulate
 from socialtom.scenes.envelope import tables_around
 

@@ -4,16 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from socialtom.errors import InputError
 from socialtom.inference.contest.contest import Contest, Entry
 from socialtom.inference.contest.omissions import omissions
-from socialtom.inference.decisions import without_dust
+from socialtom.inference.decisions import payoffs_in, without_dust
 from socialtom.inference.default_grids import candidates_for
 from socialtom.inference.general.engine import UtilityEngine
 from socialtom.inference.model import Model, with_lapse_rate
-from socialtom.lists import starts
 from socialtom.logs.log import PAYOFFS, Log
 from socialtom.theory.utility import BUILT_IN, Utility
 
@@ -114,10 +112,8 @@ def _obstacle(utility: Utility, contest: Contest) -> str | None:
 def _without_value(utility: Utility, log: Log) -> str | None:
     typical = {name: each.typical for name, each in utility.parameters.items()}
     for chunk in log.chunks():
-        first = starts(pc.list_value_length(chunk[PAYOFFS[0]]).to_numpy())
-        payoffs = {
-            key: without_dust(pc.list_flatten(chunk[key]).to_numpy(), first) for key in PAYOFFS
-        }
+        *both, first = payoffs_in(chunk)
+        payoffs = {key: without_dust(each, first) for key, each in zip(PAYOFFS, both, strict=True)}
         faulty = ~np.isfinite(utility.values(payoffs, typical))
         if faulty.any():
             own, other = (each[faulty.argmax()] for each in payoffs.values())

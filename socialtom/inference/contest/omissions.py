@@ -101,7 +101,7 @@ def _usable(
 ) -> Iterator[tuple[str, tuple[str, ...], Floats]]:
     """Each column of numbers or of a few words: its name, any levels, and its `indicators`."""
     for name in columns:
-        cells = excerpt.table[name].combine_chunks().take(excerpt.decisions.position).flatten()
+        cells = excerpt.cells(name)
         levels: tuple[str, ...] = ()
         if pa.types.is_string(cells.type):
             levels = tuple(sorted(pc.unique(cells.drop_null()).to_pylist()))

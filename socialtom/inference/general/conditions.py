@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
-from socialtom.inference.decisions import Decisions, gap
+from socialtom.inference.decisions import Decisions, stakes_of
 from socialtom.inference.excerpt import Excerpt
 from socialtom.logs.levels import check_levels
 from socialtom.logs.log import Log
@@ -73,7 +73,7 @@ class Conditions:
 
     def stakes(self, made: Decisions) -> Floats:
         """`(n_decisions,)` the usual stakes in each one's condition, over the whole log's."""
-        stakes = np.maximum(*(gap(each, made.option_start) for each in (made.own, made.other)))
+        stakes = stakes_of(made.own, made.other, made.option_start)
         known = made.counted & (stakes > 1e-9 * stakes.max())
         logs = pd.Series(np.log(np.where(known, stakes, np.nan)))
         usual = logs.groupby(list(self.codes.T)).transform("mean")

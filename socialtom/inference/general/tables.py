@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Bools, Floats
-from socialtom.inference.axes import INTERVAL, Axis, Cells, with_mean
+from socialtom.inference.axes import INTERVAL, Z_90, Axis, Cells, with_mean
 from socialtom.inference.choice.several import paid_in_step
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.findings import (
@@ -27,7 +27,6 @@ from socialtom.theory.parameter import OWNERS, Parameter
 from socialtom.theory.published import SOURCES, published
 from socialtom.theory.utility import OF_CHOICE
 
-_NEAR_AN_END = 1.645  # a score: in the outer 5% of the prior
 _BETTER_THAN_A_DIE = 0.05  # in log likelihood per choice, and at most 2 in all
 _AT_AN_END = 0.1  # the share of a parameter's estimates that is worth telling of
 
@@ -201,7 +200,7 @@ def at_ends(fit: UtilityFit, estimates: pd.DataFrame) -> list[str]:
     limits = []
     for parameter in fit.hierarchy.parameters:
         rows, (low, high) = estimates[estimates["parameter"] == parameter.name], parameter.range
-        lowest, highest = parameter.prior.at_scores(np.array([-_NEAR_AN_END, _NEAR_AN_END]))
+        lowest, highest = parameter.prior.at_scores(np.array([-Z_90, Z_90]))
         for end, pressing in [(low, rows["mean"] < lowest), (high, rows["mean"] > highest)]:
             if end and pressing.sum() > _AT_AN_END * len(rows):
                 limits.append(

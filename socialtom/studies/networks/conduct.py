@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from socialtom.logs.log import SEEN, Log
-
-_Z_90 = 1.6448536269514722
+from socialtom.inference.axes import Z_90
+from socialtom.inference.decisions import kindness_in, seen_in
+from socialtom.logs.log import Log
 
 
 def conduct_gaps(log: Log) -> pd.DataFrame:
@@ -63,7 +63,7 @@ def conduct_gaps(log: Log) -> pd.DataFrame:
         spread = (by_actor(side["scatter"]) + 0.25) / (by_actor(side["n"] - 1) + 1)
         variance += spread * by_actor(share**2 / side["n"])
     table["gap"] = gap = table["public"] - table["private"]
-    margin = _Z_90 * np.sqrt(variance)
+    margin = Z_90 * np.sqrt(variance)
     table["gap_low"], table["gap_high"] = (gap - margin).clip(-1, 1), (gap + margin).clip(-1, 1)
     order = np.argsort((margin - gap.abs()).to_numpy(), kind="stable")
     return table.iloc[order].rename_axis("agent").reset_index()
@@ -71,18 +71,11 @@ def conduct_gaps(log: Log) -> pd.DataFrame:
 
 def kindness_of(chunk: pa.Table) -> pd.DataFrame:
     """A row for each decision whose options differ for the partner, under its place in `chunk`."""
-    payoffs = pc.list_flatten(chunk["partner_payoff"]).to_numpy()
-    count = pc.list_value_length(chunk["partner_payoff"]).to_numpy().astype(np.int64)
-    first = count.cumsum() - count
-    worst, best = np.minimum.reduceat(payoffs, first), np.maximum.reduceat(payoffs, first)
-    spread = np.where(best > worst, best - worst, np.nan)
-    kindness = (payoffs[first + chunk["chosen"].to_numpy()] - worst) / spread
-    unseen = np.ones(len(chunk))
+    kindness, unseen = kindness_in(chunk), np.ones(len(chunk))
     chances = chunk["chances"].combine_chunks()
     np.multiply.at(unseen, pc.list_parent_indices(chances), 1 - chances.flatten().to_numpy())
     witnessed = pc.list_value_length(chunk["witnesses"]).fill_null(0).to_numpy() > 0
     seen = np.where(chunk["chances"].is_null().to_numpy(), witnessed, unseen < 0.5)
-    if SEEN in chunk.column_names:  # by an unnamed audience
-        seen |= pc.list_element(chunk[SEEN], 0).to_numpy()
+    seen |= seen_in(chunk)
     table = chunk.select(["actor", "partner"]).to_pandas()
     return table.assign(seen=seen, n=1, kindness=kindness, squares=kindness**2).dropna()

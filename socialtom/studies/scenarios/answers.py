@@ -10,7 +10,7 @@ import pandas as pd
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, located
-from socialtom.planning.progress import Progress
+from socialtom.progress import Progress
 from socialtom.scenes.characters import Characters, carry_over
 from socialtom.scenes.counterfactuals import counterfactual
 from socialtom.scenes.cues import CueObserver, all_cues, motion_cues, route_cue
