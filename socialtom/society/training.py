@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from socialtom.arrays import Floats
 from socialtom.baselines.cues import TrainingRun
 from socialtom.errors import InferenceWarning, InputError
+from socialtom.inference.decisions import Decisions
 from socialtom.inference.excerpt import Excerpt
 from socialtom.logs.log import SCHEMA, Log
 from socialtom.society.community import Community
@@ -129,8 +130,12 @@ def training_runs(
     prior. The log's own choices are not read.
     """
     rng = np.random.default_rng(0)
-    excerpt = Excerpt.of(log, _of_some_actors(log.table(), rng))
-    made, names = excerpt.decisions, np.array(log.agents, object)
+    table = _of_some_actors(log.table(), rng)
+    # In the order of the rows and not the alphabet's, or names would decide who gets which mind.
+    met = (name for role in ("actor", "partner") for name in table[role].unique().to_pylist())
+    order = list(dict.fromkeys([*met, *log.agents]))
+    made, names = Decisions.of(table, order, log.episodes), np.array(order, object)
+    excerpt = Excerpt(log, table, made)
     actor, n_options = made.owner[made.pair], made.n_options
     owners = {"pair": made.pair, "actor": actor, "population": np.zeros_like(actor)}
     utility = (log.rules and log.rules.utility) or LINEAR
