@@ -32,5 +32,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[test,lint]' $(PINS)
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[test,lint]' $(PINS)
 	touch $@ .venv/.installed

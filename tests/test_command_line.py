@@ -81,6 +81,7 @@ def test_bad_input_exits_with_2_and_writes_nothing(command, tmp_path, text, opti
     assert not (tmp_path / "o").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "unwanted"),
     [

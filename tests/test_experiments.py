@@ -8,6 +8,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -18,14 +20,12 @@ def test_no_script_is_left_out():
     assert {path.with_suffix("").as_posix() for path in scripts} - run == set()
 
 
-@pytest.mark.slow
 def test_inverse_planning_reads_the_box_movers_as_people_do(run_experiment, shared):
     out = run_experiment("box_movers", "--data", shared / "data/wu2023", "--quick")
     scores = pd.read_csv(out / "scores.csv").set_index(["model", "measure"])
     assert scores.r["inverse_planning", "intention_1"] > 0.8
 
 
-@pytest.mark.slow
 def test_each_laboratory_study_is_forecast_and_asked_its_question(run_experiment, shared):
     out = run_experiment("labs", "--data", shared / "data", "--quick")
     scores = pd.read_csv(out / "scores.csv").set_index("study")
@@ -41,26 +41,22 @@ def test_each_laboratory_study_is_forecast_and_asked_its_question(run_experiment
     assert findings.at["herrmann", "spearman"] < -0.8 and pd.isna(findings.at["herrmann", "helps"])
 
 
-@pytest.mark.slow
 def test_each_type_of_mind_is_asked_about(run_experiment):
     trials = pd.read_csv(run_experiment("levels", "--quick") / "trials.csv")
     assert set(trials.key) == {"level", "partner_level", "knows_goal", "depth"}
     assert (trials.confidence >= trials.chance - 1e-4).all()
 
 
-@pytest.mark.slow
 def test_only_the_random_population_is_taken_for_chance(run_experiment):
     trials = pd.read_csv(run_experiment("misfits", "--quick") / "trials.csv")
     assert list(trials.population[trials.like_chance]) == ["random"]
 
 
-@pytest.mark.slow
 def test_only_the_planted_effect_of_a_condition_is_found(run_experiment):
     rates = pd.read_csv(run_experiment("absent_effects", "--quick") / "rates.csv")
     assert list(rates.above) == [0, 1] and not rates.below.any()
 
 
-@pytest.mark.slow
 def test_the_tracking_observer_follows_a_flip_that_the_nested_one_misses(run_experiment):
     out = run_experiment("tracking", "--quick")
     assert pd.read_csv(out / "feuds.csv")["observer"].tolist() == ["tracking", "nested"]
@@ -69,19 +65,16 @@ def test_the_tracking_observer_follows_a_flip_that_the_nested_one_misses(run_exp
     assert found["tracking"] > found["nested"]
 
 
-@pytest.mark.slow
 def test_a_deep_log_is_read_best_at_its_own_depth(run_experiment):
     recovery = pd.read_csv(run_experiment("benchmarks/depth", "--quick") / "recovery.csv")
     assert recovery.groupby("depth").rmse.mean().idxmin() == 2
 
 
-@pytest.mark.slow
 def test_the_sweep_is_timed_on_one_worker_and_on_two(run_experiment):
     (timings,) = run_experiment("benchmarks/sweep", "--quick").glob("*.csv")
     assert list(pd.read_csv(timings).workers) == [1, 2]
 
 
-@pytest.mark.slow
 def test_the_fit_is_timed_beside_numpyro(run_experiment, shared):
     pytest.importorskip("numpyro")
     out = run_experiment("benchmarks/fit", "--data", shared / "data", "--quick")
@@ -89,7 +82,6 @@ def test_the_fit_is_timed_beside_numpyro(run_experiment, shared):
     assert fit.log_likelihood > -0.3 and fit.numpyro_log_likelihood < 0
 
 
-@pytest.mark.slow
 @pytest.mark.browser
 def test_the_report_is_written_and_opened(run_experiment):
     pytest.importorskip("playwright")

@@ -23,6 +23,7 @@ def module_of(path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [module_of(p) for p, text in SOURCES.items() if ">>> " in text])
 def test_the_examples_in_docstrings_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

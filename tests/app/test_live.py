@@ -24,6 +24,7 @@ def test_watching_does_not_alter_a_run_and_it_stops_at_its_last_step():
     assert_frame_equal(frame.inferences["nested"].edges, st.infer(st.simulate(world)).edges)
 
 
+@pytest.mark.slow
 def test_a_world_that_is_sampled_is_read_as_run_reads_it():
     world = st.load_world("cliques", agents=4, steps=1, set={"network": {"kind": "complete"}})
     society = LiveSociety(world)

@@ -13,7 +13,11 @@ from socialtom.studies import conduct_gaps
 from socialtom.views import write_report
 from socialtom.views.explorer import limits
 
-pytestmark = [pytest.mark.browser, pytest.mark.filterwarnings("ignore::socialtom.InferenceWarning")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.browser,
+    pytest.mark.filterwarnings("ignore::socialtom.InferenceWarning"),
+]
 
 FIND = """const find = (figure, name) =>
     Bokeh.documents.find((each) => each.get_model_by_name(figure))?.get_model_by_name(name);"""

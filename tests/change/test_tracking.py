@@ -152,6 +152,7 @@ def test_with_no_change_and_an_unknown_beta_tracking_is_the_nested_observer(chan
     assert tracked.posterior == pytest.approx(fixed.posterior, abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "rate"), [("drift", 0.05), ("flip", 0.01)])
 def test_a_planted_rate_is_learned_and_beats_fixed_minds(kind, rate):
     settings = {f"change.{kind}": rate}

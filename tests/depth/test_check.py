@@ -11,6 +11,8 @@ from typer.testing import CliRunner
 import socialtom as st
 from socialtom.cli import cli
 
+pytestmark = pytest.mark.slow
+
 PLAIN = {"depth": 1, "witnesses.watched": 0, "network": {"kind": "cycle"}}
 DEEP = {"depth": 2, "damping": 1, "network": {}}
 

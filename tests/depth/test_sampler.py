@@ -13,6 +13,8 @@ from scipy.special import log_softmax, logsumexp, softmax
 import socialtom as st
 from socialtom.inference.mixing import Mixing
 
+pytestmark = pytest.mark.slow
+
 RHO, THETA = np.linspace(-1, 1, 5), np.array([0.0, 4.0])
 RING = {"network": {"kind": "watts_strogatz", "degree": 4}}
 
@@ -64,7 +66,6 @@ def test_without_damping_hamiltonian_steps_agree_with_the_exact_observer(beta, l
     assert found.agents["beta_mean"].to_numpy() == pytest.approx(exact.agents.beta_mean, rel=0.15)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("agents", [3, 5])  # by jumps, and by Hamiltonian steps
 def test_a_long_log_is_resolved_finer_and_wider_than_the_default_grids(agents):
     keys = {"beta": 8, "groups.people.theta": 12, "witnesses.count": 1}

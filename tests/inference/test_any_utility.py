@@ -108,6 +108,7 @@ def test_three_parameters_are_calibrated(watched):
     assert watched or min(fit(beta=8).values()) < 1e-4  # a wrong model fails the same test
 
 
+@pytest.mark.slow
 def test_envy_is_recovered_from_a_run_folder_with_no_option(tmp_path):
     run = st.simulate(
         envious(agents=30, steps=300, network={"kind": "watts_strogatz", "degree": 4}), tmp_path

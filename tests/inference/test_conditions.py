@@ -80,6 +80,7 @@ def test_the_same_choices_at_a_hundred_times_the_stakes_differ_in_nothing(choose
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("planted", [0, 0.7])
 def test_a_condition_of_partners_is_judged_against_their_spread(choosers, planted):
     liked, arm = np.array([-0.3, -0.15, -0.2, 0.1, 0.15, 0.4, 0.1, 0.3]) - 0.2, np.arange(8) % 2
@@ -100,6 +101,7 @@ def in_rooms(choosers, rhos, named=False):
     return choosers(*menus(len(room), 8), np.asarray(rhos)[room], **who)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("named", "among"), [(False, "8 rooms"), (True, "8 values of session")])
 def test_a_condition_of_rooms_is_judged_against_their_spread(choosers, named, among):
     rhos = np.array([-0.4, -0.1, -0.2, 0.2, 0.1, 0.5, 0.3, 0.4])

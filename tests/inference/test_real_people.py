@@ -9,6 +9,8 @@ from scipy.special import softmax
 
 import socialtom as st
 
+pytestmark = pytest.mark.slow
+
 RNG = np.random.default_rng
 
 
@@ -58,7 +60,6 @@ def test_a_misfit_is_said_first_and_a_stray_payoff_is_named(choosers, tmp_path):
     assert "line 102: the payoff 350" in st.infer(tmp_path / "log.csv", utility="linear").summary()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("world", "observer"), [("village", "nested"), ("feuds", "tracking")])
 def test_a_bare_log_of_a_world_is_covered(world, observer):
     run = st.simulate(world, agents=12, steps=300)

@@ -14,6 +14,8 @@ from socialtom.inference.relations.model import fit_relations
 from socialtom.inference.relations.sampler import sample_relations
 from socialtom.inference.relations_summary import of_relations
 
+pytestmark = pytest.mark.slow
+
 LINEAR = {"beta": 2, "utility": "linear"}
 PLANTED = {
     "actor variance": 0.09,
@@ -340,13 +342,11 @@ def test_a_large_network_is_fitted_only_when_asked(choosers, monkeypatch):
     assert found.relations is None and len(st.social_relations(found).effects) == 16
 
 
-@pytest.mark.slow
 def test_a_real_exchange_of_gifts_in_turns_shows_no_lasting_bond(shared):
     found = st.infer(shared / "data/labs/karpinski_exchange.csv", utility="linear")
     assert found.relations is None and "in kind" in found.summary()
 
 
-@pytest.mark.slow
 def test_the_benchmark_runs(run_experiment):
     found = pd.read_csv(run_experiment("benchmarks/relations", "--quick") / "relations.csv")
     assert len(found) == 12 and found["planted"].between(found["low"], found["high"]).mean() > 0.6

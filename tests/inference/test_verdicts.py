@@ -29,6 +29,7 @@ def test_the_selfish_choice_is_neither_hostile_nor_kind(choosers, sign, grid):
     assert "Warmest" not in found.summary() and "Coldest" not in found.summary()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rho", "choices"), [(0.15, 30), (0.15, 300), (-0.2, 30), (0.6, 30)])
 def test_one_menu_cannot_tell_rho_from_beta(choosers, rho, choices):
     own = np.broadcast_to([0.0, -1.0], (50, choices, 2))

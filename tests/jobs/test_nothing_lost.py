@@ -201,6 +201,7 @@ def test_a_file_that_is_open_in_excel_costs_nothing(tmp_path, monkeypatch, job, 
     assert contents(tmp_path) == before
 
 
+@pytest.mark.slow
 @every_job
 def test_whichever_step_fails_the_earlier_results_stay_whole(tmp_path, monkeypatch, job, result):
     """The disk is full at the first move of a file or making of a folder, then the second, ..."""
@@ -232,6 +233,7 @@ def test_whichever_step_fails_the_earlier_results_stay_whole(tmp_path, monkeypat
     assert not list(tmp_path.glob(".*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "job",
     [

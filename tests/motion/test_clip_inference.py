@@ -111,6 +111,7 @@ def relations(some):
     return np.array([clips.infer_minds(clip).relationship for clip in some])
 
 
+@pytest.mark.slow
 def test_the_generating_relationship_is_found(made):
     found = pd.DataFrame([clips.infer_minds(clip).relationship for clip in made[0]])
     right = found.idxmax(axis=1).to_numpy() == made[1].relationship.to_numpy()

@@ -81,6 +81,7 @@ def test_the_posterior_and_predictions_are_those_of_enumeration():
     assert set(found["partner"].str.count(r"\|")) == {2}
 
 
+@pytest.mark.slow
 def test_commons_is_recovered_from_its_folder(tmp_path):
     run = st.simulate("commons", tmp_path)
     found = st.infer(tmp_path, effort=0.3)

@@ -71,6 +71,7 @@ def test_ordering_what_is_often_forgotten_shows_a_stronger_liking():
     assert safe.highest()["ice cream"] == pytest.approx(0.8, abs=0.005)
 
 
+@pytest.mark.slow
 def test_the_sampler_finds_the_one_order_in_millions_that_a_maximiser_revealed():
     items = list("abcdefghij")
     choices = [Choice(pair, 1) for pair in itertools.pairwise(items)]

@@ -6,6 +6,8 @@ import pytest
 
 import socialtom as st
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def among_the_cases(shared, monkeypatch):

@@ -8,6 +8,8 @@ import pytest
 
 import socialtom as st
 
+pytestmark = pytest.mark.slow
+
 SHARES = {"fifth", "third", "half", "equalise"}
 STEADY = {  # those who steadily give, and those who steadily harm
     "dictator": (SHARES, set()),

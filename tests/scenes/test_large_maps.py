@@ -64,6 +64,7 @@ def test_an_impossible_step_in_a_large_scene_is_named():
         infer_goal(Trajectory(scene, [(10**6, *start[1:])]))
 
 
+@pytest.mark.slow
 def test_blocks_of_hypotheses_give_the_values_of_one_at_a_time(monkeypatch):
     from socialtom.games.social import actor_side
 

@@ -211,6 +211,7 @@ def assert_as_often_as_expected(game, paths, **hypotheses):
         assert count / len(paths) == pytest.approx(chance, abs=4 * np.sqrt(chance / len(paths)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("theta", [0, 5])
 def test_deep_minds_play_as_the_observer_expects_them_to(theta):
     game, rng = tabulate(Ledge(**DEEP)), np.random.default_rng(0)

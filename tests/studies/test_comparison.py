@@ -135,6 +135,7 @@ def test_logistic_regression_recovers_planted_shares(n_options):
     assert predicted(result, "f") == pytest.approx(shares, abs=0.005)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "cues", [np.arange(12) % 2, np.arange(12) == 0, X, np.c_[X, X**2, np.sin(9 * X)]]
 )
