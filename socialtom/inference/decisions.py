@@ -65,7 +65,7 @@ def without_dust(payoffs: Floats, option_start: Ints) -> Floats:
 def payoffs_in(table: pa.Table) -> tuple[Floats, Floats, Ints]:
     """Every option's payoffs to the actor and to its first partner, and where each row's begin."""
     own, other = (pc.list_flatten(table[name]).to_numpy() for name in PAYOFFS)
-    return own, other, starts(pc.list_value_length(table[PAYOFFS[0]]).to_numpy())
+    return own, other, starts(pc.list_value_length(table[PAYOFFS[1]]).to_numpy())
 
 
 def kindness_in(table: pa.Table) -> Floats:
