@@ -202,10 +202,8 @@ class TrackingSampler(Sampler):
         motion = replace(
             motion, prior=motion.prior._replace(theta=np.full(len(axis), 1 / len(axis)))
         )
-        # A jump has so far stood in for a renewal, so the two are sought again together.
-        found = motion.rates.model_dump(include={"drift", "flip"})
-        search = RateSearch(self._shares, motion.rho, {**found, **self.rates})
-        motion = search.best(motion, [batch], first)
+        # The other rates have so far stood in for renewals, so all are sought again together.
+        motion = RateSearch(self._shares, motion.rho, self.rates).best(motion, [batch], first)
         filtered = Filtered.of(self._shares, motion, batch, first)
         return UtilityTracks(
             self._whole,
