@@ -29,7 +29,6 @@ FAVOUR = [
     {"actor": COST, "partner": {"low": -4, "high": -1}},
 ]
 WORLD = {
-    "damping": 0.4,
     "witnesses": {"partner": "always"},
     "reputation": {"memory": 0.98},
     "menus": {"favour": {"options": FAVOUR}},
@@ -70,6 +69,8 @@ def balance_of(edges):
 def trial(edges, depth, rate, seed, steps):
     ties = shuffled(edges, np.random.default_rng([seed, 1]))
     world = WORLD | {"network": {"ties": ties}, "depth": depth, "reciprocity": {"rate": rate}}
+    if depth > 1:
+        world["damping"] = 0.4
     run = st.simulate(world, seed=seed, steps=steps)
     late = run.log.to_frame().query("3 * step > 2 * @steps")
     late["rho"] = [given[k] for given, k in zip(late.partner_payoff, late.chosen, strict=True)]
