@@ -119,7 +119,7 @@ class Unread(NamedTuple):
         """For some of all the `options` in a table."""
         if UNREAD not in table.column_names or not len(table):
             return None
-        n_options = len(payoffs_in(table)[0])
+        n_options = pc.sum(pc.list_value_length(table[PAYOFFS[0]])).as_py()
         rows = pc.list_flatten(table[UNREAD]).to_numpy().reshape(n_options, -1)[options].T.copy()
         return cls(rows[0], rows[1], rows[2], rows[3:])
 

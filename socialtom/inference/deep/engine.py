@@ -8,6 +8,7 @@ import numpy as np
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.inference.blocks import Map, Survey
+from socialtom.inference.decisions import Decisions
 from socialtom.inference.deep.density import KNOTS, Choices
 from socialtom.inference.deep.draws import (
     NetworkDraws,
@@ -104,9 +105,7 @@ class DeepEngine(GridEngine):
 
     def fit(self, excerpt: Excerpt, brief: bool = False, map: Map = map) -> NetworkFit:
         def fit_to(choices: Choices) -> NetworkFit:
-            one_price = excerpt.decisions.one_price if self.model.learns_prior else None
-            given = choices, self.candidates, self.first_prior, one_price
-            sample = NetworkSampler(*given, self.sampling.effort, self.sampling.seed).sample(map)
+            sample = self._sampler(excerpt.decisions, choices).sample(map)
             return NetworkFit(excerpt, self.candidates, choices, sample, sample.mixing())
 
         fit = fit_to(self._choices(excerpt))
@@ -116,6 +115,16 @@ class DeepEngine(GridEngine):
             if levels <= MAX_LEVELS and walks <= MAX_WALKS:
                 return fit_to(longer)
         return fit
+
+    def _sampler(self, decisions: Decisions, choices: Choices) -> NetworkSampler:
+        return NetworkSampler(
+            choices,
+            self.candidates,
+            self.first_prior,
+            decisions.one_price if self.model.learns_prior else None,
+            self.sampling.effort,
+            self.sampling.seed,
+        )
 
     def _limit(self, log: Log, size: float, most: int, what: str, advice: str = "") -> None:
         if size > most:
