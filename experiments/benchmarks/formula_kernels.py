@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 import socialtom as st
+from socialtom._kernels.lanes import LANES
 from socialtom.inference.choice import probabilities
 from socialtom.inference.choice.program import Program
 from socialtom.theory.choice import log_policy
@@ -30,19 +31,21 @@ MINDS = {
 class Evaluated:
     """As `Formula.evaluate`, but with what depends on the log alone worked out once."""
 
-    def __init__(self, formula, known, free):
-        self.tree, self.free = substitute(formula, known), free
+    def __init__(self, formula, known, free, cell):
+        self.tree, self.free, self.cell = substitute(formula, known), free, cell
 
-    def run(self, minds, cell):
-        named = {name: minds[:, p, cell] for p, name in enumerate(self.free) if name != "beta"}
+    def run(self, minds):
+        named = {name: minds[:, p, self.cell] for p, name in enumerate(self.free) if name != "beta"}
         return np.ascontiguousarray(substitute(self.tree, named))
 
 
-def choose_each(values, start, chosen, cell, beta, lapse, totals, logs):
+def choose_in_tiles(values, first_run, chosen, cell, beta, lapse, as_chances, logs, noise):
     """For menus of one size, which is the best case for NumPy."""
-    policy = log_policy(values.reshape(*logs.shape, -1), beta[:, cell, None])
-    logs[:], totals[:] = policy[:, np.arange(len(chosen)), chosen], 1.0
-    values[:] = np.exp(policy).reshape(values.shape)
+    menus = values.reshape(len(values), len(first_run) - 1, -1, LANES).swapaxes(2, 3)
+    policy = log_policy(menus.reshape(*logs.shape, -1), beta[:, cell, None])
+    logs[:] = policy[:, np.arange(len(chosen)), chosen.astype(int)]
+    if as_chances:
+        menus[:] = np.exp(policy).reshape(menus.shape)
 
 
 def seconds(run, effort, owner, name):
@@ -67,9 +70,9 @@ def compare(run, effort):
     with_kernel = seconds(run, effort, Program, "run")
     with patch.object(Program, "of", Evaluated):
         yield "stack machine", *with_kernel, *seconds(run, effort, Evaluated, "run")
-    with_kernel = seconds(run, effort, probabilities, "_choose_each")
-    with patch.object(probabilities, "_choose_each", choose_each):
-        yield "softmax", *with_kernel, *seconds(run, effort, probabilities, "_choose_each")
+    with_kernel = seconds(run, effort, probabilities, "choose_in_tiles")
+    with patch.object(probabilities, "choose_in_tiles", choose_in_tiles):
+        yield "softmax", *with_kernel, *seconds(run, effort, probabilities, "choose_in_tiles")
 
 
 def main():

@@ -25,6 +25,7 @@ INFERENCE_FILES = frozenset(
     | {"network.png", "network.graphml", "matrix.png", "recovery.png", "timeline.png"}
     | {"estimates.png", "effects.png", "comparison.png", "fit.png"}
     | {"social_relations.csv", "agent_effects.csv", "outcomes.png"}
+    | {"diagnostics.csv", "draws.parquet", "types.csv", "memberships.csv"}
     | {"report.html", "estimates.csv", "effects.csv", "conditions.csv", "comparison.csv", "fit.csv"}
 )
 CHECK_FILES = frozenset({"checks.csv", "misfits.csv", "forecasts.csv", "check.json", "check.png"})

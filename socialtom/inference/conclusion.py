@@ -73,5 +73,6 @@ class Conclusion:
             estimates=self.estimates,
             limits=(*limits, *self.limits),
             misfit=(*misfit, *self.misfit),
+            mixing=self.mixing,
             **more,
         )

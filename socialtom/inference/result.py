@@ -18,6 +18,8 @@ from socialtom.inference import summaries
 from socialtom.inference.blocks import Map
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.findings import ESTIMATE_COLUMNS, TieLikelihoods, describe_rho
+from socialtom.inference.fit import Fit
+from socialtom.inference.mixing import DIAGNOSTIC_COLUMNS, Mixing
 from socialtom.inference.relations_summary import of_relations
 from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import Log
@@ -131,6 +133,8 @@ class Inference:
     agent_effects: pd.DataFrame | None = None
     posterior_of: Callable[[str, str], Posterior] | None = None
     likelihoods: Callable[[], TieLikelihoods] | None = None  # reads the log again
+    mixing: Mixing | None = None  # of every quantity that is reported, if it was sampled
+    fitted: Fit | None = None
 
     def __repr__(self) -> str:
         return f"<Inference: the {self.observer} observer on {len(self.edges):,} pairs>"
@@ -144,10 +148,21 @@ class Inference:
             else int(self.edges["n"].sum())
         )
 
+    @property
+    def diagnostics(self) -> pd.DataFrame:
+        """R-hat, bulk and tail ESS, and Monte Carlo error, of each quantity that was sampled."""
+        return self.mixing.diagnostics if self.mixing else pd.DataFrame(columns=DIAGNOSTIC_COLUMNS)
+
+    @property
+    def draws(self) -> pd.DataFrame:
+        """`chain`, `draw`, and a column for each of those quantities."""
+        return self.mixing.draw_table() if self.mixing else pd.DataFrame(columns=["chain", "draw"])
+
     def summary(self) -> str:
         """A few sentences on what was found, and on what could not be."""
         read = self.n_choices, len(self.agents)
-        lines = [*self.misfit, *summaries.of_ties(self.observer, self.edges, *read)]
+        failed = self.mixing.warnings(self.settings["effort"]) if self.mixing else []
+        lines = [*failed, *self.misfit, *summaries.of_ties(self.observer, self.edges, *read)]
         lines += summaries.of_parameters(self.estimates, self.settings)
         if self.effects is not None:
             lines += summaries.of_effects(self.effects, self.settings)

@@ -39,6 +39,8 @@ def write_results(
     history = next((each.history for each in inferences if each.history is not None), None)
     tables = {name: getattr(main, name) for name in (*_TABLES, "agent_effects")}
     write_tables(folder, **tables, social_relations=main.relations, history=history, scores=scores)
+    write_tables(folder, diagnostics=main.diagnostics)
+    main.draws.to_parquet(folder / "draws.parquet", index=False)
     said = {name: getattr(main, name) for name in ("warnings", "misfit", "limits", "notes")}
     write_json({"observer": main.observer, **said, **main.settings}, folder / "inference.json")
     if draw:

@@ -152,7 +152,7 @@ def test_draws_depend_on_the_seed_and_not_on_the_workers():
 
 def diagnose(draws):
     mixing = Mixing.of(draws)
-    return mixing.r_hat, mixing.size
+    return mixing.r_hat, mixing.bulk
 
 
 @pytest.mark.parametrize("carried", [0.0, 0.8])

@@ -44,7 +44,7 @@ def test_a_compiled_formula_gives_numpys_values(text):
     columns = {"x": rng.integers(0, 3, 700) * rng.random(700), "y": rng.random(700)}
     minds, cell = rng.uniform(0.2, 2, (3, 2, 9)), rng.integers(9, size=700)
     expected = formula.evaluate(columns | {"a": minds[:, 0, cell], "b": minds[:, 1, cell]})
-    found = Program.of(formula.tree, columns, ["a", "b"]).run(minds, cell)
+    found = Program.of(formula.tree, columns, ["a", "b"], cell).run(minds)
     np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-12)
 
 

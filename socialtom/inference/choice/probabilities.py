@@ -7,18 +7,23 @@ at a few betas and read between them. They do not depend on the rest of an actor
 """
 
 from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from socialtom._kernels.decorators import inner_kernel
-from socialtom._kernels.elementary import exp_of_regret
+from socialtom._kernels.lanes import LANES, runs_of
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
 from socialtom.inference.choice.planned import PlannedValues
 from socialtom.inference.choice.program import Program
 from socialtom.inference.choice.several import SummedTerms
+from socialtom.inference.choice.tiles import Tiles, choose_in_tiles
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.likelihood import Candidates, Likelihood
+from socialtom.inference.model import NOISE
 from socialtom.theory.formula import Formula
 from socialtom.theory.utility import OF_CHOICE, Utility
 
@@ -49,12 +54,14 @@ class ChoiceProbabilities:
         self.cell = cell[np.diff(made.shares.decision, prepend=-1) > 0]
         self.fixed = {k: v.fixed for k, v in utility.parameters.items() if v.fixed is not None}
         self.features, self._cell = excerpt.features(utility), self.cell.repeat(made.n_options)
-        self._program: Program | SummedTerms | None = None
         self.summed = None
         if made.pays_several:
-            self._program = self.summed = SummedTerms(excerpt, utility, self.features, free, cell)
-        elif isinstance(utility.formula, Formula):
-            self._program = Program.of(utility.formula.tree, self.features | self.fixed, self.free)
+            self.summed = SummedTerms(excerpt, utility, self.features, free, cell)
+        self._tiles = tiles = Tiles.of(made.option_start, self.cell)
+        self._chosen, self._cell_of_lane = (
+            made.chosen[tiles.decision] * 1.0,
+            self.cell[tiles.decision],
+        )
         self._planned = (
             PlannedValues(excerpt, utility)
             if excerpt.table["scene"].null_count < len(made)
@@ -87,14 +94,34 @@ class ChoiceProbabilities:
 
     def utilities(self, minds: Floats) -> Floats:
         """`(n, n_options)`"""
-        if self._program is not None:
-            values = self._program.run(minds, self._cell)
+        if self.summed is not None:
+            values = self.summed.run(minds)
+        elif self._program is not None:
+            values = self._program.run(minds).take(self._tiles.place, axis=1)
         else:
             values = self.utility.values(self.features, self.at_options(minds))
             values = np.broadcast_to(values, (len(minds), len(self._cell))).copy()
         if self._planned is not None:
             self._planned.write(self.at_options(minds), values)
         return values
+
+    @cached_property
+    def _program(self) -> Program | None:
+        """For the options in their tiles."""
+        formula, option = self.utility.formula, self._tiles.option
+        if self.summed is not None or not isinstance(formula, Formula):
+            return None
+        columns = {name: each[option] for name, each in self.features.items()}
+        return Program.of(formula.tree, columns | self.fixed, self.free, self._cell[option])
+
+    def with_choices(self, chosen: Ints) -> "ChoiceProbabilities":
+        """The same, had other options been taken. Witnesses believe what they did."""
+        other = copy(self)
+        other.made, other._chosen = (
+            replace(self.made, chosen=chosen),
+            1.0 * chosen[self._tiles.decision],
+        )
+        return other
 
     def slopes_in_rho(self, at_0: Floats, at_1: Floats) -> Floats | None:
         """What each option of each share gains by its partner's rho, from one mind at two rhos.
@@ -117,29 +144,26 @@ class ChoiceProbabilities:
         used = (p for p, name in enumerate(self.free) if name not in OF_CHOICE)
         return {self.free[p]: minds[:, p, self._cell] for p in used}
 
-    def with_reputation(self, values: Floats, minds: Floats) -> Floats:
+    def with_reputation(self, values: Floats, minds: Floats, tiled: bool = False) -> Floats:
         """Add to `values[n, option]` what each option does for the actor's standing."""
         if not self._gains.size:
             return values
         made, likelihood = self.made, self.likelihood
         beta, theta = self.of_cells(minds, "beta", "theta")
         place = np.interp(np.log(beta), np.log(self._betas), np.arange(len(self._betas)))
-        arguments = self._gains, likelihood.plan_start, self.cell, place
+        arguments, first = (self._gains, likelihood.plan_start, self.cell, place), made.option_start
         if likelihood.candidates.reputation.lookahead == 1:
-            _add_gains(*arguments, theta, made.option_start, values)
+            where = (self._tiles.place[first[:-1]], LANES) if tiled else (first, 1)
+            _add_gains(*arguments, theta, *where, values)
             return values
         gains = np.zeros((len(minds), self._gains.shape[1]))
-        _add_gains(*arguments, np.ones_like(theta), likelihood.plan_start, gains)
+        _add_gains(*arguments, np.ones_like(theta), likelihood.plan_start, 1, gains)
         each = zip(values, gains, theta[:, self.cell], strict=True)
         return np.array([likelihood.with_gains(*one) for one in each])
 
     def of_options(self, minds: Floats) -> Floats:
         """`(n, n_options)` the chance of every option."""
-        odds, totals = self._odds(minds)[:2]
-        counts, lapse = self.made.n_options, self.of_cells(minds, "lapse")[0][:, self._cell]
-        offered = np.isfinite(self.utilities(minds[:1]))[0]
-        even = offered / np.add.reduceat(offered * 1.0, self.made.option_start[:-1]).repeat(counts)
-        return (1 - lapse) * odds / totals.repeat(counts, axis=1) + lapse * even
+        return self._choose(minds, as_chances=True)[0].take(self._tiles.place, axis=1)
 
     def batches(self, n_minds: int) -> list[Ints]:
         """The numbers of so many minds, in parts that are worth working out at once."""
@@ -149,12 +173,13 @@ class ChoiceProbabilities:
     @property
     def work(self) -> float:
         """About how many nanoseconds the `log_likelihood` of one mind takes."""
-        each = 5 if self.utility.is_linear_in(self.free) else 12
+        each = 2 if self.utility.is_linear_in(self.free) else 4
         return each * len(self.made.partners.other)
 
     def log_likelihood(self, minds: Floats) -> Floats:
         """`(n, n_decisions)` of each choice; 0 if it is held out, and -inf if it has no value."""
-        return self._odds(minds)[2]
+        logs = self._choose(minds, as_chances=False)[1].take(self._tiles.lane, axis=1)
+        return logs if self.made.counted.all() else np.where(self.made.counted, logs, 0.0)
 
     def check_finite(self, minds: Floats) -> None:
         """Refuse a utility that has no value for an option of a menu, at one of some `minds`."""
@@ -180,12 +205,17 @@ class ChoiceProbabilities:
             f"number at {where}. Narrow a range, or change the formula."
         )
 
-    def _odds(self, minds: Floats) -> tuple[Floats, Floats, Floats]:
-        made, values = self.made, self.with_reputation(self.utilities(minds), minds)
-        totals, logs = np.empty((2, len(minds), len(made)))
-        beta, lapse = self.of_cells(minds, "beta", "lapse")
-        _choose_each(values, made.option_start, made.chosen, self.cell, beta, lapse, totals, logs)
-        return values, totals, logs if made.counted.all() else np.where(made.counted, logs, 0.0)
+    def _choose(self, minds: Floats, as_chances: bool) -> tuple[Floats, Floats]:
+        """In tiles: the options' chances if they are asked for, and the log chances of choices."""
+        tiles = self._tiles
+        if self._program is not None and self.is_myopic:
+            values = self.with_reputation(self._program.run(minds), minds, tiled=True)
+        else:
+            values = self.with_reputation(self.utilities(minds), minds).take(tiles.option, axis=1)
+        logs, noise = runs_of(len(minds), len(tiles.decision)), self.of_cells(minds, *NOISE)
+        known: tuple[Ints, Floats, Ints] = tiles.first_run, self._chosen, self._cell_of_lane
+        choose_in_tiles(values, *known, noise[0], noise[1], as_chances, logs, runs_of(2 * LANES))
+        return values, logs
 
     def of_cells(self, minds: Floats, *names: str) -> list[Floats]:
         """Some parameters, `(n, n_cells)` each, whether free or fixed. One not listed is 0."""
@@ -231,6 +261,7 @@ def _add_gains(
     place: Floats,
     theta: Floats,
     start: Ints,
+    stride: int,
     out: Floats,
 ) -> None:
     """Add `theta` times the gains at a `place` among the betas to each decision's part of `out`."""
@@ -240,53 +271,6 @@ def _add_gains(
             high, share = min(low + 1, len(gains) - 1), place[n, cell[i]] - low
             for k in range(plan_start[i + 1] - plan_start[i]):
                 below, above = gains[low, plan_start[i] + k], gains[high, plan_start[i] + k]
-                out[n, start[i] + k] += theta[n, cell[i]] * (below + share * (above - below))
-
-
-@inner_kernel
-def _choose_each(
-    values: Floats,
-    start: Ints,
-    chosen: Ints,
-    cell: Ints,
-    beta: Floats,
-    lapse: Floats,
-    totals: Floats,
-    logs: Floats,
-) -> None:
-    for n in range(len(values)):
-        choose(values[n], start, chosen, cell, beta[n], lapse[n], totals[n], logs[n])
-
-
-@inner_kernel
-def choose(
-    odds: Floats,
-    start: Ints,
-    chosen: Ints,
-    cell: Ints,
-    beta: Floats,
-    lapse: Floats,
-    totals: Floats,
-    logs: Floats,
-) -> None:
-    """Turn values into `odds` against the best option. Write their totals, and the log chances."""
-    for i in range(np.uint64(len(chosen))):
-        options, best = range(np.uint64(start[i]), np.uint64(start[i + 1])), -np.inf
-        offered, sharpness = 0.0, beta[cell[i]]
-        for a in options:
-            best = max(best, odds[a])
-            offered += np.nan if odds[a] != odds[a] else odds[a] > -np.inf
-        for a in options:
-            odds[a] = sharpness * (odds[a] - best)
-        totals[i], logs[i] = offered, odds[start[i] + chosen[i]]
-    for a in range(len(odds)):
-        odds[a] = exp_of_regret(odds[a])
-    for i in range(np.uint64(len(chosen))):
-        total, slip, offered = 0.0, lapse[cell[i]], totals[i]
-        for a in range(np.uint64(start[i]), np.uint64(start[i + 1])):
-            total += odds[a]
-        if slip > 0:
-            found = np.log((1 - slip) * odds[start[i] + chosen[i]] / total + slip / offered)
-        else:
-            found = logs[i] - np.log(total)
-        totals[i], logs[i] = total, found if offered > 0 and found == found else -np.inf
+                out[n, start[i] + stride * k] += theta[n, cell[i]] * (
+                    below + share * (above - below)
+                )

@@ -5,13 +5,24 @@ depends on the log alone is worked out beforehand.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from socialtom._kernels.decorators import inner_kernel, kernel
+from socialtom._kernels.decorators import inner_kernel, subroutine
 from socialtom._kernels.elementary import exp_of_regret, log_of_positive
-from socialtom.arrays import Floats, Ints
+from socialtom._kernels.lanes import (
+    LANES,
+    add_product,
+    any_greater,
+    if_greater,
+    load,
+    pad,
+    runs_of,
+    spread,
+    store,
+)
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.theory.formula import MAX_DEPTH, Node, Operation, substitute
 
 _SYMBOLS = (
@@ -39,15 +50,21 @@ _CHUNK, _STACK = 256, 8 * MAX_DEPTH
 class Program(NamedTuple):
     codes: Ints  # (n, 2) an instruction, and which number, column or parameter it pushes
     numbers: Floats
-    columns: Floats  # (n_columns, n_options)
+    columns: Floats  # (n_columns, n_options), padded
+    cell: Ints  # of each option, padded
+    changes: Bools  # for each run of options, whether its cells differ from the last run's
+    size: int  # the number of options
     free: Sequence[str]
     derived: list[Node]  # parts that depend on the mind alone, which follow its parameters
 
     @classmethod
     def of(
-        cls, formula: Node, known: Mapping[str, Floats | float], free: Sequence[str]
+        cls, formula: Node, known: Mapping[str, Floats | float], free: Sequence[str], cell: Ints
     ) -> "Program":
-        """`known` has the columns and the fixed parameters, and `free` names the others."""
+        """`known` has the columns and the fixed parameters, and `free` names the others.
+
+        `cell` says whose parameters each option takes.
+        """
         codes: list[tuple[int, int]] = []
         numbers: list[float] = []
         columns: list[Floats] = []
@@ -55,8 +72,8 @@ class Program(NamedTuple):
 
         def emit(node: Node) -> None:
             if isinstance(node, Operation) and not _has_columns(node):
-                codes.append((_PARAMETER, len(free) + len(derived)))
-                derived.append(node)
+                derived.extend([node] * (node not in derived))
+                codes.append((_PARAMETER, len(free) + derived.index(node)))
             elif isinstance(node, Operation):
                 node = _quicker(node)
                 for operand in node.operands:
@@ -72,25 +89,22 @@ class Program(NamedTuple):
                 numbers.append(float(node))
 
         emit(substitute(formula, known))
-        return cls(np.array(codes), np.array(numbers), np.array(columns, ndmin=2), free, derived)
+        table = pad(np.reshape(columns, (len(columns), len(cell))).astype(float))
+        cells = np.pad(cell, (0, -len(cell) % LANES), mode="edge").reshape(-1, LANES)
+        changes = np.asarray(np.diff(cells, axis=0, prepend=-1).any(axis=1))
+        arrays = np.array(codes), np.array(numbers), table, cells.ravel(), changes
+        return cls(*arrays, len(cell), free, derived)
 
-    def run(self, minds: Floats, cell: Ints) -> Floats:
-        """`(n_minds, n_options)` values, from `minds[mind, parameter, cell[option]]`."""
-        out = np.empty((len(minds), len(cell)))
+    def run(self, minds: Floats) -> Floats:
+        """`(n_minds, n_options)` values, from `minds[mind, parameter, cell]`."""
+        out = runs_of(len(minds), self.size)
         if self.derived:
             named = dict(zip(self.free, minds.swapaxes(0, 1), strict=True))
             more = np.stack([np.asarray(substitute(part, named)) for part in self.derived], axis=1)
             minds = np.concatenate([minds, more], axis=1)
-        _run(
-            self.codes,
-            self.numbers,
-            self.columns,
-            minds,
-            cell,
-            np.empty((min(len(self.codes), _STACK) + 1, _CHUNK)),
-            out,
-        )
-        return out
+        stack = runs_of(min(len(self.codes), _STACK) + 2, _CHUNK)
+        _run(*self[:5], np.ascontiguousarray(minds), stack, out)
+        return np.ascontiguousarray(out[:, : self.size])
 
 
 def _has_columns(node: Node) -> bool:
@@ -110,15 +124,15 @@ def _quicker(node: Operation) -> Operation:
         )
 
 
-@kernel
-def _log(x: float) -> float:
-    found = log_of_positive(x)
-    return found if 0 < x < np.inf else -np.inf if x == 0 else x if x > 0 else np.nan
+@subroutine
+def _log(x: Any) -> Any:
+    positive = if_greater(np.inf, x, log_of_positive(x), x)
+    return if_greater(x, 0.0, positive, if_greater(0.0, x, np.nan, x - np.inf))
 
 
-@kernel
-def _exp(x: float) -> float:
-    return exp_of_regret(x) if x < 709.0 else x * np.inf
+@subroutine
+def _exp(x: Any) -> Any:
+    return if_greater(709.0, x, exp_of_regret(x), x * np.inf)
 
 
 @inner_kernel
@@ -126,8 +140,9 @@ def _run(
     codes: Ints,
     numbers: Floats,
     columns: Floats,
-    minds: Floats,
     cell: Ints,
+    changes: Bools,
+    minds: Floats,
     stack: Floats,
     out: Floats,
 ) -> None:
@@ -141,36 +156,49 @@ def _run(
                 top += 1 if code >= _NUMBER else -1 if code <= _POWER else 0
                 x = stack[top]
                 if code == _NUMBER:
-                    for o in range(n):
-                        x[o] = numbers[which]
+                    for run in range(n // LANES):
+                        store(x, run, spread(numbers[which]))
                 elif code == _COLUMN:
-                    column = columns[which, first : first + n]
-                    for o in range(n):
-                        x[o] = column[o]
+                    _copy(columns[which, first:], x, n)
                 elif code == _PARAMETER:
-                    values = minds[m, which]
-                    for o in range(n):
-                        x[o] = values[np.uint64(cells[o])]
+                    _gather(minds[m, which], cells, changes[first // LANES :], x)
                 else:
-                    _apply(code, x, stack[top + 1], n)
-            result = out[m, first : first + n]
-            for o in range(n):
-                result[o] = stack[0, o]
+                    _apply(code, x, stack[top + 1], stack[-1], n)
+            _copy(stack[0], out[m, first:], n)
+
+
+@subroutine
+def _copy(source: Floats, target: Floats, n: int) -> None:
+    for run in range(n // LANES):
+        store(target, run, load(source, run))
+
+
+@subroutine
+def _gather(values: Floats, cells: Ints, changes: Bools, x: Floats) -> None:
+    held = load(x, 0)
+    for run in range(len(cells) // LANES):
+        if run and not changes[run]:
+            store(x, run, held)
+        else:
+            for o in range(run * LANES, (run + 1) * LANES):
+                x[np.uint64(o)] = values[np.uint64(cells[np.uint64(o)])]
+            held = load(x, run)
 
 
 @inner_kernel
-def _apply(code: int, x: Floats, y: Floats, n: int) -> None:
+def _apply(code: int, x: Floats, y: Floats, spare: Floats, n: int) -> None:
     """Replace `x` with the result of an operation on it and, if it takes two, on `y`."""
+    every = range(n // LANES)
     if code <= _SUBTRACT:
         sign = 1.0 if code == _ADD else -1.0
-        for o in range(n):
-            x[o] += sign * y[o]
+        for run in every:
+            store(x, run, add_product(load(x, run), load(y, run), sign))
     elif code == _TIMES:
-        for o in range(n):
-            x[o] *= y[o]
+        for run in every:
+            store(x, run, load(x, run) * load(y, run))
     elif code == _DIVIDE:
-        for o in range(n):
-            x[o] /= y[o]
+        for run in every:
+            store(x, run, load(x, run) / load(y, run))
     elif code <= _MAX:
         for o in range(n):
             x[o] = y[o] if (y[o] < x[o]) == (code == _MIN) or y[o] != y[o] else x[o]
@@ -183,19 +211,21 @@ def _apply(code: int, x: Floats, y: Floats, n: int) -> None:
                 else (less and x[o] < y[o]) or (same and x[o] == y[o])
             )
     elif code == _POWER:
-        positive = True
-        for o in range(n):
-            positive &= x[o] >= 0 and y[o] != 0
-        for o in range(n * positive):
-            x[o] = _exp(y[o] * _log(x[o]))
-        for o in range(n * (not positive)):
-            x[o] = x[o] ** y[o]
+        for run in every:  # these two loops take half as long as one would
+            base, power = load(x, run), load(y, run)
+            store(spare, run, if_greater(abs(power), 0.0, power * _log(base), power))
+        for run in every:
+            if any_greater(spread(0.0), load(x, run)):
+                for o in range(run * LANES, (run + 1) * LANES):
+                    x[o] = x[o] ** y[o]
+            else:
+                store(x, run, _exp(load(spare, run)))
     elif code == _EXP:
-        for o in range(n):
-            x[o] = _exp(x[o])
+        for run in every:
+            store(x, run, _exp(load(x, run)))
     elif code == _LOG:
-        for o in range(n):
-            x[o] = _log(x[o])
+        for run in every:
+            store(x, run, _log(load(x, run)))
     else:
         for o in range(n):
             x[o] = abs(x[o]) if code == _ABS else np.sqrt(x[o])

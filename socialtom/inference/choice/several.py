@@ -38,18 +38,20 @@ class SummedTerms:
                 f"{excerpt.log.name}: its options pay {len(option):,} partners in all, past the "
                 f"limit of {MAX_PAYMENTS:,}. Use a part of the log."
             )
-        self._features, self._option, self._cell = features, option, cell.repeat(shares.n_options)
+        self._features, self._option = features, option
         self._theirs = {k: v[option] for k, v in features.items()} | {
             "partner_payoff": shares.other
         }
-        self._once = Program.of(terms.once, {**features, **terms.fixed}, free)
-        self._each = Program.of(terms.each, self._theirs | terms.fixed, free)
+        of_options = cell.repeat(shares.n_options)
+        first = of_options[np.unique(option, return_index=True)[1]]
+        self._once = Program.of(terms.once, {**features, **terms.fixed}, free, first)
+        self._each = Program.of(terms.each, self._theirs | terms.fixed, free, of_options)
         self._sum = csr_array((np.ones(len(option)), (option, np.arange(len(option)))))
 
-    def run(self, minds: Floats, cell: Ints) -> Floats:
+    def run(self, minds: Floats) -> Floats:
         """As `Program.run`."""
-        values = self._once.run(minds, cell)
-        for row, each in zip(values, self._each.run(minds, self._cell), strict=True):
+        values = self._once.run(minds)
+        for row, each in zip(values, self._each.run(minds), strict=True):
             row += self._sum @ each
         return values
 
@@ -62,7 +64,7 @@ class SummedTerms:
 
     def of_shares(self, mind: Floats) -> Floats:
         """What each option of each share is worth to one mind, for that partner's sake."""
-        return self._each.run(mind, self._cell)[0]
+        return self._each.run(mind)[0]
 
     def for_the_others(self, mind: Floats) -> Floats:
         """The same, for the sake of the decision's other partners."""

@@ -4,8 +4,6 @@ A parameter's variance inflation is how many times less is known of it than woul
 were known. It is infinite where some change in the others makes up for any change in it.
 """
 
-from copy import copy
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -34,8 +32,8 @@ class Curvature(NamedTuple):
         cls, tiers: Hierarchy, probabilities: ChoiceProbabilities, scores: Floats
     ) -> "Curvature":
         """One who always chooses alike shows one slope, so other options' slopes count too."""
-        made, otherwise = probabilities.made, copy(probabilities)
-        otherwise.made = replace(made, chosen=np.random.default_rng(0).integers(made.n_options))
+        chosen = np.random.default_rng(0).integers(probabilities.made.n_options)
+        otherwise = probabilities.with_choices(chosen)
         of_cells = sum(slopes(tiers, each, scores)[1] for each in (probabilities, otherwise))
         return cls(tiers, probabilities, scores, np.asarray(of_cells))
 

@@ -155,6 +155,7 @@ class UtilityEngine(Engine):
             conditions=estimates_by_condition(fit, minds, log) if self.model.by else None,
             fit=conduct_table(made, chances, log.agents),
             posterior_of=fit.joint,
+            fitted=fit,
         )
 
     def _conclusion(

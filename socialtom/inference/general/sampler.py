@@ -129,4 +129,4 @@ class Sampler:
         ]
         own = np.hstack([shared[:, :0], *owned])
         both = np.hstack([shared, own[:, :: own.shape[1] // _DIAGNOSED + 1]])
-        return Mixing.of(by_chain(both), n_shared=shared.shape[1])
+        return Mixing.of(by_chain(both))

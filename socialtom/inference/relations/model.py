@@ -20,7 +20,7 @@ import pandas as pd
 from socialtom.arrays import Bools, Ints
 from socialtom.errors import InputError
 from socialtom.inference.findings import TieLikelihoods
-from socialtom.inference.mixing import Mixing
+from socialtom.inference.mixing import OF_POPULATION
 from socialtom.inference.relations.estimates import SOURCES, component_table, effect_table
 from socialtom.inference.relations.luck import seem_to_answer
 from socialtom.inference.relations.measurements import measurements
@@ -137,8 +137,8 @@ def fit_relations(ties: pd.DataFrame, scale_error: float = 0.0) -> SocialRelatio
         if n_returned < FEWEST:
             components = components[components["component"] != "dyadic reciprocity"]
         r_hat, size = components[["r_hat", "ess"]].to_numpy().T
-        mixing = Mixing(r_hat, size, draws.mean.shape[1], n_shared=len(size))
-        if mixing.is_good() and effects["estimate"].notna().all():
+        is_good = (r_hat <= OF_POPULATION.r_hat) & (size >= OF_POPULATION.ess)
+        if is_good.all() and effects["estimate"].notna().all():
             break
     effects = pd.DataFrame({"agent": names.repeat(2), "effect": np.tile(_ROLES, n)}).join(effects)
     played = np.column_stack([np.bincount(role, minlength=n) > 0 for role in (actor, partner)])

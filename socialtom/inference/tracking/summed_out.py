@@ -14,13 +14,15 @@ import numpy as np
 
 from socialtom._kernels.decorators import inner_kernel
 from socialtom._kernels.elementary import exp_of_regret
+from socialtom._kernels.lanes import LANES, add_product, load, pad, runs_of, spread, store
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.inference.choice.probabilities import ChoiceProbabilities, choose
+from socialtom.inference.choice.probabilities import ChoiceProbabilities
+from socialtom.inference.choice.tiles import choose
 from socialtom.inference.tracking.dynamics import FLOOR, Motion
 from socialtom.inference.tracking.filtering import move
 from socialtom.lists import starts
 
-_WORK = 12  # nanoseconds for each option at each rho
+_WORK = 3  # nanoseconds for each option at each rho
 
 
 class _PaidShares(NamedTuple):
@@ -39,7 +41,7 @@ class _PaidShares(NamedTuple):
 class _Worth(NamedTuple):
     """Of one mind. An option is worth its `base`, and each partner's rho times its `slope`."""
 
-    base: Floats  # (1 or n_rho, n_options): a row for each rho, if no slope could stand for it
+    base: Floats  # (n_options, 1 or n_rho): padded for each rho, if no slope could stand for it
     slope: Floats
     beta: Floats  # (n_cells,)
     lapse: Floats
@@ -52,10 +54,9 @@ class _Room(NamedTuple):
     last_step: Ints
     moments: Floats  # (2, most_partners) the mean of each partner's rho, and the noise that it adds
     of_all: Floats  # (most_options,) what all the partners add, at those means
-    odds: Floats  # (n_rho * most_options,)
-    of_rho: Floats  # (3, n_rho)
-    places: Ints  # (3, n_rho + 1)
-    noise: Floats  # (2, 1) beta and lapse
+    odds: Floats  # a run for each option
+    rho: Floats  # the grid, padded
+    likelihood: Floats  # at each of those
 
 
 class SummedOutRho:
@@ -111,10 +112,9 @@ class SummedOutRho:
             np.full(len(made.pairs), -1),
             np.zeros((2, most_partners)),
             np.zeros(most_options),
-            np.zeros(len(rho) * most_options),
-            np.zeros((3, len(rho))),
-            np.zeros((3, len(rho) + 1), np.int64),
-            np.zeros((2, 1)),
+            runs_of(LANES * most_options),
+            pad(rho),
+            runs_of(len(rho)),
         )
         chance = np.ones(len(made))
         _follow(shares, self._worth(mind[None]), rho, self._powers, room, chance, rows)
@@ -131,9 +131,9 @@ class SummedOutRho:
         minds = at_0 if is_sloped else self.with_rho(mind.repeat(len(rho), axis=0), rho[:, None])
         base = probabilities.with_reputation(probabilities.utilities(minds), minds)
         if not is_sloped:
-            base -= np.outer(rho, np.bincount(self.made.shares.option, slope))
+            base = pad(base.T - np.outer(np.bincount(self.made.shares.option, slope), rho))
         beta, lapse = probabilities.of_cells(at_0, "beta", "lapse")
-        return _Worth(base, slope, beta[0].copy(), lapse[0].copy())
+        return _Worth(base.reshape(len(self.made.own), -1), slope, beta[0].copy(), lapse[0].copy())
 
 
 @inner_kernel
@@ -147,7 +147,7 @@ def _follow(
     rows: Floats,
 ) -> None:
     """Write each counted decision's `chance`, and its shares' `rows` unless those are empty."""
-    likelihood = room.of_rho[0]
+    likelihood = room.likelihood[: len(rho)]
     for i in range(len(shares.step)):
         if not shares.counted[i]:
             continue
@@ -160,7 +160,7 @@ def _follow(
         if stop - first > 1:
             _weigh_partners(shares, worth, rho, room, i)
         for share in range(first, stop):
-            _write_likelihood(shares, worth, rho, room, i, share)
+            _write_likelihood(shares, worth, room, i, share)
             belief, total = room.belief[shares.pair[share]], 0.0
             for r in range(len(rho)):
                 belief[r] *= likelihood[r]
@@ -195,31 +195,24 @@ def _weigh_partners(shares: _PaidShares, worth: _Worth, rho: Floats, room: _Room
 
 
 @inner_kernel
-def _write_likelihood(
-    shares: _PaidShares, worth: _Worth, rho: Floats, room: _Room, i: int, share: int
-) -> None:
-    """Write the probability of choice i at each rho of one share's pair, in `of_rho[0]`."""
+def _write_likelihood(shares: _PaidShares, worth: _Worth, room: _Room, i: int, share: int) -> None:
+    """Write the probability of choice i at each rho of one share's pair."""
     first, n_partners = shares.share_start[i], shares.share_start[i + 1] - shares.share_start[i]
-    n_rho, n_options = len(rho), shares.option_start[i + 1] - shares.option_start[i]
+    start, n_options = shares.option_start[i], shares.option_start[i + 1] - shares.option_start[i]
     slope, beta = worth.slope[shares.slope_start[share] :], worth.beta[shares.cell[i]]
-    start, chosen, cell = room.places[0], room.places[1, :n_rho], room.places[2]
-    for r in range(n_rho):
-        base = worth.base[min(r, len(worth.base) - 1), shares.option_start[i] :]
-        for a in range(n_options):
-            room.odds[r * n_options + a] = base[a] + rho[r] * slope[a]
-        start[r + 1], chosen[r] = (r + 1) * n_options, shares.chosen[i]
     if n_partners > 1:
         variance = -room.moments[1, share - first]
         for partner in range(n_partners):
             variance += room.moments[1, partner]
         beta /= np.sqrt(1 + np.pi / 8 * beta**2 * max(variance, 0.0))
+    chosen, lapse = spread(float(shares.chosen[i])), spread(worth.lapse[shares.cell[i]])
+    for run in range(len(room.rho) // LANES):
         for a in range(n_options):
-            of_the_others = room.of_all[a] - room.moments[0, share - first] * slope[a]
-            for r in range(n_rho):
-                room.odds[r * n_options + a] += of_the_others
-    room.noise[0, 0], room.noise[1, 0] = beta, worth.lapse[shares.cell[i]]
-    likelihood, totals, logs = room.of_rho[0], room.of_rho[1], room.of_rho[2]
-    odds = room.odds[: n_rho * n_options]
-    choose(odds, start, chosen, cell, room.noise[0], room.noise[1], totals, logs)
-    for r in range(n_rho):
-        likelihood[r] = exp_of_regret(logs[r]) + FLOOR
+            base = spread(worth.base[start + a, 0])
+            if worth.base.shape[1] > 1:
+                base = load(worth.base, (start + a, run))
+            if n_partners > 1:
+                base += room.of_all[a] - room.moments[0, share - first] * slope[a]
+            store(room.odds, a, add_product(base, load(room.rho, run), slope[a]))
+        logs = choose(room.odds, 0, n_options, chosen, spread(beta), lapse, False)
+        store(room.likelihood, run, exp_of_regret(logs) + FLOOR)
