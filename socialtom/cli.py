@@ -71,7 +71,7 @@ def _command(*parameters: Parameter) -> Callable[[Callable[..., None]], object]:
 
 # Each parameter goes by its keyword in the API. One that is given repeatedly has a singular flag.
 _FLAGS = {"columns": "column", "rates": "rate", "sizes": "size"}
-_KEY_VALUE_LISTS = ("set", "reputation", "rates", "columns", "movers")
+_KEY_VALUE_LISTS = ("set", "reputation", "rates", "baseline", "columns", "movers")
 _REQUIRED = Parameter.empty
 
 WORLD = _argument("world", str, "WORLD", "A bundled world, or a TOML file.")
@@ -104,6 +104,9 @@ CONDITIONS = (
     _option(
         "same", list[str], "PARAMETER", "Do not let it differ by those levels, as in --same beta."
     ),
+    _option("baseline", list[str], "COLUMN=LEVEL", "Take differences from this level."),
+    _option("covariate", list[str], "COLUMN", "Let parameters rise or fall with this number."),
+    _option("types", str, "N", 'People are of N kinds, or "auto".'),
 )
 MINDS = (
     _option("beta", str, "B", 'Rationality, or "infer". Default: a run\'s own, or inferred.'),

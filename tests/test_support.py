@@ -41,6 +41,7 @@ WAYS = {
     Feature.PAIR_JUDGES: ({"reputation.judge": "pair"}, {}),
     Feature.INFERRED_MEMORY: ({}, {"forgetting": True}),
     Feature.CONDITIONS: ({}, {"by": "odd"}),
+    Feature.TYPES: ({"agents": 6}, {"types": 2}),
     Feature.UNIFORM_PRIOR: ({}, {"prior": "uniform"}),
     Feature.TRACKING: ({}, {"observer": "tracking"}),
     Feature.CUES: ({}, {"observer": "cues"}),

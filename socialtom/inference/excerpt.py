@@ -106,7 +106,7 @@ class Excerpt:
             .flatten()
         )
 
-    def column(self, name: str) -> Floats:
+    def column(self, name: str, reader: str = "the utility") -> Floats:
         """The same as numbers, or one of the two payoffs."""
         made = self.decisions
         if name in PAYOFFS:
@@ -119,7 +119,7 @@ class Excerpt:
             odd, cause = flat.is_null().to_numpy(zero_copy_only=False), "is empty"
         if odd.any():
             place = self.place(int(odd.argmax()))
-            raise InputError(f'{place}, column "{name}": {cause}, and the utility reads it.')
+            raise InputError(f'{place}, column "{name}": {cause}, and {reader} reads it.')
         return flat.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
     def features(self, utility: Utility) -> dict[str, Floats]:

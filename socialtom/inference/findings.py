@@ -1,5 +1,6 @@
 """Posteriors put into tables: a block of actors at a time, and then the whole log."""
 
+import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ SUMMARY = ("mean", "sd", "low", "high")
 RHO_COLUMNS = [*(f"rho_{key}" for key in SUMMARY), "p_help"]
 EDGE_COLUMNS = ["actor", "partner", "n", *RHO_COLUMNS, "verdict", "reason"]
 ESTIMATE_COLUMNS = ["parameter", "actor", "partner", *SUMMARY]
+AT_LEAST, AT_MOST = "at least", "at most"
 
 
 class Marginals(NamedTuple):
@@ -87,6 +89,21 @@ def summarise(draws: Floats) -> dict[str, Floats]:
     """The `SUMMARY` of each column of equally likely `draws`."""
     found = draws.mean(axis=0), draws.std(axis=0), *np.quantile(draws, INTERVAL, axis=0)
     return dict(zip(SUMMARY, found, strict=True))
+
+
+def quantity_names(rows: pd.DataFrame) -> list[str]:
+    """Of the rows of a table of estimates: `rho[ana,bo]`, `beta[ana]`, `beta[ana,seen=yes]`."""
+    names = []
+    for row in rows.to_dict("records"):
+        whose = [_plain(row[role]) for role in ("actor", "partner") if row[role]]
+        whose += [f"{row['column']}={row['level']}"] if "level" in row else []
+        names.append(row["parameter"] + f"[{','.join(whose)}]" * bool(whose))
+    return names
+
+
+def _plain(name: str) -> str:
+    """In quotes, if it could be taken for two names or for a condition."""
+    return json.dumps(name, ensure_ascii=False) if set(name) & set(',="') else name
 
 
 def cell_shares(draws: Floats, edges: Floats) -> Floats:

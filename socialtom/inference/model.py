@@ -29,12 +29,12 @@ OBSERVERS = ("nested", "naive", "cues", "tracking", "depth_1", "full_knowledge")
 DEEP_OBSERVERS = ("nested", "naive")  # "depth_1" is the nested one, whatever the depth
 PRIORS = ("learned", "uniform")
 AUTO: Literal["auto"] = "auto"
-MAX_EFFORT = 64
+MAX_EFFORT, MAX_TYPES = 64, 6
 NOISE = ("beta", "lapse")
 LAPSE = Parameter("lapse", Flat(0.0, 1.0, power=4))  # rare for most, and anything for a few
 
 _LAPSES, _DRIFT, _FORGETTING = " with lapses", " with minds that drift", ", witnesses forget"
-_NAME = re.compile(f"(.+?)({_LAPSES})?({_DRIFT})?({_FORGETTING})?", re.DOTALL)
+_NAME = re.compile(f"(.+?)({_LAPSES})?({_DRIFT})?({_FORGETTING})?(?:, (\\d) types)?", re.DOTALL)
 
 
 class Rates(Settings):
@@ -63,6 +63,9 @@ class SharedKeywords(TypedDict, total=False):
 
     by: str | Sequence[str]
     same: str | Sequence[str]
+    covariate: str | Sequence[str]
+    baseline: Mapping[str, Any] | None
+    types: int | str | None
     beta: float | str | None
     rho: GridLike | None
     theta: GridLike | None
@@ -94,6 +97,12 @@ class Model:
     by, same
         Columns by whose levels the parameters may differ ("a:b" adds an interaction), and any
         parameters that may not, such as "beta".
+    baseline
+        For any of those columns, the level that differences are taken from: {"seen": "no"}.
+    covariate
+        Columns of numbers that the parameters may rise or fall with.
+    types
+        How many kinds of people there are, or "auto" for the fewest that held-out choices support.
     observer
         "nested", "naive", "cues", "tracking" or "full_knowledge".
     beta
@@ -126,6 +135,9 @@ class Model:
     utility: UtilityLike | None = None
     by: Sequence[str] = ()
     same: Sequence[str] = ()
+    baseline: Mapping[str, Any] | None = None
+    covariate: Sequence[str] = ()
+    types: int | str | None = None
     observer: str | None = None
     beta: float | str | None = None
     rho: GridLike | None = None
@@ -140,8 +152,9 @@ class Model:
     seed: int | None = None
 
     def __post_init__(self) -> None:
-        tidied = {"by": as_tuple(self.by), "same": as_tuple(self.same)} | self._named()
-        for name, value in tidied.items():
+        tidied: dict[str, Any] = {"types": _number_of_types(self.types)}
+        tidied |= {name: as_tuple(getattr(self, name)) for name in ("by", "same", "covariate")}
+        for name, value in (tidied | self._named()).items():
             object.__setattr__(self, name, value)
         self._check()
 
@@ -153,7 +166,7 @@ class Model:
         parts = _NAME.fullmatch(given) if isinstance(given, str) else None
         if parts is None or Path(parts[0]).is_file():
             return {"utility": Utility.load(given)}
-        source, lapses, drifts, forgets = parts.groups()
+        source, lapses, drifts, forgets, types = parts.groups()
         utility = Utility.load(source)
         if drifts and self.observer not in (None, "tracking"):
             raise InputError(
@@ -163,6 +176,7 @@ class Model:
             "utility": with_lapse_rate(utility) if lapses else utility,
             "observer": "tracking" if drifts else self.observer,
             "forgetting": bool(forgets) or self.forgetting,
+            "types": _number_of_types(types or self.types),
         }
 
     def _check(self) -> None:
@@ -176,6 +190,8 @@ class Model:
             rho_grid(self.rho)
         if self.theta is not None:
             theta_grid(self.theta)
+        if not isinstance(self.baseline, Mapping | None):
+            raise InputError('baseline: give a column and its level, as in {"seen": "no"}.')
         check(Reputation, self.reputation or {}, "reputation")
         check(Rates, self.rates or {}, "rates")
         if self.rates and self.observer not in (None, "tracking"):
@@ -215,7 +231,24 @@ class Model:
             parts.append(_DRIFT)
         if self.forgetting:
             parts.append(_FORGETTING)
+        if self.n_types > 1:
+            parts.append(f", {self.n_types} types")
         return "".join(parts)
+
+    @property
+    def n_types(self) -> int:
+        """One, until "auto" has been settled."""
+        return self.types if isinstance(self.types, int) else 1
+
+    @property
+    def has_effects(self) -> bool:
+        """Whether parameters differ by conditions or with covariates."""
+        return bool(self.by or self.covariate)
+
+    @property
+    def alike(self) -> Model:
+        """With no conditions, covariates or types."""
+        return replace(self, by=(), baseline=None, covariate=(), types=None)
 
     @property
     def sampling(self) -> Sampling:
@@ -292,7 +325,8 @@ class Model:
             Feature.PAIR_JUDGES: witnessed and reputation.judge == "pair",
             Feature.LOOKAHEAD: reputation.lookahead > 1,
             Feature.INFERRED_MEMORY: self.infers_memory,
-            Feature.CONDITIONS: self.by,
+            Feature.CONDITIONS: self.has_effects,
+            Feature.TYPES: self.types is not None,
             Feature.UNIFORM_PRIOR: of_people and not self.learns_prior,
             Feature.TRACKING: self.observer == "tracking",
         }
@@ -314,6 +348,7 @@ class Model:
             Feature.OWN_PRIORS,
             Feature.LAPSES,
             Feature.CONDITIONS,
+            Feature.TYPES,
             Feature.SEVERAL_PARTNERS,
         }
         return needs_chains.isdisjoint(self.features(log))
@@ -334,6 +369,14 @@ def as_tuple(given: Any) -> tuple[Any, ...]:
     if given is None:
         return ()
     return tuple(given) if isinstance(given, list | tuple) else (given,)
+
+
+def _number_of_types(given: Any) -> int | str | None:
+    if given is None or given == AUTO:
+        return given
+    if str(given) not in map(str, range(1, MAX_TYPES + 1)):
+        raise InputError(f'types: give 1 to {MAX_TYPES}, or "auto"; got {given!r:.60}.')
+    return int(given)
 
 
 def _is_left_out(value: Any) -> bool:

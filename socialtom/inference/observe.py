@@ -55,8 +55,10 @@ def _idle_settings(given: Model, settled: Model, found: Inference) -> dict[str, 
     reasons: dict[str, str] = {}
     if name not in DEEP_OBSERVERS or settled.depth == 1:
         reasons["damping"] = "it weighs the levels of regard above depth 1"
-    if not given.by:
+    if not given.has_effects:
         reasons["same"] = "it is about the conditions of --by"
+    if not given.by:
+        reasons["baseline"] = "it is about the conditions of --by"
     if "chains" not in found.settings:
         reasons |= dict.fromkeys(("effort", "seed"), "this result needed no sampling")
     if not len(found.rho):
@@ -65,7 +67,7 @@ def _idle_settings(given: Model, settled: Model, found: Inference) -> dict[str, 
         why = "the naive observer takes theta to be 0" if watched else "no choice was witnessed"
         reasons |= dict.fromkeys(("theta", "reputation"), why)
     if name == "cues":
-        unused = ["prior", "by", "utility"]
+        unused = ["prior", "by", "covariate", "types", "utility"]
         if found.log.rules:
             unused += ["beta", "theta", "reputation"]
         reasons |= dict.fromkeys(unused, "the cues have no model of a mind")

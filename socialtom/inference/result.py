@@ -17,7 +17,12 @@ from socialtom.errors import InputError
 from socialtom.inference import summaries
 from socialtom.inference.blocks import Map
 from socialtom.inference.decisions import Decisions
-from socialtom.inference.findings import ESTIMATE_COLUMNS, TieLikelihoods, describe_rho
+from socialtom.inference.findings import (
+    ESTIMATE_COLUMNS,
+    TieLikelihoods,
+    describe_rho,
+    quantity_names,
+)
 from socialtom.inference.fit import Fit
 from socialtom.inference.mixing import DIAGNOSTIC_COLUMNS, Mixing
 from socialtom.inference.relations_summary import of_relations
@@ -98,6 +103,8 @@ class Inference:
     history, effects, conditions, comparison, fit, relations : DataFrame or None
         Rho over time, the effects of conditions, everyone's estimates in each, the models that
         competed, predicted against observed conduct, and the social relations model.
+    types, memberships : DataFrame or None
+        Each type's share and parameters, and each actor's probability of being of it.
     agent_effects : DataFrame or None
         With `relations`, each agent's effect as an actor and as a partner.
 
@@ -127,6 +134,8 @@ class Inference:
     history: pd.DataFrame | None = None
     effects: pd.DataFrame | None = None
     conditions: pd.DataFrame | None = None
+    types: pd.DataFrame | None = None
+    memberships: pd.DataFrame | None = None
     comparison: pd.DataFrame | None = None
     fit: pd.DataFrame | None = None
     relations: pd.DataFrame | None = None
@@ -163,7 +172,14 @@ class Inference:
         read = self.n_choices, len(self.agents)
         failed = self.mixing.warnings(self.settings["effort"]) if self.mixing else []
         lines = [*failed, *self.misfit, *summaries.of_ties(self.observer, self.edges, *read)]
-        lines += summaries.of_parameters(self.estimates, self.settings)
+        mixed = (
+            self.mixing.has_mixed(quantity_names(self.estimates))
+            if failed and self.mixing
+            else True
+        )
+        lines += summaries.of_parameters(self.estimates, self.settings, mixed)
+        if self.types is not None and self.memberships is not None:
+            lines += summaries.of_types(self.types, self.memberships)
         if self.effects is not None:
             lines += summaries.of_effects(self.effects, self.settings)
         if self.relations is not None:

@@ -5,11 +5,15 @@ from typing import Any
 
 import pandas as pd
 
+from socialtom.arrays import Bools
 from socialtom.files.text import how_many
+from socialtom.inference.findings import AT_LEAST, AT_MOST
 from socialtom.inference.verdicts import NEAR_ZERO
 from socialtom.theory.published import SOURCES, built_in_name
 
-_MOST_EFFECTS = 12
+_MOST_EFFECTS, _SURE = 12, 0.8
+_MOSTLY = 0.9  # of a parameter's estimates must have converged, for their median to be told
+_TOLD = {AT_LEAST: "low", AT_MOST: "high"}  # the end of an interval that the choices give
 
 
 def listed(parts: Sequence[str], word: str = "and") -> str:
@@ -73,9 +77,15 @@ def with_common_beta_once(estimates: pd.DataFrame, settings: Mapping[str, Any]) 
     return pd.concat([estimates[~is_beta], estimates[is_beta].head(1).assign(actor="")])
 
 
-def of_parameters(estimates: pd.DataFrame, settings: Mapping[str, Any]) -> list[str]:
-    """Who minds being seen, and the usual value of each parameter but rho and theta."""
-    minding, lines = playing_to_an_audience(estimates), []
+def of_parameters(
+    estimates: pd.DataFrame, settings: Mapping[str, Any], mixed: Bools | bool = True
+) -> list[str]:
+    """Who minds being seen, and the usual value of each parameter but rho and theta.
+
+    Nothing is said that rests on an estimate whose chains have not `mixed`.
+    """
+    estimates, lines = estimates.assign(mixed=mixed), []
+    minding = playing_to_an_audience(estimates).query("mixed")
     if len(minding):
         names = ", ".join(minding.nlargest(5, "low")["actor"])
         lines.append(
@@ -84,8 +94,12 @@ def of_parameters(estimates: pd.DataFrame, settings: Mapping[str, Any]) -> list[
     for key, rows in with_common_beta_once(estimates, settings).groupby("parameter", sort=False):
         name, first = str(key), next(rows.itertuples())
         sources = listed(derived_from(name, settings))
+        if rows["mixed"].mean() < _MOSTLY:
+            continue
         if not first.actor:
             line = f"{name} = {first.mean:.3g} ({first.low:.3g} to {first.high:.3g}) for all"
+            if bound := getattr(first, "bound", ""):
+                line = f"{name} is {bound} {getattr(first, _TOLD[bound]):.3g} for all"
             if name in settings.get("varying", ()):
                 line += ", as a mean over the conditions"
             if sources:
@@ -98,25 +112,53 @@ def of_parameters(estimates: pd.DataFrame, settings: Mapping[str, Any]) -> list[
             how = f"inferred for each {whose}"
             if sources:  # it need not be defined for all
                 how = f"worked out from {sources} for {how_many(len(rows), whose)}"
-            lines.append(f"{name} was {how}: median {rows['mean'].median():.3g}.")
+            lines.append(f"{name} was {how}: median {_median(rows)}.")
     return lines
 
 
-def how_judged(among: str, mixed: bool) -> str:
-    """The end of a sentence on an effect, from those columns of the table of effects."""
-    spread = f", when judged against the spread between {among}" if among else ""
-    rough = ". Every chain agrees on its sign, but they had not mixed, so its size is rough"
-    return spread if mixed else spread + rough
+def _median(rows: pd.DataFrame) -> str:
+    """Where most of the estimates are only bounds, so is their median."""
+    for bound, end in _TOLD.items():
+        if "bound" in rows and (rows["bound"] == bound).mean() >= 0.5:
+            return f"{bound} {rows[end].median():.3g}"
+    return f"{rows['mean'].median():.3g}"
+
+
+def how_judged(among: str) -> str:
+    """The end of a sentence on an effect, from that column of the table of effects."""
+    return f", when judged against the spread between {among}" if among else ""
+
+
+def of_types(types: pd.DataFrame, memberships: pd.DataFrame) -> list[str]:
+    """Each type's share, its members, and its mean of every parameter."""
+    if len(types) == 1:
+        return []
+    names = [key.removesuffix("_spread") for key in types if key.endswith("_spread")]
+    likeliest = memberships.loc[memberships.groupby("actor")["probability"].idxmax()]
+    lines = []
+    for row in types.to_dict("records"):
+        if not row["mixed"]:
+            lines.append(f"Type {row['type']}: no finding, since the chains had not converged.")
+            continue
+        means = listed([f"{name} {row[f'{name}_mean']:.3g}" for name in names])
+        members = how_many((likeliest["type"] == row["type"]).sum(), "actor")
+        lines.append(
+            f"Type {row['type']} is {row['share']:.0%} of the population ({row['share_low']:.0%} "
+            f"to {row['share_high']:.0%}), and the likeliest for {members}. Its means are {means}."
+        )
+    if unsure := (likeliest["probability"] < _SURE).sum():
+        lines.append(f"No type has a probability of {_SURE} for {how_many(unsure, 'actor')}.")
+    return lines
 
 
 def of_effects(effects: pd.DataFrame, settings: Mapping[str, Any]) -> list[str]:
-    """Each level's difference from the first, and whether its interval leaves out 0."""
+    """Each level's difference from the baseline, each slope, and whether it may be 0."""
     lines = []
     for _, rows in effects.groupby(["parameter", "column"], sort=False):
         first, *others = rows.itertuples()
         lines += [
             _of_effect(row, first, settings)
-            for row in others
+            for row in others or [first]
             if row.difference_low < row.difference_high
         ]
     rest = len(lines) - _MOST_EFFECTS
@@ -127,14 +169,18 @@ def of_effects(effects: pd.DataFrame, settings: Mapping[str, Any]) -> list[str]:
 
 def _of_effect(row: Any, first: Any, settings: Mapping[str, Any]) -> str:
     name, where = row.parameter, f"where {row.column} is {row.level}"
-    if row.interaction:
+    if row is first:
+        subject = f"{name}, for each unit of {row.column}"
+    elif row.interaction:
         subject = f"{name}, interaction {row.column} at {row.level}"
     else:
         subject = f"{name} {where}, against where it is {first.level}"
     clear = row.difference_low > 0 or row.difference_high < 0
-    if not (row.mixed or clear):
-        return f"{subject}: no finding, since the chains had not mixed."
-    if row.interaction:
+    if not row.mixed:
+        return f"{subject}: no finding, since the chains had not converged."
+    if row is first:
+        what = f"{subject}: a slope of"
+    elif row.interaction:
         what = f"{subject}:"
     elif any(sign_is_unshown(name, each.mean, settings) for each in (row, first)):
         what = f"{subject}: a difference of"
@@ -142,7 +188,7 @@ def _of_effect(row: Any, first: Any, settings: Mapping[str, Any]) -> str:
         what = f"{name} is {row.mean:.3g} {where}, and {first.mean:.3g} where it is {first.level}:"
         what += " a difference of"
     size = f"{row.difference:+.3g} ({row.difference_low:+.3g} to {row.difference_high:+.3g})"
-    return f"{what} {size}{'' if clear else ', which may be 0'}{how_judged(row.among, row.mixed)}."
+    return f"{what} {size}{'' if clear else ', which may be 0'}{how_judged(row.among)}."
 
 
 def of_changes(history: pd.DataFrame, settings: Mapping[str, Any]) -> list[str]:

@@ -37,7 +37,9 @@ def write_results(
     """Write the first observer's tables, and pictures of them all beside the truth of any `run`."""
     main = inferences[0]
     history = next((each.history for each in inferences if each.history is not None), None)
-    tables = {name: getattr(main, name) for name in (*_TABLES, "agent_effects")}
+    tables = {
+        name: getattr(main, name) for name in (*_TABLES, "agent_effects", "types", "memberships")
+    }
     write_tables(folder, **tables, social_relations=main.relations, history=history, scores=scores)
     write_tables(folder, diagnostics=main.diagnostics)
     main.draws.to_parquet(folder / "draws.parquet", index=False)

@@ -15,6 +15,7 @@ SOURCES = {
     "ces_alpha": ("rho", "elasticity"),
     "ces_rho": ("elasticity",),
 }
+RISES_WITH = {"ces_rho": "elasticity"}  # and so is bounded where that is
 _LEAST_SCALE = 0.1  # nearer to 0, Fehr and Schmidt's parameters grow without bound
 
 

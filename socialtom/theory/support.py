@@ -26,7 +26,8 @@ class Feature(StrEnum):
     WARY_WITNESSES = "wary witnesses"
     PAIR_JUDGES = "witnesses who judge each pair"
     INFERRED_MEMORY = "witnesses who forget at an unknown rate"
-    CONDITIONS = "conditions"
+    CONDITIONS = "conditions or covariates"
+    TYPES = "types of people"
     UNIFORM_PRIOR = "a uniform prior for people's parameters"
     TRACKING = "the tracking observer"
     CUES = "the cue observer"
@@ -59,6 +60,11 @@ UNSUPPORTED: dict[tuple[Feature, Feature], str] = {
     (Feature.DEPTH, Feature.OWN_PRIORS): _LINEAR_ALONE,
     (Feature.DEPTH, Feature.LAPSES): _LINEAR_ALONE,
     (Feature.DEPTH, Feature.CONDITIONS): _LINEAR_ALONE,
+    (Feature.DEPTH, Feature.TYPES): "depth: above 1 is for one type of people.",
+    (Feature.TYPES, Feature.UNIFORM_PRIOR): (
+        "types: are learned from the population, so they do not go with --prior uniform."
+    ),
+    (Feature.TYPES, Feature.TRACKING): "types: are for minds that are fixed, and not for tracking.",
     (Feature.SEVERAL_PARTNERS, Feature.NONLINEAR): (
         'the utility "{utility}" is not a formula that is linear in its parameters, and only '
         "those are defined for choices that pay several partners."

@@ -25,19 +25,18 @@ _MARK, _OTHER = style.series_colour(0), style.series_colour(1)
 def effects_of(source: Any) -> pd.DataFrame:
     """The columns of effects.csv, all filled in, and three more.
 
-    `compared` marks the levels that have a difference, `judged` those whose chains mixed or at
-    least agree on a sign, and `unshown` the means whose sign no option could show.
+    `compared` marks the levels that have a difference, `judged` those whose chains converged,
+    and `unshown` the means whose sign no option could show.
     """
     table, settings = table_of(source, "effects", _EFFECTS + _DIFFERENCE), settings_of(source)
     usual = {"interaction": False, "among": "", "mixed": True}
     table = table.assign(**{key: usual[key] for key in usual if key not in table})
     means = zip(table["parameter"], table["mean"], strict=True)
     compared = table["difference_low"] < table["difference_high"]
-    clear = (table["difference_low"] > 0) | (table["difference_high"] < 0)
     return table.assign(
         among=table["among"].astype(object).where(table["among"].notna(), ""),
         compared=compared,
-        judged=compared & (table["mixed"].astype(bool) | clear),
+        judged=compared & table["mixed"].astype(bool),
         unshown=[sign_is_unshown(name, mean, settings) for name, mean in means],
     )
 

@@ -171,7 +171,7 @@ def test_an_effect_says_what_it_was_judged_against_and_needs_mixed_chains():
     assert "no finding" in views.plot_effects(EFFECTS, "beta").texts[0].get_text()
     agreed = EFFECTS[2:].assign(difference_low=[0, 7.0])
     for told in tables.effects(agreed).sentences, summaries.of_effects(agreed, {}):
-        assert "7.77" in told[0] and "its size is rough" in told[0]
+        assert "7.77" not in told[0] and "no finding" in told[0]
 
 
 @pytest.mark.parametrize(("sign", "barred"), [(1, "could_hinder"), (-1, "could_help")])

@@ -59,7 +59,7 @@ class ChoiceProbabilities:
             self.summed = SummedTerms(excerpt, utility, self.features, free, cell)
         self._tiles = tiles = Tiles.of(made.option_start, self.cell)
         self._chosen, self._cell_of_lane = (
-            made.chosen[tiles.decision] * 1.0,
+            made.chosen[tiles.decision].astype(float),
             self.cell[tiles.decision],
         )
         self._planned = (

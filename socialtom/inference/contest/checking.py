@@ -64,7 +64,7 @@ def check_models(
     for model in asked:
         _enter_asked(contest, with_memory(contest, model))
     if survey.ordered:
-        contest.enter(replace(contest.model, observer="tracking", by=()), "tracking")
+        contest.enter(replace(contest.model.alike, observer="tracking"), "tracking")
         if log.rules is None:
             object_to_drift(contest, "tracking", contest.entries[linear])
     doubts = _enter_deep(contest, deep)
@@ -95,8 +95,8 @@ def _enter_linear(contest: Contest) -> str:
     model = contest.model
     names = ["naive", "nested"] if contest.survey.watched else ["naive"]
     for name in names:
-        contest.enter(replace(model, observer=name, by=()), name)
-    if not model.by:
+        contest.enter(replace(model.alike, observer=name), name)
+    if model == model.alike:
         return names[-1]
     contest.enter(model)
     return model.name
@@ -147,7 +147,7 @@ def _report(contest: Contest, doubts: list[str], record: dict[str, Any]) -> Chec
         "utilities": {
             name: entry.model.utility_for(log).as_written()
             for name, entry in entries.items()
-            if entry.model.by or entry.model.utility != LINEAR
+            if entry.model != entry.model.alike or entry.model.utility != LINEAR
         },
         "ruled_out": {name: each.objection for name, each in entries.items() if each.objection},
         "which": "the last" if survey.ordered else "a random part of those",
@@ -159,7 +159,8 @@ def _report(contest: Contest, doubts: list[str], record: dict[str, Any]) -> Chec
 
 
 def _label(name: str, model: Model) -> str:
-    return f"{name} by {', '.join(model.by)}" if model.by else name
+    columns = ", ".join((*model.by, *model.covariate))
+    return f"{name} by {columns}" if columns else name
 
 
 def _record(survey: Survey, model: Model) -> dict[str, Any]:

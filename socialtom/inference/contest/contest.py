@@ -83,7 +83,8 @@ class Contest:
         source = replace(survey, log=Ignored().beside(survey.log)) if survey.ordered else survey
         table = rows_of(source, read, terms.most_choices, terms.most_pairs, others)
         excerpt = Excerpt.of(survey.log, table, candidates_for(model, survey).grids)
-        levels = Conditions.of(model.by, excerpt).codes
+        conditions = Conditions.of(model, excerpt)
+        levels = conditions.codes[:, : len(conditions.columns)]
         self.held = held_out(excerpt.decisions, terms.share, survey.ordered, levels)
         self.excerpt = excerpt.holding_out(self.held)
 
@@ -157,7 +158,7 @@ class Contest:
 
     def on_grids(self, model: Model) -> GridEngine:
         """The engine of the plain linear model, with the rest of what `model` supposes."""
-        plain = replace(model, by=(), utility=LINEAR, forgetting=False)
+        plain = replace(model.alike, utility=LINEAR, forgetting=False)
         return cast(GridEngine, engine_for(plain, self.survey))
 
     def _reason(self, name: str, taken: str) -> str:

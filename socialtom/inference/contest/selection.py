@@ -95,7 +95,7 @@ def select(log: Log, given: Model) -> Selection:
             contest = _contest(survey, model, columns)
             contest.enter(model, "linear")
             enter_built_in(contest, "linear")
-            if given.observer is None and log.timed and not model.by:
+            if given.observer is None and log.timed and model == model.alike:
                 enter_drift(contest)
             chosen = _winner(contest, survey)
         elif log.rules is None and (columns or survey.ordered):
@@ -111,7 +111,7 @@ def select(log: Log, given: Model) -> Selection:
 
 
 def _unread_columns(log: Log, model: Model) -> list[str]:
-    read = [] if model.observer == "cues" else columns_read(model.utility_for(log), model.by, log)
+    read = [] if model.observer == "cues" else columns_read(model.utility_for(log), model, log)
     return [name for name in log.extras if name not in (*read, SEEN) and name.lower() != "option"]
 
 

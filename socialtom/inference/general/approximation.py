@@ -1,7 +1,7 @@
 """A normal approximation of the posterior, which tells the chains where and how far to step.
 
-Each cell's log likelihood is taken to be a parabola in its scores, with the curvature that the
-slopes of its choices show (Berndt, Hall, Hall and Hausman, 1974). Given the population, an actor's
+Each cell's log likelihood is taken to be a parabola in its scores, with the curvature that its
+slopes show at some earlier draws. Given the population, an actor's
 unknowns are then jointly normal. The chains correct for every error in this, so it decides only
 how fast they mix. It leaves out what joins the pairs of a choice that pays several.
 """
@@ -12,12 +12,18 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.decisions import Decisions
-from socialtom.inference.general.gaussian import Gaussian
-from socialtom.inference.general.hierarchy import Hierarchy, PopulationMoments, Unknowns
+from socialtom.inference.general.gaussian import Gaussian, Prior, inverse, times
+from socialtom.inference.general.hierarchy import (
+    Hierarchy,
+    PopulationMoments,
+    Unknowns,
+    of_own_type,
+)
 from socialtom.theory.priors import Finite
 
 _NUDGE, _NUDGE_ON_GRID = 1e-4, 0.2
 _STEEPEST = 30.0  # a choice's slope counts for no more in the curvature, or one slip would rule it
+_TO_MATCH, _GUESSED = 4, 2.0  # draws for each parameter; and how many a guess is worth
 
 
 class ChoiceLikelihood(Protocol):
@@ -36,9 +42,10 @@ class ChoiceLikelihood(Protocol):
 def slopes(
     hierarchy: Hierarchy, chances: ChoiceLikelihood, scores: Floats
 ) -> tuple[Floats, Floats]:
-    """Each cell's slope `(n_cells, P)` and curvature `(n_cells, P, P)`, at `scores[n, P, cell]`.
+    """Each cell's slopes `(n, n_cells, P)` at `scores[n, P, cell]`, and its mean curvature.
 
-    Both are means over the `n`.
+    That is `(n_cells, P, P)`, as the slopes of its choices show it (Berndt, Hall, Hall and Hausman,
+    1974).
     """
     values, n_cells = hierarchy.values(scores), len(hierarchy.pair)
     here = chances.log_likelihood(values)
@@ -57,11 +64,28 @@ def slopes(
             ]
 
     def by_cell(values: Floats) -> np.ndarray:
-        return np.bincount(cell, values.mean(axis=0), n_cells)
+        return np.bincount(cell, values, n_cells)
 
     gentle = each / np.maximum(np.abs(each).max(axis=0) / _STEEPEST, 1) ** 0.5
-    curvature = np.array([[by_cell(one * other) for one in gentle] for other in gentle])
-    return np.array([by_cell(one) for one in each]).T, curvature.transpose(2, 0, 1)
+    curvature = [[by_cell((one * other).mean(axis=0)) for one in gentle] for other in gentle]
+    totals = np.array([[by_cell(row) for row in one] for one in each])
+    return totals.transpose(1, 2, 0), np.transpose(curvature, (2, 0, 1))
+
+
+def _matched(slope: Floats, scores: Floats, guess: Floats) -> Floats:
+    """The curvature at which slopes would vary as they do, where scores vary as they do.
+
+    Both are `[n, cell, P]`. A `guess` decides what they leave open.
+    """
+    unsure = _GUESSED * np.linalg.inv(guess + np.eye(guess.shape[1])) / len(slope)
+    of_slopes, of_scores = (
+        np.einsum("ncp,ncq->cpq", each, each) / len(each)
+        for each in (slope - slope.mean(axis=0), scores - scores.mean(axis=0))
+    )
+    root = np.linalg.cholesky(of_scores + unsure)
+    spans, axes = np.linalg.eigh(root.mT @ (of_slopes + guess @ unsure @ guess) @ root)
+    half = np.linalg.inv(root).mT @ axes * spans[:, None].clip(min=0) ** 0.25
+    return half @ half.mT
 
 
 class Parabolas(NamedTuple):
@@ -73,14 +97,19 @@ class Parabolas(NamedTuple):
     @classmethod
     def around(cls, hierarchy: Hierarchy, chances: ChoiceLikelihood, scores: Floats) -> "Parabolas":
         slope, curvature = slopes(hierarchy, chances, scores)
-        pull = slope + np.einsum("cpq,qc->cp", curvature, scores.mean(axis=0))
+        if len(scores) > _TO_MATCH * scores.shape[1]:
+            curvature = _matched(slope, scores.mT, curvature)
+        pull = slope.mean(axis=0) + np.einsum("cpq,qc->cp", curvature, scores.mean(axis=0))
         of, weights = hierarchy.parameter, hierarchy.weights
         curvature = curvature[:, of][:, :, of] * weights[:, :, None] * weights[:, None]
         return cls(hierarchy.by_pair(pull[:, of] * weights, 0), hierarchy.by_pair(curvature, 0))
 
 
 class Conditional:
-    """The actors' and pairs' unknowns given the rest, as a map from standard normal noise."""
+    """The actors' and pairs' unknowns given the rest, as a map from standard normal noise.
+
+    What it has for each *level* is a pair: that of the actors, and that of the pairs.
+    """
 
     def __init__(
         self,
@@ -89,48 +118,62 @@ class Conditional:
         population: PopulationMoments,
         shared: Floats,
     ) -> None:
-        a, v, g = hierarchy.parts
-        self._hierarchy, self._shared, self._spread = hierarchy, shared, population.spread[:, None]
-        self._mean = hierarchy.traits @ population.means.mT
-        self._precision = np.linalg.inv(population.covariance)
-        self._log_scale = np.linalg.slogdet(self._precision)[1] / 2 * len(hierarchy.first_pair)
-        self._log_scale -= np.log(population.spread).sum(axis=1) * len(hierarchy.owner)
-        curvature = parabolas.curvature
-        pull = parabolas.pull - np.einsum("pmg,ng->npm", curvature[:, :, g], shared)
-        of_actor = hierarchy.by_actor(curvature[:, a, a], 0) + self._precision[:, None]
-        actor_pull = hierarchy.by_actor(pull[..., a], 1) + self._mean @ self._precision
-        own = np.eye(hierarchy.sizes[1]) / self._spread[..., None] ** 2
-        self._pairs = Gaussian.of(curvature[:, v, v] + own, pull[..., v])
-        self._coupling = np.einsum("npqr,pqd->nprd", self._pairs.root, curvature[:, v, a])
-        if hierarchy.sizes[1]:
-            coupling = self._coupling
-            of_actor = of_actor - hierarchy.by_actor(
-                np.einsum("npqd,npqe->npde", coupling, coupling), 1
-            )
-            actor_pull -= hierarchy.by_actor(
-                np.einsum("npqd,npq->npd", coupling, self._pairs.centre), 1
-            )
-        self._actors = Gaussian.of(of_actor, actor_pull)
+        (a, v, g), (pull, curvature), n = hierarchy.parts, parabolas, len(shared)
+        self._owner, self._shared, kinds = hierarchy.owner, shared, population.kinds
+        spread, n_pairs = population.spread[:, None], len(hierarchy.owner)
+        self.priors = (
+            Prior(
+                np.ascontiguousarray(of_own_type(hierarchy.centres(population), kinds)),
+                inverse(population.covariance),
+                kinds,
+            ),
+            Prior(
+                np.zeros((n, n_pairs, spread.shape[2])),
+                np.eye(spread.shape[2]) / spread[..., None] ** 2,
+                np.zeros((n, n_pairs), kinds.dtype),
+            ),
+        )
+        pull = pull - np.einsum("pmg,ng->npm", curvature[:, :, g], shared)
+        of_pairs, of_actors = pull[..., a], curvature[None, :, a, a]
+        pairs = Gaussian.of(curvature[:, v, v] + self.priors[1].precision, pull[..., v])
+        self._coupling = coupling = pairs.root.mT @ curvature[:, v, a]
+        if coupling.size:
+            of_actors = of_actors - np.einsum("npqd,npqe->npde", coupling, coupling)
+            of_pairs = of_pairs - times(coupling.mT, pairs.centre)
+        own = of_own_type(self.priors[0].precision[:, :, None], kinds)
+        precision = hierarchy.by_actor(of_actors, 1) + own
+        pull = hierarchy.by_actor(of_pairs, 1) + times(own, self.priors[0].mean)
+        self.maps = Gaussian.of(precision, pull), pairs
 
     def unknowns(self, of_actors: Floats, of_pairs: Floats) -> Unknowns:
-        actors = self._actors.at(of_actors)
-        return Unknowns(actors, self._pairs.at(of_pairs - self._push(actors)), self._shared)
+        actors = self.maps[0].at(of_actors)
+        pairs = self.maps[1].at(of_pairs - self._push(actors)) if of_pairs.size else of_pairs
+        return Unknowns(actors, pairs, self._shared)
 
     def noise(self, unknowns: Unknowns) -> tuple[Floats, Floats]:
         """The way back from `unknowns`."""
-        of_pairs = self._pairs.noise(unknowns.pairs) + self._push(unknowns.actors)
-        return self._actors.noise(unknowns.actors), of_pairs
+        actors, pairs, _ = unknowns
+        of_pairs = self.maps[1].noise(pairs) + self._push(actors) if pairs.size else pairs
+        return self.maps[0].noise(actors), of_pairs
 
     def log_prior(self, unknowns: Unknowns) -> tuple[Floats, Floats]:
         """Of each actor's effects and of each pair's deviations, less what `log_scale` holds."""
-        offset = unknowns.actors - self._mean
-        of_actors = np.einsum("nad,nad->na", offset @ self._precision, offset)
-        return -of_actors / 2, -((unknowns.pairs / self._spread) ** 2).sum(axis=2) / 2
+        return self.priors[0].log_kernel(unknowns.actors), self.priors[1].log_kernel(unknowns.pairs)
 
-    @property
-    def log_scale(self) -> Floats:
-        """`(n,)` the log of the prior's normalising factor, times the Jacobian of the map."""
-        return self._log_scale + self._actors.log_volume + self._pairs.log_volume
+    def log_scale(self, level: int) -> Floats:
+        """For each of them, the log of its prior's normalising factor times its map's Jacobian."""
+        return self.priors[level].log_height + self.maps[level].log_volume
 
     def _push(self, actors: Floats) -> Floats:
-        return np.einsum("npqd,npd->npq", self._coupling, actors[:, self._hierarchy.owner])
+        return times(self._coupling, actors[:, self._owner])
+
+
+def shared_given(
+    hierarchy: Hierarchy, parabolas: Parabolas, now: Unknowns, prior_sds: Floats
+) -> Gaussian:
+    """The population's own parameters, given everyone's unknowns."""
+    (a, v, g), (pull, curvature) = hierarchy.parts, parabolas
+    pull = pull[:, g].sum(axis=0) - np.einsum("pgq,npq->ng", curvature[:, g, v], now.pairs)
+    pull -= np.einsum("pgd,npd->ng", curvature[:, g, a], now.actors[:, hierarchy.owner])
+    precision = curvature[:, g, g].sum(axis=0) + np.diag(prior_sds**-2)
+    return Gaussian.of(np.tile(precision, (len(pull), 1, 1, 1)), pull[:, None])

@@ -45,7 +45,11 @@ def clusters_of(fit: SampledFit) -> list[Clusters]:
         levels = pd.DataFrame(tiers.codes).groupby(label).nunique().max()
         columns = np.flatnonzero(levels == 1)
         if len(columns) and label.max() < unit.max():
-            degrees = label.max() + 1 - len(np.unique(tiers.codes[:, columns], axis=0))
+            of_levels = columns[columns < len(tiers.conditions.columns)]
+            spent = (
+                len(np.unique(tiers.codes[:, of_levels], axis=0)) + len(columns) - len(of_levels)
+            )
+            degrees = max(label.max() + 1 - spent, 0)
             if name == "rooms" and degrees:
                 of_rooms = columns.tolist()
             judged = set(columns.tolist()).difference(of_rooms if name == "partners" else ())
@@ -63,7 +67,7 @@ def _groupings(fit: SampledFit) -> Iterator[tuple[str, np.ndarray, Ints]]:
     for name in filter(_ROOM.search, excerpt.log.extras):
         cells = excerpt.cells(name).to_pandas().iloc[made.option_start[:-1]]
         rooms = cells.groupby(made.owner[made.pair])
-        if name not in tiers.conditions.columns and (rooms.nunique() == 1).all():
+        if name not in tiers.conditions.names and (rooms.nunique() == 1).all():
             yield f"values of {name}", rooms.first().to_numpy()[made.owner], actors
 
 
@@ -94,7 +98,7 @@ def inflation(fit: SampledFit, scores: Floats, term: Term, clusters: Clusters) -
 
 def limits_of_clusters(fit: SampledFit) -> list[str]:
     """Of conditions that cannot be judged so."""
-    columns, limits = fit.hierarchy.conditions.columns, {}
+    columns, limits = fit.hierarchy.conditions.names, {}
     for each in clusters_of(fit):
         if not each.degrees and each.name in ("partners", "rooms"):
             names, one = ":".join(columns[k] for k in sorted(each.columns)), each.name[:-1]

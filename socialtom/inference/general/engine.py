@@ -1,6 +1,5 @@
 """The engine of any utility, with lapses, conditions or several partners."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -16,7 +15,7 @@ from socialtom.inference.excerpt import Excerpt, extras_in, rows_of
 from socialtom.inference.findings import named
 from socialtom.inference.general.clusters import limits_of_clusters
 from socialtom.inference.general.conditions import terms_of
-from socialtom.inference.general.effects import effect_table, population_record
+from socialtom.inference.general.effects import effect_table, population_record, type_table
 from socialtom.inference.general.fit import SampledFit, UtilityFit
 from socialtom.inference.general.identification import unidentified_in
 from socialtom.inference.general.one_price import for_one_price, usual_beta
@@ -32,6 +31,7 @@ from socialtom.inference.general.tables import (
     ties_in_step,
     ties_of,
 )
+from socialtom.inference.general.types import membership_table
 from socialtom.inference.grids.engine import GridEngine
 from socialtom.inference.likelihood import ONLY_ZERO, Candidates
 from socialtom.inference.model import Model
@@ -46,9 +46,9 @@ MAX_OPTIONS = 6_000_000  # in the whole log
 _CONDUCT_DRAWS = 100
 
 
-def columns_read(utility: Utility, by: Sequence[str], log: Log) -> list[str]:
-    named_in_by = [term[0] for term in terms_of(by, log) if len(term) == 1]
-    return [*named_in_by, *extras_in(utility, log)]
+def columns_read(utility: Utility, model: Model, log: Log) -> list[str]:
+    named_in_by = [term[0] for term in terms_of(model.by, log) if len(term) == 1]
+    return [*named_in_by, *map(log.extra, model.covariate), *extras_in(utility, log)]
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,9 @@ class UtilityEngine(Engine):
         """The model's beta and grids take the place of what its utility lists."""
         log, given, dropped = survey.log, [], []
         utility = model.utility_for(log)
-        if model.by and not model.varying(log):
-            raise InputError(f"by: {utility.name} has no free parameter that could differ.")
+        if model.has_effects and not model.varying(log):
+            key = "by" if model.by else "covariate"
+            raise InputError(f"{key}: {utility.name} has no free parameter that could differ.")
         rho, grid = utility.parameters.get("rho"), candidates.rho.grid
         if rho and model.rho is not None:
             given.append(Parameter("rho", grid, per=rho.per))
@@ -80,12 +81,14 @@ class UtilityEngine(Engine):
         return cls(model, candidates, *for_one_price(utility, survey, model.learns_prior))
 
     def columns(self, log: Log) -> list[str]:
-        return columns_read(self.utility, self.model.by, log)
+        return columns_read(self.utility, self.model, log)
 
     def admit(self, survey: Survey) -> None:
         super().admit(survey)
         if (size := survey.n_decisions * survey.most_options) > MAX_OPTIONS:
-            can_be_linear = not (self.model.by or survey.log.pays_several)
+            can_be_linear = not (
+                self.model.has_effects or self.model.types or survey.log.pays_several
+            )
             raise InputError(
                 f"{survey.log.name}: has up to {size:,} options, past the limit of {MAX_OPTIONS:,} "
                 "for any utility but the linear one, conditions or several partners. Use a part "
@@ -151,12 +154,20 @@ class UtilityEngine(Engine):
             self.name,
             log,
             self.observe,
-            effects=effect_table(fit) if self.model.by else None,
-            conditions=estimates_by_condition(fit, minds, log) if self.model.by else None,
+            effects=effect_table(fit) if self.model.has_effects else None,
+            conditions=estimates_by_condition(fit, minds) if self.model.by else None,
+            **self._types(fit),
             fit=conduct_table(made, chances, log.agents),
             posterior_of=fit.joint,
             fitted=fit,
         )
+
+    def _types(self, fit: SampledFit) -> dict[str, Any]:
+        if self.model.types is None:
+            return {}
+        actors = [fit.probabilities.excerpt.log.agents[k] for k in fit.probabilities.made.actors]
+        memberships = membership_table(fit.hierarchy, fit.scores, actors)
+        return {"types": type_table(fit), "memberships": memberships}
 
     def _conclusion(
         self,
@@ -170,7 +181,7 @@ class UtilityEngine(Engine):
     ) -> Conclusion:
         """`of_rho` is as from `ties_of`, and `log_chances` are those of the choices made."""
         log, made, (ties, grid, posterior) = survey.log, fit.probabilities.made, of_rho
-        in_step, estimates = ties_in_step(fit), estimates_of(fit, minds, log)
+        in_step, estimates = ties_in_step(fit), estimates_of(fit, minds)
         withhold(ties, in_step, IN_STEP)
         return Conclusion(
             ties=named(ties, log.agents),
@@ -197,6 +208,8 @@ class UtilityEngine(Engine):
             "priors": {each.name: each.prior_text for each in hierarchy.parameters},
             "population": population_record(fit),
             "by": list(self.model.by),
+            "covariates": [each.name for each in hierarchy.conditions.covariates],
+            "types": hierarchy.n_types,
             "varying": list(hierarchy.varying),
             "columns": self.columns(fit.probabilities.excerpt.log),
             "reputation": self.candidates.reputation.model_dump(),

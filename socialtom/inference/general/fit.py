@@ -1,17 +1,17 @@
 """The posterior of any utility, as draws of everyone's parameters."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from socialtom.arrays import Floats
+from socialtom.arrays import Bools, Floats
 from socialtom.inference.choice.probabilities import ChoiceProbabilities
 from socialtom.inference.fit import DRAWS, Draws, Fit
-from socialtom.inference.general.chains import ScoreDraws
 from socialtom.inference.general.curvature import Curvature
-from socialtom.inference.general.hierarchy import Hierarchy
+from socialtom.inference.general.hierarchy import Hierarchy, ScoreDraws
 from socialtom.inference.mixing import CHAINS, Mixing
 from socialtom.theory.posterior import Posterior
 
@@ -31,6 +31,10 @@ class UtilityFit(Fit):
     @abstractmethod
     def minds(self, most: int | None = None) -> Floats:
         """`(n_draws, n_parameters, n_cells)`, for at `most` so many draws."""
+
+    def has_mixed(self, names: Sequence[str]) -> Bools:
+        """Which of some quantities a finding may rest on."""
+        return self.mixing.has_mixed(names) if self.mixing else np.ones(len(names), bool)
 
     def draws(self, n: int = DRAWS) -> Draws:
         return Draws(self.probabilities, self.minds(n))
@@ -61,8 +65,7 @@ class SampledFit(UtilityFit):
 
     def some(self, most: int | None) -> ScoreDraws:
         """At `most` so many draws, evenly spaced."""
-        n = len(self.scores.unknowns.actors)
-        return self.scores.take(np.linspace(0, n - 1, min(most or n, n)).astype(int))
+        return self.scores.spaced(most)
 
     def minds(self, most: int | None = None) -> Floats:
         return self.hierarchy.values(self.hierarchy.scores(self.some(most).unknowns))
@@ -83,4 +86,4 @@ class SampledFit(UtilityFit):
 
 def by_chain(draws: Any) -> Floats:
     """`(n_chains, n_draws, ...)` from draws in the order of `ScoreDraws`."""
-    return draws.reshape(-1, CHAINS, *draws.shape[1:]).swapaxes(0, 1)
+    return draws.reshape(len(draws) // CHAINS, CHAINS, *draws.shape[1:]).swapaxes(0, 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom._kernels.decorators import inner_kernel
-from socialtom.arrays import Floats
+from socialtom.arrays import Floats, Ints
 
 
 class Gaussian(NamedTuple):
@@ -19,17 +19,72 @@ class Gaussian(NamedTuple):
     def of(cls, precision: Floats, pull: Floats) -> "Gaussian":
         """With the density `exp(pull @ x - x @ precision @ x / 2)`."""
         root, factor = factorise(precision)
-        return cls(root, factor, np.einsum("nkde,nkd->nke", root, pull))
+        return cls(root, factor, times(root.mT, pull))
 
     def at(self, noise: Floats) -> Floats:
-        return np.einsum("nkde,nke->nkd", self.root, self.centre + noise)
+        return times(self.root, self.centre + noise)
 
     def noise(self, x: Floats) -> Floats:
-        return np.einsum("nkde,nke->nkd", self.factor, x) - self.centre
+        return times(self.factor, x) - self.centre
 
     @property
     def log_volume(self) -> Floats:
-        return np.log(np.einsum("nkdd->nkd", self.root)).sum(axis=(1, 2))
+        return np.log(self.root.diagonal(axis1=2, axis2=3).prod(axis=2))
+
+
+class Prior(NamedTuple):
+    """Many normal distributions that share a few precisions."""
+
+    mean: Floats  # (n, many, size)
+    precision: Floats  # (n, n_kinds, size, size)
+    kinds: Ints  # (n, many)
+
+    def log_kernel(self, x: Floats) -> Floats:
+        """The log density, less its `log_height`."""
+        out = np.zeros(x.shape[:2])
+        if x.size:
+            _log_kernel(x - self.mean, self.precision, self.kinds, out)
+        return out
+
+    @property
+    def log_height(self) -> Floats:
+        of_kinds = np.linalg.slogdet(self.precision)[1] / 2
+        return of_kinds[np.arange(len(of_kinds))[:, None], self.kinds]
+
+
+def inverse(matrices: Floats) -> Floats:
+    """Of `matrices[n, k]` that are positive definite."""
+    root = factorise(matrices)[0]
+    return root @ root.mT
+
+
+def times(matrices: Floats, vectors: Floats) -> Floats:
+    """Each of `matrices[n, k]` times its vector. One matrix may serve for every k."""
+    out = np.zeros((*vectors.shape[:2], matrices.shape[2]))
+    if out.size:
+        _times(np.ascontiguousarray(matrices), np.ascontiguousarray(vectors, float), out)
+    return out
+
+
+@inner_kernel
+def _times(matrices: Floats, vectors: Floats, out: Floats) -> None:
+    for n in range(out.shape[0]):
+        for k in range(out.shape[1]):
+            which = k if matrices.shape[1] > 1 else 0
+            for d in range(out.shape[2]):
+                for e in range(vectors.shape[2]):
+                    out[n, k, d] += matrices[n, which, d, e] * vectors[n, k, e]
+
+
+@inner_kernel
+def _log_kernel(offsets: Floats, precision: Floats, kinds: Ints, out: Floats) -> None:
+    for n in range(out.shape[0]):
+        for k in range(out.shape[1]):
+            kind, total = kinds[n, k], 0.0
+            for d in range(offsets.shape[2]):
+                for e in range(offsets.shape[2]):
+                    total += offsets[n, k, d] * precision[n, kind, d, e] * offsets[n, k, e]
+            out[n, k] = -total / 2
 
 
 def factorise(precision: Floats) -> tuple[Floats, Floats]:

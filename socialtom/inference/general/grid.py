@@ -13,8 +13,8 @@ from scipy.special import ndtri
 
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.general.approximation import ChoiceLikelihood
-from socialtom.inference.general.chains import ScoreDraws
-from socialtom.inference.general.hierarchy import Hierarchy, PopulationMoments, Unknowns
+from socialtom.inference.general.hierarchy import Hierarchy, ScoreDraws, Unknowns
+from socialtom.inference.general.population import Hyperprior
 from socialtom.theory.choice import log_total, normalise
 from socialtom.theory.priors import Finite
 
@@ -184,11 +184,5 @@ class _GridPosterior:
                 ):
                     exact = np.interp(levels, np.r_[0, mass.cumsum()], edges)
                     scores[-1][:, owner, slot] = ndtri(exact)[ranks[:, owner]]
-        n_effects, n_deviations, _ = self._hierarchy.sizes
-        prior = PopulationMoments(
-            np.zeros((n_effects, 1)), np.eye(n_effects), np.ones(n_deviations)
-        )
-        population = PopulationMoments(
-            *(np.broadcast_to(each, (DRAWS, *each.shape)) for each in prior)
-        )
+        population = Hyperprior(self._hierarchy).start(DRAWS).population
         return ScoreDraws(Unknowns._make([scores[1], scores[2], scores[0][:, 0]]), population)

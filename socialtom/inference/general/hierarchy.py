@@ -4,18 +4,19 @@ A parameter's value is its prior's quantile at a normal *score*, so that no boun
 *cell* is one pair in one combination of conditions, and its score for a parameter is a sum:
 
     score[cell] = contrasts[cell] @ actor's effects + pair's deviation
-    actor's effects ~ Normal(the population's means, its covariance)
+    actor's effects ~ Normal(the means of its type, its type's covariance)
     pair's deviation ~ Normal(0, spread)
 
 An actor has an effect for each contrast that varies within people. The population's means depend on
-the contrasts that vary between them. A parameter of the population has only its own contrasts.
-Beta and the lapse rate differ within people by one amount for everyone.
+the contrasts that vary between them, alike in every type. A covariate is one more contrast. A
+parameter of the population has only its own contrasts. Beta and the lapse rate differ within people
+by one amount for everyone.
 With the uniform prior nothing is learned: each score is one standard normal unknown.
 """
 
 from collections.abc import Collection, Sequence
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from socialtom.inference.model import NOISE
 from socialtom.theory.parameter import Parameter
 
 MAX_EFFECTS = 40  # of one actor
+FEWEST_OF_A_TYPE = 3  # actors, on average
 
 
 class Unknowns(NamedTuple):
@@ -41,9 +43,40 @@ class Unknowns(NamedTuple):
 class PopulationMoments(NamedTuple):
     """The prior of the actors' effects and of the pairs' deviations."""
 
-    means: Floats  # (n, n_effects, n_between)
-    covariance: Floats  # (n, n_effects, n_effects)
+    means: Floats  # (n, n_effects, n_types + n_traits): each type's, and then what traits add
+    covariance: Floats  # (n, n_types, n_effects, n_effects)
     spread: Floats  # (n, n_deviations)
+    shares: Floats  # (n, n_types)
+    kinds: Ints  # (n, n_actors) the type of each
+
+
+class ScoreDraws(NamedTuple):
+    """With a first axis of draws: the first of every chain, then the second, and so on."""
+
+    unknowns: Unknowns
+    population: PopulationMoments
+
+    @classmethod
+    def joined(cls, parts: Sequence["ScoreDraws"]) -> "ScoreDraws":
+        return cls.of([*map(np.concatenate, zip(*(each.arrays for each in parts), strict=True))])
+
+    @classmethod
+    def of(cls, arrays: Sequence[np.ndarray]) -> "ScoreDraws":
+        """The way back from `arrays`."""
+        split = len(Unknowns._fields)
+        return cls(Unknowns(*arrays[:split]), PopulationMoments(*arrays[split:]))
+
+    @property
+    def arrays(self) -> list[np.ndarray]:
+        return [*self.unknowns, *self.population]
+
+    def take(self, rows: Any) -> "ScoreDraws":
+        return ScoreDraws.of([each[rows] for each in self.arrays])
+
+    def spaced(self, most: int | None) -> "ScoreDraws":
+        """At `most` so many draws, evenly spaced."""
+        n = len(self.unknowns.actors)
+        return self if (most or n) >= n else self.take(np.linspace(0, n - 1, most or n).astype(int))
 
 
 class Hierarchy:
@@ -56,10 +89,11 @@ class Hierarchy:
         conditions: Conditions,
         varying: Collection[str],
         learned: bool,
+        n_types: int = 1,
     ) -> None:
         self.parameters, self.conditions, self.owner = parameters, conditions, made.owner
         self.names, self.first_pair = [each.name for each in parameters], made.first_pair
-        self.varying = [name for name in self.names if name in varying and conditions.columns]
+        self.varying = [name for name in self.names if name in varying and conditions.names]
         shares, decision, _ = made.shares
         self.turn = turns_of(made)  # (n_pairs,) pairs of one turn are independent, given the rest
         keys = np.c_[shares.pair, conditions.codes[decision]]
@@ -73,7 +107,7 @@ class Hierarchy:
             for each in conditions.contrasts
         ]
         self.between = list(dict.fromkeys(outer for _, outer in split))
-        self.traits = conditions.weights(self.between, theirs)  # (n_actors, n_between)
+        self.traits = conditions.weights(self.between[1:], theirs)  # (n_actors, n_traits)
 
         several = len(self.owner) > len(self.first_pair)  # or a pair's parameter is its actor's
         effects: list[tuple[int, Contrast]] = []
@@ -102,7 +136,14 @@ class Hierarchy:
             )
         self.sizes = len(effects), len(deviations), len(shared)
         self.learned = learned and bool(effects)
-        self.free_means = np.array(free, bool).reshape(len(effects), len(self.between))
+        if n_types > 1 and not (self.learned and len(self.traits) >= FEWEST_OF_A_TYPE * n_types):
+            raise InputError(
+                f"types: {n_types} need at least {FEWEST_OF_A_TYPE * n_types} actors, who each "
+                "have a parameter of their own."
+            )
+        self.n_types = n_types
+        column = np.r_[np.zeros(n_types, int), 1 : len(self.between)]
+        self.free_means = np.array(free, bool).reshape(len(effects), len(self.between))[:, column]
         slots = effects + deviations + shared
         self.parameter: Ints = np.array([p for p, _ in slots], np.int64)
         self.contrasts = [contrast for _, contrast in slots]
@@ -128,6 +169,11 @@ class Hierarchy:
         for k, slot in enumerate(slots):
             scores[:, self.parameter[k]] += slot if self.is_mean[k] else slot * weights[:, k]
         return scores
+
+    def centres(self, population: PopulationMoments) -> Floats:
+        """`(n, n_types, n_actors, n_effects)` the mean of each actor's effects, in each type."""
+        means = population.means.mT
+        return means[:, : self.n_types, None] + (self.traits @ means[:, self.n_types :])[:, None]
 
     def values(self, scores: Floats) -> Floats:
         """The parameters at some `scores[:, parameter]`."""
@@ -161,13 +207,21 @@ class Hierarchy:
     def in_population(
         self, unknowns: Unknowns, population: PopulationMoments, p: int
     ) -> tuple[Floats, Floats]:
-        """`(n, n_combinations)` the mean and the sd of a parameter's score in each condition."""
+        """`(n, n_types, n_combinations)` the mean and the sd of a parameter's score."""
         conditions, (actors, pairs, shared) = self.conditions, self.parts
         codes = conditions.combinations
         weights = conditions.weights(self.contrasts, codes) * (self.parameter == p)
-        traits, own = conditions.weights(self.between, codes), weights[:, actors]
-        mean = np.einsum("cd,ndb,cb->nc", own, population.means, traits)
-        mean += np.einsum("cg,ng->nc", weights[:, shared], unknowns.population)
-        variance = np.einsum("cd,nde,ce->nc", own, population.covariance, own)
-        variance += np.einsum("cq,nq->nc", weights[:, pairs], population.spread**2)
-        return mean, np.sqrt(variance)
+        traits, own = conditions.weights(self.between[1:], codes), weights[:, actors]
+        means = own @ population.means
+        alike = (means[..., self.n_types :] * traits).sum(axis=2)
+        alike += unknowns.population @ weights[:, shared].T
+        variance = np.einsum("cd,ntde,ce->ntc", own, population.covariance, own)
+        variance += (population.spread**2 @ weights[:, pairs].T ** 2)[:, None]
+        return means[..., : self.n_types].mT + alike[:, None], np.sqrt(variance)
+
+
+def of_own_type(each: Floats, kinds: Ints) -> Floats:
+    """`(n, n_actors, ...)` from `each[n, type, actor]`, or from `each[n, type, None]`."""
+    if each.shape[1] == 1:
+        return each[:, 0]
+    return each[np.arange(len(kinds))[:, None], kinds, np.arange(kinds.shape[1]) % each.shape[2]]

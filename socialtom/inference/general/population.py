@@ -2,22 +2,32 @@
 
 On the scale of scores, a mean is Normal(0, 1) and a difference between levels Normal(0, 0.5).
 Each sd is half-t with 2 degrees of freedom and a scale of 0.5, and each correlation is uniform
-(Huang and Wand, 2013). That prior is an inverse Wishart whose own scales are unknown.
+(Huang and Wand, 2013). That prior is an inverse Wishart whose own scales are unknown. Each type has
+means and a covariance of its own, and the shares of the types are Dirichlet.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from socialtom.arrays import Floats
-from socialtom.inference.general.approximation import Gaussian
-from socialtom.inference.general.hierarchy import Hierarchy, PopulationMoments, Unknowns
+from socialtom.arrays import Floats, Ints
+from socialtom.inference.general.gaussian import Gaussian, factorise, inverse
+from socialtom.inference.general.hierarchy import (
+    Hierarchy,
+    PopulationMoments,
+    ScoreDraws,
+    Unknowns,
+    of_own_type,
+)
+from socialtom.theory.choice import normalise
 
 _OF_MEAN, _OF_DIFFERENCE, _OF_SPREAD, _DEGREES = 1.0, 0.5, 0.5, 2.0
+_OF_SHARE = 4.0  # which keeps types from emptying (Frühwirth-Schnatter, 2006)
 HYPERPRIORS = {
     "mean": f"Normal(0, {_OF_MEAN:g})",
     "difference": f"Normal(0, {_OF_DIFFERENCE:g})",
     "sd": f"half-t with {_DEGREES:g} degrees of freedom and a scale of {_OF_SPREAD:g}",
+    "shares": f"Dirichlet({_OF_SHARE:g})",
 }
 
 
@@ -25,89 +35,186 @@ class Hyperparameters(NamedTuple):
     """All that the actors share, for each chain."""
 
     population: PopulationMoments
-    rates: Floats  # (n, n_effects + n_deviations) one over the scale of each variance
+    rates: Floats  # (n, n_types * n_effects + n_deviations) one over the scale of each variance
     shared: Floats  # (n, n_shared) the scores of the population's own parameters
 
 
 class Hyperprior:
-    def __init__(self, hierarchy: Hierarchy) -> None:
+    """`width` multiplies the scales of the means, the differences and the sds."""
+
+    def __init__(self, hierarchy: Hierarchy, width: float = 1.0) -> None:
         self._hierarchy, (effects, _, shared) = hierarchy, hierarchy.parts
-        plain = hierarchy.is_mean[effects, None] & np.array(
-            [not each for each in hierarchy.between]
-        )
-        self._free = hierarchy.free_means & hierarchy.learned
-        self._of_means = np.where(plain, _OF_MEAN, _OF_DIFFERENCE)[self._free]
-        self.of_shared = np.where(hierarchy.is_mean[shared], 1.0, _OF_DIFFERENCE)
-        self._n_spreads = sum(hierarchy.sizes[:2]) * hierarchy.learned
+        self._free, n_types = hierarchy.free_means & hierarchy.learned, hierarchy.n_types
+        plain = hierarchy.is_mean[effects, None] & (np.arange(self._free.shape[1]) < n_types)
+        self._of_means = width * np.where(plain, _OF_MEAN, _OF_DIFFERENCE)[self._free]
+        self.of_shared = width * np.where(hierarchy.is_mean[shared], 1.0, _OF_DIFFERENCE)
+        self._of_spread, self._n_of_types = width * _OF_SPREAD, n_types * hierarchy.sizes[0]
+        self._n_spreads = (self._n_of_types + hierarchy.sizes[1]) * hierarchy.learned
+        sizes = np.r_[np.full(self._n_of_types, hierarchy.sizes[0]), np.ones(hierarchy.sizes[1])]
+        self._shapes = (sizes + _DEGREES) / 2  # of the rates, given the precisions
 
     def start(self, n: int) -> Hyperparameters:
-        n_effects, n_deviations, n_shared = self._hierarchy.sizes
-        sd = _OF_SPREAD if self._hierarchy.learned else 1.0
+        tiers = self._hierarchy
+        (n_effects, n_deviations, n_shared), sd = tiers.sizes, _OF_SPREAD if tiers.learned else 1.0
         population = PopulationMoments(
             np.zeros((n, *self._free.shape)),
-            np.tile(np.eye(n_effects) * sd**2, (n, 1, 1)),
+            np.tile(np.eye(n_effects) * sd**2, (n, tiers.n_types, 1, 1)),
             np.full((n, n_deviations), sd),
+            np.full((n, tiers.n_types), 1 / tiers.n_types),
+            np.zeros((n, len(tiers.traits)), np.int8),
         )
-        rates = np.full((n, n_effects + n_deviations), sd**2)
+        rates = np.full((n, len(self._shapes)), sd**2)
         return Hyperparameters(population, rates, np.zeros((n, n_shared)))
 
     def flat(self, now: Hyperparameters) -> Floats:
         """`(n, size)` the free means, the log of each sd, and the population's own parameters."""
-        means, covariance, spread = now.population
-        sds = np.hstack([np.einsum("ndd->nd", covariance) ** 0.5, spread])[:, : self._n_spreads]
+        means, covariance, spread = now.population[:3]
+        sds = np.hstack([_diagonals(covariance) ** 0.5, spread])[:, : self._n_spreads]
         return np.hstack([means[:, self._free], np.log(sds), now.shared])
 
     def moved(self, now: Hyperparameters, step: Floats) -> Hyperparameters:
         """After a step in `flat`. Each scale moves with its sd, so the Wishart is as it was."""
-        shift, log_stretch, shared = np.split(
-            step, np.cumsum([self._free.sum(), self._n_spreads]), axis=1
-        )
+        first, population = len(self._of_means), now.population
+        shared = now.shared + step[:, first + self._n_spreads :]
         if not self._hierarchy.learned:
-            return now._replace(shared=now.shared + shared)
-        (means, covariance, spread), stretch = now.population, np.exp(log_stretch)
-        of_effects, of_pairs = np.split(stretch, [covariance.shape[1]], axis=1)
-        means = means.copy()
-        means[:, self._free] += shift
-        covariance = covariance * of_effects[:, :, None] * of_effects[:, None]
-        population = PopulationMoments(means, covariance, spread * of_pairs)
-        return Hyperparameters(population, now.rates * stretch**2, now.shared + shared)
+            return now._replace(shared=shared)
+        stretch, means = np.exp(step[:, first : first + self._n_spreads]), population.means.copy()
+        of_effects = stretch[:, : self._n_of_types].reshape(population.covariance.shape[:3])
+        means[:, self._free] += step[:, :first]
+        population = population._replace(
+            means=means,
+            covariance=population.covariance * of_effects[..., None] * of_effects[:, :, None],
+            spread=population.spread * stretch[:, self._n_of_types :],
+        )
+        return Hyperparameters(population, now.rates * stretch**2, shared)
 
     def log_density(self, now: Hyperparameters) -> Floats:
         """`(n,)` as far as `moved` changes it."""
-        scaled = np.hstack(
-            [now.population.means[:, self._free] / self._of_means, now.shared / self.of_shared]
-        )
-        of_rates = np.log(now.rates) / 2 - now.rates / _OF_SPREAD**2
-        return of_rates.sum(axis=1) - (scaled**2).sum(axis=1) / 2
+        of_rates = np.log(now.rates) / 2 - now.rates / self._of_spread**2
+        return of_rates.sum(axis=1) + self._of_centres(now.population, now.shared)
+
+    def log_prior(self, draws: ScoreDraws) -> Floats:
+        """`(n,)` of the population in each draw, as far as it depends on both that and `width`."""
+        population = draws.population
+        found = self._of_centres(population, draws.unknowns.population)
+        if self._hierarchy.learned:
+            diagonal = _diagonals(inverse(population.covariance))
+            found -= np.log(self._of_rates(diagonal, population.spread**-2)) @ self._shapes
+        return found
+
+    def sample(self, rng: np.random.Generator, n: int) -> ScoreDraws:
+        """Populations from the prior, each with its own actors and pairs."""
+        tiers, (population, rates, shared) = self._hierarchy, self.start(n)
+        if tiers.learned:
+            means, rates = population.means, rng.gamma(0.5, self._of_spread**2, rates.shape)
+            means[:, self._free] = rng.normal(0, self._of_means, (n, len(self._of_means)))
+            nobody = np.zeros(population.shares.shape)
+            spreads = self._spreads(rng, rates, np.zeros(population.covariance.shape), nobody)
+            population = PopulationMoments(
+                means, spreads[0], spreads[2], _shares(rng, nobody), population.kinds
+            )
+        shared = rng.normal(0, self.of_shared, shared.shape)
+        return self.newcomers(rng, ScoreDraws(Unknowns(shared, shared, shared), population))
+
+    def newcomers(self, rng: np.random.Generator, draws: ScoreDraws) -> ScoreDraws:
+        """The same populations, each with new actors and pairs drawn from it."""
+        tiers, population = self._hierarchy, draws.population
+        n, n_actors = len(population.means), len(tiers.traits)
+        kinds = picked(population.shares[:, None], rng.random((n, n_actors)))
+        noise = rng.standard_normal((n, 1, n_actors, tiers.sizes[0]))
+        actors = tiers.centres(population) + noise @ np.linalg.cholesky(population.covariance).mT
+        pairs = rng.standard_normal((n, len(tiers.owner), tiers.sizes[1]))
+        pairs *= population.spread[:, None]
+        unknowns = Unknowns(of_own_type(actors, kinds), pairs, draws.unknowns.population)
+        return ScoreDraws(unknowns, population._replace(kinds=kinds))
+
+    def log_heights(self, population: PopulationMoments, actors: Floats) -> Floats:
+        """`(n, n_actors, n_types)` each type's share times its density, up to a constant."""
+        root, factor = factorise(population.covariance)
+        standard = (actors[:, None] - self._hierarchy.centres(population)) @ root
+        heights = population.shares / factor.diagonal(axis1=2, axis2=3).prod(axis=2)
+        return np.log(heights)[:, None] - np.einsum("ntad,ntad->nat", standard, standard) / 2
+
+    def memberships(self, population: PopulationMoments, actors: Floats) -> Floats:
+        """`(n, n_actors, n_types)` the chance of each type, given the `actors`' effects."""
+        return np.exp(normalise(self.log_heights(population, actors)))
 
     def draw(
         self, rng: np.random.Generator, now: Hyperparameters, unknowns: Unknowns
     ) -> Hyperparameters:
-        """A Gibbs step for the means, then the spreads, and then their scales."""
-        traits, free = self._hierarchy.traits, self._free.ravel()
-        n, _, size = unknowns.actors.shape
-        precision = np.linalg.inv(now.population.covariance)
-        whole = np.einsum("nde,bc->ndbec", precision, traits.T @ traits).reshape(n, len(free), -1)
-        pull = (precision @ unknowns.actors.mT @ traits)[:, self._free]
-        given = Gaussian.of(
-            (whole[:, free][:, :, free] + np.diag(self._of_means**-2))[:, None], pull[:, None]
+        """A Gibbs step for the means, the spreads, their scales and the shares. Types stay."""
+        tiers, population, actors = self._hierarchy, now.population, unknowns.actors
+        member = 1.0 * (population.kinds[:, None] == np.arange(tiers.n_types)[:, None])
+        traits = np.broadcast_to(tiers.traits, (len(actors), *tiers.traits.shape))
+        design, counts = np.concatenate([member.mT, traits], axis=2), member.sum(axis=2)
+        means = self._means(rng, population.covariance, member, design, actors)
+        offsets = (actors - design @ means.mT)[:, None]
+        scatter = (offsets.mT * member[:, :, None]) @ offsets
+        covariance, diagonal, spread = self._spreads(
+            rng, now.rates, scatter, counts, unknowns.pairs
         )
-        means = np.zeros_like(now.population.means)
-        means[:, self._free] = given.at(rng.standard_normal(given.centre.shape))[:, 0]
-
-        offsets, scales = unknowns.actors - traits @ means.mT, 2 * _DEGREES * now.rates
-        scatter = offsets.mT @ offsets + np.eye(size) * scales[:, :size, None]
-        # Bartlett's decomposition of a Wishart matrix, for all chains at once.
-        lower = np.tril(rng.standard_normal((n, size, size)), -1)
-        degrees = _DEGREES + size - 1 + len(traits) - np.arange(size)
-        lower += np.eye(size) * np.sqrt(rng.chisquare(degrees, (n, size)))[:, None]
-        root = np.linalg.inv(np.linalg.cholesky(scatter)).mT @ lower
-        precision = root @ root.mT
-        of_pairs = (unknowns.pairs**2).sum(axis=1) + scales[:, size:]
-        of_pairs = rng.chisquare(_DEGREES + unknowns.pairs.shape[1], of_pairs.shape) / of_pairs
-
-        shapes = np.r_[np.full(size, size), np.ones(of_pairs.shape[1])] / 2 + _DEGREES / 2
-        diagonal = np.hstack([np.einsum("ndd->nd", precision), of_pairs])
-        rates = rng.gamma(shapes, 1 / (_DEGREES * diagonal + _OF_SPREAD**-2))
-        population = PopulationMoments._make([means, np.linalg.inv(precision), of_pairs**-0.5])
+        rates = rng.standard_gamma(self._shapes, now.rates.shape)
+        rates /= self._of_rates(diagonal, spread**-2)
+        shares = _shares(rng, counts) if tiers.n_types > 1 else population.shares
+        population = PopulationMoments(means, covariance, spread, shares, population.kinds)
         return Hyperparameters(population, rates, now.shared)
+
+    def _of_centres(self, population: PopulationMoments, shared: Floats) -> Floats:
+        of_means = ((population.means[:, self._free] / self._of_means) ** 2).sum(axis=1)
+        return -(of_means + ((shared / self.of_shared) ** 2).sum(axis=1)) / 2
+
+    def _of_rates(self, *precisions: Floats) -> Floats:
+        return _DEGREES * np.hstack(precisions) + self._of_spread**-2
+
+    def _means(
+        self,
+        rng: np.random.Generator,
+        covariance: Floats,
+        member: Floats,
+        design: Floats,
+        actors: Floats,
+    ) -> Floats:
+        precision, free, n = inverse(covariance), self._free.ravel(), len(actors)
+        theirs = design.mT[:, None] * member[:, :, None]
+        whole = np.einsum("ntde,ntbc->ndbec", precision, theirs @ design[:, None])
+        whole = whole.reshape(n, len(free), -1)[:, free][:, :, free] + np.diag(self._of_means**-2)
+        pull = (precision @ (theirs @ actors[:, None]).mT).sum(axis=1)[:, self._free]
+        given, means = Gaussian.of(whole[:, None], pull[:, None]), np.zeros((n, *self._free.shape))
+        means[:, self._free] = given.at(rng.standard_normal(given.centre.shape))[:, 0]
+        return means
+
+    def _spreads(
+        self,
+        rng: np.random.Generator,
+        rates: Floats,
+        scatter: Floats,
+        counts: Floats,
+        pairs: Floats | None = None,
+    ) -> tuple[Floats, Floats, Floats]:
+        """The covariances, the diagonals of their inverses, and the spreads of the pairs."""
+        size, scales = scatter.shape[2], 2 * _DEGREES * rates
+        unit, of_pairs, n_pairs = np.eye(size), scales[:, self._n_of_types :], 0
+        scatter = scatter + unit * scales[:, : self._n_of_types].reshape(*scatter.shape[:3], 1)
+        # Bartlett's decomposition of a Wishart matrix, for all chains at once.
+        lower = rng.standard_normal(scatter.shape) * np.tri(size, k=-1)
+        degrees = _DEGREES + size - 1 + counts[..., None] - np.arange(size)
+        root = factorise(scatter)[0] @ (lower + unit * np.sqrt(rng.chisquare(degrees))[..., None])
+        precision = root @ root.mT
+        if pairs is not None:
+            of_pairs, n_pairs = of_pairs + (pairs**2).sum(axis=1), pairs.shape[1]
+        spread = np.sqrt(of_pairs / rng.chisquare(_DEGREES + n_pairs, of_pairs.shape))
+        return inverse(precision), _diagonals(precision), spread
+
+
+def picked(chances: Floats, even: Floats) -> Ints:
+    """Types drawn with `chances[..., type]`, from numbers that are `even` between 0 and 1."""
+    return (chances.cumsum(axis=-1)[..., :-1] < even[..., None]).sum(axis=-1).astype(np.int8)
+
+
+def _shares(rng: np.random.Generator, counts: Floats) -> Floats:
+    shares = rng.standard_gamma(_OF_SHARE + counts)
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def _diagonals(matrices: Floats) -> Floats:
+    return matrices.diagonal(axis1=2, axis2=3).reshape(len(matrices), -1)

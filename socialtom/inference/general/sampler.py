@@ -1,36 +1,44 @@
 """A utility set up for some decisions, and its posterior: on a grid if small, or else by draws."""
 
+from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 
+from socialtom.arrays import Floats
 from socialtom.inference.choice.probabilities import ChoiceProbabilities
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.general.approximation import ChoiceLikelihood
-from socialtom.inference.general.chains import MOST_TURNS, Chains, ScoreDraws
+from socialtom.inference.general.chains import Chains
 from socialtom.inference.general.conditions import Conditions
 from socialtom.inference.general.fit import SampledFit, by_chain
 from socialtom.inference.general.grid import on_grid
-from socialtom.inference.general.hierarchy import Hierarchy, Unknowns
+from socialtom.inference.general.hierarchy import Hierarchy, ScoreDraws, Unknowns
+from socialtom.inference.general.quantities import reported
+from socialtom.inference.general.types import first_types, relabelled
 from socialtom.inference.likelihood import Candidates
 from socialtom.inference.mixing import CHAINS, Mixing
 from socialtom.inference.model import NOISE, Model, Sampling
+from socialtom.inference.until_good import Kept, until_good
+from socialtom.progress import Progress
 from socialtom.theory.utility import Utility
 
-# Chains run by the size of the log and never by a clock, so the draws depend on no machine.
-WORK = 12e9  # about a nanosecond each
-MOST_ITERATIONS = 2000
-_MOST_KEPT, _MOST_NUMBERS = 4000, 30_000_000  # draws; and draws times cells times parameters
-_DIAGNOSED = 120  # of the actors' and pairs' values
+# The limit is by the size of the log and never by a clock, so the draws depend on no machine.
+WORK = 400e9  # about a nanosecond each
+FEWEST_ITERATIONS, MOST_ITERATIONS = 1000, 20_000  # in that limit
+_FIRST, _STRETCH = 250, 50  # iterations before the first diagnosis; and between thinnings
+_KEPT, _MOST_NUMBERS = (400, 3000), 100_000_000  # draws; and draws times cells times parameters
+_AT_ONCE = 200  # of the people's quantities
 _FAR = 6.0  # the score at which a range is checked for values that are not finite
 
 
 class Sampler:
     """`utility` lists beta, and theta if that is inferred."""
 
-    fewest_iterations, brief_iterations = 300, 75
-    warm_up: tuple[int, ...] = (10, 20, 30, 50, 80)  # the length of each window
-    brief_warm_up: tuple[int, ...] = (10, 20, 30)
+    brief_iterations = 50
+    warm_up: tuple[int, ...] = (10, 20, 40, 80)  # the length of each window
+    brief_warm_up: tuple[int, ...] = (8, 16)
 
     def __init__(
         self, excerpt: Excerpt, utility: Utility, candidates: Candidates, model: Model
@@ -38,8 +46,8 @@ class Sampler:
         made, log, learned = excerpt.decisions, excerpt.log, model.learns_prior
         free = [each for each in utility.parameters.values() if each.fixed is None]
         varying = {*(each.name for each in model.varying(log)), *NOISE}.difference(model.same)
-        conditions = Conditions.of(model.by, excerpt)
-        self.hierarchy = tiers = Hierarchy(free, made, conditions, varying, learned)
+        conditions = Conditions.of(model, excerpt)
+        self.hierarchy = tiers = Hierarchy(free, made, conditions, varying, learned, model.n_types)
         stakes = np.ones(len(tiers.pair))
         if "beta" in tiers.varying:
             stakes[tiers.cell] = conditions.stakes(made)[made.shares.decision]
@@ -64,15 +72,16 @@ class Sampler:
 
     def fit(self, sampling: Sampling, brief: bool = False) -> SampledFit:
         """A `brief` fit is good enough to forecast with, and is not diagnosed."""
-        draws, mixing = None if self.retunes else on_grid(self.hierarchy, self.likelihood), None
-        if draws is None:
-            with closing(Chains(self.hierarchy, self.likelihood, sampling.seed)) as chains:
-                self._warm_up(chains, sampling.effort, brief)
-                if brief:
-                    draws = chains.draw(self.brief_iterations)
-                else:
-                    draws, mixing = self._until_mixed(chains, sampling.effort)
-        return SampledFit(self.hierarchy, self.probabilities, mixing, draws, self.typical)
+        if not self.retunes and (draws := on_grid(self.hierarchy, self.likelihood)):
+            return self._of(draws)
+        with closing(Chains(self.hierarchy, self.likelihood, sampling.seed)) as chains:
+            self._warm_up(chains, self.brief_warm_up if brief else self.warm_up)
+            if brief:
+                return self._of(chains.draw(self.brief_iterations))
+            return self._until_good(chains, sampling.effort)
+
+    def _of(self, draws: ScoreDraws) -> SampledFit:
+        return SampledFit(self.hierarchy, self.probabilities, None, relabelled(draws), self.typical)
 
     @property
     def retunes(self) -> bool:
@@ -87,46 +96,53 @@ class Sampler:
         if self._estimated:
             self.probabilities.assume(self.typical)
 
-    def _warm_up(self, chains: Chains, effort: float, brief: bool) -> None:
-        retuned = (1,) if brief else (1, 2)
-        for window, length in enumerate(self.brief_warm_up if brief else self.warm_up):
-            if self.retunes and window in retuned:
-                self.retune(chains.unknowns)
-                chains.refit([chains.unknowns])
-            chains.warm_up(int(length * max(effort, 1) ** 0.5))
+    def _warm_up(self, chains: Chains, windows: tuple[int, ...]) -> None:
+        """All are of one type for the first two windows. With more, those are then run again."""
+        first, has_types = windows[:2], self.hierarchy.n_types > 1
+        windows = first * has_types + windows
+        with Progress("warming up", sum(windows), " iterations") as progress:
+            for number, length in enumerate(windows):
+                draws = chains.draw(length, -(-length * CHAINS // self._room()), tunes=True)
+                progress.advance(length)
+                if self.retunes and number < len(first):
+                    self.retune(chains.unknowns)
+                chains.learn(draws)
+                if has_types and number == len(first) - 1:
+                    chains.divide(first_types(self.hierarchy, draws, chains.rng))
 
-    def _until_mixed(self, chains: Chains, effort: float) -> tuple[ScoreDraws, Mixing]:
-        """Double the chains' length until they have mixed, or have done all the work allowed."""
-        tiers = self.hierarchy
-        steps = sum(size > 0 for size in tiers.sizes) + min(tiers.turn.max() + 1, MOST_TURNS)
-        cost = CHAINS * (steps * self.likelihood.work + 600 * len(tiers.pair)) + 2e6
-        limit = max(int(effort * np.clip(WORK / cost, self.fewest_iterations, MOST_ITERATIONS)), 20)
-        n_numbers = len(tiers.pair) * len(tiers.names)
-        room = np.clip(_MOST_NUMBERS // n_numbers, 200, _MOST_KEPT) // CHAINS
-        parts, done, every = [], 0, -(-min(limit, 500) // room)
-        while True:
-            length = min(max(done, 500), limit - done)
-            parts.append(chains.draw(max(length, every), every))
-            done, draws = done + length, ScoreDraws.joined(parts)
-            while len(draws.unknowns.actors) > CHAINS * room:
-                kept = np.arange(len(draws.unknowns.actors)) // CHAINS % 2 == 1
-                draws, every = draws.take(kept), 2 * every
-            parts, mixing = [draws], self._mixing(chains, draws)
-            if done >= limit or mixing.is_good(effort):
-                return draws, mixing
+    def _room(self, effort: float = 1.0) -> int:
+        """How many draws are kept."""
+        numbers = len(self.hierarchy.pair) * len(self.hierarchy.names)
+        return int(np.clip(_MOST_NUMBERS // numbers, _KEPT[0], _KEPT[1] * max(effort, 1)))
 
-    def _mixing(self, chains: Chains, draws: ScoreDraws) -> Mixing:
-        """Of the population's quantities, and of a sample of the rest."""
-        unknowns, tiers = draws.unknowns, self.hierarchy
-        shared = chains.prior.flat(
-            chains.hyper._replace(population=draws.population, shared=unknowns.population)
-        )
-        scores = tiers.scores(unknowns)
-        owned = [
-            tiers.owned(scores, p)
-            for p, each in enumerate(tiers.parameters)
-            if each.per != "population"
-        ]
-        own = np.hstack([shared[:, :0], *owned])
-        both = np.hstack([shared, own[:, :: own.shape[1] // _DIAGNOSED + 1]])
-        return Mixing.of(by_chain(both))
+    def _until_good(self, chains: Chains, effort: float) -> SampledFit:
+        """The proposals are fitted again between rounds, to all the draws so far."""
+        kept, fits = Kept(self._room(effort) // CHAINS), list[SampledFit]()
+
+        def so_far() -> ScoreDraws:
+            return ScoreDraws.of([np.concatenate(each.swapaxes(0, 1)) for each in kept.arrays()])
+
+        def advance(length: int) -> None:
+            if fits:
+                fits.clear()
+                chains.learn(so_far())
+            for done in range(0, length, _STRETCH):
+                kept.add(*map(by_chain, chains.draw(min(_STRETCH, length - done)).arrays))
+
+        def diagnose() -> Iterator[Mixing]:
+            fits.append(self._of(so_far()))
+            shared, own = reported(fits[0])
+            if shared:
+                yield _diagnosed(shared, list(shared), True)
+            names = list(own)
+            for start in range(0, len(names), _AT_ONCE):
+                yield _diagnosed(own, names[start : start + _AT_ONCE], False)
+
+        limit = np.clip(WORK / chains.work, FEWEST_ITERATIONS, MOST_ITERATIONS)
+        mixing = until_good(advance, diagnose, _FIRST, limit, effort)
+        return replace(fits[0], mixing=mixing)
+
+
+def _diagnosed(quantities: dict[str, Floats], names: list[str], shared: bool) -> Mixing:
+    draws = np.array([quantities[name] for name in names], np.float32)
+    return Mixing.of(by_chain(draws.T), names, shared)

@@ -1,91 +1,67 @@
 """The posterior of any utility, as tables and as sentences on what it leaves open."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
 from socialtom.arrays import Bools, Floats
-from socialtom.inference.axes import INTERVAL, Z_90, Axis, Cells, with_mean
+from socialtom.inference.axes import Axis, Cells, with_mean
 from socialtom.inference.choice.several import paid_in_step
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.findings import (
+    AT_LEAST,
+    AT_MOST,
     ESTIMATE_COLUMNS,
     RHO_COLUMNS,
     cell_shares,
     named,
+    quantity_names,
     summarise,
     tie_table,
 )
-from socialtom.inference.general.fit import UtilityFit, by_chain
-from socialtom.inference.mixing import Mixing
+from socialtom.inference.general.fit import UtilityFit
+from socialtom.inference.general.quantities import by_condition, estimated, whose
 from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import PAYOFFS, Log
-from socialtom.theory.parameter import OWNERS, Parameter
-from socialtom.theory.published import SOURCES, published
+from socialtom.theory.parameter import Flat, Parameter
+from socialtom.theory.published import RISES_WITH
 from socialtom.theory.utility import OF_CHOICE
 
 _BETTER_THAN_A_DIE = 0.05  # in log likelihood per choice, and at most 2 in all
-_AT_AN_END = 0.1  # the share of a parameter's estimates that is worth telling of
+_REACHES = 0.25  # an end this near, in widths of the interval, is within 2.5 sds of a normal's mean
 
 
-def _whose(fit: UtilityFit, parameter: Parameter, cells: np.ndarray, log: Log) -> dict[str, Any]:
-    actor, partner = np.array(log.agents, object)[
-        fit.probabilities.made.pairs[fit.hierarchy.pair[cells]].T
-    ]
-    return {
-        "parameter": parameter.name,
-        "actor": "" if parameter.per == "population" else actor,
-        "partner": partner if parameter.per == "pair" else "",
-    }
+def estimates_of(fit: UtilityFit, minds: Floats) -> pd.DataFrame:
+    """`estimates.csv`. Its `bound` marks those that may lie beyond an end of their range."""
+    table = pd.concat([each.table() for each in estimated(fit, minds)], ignore_index=True)
+    table = table[ESTIMATE_COLUMNS].assign(bound="")
+    for parameter in fit.hierarchy.parameters:
+        rows = table["parameter"] == parameter.name
+        table.loc[rows, "bound"] = _bounds(
+            parameter, *table.loc[rows, ["low", "high"]].to_numpy().T
+        )
+    for name, source in RISES_WITH.items():
+        if (rows := table["parameter"] == name).any():
+            table.loc[rows, "bound"] = table.loc[table["parameter"] == source, "bound"].to_numpy()
+    return table
 
 
-def estimates_of(fit: UtilityFit, minds: Floats, log: Log) -> pd.DataFrame:
-    tiers, parts = fit.hierarchy, []
-    for p, parameter in enumerate(tiers.parameters):
-        whose = _whose(fit, parameter, tiers.first_cells(parameter), log)
-        parts.append(pd.DataFrame(whose | summarise(tiers.owned(minds, p))))
-        if (parameter.name, parameter.per) == ("theta", "actor"):
-            parts[-1] = parts[-1][fit.probabilities.made.ever_watched]
-    for like, values in _published(fit, minds):
-        first = tiers.first_cells(like)
-        rows = pd.DataFrame(_whose(fit, like, first, log), range(len(first)))
-        draws = tiers.by_owner(values, like)
-        defined = np.isnan(draws).mean(axis=0) < INTERVAL[0]
-        draws = pd.DataFrame(draws[:, defined]).ffill().bfill().to_numpy()  # a neighbouring draw
-        parts.append(rows[defined].assign(**summarise(draws)))
-    return pd.concat(parts, ignore_index=True)[ESTIMATE_COLUMNS]
+def _bounds(parameter: Parameter, *interval: Floats) -> np.ndarray:
+    """Where an interval reaches one end of the range and not the other. An end at 0 is natural."""
+    if not isinstance(getattr(parameter.prior, "distribution", None), Flat):
+        return np.full(len(interval[0]), "")
+    scores = np.linspace(-5, 5, 201)
+    low, high = np.interp(interval, parameter.prior.at_scores(scores), ndtr(scores))
+    below, above = np.array([low, 1 - high]) < _REACHES * (high - low)
+    bottom, top = map(bool, parameter.range)
+    return np.select([above & ~below & top, below & ~above & bottom], [AT_LEAST, AT_MOST], "")
 
 
-def _published(fit: UtilityFit, minds: Floats) -> Iterator[tuple[Parameter, Floats]]:
-    """Each free parameter of a built-in utility's published form, and its `[draw, cell]`."""
-    tiers, parameters = fit.hierarchy, fit.probabilities.utility.parameters
-    mind = fit.probabilities.fixed | dict(zip(tiers.names, minds.swapaxes(0, 1), strict=True))
-    for name, values in published(fit.probabilities.utility, mind).items():
-        if values.ndim:
-            sources = (parameters[source] for source in SOURCES[name])
-            per = min((each.per for each in sources if each.fixed is None), key=OWNERS.index)
-            yield Parameter(name, 0.0, per=per), values
-
-
-def estimates_by_condition(fit: UtilityFit, minds: Floats, log: Log) -> pd.DataFrame:
-    """As the estimates, with a row for each combination of levels that its owner was in."""
-    tiers, parts = fit.hierarchy, []
-    conditions = tiers.conditions
-    levels = [
-        np.array(each)[codes] for each, codes in zip(conditions.levels, tiers.codes.T, strict=True)
-    ]
-    level = [":".join(each) for each in zip(*levels, strict=True)]
-    for p, parameter in enumerate(tiers.parameters):
-        if parameter.name in tiers.varying:
-            whose = _whose(fit, parameter, np.arange(len(tiers.pair)), log)
-            rows = pd.DataFrame(
-                whose | {"column": ":".join(conditions.columns), "level": level}
-            ).drop_duplicates()
-            parts.append(rows.assign(**summarise(minds[:, p, rows.index])))
-    return pd.concat(parts, ignore_index=True)
+def estimates_by_condition(fit: UtilityFit, minds: Floats) -> pd.DataFrame:
+    """`conditions.csv`"""
+    return pd.concat([each.table() for each in by_condition(fit, minds)], ignore_index=True)
 
 
 def agents_of(fit: UtilityFit, minds: Floats, log: Log) -> pd.DataFrame:
@@ -120,7 +96,7 @@ def ties_of(
     described = dict(zip(RHO_COLUMNS, (mean, sd, low, high, p_help), strict=True))
     grid = replace(axis, n_warped=0).shown(low, high, sd)
     mass = cell_shares(draws, Cells.around(grid).edges)
-    mixed = Mixing.of(by_chain(draws)).mixed if fit.mixing else None
+    mixed = fit.has_mixed(quantity_names(whose(fit, parameter, tiers.first_cell)))
     return tie_table(indifference, described, mixed=mixed), grid, with_mean(mass, grid, mean)
 
 
@@ -196,15 +172,17 @@ def limits_of_in_step(in_step: Bools) -> list[str]:
 
 
 def at_ends(fit: UtilityFit, estimates: pd.DataFrame) -> list[str]:
-    """Of estimates that press on an end of their range, other than at 0."""
+    """Of estimates that the choices bound on one side only."""
     limits = []
     for parameter in fit.hierarchy.parameters:
-        rows, (low, high) = estimates[estimates["parameter"] == parameter.name], parameter.range
-        lowest, highest = parameter.prior.at_scores(np.array([-Z_90, Z_90]))
-        for end, pressing in [(low, rows["mean"] < lowest), (high, rows["mean"] > highest)]:
-            if end and pressing.sum() > _AT_AN_END * len(rows):
+        bounds = estimates.loc[estimates["parameter"] == parameter.name, "bound"]
+        for bound, end, side in zip(
+            (AT_MOST, AT_LEAST), parameter.range, ("high", "low"), strict=True
+        ):
+            if count := (bounds == bound).sum():
                 limits.append(
-                    f"{pressing.sum():,} of {len(rows):,} estimates of {parameter.name} are near "
-                    f"{end:.3g}, the end of its range, and may lie beyond it."
+                    f"{count:,} of {len(bounds):,} estimates of {parameter.name} reach {end:.3g}, "
+                    f'the end of its range, and may lie beyond it. They are marked "{bound}": read '
+                    f"only the {side} end of their intervals."
                 )
     return limits

@@ -17,9 +17,8 @@ from socialtom.inference.axes import Cells
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.fit import DRAWS, Draws
-from socialtom.inference.general.chains import ScoreDraws
 from socialtom.inference.general.fit import SampledFit, UtilityFit
-from socialtom.inference.general.hierarchy import Hierarchy, Unknowns
+from socialtom.inference.general.hierarchy import Hierarchy, ScoreDraws, Unknowns
 from socialtom.inference.general.population import Hyperprior
 from socialtom.inference.general.sampler import Sampler
 from socialtom.inference.grids.prior import GridPrior
@@ -127,19 +126,16 @@ def _pick(probabilities: Floats, chance: Floats) -> Ints:
 
 def _fresh(hierarchy: Hierarchy, draws: ScoreDraws) -> Floats:
     """For each draw of the population, a new mind for every actor."""
-    rng, (means, covariance, spread) = np.random.default_rng(0), draws.population
-    of_actors, of_pairs = (rng.standard_normal(each.shape) for each in draws.unknowns[:2])
-    actors = hierarchy.traits @ means.mT + of_actors @ np.linalg.cholesky(covariance).mT
-    unknowns = Unknowns(actors, of_pairs * spread[:, None], draws.unknowns.population)
-    return hierarchy.values(hierarchy.scores(unknowns))
+    fresh = Hyperprior(hierarchy).newcomers(np.random.default_rng(0), draws)
+    return hierarchy.values(hierarchy.scores(fresh.unknowns))
 
 
 class TrackingSampler(Sampler):
     """The rates and the prior of rho are estimated as the chains warm up."""
 
     # Each step costs as much as at every point of rho, but with rho summed out it goes further.
-    fewest_iterations, brief_iterations = 150, 20
-    warm_up, brief_warm_up = (5, 10, 20, 30), (5, 10)
+    brief_iterations = 12
+    warm_up, brief_warm_up = (5, 10, 20, 40), (4, 6)
 
     def __init__(
         self, excerpt: Excerpt, utility: Utility, candidates: Candidates, model: Model, grid: Floats

@@ -117,12 +117,12 @@ def effects(inference: Any) -> Findings:
     sentences = [
         f"{row['parameter']} is {'higher' if row['difference'] > 0 else 'lower'} where "
         f"{row['column']} is {row['level']} than where it is {first[k]}: {differences[k]}"
-        f"{how_judged(row['among'], row['mixed'])}."
+        f"{how_judged(row['among'])}."
         for k, row in table[sure & ~crossed].iterrows()
     ]
     sentences += [
         f"For {row['parameter']}, {row['column'].replace(':', ' and ')} interact, "
-        f"at {row['level']}: {differences[k]}{how_judged(row['among'], row['mixed'])}."
+        f"at {row['level']}: {differences[k]}{how_judged(row['among'])}."
         for k, row in table[sure & crossed].iterrows()
     ]
     if judged.any() and not sure.any():
