@@ -3,7 +3,7 @@
 The limit is of iterations and never of time, so the draws do not depend on the machine.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from socialtom.progress import Progress
 
 _FEWEST = 20  # iterations, at any effort
 _GROWTH = 0.25, 1.0  # the least and the most that a round adds, as a share of what is done
+_IN_A_PART = 200  # quantities
 
 
 def until_good(
@@ -60,6 +61,13 @@ def until_good(
                 f"of at most {most:,}; waiting for {part.names[worst]}, "
                 f"R-hat {part.r_hat[worst]:.3f}, ESS {part.size[worst]:.0f}"
             )
+
+
+def in_parts(draws: np.ndarray, names: Sequence[str]) -> Iterator[Mixing]:
+    """People's quantities, from `draws[chain, draw, quantity]`, diagnosed a few at a time."""
+    for start in range(0, len(names), _IN_A_PART):
+        part = slice(start, start + _IN_A_PART)
+        yield Mixing.of(draws[..., part], names[part])
 
 
 class Kept:

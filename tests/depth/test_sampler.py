@@ -11,6 +11,8 @@ from scipy.signal import lfilter
 from scipy.special import log_softmax, logsumexp, softmax
 
 import socialtom as st
+from socialtom.inference.deep import sampler
+from socialtom.inference.deep.density import Target, log_density
 from socialtom.inference.mixing import Mixing
 
 pytestmark = pytest.mark.slow
@@ -51,6 +53,54 @@ def test_three_agents_agree_with_exact_enumeration(depth, watched):
     assert found.posterior == pytest.approx(exact, abs=0.05)
     assert found.edges["rho_mean"].to_numpy() == pytest.approx(exact @ RHO, abs=0.04)
     assert np.abs(exact - enumerated(run, 1, 0.8)).max() > 0.15  # so depth matters in this log
+
+
+@pytest.fixture
+def unsampled(monkeypatch):
+    """The sampler that `infer` would run."""
+
+    def stop(self, map):
+        raise StopIteration(self)
+
+    def build(source, **given):
+        monkeypatch.setattr(sampler.NetworkSampler, "sample", stop)
+        with pytest.raises(StopIteration) as stopped:
+            st.infer(source, **given)
+        return stopped.value.value
+
+    return build
+
+
+def test_the_likelihood_of_menus_of_many_sizes_is_the_softmax_of_matrix_powers(unsampled):
+    rng, rows, expected = np.random.default_rng(0), [], 0.0
+    p, log2_beta = rng.uniform(-1, 1, (4, 4)) * (1 - np.eye(4)), rng.uniform(-2, 6, 4)
+    for event in range(300):
+        (i, j), n = rng.permutation(4)[:2], rng.integers(2, 6)
+        menu = zip(*rng.normal(size=(2, n)), rng.permutation(n) == 0, strict=True)
+        rows += [(event, f"a{i}", f"a{j}", own, other, int(took)) for own, other, took in menu]
+    columns = ["event", "actor", "partner", "actor_payoff", "partner_payoff", "chosen"]
+    log = pd.DataFrame(rows, columns=columns)
+    made = unsampled(log, depth=3, damping=0.5, utility="linear")
+    w = np.eye(4) + p + 0.5 * p @ p + 0.25 * p @ p @ p
+    for _, menu in log.groupby("event"):
+        i, j = (int(menu[role].iloc[0][1]) for role in ("actor", "partner"))
+        worth = w[i, i] * menu["actor_payoff"] + w[i, j] * menu["partner_payoff"]
+        expected += log_softmax(made.choices.beta * 2 ** log2_beta[i] * worth) @ menu["chosen"]
+    point, target = np.r_[p[p != 0], log2_beta], Target.of(made.candidates, made.first, 1.0)
+    fit, _ = log_density(made.choices, target, point, np.zeros(4), point[:0])
+    assert fit == pytest.approx(expected, rel=1e-8)
+
+
+def test_the_slope_of_the_density_is_its_finite_difference(unsampled):
+    made = unsampled(st.simulate("cliques", agents=5, steps=30), beta="infer")
+    rng, target = np.random.default_rng(0), Target.of(made.candidates, made.first, 1.0)
+    point, theta, slope = rng.uniform(-0.9, 0.9, 25), rng.uniform(0, 6, 5), np.empty(25)
+    log_density(made.choices, target, point, theta, slope)
+    up, down = (
+        np.array([sum(log_density(made.choices, target, at, theta, at[:0])) for at in point + step])
+        for step in (1e-5 * np.eye(25), -1e-5 * np.eye(25))
+    )
+    assert slope == pytest.approx((up - down) / 2e-5, rel=1e-3, abs=1e-3)
 
 
 @pytest.mark.parametrize(("beta", "lookahead"), [(2, 1), ("infer", 1), (2, 2)])
@@ -113,7 +163,31 @@ def test_a_pairs_joint_posterior_is_its_chains():
     chains = joint.to_arviz().posterior["rho"].to_numpy()
     assert chains.shape == (4, found.settings["draws"])
     assert np.quantile(chains, 0.05) == pytest.approx(row["rho_low"], abs=0.03)
-    assert array_stats.ess(chains) == pytest.approx(row["ess"], rel=0.1)
+    sizes = array_stats.ess(chains), array_stats.ess(chains, method="tail", prob=(0.05, 0.95))
+    assert min(sizes) == pytest.approx(row["ess"], rel=0.1)
+
+
+def test_every_reported_quantity_is_written_with_its_draws_and_has_converged(tmp_path):
+    run = st.simulate("cliques", agents=5, steps=30)
+    found = st.infer(run, tmp_path, beta="infer", draw=False)
+    draws = pd.read_parquet(tmp_path / "draws.parquet").set_index(["chain", "draw"])
+    table = pd.read_csv(tmp_path / "diagnostics.csv").set_index("quantity")
+    edges, agents = found.edges.set_index(["actor", "partner"]), found.agents.set_index("agent")
+    columns = {"rho": "rho_mean", "theta": "theta_mean", "beta": "beta_mean", "weight": "weight"}
+    reported = {
+        f"{name}[{','.join(np.atleast_1d(whose))}]": value
+        for rows in (edges, agents)
+        for name, column in columns.items()
+        if column in rows
+        for whose, value in rows[column].items()
+    }
+    assert draws.mean().to_dict() == pytest.approx(reported, rel=0.02, abs=1e-4)
+    assert list(table.index) == list(draws) and found.settings["converged"]
+    assert table["r_hat"].max() <= 1.05 and table[["ess_bulk", "ess_tail"]].min(axis=None) >= 100
+    via = sum(draws[f"rho[p0,p{k}]"] * draws[f"rho[p{k},p1]"] for k in (2, 3, 4))
+    assert draws["weight[p0,p1]"].to_numpy() == pytest.approx(
+        draws["rho[p0,p1]"] + 0.4 * via, abs=1e-5
+    )
 
 
 def test_a_deep_choice_log_is_read_better_at_its_own_depth(tmp_path):
@@ -128,11 +202,18 @@ def test_a_deep_choice_log_is_read_better_at_its_own_depth(tmp_path):
     assert {"r_hat", "ess", "weight"} <= set(pd.read_csv(tmp_path / "edges.csv"))
 
 
-def test_short_chains_are_warned_of_and_long_ones_are_not():
-    run = st.simulate("cliques", agents=8, steps=40, set=RING)
-    with pytest.warns(st.InferenceWarning, match="have not mixed"):
-        st.infer(run, depth=2, effort=0.01)
-    assert not any("mixed" in warning for warning in st.infer(run, depth=2).warnings)
+def test_at_the_limit_what_failed_is_said_first_and_has_no_verdict(monkeypatch):
+    monkeypatch.setattr(sampler, "MOST_ITERATIONS", 40)
+    run = st.simulate("cliques", agents=8, steps=100, set=RING)
+    with pytest.warns(st.InferenceWarning, match="reached their limit"):
+        found = st.infer(run, depth=2)
+    edges = found.edges
+    failed = (edges["r_hat"] > 1.05) | (edges["ess"] < 100)
+    assert failed.any() and set(edges.loc[failed, "verdict"]) == {"unknown"}
+    assert (
+        found.summary().startswith("The chains reached their limit")
+        and "rho[p" in found.warnings[0]
+    )
 
 
 def test_an_unknown_beta_with_a_wide_grid_is_warned_of():

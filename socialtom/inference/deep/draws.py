@@ -1,16 +1,19 @@
 """Draws of a whole network: whether they have mixed, and the posteriors that they stand for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.axes import Axis, Cells
+from socialtom.inference.deep.density import Choices
 from socialtom.inference.findings import Marginals, cell_shares
 from socialtom.inference.grids.prior import PopulationPrior
 from socialtom.inference.mixing import Mixing
+from socialtom.inference.until_good import in_parts
 from socialtom.theory.posterior import Posterior
+from socialtom.theory.regard import weigh
 
 _CELLS = 100  # of equal mass, to a posterior
 
@@ -26,11 +29,25 @@ class NetworkDraws:
     prior: PopulationPrior
     moves: str
 
-    def mixing(self, most: int | None = None) -> Mixing:
-        """Of each pair's rho, each actor's theta, and any betas; or of at `most` so many each."""
-        parts = [self.rho, self.theta * self.has_theta, self.log2_beta]
-        some = [each[..., :: each.shape[2] // most + 1 if most else 1] for each in parts]
-        return Mixing.of(np.concatenate(some, axis=2))
+    def diagnosed(self, choices: Choices, agents: Sequence[str]) -> Iterator[Mixing]:
+        """Every quantity that is reported: rho, any theta and beta, and last the weights."""
+        ties, actors = choices.ties, np.array(agents, object)[choices.actor]
+        givers = np.repeat(np.arange(len(agents)), np.diff(ties.start)).tolist()
+        pairs = [
+            f"{agents[i]},{agents[j]}" for i, j in zip(givers, ties.partner.tolist(), strict=True)
+        ]
+
+        def of(parameter: str, draws: Floats, whose: Iterable[str]) -> Iterator[Mixing]:
+            names = [f"{parameter}[{each}]" for each in whose]
+            return in_parts(draws.astype(np.float32), names)
+
+        yield from of("rho", self.rho, pairs)
+        yield from of("theta", self.theta[..., self.has_theta], actors[self.has_theta])
+        if self.log2_beta.size:
+            yield from of("beta", choices.beta * 2**self.log2_beta, actors)
+        own, other = weights(choices, self.rho)
+        yield from of("weight", other, pairs)
+        yield from of("weight", own[..., choices.actor], actors)
 
     def joint(
         self, agents: Sequence[str], pairs: Ints, beta: float, actor: str, partner: str
@@ -47,6 +64,15 @@ class NetworkDraws:
         return Posterior(
             values, weights, "sampling", continuous=frozenset(values), chains=len(self.rho)
         )
+
+
+def weights(choices: Choices, networks: Floats) -> tuple[Floats, Floats]:
+    """`W[i, i]` by agent and `W[i, j]` by pair, for each of `networks[..., pair]`."""
+    own = np.empty((*networks.shape[:-1], len(choices.ties.start) - 1))
+    other = np.empty(networks.shape)
+    for at in np.ndindex(networks.shape[:-1]):
+        own[at], other[at], _ = weigh(choices.ties, networks[at], choices.terms, choices.damping)
+    return own, other
 
 
 def marginals(axis: Axis, draws: Floats) -> Marginals:

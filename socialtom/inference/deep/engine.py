@@ -5,16 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from socialtom.arrays import Floats
+from socialtom.arrays import Bools, Floats
 from socialtom.errors import InputError
 from socialtom.inference.blocks import Map, Survey
-from socialtom.inference.decisions import Decisions
 from socialtom.inference.deep.density import KNOTS, Choices
-from socialtom.inference.deep.draws import (
-    NetworkDraws,
-    in_cells,
-    marginals,
-)
+from socialtom.inference.deep.draws import NetworkDraws, in_cells, marginals, weights
 from socialtom.inference.deep.sampler import NetworkSampler
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.fit import DRAWS, Draws, Fit
@@ -25,7 +20,7 @@ from socialtom.inference.mixing import CHAINS, Mixing
 from socialtom.inference.model import Sampling
 from socialtom.inference.result import Inference
 from socialtom.logs.log import Log
-from socialtom.theory.regard import Ties, weigh
+from socialtom.theory.regard import Ties
 
 FIXED_POINT_TERMS, MOST_FIXED_POINT_TERMS = 30, 120  # the second if the first do not settle
 MAX_OPTIONS = 6_000_000  # in the whole log
@@ -48,16 +43,11 @@ class NetworkFit(Fit):
     def free(self) -> set[str]:
         return {"rho", "regard for regard", *self.candidates.inferred}
 
-    def weights(self, most: int, terms: int | None = None) -> tuple[Floats, Floats]:
-        """Draws of each agent's weight on its own payoff, and of each pair's on the partner's."""
-        choices, networks = self.choices, _some(self.sample.rho, most)
-        each = [
-            weigh(choices.ties, rho, terms or choices.terms, choices.damping) for rho in networks
-        ]
-        return np.array([one[0] for one in each]), np.array([one[1] for one in each])
-
     def draws(self, n: int = DRAWS) -> Draws:
-        made, (own, other) = self.excerpt.decisions, self.weights(n)
+        made, (own, other) = (
+            self.excerpt.decisions,
+            weights(self.choices, _some(self.sample.rho, n)),
+        )
         beta = np.full(other.shape, self.choices.beta)
         if self.sample.log2_beta.size:
             beta *= 2 ** _some(self.sample.log2_beta, n)[:, made.owner]
@@ -72,8 +62,9 @@ class NetworkFit(Fit):
 
     def unsettled(self) -> float:
         """The share of the networks drawn whose regard would still move with more levels."""
-        deeper = self.weights(_WEIGHED_DRAWS, 2 * self.choices.terms)[1]
-        return float(np.mean(np.abs(deeper - self.weights(_WEIGHED_DRAWS)[1]).max(axis=1) > 0.02))
+        choices, networks = self.choices, _some(self.sample.rho, _WEIGHED_DRAWS)
+        deeper = weights(choices._replace(terms=2 * choices.terms), networks)[1]
+        return float(np.mean(np.abs(deeper - weights(choices, networks)[1]).max(axis=1) > 0.02))
 
 
 @dataclass(frozen=True)
@@ -105,8 +96,8 @@ class DeepEngine(GridEngine):
 
     def fit(self, excerpt: Excerpt, brief: bool = False, map: Map = map) -> NetworkFit:
         def fit_to(choices: Choices) -> NetworkFit:
-            sample = self._sampler(excerpt.decisions, choices).sample(map)
-            return NetworkFit(excerpt, self.candidates, choices, sample, sample.mixing())
+            sample, mixing = self._sampler(excerpt, choices).sample(map)
+            return NetworkFit(excerpt, self.candidates, choices, sample, mixing)
 
         fit = fit_to(self._choices(excerpt))
         if self._unsettled(fit):
@@ -116,12 +107,13 @@ class DeepEngine(GridEngine):
                 return fit_to(longer)
         return fit
 
-    def _sampler(self, decisions: Decisions, choices: Choices) -> NetworkSampler:
+    def _sampler(self, excerpt: Excerpt, choices: Choices) -> NetworkSampler:
         return NetworkSampler(
             choices,
+            excerpt.log.agents,
             self.candidates,
             self.first_prior,
-            decisions.one_price if self.model.learns_prior else None,
+            excerpt.decisions.one_price if self.model.learns_prior else None,
             self.sampling.effort,
             self.sampling.seed,
         )
@@ -149,26 +141,27 @@ class DeepEngine(GridEngine):
         log, candidates, made = survey.log, self.candidates, fit.excerpt.decisions
         sample, choices, mixing, n_pairs = fit.sample, fit.choices, fit.mixing, len(made.pairs)
         log2_beta = np.zeros_like(sample.theta) if candidates.beta else sample.log2_beta
+        r_hat, mixed = _of_actors(fit)
         found, _ = GridPosteriors.of(
             Likelihood(made, candidates),
             marginals(candidates.rho, sample.rho),
             marginals(candidates.theta, sample.theta),
             *in_cells(log2_beta),
-            mixed=mixing.mixed[:n_pairs],
+            mixed=mixing.mixed[:n_pairs] & mixed[made.owner],  # a verdict allows for theta and beta
         )
         grid = candidates.rho.shown(*found.rho.summary[:, [2, 3, 1]].T)
         plain = self.conclusion(
             survey, sample.prior.on_grids(grid, candidates.theta.grid), found, grid
         )
-        own, other = (each.mean(axis=0) for each in fit.weights(_WEIGHED_DRAWS))
-        r_hat, of_actors = np.split(mixing.r_hat, [n_pairs])
-        of_actors = of_actors.reshape(-1, len(made.actors)).max(axis=0)
+        of_weights = mixing.draws[..., -n_pairs - len(made.actors) :].mean((0, 1), dtype=float)
+        other, own = np.split(of_weights, [n_pairs])
+        of_ties = {"r_hat": mixing.r_hat[:n_pairs], "ess": mixing.size[:n_pairs]}
         how = {"method": "sampling", "moves": sample.moves}
         deep = {"depth": self.sampling.depth, "damping": choices.damping}
         conclusion = replace(
             plain,
-            ties=plain.ties.assign(weight=other, r_hat=r_hat, ess=mixing.size[:n_pairs]),
-            agents=plain.agents.assign(weight=own[choices.actor], r_hat=of_actors),
+            ties=plain.ties.assign(weight=other, **of_ties),
+            agents=plain.agents.assign(weight=own, r_hat=r_hat),
             settings={**plain.settings, **deep, **how},
             mixing=mixing,
             sampling=self.sampling,
@@ -208,6 +201,15 @@ class DeepEngine(GridEngine):
             f"In {share:.0%} of the networks drawn, regard has not settled after {terms} levels, "
             f"and may have no fixed point. This is the result for depth {terms}."
         ]
+
+
+def _of_actors(fit: NetworkFit) -> tuple[Floats, Bools]:
+    """For each actor, the worse R-hat of its theta and its beta, and whether both have mixed."""
+    n_pairs, sample = fit.sample.rho.shape[2], fit.sample
+    whose = np.r_[np.flatnonzero(sample.has_theta), : sample.log2_beta.shape[2]]
+    theirs, r_hat = slice(n_pairs, n_pairs + len(whose)), np.ones(len(sample.has_theta))
+    np.maximum.at(r_hat, whose, fit.mixing.r_hat[theirs])
+    return r_hat, np.bincount(whose, ~fit.mixing.mixed[theirs], len(r_hat)) == 0
 
 
 def _some(draws: np.ndarray, most: int) -> np.ndarray:

@@ -13,11 +13,11 @@ import numpy as np
 
 from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
-from socialtom.inference.deep.density import Choices, Target, log_density, log_likelihoods
+from socialtom.inference.deep.density import Choices, Target, between, log_density, log_likelihoods
 from socialtom.theory.regard import weigh
 
 COPIES = 6
-_ACCEPTED = 0.75  # the share of Hamiltonian steps to accept, which sets the step size
+_ACCEPTED = 0.8  # the share of Hamiltonian steps to accept, which sets the step size
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,13 @@ class Chain:
 
     points: Floats
     theta: Ints  # (n_copies, n_actors) places on the grid
-    step_size: float = 0.1
 
 
 class ChainDraws(NamedTuple):
     points: Floats  # (n_draws, n_pairs + n_unknown_betas)
     theta: Ints
-    log_likelihood: Floats  # (n_draws,)
     spread: Floats  # a scale for each coordinate, learned from these draws
+    step_size: float  # in those scales
 
 
 @dataclass(frozen=True)
@@ -49,6 +48,7 @@ class Stage:
     rho: Floats  # its even grid, which sets the size of jumps
     on_grid: bool  # whether jumps keep to that
     spread: Floats
+    step_size: float
     n_draws: int
     n_steps: int  # jumps or leapfrog steps to a draw
     n_theta_steps: int
@@ -63,7 +63,7 @@ class Stage:
 
     def _jump(self, chain: Chain, rng: np.random.Generator) -> tuple[Chain, ChainDraws]:
         points, theta, draws = chain.points, chain.theta, self._blank(chain)
-        per_pair = len(self.choices.pair) / len(self.choices.ties.partner)
+        per_pair = self.choices.n_decisions / len(self.choices.ties.partner)
         heats = self.target.heat * np.geomspace(1, 0.5 / (1 + per_pair), COPIES)
         targets, fits = [self.target._replace(heat=heat) for heat in heats], np.empty(COPIES)
         for draw in range(self.n_draws):
@@ -79,12 +79,11 @@ class Stage:
                     for held in (points, theta, fits):
                         held[[k, k + 1]] = held[[k + 1, k]]
             draws.points[draw], draws.theta[draw] = points[0], theta[0]
-            draws.log_likelihood[draw] = fits[0]
         return chain, draws
 
     def _hamiltonian(self, chain: Chain, rng: np.random.Generator) -> tuple[Chain, ChainDraws]:
         """Coordinates are logits of their place between the bounds, and so have none."""
-        point, theta, step_size = chain.points[0], chain.theta[0], chain.step_size
+        point, theta, step_size = chain.points[0], chain.theta[0], self.step_size
         draws, bounds = self._blank(chain), (self.low, self.high)
         free = np.log((point - self.low) / (self.high - point)).clip(-30, 30)
         path, forces = np.empty_like(draws.points), np.zeros(len(point))
@@ -96,52 +95,76 @@ class Stage:
                 np.empty(len(free)),
             )
             moved, minds = point.copy(), self.theta[theta]
-            error, before, after = _leapfrog(
+            error = _leapfrog(
                 self.choices, self.target, minds, *bounds, step_sizes, self.n_steps,
                 ended, momentum, moved, force,
             )  # fmt: skip
             chance = float(np.nan_to_num(np.exp(min(-error, 0.0))))
             if rng.random() < chance:
-                free, point[:], before = ended, moved, after
+                free, point[:] = ended, moved
             if self.adapts:
                 step_size *= np.exp((chance - _ACCEPTED) * 2 / (draw + 2) ** 0.6)
-            before += self._step_theta(point, theta, self.target.heat, rng)
-            draws.points[draw], draws.theta[draw], draws.log_likelihood[draw] = point, theta, before
-            path[draw] = free
+            self._step_theta(point, theta, self.target.heat, rng)
+            draws.points[draw], draws.theta[draw], path[draw] = point, theta, free
             forces += force**2
         # For a normal density both factors give its scale, and their errors pull opposite ways.
         variance = (path.var(axis=0) * self.n_draws + 3 * self.spread**2) / (self.n_draws + 2)
         stiffness = (forces + 3 / self.spread**2) / (self.n_draws + 3)
-        return replace(chain, step_size=step_size), draws._replace(
-            spread=(variance / stiffness) ** 0.25
-        )
+        return chain, draws._replace(spread=(variance / stiffness) ** 0.25, step_size=step_size)
 
     def _step_theta(
         self, point: Floats, theta: Ints, heat: float, rng: np.random.Generator
     ) -> float:
-        """Offer each actor a theta from the prior, then near ones. Return the gain in fit."""
-        choices, size = self.choices, len(self.theta)
-        if size == 1 or not choices.gains.size:
+        if not self.n_theta_steps:
             return 0.0
-        rho, log2_beta = np.split(point, [len(choices.ties.partner)])
-        own, other, _ = weigh(choices.ties, rho, choices.terms, choices.damping)
-        now = before = log_likelihoods(choices, own, other, self.theta[theta], log2_beta)[0]
-        log_prior, shape = np.log(self.theta_prior), (self.n_theta_steps, len(theta))
-        sizes = np.floor(max(size / 4, 2) ** rng.uniform(0.2, 1, shape)).astype(np.int64)
-        anywhere = self.theta_prior.cumsum()[:-1].searchsorted(rng.random(len(theta)))
-        for k, step in enumerate(sizes * (2 * rng.integers(2, size=shape) - 1)):
-            near = np.where((theta + step >= 0) & (theta + step < size), theta + step, theta)
-            offered = near if k else anywhere
-            then = log_likelihoods(choices, own, other, self.theta[offered], log2_beta)[0]
-            gain = heat * (then - now) + (log_prior[offered] - log_prior[theta] if k else 0.0)
-            taken = rng.exponential(size=len(theta)) > -gain
-            theta[taken], now = offered[taken], np.where(taken, then, now)
-        return (now - before).sum()
+        noise = rng.random((self.n_theta_steps, len(theta), 3))
+        return _theta_steps(self.choices, self.theta, self.theta_prior, heat, point, theta, noise)
 
     def _blank(self, chain: Chain) -> ChainDraws:
         points = np.empty((self.n_draws, chain.points.shape[1]))
         theta = np.empty((self.n_draws, chain.theta.shape[1]), np.int16)
-        return ChainDraws(points, theta, np.empty(self.n_draws), self.spread)
+        return ChainDraws(points, theta, self.spread, self.step_size)
+
+
+@kernel
+def _theta_steps(
+    choices: Choices,
+    grid: Floats,
+    prior: Floats,
+    heat: float,
+    point: Floats,
+    place: Ints,
+    noise: Floats,
+) -> float:
+    """Offer each actor a theta from the `prior`, then near ones. Returns the gain in fit.
+
+    `noise[step, actor]` is three uniform numbers. Given the network, actors are independent.
+    """
+    n_pairs, n_actors, size = len(choices.ties.partner), len(place), len(grid)
+    own, other, _ = weigh(choices.ties, point[:n_pairs], choices.terms, choices.damping)
+    theta, offered, gained = np.empty(n_actors), np.empty(n_actors, np.int64), 0.0
+    below = np.zeros(size + 1)
+    for k in range(size):
+        below[k + 1] = below[k] + prior[k]
+    for a in range(n_actors):
+        theta[a] = grid[place[a]]
+    now = log_likelihoods(choices, own, other, theta, point[n_pairs:])[0]
+    for step in range(len(noise)):
+        for a in range(n_actors):
+            if step:
+                distance = int(max(size / 4, 2.0) ** (0.2 + 0.8 * noise[step, a, 0]))
+                near = place[a] + (distance if noise[step, a, 1] < 0.5 else -distance)
+                offered[a] = near if 0 <= near < size else place[a]
+            else:
+                offered[a] = between(below, noise[step, a, 0])[0]
+            theta[a] = grid[offered[a]]
+        then = log_likelihoods(choices, own, other, theta, point[n_pairs:])[0]
+        for a in range(n_actors):
+            prior_odds = prior[offered[a]] / prior[place[a]] if step else 1.0
+            if noise[step, a, 2] < prior_odds * np.exp(heat * (then[a] - now[a])):
+                gained += then[a] - now[a]
+                place[a], now[a] = offered[a], then[a]
+    return gained
 
 
 @kernel
@@ -201,11 +224,11 @@ def _leapfrog(
     momentum: Floats,
     point: Floats,
     first_force: Floats,
-) -> tuple[float, float, float]:
-    """Move `free`, `momentum`, `point`. Returns the rise in energy, and the fit at each end."""
+) -> float:
+    """Move `free`, `momentum` and `point`. Returns the rise in energy."""
     size = len(free)
     share, slope = np.empty(size), np.empty(size)
-    error = first_fit = fit = 0.0
+    error = 0.0
     for step in range(n_steps + 1):
         for k in range(size):
             share[k] = 1 / (1 + np.exp(-free[k]))
@@ -225,9 +248,9 @@ def _leapfrog(
             else:
                 free[k] += step_sizes[k] * momentum[k]
         if not np.isfinite(energy):
-            return np.inf, first_fit if step else fit, fit
+            return np.inf
         if step == 0:
-            error, first_fit = -energy, fit
+            error = -energy
         elif step == n_steps:
             error += energy
-    return error, first_fit, fit
+    return error
