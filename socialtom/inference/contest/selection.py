@@ -29,7 +29,9 @@ from socialtom.inference.unread import Ignored, without_unread
 from socialtom.logs.log import SEEN, Log
 from socialtom.theory.utility import BUILT_IN, Utility
 
-MOST_CHOICES = 6000  # past this, a contest is on a sample of actors
+# Past this, a contest is on a sample of actors. People differ in which utility suits them, so a
+# sample of under a few hundred can favour the wrong one.
+MOST_CHOICES = 15_000
 FEWEST_CHOICES = 40  # to hold some out
 GROSS = 0.01  # no model fits if a rule of thumb surely gains this much per choice
 
