@@ -26,6 +26,7 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
     from socialtom.jobs.collect import collect as collect
     from socialtom.jobs.cues import train_cues as train_cues
     from socialtom.jobs.design import design as design
+    from socialtom.jobs.fits import open_fit as open_fit
     from socialtom.jobs.infer import infer as infer
     from socialtom.jobs.motion import MotionResult as MotionResult
     from socialtom.jobs.motion import motion as motion
@@ -86,6 +87,7 @@ _HOMES = {
     "infer": "jobs.infer",
     "load_world": "worlds.world_file",
     "motion": "jobs.motion",
+    "open_fit": "jobs.fits",
     "open_run": "jobs.runs",
     "predict": "jobs.predict",
     "read_log": "logs.reading",

@@ -191,9 +191,14 @@ def run(out: Path, **given: Any) -> None:
     _finish(socialtom.run(out=out, progress=True, **given), out)
 
 
-@_command(WORLD, OUT, *WORLD_CHANGES, OVERWRITE)
+@_command(
+    _argument("world", str, "WORLD", "A bundled world, a TOML file, or the folder of a fit."),
+    OUT,
+    *WORLD_CHANGES,
+    OVERWRITE,
+)
 def simulate(out: Path, **given: Any) -> None:
-    """Write a run folder, or finish one that was interrupted."""
+    """Write a run folder of a world or of a fit's people, or finish one that was interrupted."""
     _finish(socialtom.simulate(out=out, progress=True, **given), out)
 
 
@@ -204,9 +209,9 @@ def infer(out: Path, **given: Any) -> None:
 
 
 @_command(
-    SOURCE,
+    _argument("source", list[Path], None, "The folder of a fit; or a run or choice logs, to fit."),
     OUT,
-    _option("menus", Path, "MENUS", "A choice log without chosen.", _REQUIRED),
+    _option("menus", Path, "MENUS", "A choice log, which needs no chosen.", _REQUIRED),
     *MODEL,
     *READING,
     OVERWRITE,
@@ -217,7 +222,7 @@ def predict(out: Path, **given: Any) -> None:
 
 
 @_command(
-    _argument("source", str, "FILE", "A study, a world, or a table of menus."),
+    _argument("source", str, "FILE", "A study, a world, a fit, or a table of menus."),
     OUT,
     _option("sizes", list[int], "N", "Raters, or choices for each pair, to try."),
     _option("repeats", int, "N", "Of each simulated study."),

@@ -17,7 +17,7 @@ def run():
         (lambda run: st.simulate("village", set=["beta=2"]), "set: give a dict"),
         (lambda run: st.simulate("village", set={"gossip": 0.5}), "gossip: give a table"),
         (lambda run: st.infer(run, observer=3), "no observer"),
-        (lambda run: st.infer(run.inference), "got Inference"),
+        (lambda run: st.infer(run.inference.posterior), "got ndarray"),
         (lambda run: run.log.by("zed"), 'no agent "zed"'),
     ],
 )

@@ -20,8 +20,9 @@ import socialtom
 from socialtom.errors import InputError
 
 RUN_FILES = frozenset({"run.json", "log", "truth", "checkpoint.npz", "outcomes.csv"})
+STORED_FIT = "stored-fit"
 INFERENCE_FILES = frozenset(
-    {"edges.csv", "agents.csv", "inference.json", "history.csv", "scores.csv"}
+    {STORED_FIT, "edges.csv", "agents.csv", "inference.json", "history.csv", "scores.csv"}
     | {"network.png", "network.graphml", "matrix.png", "recovery.png", "timeline.png"}
     | {"estimates.png", "effects.png", "comparison.png", "fit.png"}
     | {"social_relations.csv", "agent_effects.csv", "outcomes.png"}
@@ -41,7 +42,7 @@ STUDY_FILES = frozenset(
 )
 DESIGN_FILES = frozenset(
     {"design.json", "power.csv", "power.png", "recovery.csv", "study.toml", "scenarios.csv"}
-    | {"scenarios.png", "simulated_ratings.csv"}
+    | {"scenarios.png", "simulated_ratings.csv", "effect_power.csv"}
 )
 COLLECT_FILES = frozenset(
     {"collect.json", "questions.csv", "index.html", "jatos.html", "study.js", "experiment.js"}

@@ -54,6 +54,12 @@ class Places:
     def take(self, rows: Ints | Bools) -> "Places":
         return Places(self.origins, self.origin[rows], self.lines[rows])
 
+    def rows_of(self, some: "Places") -> Ints:
+        """Which of these rows each of `some` is."""
+        own, theirs = (each.origin.astype(np.int64) << 40 | each.lines for each in (self, some))
+        order = np.argsort(own, kind="stable")
+        return order[own[order].searchsorted(theirs)]
+
     def full(self, row: int) -> str:
         """Such as "log.csv, line 12"."""
         origin = self.origins[self.origin[row]]

@@ -36,6 +36,10 @@ _ADVICE = {"chosen": "If the table holds decisions but not their options, give a
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f]"  # neither GraphML nor a terminal takes these as text
 
 
+class MissingColumnError(InputError):
+    """A table lacks a column that is needed."""
+
+
 @dataclass(frozen=True)
 class Table:
     """A user's table. Columns go by our names, or by any header; rows count from 0."""
@@ -215,7 +219,9 @@ class Table:
             fix = "That looks like data. If the header is missing, add a first row of names."
         elif close := get_close_matches(fold(header), alike, n=1, cutoff=0.75):
             fix = f'Did you mean "{alike[close[0]]}"? {fix}'
-        return InputError(f'{self.name}: has no column "{header}". Its columns are: {found}. {fix}')
+        return MissingColumnError(
+            f'{self.name}: has no column "{header}". Its columns are: {found}. {fix}'
+        )
 
     def refuse(self, bad: Bools, column: str, cause: str, rows: Ints | None = None) -> None:
         """Raise for the first row that is `bad`. "{value}" in `cause` stands for its cell.

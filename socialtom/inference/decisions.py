@@ -253,6 +253,12 @@ class Decisions:
         return np.argsort(self.pair, kind="stable")
 
     @property
+    def order_met(self) -> Ints:
+        """`(n_pairs,)` how many of its other partners each pair's actor had met before."""
+        met = np.unique(self.partners.pair, return_index=True)[1]
+        return met.argsort().argsort() - self.first_pair[self.owner]
+
+    @property
     def n_options(self) -> Ints:
         return np.diff(self.option_start)
 

@@ -1,7 +1,7 @@
 """What every engine offers: a `Model` set up for a log, which it fits and concludes from."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from socialtom.inference.blocks import Map, Survey
 from socialtom.inference.excerpt import Excerpt
@@ -40,4 +40,4 @@ class Engine(ABC):
 
     def observe(self, log: Log, map: Map = map) -> Inference:
         """The same, of another log."""
-        return self.read(Survey.of(log), map)
+        return replace(self.read(Survey.of(log), map), model=self.model)

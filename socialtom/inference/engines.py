@@ -7,8 +7,10 @@ from socialtom.inference.engine import Engine
 from socialtom.inference.general.engine import UtilityEngine
 from socialtom.inference.grids.engine import GridEngine
 from socialtom.inference.model import Model
+from socialtom.inference.result import Inference
 from socialtom.inference.tracking.engine import TrackingEngine
 from socialtom.inference.tracking.utility_engine import UtilityTrackingEngine
+from socialtom.logs.log import Log
 
 
 def engine_for(model: Model, survey: Survey) -> Engine:
@@ -24,3 +26,8 @@ def engine_for(model: Model, survey: Survey) -> Engine:
     if model.depth != 1:
         return DeepEngine(model, candidates)
     return GridEngine(model, candidates)
+
+
+def observe_by(model: Model, log: Log) -> Inference:
+    """What a model that is settled makes of a log."""
+    return engine_for(model, Survey.of(log)).observe(log)

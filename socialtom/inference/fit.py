@@ -12,12 +12,10 @@ from socialtom.inference.choice.probabilities import ChoiceProbabilities
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.likelihood import Candidates
 from socialtom.inference.mixing import Mixing
+from socialtom.inference.people import People
 from socialtom.theory.choice import log_total
-from socialtom.theory.parameter import Parameter
-from socialtom.theory.utility import OF_CHOICE, Utility
 
 DRAWS, BRIEF_DRAWS = 1000, 200
-_OF_WEIGHTS = "own_weight * actor_payoff + rho * partner_payoff"
 
 
 @dataclass(frozen=True)
@@ -37,18 +35,13 @@ class Draws:
         weights: Floats | None = None,
     ) -> "Draws":
         """From each pair's beta, theta and rho, `(n, n_pairs)`; at depth, also its own_weight."""
-        parameters = {"own_weight": Parameter("own_weight", 1.0)}
-        for name, each in values.items():
-            low, high = float(each.min()), float(each.max())
-            if low < high:
-                per = "actor" if name in OF_CHOICE else "pair"
-                parameters[name] = Parameter(name, range=(low, high), per=per)  # type: ignore
-            else:
-                parameters[name] = Parameter(name, low)
-        utility, cell = Utility(_OF_WEIGHTS, parameters, "linear"), excerpt.decisions.pair
-        probabilities = ChoiceProbabilities(excerpt, utility, list(values), cell, candidates)
-        probabilities.assume({"own_weight": 1.0})
-        return cls(probabilities, np.stack(list(values.values()), axis=1), weights)
+        return cls.of(People.of_linear(excerpt, candidates, values), weights)
+
+    @classmethod
+    def of(cls, people: People, weights: Floats | None = None) -> "Draws":
+        probabilities = people.probabilities()
+        probabilities.assume(people.typical)
+        return cls(probabilities, people.minds, weights)
 
     @property
     def of_options(self) -> Floats:
@@ -101,6 +94,10 @@ class Fit(ABC):
     @abstractmethod
     def draws(self, n: int = DRAWS) -> Draws:
         """At most `n` minds. Where minds change, they are as of each actor's last choice."""
+
+    def whole_draws(self, n: int = DRAWS) -> Draws:
+        """The same, where each is equally likely and holds for all of an actor's pairs at once."""
+        return self.draws(n)
 
     def forecasts(self, draws: Draws) -> Floats:
         """`(n_decisions,)` the log probability of each held-out choice, given those before it."""

@@ -26,9 +26,9 @@ def observe(
     if chosen.model.observer == "cues":
         found = train_cues(chosen.model, to_read).observe(to_read, map)
     else:
-        survey = Survey.of(_all_seeing(to_read) if model.observer == "full_knowledge" else to_read)
+        survey = Survey.of(all_seeing(to_read) if model.observer == "full_knowledge" else to_read)
         found = engine_for(chosen.model, survey).read(survey, map)
-    found = chosen.told(found)
+    found = replace(chosen.told(found), model=chosen.model)
     return _with_doubts(found, log, model, _idle_settings(model, chosen.model, found))
 
 
@@ -74,7 +74,7 @@ def _idle_settings(given: Model, settled: Model, found: Inference) -> dict[str, 
     return {key: why for key, why in reasons.items() if key in given.given()}
 
 
-def _all_seeing(log: Log) -> Log:
+def all_seeing(log: Log) -> Log:
     """The same log, with its errands valued as if the actor knew what is where."""
     errands = {
         name: episode.omniscient()

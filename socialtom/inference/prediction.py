@@ -1,64 +1,143 @@
 """The chance of each option on menus that come after a log."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from socialtom.arrays import Ints
 from socialtom.errors import InputError
 from socialtom.inference.blocks import Map, Survey
 from socialtom.inference.decisions import seen_in
 from socialtom.inference.engine import Engine
 from socialtom.inference.excerpt import Excerpt, rows_of
+from socialtom.inference.fit import BRIEF_DRAWS, DRAWS, Draws
 from socialtom.inference.grids.engine import GridEngine
+from socialtom.inference.in_turn import chances_in_turn
+from socialtom.inference.likelihood import Candidates
+from socialtom.inference.portable.portable import Portable
+from socialtom.logs.game_file import OPTION
+from socialtom.logs.game_rows import QUESTION
 from socialtom.logs.log import SCHEMA, SEEN, Log, joined
+from socialtom.logs.menus import Offered
 from socialtom.logs.several import FURTHER, pays_several, with_further
 
 OTHER_ACTORS = 1000  # of a long log, besides those in the menus, to learn the prior from
 MAX_CELLS = 200_000_000  # pairs times grid points
+_IN_TURN, _MOST_WEIGHTS = 3000, 30_000_000  # draws that are weighted; and draws times menus
 
 
-def forecast_menus(
-    engine: Engine, survey: Survey, menus: Log, map: Map = map
+def forecast_by_fitting(
+    engine: Engine, survey: Survey, menus: Offered, map: Map = map
 ) -> tuple[pd.DataFrame, list[str]]:
-    """`probabilities.csv`, and any warnings.
-
-    The menus join the log as decisions that are held out, and that no witness has seen yet.
-    """
-    log, offered, columns = survey.log, menus.table(), engine.columns(survey.log)
+    """`probabilities.csv`, and any warnings."""
+    columns = engine.columns(survey.log)
     if isinstance(engine, GridEngine) and engine.model.depth == 1:
-        survey = _of_enough_actors(survey, menus, engine.cells)
+        others = [survey.log.agents[i] for i in survey.actors[:OTHER_ACTORS]]
+        survey = _of_actors(survey.log, menus.log, others, engine.cells)
     engine.admit(survey)
-    known = rows_of(survey, columns)
-    extras = {name: _like(known[name], menus, offered, name) for name in columns if name != SEEN}
-    offered = with_further(offered) if log.pays_several else offered
-    later = offered.set_column(
-        1, "step", pa.repeat(pc.max(known["step"]).as_py() + 1, len(offered))
-    )
-    both = pa.concat_tables(
-        [_plain(known, {name: known[name] for name in extras}), _plain(later, extras)]
-    )
-    whole = Log.of(f"{log.name} or {menus.name}", [both], log.rules, log.episodes)
-    excerpt = Excerpt.of(whole, both, engine.candidates.grids)
-    position = excerpt.decisions.position
-    fit = engine.fit(excerpt.still_to_come(position >= len(known)), map=map)
-    row = position.repeat(excerpt.decisions.n_options) - len(known)
-    order = np.argsort(row, kind="stable")[(row < 0).sum() :]
-    table = offered.select(["event", "actor", "partner"]).take(row[order]).to_pandas()
-    if menus.pays_several:
-        further = joined(offered[FURTHER.names[0]]).take(row[order]).to_pandas()
-        table["partner"] += ("|" + further).where(further != "", "")
-    table.insert(1, "option", table.groupby(row[order]).cumcount())
-    table.insert(2, "probability", fit.draws().of_options[order])
-    return table, fit.mixing.warnings(engine.model.sampling.effort) if fit.mixing else []
+    future = _Future.of(survey.log, rows_of(survey, columns), menus, columns, engine.candidates)
+    fit = engine.fit(future.excerpt, map=map)
+    draws = fit.whole_draws(future.n_draws) if menus.answered.any() else fit.draws()
+    return future.table(draws), fit.mixing.warnings(
+        engine.model.sampling.effort
+    ) if fit.mixing else []
 
 
-def _of_enough_actors(survey: Survey, menus: Log, cells: int) -> Survey:
-    """Where actors are independent: those in the menus, and enough others to learn the prior."""
-    log = survey.log
-    others = (log.agents[i] for i in survey.actors[:OTHER_ACTORS])
+def forecast_from(
+    fit: Portable[Any], log: Log, columns: Sequence[str], menus: Offered
+) -> pd.DataFrame:
+    """The same from a fit of `log` that is already made, whose model reads some `columns`."""
+    if menus.log.pays_several and not log.pays_several:
+        raise InputError(
+            f"{menus.log.name}: has choices that pay several partners, and the fit had none. "
+            "Predict from the log itself."
+        )
+    survey = _of_actors(log, menus.log, (), fit.cells)
+    # Unless they are the evidence, earlier choices matter only for what witnesses think.
+    matter = survey.n_decisions and (fit.cells or survey.witnessed)
+    known = rows_of(survey, columns) if matter else log.schema.empty_table()
+    future = _Future.of(log, known, menus, columns, fit.candidates)
+    whole = bool(menus.answered.any())
+    return future.table(
+        fit.forecaster(
+            future.excerpt, future.n_draws if whole else min(DRAWS, future.n_draws), whole
+        )
+    )
+
+
+@dataclass(frozen=True)
+class _Future:
+    """Some rows of a log, and then the menus as decisions that are held out."""
+
+    excerpt: Excerpt
+    menus: Offered
+    offered: pa.Table
+    row: Ints  # (n_decisions,) of each in `offered`; below 0 for the log's
+
+    @classmethod
+    def of(
+        cls,
+        log: Log,
+        known: pa.Table,
+        menus: Offered,
+        columns: Sequence[str],
+        candidates: Candidates,
+    ) -> "_Future":
+        """Witnesses know of a menu's choice only if it is given."""
+        offered = with_further(menus.log.table()) if log.pays_several else menus.log.table()
+        extras = {
+            name: _like(known[name], menus.log, offered, name) for name in columns if name != SEEN
+        }
+        step = offered["step"].to_numpy() * menus.answered.any()
+        step += (pc.max(known["step"]).as_py() or 0) + 1 - step.min()
+        later = offered.set_column(1, "step", pa.array(step))
+        both = pa.concat_tables(
+            [_plain(known, {name: known[name] for name in extras}), _plain(later, extras)]
+        )
+        whole = Log.of(f"{log.name} or {menus.log.name}", [both], log.rules, log.episodes)
+        if not len(known):
+            whole = replace(whole, name=menus.log.name, lines=menus.log.lines)
+        excerpt = Excerpt.of(whole, both, candidates.grids)
+        row = excerpt.decisions.position - len(known)
+        unseen = (row >= 0) & ~menus.answered[row.clip(min=0)]
+        return cls(excerpt.still_to_come(unseen).holding_out(row >= 0), menus, offered, row)
+
+    @property
+    def n_draws(self) -> int:
+        return int(np.clip(_MOST_WEIGHTS // len(self.offered), BRIEF_DRAWS, _IN_TURN))
+
+    def table(self, draws: Draws) -> pd.DataFrame:
+        menus, offered = self.menus, self.offered
+        row = self.row.repeat(self.excerpt.decisions.n_options)
+        order = np.argsort(row, kind="stable")[(row < 0).sum() :]
+        row = row[order]
+        table = offered.select(["event", "actor", "partner"]).take(row).to_pandas()
+        if menus.log.pays_several:
+            further = joined(offered[FURTHER.names[0]]).take(row).to_pandas()
+            table["partner"] += ("|" + further).where(further != "", "")
+        table.insert(1, "option", table.groupby(row).cumcount())
+        if menus.answered.any():
+            chances = chances_in_turn(draws, menus.answered[self.row.clip(min=0)])
+        else:
+            chances = draws.of_options
+        table.insert(2, "probability", chances[order])
+        if menus.rows is None:
+            return table
+        table = table.assign(
+            event=menus.rows[row], choice=pc.list_flatten(offered[OPTION]).to_numpy()
+        )
+        if QUESTION in offered.column_names:
+            table[QUESTION] = pc.list_flatten(offered[QUESTION]).to_pandas()
+        return table.sort_values("event", kind="stable", ignore_index=True)
+
+
+def _of_actors(log: Log, menus: Log, others: Sequence[str], cells: int) -> Survey:
+    """Of the actors in the menus, and some `others`. Each pair takes so many `cells`."""
     survey = Survey.of(log.by_any({*menus.table()["actor"].to_pylist(), *others}))
     if (survey.n_pairs + Survey.of(menus).n_pairs) * cells > MAX_CELLS:
         raise InputError(

@@ -25,6 +25,7 @@ from socialtom.inference.findings import (
 )
 from socialtom.inference.fit import Fit
 from socialtom.inference.mixing import DIAGNOSTIC_COLUMNS, Mixing
+from socialtom.inference.model import Model
 from socialtom.inference.relations_summary import of_relations
 from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import Log
@@ -144,6 +145,8 @@ class Inference:
     likelihoods: Callable[[], TieLikelihoods] | None = None  # reads the log again
     mixing: Mixing | None = None  # of every quantity that is reported, if it was sampled
     fitted: Fit | None = None
+    model: Model | None = None  # as it was settled; None for an observer that was set up already
+    unfitted: str = ""  # why a fit that was read from a folder has no `fitted`
 
     def __repr__(self) -> str:
         return f"<Inference: the {self.observer} observer on {len(self.edges):,} pairs>"

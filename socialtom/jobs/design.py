@@ -15,7 +15,10 @@ from socialtom.files.csv_output import write_tables
 from socialtom.files.output import DESIGN_FILES, is_same_folder, write_json
 from socialtom.files.settings import check, read_toml
 from socialtom.files.tables import ColumnMapping
+from socialtom.inference.result import Inference
 from socialtom.jobs.design_choices import DesignOptions, design_menus, design_world
+from socialtom.jobs.design_fit import design_fit
+from socialtom.jobs.fits import fit_or_world
 from socialtom.jobs.results import results_folder
 from socialtom.logs.game_file import GameLike
 from socialtom.logs.reading import read_log
@@ -32,12 +35,13 @@ _OF_STUDIES = StudyFile.model_fields.keys() - World.model_fields.keys()
 _TAKES = {
     "a study": (),
     "a world": ("agents", "set"),
+    "a fit": ("agents", "set"),
     "a set of menus": ("agents", "utility", "beta", "columns", "game"),
 }
 
 
 def design(
-    source: WorldLike | pd.DataFrame,
+    source: WorldLike | pd.DataFrame | Inference,
     out: str | Path | None = None,
     *,
     sizes: Iterable[int] = (),
@@ -56,17 +60,18 @@ def design(
 
     For a study, this simulates raters of its scenarios. If it has none, or its `[design]` asks for
     a search, it first finds those that best tell two models apart. For a world or a set of menus,
-    it simulates choices and infers from them.
+    it simulates choices and infers from them. So it does for a fit, with that fit's people, menus,
+    conditions and model.
 
     Parameters
     ----------
     source
-        A study or a world, as a TOML file or a dict; a bundled world; or a table of menus, which is
-        a choice log that needs no `chosen`.
+        A study or a world, as a TOML file or a dict; a bundled world; a run folder, for its world;
+        a fit or its folder; or a table of menus, which is a choice log that needs no `chosen`.
     out
         A folder for the tables, the pictures and a designed study's file.
     sizes
-        The numbers of raters to try, or of choices for each pair.
+        The numbers of raters to try, or of choices for each pair. For a fit, by default its own.
     repeats
         How many times the study is simulated. By default, 200 times for ratings, and for choices as
         many as make 400 pairs, up to 20.
@@ -75,7 +80,7 @@ def design(
     agents
         How many agents a world has, or how many people take the menus (by default 100).
     set
-        Changes to a world, as for `load_world`.
+        Changes to a world or to a fit, as for `simulate`.
     utility, beta
         Those of the people who take a set of menus. By default the utility is linear, and beta is
         such that the best option of a typical menu is about 150 times as likely as the worst.
@@ -89,7 +94,8 @@ def design(
     Returns
     -------
     DesignResult
-        `power` by size, and `scenarios` and `study` or else `recovery` and `limits`.
+        `power` by size, and `scenarios` and `study` or else `recovery` and `limits`. For a fit
+        with conditions or covariates, also `effects`.
 
     Example
     -------
@@ -100,7 +106,7 @@ def design(
     """
     given = {"sizes": tuple(sizes), "repeats": repeats, "seed": seed, "agents": agents}
     options = check(DesignOptions, given | {"beta": beta}, "design")
-    kind, name, keys = _kind_of(source)
+    kind, name, keys = _kind_of(source := fit_or_world(source))
     others = {"agents": agents, "set": set, "utility": utility, "beta": beta}
     for key, value in (others | {"columns": columns, "game": game}).items():
         if key not in _TAKES[kind] and value is not None and value != {}:
@@ -117,6 +123,8 @@ def design(
             keys |= {"design": own} | ({} if seed is None else {"seed": seed})
             searching = partial(counted, doing="searching", unit="map", show=progress)
             result = design_study(keys, name, folder, searching, partial(say, show=progress))
+        elif isinstance(source, Inference):
+            result = design_fit(source, options, set, progress)
         elif isinstance(source, pd.DataFrame) or kind == "a set of menus":
             menus = read_log(source, columns=columns, game=game, menus=True)  # type: ignore[arg-type]
             result = design_menus(menus, Utility.load(utility or "linear"), options, progress)
@@ -132,6 +140,8 @@ def _kind_of(source: Any) -> tuple[str, str, dict[str, Any]]:
     """A key of `_TAKES`, the source's name in messages, and its keys if it has any."""
     if isinstance(source, pd.DataFrame):
         return "a set of menus", "DataFrame", {}
+    if isinstance(source, Inference):
+        return "a fit", source.log.name, {}
     name, keys = "design", dict(source) if isinstance(source, Mapping) else {}
     if isinstance(source, str | Path):
         name, suffix = str(source), Path(source).suffix.lower()
@@ -146,7 +156,7 @@ def _kind_of(source: Any) -> tuple[str, str, dict[str, Any]]:
 
 
 def _save(result: DesignResult, folder: Path) -> None:
-    write_tables(folder, power=result.power, recovery=result.recovery)
+    write_tables(folder, power=result.power, recovery=result.recovery, effect_power=result.effects)
     style.save(result.plot(), folder / "power.png")
     said = {"size": result.unit, "findings": result.findings, "limits": result.limits}
     write_json(said, folder / "design.json")

@@ -58,10 +58,10 @@ def design_world(world: World, options: DesignOptions, progress: bool) -> Design
         for step in steps:
             yield infer(run.log.until(step)), run.truth.at(step)
 
-    repeats = options.repeats or _repeats(pairs)
+    repeats = options.repeats or usual_repeats(pairs)
     said = f"Simulated {world.name} with {world.n_agents:,} agents; runs: {repeats}."
     ranges = {name: (each.low, each.high) for name, each in world.quantities.items()}
-    result = _scored(trials, sizes, repeats, ranges, said, progress)
+    result = scored(trials, sizes, repeats, ranges, said, progress)
     result.power["steps"] = steps
     return result
 
@@ -80,21 +80,21 @@ def design_menus(
         for size in sizes:
             yield infer(log.until(size), utility=utility), truth
 
-    repeats = options.repeats or _repeats(people)
+    repeats = options.repeats or usual_repeats(people)
     said = (
         f"Simulated {people:,} people with the {utility.name} utility"
         + (f" and beta = {beta:.3g}" if beta else "")
         + f", on {len(menus.table()):,} menus; runs: {repeats}."
     )
     ranges = {name: each.range for name, each in utility.parameters.items()}
-    return _scored(trials, sizes, repeats, ranges, said, progress)
+    return scored(trials, sizes, repeats, ranges, said, progress)
 
 
-def _repeats(pairs: int) -> int:
+def usual_repeats(pairs: int) -> int:
     return int(np.clip(-(-_ENOUGH_PAIRS // max(pairs, 1)), 1, _MOST_REPEATS))
 
 
-def _scored(
+def scored(
     trials: Trials,
     sizes: Sequence[int],
     repeats: int,

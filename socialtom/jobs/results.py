@@ -11,6 +11,7 @@ from socialtom.errors import InferenceWarning
 from socialtom.files.csv_output import write_tables
 from socialtom.files.output import output_folder, write_json
 from socialtom.inference.result import Inference
+from socialtom.jobs.fits import FORMAT
 from socialtom.jobs.runs import Run
 from socialtom.progress import say
 
@@ -44,7 +45,8 @@ def write_results(
     write_tables(folder, diagnostics=main.diagnostics)
     main.draws.to_parquet(folder / "draws.parquet", index=False)
     said = {name: getattr(main, name) for name in ("warnings", "misfit", "limits", "notes")}
-    write_json({"observer": main.observer, **said, **main.settings}, folder / "inference.json")
+    record = {"format": FORMAT, "observer": main.observer, **said, **main.settings}
+    write_json(record, folder / "inference.json")
     if draw:
         from socialtom.views.overview import Overview
         from socialtom.views.report import write_pictures

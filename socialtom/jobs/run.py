@@ -17,6 +17,7 @@ from socialtom.inference.observe import observe
 from socialtom.inference.relations.model import with_relations
 from socialtom.inference.result import Inference
 from socialtom.jobs.cues import cues_for
+from socialtom.jobs.fits import write_fit
 from socialtom.jobs.results import results_folder, warn_of, write_results
 from socialtom.jobs.runs import Run
 from socialtom.jobs.simulate import simulate
@@ -34,6 +35,7 @@ from socialtom.worlds.world_file import WorldLike, load_world
 class Result(Run):
     """A run, each observer's `Inference` by name, and their `scores` against the truth."""
 
+    world: World
     inferences: dict[str, Inference]
     scores: pd.DataFrame
 
@@ -132,7 +134,8 @@ def run(
         truth, inferences = simulated.truth, dict(zip(names, found, strict=True))
         scores = score_observers(found, truth)
         with results_folder(out, overwrite, INFERENCE_FILES) as folder:
-            if folder is not None:
+            if folder is not None and out is not None:
                 write_results(folder, found, draw, progress, simulated, scores)
+                write_fit(folder, Path(out), found[0], world)
     warn_of(found[0].warnings)
     return Result(world, simulated.log, truth, simulated.outcomes_source, inferences, scores)

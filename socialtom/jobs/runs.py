@@ -19,6 +19,7 @@ from socialtom.files.tables import read_table
 from socialtom.logs.log import Log
 from socialtom.logs.recorder import run_schema
 from socialtom.logs.store import Store
+from socialtom.society.fitted.world import FittedWorld
 from socialtom.worlds.episodes import episodes_of
 from socialtom.worlds.outcomes import COLUMNS
 from socialtom.worlds.truth import Truth
@@ -26,6 +27,7 @@ from socialtom.worlds.world import World
 from socialtom.worlds.world_file import load_world
 
 FORMAT = 1
+_FROM_A_FIT = "from_a_fit"  # the key of run.json in place of "world"
 OUTCOMES = "outcomes.csv"
 
 
@@ -33,7 +35,7 @@ OUTCOMES = "outcomes.csv"
 class Run:
     """A world, the log of what happened in it, its outcomes, and the truth about its minds."""
 
-    world: World
+    world: World | FittedWorld
     log: Log
     truth_source: Truth | Path  # a folder is not read until `truth` is asked for
     outcomes_source: pd.DataFrame | Path
@@ -67,10 +69,13 @@ class Run:
 
     def summary(self) -> str:
         world = self.world
-        return f"{world.name}: {world.n_agents:,} agents, {world.steps:,} steps, seed {world.seed}."
+        first = (
+            f"{world.name}: {world.n_agents:,} agents, {world.steps:,} steps, seed {world.seed}."
+        )
+        return "\n".join([first, *world.notes]) if isinstance(world, FittedWorld) else first
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} of {Run.summary(self).rstrip('.')}>"
+        return f"<{type(self).__name__} of {Run.summary(self).splitlines()[0].rstrip('.')}>"
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(self.summary())}</pre>"
@@ -79,7 +84,7 @@ class Run:
 class Record(NamedTuple):
     """What `run.json` says."""
 
-    world: World
+    world: World | FittedWorld
     version: str  # of the socialtom that wrote it
     digest: str  # of the world as it was stored, which the log's manifest repeats
     person: str | None  # the name of the agents' class, if it was the user's own
@@ -120,13 +125,22 @@ def open_run(folder: str | Path, *, encounters: Mapping[str, Any] | None = None)
         )
     if store.steps != world.steps:
         raise damaged(folder, f"its log has {store.steps:,} steps, and run.json {world.steps:,}")
-    if encounters:
-        for name in encounters:
-            one_of("encounter", name, world.encounters)
-        world = load_world(world, set={"encounters": {**world.encounters, **encounters}})
-    schema = run_schema(world.log_columns)
-    log = Log(str(folder), store.read, world.rules, episodes_of(world), schema)
+    if isinstance(world, FittedWorld):
+        log = Log(str(folder), store.read, world.rules, {}, next(store.read()).schema, world.timed)
+    else:
+        world = with_encounters(world, encounters)
+        schema = run_schema(world.log_columns)
+        log = Log(str(folder), store.read, world.rules, episodes_of(world), schema)
     return Run(world, log.with_names(store.names), folder / "truth", folder / OUTCOMES)
+
+
+def with_encounters(world: World, encounters: Mapping[str, Any] | None) -> World:
+    """A stored world, with the code of those of its encounters that were written in Python."""
+    if not encounters:
+        return world
+    for name in encounters:
+        one_of("encounter", name, world.encounters)
+    return load_world(world, set={"encounters": {**world.encounters, **encounters}})
 
 
 def check_resumable(folder: Path) -> None:
@@ -148,13 +162,17 @@ def open_store(folder: Path, record: Record) -> Store:
     return store
 
 
-def write_record(folder: Path, world: World, person: type | None = None) -> None:
+def write_record(folder: Path, world: World | FittedWorld, person: type | None = None) -> None:
     """Write `run.json`. Defaults are spelled out, so that it outlives a change in them."""
+    if isinstance(world, World):
+        keys = {"world": world.model_dump(mode="json")}
+    else:
+        keys = {_FROM_A_FIT: world.as_written()}
     record = {
         "format": FORMAT,
         "socialtom": socialtom.__version__,
         "seed": world.seed,
-        "world": world.model_dump(mode="json"),
+        **keys,
         **({"person": person.__name__} if person else {}),
     }
     write_text(json.dumps(record, indent=1, ensure_ascii=False), folder / "run.json")
@@ -166,10 +184,12 @@ def read_record(folder: Path) -> Record:
         raise InputError(f"{folder}: is not a run folder: it has no run.json.")
     try:
         record = json.loads(path.read_bytes())
-        newer, world, version = record["format"] > FORMAT, record["world"], record["socialtom"]
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        newer, version = record["format"] > FORMAT, record["socialtom"]
+        world = record[_FROM_A_FIT if _FROM_A_FIT in record else "world"]
+        fitted = FittedWorld.read(world) if _FROM_A_FIT in record and not newer else None
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise damaged(path, f"it cannot be read ({type(error).__name__}: {error})") from None
     if newer:
         raise InputError(f"{path}: written by socialtom {version} in a newer format. Upgrade.")
     digest = hashlib.sha256(json.dumps(world).encode()).hexdigest()
-    return Record(check(World, world, path), version, digest, record.get("person"))
+    return Record(fitted or check(World, world, path), version, digest, record.get("person"))

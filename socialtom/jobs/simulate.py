@@ -18,9 +18,12 @@ from socialtom.files.output import (
     RUN_FILES,
     claim,
     growing_folder,
+    is_same_folder,
     locked,
     whole_file,
 )
+from socialtom.inference.result import Inference
+from socialtom.jobs.fits import fit_or_world
 from socialtom.jobs.runs import (
     OUTCOMES,
     Run,
@@ -30,6 +33,7 @@ from socialtom.jobs.runs import (
     read_record,
     write_record,
 )
+from socialtom.jobs.simulate_fit import simulate_fit, split_changes
 from socialtom.logs.store import Store
 from socialtom.progress import counted
 from socialtom.society.census import Census, Measures, check_measures
@@ -46,7 +50,7 @@ _BELIEFS_PER_ROW = 2  # a checkpoint is written once this many per new row cover
 
 
 def simulate(
-    world: WorldLike,
+    world: WorldLike | Inference,
     out: str | Path | None = None,
     *,
     seed: int | None = None,
@@ -58,17 +62,19 @@ def simulate(
     overwrite: bool = False,
     progress: bool = False,
 ) -> Run:
-    """Simulate a world, in memory or into a folder.
+    """Simulate a world, or the people of a fit, in memory or into a folder.
 
     Parameters
     ----------
     world
-        A bundled name, a TOML file, a dict or a `World`.
+        A bundled name, a TOML file, a dict, a `World`, or a run folder for its world. Or a fit or
+        its folder, whose people are drawn from the posterior and choose again on its log's menus.
     out
         The folder that the log goes to as it grows. If it holds the same run, that is finished
         from where it stopped.
     seed, agents, steps, set
-        Changes to the world, as for `load_world`.
+        Changes to the world, as for `load_world`. For a fit, `set` takes a parameter or a column,
+        as in {"theta": 0, "partner_payoff.times": 2}, "witnesses.watched" and "reputation".
     person
         A subclass of `Person` for the agents. A folder stores no code, so a run with one, or with
         a utility or an encounter written in Python, is never taken for one that is already there.
@@ -90,7 +96,17 @@ def simulate(
     >>> simulate("village", agents=12, steps=5, seed=3)
     <Run of village: 12 agents, 5 steps, seed 3>
     """
-    world = load_world(world, seed=seed, agents=agents, steps=steps, set=set)
+    if isinstance(source := fit_or_world(world), Inference):
+        if person or measures:
+            raise InputError("person and measures are for a world's agents, and a fit has none.")
+        if out is not None and isinstance(world, str | Path) and is_same_folder(world, out):
+            raise InputError(
+                f"{out}: is the fit, and the run would replace it. Choose another folder."
+            )
+        return simulate_fit(
+            source, out, *split_changes(set, seed=seed, agents=agents, steps=steps), overwrite
+        )
+    world = load_world(source, seed=seed, agents=agents, steps=steps, set=set)
     measures = check_measures(measures)
     if out is None:
         return _in_memory(world, person, measures, progress)
@@ -154,7 +170,8 @@ def _holds(folder: Path, world: World) -> bool:
         return False
     record = read_record(folder)
     # The order of groups and menus matters to the draws, and == on models would ignore it.
-    return not record.person and record.world.model_dump_json() == world.model_dump_json()
+    stored = record.world.model_dump_json() if isinstance(record.world, World) else None
+    return not record.person and stored == world.model_dump_json()
 
 
 def _continue(

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,7 @@ from socialtom.society.census import Measures, check_measures
 from socialtom.studies.networks.outcomes import LAST, outcome_means
 from socialtom.worlds.idle import idle_settings
 from socialtom.worlds.outcomes import EVERYONE, HEADLINES
+from socialtom.worlds.world import World
 
 ON_DISK = 1_000_000  # encounters, past which a run keeps its log in the worker's temporary folder
 SUMMARY_ROWS = 30
@@ -224,7 +225,8 @@ def _perform(task: tuple[Trial, Finished | None]) -> Finished:
     outcomes = pa.table(dict(result.outcomes.items()), schema=OUTCOMES)
     if scored:
         return scored._replace(outcomes=outcomes)
-    return Finished(scores, doubts + [("", text) for text in idle_settings(result.world)], outcomes)
+    idle = idle_settings(cast(World, result.world))
+    return Finished(scores, doubts + [("", text) for text in idle], outcomes)
 
 
 def _failure(trial: Trial, error: BaseException, show: bool) -> str:

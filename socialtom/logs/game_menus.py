@@ -1,5 +1,7 @@
 """A table with a row for each decision, and a game file, as a log of menus."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
@@ -34,7 +36,7 @@ def read_game(read: Reader, game: GameLike, columns: ColumnMapping, menus: bool)
     """The log of a table in which each row is one decision of `game`."""
     rules, game_name = load_game(game)
     table = read_game_table(read, rules, game_name, columns, menus)
-    table = decision_rows(table, rules, menus)
+    every_row, table = table.sheet.places, decision_rows(table, rules, menus)
     if not menus:
         _refuse_choice_as_option(table, rules, game_name)
     options, ends = _options(table, rules, game_name)
@@ -72,7 +74,9 @@ def read_game(read: Reader, game: GameLike, columns: ColumnMapping, menus: bool)
         features={feature: pa.array(each) for feature, each in features.items()},
         consulted=frozenset([OPTION, *consulted, *([QUESTION] if rules.questions else [])]),
     )
-    return assemble(table, events)
+    log = assemble(table, events)
+    assert log.lines is not None
+    return replace(log, lines=replace(log.lines, given=every_row.rows_of(table.sheet.places)))
 
 
 def _refuse_choice_as_option(table: Table, game: GameFile, game_name: str) -> None:

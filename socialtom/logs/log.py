@@ -20,6 +20,7 @@ from socialtom.logs import several
 if TYPE_CHECKING:
     import pandas as pd
 
+    from socialtom.arrays import Ints
     from socialtom.files.sheets import Places
     from socialtom.theory.encounter import Encounter
     from socialtom.theory.rules import Rules
@@ -65,6 +66,7 @@ class Lines:
     events: pa.Array
     rows: pa.ListArray  # for each event, the row of `places` that each option is on
     places: Places
+    given: Ints | None = None  # with a game, each event's row among all that the table had, from 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,7 @@ from pydantic import BaseModel, ValidationError
 
 from socialtom.errors import damaged
 from socialtom.files.output import whole_file, write_text
-from socialtom.logs.log import NAME_COLUMNS, NAME_LISTS, SCHEMA, names_in
-from socialtom.logs.recorder import run_schema
+from socialtom.logs.log import NAME_COLUMNS, NAME_LISTS, SCHEMA, Log, names_in
 from socialtom.threads import ahead
 
 T = TypeVar("T")
@@ -46,6 +45,12 @@ class Store:
                 self.manifest = Manifest.model_validate_json(_read(path))
             except ValidationError:
                 raise damaged(path, "it is not a manifest") from None
+
+    @classmethod
+    def of(cls, log: Log) -> "Store | None":
+        """The one that `log` is the whole of, if there is one."""
+        owner = getattr(log.read, "__self__", None)
+        return owner if isinstance(owner, cls) else None
 
     @property
     def steps(self) -> int:
@@ -125,8 +130,16 @@ def _encoded(table: pa.Table) -> pa.Buffer:
 
 
 def _decoded(contents: pa.BufferReader) -> pa.Table:
-    table = pq.ParquetFile(contents).read(use_threads=False)
-    return table.cast(run_schema(table.column_names[len(SCHEMA) :]))
+    return as_written(pq.ParquetFile(contents).read(use_threads=False))
+
+
+def as_written(table: pa.Table) -> pa.Table:
+    """Rows of a log from Parquet, which has its own name for the entries of a list."""
+    more = [
+        each.with_type(pa.list_(each.type.value_type)) if pa.types.is_list(each.type) else each
+        for each in list(table.schema)[len(SCHEMA) :]
+    ]
+    return table.cast(pa.schema([*SCHEMA, *more]))
 
 
 def _names(contents: pa.BufferReader) -> pa.Array:

@@ -17,11 +17,11 @@ from socialtom.baselines.cues import TrainingRun
 from socialtom.errors import InferenceWarning, InputError
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.excerpt import Excerpt
+from socialtom.inference.replicates import choose_in_turn
 from socialtom.logs.log import SCHEMA, Log
 from socialtom.society.community import Community
 from socialtom.society.regard import NoFixedPointError
-from socialtom.theory.replay import Choosers, plan_starts, replay_gains
-from socialtom.theory.reputation import Judgement
+from socialtom.theory.replay import Choosers
 from socialtom.theory.rules import Reputation, theta_grid
 from socialtom.theory.utility import LINEAR
 from socialtom.worlds.world import World
@@ -142,11 +142,7 @@ def training_runs(
     others = [each for each in utility.parameters.values() if each.name not in _MADE_UP]
     typical = {each.name: each.typical for each in others}
     typical |= log.rules.typical if log.rules else {}
-    options, judgement = excerpt.features(utility), Judgement.of(reputation, rho)
-    plan_start = plan_starts(n_options, made.audience > 0, reputation.lookahead)
-    audiences = made.audiences(reputation.judge == "pair")._replace(chosen=np.zeros_like(actor))
-    wary_theta = theta if reputation.witness == "wary" else None
-    reputation.check_grids(rho, theta)
+    options = excerpt.features(utility)
     runs: list[TrainingRun] = []
     while not _enough(runs):
         edges = pd.DataFrame(names[made.pairs], columns=["actor", "partner"])
@@ -164,16 +160,15 @@ def training_runs(
         choosers = Choosers(
             np.array(worth), agents["theta"].to_numpy()[actor], rng.random(len(actor))
         )
-        if "lapse" in minds:  # an actor to whom nothing matters chooses evenly
+        lapses = np.zeros(len(actor), bool)
+        if "lapse" in minds:
             lapses = rng.random(len(actor)) < minds["lapse"]
-            choosers.utility[lapses.repeat(n_options)] = choosers.theta[lapses] = 0.0
         tables = made.values(rho)
         if not utility.is_plain or "lapse" in typical:
             supposed = utility.table(options, typical, rho)
             tables = made.values_given(supposed, beta, typical.get("lapse", 0.0))
-        given = tables, beta, audiences, judgement, plan_start, np.arange(len(made))
-        replay_gains(*given, wary_theta, choosers=choosers)
-        chosen = pa.array(audiences.chosen[made.position.argsort()], pa.int32())
+        taken = choose_in_turn(made, choosers, lapses, beta, tables, reputation, rho, theta)
+        chosen = pa.array(taken[made.position.argsort()], pa.int32())
         faced = excerpt.table.set_column(SCHEMA.get_field_index("chosen"), "chosen", chosen)
         runs.append(TrainingRun(Log.of(log.name, [faced]), edges, agents))
     return runs

@@ -86,7 +86,7 @@ class ChoiceProbabilities:
                 f"past the limit of {MAX_NUMBERS:,}. Give beta, or use the naive observer."
             )
         typical = {**self.fixed, **typical}
-        supposed, rows, gains = self._as_witnesses_see(typical, rho), np.arange(len(made)), []
+        supposed, rows, gains = self.as_witnesses_see(typical, rho), np.arange(len(made)), []
         for beta in self._betas:
             tables = made.values_given(supposed, beta, typical.get("lapse", 0.0))
             gains.append(likelihood.gains(np.full(len(made), beta), rows, tables))
@@ -227,7 +227,8 @@ class ChoiceProbabilities:
             for name in names
         ]
 
-    def _as_witnesses_see(self, typical: Mapping[str, float], rho: Floats) -> Floats:
+    def as_witnesses_see(self, typical: Mapping[str, float], rho: Floats) -> Floats:
+        """`(n_options, n_rho)` what each option is worth to one who is otherwise `typical`."""
         if self.summed:
             table = self.summed.table(typical, rho)
         else:

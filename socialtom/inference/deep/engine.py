@@ -169,7 +169,7 @@ class DeepEngine(GridEngine):
             warnings=(*self._unsettled(fit), *self._ambiguous(), *plain.warnings),
         )
         joint = partial(sample.joint, log.agents, made.pairs, choices.beta)
-        return conclusion.inference(self.name, log, self.observe, posterior_of=joint)
+        return conclusion.inference(self.name, log, self.observe, posterior_of=joint, fitted=fit)
 
     def _assumed(self, log: Log) -> list[str]:
         """What a choice log does not say, and the user did not."""

@@ -1,6 +1,6 @@
 """The nested observer, and the naive one, which is the same with theta fixed at 0."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -18,43 +18,24 @@ from socialtom.inference.findings import (
     estimate_table,
     named,
 )
-from socialtom.inference.fit import DRAWS, Draws, Fit
-from socialtom.inference.grids import unfolding
+from socialtom.inference.fit import Fit
 from socialtom.inference.grids.evidence import Evidence
+from socialtom.inference.grids.fit import GridFit, Weigh, WholeLogFit
 from socialtom.inference.grids.learning import learn_common_beta, learn_layers
-from socialtom.inference.grids.posteriors import GridPosteriors, indifference_in, posteriors_of
-from socialtom.inference.grids.prior import GridPrior, PopulationPrior
-from socialtom.inference.grids.tie_likelihoods import read_likelihoods
-from socialtom.inference.likelihood import LOG2_BETA_GRID, Candidates
+from socialtom.inference.grids.posteriors import GridPosteriors, posteriors_of
+from socialtom.inference.grids.prior import Family, GridPrior, PopulationPrior
+from socialtom.inference.likelihood import LOG2_BETA_GRID
 from socialtom.inference.limits import (
     grid_warnings,
     limits_of_beta,
 )
-from socialtom.inference.result import Inference, Replay, Trace
-from socialtom.logs.log import Log
-from socialtom.theory.posterior import Posterior
+from socialtom.inference.result import Inference
 from socialtom.theory.utility import LINEAR
 
 SAMPLE_PAIRS = 4000  # the prior is learned from about this many, or from all if there are fewer
 SAMPLE_CELLS = 4 * BLOCK_CELLS
 _RHO_KINDS = 40  # at most, in the learned prior
 _AGENT_COLUMNS = ["agent", "theta_mean", "theta_sd", "beta_mean", "beta_sd"]
-
-
-@dataclass(frozen=True)
-class GridFit(Fit):
-    excerpt: Excerpt
-    evidence: Evidence
-    prior: PopulationPrior
-    mixing = None
-
-    @property
-    def free(self) -> set[str]:
-        return {"rho", *self.evidence.candidates.inferred}
-
-    def draws(self, n: int = DRAWS) -> Draws:
-        values, weights = self.evidence.draws(self.prior, n)
-        return Draws.of_linear(self.excerpt, self.evidence.candidates, values, weights)
 
 
 @dataclass(frozen=True)
@@ -77,7 +58,7 @@ class GridEngine(Engine):
         self.admit(survey)
         n_blocks = survey.n_blocks(self.cells)
         blocks = survey.blocks(n_blocks, candidates.grids)
-        weigh: Weigh = partial(Evidence.of, candidates, prior)
+        weigh = self._weigh()
         found = []
         if self.model.learns_prior and n_blocks:
             share = min(SAMPLE_PAIRS, SAMPLE_CELLS / self.cells) / survey.n_pairs
@@ -92,14 +73,19 @@ class GridEngine(Engine):
             survey, prior.on_grids(grid, candidates.theta.grid), whole, grid
         )
         settings = {**conclusion.settings, "common_beta": prior.common_beta is not None}
+        again = self._whole_fit(survey, prior).for_inference(grid, whole.actors)
         return replace(conclusion, settings=settings).inference(
-            self.name,
-            survey.log,
-            self.observe,
-            replay=self.replay(partial(unfolding.trace, weigh, prior, grid), whole),
-            posterior_of=partial(joint_of, survey.log, candidates, weigh, prior),
-            likelihoods=partial(read_likelihoods, survey, n_blocks, candidates.grids, weigh, prior),
+            self.name, survey.log, self.observe, **again
         )
+
+    def _whole_fit(self, survey: Survey, prior: PopulationPrior) -> WholeLogFit:
+        """The posterior of a log under a prior that has been learned."""
+        first = replace(self.first_prior, common_beta=prior.common_beta)
+        return WholeLogFit(survey, self.candidates, prior, first, self.cells)
+
+    def _weigh(self, common_beta: Family | None = None) -> Weigh:
+        first = replace(self.first_prior, common_beta=common_beta)
+        return partial(Evidence.of, self.candidates, first)
 
     def fit(self, excerpt: Excerpt, brief: bool = False, map: Map = map) -> Fit:
         if not self.model.learns_prior:
@@ -110,14 +96,13 @@ class GridEngine(Engine):
 
     def _learn(
         self, blocks: Iterable[Decisions], map: Map
-    ) -> tuple[list[Evidence], PopulationPrior, "Weigh"]:
+    ) -> tuple[list[Evidence], PopulationPrior, Weigh]:
         """The evidence in some blocks, the prior that it leads to, and how to weigh any others."""
-        first = self.first_prior
-        weigh = partial(Evidence.of, self.candidates, first)
+        first, weigh = self.first_prior, self._weigh()
         sample = list(map(weigh, blocks))
         prior, common = learn_layers(sample, first), learn_common_beta(sample, first)
         if common is not None:
-            weigh = partial(Evidence.of, self.candidates, replace(first, common_beta=common))
+            weigh = self._weigh(common)
             sample = list(map(weigh, [evidence.decisions for evidence in sample]))
         return sample, replace(prior, common_beta=common), weigh
 
@@ -125,10 +110,6 @@ class GridEngine(Engine):
         """The log probability of the choices, before anything is learned from them."""
         prior = self.first_prior.pooled()
         return float(Evidence.of(self.candidates, prior, decisions).log_evidence(prior).sum())
-
-    def replay(self, trace: Trace, found: GridPosteriors) -> Replay:
-        candidates = self.candidates
-        return Replay(trace, partial(indifference_in, candidates, found.actors), candidates.grids)
 
     def conclusion(
         self, survey: Survey, prior: GridPrior, found: GridPosteriors, grid: Floats
@@ -174,18 +155,5 @@ class GridEngine(Engine):
         }
 
 
-Weigh = Callable[[Decisions], Evidence]
-
-
 def _read_block(weigh: Weigh, prior: PopulationPrior, block: Decisions) -> GridPosteriors:
     return posteriors_of(prior, weigh(block))[0]
-
-
-def joint_of(
-    log: Log, candidates: Candidates, weigh: Weigh, prior: PopulationPrior, actor: str, partner: str
-) -> Posterior:
-    evidence = weigh(
-        Decisions.of(log.by(actor).table(), log.agents, log.episodes, candidates.grids)
-    )
-    pair = evidence.decisions.pairs[:, 1].tolist().index(log.agents.index(partner))
-    return evidence.joint(prior, pair)

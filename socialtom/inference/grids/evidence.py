@@ -92,6 +92,13 @@ class Evidence:
 
         With `by_theta`, a pair's are `(n_betas, n_theta, n_rho)`.
         """
+        minds, mass = self._minds(prior), np.zeros(self._possible.shape)
+        mass[self._possible] = np.einsum("mk->m", minds)
+        rho = spread(self.scaled, self.rho.edges, prior.rho, self.owner, self._row, minds, by_theta)
+        return rho if by_theta else rho[:, :, 0], mass
+
+    def _minds(self, prior: PopulationPrior) -> Floats:
+        """`[row, rho_kind]` the posterior of each actor's beta, theta and kind."""
         minds, actor = self._by_rho_kind(prior)[0], self._possible.nonzero()[0]
         minds *= self.prior_of_minds(prior)[self._possible]
         if prior.common_beta is not None:
@@ -99,10 +106,33 @@ class Evidence:
             found = np.bincount(place, np.einsum("mk->m", minds)).clip(min=1e-300)
             minds *= (self.common_beta(prior).ravel()[place] / found[place])[:, None]
         minds /= np.bincount(actor, np.einsum("mk->m", minds))[actor, None]
-        mass = np.zeros(self._possible.shape)
-        mass[self._possible] = np.einsum("mk->m", minds)
-        rho = spread(self.scaled, self.rho.edges, prior.rho, self.owner, self._row, minds, by_theta)
-        return rho if by_theta else rho[:, :, 0], mass
+        return minds
+
+    def whole_minds(
+        self, prior: PopulationPrior, of_actors: Floats, of_pairs: Floats
+    ) -> dict[str, Floats]:
+        """As `draws`, but an actor's pairs share its beta, its theta and its kind.
+
+        They are picked by numbers that are even from 0 to 1, `(n, n_actors)` and `(n, n_pairs)`.
+        """
+        minds, (actor, beta, theta) = self._minds(prior), self._possible.nonzero()
+        n_kinds, actors = minds.shape[1], np.arange(of_actors.shape[1])
+        first = n_kinds * starts(np.bincount(actor))
+        picked = minds.cumsum().searchsorted(actors + of_actors).clip(first[:-1], first[1:] - 1)
+        row, kind = np.divmod(picked[:, self.owner], n_kinds)
+        b, t, r = beta[row], theta[row], np.empty_like(row)
+        for at in np.unique(b):
+            draw, pair = np.nonzero(b == at)
+            met, place = np.unique(pair, return_inverse=True)
+            mass = prior.rho.masses(self.rho.edges[met, at])[place, :, kind[draw, pair]]
+            total = (mass * self.scaled[pair, at, t[draw, pair], : mass.shape[1]]).cumsum(axis=1)
+            reached = of_pairs[draw, pair] * total[:, -1]
+            r[draw, pair] = (total[:, :-1] < reached[:, None]).sum(axis=1)
+        return {
+            "beta": self.beta[self.owner, b],
+            "theta": self.theta.points[self.owner, b, t],
+            "rho": self.rho.points[np.arange(len(self.owner)), b, r],
+        }
 
     def joint(self, prior: PopulationPrior, pair: int) -> Posterior:
         """One pair's posterior, with its actor's theta and beta if they are unknown."""

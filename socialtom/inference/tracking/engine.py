@@ -1,7 +1,10 @@
 """The tracking observer of the linear utility: the nested one, for minds that change."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,8 +14,9 @@ from socialtom.inference.blocks import BLOCK_CELLS, Map, Survey
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.excerpt import Excerpt, rows_of
 from socialtom.inference.fit import Draws
-from socialtom.inference.grids.engine import GridEngine, GridFit, joint_of
+from socialtom.inference.grids.engine import GridEngine
 from socialtom.inference.grids.evidence import Evidence
+from socialtom.inference.grids.fit import GridFit, Weigh, WholeLogFit
 from socialtom.inference.grids.posteriors import GridPosteriors, posteriors_of
 from socialtom.inference.likelihood import Candidates
 from socialtom.inference.model import Rates
@@ -37,6 +41,31 @@ class TrackedFit(GridFit):
     def forecasts(self, draws: Draws) -> Floats:
         known = self.excerpt.decisions
         return self.tracker.forecast(known, replace(known, counted=np.ones(len(known), bool)))
+
+
+@dataclass(frozen=True)
+class WholeLogTracks(WholeLogFit):
+    tracker: Tracker
+
+    @classmethod
+    def of(cls, survey: Survey, tracker: Tracker) -> "WholeLogTracks":
+        cells = math.prod(map(len, tracker.candidates.axes))
+        return cls(survey, tracker.candidates, tracker.prior, tracker.prior, cells, tracker)
+
+    @property
+    def weigh(self) -> Weigh:
+        return self.tracker.follow
+
+    @property
+    def free(self) -> set[str]:
+        return {*super().free, "drift", "flip", "jump"}
+
+    def trace(self, grid: Floats, made: Decisions) -> Iterator[Any]:
+        return self.tracker.trace(made)
+
+    def for_inference(self, grid: Floats, actors: pd.DataFrame) -> dict[str, Any]:
+        """A rho that moves has no one likelihood."""
+        return super().for_inference(grid, actors) | {"likelihoods": None}
 
 
 @dataclass(frozen=True)
@@ -76,9 +105,8 @@ class TrackingEngine(GridEngine):
             self.name,
             log,
             self.observe,
-            replay=shared.replay(tracker.trace, found),
             history=joined_history([history for _, history in blocks], log),
-            posterior_of=partial(joint_of, log, tracker.candidates, tracker.follow, tracker.prior),
+            **WholeLogTracks.of(survey, tracker).for_inference(motion.rho, found.actors),
         )
 
     def _sample(self, survey: Survey) -> Decisions:

@@ -73,5 +73,5 @@ class UtilityTrackingEngine(UtilityEngine):
             history = joined_history([history], survey.log)
         found = with_rates(found, fit.motion.rates, self.model, survey.log)
         return found.inference(
-            self.name, survey.log, self.observe, history=history, posterior_of=fit.joint
+            self.name, survey.log, self.observe, history=history, posterior_of=fit.joint, fitted=fit
         )

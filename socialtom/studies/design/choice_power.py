@@ -39,6 +39,16 @@ def estimates_beside_truth(inference: Inference, truth: Truth) -> pd.DataFrame:
     return pd.concat(parts) if parts else inference.estimates.assign(true=np.nan)[:0]
 
 
+def conditions_beside_truth(conditions: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+    """The same for `conditions.csv`, whose parameters get their levels: `rho[seen=yes]`."""
+    parts = []
+    for name, rows in conditions.groupby("parameter", sort=False):
+        whose = [*(role for role in _PAIR if (rows[role] != "").any()), "level"]
+        parts.append(rows.join(cells.groupby(whose)[name].mean().rename("true"), on=whose))
+    found = pd.concat(parts).dropna(subset=["mean", "true"])
+    return found.assign(parameter=found.parameter + "[" + found.column + "=" + found.level + "]")
+
+
 def power_of(verdicts: pd.DataFrame) -> dict[str, float]:
     """Shares of the ties whose rho is not near 0 that are called rightly, and of all, wrongly."""
     helping, hindering = verdicts.rho >= NEAR_ZERO, verdicts.rho <= -NEAR_ZERO

@@ -11,6 +11,7 @@ from socialtom.studies.scoring.comparison import aligned
 from socialtom.style import Axes
 
 ENOUGH = 0.8  # power
+_OF_EFFECTS = ("difference", "se", "smallest")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +32,9 @@ class DesignResult:
         For a study: each item's prediction by both models, the r between those, and the study file
         as a dict, which `study` and `collect` take.
     recovery
-        For a world or a set of menus: how well each parameter is recovered at each size.
+        For choices: how well each parameter is recovered at each size.
+    effects
+        For a fit with conditions or covariates: each effect's standard error and power, by size.
 
     Example
     -------
@@ -48,6 +51,7 @@ class DesignResult:
     correlation: float | None = None
     study: Mapping[str, Any] | None = None
     recovery: pd.DataFrame | None = None
+    effects: pd.DataFrame | None = None
 
     def size_for(self, power: float = ENOUGH) -> int | None:
         """The smallest of the sizes tried from which on the power is at least `power`, if any."""
@@ -70,7 +74,19 @@ class DesignResult:
                 index="size", columns="parameter", values="cell"
             )
             table = wide[self.recovery.parameter.unique()].rename_axis(self.unit).reset_index()
+            if self.effects is not None:  # which bring a parameter for each condition
+                table = wide.T.loc[self.recovery.parameter.unique()].add_prefix("at ").reset_index()
             parts.append(f"Each parameter's estimates against the truth, r / RMSE:\n{_text(table)}")
+        if self.effects is not None:
+            shown = self.effects[["size", "parameter", "column", "level"]].assign(
+                **{name: self.effects[name].map("{:z.3g}".format) for name in _OF_EFFECTS},
+                power=self.effects["power"],
+            )
+            parts.append(
+                "Effects. Power is the chance that the 90% interval shows the sign of a difference "
+                f"as large as the fit's. The smallest is the one with a power of {ENOUGH}.\n"
+                + _text(shown)
+            )
         return "\n\n".join(filter(None, [*parts, "\n".join(self.limits)]))
 
     def __repr__(self) -> str:

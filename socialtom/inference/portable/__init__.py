@@ -1,0 +1,1 @@
+"""A fit that is carried elsewhere: into a folder and back, and before other menus."""
