@@ -22,6 +22,7 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
     from socialtom.inference.relations.model import social_relations as social_relations
     from socialtom.inference.result import Course as Course
     from socialtom.inference.result import Inference as Inference
+    from socialtom.inference.review.result import Review as Review
     from socialtom.jobs.check import check as check
     from socialtom.jobs.collect import collect as collect
     from socialtom.jobs.cues import train_cues as train_cues
@@ -32,6 +33,7 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
     from socialtom.jobs.motion import motion as motion
     from socialtom.jobs.predict import Prediction as Prediction
     from socialtom.jobs.predict import predict as predict
+    from socialtom.jobs.review import review as review
     from socialtom.jobs.run import Result as Result
     from socialtom.jobs.run import run as run
     from socialtom.jobs.runs import Run as Run
@@ -72,6 +74,7 @@ _HOMES = {
     "Posterior": "theory.posterior",
     "Prediction": "jobs.predict",
     "Result": "jobs.run",
+    "Review": "inference.review.result",
     "Run": "jobs.runs",
     "Society": "society.model",
     "SweepResult": "jobs.sweep",
@@ -91,6 +94,7 @@ _HOMES = {
     "open_run": "jobs.runs",
     "predict": "jobs.predict",
     "read_log": "logs.reading",
+    "review": "jobs.review",
     "run": "jobs.run",
     "score_observers": "studies.networks.recovery",
     "serve_app": "app.server",

@@ -257,6 +257,12 @@ def check(out: Path, **given: Any) -> None:
     _finish(socialtom.check(out=out, progress=True, **given), out)
 
 
+@_command(_argument("source", Path, "FIT", "A folder that infer wrote."), OUT, DRAW, OVERWRITE)
+def review(out: Path, **given: Any) -> None:
+    """Check a fit in full: its chains, leave-one-out, replicates and other priors."""
+    _finish(socialtom.review(out=out, progress=True, **given), out, "review.html")
+
+
 @_command(
     _argument("path", Path, "STUDY.toml", "Scenarios, and any ratings."),
     OUT,
@@ -323,8 +329,8 @@ def app(**given: Any) -> None:
     socialtom.serve_app(**given)
 
 
-def _finish(result: Any, out: Path) -> None:
-    report = out / "report.html"
+def _finish(result: Any, out: Path, page: str = "report.html") -> None:
+    report = out / page
     hint = f" Open {report}." if report.exists() else ""
     print(f"\n{result.summary()}\n\nWritten to {out}.{hint}")
 

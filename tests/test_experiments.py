@@ -70,6 +70,12 @@ def test_a_deep_log_is_read_best_at_its_own_depth(run_experiment):
     assert recovery.groupby("depth").rmse.mean().idxmin() == 2
 
 
+def test_the_checks_of_a_fit_are_timed_and_set_against_refits(run_experiment, shared):
+    out = run_experiment("benchmarks/review", "--data", shared / "data", "--quick")
+    assert pd.read_csv(out / "costs.csv")["elpd_loo"].lt(0).all()
+    assert list(pd.read_csv(out / "refits.csv")["prior"]) == ["narrower", "wider"]
+
+
 def test_the_sweep_is_timed_on_one_worker_and_on_two(run_experiment):
     (timings,) = run_experiment("benchmarks/sweep", "--quick").glob("*.csv")
     assert list(pd.read_csv(timings).workers) == [1, 2]

@@ -21,12 +21,17 @@ from socialtom.errors import InputError
 
 RUN_FILES = frozenset({"run.json", "log", "truth", "checkpoint.npz", "outcomes.csv"})
 STORED_FIT = "stored-fit"
+REVIEW_FILES = frozenset(
+    {"diagnostics.csv", "loo.csv", "pointwise.csv", "predictive.csv", "sensitivity.csv"}
+    | {"traces.png", "ranks.png", "predictive.png", "review.html", "review.json"}
+)
 INFERENCE_FILES = frozenset(
     {STORED_FIT, "edges.csv", "agents.csv", "inference.json", "history.csv", "scores.csv"}
     | {"network.png", "network.graphml", "matrix.png", "recovery.png", "timeline.png"}
     | {"estimates.png", "effects.png", "comparison.png", "fit.png"}
     | {"social_relations.csv", "agent_effects.csv", "outcomes.png"}
     | {"diagnostics.csv", "draws.parquet", "types.csv", "memberships.csv"}
+    | {"types.png", *REVIEW_FILES}
     | {"report.html", "estimates.csv", "effects.csv", "conditions.csv", "comparison.csv", "fit.csv"}
 )
 CHECK_FILES = frozenset({"checks.csv", "misfits.csv", "forecasts.csv", "check.json", "check.png"})
@@ -57,6 +62,7 @@ RECORDS = {
     "run.json": RUN_FILES,
     "inference.json": INFERENCE_FILES,
     "check.json": CHECK_FILES,
+    "review.json": REVIEW_FILES,
     "predict.json": PREDICT_FILES,
     "sweep.json": SWEEP_FILES,
     "predictions.csv": STUDY_FILES,

@@ -11,7 +11,7 @@ from socialtom.arrays import Floats
 from socialtom.inference.choice.probabilities import ChoiceProbabilities
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.likelihood import Candidates
-from socialtom.inference.mixing import Mixing
+from socialtom.inference.mixing import CHAINS, Mixing
 from socialtom.inference.people import People
 from socialtom.theory.choice import log_total
 
@@ -98,6 +98,10 @@ class Fit(ABC):
     def whole_draws(self, n: int = DRAWS) -> Draws:
         """The same, where each is equally likely and holds for all of an actor's pairs at once."""
         return self.draws(n)
+
+    def in_chains(self, minds: Floats) -> Floats:
+        """`[chain, draw]` of the minds in all the `draws` of a fit that was sampled."""
+        return minds.reshape(CHAINS, -1, *minds.shape[1:])
 
     def forecasts(self, draws: Draws) -> Floats:
         """`(n_decisions,)` the log probability of each held-out choice, given those before it."""

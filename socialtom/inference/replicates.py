@@ -1,11 +1,13 @@
 """Choices drawn afresh from a model, on the menus of the log that it was fitted to."""
 
 import numpy as np
+import pandas as pd
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import within_limit
 from socialtom.inference.choice.probabilities import MAX_NUMBERS, ChoiceProbabilities
 from socialtom.inference.decisions import Decisions
+from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.people import People
 from socialtom.theory.replay import Choosers, plan_starts, replay_gains
 from socialtom.theory.reputation import Judgement
@@ -92,3 +94,11 @@ def log_likelihoods(probabilities: ChoiceProbabilities, minds: Floats) -> Floats
     for rows in probabilities.batches(len(minds)):
         logs[rows] = probabilities.log_likelihood(minds[rows])
     return logs
+
+
+def named_choices(excerpt: Excerpt) -> tuple[pd.DataFrame, Ints]:
+    """Each decision's `event` and `actor`, in an order that no model changes; and that order."""
+    names = excerpt.table.select(["event", "actor"]).take(excerpt.decisions.position).to_pandas()
+    by_number = names.assign(digits=names["event"].str.len())
+    order = by_number.sort_values(["digits", "event", "actor"], kind="stable").index.to_numpy()
+    return names.iloc[order].reset_index(drop=True), order

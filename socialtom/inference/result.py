@@ -15,6 +15,7 @@ import pyarrow as pa
 from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.inference import summaries
+from socialtom.inference.arviz_data import arviz_data
 from socialtom.inference.blocks import Map
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.findings import (
@@ -169,6 +170,19 @@ class Inference:
     def draws(self) -> pd.DataFrame:
         """`chain`, `draw`, and a column for each of those quantities."""
         return self.mixing.draw_table() if self.mixing else pd.DataFrame(columns=["chain", "draw"])
+
+    def to_arviz(self, log_likelihood: bool = True) -> Any:
+        """The `draws` as ArviZ holds them and, unless minds change, each choice's log likelihood.
+
+        It needs the extra `.[arviz]`. The quantity rho[ana,bo] is the variable rho at "ana,bo".
+        """
+        if self.mixing is None:
+            raise InputError(
+                "Nothing was sampled, so there are no chains. joint(actor, partner).to_arviz() "
+                "draws from one pair's grid, and review() has leave-one-out."
+            )
+        explains_choices = log_likelihood and self.history is None
+        return arviz_data(self.mixing, self.fitted if explains_choices else None)
 
     def summary(self) -> str:
         """A few sentences on what was found, and on what could not be."""

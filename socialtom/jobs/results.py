@@ -11,6 +11,7 @@ from socialtom.errors import InferenceWarning
 from socialtom.files.csv_output import write_tables
 from socialtom.files.output import output_folder, write_json
 from socialtom.inference.result import Inference
+from socialtom.inference.review.result import usual_review
 from socialtom.jobs.fits import FORMAT
 from socialtom.jobs.runs import Run
 from socialtom.progress import say
@@ -44,6 +45,8 @@ def write_results(
     write_tables(folder, **tables, social_relations=main.relations, history=history, scores=scores)
     write_tables(folder, diagnostics=main.diagnostics)
     main.draws.to_parquet(folder / "draws.parquet", index=False)
+    if review := usual_review(main):
+        write_tables(folder, **review.tables())
     said = {name: getattr(main, name) for name in ("warnings", "misfit", "limits", "notes")}
     record = {"format": FORMAT, "observer": main.observer, **said, **main.settings}
     write_json(record, folder / "inference.json")
@@ -55,7 +58,7 @@ def write_results(
         by_name = {inference.observer: inference for inference in inferences}
         truth, title = (run.truth, run.world.name) if run else (None, Path(main.log.name).name)
         outcomes = run.outcomes if run and run.has_outcomes else None
-        write_pictures(folder, Overview(by_name, truth, title, scores, outcomes))
+        write_pictures(folder, Overview(by_name, truth, title, scores, outcomes, review))
 
 
 def warn_of(doubts: Iterable[str]) -> None:

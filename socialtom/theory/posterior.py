@@ -178,10 +178,6 @@ class Posterior:
 
     def to_arviz(self, seed: int = 0) -> Any:
         """The unknowns as ArviZ holds them. Weighted hypotheses are resampled, as one chain."""
-        try:
-            import arviz
-        except ImportError:
-            raise InputError('This needs ArviZ: in the clone, pip install ".[arviz]".') from None
         unknowns = self.select(self.mean.index)
         rows = np.arange(unknowns.log_prob.size)
         if not self.chains:
@@ -189,8 +185,7 @@ class Posterior:
             rows = np.random.default_rng(seed).choice(rows, ARVIZ_DRAWS, p=weights / weights.sum())
         shape = (self.chains or 1, -1)
         draws = {name: each[rows].reshape(shape) for name, each in unknowns.values.items()}
-        grouped = "posterior" not in inspect.signature(arviz.from_dict).parameters  # from 1.0
-        return arviz.from_dict({"posterior": draws} if grouped else draws)
+        return as_arviz({"posterior": draws})
 
     def values_of(self, name: str) -> np.ndarray:
         """The value of the quantity `name` under each hypothesis."""
@@ -288,3 +283,14 @@ def _edges(posterior: Posterior, name: str) -> Floats:
         return np.histogram_bin_edges([low, high], BINS)
     middles = (values[1:] + values[:-1]) / 2
     return np.r_[2 * values[0] - middles[0], middles, 2 * values[-1] - middles[-1]]
+
+
+def as_arviz(groups: Mapping[str, Any], **labels: Any) -> Any:
+    """ArviZ's own object, from the variables of each group, and any `coords` and `dims`."""
+    try:
+        import arviz
+    except ImportError:
+        raise InputError('This needs ArviZ: in the clone, pip install ".[arviz]".') from None
+    if "posterior" in inspect.signature(arviz.from_dict).parameters:  # before 1.0
+        return arviz.from_dict(**groups, **labels)
+    return arviz.from_dict(groups, **labels)

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from socialtom import style
+from socialtom.arrays import Bools
 from socialtom.errors import InputError
 from socialtom.files.settings import require_among
+from socialtom.inference.findings import AT_LEAST, AT_MOST, quantity_names
 from socialtom.inference.summaries import derived_from, listed, with_common_beta_once
 from socialtom.studies.networks.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, VERDICTS
 from socialtom.style import Axes, Figure
@@ -16,10 +18,12 @@ from socialtom.views import network
 
 MAX_INTERVALS = 2_000
 MAX_NAMED = 40
+UNMIXED = "not converged"
 _COLUMNS = ("parameter", "actor", "partner", "mean", "sd", "low", "high")
 # A point must be darker than an arrow of the same verdict, to show against its interval.
 _COLOURS = dict(enumerate(network.COLOURS)) | {UNKNOWN: "#858585", INDIFFERENT: "black"}
-_PLAIN = style.series_colour(0)
+_PLAIN, _UNMIXED_COLOUR = style.series_colour(0), style.series_colour(2)
+_MARKERS = {"": "o", AT_LEAST: ">", AT_MOST: "<"}
 
 
 def table_of(source: Any, name: str, columns: tuple[str, ...]) -> pd.DataFrame:
@@ -38,14 +42,27 @@ def settings_of(source: Any) -> Mapping[str, Any]:
     return {} if isinstance(source, pd.DataFrame) else getattr(source, "settings", {})
 
 
+def have_mixed(source: Any, rows: pd.DataFrame) -> Bools:
+    """Which rows of its `estimates` a finding may rest on. A bare table has no diagnostics."""
+    mixing = None if isinstance(source, pd.DataFrame) else getattr(source, "mixing", None)
+    if mixing is None or mixing.mixed.all():
+        return np.ones(len(rows), bool)
+    return mixing.has_mixed(quantity_names(rows[list(_COLUMNS[:3])]))
+
+
 def estimates_of(source: Any) -> pd.DataFrame:
     """The columns of estimates.csv, with "" for no name, and a tie's `verdict` beside its rho.
 
     A parameter's `label` says what it was worked out from, if it was not inferred itself.
+    `mixed` marks the estimates that converged, and `bound` is "" for one that has none.
     """
     edges = None if isinstance(source, pd.DataFrame) else getattr(source, "edges", None)
     table = table_of(source, "estimates", _COLUMNS).dropna(subset="mean")
     table = table.assign(**{role: table[role].fillna("").astype(str) for role in _COLUMNS[1:3]})
+    bound = (
+        table["bound"].astype(object).where(table["bound"].notna(), "") if "bound" in table else ""
+    )
+    table = table.assign(bound=bound, mixed=table.get("mixed", have_mixed(source, table)))
     if "label" not in table:
         settings = settings_of(source)
         table = with_common_beta_once(table, settings)
@@ -66,7 +83,8 @@ def plot_estimates(source: Any, parameter: str = "rho", ax: Axes | None = None) 
     """Each tie's or person's posterior mean and 90% interval, in order of the means.
 
     A tie's rho is coloured by its verdict. Up to 40 rows are named. Past 2,000, rows are taken
-    evenly through that order.
+    evenly through that order. An estimate that is only a bound is a triangle, which points to where
+    the value may lie. One that has not converged is a cross, with no interval.
 
     Parameters
     ----------
@@ -95,10 +113,18 @@ def plot_estimates(source: Any, parameter: str = "rho", ax: Axes | None = None) 
     rows = rows.assign(rank=np.arange(1, n + 1)).iloc[:: -(-n // MAX_INTERVALS)]
     weight = float(np.clip(150 / n, 0.5, 1.6))
     for label, colour, own in _by_verdict(rows):
+        if label == UNMIXED:
+            ax.plot(own["mean"], own["rank"], "x", ms=2 + 2 * weight, color=colour, label=label)
+            continue
         # Opaque, since crowded intervals would add up to the colour of their means.
         pale = 0.55 + 0.45 * np.array(to_rgb(colour))
         ax.hlines(own["rank"], own["low"], own["high"], color=pale, linewidth=weight)
-        ax.plot(own["mean"], own["rank"], "o", ms=1 + 2 * weight, mew=0, color=colour, label=label)
+        for bound, marker in _MARKERS.items():
+            some, size = own[own["bound"] == bound], (3 if bound else 1) + 2 * weight
+            look: dict[str, Any] = {"ms": size, "mew": 0, "color": colour}
+            ax.plot(some["mean"], some["rank"], marker, label=None if bound else label, **look)
+    for bound in rows.loc[rows["mixed"] & (rows["bound"] != ""), "bound"].unique():
+        ax.plot([], [], _MARKERS[bound], mew=0, color=style.INK, label=bound)
     if n <= MAX_NAMED:
         several = rows["actor"].duplicated().any()
         names = [
@@ -110,7 +136,7 @@ def plot_estimates(source: Any, parameter: str = "rho", ax: Axes | None = None) 
     else:
         ax.set_ylabel(f"{whose(rows)}, in order of the mean")
     ax.set_ylim(0.5 - 0.01 * n, 1.01 * n + 0.5)
-    _scale(ax, rows)
+    scale_for(ax, rows)
     ax.set_xlabel(f"{style.plain(rows['label'].iloc[0])}: mean and 90% interval")
     if ax.get_legend_handles_labels()[0]:
         ax.legend(loc="lower right", frameon=False, fontsize=9, handletextpad=0)
@@ -145,7 +171,7 @@ def plot_spread(source: Any, parameter: str = "rho", ax: Axes | None = None) -> 
     'people'
     """
     rows, ax = _rows(source, parameter), style.axes(ax, (5.0, 2.4))
-    _scale(ax, rows)
+    scale_for(ax, rows)
     low, high = min(rows["low"].min(), rows["mean"].min()), rows[["high", "mean"]].max().max()
     count = int(np.clip(3 * np.sqrt(len(rows)), 12, 50))
     if ax.get_xscale() == "log":
@@ -194,19 +220,21 @@ def _rows(source: Any, parameter: str) -> pd.DataFrame:
 
 
 def _by_verdict(rows: pd.DataFrame) -> list[tuple[str | None, str, pd.DataFrame]]:
-    """A label, a colour and the rows, for each verdict that there is."""
-    if "verdict" not in rows or rows["verdict"].isna().any():
-        return [(None, _PLAIN, rows)]
-    order = HELPS, INDIFFERENT, UNKNOWN, HINDERS
-    parts = [(k, rows[rows["verdict"] == VERDICTS[k]]) for k in order]
-    return [(VERDICTS[k], _COLOURS[k], own) for k, own in parts if len(own)]
+    """A label, a colour and the rows, for each verdict that there is and for the unconverged."""
+    mixed = rows[rows["mixed"]]
+    parts: list[tuple[str | None, str, pd.DataFrame]] = [(None, _PLAIN, mixed)]
+    if "verdict" in rows and rows["verdict"].notna().all():
+        order = HELPS, INDIFFERENT, UNKNOWN, HINDERS
+        parts = [(VERDICTS[k], _COLOURS[k], mixed[mixed["verdict"] == VERDICTS[k]]) for k in order]
+    parts.append((UNMIXED, _UNMIXED_COLOUR, rows[~rows["mixed"]]))
+    return [part for part in parts if len(part[2])]
 
 
 def whose(rows: pd.DataFrame) -> str:
     return "ties" if rows["actor"].duplicated().any() else "people"
 
 
-def _scale(ax: Axes, rows: pd.DataFrame) -> None:
+def scale_for(ax: Axes, rows: pd.DataFrame) -> None:
     """Logarithmic for beta, which is a ratio. Otherwise 0 is marked, if it is in range."""
     low, high = rows["low"].min(), rows["high"].max()
     if rows["parameter"].iloc[0] == "beta" and 0 < 20 * low < high:

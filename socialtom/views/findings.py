@@ -10,12 +10,12 @@ from socialtom.files.settings import require_among
 from socialtom.inference.summaries import sign_is_unshown
 from socialtom.studies.scoring.statistics import pearson
 from socialtom.style import Axes, Figure
-from socialtom.views.estimates import settings_of, table_of
+from socialtom.views.estimates import UNMIXED, settings_of, table_of
 
 MAX_POINTS = 2_000
 MAX_PANELS = 12
 MINUS = "\N{MINUS SIGN}"
-UNMIXED = "no finding: chains not mixed"
+NO_FINDING = f"no finding: {UNMIXED}"
 _EFFECTS = ("parameter", "column", "level", "mean", "low", "high")
 _DIFFERENCE = ("difference", "difference_low", "difference_high")
 _FIT = ("observed", "predicted", "predicted_low", "predicted_high")
@@ -23,20 +23,23 @@ _MARK, _OTHER = style.series_colour(0), style.series_colour(1)
 
 
 def effects_of(source: Any) -> pd.DataFrame:
-    """The columns of effects.csv, all filled in, and three more.
+    """The columns of effects.csv, all filled in, and four more.
 
-    `compared` marks the levels that have a difference, `judged` those whose chains converged,
-    and `unshown` the means whose sign no option could show.
+    `slope` marks the rows of covariates, `compared` those that have a difference, `judged` those
+    of them that converged, and `unshown` the means whose sign no option could show.
     """
     table, settings = table_of(source, "effects", _EFFECTS + _DIFFERENCE), settings_of(source)
     usual = {"interaction": False, "among": "", "mixed": True}
     table = table.assign(**{key: usual[key] for key in usual if key not in table})
-    means = zip(table["parameter"], table["mean"], strict=True)
+    for key in "among", "level":
+        table[key] = table[key].astype(object).where(table[key].notna(), "")
+    means, mixed = zip(table["parameter"], table["mean"], strict=True), table["mixed"].astype(bool)
     compared = table["difference_low"] < table["difference_high"]
     return table.assign(
-        among=table["among"].astype(object).where(table["among"].notna(), ""),
+        mixed=mixed,
+        slope=table["level"] == "",
         compared=compared,
-        judged=compared & table["mixed"].astype(bool),
+        judged=compared & mixed,
         unshown=[sign_is_unshown(name, mean, settings) for name, mean in means],
     )
 
@@ -46,19 +49,19 @@ def plot_effects(
 ) -> Axes:
     """The population's mean of a parameter at each level of a condition, with its 90% interval.
 
-    Each later level is labelled with its difference from the first. Judge an effect by that: within
-    people it can be sure although the levels' own intervals overlap. A level whose chains had not
-    mixed is grey, and has no finding. If a mean of rho has a sign that no option could show, the
-    differences are drawn in place of the means.
+    Each level is labelled with its difference from the baseline, which comes first. Judge an effect
+    by that: within people it can be sure although the levels' own intervals overlap. A level that
+    has not converged is not drawn. If a mean of rho has a sign that no option could show, the
+    differences are drawn in place of the means. For a covariate, the slope is drawn.
 
     Parameters
     ----------
     source
-        An `Inference` made with `by`, or a DataFrame with the columns of `effects.csv`.
+        An `Inference` made with `by` or `covariate`, or the table of `effects.csv`.
     parameter
         Its name in the utility.
     column
-        The condition; by default the first.
+        The condition or the covariate; by default the first.
     ax
         Where to draw; by default a new figure.
 
@@ -79,35 +82,40 @@ def plot_effects(
         value = rows[key].iloc[0] if wanted is None else wanted
         require_among(value, list(rows[key]), f'the effects have no {key} "{value}".')
         rows = rows[rows[key] == value]
-    crossed, unshown = rows["interaction"].any(), rows["unshown"].any()
-    if crossed and unshown:  # the others would be drawn as differences of 0
+    crossed, sloped = rows["interaction"].any(), rows["slope"].any()
+    as_differences = sloped or rows["unshown"].any()
+    if crossed and as_differences:  # the others would be drawn as differences of 0
         rows = rows[rows["compared"]]
     ax, place = style.axes(ax, (5.0, 1.2 + 0.5 * len(rows))), np.arange(len(rows))
-    mean, low, high = rows[list(_DIFFERENCE if unshown else _EFFECTS[3:])].to_numpy(float).T
-    unmixed = (rows["compared"] & ~rows["judged"]).to_numpy()
-    ax.hlines(place, low, high, color=np.where(unmixed, style.NEUTRAL, _MARK), linewidth=2)
-    ax.plot(mean[~unmixed], place[~unmixed], "o", color=_MARK)
-    first = 0.0 if unshown else mean[0]
-    ax.axvline(first, color=style.NEUTRAL, linewidth=0.6, linestyle="--", zorder=0)
-    differences = rows[list(_DIFFERENCE)].to_numpy(float)
-    for k in np.flatnonzero(rows["compared"]).tolist():
-        size, least, most = differences[k]
-        words = "interaction " if crossed else "differs by "
-        words += interval_text(size, least, most, "+")
-        across = np.interp(mean[k], [low.min(), high.max()], [0, 2])
+    mean, low, high = rows[list(_DIFFERENCE if as_differences else _EFFECTS[3:])].to_numpy(float).T
+    mixed = rows["mixed"].to_numpy()
+    ax.hlines(place[mixed], low[mixed], high[mixed], color=_MARK, linewidth=2)
+    ax.plot(mean[mixed], place[mixed], "o", color=_MARK)
+    if as_differences or mixed[0]:
+        first = 0.0 if as_differences else mean[0]
+        ax.axvline(first, color=style.NEUTRAL, linewidth=0.6, linestyle="--", zorder=0)
+    kind = "slope " if sloped else "interaction " if crossed else "differs by "
+    for k in np.flatnonzero(rows["judged"]).tolist():
+        size, least, most = rows[list(_DIFFERENCE)].to_numpy(float)[k]
+        across = np.interp(mean[k], ax.dataLim.intervalx, [0, 2])
         look: dict[str, Any] = {"textcoords": "offset points", "fontsize": 9}
         look["ha"] = ("left", "center", "right")[round(across)]
-        ax.annotate(UNMIXED if unmixed[k] else words, (mean[k], k), (0, 7), **look)
-    ax.set_yticks(place, [style.short(level, 30) for level in rows["level"]])
-    ax.set(ylim=(len(rows) - 0.5, -0.6), ylabel=style.short(rows["column"].iloc[0], 30))
-    label = f"the population's mean {style.plain(parameter)}"
-    if unshown:
-        label = f"{'interaction' if crossed else 'difference'} in mean {style.plain(parameter)}"
+        ax.annotate(kind + interval_text(size, least, most, "+"), (mean[k], k), (0, 7), **look)
+    for k in place[~mixed].tolist():
+        ax.text(0.5, k, NO_FINDING, transform=ax.get_yaxis_transform(), ha="center", fontsize=9)
+    ax.set_yticks([] if sloped else place, [style.short(x, 30) for x in rows["level"] if x != ""])
+    column, name = style.short(rows["column"].iloc[0], 30), style.plain(parameter)
+    ax.set(ylim=(len(rows) - 0.5, -0.6), ylabel=column)
+    label = f"the population's mean {name}"
+    if sloped:
+        label = f"change in mean {name} for one unit"
+    elif as_differences:
+        label = f"{'interaction' if crossed else 'difference'} in mean {name}"
     if among := rows["among"].iloc[0]:
         label += f"\ndifferences judged between {style.short(among, 30)}"
     ax.set_xlabel(label)
     ax.margins(x=0.15)
-    ax.locator_params(axis="x", nbins=5)
+    ax.locator_params(axis="x", nbins=4 if sloped else 5)
     return ax
 
 
@@ -245,5 +253,5 @@ def interval_text(mean: float, low: float, high: float, sign: str = "") -> str:
     """To two decimals, or to more for a narrow interval, or to show that an end is not 0."""
     sizes = [size for size in (abs(high - low) / 10, 2 * abs(low), 2 * abs(high)) if size > 0]
     digits = int(np.clip(-np.floor(np.log10(min(sizes, default=1)) + 1e-9), 2, 4))
-    spec = f"{sign}z,.{digits}f"
+    spec = f"{sign}z.2e" if 0 < abs(high - low) < 1e-3 else f"{sign}z,.{digits}f"
     return f"{mean:{spec}} [{low:{spec}}, {high:{spec}}]".replace("-", MINUS)

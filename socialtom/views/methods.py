@@ -9,7 +9,9 @@ import socialtom
 from socialtom.errors import InputError
 from socialtom.files.text import how_many
 from socialtom.inference.axes import INTERVAL
+from socialtom.inference.findings import AT_LEAST, AT_MOST
 from socialtom.inference.general.population import HYPERPRIORS
+from socialtom.inference.mixing import OF_PERSON, OF_POPULATION
 from socialtom.inference.model import NOISE
 from socialtom.inference.result import Inference
 from socialtom.inference.summaries import derived_from, listed
@@ -28,7 +30,7 @@ _CES = (
 _SUMMED = "actor_payoff plus the sum, over those partners, of rho * partner_payoff"
 _WITHHELD = {
     OTHER_MOTIVE: "a motive that the model leaves out could explain the choices",
-    UNMIXED: "they would rest on chains that had not mixed",
+    UNMIXED: "they would rest on chains that had not converged",
     IN_STEP: "partners were always paid in step",
 }
 _RATES = {
@@ -77,8 +79,15 @@ def methods_text(inference: Inference) -> str:
     elif "beta" in settings:
         sentences += [*_selection(inference), *_utility(inference), *_choice(inference)]
         sentences += [*_minds(settings), *_conditions(inference), *_priors(inference)]
-        sentences += _fitting(settings)
+        sentences += [*_types(inference), *_fitting(inference)]
     sentences.append("We report posterior means with central 90% intervals.")
+    if (
+        "bound" in inference.estimates
+        and inference.estimates["bound"].isin((AT_LEAST, AT_MOST)).any()
+    ):
+        sentences.append(
+            "An estimate whose interval reached an end of its range is given as a bound."
+        )
     if edges["rho_mean"].notna().any():
         sentences += _verdicts(inference)
     return " ".join(sentences)
@@ -100,7 +109,8 @@ def _selection(inference: Inference) -> Iterator[str]:
 
 def _utility(inference: Inference) -> Iterator[str]:
     settings, utility = inference.settings, utility_of(inference)
-    kind, varying = built_in_name(utility["formula"]), _varying(inference)
+    kind = built_in_name(utility["formula"])
+    varying = _varying(inference) if settings.get("by") else []
     formula = _CES if kind == "ces" else " ".join(utility["formula"].split())
     if inference.log.pays_several and kind == "linear":
         yield f"An option could pay several partners, and its utility was {_SUMMED}."
@@ -186,20 +196,33 @@ def _conditions(inference: Inference) -> Iterator[str]:
     if not (varying := _varying(inference)):
         return
     effects = effects_of(inference)
-    crossed = effects["interaction"].astype(bool)
-    terms = list(effects.loc[~crossed, "column"].unique())
-    terms += [f"the interaction {term}" for term in effects.loc[crossed, "column"].unique()]
-    yield f"We let {listed(varying)} differ by {listed(terms)}."
+    levels, covariates = (
+        effects[~effects["slope"]],
+        list(effects.loc[effects["slope"], "column"].unique()),
+    )
+    crossed = levels["interaction"].astype(bool)
+    baselines = levels[~crossed].drop_duplicates("column")
+    terms = [f"{row.column} (baseline: {row.level})" for row in baselines.itertuples()]
+    terms += [f"the interaction {term}" for term in levels.loc[crossed, "column"].unique()]
+    if terms:
+        yield f"We let {listed(varying)} differ by {listed(terms)}."
+    if covariates:
+        yield (
+            f"We let {listed(varying)} rise or fall with {listed(covariates)}, linearly in normal "
+            "scores. A slope is the change in the population's mean for one unit, between two "
+            "values about one standard deviation either side of the covariate's mean."
+        )
     if same := [name for name in inference.settings.get("priors", ()) if name not in varying]:
-        yield f"We held {listed(same)} the same in every condition."
-    if noise := [name for name in varying if name in NOISE]:
+        yield f"We held {listed(same)} the same {'in every condition' if terms else 'throughout'}."
+    if terms and (noise := [name for name in varying if name in NOISE]):
         yield f"A condition moved everyone's {listed(noise)} alike."
-    if "beta" in varying:
+    if terms and "beta" in varying:
         yield (
             "In each condition, beta was divided by its usual stakes relative to the whole log's, "
             "so that higher stakes alone made choices no more consistent."
         )
-    yield "An estimate for one tie or actor is its mean over the conditions that it was in."
+    if terms:
+        yield "An estimate for one tie or actor is its mean over the conditions that it was in."
     for among, rows in effects[effects["among"] != ""].groupby("among", sort=False):
         names = (rows["parameter"] + " by " + rows["column"]).unique().tolist()
         yield (
@@ -211,7 +234,7 @@ def _conditions(inference: Inference) -> Iterator[str]:
 def _priors(inference: Inference) -> Iterator[str]:
     settings = inference.settings
     if "priors" in settings:
-        yield from _priors_of_any_utility(settings, bool(_varying(inference)))
+        yield from _priors_of_any_utility(settings)
         return
     grids = settings["grids"]
     names = [name for name in ("rho", "theta", "beta") if len(grids.get(f"p_{name}", ())) > 1]
@@ -247,24 +270,56 @@ def _span(grid: list[float], mass: list[float]) -> str:
     return f"from about {grid[first]:z.2g}{below} to {grid[last]:z.2g}{above}"
 
 
-def _priors_of_any_utility(settings: Mapping[str, Any], by_condition: bool) -> Iterator[str]:
+def _priors_of_any_utility(settings: Mapping[str, Any]) -> Iterator[str]:
     priors = listed([f"{text} for {name}" for name, text in settings["priors"].items()])
     if not settings["population"]:
         yield f"Priors were {priors}."
     else:
         own = listed(list(settings["population"]))
+        within = "within each type" if settings.get("types", 1) > 1 else "over the population"
         yield (
             "The prior was hierarchical. Each parameter was a quantile of a base distribution, "
             f"taken at a normal score: {priors}. The scores of {own} "
-            f"were normal over the population. Their means were {HYPERPRIORS['mean']}, their "
+            f"were normal {within}. Their means were {HYPERPRIORS['mean']}, their "
             f"standard deviations {HYPERPRIORS['sd']}, and any correlations uniform."
         )
-    if by_condition:
+    if settings.get("by"):
         yield f"A contrast between conditions was {HYPERPRIORS['difference']} in normal scores."
+    if settings.get("covariates"):
+        yield (
+            "The change over two standard deviations of a covariate was "
+            f"{HYPERPRIORS['difference']} in normal scores."
+        )
 
 
-def _fitting(settings: Mapping[str, Any]) -> Iterator[str]:
-    if "chains" in settings:
+def _types(inference: Inference) -> Iterator[str]:
+    if (n := inference.settings.get("types", 1)) > 1:
+        yield (
+            f"People were of {n} types, each with its own means and covariance, and the types' "
+            f"shares were {HYPERPRIORS['shares']}. The draws were relabelled so that each type "
+            "kept its label, and types are numbered from the largest."
+        )
+
+
+def _fitting(inference: Inference) -> Iterator[str]:
+    settings, mixing = inference.settings, inference.mixing
+    if mixing is not None:
+        yield (
+            f"Posteriors were sampled by {len(mixing.draws)} Markov chains, with "
+            f"{mixing.n_draws:,} draws kept of each. We required a rank-normalised R-hat of at "
+            f"most {OF_POPULATION.r_hat:g} and bulk and tail effective sample sizes of at least "
+            f"{OF_POPULATION.ess:g} for the population's quantities, and {OF_PERSON.r_hat:g} and "
+            f"{OF_PERSON.ess:g} for each person's, as ArviZ computes them."
+        )
+        worst = f"largest R-hat {mixing.r_hat.max():.3f}, smallest size {int(mixing.size.min()):,}"
+        if failed := int((~mixing.mixed).sum()):
+            yield (
+                f"Of {len(mixing.names):,} quantities, {failed:,} did not meet this ({worst}), "
+                "and we give no finding on those."
+            )
+        else:
+            yield f"All {how_many(len(mixing.names), 'quantity', 'quantities')} met this ({worst})."
+    elif "chains" in settings:  # a folder that has kept no draws
         yield (
             f"Posteriors were sampled by {settings['chains']} Markov chains (largest R-hat "
             f"{settings['r_hat']:.2f}, smallest effective sample size {settings['ess']:,.0f})."

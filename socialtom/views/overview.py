@@ -9,6 +9,7 @@ import pandas as pd
 
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.result import Inference
+from socialtom.inference.review.result import Review
 from socialtom.studies.networks.network import Network
 from socialtom.studies.networks.signed import connected_parts
 from socialtom.studies.networks.structure import Structure, network_structure
@@ -31,6 +32,7 @@ class Overview:
     title: str = ""
     scores: pd.DataFrame | None = None
     outcomes: pd.DataFrame | None = None
+    review: Review | None = None  # of the reported inference
 
     @property
     def observer(self) -> str:

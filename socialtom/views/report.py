@@ -11,17 +11,21 @@ from socialtom import style
 from socialtom.errors import InputError
 from socialtom.files.output import write_text
 from socialtom.inference.result import Inference
+from socialtom.inference.review.result import Review, usual_review
 from socialtom.style import Figure
+from socialtom.views.chains import plot_ranks, plot_trace
 from socialtom.views.estimates import estimates_figure, estimates_of
-from socialtom.views.explorer.page import render_page
+from socialtom.views.explorer.page import render_page, render_review
 from socialtom.views.findings import effects_figure, plot_comparison, plot_fit
 from socialtom.views.graphml import write_graphml
 from socialtom.views.matrix import draw_matrix
 from socialtom.views.network import draw_network
 from socialtom.views.outcomes import outcomes_figure
 from socialtom.views.overview import Overview
+from socialtom.views.predictive import plot_predictive
 from socialtom.views.recovery import recovery_figure
 from socialtom.views.timeline import timeline_figure
+from socialtom.views.types import types_figure
 from socialtom.worlds.truth import Truth
 
 _USUAL = {"rho", "theta", "beta"}  # a simulated network's picture shows enough of these
@@ -38,6 +42,14 @@ def write_pictures(folder: Path, overview: Overview) -> None:
     nodes = overview.main.agents.merge(placed, "right", "agent")
     write_graphml(nodes, overview.main.edges, overview.observer, folder / "network.graphml")
     (folder / "report.html").write_text(render_page(overview, pictures), encoding="utf-8")
+
+
+def write_review(folder: Path, review: Review) -> None:
+    """Write review.html, which is the report's page of diagnostics alone, and its pictures."""
+    pictures = _as_png(_review_figures(review))
+    for name, picture in pictures.items():
+        (folder / f"{name}.png").write_bytes(picture)
+    (folder / "review.html").write_text(render_review(review, pictures), encoding="utf-8")
 
 
 def write_report(
@@ -85,17 +97,23 @@ def write_report(
         raise InputError(f"{path}: a report's name must end in .html.")
     title, scores = title or Path(given[0].log.name).name, getattr(source, "scores", None)
     outcomes = source.outcomes if getattr(source, "has_outcomes", False) else None
-    overview = Overview(inferences, truth, title, scores, outcomes)
+    overview = Overview(inferences, truth, title, scores, outcomes, usual_review(given[0]))
     write_text(render_page(overview, _draw(overview)), path)
     return path
 
 
 def _draw(overview: Overview) -> dict[str, bytes]:
     figures = _network_figures(overview) | _study_figures(overview)
+    if overview.review is not None:
+        figures |= _review_figures(overview.review)
     if overview.truth is not None and overview.has_rho:
         figures["recovery"] = recovery_figure(overview.inferences, overview.truth)
     if overview.outcomes is not None:
         figures["outcomes"] = outcomes_figure(overview.outcomes)
+    return _as_png(figures)
+
+
+def _as_png(figures: Mapping[str, Figure]) -> dict[str, bytes]:
     # A letter that matplotlib's font lacks is drawn as a box, with no need of a warning for each.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
@@ -126,4 +144,16 @@ def _study_figures(overview: Overview) -> dict[str, Figure]:
         is_wanted = is_study or set(estimates["parameter"]) - _USUAL
         if is_wanted and (figure := estimates_figure(estimates)):
             figures["estimates"] = figure
+    if inference.types is not None and len(inference.types) > 1:
+        figures["types"] = types_figure(inference)
     return figures | {k: plot(inference).figure for k, plot in _PLOTS.items() if overview.has(k)}
+
+
+def _review_figures(review: Review) -> dict[str, Any]:
+    figures = {}
+    if review.inference.mixing is not None:
+        figures["traces"] = plot_trace(review.inference).figure
+        figures["ranks"] = plot_ranks(review.inference).figure
+    if review.predictive is not None and len(review.predictive):
+        figures["predictive"] = plot_predictive(review).figure
+    return figures

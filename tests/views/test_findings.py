@@ -134,13 +134,15 @@ def test_a_utility_without_rho_has_its_findings_and_no_verdicts(tmp_path):
     parameters = {"warmth": {"range": [0, 2], "per": "actor"}}
     utility = st.Utility("actor_payoff + warmth * partner_payoff", parameters)
     found = st.infer(log, tmp_path, utility=utility, by="arm", beta=2, effort=0.1)
-    assert {path.stem for path in tmp_path.glob("*.png")} == {"estimates", "effects", "fit"}
+    assert {path.stem for path in tmp_path.glob("*.png")} == {
+        *("estimates", "effects", "fit", "traces", "ranks", "predictive")
+    }
     page = re.sub(r'src="[^"]*"', "", (tmp_path / "report.html").read_text("utf-8"))
     assert not re.search(r"\b(nan|rho|verdict)\b|<a>|<script", page)
     assert interval_text(*found.effects.loc[0, ["mean", "low", "high"]]) in page
     assert "one warmth for each actor in each condition" in page
     assert "uniform from 0 to 2 for warmth" in page
-    assert "We let warmth differ by arm." in page
+    assert "We let warmth differ by arm (baseline: " in page
     with pytest.raises(InputError, match="has no rho"):
         views.plot_network(found)
 

@@ -94,7 +94,7 @@ def test_the_methods_give_the_conditions_and_the_priors(envious):
     text = views.methods_text(envious)
     for told in (
         "one rho for each tie in each condition",
-        "We let rho, envy and beta differ by arm.",
+        "We let rho, envy and beta differ by arm (baseline: a).",
         "usual stakes",
         "uniform from -4 to 4 for rho",
         "log-uniform",

@@ -39,6 +39,9 @@ class UtilityFit(Fit):
     def draws(self, n: int = DRAWS) -> Draws:
         return Draws(self.probabilities, self.minds(n))
 
+    def in_chains(self, minds: Floats) -> Floats:
+        return by_chain(minds)
+
     def joint(self, actor: str, partner: str) -> Posterior:
         """One pair's parameters, each a mean over its conditions."""
         agents, pairs = self.probabilities.excerpt.log.agents, self.probabilities.made.pairs

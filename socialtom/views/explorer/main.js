@@ -1,6 +1,7 @@
 // The controls, and what they do.
 
 const WITNESS = "witness"; // the entry in the list of views for one agent's own
+const TABS = ["summary", "explorer", "review"].filter((tab) => byId(tab));
 const numberOf = new Map(data.names.map((name, agent) => [name, agent]));
 let opening = null;
 let picture = null;
@@ -102,7 +103,7 @@ async function openExplorer() {
 }
 
 async function showTab(name) {
-  for (const tab of ["summary", "explorer"]) {
+  for (const tab of TABS) {
     byId(tab).hidden = tab !== name;
     byId(`to-${tab}`).ariaPressed = String(tab === name);
   }
@@ -110,8 +111,7 @@ async function showTab(name) {
   document.body.dataset.ready = name;
 }
 
-byId("to-summary").onclick = () => showTab("summary");
-byId("to-explorer").onclick = () => showTab("explorer");
+for (const tab of TABS) byId(`to-${tab}`).onclick = () => showTab(tab);
 byId("zoom-in").onclick = () => picture.lookAt(picture.centre, picture.zoom * 1.5);
 byId("zoom-out").onclick = () => picture.lookAt(picture.centre, picture.zoom / 1.5);
 byId("fit").onclick = () => picture.fit();

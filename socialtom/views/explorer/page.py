@@ -5,15 +5,18 @@ import gzip
 import json
 from collections.abc import Mapping
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from socialtom import style
+from socialtom.files.text import how_many
 from socialtom.inference.blocks import Survey
 from socialtom.inference.relations.luck import seem_to_answer
-from socialtom.inference.verdicts import NEAR_ZERO
+from socialtom.inference.review.result import Review
+from socialtom.inference.verdicts import NEAR_ZERO, UNMIXED
 from socialtom.logs.log import Log
 from socialtom.scenes import drawing as still
 from socialtom.studies.networks.conduct import conduct_gaps
@@ -25,8 +28,10 @@ from socialtom.views.definitions import definitions
 from socialtom.views.estimates import estimates_of
 from socialtom.views.explorer import summary, tables
 from socialtom.views.explorer.payload import Payload, thousandths, warnings_of
+from socialtom.views.explorer.review import review_parts
 from socialtom.views.methods import methods_text
 from socialtom.views.overview import Overview
+from socialtom.views.results import results_text
 
 _SCRIPTS = ("shared", "figures", "network", "replay", "details", "roster", "main")
 _COLOURS = {"help": style.HELP, "hinder": style.HINDER, "neutral": style.NEUTRAL}
@@ -35,13 +40,11 @@ _COLOURS |= {"camp": style.CAMP, "highlight": style.HIGHLIGHT, "quiet": "#5E5E5E
 _BOKEH = ("bokeh.min.js", "bokeh-api.min.js")
 _STRONGEST_DETAILED = 30  # ties, since the page opens on a list of the strongest
 # Each has the name of the inference's table that it tells of.
-_FINDINGS = (tables.effects, tables.comparison, tables.fit, tables.relations)
+_FINDINGS = (tables.effects, tables.types, tables.comparison, tables.fit, tables.relations)
 
 
 def render_page(overview: Overview, pictures: Mapping[str, bytes]) -> str:
     """The whole of report.html. `pictures` are PNG files by name."""
-    import jinja2
-
     main, network, scores = overview.main, overview.network, overview.scores
     watched = Survey.of(main.log).watched
     gaps = conduct_gaps(main.log if watched else Log.of("", []))
@@ -50,13 +53,13 @@ def render_page(overview: Overview, pictures: Mapping[str, bytes]) -> str:
     findings = {tell.__name__: tell(main) for tell in _FINDINGS if overview.has(tell.__name__)}
     if "estimates" in pictures:
         estimates = estimates_of(main)
-        findings["spread"] = tables.spread(estimates, main.settings)
-        findings["people"] = tables.people(estimates)
-    is_study = overview.is_panel or not overview.has_rho or "effects" in findings
-    assets = files(__package__)
-    loader = jinja2.FunctionLoader(lambda file: (assets / file).read_text("utf-8"))
-    pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
-    return pages.get_template("page.html").render(
+        findings["spread"] = tables.spread(estimates, main.settings, main.mixing)
+        findings["people"] = tables.people(estimates, main)
+    is_study = (
+        overview.is_panel or not overview.has_rho or "effects" in findings or "types" in findings
+    )
+    return _rendered(
+        pictures,
         title=overview.title,
         overview=overview,
         counts=summary.counts(overview),
@@ -67,15 +70,42 @@ def render_page(overview: Overview, pictures: Mapping[str, bytes]) -> str:
         near_zero=NEAR_ZERO,
         tiles=summary.tiles(network, gaps),
         findings=findings,
+        review=overview.review and review_parts(overview.review),
         **(_explorer(overview, gaps, watched) if overview.has_rho else {}),
         **_structure(overview),
-        conduct=summary.conduct_rows(gaps, main.agents, overview.truth),
+        conduct=summary.conduct_rows(gaps, main, overview.truth),
         scores="" if scores is None else scores.to_html(index=False, float_format="{:.3f}".format),
         methods=methods_text(main),
-        pictures={key: style.data_url(picture) for key, picture in pictures.items()},
+        notes=main.notes,
+        results=overview.review and results_text(overview.review),
         number={agent: k for k, agent in enumerate(network.names)},
+    )
+
+
+def render_review(review: Review, pictures: Mapping[str, bytes]) -> str:
+    """The whole of review.html."""
+    found = review.inference
+    return _rendered(
+        pictures,
+        title=Path(found.log.name).name,
+        counts=f"Checks of a fit to {how_many(found.n_choices, 'choice')}",
+        review=review_parts(review),
+        methods=methods_text(found),
+        results=results_text(review),
+    )
+
+
+def _rendered(pictures: Mapping[str, bytes], **parts: Any) -> str:
+    import jinja2
+
+    assets = files(__package__)
+    loader = jinja2.FunctionLoader(lambda file: (assets / file).read_text("utf-8"))
+    pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
+    return pages.get_template("page.html").render(
+        pictures={key: style.data_url(picture) for key, picture in pictures.items()},
         colours=_COLOURS,
         style=(assets / "page.css").read_text("utf-8"),
+        **parts,
     )
 
 
@@ -114,7 +144,8 @@ def _structure(overview: Overview) -> dict[str, Any]:
     hostile = bool((overview.network.verdict == HINDERS).any())
     # The social relations model's reciprocity allows for noise, and for who gives to everyone.
     main = overview.main
-    reciprocity = main.relations is None and not seem_to_answer(main)
+    has_mixed = UNMIXED not in set(main.edges.get("reason", ()))
+    reciprocity = has_mixed and main.relations is None and not seem_to_answer(main)
     factions, more = summary.faction_rows(overview.structure.factions)
     return {
         "structure": summary.structure_table(structures, hostile, reciprocity),

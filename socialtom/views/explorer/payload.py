@@ -21,6 +21,7 @@ from socialtom.studies.networks.network import (
     shown_thetas,
     verdict_codes,
 )
+from socialtom.views.estimates import UNMIXED, have_mixed
 from socialtom.views.explorer import limits, reasons
 from socialtom.views.explorer.encounters import Encounters
 from socialtom.views.network import regard_scale, ring_widths, strongest
@@ -106,7 +107,7 @@ class Payload:
         return table | ({"n": edges["n"].tolist()} if "n" in edges else {})
 
     def _layer(self, name: str, source: Any, past: dict[int, pd.DataFrame]) -> dict[str, Any]:
-        thetas, is_list = theta_texts(source.agents), not self._overview.has_network
+        thetas, is_list = theta_texts(source), not self._overview.has_network
         return {
             "name": name,
             "now": self._table(source.edges, intervals=True),
@@ -221,8 +222,9 @@ def warnings_of(inference: Inference) -> list[str]:
     return list(dict.fromkeys([*inference.misfit, *inference.warnings]))
 
 
-def theta_texts(agents: pd.DataFrame) -> dict[str, str]:
+def theta_texts(source: Any) -> dict[str, str]:
     """By name, for those of whom something is known: nobody, if all have one value for certain."""
+    agents = source.agents
     column = "theta_mean" if "theta_mean" in agents else "theta"
     if column not in agents:
         return {}
@@ -233,7 +235,9 @@ def theta_texts(agents: pd.DataFrame) -> dict[str, str]:
     if known[column].nunique() <= 1 and not known["theta_sd"].any():
         return {}
     rows = known[["agent", column, "theta_sd"]].itertuples(index=False)
-    return {agent: f"{mean:.2f} (sd {sd:.2f})" for agent, mean, sd in rows}
+    mixed = have_mixed(source, known.assign(parameter="theta", actor=known["agent"], partner=""))
+    texts = {agent: f"{mean:.2f} (sd {sd:.2f})" for agent, mean, sd in rows}
+    return texts | dict.fromkeys(known["agent"][~mixed], UNMIXED)
 
 
 def _bars(posterior: Floats) -> list[dict[str, Any]]:

@@ -119,8 +119,8 @@ def faction_rows(factions: pd.DataFrame) -> tuple[list[dict[str, Any]], str]:
     return rows, f"Not listed: {', and '.join(rest)}." if rest else ""
 
 
-def conduct_rows(gaps: pd.DataFrame, agents: pd.DataFrame, truth: Any) -> list[dict[str, Any]]:
-    inferred, true = theta_texts(agents), {} if truth is None else theta_texts(truth.agents)
+def conduct_rows(gaps: pd.DataFrame, inference: Any, truth: Any) -> list[dict[str, Any]]:
+    inferred, true = theta_texts(inference), {} if truth is None else theta_texts(truth)
     rows: list[Any] = gaps.head(_GAPS_LISTED).to_dict("records")
     for row in rows:
         row["interval"] = _interval(row["gap"], row["gap_low"], row["gap_high"])

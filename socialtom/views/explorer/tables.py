@@ -8,17 +8,20 @@ import numpy as np
 import pandas as pd
 
 from socialtom.files.text import how_many
+from socialtom.inference.findings import AT_LEAST, AT_MOST
+from socialtom.inference.mixing import Mixing
 from socialtom.inference.summaries import how_judged, listed, sign_is_unshown
-from socialtom.views.estimates import settings_of, whose
+from socialtom.views.estimates import UNMIXED, settings_of, whose
 from socialtom.views.findings import (
     MINUS,
-    UNMIXED,
+    NO_FINDING,
     agreement,
     effects_of,
     interval_text,
     is_ruled_out,
     sampled_from,
 )
+from socialtom.views.types import SURE, chances_of, types_of
 
 MAX_ROWS = 1_000
 _UNSHOWN = "sign not shown"
@@ -39,7 +42,9 @@ class Findings:
     prose: tuple[str, ...] = ()  # the columns whose cells may wrap
 
 
-def spread(estimates: pd.DataFrame, settings: Mapping[str, Any]) -> Findings:
+def spread(
+    estimates: pd.DataFrame, settings: Mapping[str, Any], mixing: Mixing | None = None
+) -> Findings:
     """A row for each parameter that differs between people, and a sentence for each shared one.
 
     The `population` of `settings` has the `mean` and the `sd` of any for which those were inferred.
@@ -51,28 +56,42 @@ def spread(estimates: pd.DataFrame, settings: Mapping[str, Any]) -> Findings:
         if name == "rho":
             sentences += _of_unshown_signs(own["mean"], settings)
         if (own["actor"] == "").all():
-            sentences += [f"Everyone shares one {label}: {text}." for text in _intervals(own)]
+            sentences += [f"Everyone shares one {label}: {text}." for text in _estimates(own)]
             continue
-        own, population = own[own["actor"] != ""], settings.get("population", {}).get(name, {})
-        inferred = {
-            f"the population's {key}": interval_text(*each.values())
-            for key, each in population.items()
-        }
-        if population and sign_is_unshown(str(name), population["mean"]["estimate"], settings):
-            inferred["the population's mean"] = _UNSHOWN
-        low, middle, high = own["mean"].quantile([0.25, 0.5, 0.75])
-        rows.append(
-            {
-                "parameter": label,
-                "of": f"{len(own):,} {whose(own)}",
-                **inferred,
-                "median": _number(middle),
-                "middle half": f"{_number(low)} to {_number(high)}",
-                "range": f"{_number(own['mean'].min())} to {_number(own['mean'].max())}",
-                "usual interval's width": _number((own["high"] - own["low"]).median()),
-            }
-        )
+        own = own[own["actor"] != ""]
+        row = {"parameter": label, "of": f"{len(own):,} {whose(own)}"}
+        for key, each in settings.get("population", {}).get(name, {}).items():
+            text = interval_text(*each.values())
+            if key == "mean" and sign_is_unshown(str(name), each["estimate"], settings):
+                text = _UNSHOWN
+            if mixing is not None and not mixing.has_mixed([f"{key}({name})"]).all():
+                text = UNMIXED
+            row[f"the population's {key}"] = text
+        if unmixed := int((~own["mixed"]).sum()):
+            sentences.append(
+                f"Of the {len(own):,} estimates of {name}, {how_many(unmixed, 'has', 'have')} not "
+                "converged, and the median and the ranges are of the rest."
+            )
+        rows.append(row | _spread_of(own[own["mixed"]]))
     return Findings(pd.DataFrame(rows).fillna(""), sentences)
+
+
+def _spread_of(estimates: pd.DataFrame) -> dict[str, str]:
+    """Where the estimate at some rank is only a bound, so is the figure."""
+    if estimates.empty:
+        return {}
+    ranked, beyond = estimates.sort_values("mean"), {AT_LEAST: " or more", AT_MOST: " or less"}
+    least, low, middle, high, most = (
+        _number(ranked["mean"].quantile(share))
+        + beyond.get(ranked["bound"].iloc[round(share * (len(ranked) - 1))], "")
+        for share in (0, 0.25, 0.5, 0.75, 1)
+    )
+    return {
+        "median": middle,
+        "middle half": f"{low} to {high}",
+        "range": f"{least} to {most}",
+        "usual interval's width": _number((ranked["high"] - ranked["low"]).median()),
+    }
 
 
 def _of_unshown_signs(rho: pd.Series, settings: Mapping[str, Any]) -> list[str]:
@@ -80,8 +99,8 @@ def _of_unshown_signs(rho: pd.Series, settings: Mapping[str, Any]) -> list[str]:
     return [text for key, text in _ONE_SIDED.items() if found[key] and not settings.get(key, True)]
 
 
-def people(estimates: pd.DataFrame) -> Findings:
-    """A row for each tie, with its own parameters and its actor's."""
+def people(estimates: pd.DataFrame, inference: Any = None) -> Findings:
+    """A row for each tie, with its own parameters and its actor's, and any likeliest type."""
     own = estimates[estimates["actor"] != ""]
     own = own[own.groupby("parameter")["sd"].transform("any").astype(bool)]
     ties = own.loc[own["partner"] != "", ["actor", "partner"]].drop_duplicates()
@@ -90,10 +109,15 @@ def people(estimates: pd.DataFrame) -> Findings:
     own = own[own["actor"].isin(table["actor"])]
     for name, rows in own.groupby("label", sort=False):
         keys = ["actor", "partner"] if (rows["partner"] != "").any() else ["actor"]
-        cells = rows[keys].assign(**{str(name): _intervals(rows)})
+        cells = rows[keys].assign(**{str(name): _estimates(rows)})
         if "verdict" in rows and rows["verdict"].notna().all():
             cells["verdict"] = rows["verdict"]
         table = table.merge(cells, "left", keys)
+    kinds = getattr(inference, "types", None)
+    if kinds is not None and len(kinds) > 1 and kinds["mixed"].all():
+        chances = chances_of(inference)
+        likeliest = chances.idxmax(axis=1).astype(str) + chances.max(axis=1).map(" ({:.2f})".format)
+        table["type (probability)"] = table["actor"].map(likeliest)
     rest = f"The first {len(table):,} of {total:,} rows. estimates.csv has them all."
     return Findings(table.fillna("unknown"), [rest] if total > len(table) else [])
 
@@ -104,27 +128,23 @@ def effects(inference: Any) -> Findings:
     first = table.groupby(["column", "parameter"], sort=False)["level"].transform("first")
     crossed, compared = table["interaction"].astype(bool), table["compared"]
     judged = table["judged"]
-    differences = pd.Series(np.where(compared, UNMIXED, ""), table.index, object)
+    differences = pd.Series(np.where(compared, NO_FINDING, ""), table.index, object)
     ends = ["difference", "difference_low", "difference_high"]
     differences[judged] = _intervals(table[judged], ends, "+")
     shown = table[["parameter", "column", "level"]].rename(columns={"column": "condition"})
-    shown["the population's mean"] = np.where(table["unshown"], _UNSHOWN, _intervals(table))
-    heading = "difference from the first level"
-    shown[f"{heading}, or interaction" if crossed.any() else heading] = differences
+    shown["level"] = shown["level"].mask(table["slope"], "for each unit")
+    reasons = [table["slope"], ~table["mixed"], table["unshown"]]
+    shown["the population's mean"] = np.select(reasons, ["", UNMIXED, _UNSHOWN], _intervals(table))
+    kinds = {
+        "difference from the baseline": ~crossed & ~table["slope"],
+        "interaction": crossed,
+        "slope": table["slope"],
+    }
+    shown[", or ".join(kind for kind, rows in kinds.items() if rows.any())] = differences
     if table["among"].any():
         shown["judged between"] = table["among"].where(compared, "")
     sure = judged & ((table["difference_low"] > 0) | (table["difference_high"] < 0))
-    sentences = [
-        f"{row['parameter']} is {'higher' if row['difference'] > 0 else 'lower'} where "
-        f"{row['column']} is {row['level']} than where it is {first[k]}: {differences[k]}"
-        f"{how_judged(row['among'])}."
-        for k, row in table[sure & ~crossed].iterrows()
-    ]
-    sentences += [
-        f"For {row['parameter']}, {row['column'].replace(':', ' and ')} interact, "
-        f"at {row['level']}: {differences[k]}{how_judged(row['among'])}."
-        for k, row in table[sure & crossed].iterrows()
-    ]
+    sentences = [_of_effect(row, first[k], differences[k]) for k, row in table[sure].iterrows()]
     if judged.any() and not sure.any():
         sentences.append("No difference was shown: every interval that is given for one holds 0.")
     elif judged.sum() > 1:
@@ -134,10 +154,48 @@ def effects(inference: Any) -> Findings:
         )
     if unmixed := int((compared & ~judged).sum()):
         sentences.append(
-            f"There is no finding on {how_many(unmixed, 'difference')} whose chains had not mixed."
+            f"There is no finding on {how_many(unmixed, 'difference')} that did not converge."
         )
     sentences += _of_unshown_signs(table["mean"][table["unshown"]], settings_of(inference))
     return Findings(shown, sentences)
+
+
+def _of_effect(row: pd.Series, baseline: str, size: str) -> str:
+    name, column, rises = row["parameter"], row["column"], row["difference"] > 0
+    if row["slope"]:
+        what = f"{name} {'rises' if rises else 'falls'} with {column}: {size} for each unit"
+    elif row["interaction"]:
+        what = f"For {name}, {column.replace(':', ' and ')} interact, at {row['level']}: {size}"
+    else:
+        what = f"{name} is {'higher' if rises else 'lower'} where {column} is {row['level']} "
+        what += f"than where it is {baseline}: {size}"
+    return f"{what}{how_judged(row['among'])}."
+
+
+def types(inference: Any) -> Findings:
+    (table, names), settings = types_of(inference), settings_of(inference)
+    if len(table) == 1:
+        return Findings(table.head(0), ["Everyone was taken to be of one type."])
+    shown = pd.DataFrame({"share": _intervals(table, ["share", "share_low", "share_high"])})
+    for name in names:
+        texts = _intervals(table, [f"{name}_{key}" for key in ("mean", "low", "high")])
+        unshown = [sign_is_unshown(name, mean, settings) for mean in table[f"{name}_mean"]]
+        shown[f"mean {name}"] = np.where(unshown, _UNSHOWN, texts)
+    shown[~table["mixed"].to_numpy(bool)] = UNMIXED
+    shown.insert(0, "type", list(table["type"]))
+    if not table["mixed"].all():
+        return Findings(shown, ["Not every type has converged, so nobody is given one."])
+    chances = chances_of(inference)
+    likeliest = chances.idxmax(axis=1)
+    shown["likeliest for"] = [how_many((likeliest == k).sum(), "actor") for k in table["type"]]
+    sure = how_many((chances.max(axis=1) >= SURE).sum(), "has", "have")
+    return Findings(
+        shown,
+        [
+            f"People were taken to be of {len(table)} types. Of the {len(chances):,} actors, "
+            f"{sure} a probability of at least {SURE} for one of them."
+        ],
+    )
 
 
 def comparison(inference: Any) -> Findings:
@@ -191,8 +249,18 @@ def relations(inference: Any) -> Findings:
     shown = pd.DataFrame({"component": table["component"]})
     shown["estimate"] = _intervals(table, ["estimate", "low", "high"])
     if unmixed := inference.relations["component"].drop(table.index).tolist():
-        sentences.append(f"The chains had not mixed, so there is no {listed(unmixed, 'or')}.")
+        sentences.append(f"The chains had not converged, so there is no {listed(unmixed, 'or')}.")
     return Findings(shown, sentences)
+
+
+def _estimates(rows: pd.DataFrame) -> list[str]:
+    """Of a bound, only one end of the interval says anything."""
+    reasons = [~rows["mixed"], rows["bound"] == AT_LEAST, rows["bound"] == AT_MOST]
+    ends = [
+        [f"{bound} {_number(x)}" for x in rows[end]]
+        for bound, end in ((AT_LEAST, "low"), (AT_MOST, "high"))
+    ]
+    return np.select(reasons, [UNMIXED, *ends], _intervals(rows)).tolist()
 
 
 def _intervals(table: pd.DataFrame, columns: Any = None, sign: str = "") -> list[str]:
