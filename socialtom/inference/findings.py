@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -99,6 +99,14 @@ def quantity_names(rows: pd.DataFrame) -> list[str]:
         whose += [f"{row['column']}={row['level']}"] if "level" in row else []
         names.append(row["parameter"] + f"[{','.join(whose)}]" * bool(whose))
     return names
+
+
+def have_mixed(source: Any, rows: pd.DataFrame) -> Bools:
+    """Which rows of an inference's estimates a finding may rest on. A bare table has no chains."""
+    mixing = None if isinstance(source, pd.DataFrame) else getattr(source, "mixing", None)
+    if mixing is None or mixing.mixed.all():
+        return np.ones(len(rows), bool)
+    return mixing.has_mixed(quantity_names(rows[ESTIMATE_COLUMNS[:3]]))
 
 
 def _plain(name: str) -> str:

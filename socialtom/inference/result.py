@@ -22,7 +22,7 @@ from socialtom.inference.findings import (
     ESTIMATE_COLUMNS,
     TieLikelihoods,
     describe_rho,
-    quantity_names,
+    have_mixed,
 )
 from socialtom.inference.fit import Fit
 from socialtom.inference.mixing import DIAGNOSTIC_COLUMNS, Mixing
@@ -189,11 +189,7 @@ class Inference:
         read = self.n_choices, len(self.agents)
         failed = self.mixing.warnings(self.settings["effort"]) if self.mixing else []
         lines = [*failed, *self.misfit, *summaries.of_ties(self.observer, self.edges, *read)]
-        mixed = (
-            self.mixing.has_mixed(quantity_names(self.estimates))
-            if failed and self.mixing
-            else True
-        )
+        mixed = have_mixed(self, self.estimates)
         lines += summaries.of_parameters(self.estimates, self.settings, mixed)
         if self.types is not None and self.memberships is not None:
             lines += summaries.of_types(self.types, self.memberships)

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from socialtom import style
-from socialtom.arrays import Bools
 from socialtom.errors import InputError
 from socialtom.files.settings import require_among
-from socialtom.inference.findings import AT_LEAST, AT_MOST, quantity_names
+from socialtom.inference.findings import AT_LEAST, AT_MOST, have_mixed
 from socialtom.inference.summaries import derived_from, listed, with_common_beta_once
 from socialtom.studies.networks.network import HELPS, HINDERS, INDIFFERENT, UNKNOWN, VERDICTS
 from socialtom.style import Axes, Figure
@@ -40,14 +39,6 @@ def table_of(source: Any, name: str, columns: tuple[str, ...]) -> pd.DataFrame:
 def settings_of(source: Any) -> Mapping[str, Any]:
     """A bare table has none."""
     return {} if isinstance(source, pd.DataFrame) else getattr(source, "settings", {})
-
-
-def have_mixed(source: Any, rows: pd.DataFrame) -> Bools:
-    """Which rows of its `estimates` a finding may rest on. A bare table has no diagnostics."""
-    mixing = None if isinstance(source, pd.DataFrame) else getattr(source, "mixing", None)
-    if mixing is None or mixing.mixed.all():
-        return np.ones(len(rows), bool)
-    return mixing.has_mixed(quantity_names(rows[list(_COLUMNS[:3])]))
 
 
 def estimates_of(source: Any) -> pd.DataFrame:

@@ -219,7 +219,7 @@ def test_a_tie_is_explained_by_its_reason_and_drawn_with_its_verdicts_sign(tab, 
         "did not pass that test": (0.5, 0.3, 0.7, "unknown", "not shown"),
         "dislike of being behind": (-0.5, -0.7, -0.3, "unknown", "harms only when behind"),
         "a motive that the model leaves out": (0.5, 0.3, 0.7, "unknown", "another motive"),
-        "have not mixed": (0.5, 0.3, 0.7, "unknown", "chains not mixed"),
+        "have not converged": (0.5, 0.3, 0.7, "unknown", "chains not mixed"),
         "paid in step": (0.5, 0.3, 0.7, "unknown", "paid in step"),
         "choices alone": (0.1, -0.1, 0.3, "helps", "choices alone"),
         "has the other sign": (-0.9, -1.0, -0.8, "helps", "choices alone"),
@@ -515,4 +515,23 @@ def test_a_large_population_opens_on_a_summary_that_says_what_is_left_out(
     )
     page.select_option("#view", label="one agent's view")
     assert f"cannot carry the view of {name}" in page.inner_text("#status")
+    assert explorer.stayed_offline()
+
+
+def test_the_diagnostics_have_a_page_and_a_tie_that_has_not_converged_has_no_rho(tab, tmp_path):
+    run = st.simulate("village", agents=4, steps=10)
+    found = st.infer(run, utility="linear with lapses", observer="naive", effort=0.02)
+    tie = found.edges.query("verdict == 'unknown'").iloc[0]
+    failed = np.array(found.mixing.names) == f"rho[{tie.actor},{tie.partner}]"
+    found = replace(found, mixing=replace(found.mixing, r_hat=1 + 8.0 * failed))
+    explorer, page = Explorer(tab, write_report(found, tmp_path / "a.html")), tab.page
+    page.fill("#find", tie.actor)
+    page.click(f"#details a[data-tie]:text-is('{tie.partner}') >> nth=0")
+    assert "not converged" in page.inner_text("#estimate")
+    assert f"{abs(tie.rho_mean):.2f}" not in page.inner_text("#estimate")
+    assert page.is_hidden("#convergence")
+    page.click("#to-review")
+    assert "9.000" in page.inner_text("#convergence tr:has-text('not converged'):has-text('rho[')")
+    widths = page.eval_on_selector_all("#review img", "all => all.map((img) => img.naturalWidth)")
+    assert len(widths) == 3 and min(widths) > 0
     assert explorer.stayed_offline()

@@ -162,7 +162,7 @@ def test_a_sample_of_the_actors_has_the_terms_that_they_have_in_the_whole(on_gri
     both = part.pointwise.merge(Review(found).pointwise, on="event")
     assert len(both) == 48
     np.testing.assert_allclose(both["lppd_x"], both["lppd_y"], atol=1e-6)
-    assert "3 of the 10 actors, with 48 of the 160 choices" in part.summary()
+    assert "48 of the 160 choices, made by 3 actors" in part.summary()
     assert part.predictive["n"].max() == 48
 
 

@@ -88,7 +88,7 @@ class Review:
             said["scope"] = [sentences.why_unchecked(found)]
         else:
             said["scope"] = sentences.of_scope(self.pointwise, found)
-            said["loo"] = sentences.of_loo(self.loo, self.pointwise, self.size is QUICK)
+            said["loo"] = sentences.of_loo(self.loo, self.pointwise, self.size.most_smoothed)
             said["predictive"] = sentences.of_predictions(self.predictive, self._n_replicates)
         if self.sensitivity is None:
             said["sensitivity"] = [sentences.why_no_other_prior(found)]

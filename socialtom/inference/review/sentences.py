@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from socialtom.files.text import how_many
+from socialtom.inference.grids.fit import WholeLogFit
 from socialtom.inference.mixing import OF_PERSON, OF_POPULATION
 from socialtom.inference.result import Inference
 from socialtom.inference.review.predictive import STATISTICS
@@ -57,23 +58,26 @@ def why_no_other_prior(inference: Inference) -> str:
             "The prior is fixed for each person, and no quantity of the population was inferred, "
             "so no other prior is tried. To see how much it matters, infer again with other ranges."
         )
+    advice = "To see how much it matters, infer again with --prior uniform."
+    if isinstance(inference.fitted, WholeLogFit) and inference.history is None:
+        advice += " With --types 1, the population is sampled, and gets every check."
     return (
         "This prior was learned from the same choices, and has no scales of its own to draw from, "
-        "widen or narrow. To see how much it matters, infer again with --prior uniform."
+        f"widen or narrow. {advice}"
     )
 
 
 def of_scope(pointwise: pd.DataFrame, inference: Inference) -> list[str]:
     if len(pointwise) == inference.n_choices:
         return []
+    actors = how_many(pointwise["actor"].nunique(), "actor")
     return [
-        f"Leave-one-out and the predictive checks are of a random sample: "
-        f"{pointwise['actor'].nunique():,} of the {len(inference.agents):,} actors, with "
-        f"{len(pointwise):,} of the {inference.n_choices:,} choices."
+        f"Leave-one-out and the predictive checks read {len(pointwise):,} of the "
+        f"{inference.n_choices:,} choices, made by {actors} taken at random."
     ]
 
 
-def of_loo(loo: pd.DataFrame, pointwise: pd.DataFrame, is_quick: bool) -> list[str]:
+def of_loo(loo: pd.DataFrame, pointwise: pd.DataFrame, most_smoothed: int | None) -> list[str]:
     row: Any = next(loo.itertuples())
     lines = [
         f"Leaving out each of {how_many(row.choices, 'choice')} in turn gives an elpd of "
@@ -99,12 +103,12 @@ def of_loo(loo: pd.DataFrame, pointwise: pd.DataFrame, is_quick: bool) -> list[s
             "them on held-out choices, with socialtom check."
         )
     elif smoothed:
-        lines.append(f"Pareto k is within {limit}, for all {of}.")
+        lines.append(f"Pareto k is within {limit}, for {of}.")
     if row.not_smoothed:
         fewest = pointwise.loc[pointwise["pareto_k"].isna(), "ess"].min()
         rough = "" if fewest >= _EVEN * row.draws else ", so some of those terms are rough"
         why = "their largest weights are tied"
-        if is_quick and row.choices > smoothed:
+        if most_smoothed and row.choices > most_smoothed:
             why = "only the most uneven weights were smoothed, and socialtom review does them all"
         lines.append(
             f"There is no k for {how_many(row.not_smoothed, 'choice')}: {why}. Each keeps at least "
@@ -128,8 +132,8 @@ def of_predictions(table: pd.DataFrame, n_replicates: int) -> list[str]:
         lines += largest_misses(table, _MOST_NAMED)
     if "prior_outside" in table:
         lines.append(
-            f"With people drawn from the prior, {(~table['prior_outside']).sum():,} of the "
-            f"{len(table):,} lie within the central 90%."
+            "With people drawn from the prior, "
+            f"{how_many((~table['prior_outside']).sum(), 'lies', 'lie')} within the central 90%."
         )
         lines += largest_misses(table, 1, of="prior")
     return lines
@@ -149,7 +153,9 @@ def largest_misses(
         observed, low, high = (f"{x:.{places}f}" for x in (observed, *ends))
         is_, expects = ("was", "expected") if past else ("is", "expects")
         what = ("" if row["statistic"] == "spread" else "share of ") + STATISTICS[row["statistic"]]
-        where = f"where {row['column']} {is_} {row['level']}" if row["column"] else "in all"
+        where = (
+            f"where {row['column']} {is_} {row['level']}" if row["column"] else "in the whole log"
+        )
         lines.append(
             f"The {what} {is_} {observed} {where}, and the {of} {expects} {low} to {high}."
         )

@@ -10,6 +10,7 @@ import pandas as pd
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
+from socialtom.inference.findings import have_mixed
 from socialtom.inference.summaries import playing_to_an_audience
 from socialtom.inference.verdicts import ALONE
 
@@ -162,6 +163,7 @@ def shown_thetas(source: Any) -> pd.Series:
     column = agents.get("theta_mean", agents.get("theta"))
     values = np.nan if column is None else column.to_numpy(float)
     if hasattr(source, "estimates"):
-        has_theta = agents["agent"].isin(playing_to_an_audience(source.estimates)["actor"])
+        minding = playing_to_an_audience(source.estimates)
+        has_theta = agents["agent"].isin(minding["actor"][have_mixed(source, minding)])
         values = values * has_theta.to_numpy()
     return pd.Series(values, pd.Index(agents["agent"].astype(str), object), float)

@@ -19,7 +19,7 @@ function table(headings, rows) {
   );
 }
 
-const estimate = ({ mean, verdict }) => make("span", { className: verdict }, rhoText(mean));
+const estimate = ({ mean, verdict, unmixed }) => make("span", { className: verdict }, unmixed ? "not converged" : rhoText(mean));
 const verdictWord = ({ verdict }) => make("span", { className: verdict }, verdict);
 const note = (...words) => make("p", { className: "small" }, ...words);
 const heading = (...words) => make("h2", { tabIndex: -1 }, ...words);
@@ -115,7 +115,7 @@ function tieDetails(tie, all, passing) {
   const rows = state.witness === null ? data.layers.flatMap(byLayer) : shown ? [{ cells: cells(state.layer.name, shown) }] : [];
   const when = state.witness !== null ? `As ${data.names[state.witness]} saw it` : isPast() && `At ${timeText()}`;
   const evidence = shown?.n === undefined ? "" : `, from ${count(shown.n, "choice")}`;
-  const found = shown ? [verdictWord(shown), ", rho = ", estimate(shown), evidence] : "no choice to judge by";
+  const found = shown ? [verdictWord(shown), shown.unmixed ? ", rho has " : ", rho = ", estimate(shown), evidence] : "no choice to judge by";
   const back = data.actor.findIndex((actor, k) => actor === data.partner[tie] && data.partner[k] === data.actor[tie]);
   return [
     heading(agentLink(data.actor[tie]), " → ", agentLink(data.partner[tie])),
@@ -206,7 +206,7 @@ async function showDetails(all, passing, unanswered) {
   if (evidenceShown === `${tie} ${witness} ${layer.name}`) return;
   evidenceShown = `${tie} ${witness} ${layer.name}`;
   const detail = layer.details[tie];
-  byId("charts").hidden = !detail || witness !== null;
+  byId("charts").hidden = !detail || witness !== null || layer.now.reason?.[layer.now.tie.indexOf(tie)] === data.unmixed;
   const other = data.layers.find(({ details }) => details?.[tie]?.telling);
   const advice = other ? `Show the ${other.name} observer to see one.` : "The summary says what is left out.";
   const cards = tie === null ? []

@@ -14,9 +14,10 @@ import pandas as pd
 from socialtom import style
 from socialtom.files.text import how_many
 from socialtom.inference.blocks import Survey
+from socialtom.inference.findings import have_mixed
 from socialtom.inference.relations.luck import seem_to_answer
 from socialtom.inference.review.result import Review
-from socialtom.inference.verdicts import NEAR_ZERO, UNMIXED
+from socialtom.inference.verdicts import NEAR_ZERO
 from socialtom.logs.log import Log
 from socialtom.scenes import drawing as still
 from socialtom.studies.networks.conduct import conduct_gaps
@@ -144,7 +145,7 @@ def _structure(overview: Overview) -> dict[str, Any]:
     hostile = bool((overview.network.verdict == HINDERS).any())
     # The social relations model's reciprocity allows for noise, and for who gives to everyone.
     main = overview.main
-    has_mixed = UNMIXED not in set(main.edges.get("reason", ()))
+    has_mixed = all(have_mixed(main, main.edges.assign(parameter="rho")))
     reciprocity = has_mixed and main.relations is None and not seem_to_answer(main)
     factions, more = summary.faction_rows(overview.structure.factions)
     return {

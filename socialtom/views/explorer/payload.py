@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.axes import Cells
+from socialtom.inference.findings import have_mixed
 from socialtom.inference.result import Inference
 from socialtom.inference.retrace import Retraced, retrace, witness_views
 from socialtom.studies.networks.conduct import kindness_of
@@ -21,7 +22,7 @@ from socialtom.studies.networks.network import (
     shown_thetas,
     verdict_codes,
 )
-from socialtom.views.estimates import UNMIXED, have_mixed
+from socialtom.views.estimates import UNMIXED
 from socialtom.views.explorer import limits, reasons
 from socialtom.views.explorer.encounters import Encounters
 from socialtom.views.network import regard_scale, ring_widths, strongest
@@ -81,6 +82,7 @@ class Payload:
             "scale": self._whole([self._scale])[0],
             "slight": max(self._whole([SLIGHT])[0], 1),
             "reasons": reasons.SENTENCES,
+            "unmixed": reasons.OF_UNMIXED,
             "layers": layers,
             "views": self._views(),
             "encounters": self._encounters.told,
@@ -110,7 +112,7 @@ class Payload:
         thetas, is_list = theta_texts(source), not self._overview.has_network
         return {
             "name": name,
-            "now": self._table(source.edges, intervals=True),
+            "now": self._table(reasons.with_unmixed(source), intervals=True),
             "steps": [*past, self._span[1]],
             "past": [self._table(edges, intervals=is_list) for edges in past.values()],
             "theta": [thetas.get(agent) for agent in self._names],

@@ -1,10 +1,13 @@
 """What the explorer says of a tie's verdict: only what its `reason` supports."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from socialtom.arrays import Ints
 from socialtom.inference import verdicts
+from socialtom.inference.findings import have_mixed
 
 _UNKNOWN = "The choices do not show whether the actor helps, hinders or is indifferent."
 _BY_CHOICES = (
@@ -30,13 +33,22 @@ _TOLD = {
         "The verdict is withheld, since a motive that the model leaves out could explain these "
         "choices."
     ),
-    verdicts.UNMIXED: "The verdict is withheld, since it would rest on chains that have not mixed.",
+    verdicts.UNMIXED: "There is no estimate and no verdict, since the chains have not converged.",
     verdicts.IN_STEP: (
         "The verdict is withheld. This partner was always paid in step with others, so the choices "
         "show only the sum of the actor's rhos toward them."
     ),
 }
-SENTENCES = list(_TOLD.values())
+SENTENCES, OF_UNMIXED = list(_TOLD.values()), list(_TOLD).index(verdicts.UNMIXED)
+
+
+def with_unmixed(source: Any) -> pd.DataFrame:
+    """Its edges. An unknown tie whose rho has not converged has that for its reason."""
+    edges = source.edges
+    if "reason" not in edges:
+        return edges
+    unmixed = ~have_mixed(source, edges.assign(parameter="rho")) & (edges["verdict"] == "unknown")
+    return edges.assign(reason=edges["reason"].astype(object).mask(unmixed, verdicts.UNMIXED))
 
 
 def codes(edges: pd.DataFrame) -> Ints:

@@ -14,7 +14,7 @@ class Roster {
     const rows = passing.toSorted((a, b) => b.mean - a.mean).slice(0, MOST_ROWS).map((row) => {
       const { tie, mean, low, high, verdict, n } = row;
       const [mark, colour] = [shape("svg", { width: "100%", height: 14, "aria-hidden": true }), look.verdicts[verdict]];
-      mark.append(
+      if (!row.unmixed) mark.append(
         shape("line", { x1: place(0), x2: place(0), y1: 0, y2: 14, stroke: look.neutral }),
         shape("line", { x1: place(low ?? mean), x2: place(high ?? mean), y1: 7, y2: 7, stroke: colour, "stroke-width": 2 }),
         shape("circle", { cx: place(mean), cy: 7, r: 3.5, fill: colour }),

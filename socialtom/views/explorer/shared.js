@@ -44,7 +44,7 @@ const rhoText = (value) => (value >= 5 ? "+" : value <= -5 ? "−" : "") + sizeT
 const percent = (chance) => (chance > 994 ? "over 99%" : chance < 5 ? "under 1%" : `${Math.round(chance / 10)}%`);
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const tieName = (tie) => `${data.names[data.actor[tie]]} → ${data.names[data.partner[tie]]}`;
-const intervalText = ({ low, high }) => `${rhoText(low)} to ${rhoText(high)}`;
+const intervalText = ({ low, high, unmixed }) => (unmixed ? "" : `${rhoText(low)} to ${rhoText(high)}`);
 const isPast = () => state.witness === null && state.time < state.layer.past.length;
 
 /** Row `k` of a table of ties. Its `regard` has the sign of its verdict, as in `Network.regard`. */
@@ -53,7 +53,8 @@ function tieAt(table, k) {
   const sign = { helps: 1, hinders: -1 }[verdict] ?? 0;
   const regard = sign * mean > 0 ? mean : sign * data.slight;
   const [low, high, n] = [table.low?.[k], table.high?.[k], table.n?.[k]];
-  return { tie: table.tie[k], mean, low, high, n, verdict, signed: sign !== 0, regard, certainty: table.certainty[k], reason: data.reasons[table.reason?.[k]] };
+  const why = { reason: data.reasons[table.reason?.[k]], unmixed: table.reason?.[k] === data.unmixed };
+  return { tie: table.tie[k], mean, low, high, n, verdict, signed: sign !== 0, regard, certainty: table.certainty[k], ...why };
 }
 
 /** The ties in the chosen view at the chosen time: the strongest first, and the unknown last. */
