@@ -4,12 +4,14 @@ Each iteration takes these steps, and each is exact whatever the approximation i
 
 1. A Gibbs step for everyone's type, and for the population's means and spreads.
 2. A step for the population's own parameters.
-3. A step for every actor at once, each accepted on its own.
+3. A step for every actor at once, each accepted on its own. It either carries the actor's pairs
+   along, or leaves their totals as they are.
 4. The same for every pair. Pairs that share a decision take turns.
 5. Steps 1 to 4 again.
 6. A step to another type for every actor, which carries its effects along.
 7. A step for all that is shared, which carries the actors along wherever their choices do not hold
    them. Step 1 alone is slow when choices say little of each actor.
+8. A step that moves some of each pair's total to its actor, or back.
 
 Steps 2 to 4 are those of `proposals`. They are taken in the noise of a `Conditional`, whose
 posterior changes little with the population.
@@ -36,6 +38,7 @@ from socialtom.inference.mixing import CHAINS
 
 MOST_TURNS = 6  # in a sweep; of more, these many are drawn
 SWEEPS = 2  # in an iteration
+_HOLDS = 0.8  # the share of step 3 that leaves each pair's total as it is
 _ACCEPTED = 0.4  # the share of step 7 that its sizes are tuned toward
 _RIDGES, _TO_JUDGE = 2, 15  # principal directions of step 7; draws of a chain that it takes to see
 _SNAPSHOTS = 32  # at which the approximation is measured
@@ -129,7 +132,7 @@ class Chains:
         self._directions[size:] = ridges * sds * np.sqrt(spans[-_RIDGES:, None].clip(min=0))
         along = np.dstack([shared, shared / sds @ ridges.T])
         moved = ((along[3:] - along[:-3]) ** 2).mean(axis=(0, 1)).clip(min=1e-18)
-        self._odds = (along.var(axis=(0, 1)) / moved).clip(0.5, 5) - 0.4
+        self._odds = ((along.var(axis=(0, 1)) / moved).clip(0.5, 10) - 0.45) ** 2
 
     def _conditional(self, hyper: Hyperparameters) -> Conditional:
         return Conditional(self.hierarchy, self._parabolas, hyper.population, hyper.shared)
@@ -157,6 +160,8 @@ class Chains:
             self._move_types()
         if self._directions.size:
             self._move_together(tuning)
+        if tiers.link.any():
+            self._move_split()
 
     def _of_kinds(self, kinds: Ints) -> Hyperparameters:
         return self.hyper._replace(population=self.hyper.population._replace(kinds=kinds))
@@ -193,6 +198,10 @@ class Chains:
         if not moving.all():
             noise[1] = np.where(moving[:, None], noise[1], self._noise[1])
         proposed = given.unknowns(*noise)
+        if turn is None and tiers.sizes[1]:
+            held = now.pairs - (proposed.actors - now.actors)[:, tiers.owner] @ tiers.link
+            holds = (self.rng.random(gain.shape) < _HOLDS)[:, tiers.owner, None]
+            proposed = proposed._replace(pairs=np.where(holds, held, proposed.pairs))
         fit = self._parts.log_likelihood(proposed)
         for k in range(level, 2 if tiers.sizes[1] else 1):
             change = given.priors[k].log_kernel(proposed[k]) - given.priors[k].log_kernel(now[k])
@@ -202,18 +211,15 @@ class Chains:
         if tuning:
             proposals.tune(chance, tuning * moving)
         taken &= moving
-        noise[level] = np.where(taken[..., None], noise[level], self._noise[level])
-        self._noise = noise[0], noise[1]
         self._keep(taken, level, whose, proposed, fit)
+        self._noise = given.noise(self.unknowns)
 
     def _move_types(self) -> None:
         tiers, (shares, kinds) = self.hierarchy, self.hyper.population[3:]
         other = (kinds + self.rng.integers(1, tiers.n_types, kinds.shape, np.int8)) % tiers.n_types
-        then = self._conditional(self._of_kinds(other))
-        proposed = then.unknowns(*self._noise)
-        fit = self._parts.log_likelihood(proposed)
+        proposed, fit, gain = self._carried(self._of_kinds(other))
         new, old = (np.take_along_axis(shares, each, axis=1) for each in (other, kinds))
-        taken, _ = self._decide(self._gain(then, proposed, fit) + np.log(new / old))
+        taken, _ = self._decide(gain + np.log(new / old))
         self._keep(taken, 0, self._parts.actor, proposed, fit)
         self.hyper = self._of_kinds(np.where(taken, other, kinds))
         self._given = self._conditional(self.hyper)
@@ -222,19 +228,20 @@ class Chains:
         which = self._odds.cumsum().searchsorted(self.rng.random(CHAINS) * self._odds.sum())
         size = np.exp(self._log_step[which]) * self.rng.standard_normal(CHAINS)
         hyper = self.prior.moved(self.hyper, size[:, None] * self._directions[which])
-        then = self._conditional(hyper)
-        proposed = then.unknowns(*self._noise)
-        fit = self._parts.log_likelihood(proposed)
+        proposed, fit, gain = self._carried(hyper)
         prior = self.prior.log_density(hyper) - self.prior.log_density(self.hyper)
-        taken, chance = self._decide(self._gain(then, proposed, fit).sum(axis=1) + prior)
+        taken, chance = self._decide(gain.sum(axis=1) + prior)
         if tuning:
             np.add.at(self._log_step, which, min(1.5 * tuning, 0.7) * (chance - _ACCEPTED))
         self.hyper = _where(taken, hyper, self.hyper)
         self.unknowns = _where(taken, proposed, self.unknowns)
         self._fit = np.where(taken[:, None], fit, self._fit)
 
-    def _gain(self, then: Conditional, proposed: Unknowns, fit: Floats) -> Floats:
-        """For each actor, in log density of the same noise, if the map were changed to `then`."""
+    def _carried(self, hyper: Hyperparameters) -> tuple[Unknowns, Floats, Floats]:
+        """The unknowns of the same noise under `hyper`, their fit, and each actor's gain."""
+        then = self._conditional(hyper)
+        proposed = then.unknowns(*self._noise)
+        fit = self._parts.log_likelihood(proposed)
         gain = self._parts.by_actor(fit - self._fit)
         for k in range(2 if self.hierarchy.sizes[1] else 1):
             new, old = (
@@ -242,7 +249,14 @@ class Chains:
                 for each, at in [(then, proposed), (self._given, self.unknowns)]
             )
             gain += self.hierarchy.by_actor(new - old) if k else new - old
-        return gain
+        return proposed, fit, gain
+
+    def _move_split(self) -> None:
+        """Each pair's total stays as it is, and so does the likelihood."""
+        hyper, unknowns, gain = self.prior.resplit(self.rng, self.hyper, self.unknowns)
+        taken, _ = self._decide(gain)
+        self.hyper = _where(taken, hyper, self.hyper)
+        self.unknowns = _where(taken, unknowns, self.unknowns)
 
     def _keep(self, taken: Bools, level: int, whose: Ints, proposed: Unknowns, fit: Floats) -> None:
         """The `proposed` unknowns of the actors or pairs whose step was `taken`."""

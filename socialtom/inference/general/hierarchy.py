@@ -135,6 +135,8 @@ class Hierarchy:
                 "Use fewer levels or parameters."
             )
         self.sizes = len(effects), len(deviations), len(shared)
+        link = [effect == deviation for effect in effects for deviation in deviations]
+        self.link = np.reshape(link, self.sizes[:2]) * 1.0  # where a pair deviates from an effect
         self.learned = learned and bool(effects)
         if n_types > 1 and not (self.learned and len(self.traits) >= FEWEST_OF_A_TYPE * n_types):
             raise InputError(

@@ -18,10 +18,11 @@ from socialtom.inference.general.gaussian import Prior, factorise, inverse
 
 TAILS = 8  # degrees of freedom; an even number. With normal tails, a chain would stick in one.
 _FRESH, _WALK = 0.55, 0.2  # the chances of those two steps
+_FAR = 0.4  # the share of the third that is long, whatever size suits the posterior's bulk
 _ACCEPTED = 0.35  # the share that the sizes of steps are tuned toward
 _FIXED = 0.04, 0.08  # the weights of the prior's component, and of one that spans all the draws
-_MOST_COMPONENTS, _DRAWS_EACH = 6, 12  # besides those two; draws for each of its dimensions
-_PULL, _ROUNDS = 0.02, 5  # of a component toward the shape of all the draws; of EM
+_MOST_COMPONENTS, _DRAWS_EACH = 8, 12  # besides those two; draws for each of its dimensions
+_PULL, _ROUNDS = 0.002, 5  # of a component toward the shape of all the draws; of EM
 
 
 class Mixtures(NamedTuple):
@@ -181,7 +182,7 @@ def _propose(
     gain: Floats,
     taken: Ints,
 ) -> None:
-    """`taken` is the step's column of `sizes`. The last is for fresh draws, which have no size."""
+    """`taken` is the step's column of `sizes`. The last is for steps that are not tuned."""
     size = now.shape[2]
     for k in range(now.shape[1]):
         for n in range(now.shape[0]):
@@ -190,6 +191,8 @@ def _propose(
             if which >= _FRESH + _WALK:
                 d = taken[n, k] = int(even[1, n, k] * size)
                 row, step = precision[n, kinds[n, k], d], min(jitter * sizes[k, d], 1.0)
+                if even[3, n, k] < _FAR:
+                    step, taken[n, k] = 0.2 + 0.8 * even[2, n, k], size + 1
                 before = 0.0  # how far the effect is from its mean given the others, in sds
                 for e in range(size):
                     before += row[e] * offsets[n, k, e] / np.sqrt(row[d])

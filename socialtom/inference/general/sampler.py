@@ -28,7 +28,8 @@ from socialtom.theory.utility import Utility
 WORK = 400e9  # about a nanosecond each
 FEWEST_ITERATIONS, MOST_ITERATIONS = 1000, 20_000  # in that limit
 _FIRST, _STRETCH = 250, 50  # iterations before the first diagnosis; and between thinnings
-_KEPT, _MOST_NUMBERS = (400, 3000), 100_000_000  # draws; and draws times cells times parameters
+_KEPT, _MOST_NUMBERS = (400, 4000), 100_000_000  # draws; and draws times cells times parameters
+_EARLY = 0.15  # of the draws, when the proposals were poorest, count as warm-up
 _AT_ONCE = 200  # of the people's quantities
 _FAR = 6.0  # the score at which a range is checked for values that are not finite
 
@@ -119,8 +120,9 @@ class Sampler:
         """The proposals are fitted again between rounds, to all the draws so far."""
         kept, fits = Kept(self._room(effort) // CHAINS), list[SampledFit]()
 
-        def so_far() -> ScoreDraws:
-            return ScoreDraws.of([np.concatenate(each.swapaxes(0, 1)) for each in kept.arrays()])
+        def so_far(dropped: float = 0.0) -> ScoreDraws:
+            arrays = [each[:, int(dropped * each.shape[1]) :] for each in kept.arrays()]
+            return ScoreDraws.of([np.concatenate(each.swapaxes(0, 1)) for each in arrays])
 
         def advance(length: int) -> None:
             if fits:
@@ -130,7 +132,7 @@ class Sampler:
                 kept.add(*map(by_chain, chains.draw(min(_STRETCH, length - done)).arrays))
 
         def diagnose() -> Iterator[Mixing]:
-            fits.append(self._of(so_far()))
+            fits.append(self._of(so_far(_EARLY)))
             shared, own = reported(fits[0])
             if shared:
                 yield _diagnosed(shared, list(shared), True)
