@@ -1,12 +1,14 @@
 """One Markov chain over networks, and the two ways in which it moves.
 
-A small network takes Metropolis jumps, with hotter copies to carry it between modes (parallel
-tempering). In a larger one that is too slow, as one rho bears on the choices of all its neighbours.
-There every rho moves at once, by Hamiltonian Monte Carlo (Neal 2011). After either move, each
-actor's theta takes Metropolis steps on its grid.
+A small network takes Metropolis jumps. In a larger one that is too slow, as one rho bears on the
+choices of all its neighbours. There every rho moves at once, by Hamiltonian Monte Carlo (Neal
+2011). After either move, each actor's theta takes Metropolis steps on its grid.
+
+A chain may have hotter copies, which carry it between modes. Even and odd neighbours are offered a
+swap by turns (non-reversible parallel tempering).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,23 +18,28 @@ from socialtom.arrays import Floats, Ints
 from socialtom.inference.deep.density import Choices, Target, between, log_density, log_likelihoods
 from socialtom.theory.regard import weigh
 
-COPIES = 6
 _ACCEPTED = 0.8  # the share of Hamiltonian steps to accept, which sets the step size
 
 
-@dataclass(frozen=True)
-class Chain:
+class Chain(NamedTuple):
     """Row 0 of `points` and of `theta` is the chain itself; any others are its hotter copies."""
 
-    points: Floats
+    points: Floats  # (n_copies, n_pairs + n_unknown_betas)
     theta: Ints  # (n_copies, n_actors) places on the grid
+
+
+class Tuning(NamedTuple):
+    """What the warm-up sets. Each has a row for each copy."""
+
+    heats: Floats  # powers of the likelihood, from 1 down
+    spread: Floats  # a scale for each coordinate
+    step_size: Floats  # in those scales
 
 
 class ChainDraws(NamedTuple):
     points: Floats  # (n_draws, n_pairs + n_unknown_betas)
     theta: Ints
-    spread: Floats  # a scale for each coordinate, learned from these draws
-    step_size: float  # in those scales
+    tuning: Tuning  # as these draws would set it
 
 
 @dataclass(frozen=True)
@@ -46,84 +53,106 @@ class Stage:
     theta: Floats
     theta_prior: Floats
     rho: Floats  # its even grid, which sets the size of jumps
+    jumps: bool
     on_grid: bool  # whether jumps keep to that
-    spread: Floats
-    step_size: float
+    tuning: Tuning
     n_draws: int
-    n_steps: int  # jumps or leapfrog steps to a draw
-    n_theta_steps: int
+    n_steps: Ints  # (n_copies,) jumps or leapfrog steps to a draw
+    n_theta_steps: Ints
     adapts: bool
 
     def run(self, job: tuple[Chain, np.random.SeedSequence]) -> tuple[Chain, ChainDraws]:
-        chain, rng = job[0], np.random.default_rng(job[1])
-        chain = replace(chain, points=chain.points.copy(), theta=chain.theta.copy())
-        move = self._jump if len(chain.points) > 1 else self._hamiltonian
+        points, theta, rng = (
+            job[0].points.copy(),
+            job[0].theta.copy(),
+            np.random.default_rng(job[1]),
+        )
+        heats, step_size = self.target.heat * self.tuning.heats, self.tuning.step_size.copy()
+        targets = [self.target._replace(heat=heat) for heat in heats]
+        kept_points = np.empty((self.n_draws, points.shape[1]))
+        kept_theta = np.empty((self.n_draws, theta.shape[1]), np.int16)
+        fits, forces, refused = (
+            np.empty(len(heats)),
+            np.zeros_like(points),
+            np.zeros(len(heats) - 1),
+        )
+        sums = np.zeros((3, *points.shape))  # of the logits, their squares, and the forces' squares
         with np.errstate(all="ignore"):  # a move that overflows is rejected
-            return move(chain, rng)
+            for draw in range(self.n_draws):
+                for k, target in enumerate(targets):
+                    now = k, target, points[k], self.theta[theta[k]], rng
+                    if self.jumps:
+                        fits[k] = self._jump(*now)
+                    else:
+                        fits[k], chance = self._hamiltonian(*now, step_size[k], forces[k])
+                        if self.adapts:
+                            step_size[k] *= np.exp((chance - _ACCEPTED) * 2 / (draw + 2) ** 0.6)
+                    fits[k] += self._step_theta(k, target, points[k], theta[k], rng)
+                chances = np.exp(np.minimum(-np.diff(heats) * np.diff(fits), 0))
+                refused += 1 - chances
+                for k in range(draw % 2, len(chances), 2):
+                    if rng.random() < chances[k]:
+                        for held in (points, theta):
+                            held[[k, k + 1]] = held[[k + 1, k]]
+                kept_points[draw], kept_theta[draw] = points[0], theta[0]
+                if self.adapts:
+                    free = self._logits(points)
+                    sums += free, free**2, forces**2
+        tuning = Tuning(self._even_heats(refused), self._spread(*sums), step_size)
+        return Chain(points, theta), ChainDraws(kept_points, kept_theta, tuning)
 
-    def _jump(self, chain: Chain, rng: np.random.Generator) -> tuple[Chain, ChainDraws]:
-        points, theta, draws = chain.points, chain.theta, self._blank(chain)
-        per_pair = self.choices.n_decisions / len(self.choices.ties.partner)
-        heats = self.target.heat * np.geomspace(1, 0.5 / (1 + per_pair), COPIES)
-        targets, fits = [self.target._replace(heat=heat) for heat in heats], np.empty(COPIES)
-        for draw in range(self.n_draws):
-            noise = rng.random((COPIES, self.n_steps, points.shape[1] + 3))
-            for k, target in enumerate(targets):
-                fits[k] = _jumps(
-                    self.choices, target, self.rho, self.on_grid, self.low, self.high,
-                    points[k], self.theta[theta[k]], noise[k],
-                )  # fmt: skip
-                fits[k] += self._step_theta(points[k], theta[k], target.heat, rng)
-            for k in range(draw % 2, COPIES - 1, 2):
-                if rng.exponential() > (heats[k] - heats[k + 1]) * (fits[k] - fits[k + 1]):
-                    for held in (points, theta, fits):
-                        held[[k, k + 1]] = held[[k + 1, k]]
-            draws.points[draw], draws.theta[draw] = points[0], theta[0]
-        return chain, draws
+    def _jump(
+        self, copy: int, target: Target, point: Floats, theta: Floats, rng: np.random.Generator
+    ) -> float:
+        noise, bounds = rng.random((self.n_steps[copy], len(point) + 3)), (self.low, self.high)
+        return _jumps(self.choices, target, self.rho, self.on_grid, *bounds, point, theta, noise)
 
-    def _hamiltonian(self, chain: Chain, rng: np.random.Generator) -> tuple[Chain, ChainDraws]:
-        """Coordinates are logits of their place between the bounds, and so have none."""
-        point, theta, step_size = chain.points[0], chain.theta[0], self.step_size
-        draws, bounds = self._blank(chain), (self.low, self.high)
-        free = np.log((point - self.low) / (self.high - point)).clip(-30, 30)
-        path, forces = np.empty_like(draws.points), np.zeros(len(point))
-        for draw in range(self.n_draws):
-            step_sizes = self.spread * step_size * rng.uniform(0.6, 1.2)
-            momentum, ended, force = (
-                rng.standard_normal(len(free)),
-                free.copy(),
-                np.empty(len(free)),
-            )
-            moved, minds = point.copy(), self.theta[theta]
-            error = _leapfrog(
-                self.choices, self.target, minds, *bounds, step_sizes, self.n_steps,
-                ended, momentum, moved, force,
-            )  # fmt: skip
-            chance = float(np.nan_to_num(np.exp(min(-error, 0.0))))
-            if rng.random() < chance:
-                free, point[:] = ended, moved
-            if self.adapts:
-                step_size *= np.exp((chance - _ACCEPTED) * 2 / (draw + 2) ** 0.6)
-            self._step_theta(point, theta, self.target.heat, rng)
-            draws.points[draw], draws.theta[draw], path[draw] = point, theta, free
-            forces += force**2
-        # For a normal density both factors give its scale, and their errors pull opposite ways.
-        variance = (path.var(axis=0) * self.n_draws + 3 * self.spread**2) / (self.n_draws + 2)
-        stiffness = (forces + 3 / self.spread**2) / (self.n_draws + 3)
-        return chain, draws._replace(spread=(variance / stiffness) ** 0.25, step_size=step_size)
+    def _hamiltonian(
+        self,
+        copy: int,
+        target: Target,
+        point: Floats,
+        theta: Floats,
+        rng: np.random.Generator,
+        step_size: float,
+        force: Floats,
+    ) -> tuple[float, float]:
+        """Returns the log likelihood, and the chance that the step had to be accepted."""
+        step_sizes = self.tuning.spread[copy] * step_size * rng.uniform(0.6, 1.2)
+        momentum, moved = rng.standard_normal(len(point)), point.copy()
+        error, fit, new_fit = _leapfrog(
+            self.choices, target, theta, self.low, self.high, step_sizes, self.n_steps[copy],
+            self._logits(point), momentum, moved, force,
+        )  # fmt: skip
+        chance = np.exp(min(-error, 0.0))
+        if rng.random() < chance:
+            point[:], fit = moved, new_fit
+        return fit, chance
+
+    def _logits(self, points: Floats) -> Floats:
+        """Of the place between the bounds. Hamiltonian steps are taken in these."""
+        return np.log((points - self.low) / (self.high - points)).clip(-30, 30)
 
     def _step_theta(
-        self, point: Floats, theta: Ints, heat: float, rng: np.random.Generator
+        self, copy: int, target: Target, point: Floats, theta: Ints, rng: np.random.Generator
     ) -> float:
-        if not self.n_theta_steps:
+        if not self.n_theta_steps[copy]:
             return 0.0
-        noise = rng.random((self.n_theta_steps, len(theta), 3))
-        return _theta_steps(self.choices, self.theta, self.theta_prior, heat, point, theta, noise)
+        noise, prior = rng.random((self.n_theta_steps[copy], len(theta), 3)), self.theta_prior
+        return _theta_steps(self.choices, self.theta, prior, target.heat, point, theta, noise)
 
-    def _blank(self, chain: Chain) -> ChainDraws:
-        points = np.empty((self.n_draws, chain.points.shape[1]))
-        theta = np.empty((self.n_draws, chain.theta.shape[1]), np.int16)
-        return ChainDraws(points, theta, self.spread, self.step_size)
+    def _spread(self, logits: Floats, squares: Floats, forces: Floats) -> Floats:
+        """For a normal density both factors give its scale, and their errors pull opposite ways."""
+        n, before = self.n_draws, self.tuning.spread
+        variance = (squares - logits**2 / n + 3 * before**2) / (n + 2)
+        stiffness = (forces + 3 / before**2) / (n + 3)
+        return (variance / stiffness) ** 0.25
+
+    def _even_heats(self, refused: Floats) -> Floats:
+        """Those at which neighbours would refuse equally many swaps."""
+        barrier = np.r_[0, (refused / self.n_draws + 0.05).cumsum()]
+        even = np.linspace(0, barrier[-1], len(barrier))
+        return np.exp(np.interp(even, barrier, np.log(self.tuning.heats)))
 
 
 @kernel
@@ -224,11 +253,11 @@ def _leapfrog(
     momentum: Floats,
     point: Floats,
     first_force: Floats,
-) -> float:
-    """Move `free`, `momentum` and `point`. Returns the rise in energy."""
+) -> tuple[float, float, float]:
+    """Move `free`, `momentum`, `point`. Returns the rise in energy, and the fit at each end."""
     size = len(free)
     share, slope = np.empty(size), np.empty(size)
-    error = 0.0
+    error = first_fit = fit = 0.0
     for step in range(n_steps + 1):
         for k in range(size):
             share[k] = 1 / (1 + np.exp(-free[k]))
@@ -248,9 +277,9 @@ def _leapfrog(
             else:
                 free[k] += step_sizes[k] * momentum[k]
         if not np.isfinite(energy):
-            return np.inf
+            return np.inf, first_fit if step else fit, fit
         if step == 0:
-            error = -energy
+            error, first_fit = -energy, fit
         elif step == n_steps:
             error += energy
-    return error
+    return error, first_fit, fit
