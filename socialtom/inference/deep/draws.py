@@ -1,14 +1,15 @@
 """Draws of a whole network: whether they have mixed, and the posteriors that they stand for."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.axes import Axis, Cells
 from socialtom.inference.deep.density import Choices
-from socialtom.inference.findings import Marginals, cell_shares
+from socialtom.inference.findings import Marginals, cell_shares, quantity_names
 from socialtom.inference.grids.prior import PopulationPrior
 from socialtom.inference.mixing import Mixing
 from socialtom.inference.until_good import in_parts
@@ -31,15 +32,16 @@ class NetworkDraws:
 
     def diagnosed(self, choices: Choices, agents: Sequence[str]) -> Iterator[Mixing]:
         """Every quantity that is reported: rho, any theta and beta, and last the weights."""
-        ties, actors = choices.ties, np.array(agents, object)[choices.actor]
-        givers = np.repeat(np.arange(len(agents)), np.diff(ties.start)).tolist()
-        pairs = [
-            f"{agents[i]},{agents[j]}" for i, j in zip(givers, ties.partner.tolist(), strict=True)
-        ]
+        names, ties = np.array(agents, object), choices.ties
+        pairs = pd.DataFrame(
+            {"actor": names.repeat(np.diff(ties.start)), "partner": names[ties.partner]}
+        )
+        actors = pd.DataFrame({"actor": names[choices.actor], "partner": ""})
 
-        def of(parameter: str, draws: Floats, whose: Iterable[str]) -> Iterator[Mixing]:
-            names = [f"{parameter}[{each}]" for each in whose]
-            return in_parts(draws.astype(np.float32), names)
+        def of(parameter: str, draws: Floats, whose: pd.DataFrame) -> Iterator[Mixing]:
+            return in_parts(
+                draws.astype(np.float32), quantity_names(whose.assign(parameter=parameter))
+            )
 
         yield from of("rho", self.rho, pairs)
         yield from of("theta", self.theta[..., self.has_theta], actors[self.has_theta])
