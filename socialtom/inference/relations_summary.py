@@ -27,8 +27,8 @@ def of_relations(relations: pd.DataFrame) -> str:
         )
     if unmixed := relations["component"].drop(known.index).tolist():
         sentences.append(
-            "The chains of the social relations model had not mixed, so there is no estimate of "
-            f"its {listed(unmixed, 'or')}."
+            "The chains of the social relations model had not converged, so there is no estimate "
+            f"of its {listed(unmixed, 'or')}."
         )
     return " ".join(sentences)
 

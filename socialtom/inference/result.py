@@ -26,7 +26,7 @@ from socialtom.inference.findings import (
 )
 from socialtom.inference.fit import Fit
 from socialtom.inference.mixing import DIAGNOSTIC_COLUMNS, Mixing
-from socialtom.inference.model import Model
+from socialtom.inference.model import MAX_EFFORT, Model
 from socialtom.inference.relations_summary import of_relations
 from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import Log
@@ -144,7 +144,8 @@ class Inference:
     agent_effects: pd.DataFrame | None = None
     posterior_of: Callable[[str, str], Posterior] | None = None
     likelihoods: Callable[[], TieLikelihoods] | None = None  # reads the log again
-    mixing: Mixing | None = None  # of every quantity that is reported, if it was sampled
+    mixing: Mixing | None = None  # of every quantity that the observer reports, if it sampled
+    relations_mixing: Mixing | None = None  # of those in `relations` and `agent_effects`
     fitted: Fit | None = None
     model: Model | None = None  # as it was settled; None for an observer that was set up already
     unfitted: str = ""  # why a fit that was read from a folder has no `fitted`
@@ -162,14 +163,27 @@ class Inference:
         )
 
     @property
+    def mixings(self) -> list[Mixing]:
+        """Those of the observer and of the social relations model, where there are any."""
+        return [each for each in (self.mixing, self.relations_mixing) if each is not None]
+
+    @property
+    def unconverged_relations(self) -> list[str]:
+        """Any warning of that model's chains. No option lengthens them, so it advises none."""
+        return self.relations_mixing.warnings(MAX_EFFORT) if self.relations_mixing else []
+
+    @property
     def diagnostics(self) -> pd.DataFrame:
         """R-hat, bulk and tail ESS, and Monte Carlo error, of each quantity that was sampled."""
-        return self.mixing.diagnostics if self.mixing else pd.DataFrame(columns=DIAGNOSTIC_COLUMNS)
+        parts = [each.diagnostics for each in self.mixings]
+        return pd.concat(parts or [pd.DataFrame(columns=DIAGNOSTIC_COLUMNS)], ignore_index=True)
 
     @property
     def draws(self) -> pd.DataFrame:
         """`chain`, `draw`, and a column for each of those quantities."""
-        return self.mixing.draw_table() if self.mixing else pd.DataFrame(columns=["chain", "draw"])
+        if not self.mixings:
+            return pd.DataFrame(columns=["chain", "draw"])
+        return Mixing.joined(self.mixings).draw_table()
 
     def to_arviz(self, log_likelihood: bool = True) -> Any:
         """The `draws` as ArviZ holds them and, unless minds change, each choice's log likelihood.
@@ -188,6 +202,7 @@ class Inference:
         """A few sentences on what was found, and on what could not be."""
         read = self.n_choices, len(self.agents)
         failed = self.mixing.warnings(self.settings["effort"]) if self.mixing else []
+        failed += self.unconverged_relations
         lines = [*failed, *self.misfit, *summaries.of_ties(self.observer, self.edges, *read)]
         mixed = have_mixed(self, self.estimates)
         lines += summaries.of_parameters(self.estimates, self.settings, mixed)

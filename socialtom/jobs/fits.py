@@ -38,6 +38,7 @@ from socialtom.worlds.world_file import BUNDLED
 FORMAT = 1
 RECORD, DRAWS = "inference.json", "draws.parquet"
 _INDEX, _ARRAYS = f"{STORED_FIT}/fit.json", f"{STORED_FIT}/arrays.npz"
+_MIXINGS = {"mixing": "", "relations_mixing": "relations_"}  # and how their arrays' names start
 _OF_MIXING = ("shared", "r_hat", "bulk", "tail")
 # What a file that was edited by hand can raise, once it has passed for JSON.
 _MALFORMED = (KeyError, TypeError, ValueError, AttributeError, IndexError, RecursionError)
@@ -74,8 +75,9 @@ def write_fit(
     tables = [name for name in tables if isinstance(getattr(inference, name), pd.DataFrame)]
     for name in tables:
         getattr(inference, name).to_parquet(store / f"{name}.parquet")
-    if inference.mixing is not None:
-        arrays |= {name: getattr(inference.mixing, name) for name in _OF_MIXING}
+    for field, prefix in _MIXINGS.items():
+        if (mixing := getattr(inference, field)) is not None:
+            arrays |= {prefix + name: getattr(mixing, name) for name in _OF_MIXING}
     fit = portable_of(inference, "") if is_portable(inference) and len(inference.edges) else None
     index = {
         "format": FORMAT,
@@ -164,7 +166,7 @@ def _opened(
         rho=arrays["rho"],
         posterior=arrays["posterior"],
         again=refusing(f"{folder}: holds what this observer concluded, and not the observer."),
-        mixing=_mixing(pd.read_parquet(contents(DRAWS)), arrays) if "r_hat" in arrays else None,
+        **_mixings(pd.read_parquet(contents(DRAWS)), arrays),
         **said_in(record),
         **tables,
     )
@@ -190,10 +192,19 @@ def _unfitted(found: Inference, folder: Path, what: str, keyword: str) -> Infere
     return replace(found, again=refusing(why), posterior_of=refusing(why), unfitted=why)
 
 
-def _mixing(draws: pd.DataFrame, arrays: Mapping[str, np.ndarray]) -> Mixing:
-    values = draws.iloc[:, 2:]
-    by_chain = values.to_numpy().reshape(draws.iloc[-1:, 0].item() + 1, -1, values.shape[1])
-    return Mixing(by_chain, list(values), *(arrays[name] for name in _OF_MIXING))
+def _mixings(draws: pd.DataFrame, arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """Each has the next columns of `draws`."""
+    found, first = {}, 2
+    for field, prefix in _MIXINGS.items():
+        if f"{prefix}r_hat" in arrays:
+            values = draws.iloc[:, first : first + len(arrays[f"{prefix}r_hat"])]
+            by_chain = values.to_numpy().reshape(draws.iloc[-1:, 0].item() + 1, -1, values.shape[1])
+            diagnosed = (arrays[prefix + name] for name in _OF_MIXING)
+            found[field], first = (
+                Mixing(by_chain, list(values), *diagnosed),
+                first + values.shape[1],
+            )
+    return found
 
 
 def _digest(record: Mapping[str, Any]) -> str:

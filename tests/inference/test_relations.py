@@ -6,12 +6,12 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
+from arviz_stats.base import array_stats
 
 import socialtom as st
 from socialtom.inference import blocks
 from socialtom.inference.relations import model as relations
-from socialtom.inference.relations.model import fit_relations
-from socialtom.inference.relations.sampler import sample_relations
+from socialtom.inference.relations.sampler import RelationChains
 from socialtom.inference.relations_summary import of_relations
 
 pytestmark = pytest.mark.slow
@@ -73,6 +73,10 @@ def anova(x):
     return np.array(found), np.c_[a, b]
 
 
+def fit_relations(given):
+    return relations.fit_relations(given)[0]
+
+
 def parts(components):
     return components.set_index("component").loc[list(PLANTED), ["estimate", "low", "high"]]
 
@@ -86,16 +90,10 @@ def test_exact_measurements_give_the_round_robin_anova():
     assert found.effects["estimate"].to_numpy() == pytest.approx(effects.ravel(), abs=0.04)
 
 
-def test_the_draws_for_a_small_ragged_network_agree_with_importance_sampling(monkeypatch):
-    rng, sampled = np.random.default_rng(1), []
-
-    def sample(*given):
-        sampled.append(sample_relations(*given))
-        return sampled[-1]
-
-    monkeypatch.setattr(relations, "sample_relations", sample)
+def test_the_draws_for_a_small_ragged_network_agree_with_importance_sampling():
+    rng = np.random.default_rng(1)
     given = ties(planted(6, rng)[0], 0.03, rng).drop([0, 7, 11, 20])
-    fit_relations(given)
+    sampled = relations.fit_relations(given)[1].draw_table()
     y, (i, j) = given["measured"].to_numpy(), given[["actor", "partner"]].to_numpy(str).T
     sds, (g, d) = (
         1.3 * y.std() * np.abs(rng.normal(size=(3, 20_000))),
@@ -109,8 +107,8 @@ def test_the_draws_for_a_small_ragged_network_agree_with_importance_sampling(mon
     of_tie = sds[2] ** 2 + 0.03
     prior = sds.prod(axis=0) / of_tie / (sds[:2] ** 2 + of_tie * 6 / len(y)).prod(axis=0)
     weights = prior * np.exp((fit.min() - fit + ((sds / 1.3 / y.std()) ** 2).sum(axis=0)) / 2)
-    found = np.quantile(sampled[-1].components, [0.5, 0.05, 0.95], axis=(0, 1)).T
-    for draws, row in zip([*sds / y.std(), g, d], found, strict=True):
+    for draws, name in zip([*sds**2, g, d], PLANTED, strict=True):
+        row = sampled[f"relations[{name}]"].quantile([0.5, 0.05, 0.95])
         below = [np.average(draws < value, weights=weights) for value in row]
         assert below == pytest.approx([0.5, 0.05, 0.95], abs=0.06)
 
@@ -260,23 +258,54 @@ def test_the_mean_is_left_out_where_nobody_could_harm_or_nobody_help(choosers, o
     assert ("mean" in components) == has_mean and "actor variance" in components
 
 
-@pytest.mark.parametrize("mixes_at_last", [False, True])
-def test_chains_that_have_not_mixed_run_longer_or_give_no_finding(monkeypatch, mixes_at_last):
-    def stuck(dyads, effort):
-        draws = sample_relations(dyads)
-        if effort == 1 or not mixes_at_last:
-            draws.components[0, :, 1] *= 3
-            draws.effects[0] += 1
+@pytest.mark.parametrize("given", [{}, {"depth": 2, "damping": 0.1}])
+def test_its_quantities_are_written_after_the_observers_and_have_converged(
+    choosers, tmp_path, given
+):
+    log = choices(choosers, planted(6, np.random.default_rng(0))[0], 12)
+    found = st.infer(log, tmp_path, **LINEAR, **given, draw=False)
+    draws = pd.read_parquet(tmp_path / "draws.parquet")
+    table = pd.read_csv(tmp_path / "diagnostics.csv").set_index("quantity")
+    assert list(draws)[2:] == list(table.index) and ("rho[a000,a001]" in draws) == bool(given)
+    for name, row in table.iterrows():
+        chains = draws[name].to_numpy(float).reshape(4, -1)
+        r_hat, size = (1.01, 400) if name.startswith("relations[") else (1.05, 100)
+        assert row["r_hat"] == pytest.approx(array_stats.rhat(chains), abs=1e-4)
+        assert row["r_hat"] <= r_hat and min(row["ess_bulk"], row["ess_tail"]) >= size
+    assert found.settings["r_hat"] == pytest.approx(table["r_hat"].max(), abs=1e-4)
+    assert {f"relations[{each}]" for each in found.relations["component"]} <= set(draws)
+    for row in found.agent_effects.itertuples():
+        median = draws[f"{row.effect}_effect[{row.agent}]"].median()
+        assert median == pytest.approx(row.estimate, abs=0.005)
+    opened = st.open_fit(tmp_path)
+    pd.testing.assert_frame_equal(opened.draws, found.draws)
+    pd.testing.assert_frame_equal(opened.diagnostics, found.diagnostics)
+    assert (opened.mixing is not None) == bool(given)
+
+
+def test_chains_that_start_apart_run_on_and_at_their_limit_give_no_finding(choosers, monkeypatch):
+    draw, lengths = RelationChains.draw, []
+
+    def stuck(self, n_draws, adapts=False):
+        draws = draw(self, n_draws, adapts)
+        lengths.append(n_draws * (not adapts))
+        draws.components[0, :, 1] *= 3
+        draws.effects[0, :, 2, 0] += 3
         return draws
 
-    monkeypatch.setattr(relations, "sample_relations", stuck)
-    components, effects = fit_relations(ties(planted(10, np.random.default_rng(0))[0]))
-    missing, told = components.query("low.isna()")["component"].tolist(), of_relations(components)
-    if mixes_at_last:
-        assert not missing and effects["estimate"].notna().all() and "Of the variance" in told
-    else:
-        assert missing == ["partner variance", "actor share", "partner share", "relationship share"]
-        assert effects["estimate"].isna().all() and "had not mixed" in told and "%" not in told
+    monkeypatch.setattr(RelationChains, "draw", stuck)
+    monkeypatch.setattr(relations, "MOST_ITERATIONS", 3000)
+    log = choices(choosers, planted(10, np.random.default_rng(0))[0], 12)
+    with pytest.warns(st.InferenceWarning, match=r"relations\[partner variance\] \(R-hat"):
+        found = st.infer(log, **LINEAR)
+    missing = found.relations.query("low.isna()")["component"].tolist()
+    assert missing == ["partner variance", "actor share", "partner share", "relationship share"]
+    assert found.agent_effects.query("low.isna()").iloc[:, :2].to_numpy().tolist() == [
+        ["a002", "actor"]
+    ]
+    assert sum(lengths) == 3000 and not found.settings["converged"]
+    told = found.summary()
+    assert told.startswith("The chains reached their limit") and "Of the variance" not in told
 
 
 @pytest.mark.parametrize(

@@ -11,73 +11,78 @@ mass beyond the cut is counted as a variance of 0. The cut favours a small relat
 which makes the noise small, so each draw is also weighted by the inverse of its chance to be kept.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy.special import gammainc, gammaln
 
 from socialtom.arrays import Floats
 from socialtom.inference.axes import INTERVAL
-from socialtom.inference.mixing import Mixing
 from socialtom.inference.relations.sampler import DYADIC, GENERALISED, RelationDraws
 
 SOURCES = ("actor", "partner", "relationship")
+COMPONENTS = (
+    "mean",
+    *(f"{source} {what}" for what in ("variance", "share") for source in SOURCES),
+    "generalised reciprocity",
+    "dyadic reciprocity",
+)
 VALUES = ["estimate", "low", "high"]
+_OF_VARIANCE, _OF_SHARE = slice(1, 4), slice(4, 7)
 _MOST_WEIGHT = 10.0  # of a draw, over the median
-_MOST_DIAGNOSED = 40  # of the agents' effects
 
 
-def component_table(
-    draws: RelationDraws, centre: float, scale: float, stretch: Floats
-) -> pd.DataFrame:
-    """A row for each component, in the units of rho. One that has not mixed has no `VALUES`.
+class Units(NamedTuple):
+    """What turns the sampler's draws into those of rho."""
 
-    `stretch[chain, draw, 1]` are draws of a factor by which the `scale` may be off.
-    """
-    variances = (scale * draws.components[..., :3]) ** 2
-    noise = scale**2 * draws.noise
+    centre: float
+    scale: float
+    stretch: Floats  # [chain, draw, 1] draws of a factor by which the scale may be off
+
+    def components(self, draws: RelationDraws, variances: Floats | None = None) -> Floats:
+        """`[chain, draw, component]`, with the draws' own `variances` unless others are given."""
+        variances = self.variances(draws) if variances is None else variances
+        mean = self.centre + self.scale * draws.mean[..., None]
+        correlations = draws.components[..., [GENERALISED, DYADIC]]
+        parts = mean, self.stretch**2 * variances, _shares(variances), correlations
+        return np.concatenate(parts, axis=2)
+
+    def variances(self, draws: RelationDraws) -> Floats:
+        return (self.scale * draws.components[..., :3]) ** 2
+
+    def effects(self, draws: RelationDraws) -> Floats:
+        """`[chain, draw, effect]`, with two for each agent: as actor, then as partner."""
+        return self.scale * self.stretch * draws.effects.reshape(*draws.mean.shape, -1)
+
+
+def component_table(draws: RelationDraws, units: Units) -> pd.DataFrame:
+    """The `VALUES` of each of the `COMPONENTS`."""
+    variances, noise = units.variances(draws), units.scale**2 * draws.noise
     totals, chances = zip(*map(_fit_total, variances.T, noise.T), strict=True)
     kept = np.transpose(chances)
     weights = 1 / kept.prod(axis=2)
     weights = weights.clip(max=_MOST_WEIGHT * np.median(weights))
     estimates = (totals - np.average(noise, axis=(0, 1), weights=weights)).clip(min=0)
     with_zeros = variances * (np.random.default_rng(0).random((*weights.shape, 1)) < kept)
-
-    def components(of_variances: Floats) -> Floats:
-        mean, correlations = draws.mean[..., None], draws.components[..., [GENERALISED, DYADIC]]
-        parts = centre + scale * mean, of_variances, _shares(of_variances), correlations
-        return np.concatenate(parts, axis=2)
-
-    names = ["mean", *(f"{source} {what}" for what in ("variance", "share") for source in SOURCES)]
-    names += ["generalised reciprocity", "dyadic reciprocity"]
     table, floored = (
-        _quantiles(components(stretch**2 * each), weights) for each in (variances, with_zeros)
+        _quantiles(units.components(draws, each), weights) for each in (variances, with_zeros)
     )
-    of_variance, of_share = slice(1, 4), slice(4, 7)
-    table[0, of_variance], table[0, of_share] = estimates, _shares(estimates)
+    table[0, _OF_VARIANCE], table[0, _OF_SHARE] = estimates, _shares(estimates)
     table[1] = np.min([table[0], table[1], floored[1]], axis=0)
     table[2] = np.max([table[0], table[2], floored[2]], axis=0)
-    mixing = Mixing.of(components(variances))
-    unmixed = ~mixing.mixed
-    unmixed[of_share] |= unmixed[of_variance].any()
-    table[:, unmixed] = np.nan
-    columns = dict(zip(VALUES, table, strict=True)) | {"r_hat": mixing.r_hat, "ess": mixing.size}
-    return pd.DataFrame({"component": names} | columns)
+    return pd.DataFrame({"component": COMPONENTS} | dict(zip(VALUES, table, strict=True)))
 
 
-def effect_table(draws: RelationDraws, scale: float, stretch: Floats) -> pd.DataFrame:
-    """Two rows for each agent: as actor, then as partner. All are empty if some have not mixed."""
-    effects = draws.effects.reshape(*draws.mean.shape, -1)
-    table = scale * _quantiles(stretch * effects)
-    some = draws.effects[:, :, :: effects.shape[2] // _MOST_DIAGNOSED + 1]
-    if not Mixing.of(some.reshape(*draws.mean.shape, -1)).mixed.all():
-        table[:] = np.nan
-    return pd.DataFrame(table.T, columns=VALUES)
+def effect_table(effects: Floats) -> pd.DataFrame:
+    """The `VALUES` of each of `effects[chain, draw, effect]`."""
+    return pd.DataFrame(_quantiles(effects).T, columns=VALUES)
 
 
 def _quantiles(draws: Floats, weights: Floats | None = None) -> Floats:
-    flat = draws.reshape(-1, draws.shape[2])
+    rows = np.ascontiguousarray(draws.reshape(-1, draws.shape[2]).T)
     weights = None if weights is None else weights.ravel()
-    return np.quantile(flat, [0.5, *INTERVAL], axis=0, weights=weights, method="inverted_cdf")
+    return np.quantile(rows, [0.5, *INTERVAL], axis=1, weights=weights, method="inverted_cdf")
 
 
 def _shares(variances: Floats) -> Floats:

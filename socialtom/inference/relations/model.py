@@ -11,27 +11,37 @@ that knows nothing of partners or of reciprocity, and would understate both. So 
 to the ties' likelihoods, each put as a measurement with a known normal error.
 """
 
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from socialtom.arrays import Bools, Ints
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
-from socialtom.inference.findings import TieLikelihoods
-from socialtom.inference.mixing import OF_POPULATION
-from socialtom.inference.relations.estimates import SOURCES, component_table, effect_table
+from socialtom.inference.findings import TieLikelihoods, quantity_names
+from socialtom.inference.mixing import CHAINS, Mixing
+from socialtom.inference.relations.estimates import (
+    COMPONENTS,
+    SOURCES,
+    VALUES,
+    Units,
+    component_table,
+    effect_table,
+)
 from socialtom.inference.relations.luck import seem_to_answer
 from socialtom.inference.relations.measurements import measurements
-from socialtom.inference.relations.sampler import UNMEASURED, Dyads, sample_relations
+from socialtom.inference.relations.sampler import UNMEASURED, Dyads, RelationChains, RelationDraws
 from socialtom.inference.relations.unshrinking import divide_out_prior
 from socialtom.inference.result import Inference
+from socialtom.inference.until_good import Kept, in_parts, until_good
 
 MOST_TIES = 10_000  # for which it is fitted unasked
 FEWEST_IN_GROUP, FEWEST = 4, 6  # agents who both give and receive; the second also of spare ties
 LEAST_RELIABILITY = 0.25  # the share of the variance of rho that the posterior means must show
-_EFFORTS = (1, 6)  # chains that have not mixed are run again, this many times as long
+MOST_ITERATIONS = 20_000  # of a chain
+_DRAWS, _FEWEST_DRAWS = 500, 200  # kept of a chain
 _ROLES = ("actor", "partner")
 _ANSWERING = (
     "actors seem to answer their partner's last choice in kind, so a pair's run of luck would pass "
@@ -80,7 +90,7 @@ def social_relations(inference: Inference) -> SocialRelations:
     """
     if obstacle := _obstacle(inference):
         raise InputError(f"{inference.log.name}: has no social relations model: {obstacle}.")
-    return _fit(inference)
+    return _fit(inference)[0]
 
 
 def with_relations(inference: Inference) -> Inference:
@@ -92,57 +102,99 @@ def with_relations(inference: Inference) -> Inference:
             return inference
         why = f"There is no social relations model: {obstacle}."
         return replace(inference, limits=(*inference.limits, why))
-    components, effects = _fit(inference)
-    return replace(inference, relations=components, agent_effects=effects)
+    (components, effects), mixing = _fit(inference)
+    found = replace(inference, relations=components, agent_effects=effects, relations_mixing=mixing)
+    record = Mixing.joined(found.mixings).record()
+    settings = {**found.settings, **{key: record[key] for key in ("converged", "r_hat", "ess")}}
+    return replace(
+        found, settings=settings, warnings=(*found.unconverged_relations, *found.warnings)
+    )
 
 
-def _fit(inference: Inference) -> SocialRelations:
+def _fit(inference: Inference) -> tuple[SocialRelations, Mixing]:
     ties, settings = _usable(inference.edges), inference.settings
     one_beta = bool(settings.get("common_beta"))
     measured, scale_error = measurements(_likelihoods(inference, ties), inference.edges, one_beta)
-    components, effects = fit_relations(ties.merge(measured), scale_error)
     unshown = []
     if not (settings.get("could_help", True) and settings.get("could_hinder", True)):
         unshown += ["mean"]  # the choices show how rho differs, but not its sign
     if one_beta:  # the choices show ratios, but the prior sets the unit of rho
         unshown += ["mean", *(f"{source} variance" for source in SOURCES)]
-    shown = components[~components["component"].isin(unshown)]
-    return SocialRelations(shown.reset_index(drop=True), effects)
+    # As many as the observer has, so that one table holds the draws of both.
+    n_draws = max(inference.mixing.n_draws, _FEWEST_DRAWS) if inference.mixing else _DRAWS
+    return fit_relations(ties.merge(measured), scale_error, unshown, n_draws)
 
 
-def fit_relations(ties: pd.DataFrame, scale_error: float = 0.0) -> SocialRelations:
+def fit_relations(
+    ties: pd.DataFrame,
+    scale_error: float = 0.0,
+    unshown: Collection[str] = (),
+    n_draws: int = _DRAWS,
+) -> tuple[SocialRelations, Mixing]:
     """From `actor`, `partner`, the `measured` value, and the variance of its `error`.
 
-    `scale_error` is the sd of the log of a factor by which all their differences may be off.
+    `scale_error` is the sd of the log of a factor by which all their differences may be off. The
+    `unshown` components are left out. However long the chains grow, `n_draws` of each are kept.
     """
     names, actor, partner, group = _numbered(ties)
     measured, error = ties["measured"].to_numpy(), ties["error"].to_numpy()
     weights = 1 / (error + np.median(error) + measured.var())
     centre = np.average(measured, weights=weights)
     scale = np.sqrt(np.average((measured - centre) ** 2, weights=weights))
-    n, standard = len(names), ((measured - centre) / scale, error / scale**2)
+    dyads = _dyads(actor, partner, group, (measured - centre) / scale, error / scale**2)
+    stretch = np.random.default_rng(1).lognormal(0, scale_error, (CHAINS, n_draws, 1))
+    units = Units(centre, scale, stretch)
+    if len(ties) - len(dyads.agent) // 2 < FEWEST:  # ties that are returned
+        unshown = [*unshown, "dyadic reciprocity"]
+    shown = ~np.isin(COMPONENTS, list(unshown))
+    played = np.ravel(
+        [np.bincount(role, minlength=len(names)) > 0 for role in (actor, partner)], "F"
+    )
+    whose = pd.DataFrame({"agent": names.repeat(2), "effect": np.tile(_ROLES, len(names))})
+    whose = whose[played].reset_index(drop=True)
+    of_components = [f"relations[{each}]" for each in np.array(COMPONENTS)[shown]]
+    of_effects = quantity_names(
+        whose.assign(parameter=whose["effect"] + "_effect", actor=whose["agent"], partner="")
+    )
+    chains, kept = RelationChains(dyads), Kept(2 * n_draws)
+
+    def draws() -> RelationDraws:
+        arrays = kept.arrays()
+        even = np.linspace(0, arrays[0].shape[1] - 1, n_draws).astype(int)
+        return RelationDraws(*(each[:, even] for each in arrays))
+
+    def diagnose() -> Iterator[Mixing]:
+        now = draws()
+        yield Mixing.of(units.components(now)[..., shown].astype(np.float32), of_components, True)
+        yield from in_parts(units.effects(now)[..., played].astype(np.float32), of_effects)
+
+    doing = "sampling the social relations model"
+    mixing = until_good(
+        lambda n: kept.add(*chains.draw(n)), diagnose, n_draws, MOST_ITERATIONS, doing=doing
+    )
+    components = component_table(draws(), units)[shown].reset_index(drop=True)
+    effects = whose.join(effect_table(mixing.draws[..., len(components) :].astype(float)))
+    return _converged(components, effects, mixing), mixing
+
+
+def _dyads(actor: Ints, partner: Ints, group: Ints, measured: Floats, error: Floats) -> Dyads:
+    n = len(group)
     keys, place = np.unique([actor * n + partner, partner * n + actor], return_inverse=True)
     values, errors = np.zeros((len(keys), 2)), np.full((len(keys), 2), UNMEASURED)
     for side, rows in enumerate(place.reshape(2, -1)):
-        values[rows, side], errors[rows, side] = standard
-    dyads, n_returned = (
-        Dyads(keys // n, keys % n, values, errors, group),
-        len(ties) - len(keys) // 2,
-    )
-    for effort in _EFFORTS:
-        draws = sample_relations(dyads, effort)
-        stretch = np.random.default_rng(1).lognormal(0, scale_error, (*draws.mean.shape, 1))
-        components = component_table(draws, centre, scale, stretch)
-        effects = effect_table(draws, scale, stretch)
-        if n_returned < FEWEST:
-            components = components[components["component"] != "dyadic reciprocity"]
-        r_hat, size = components[["r_hat", "ess"]].to_numpy().T
-        is_good = (r_hat <= OF_POPULATION.r_hat) & (size >= OF_POPULATION.ess)
-        if is_good.all() and effects["estimate"].notna().all():
-            break
-    effects = pd.DataFrame({"agent": names.repeat(2), "effect": np.tile(_ROLES, n)}).join(effects)
-    played = np.column_stack([np.bincount(role, minlength=n) > 0 for role in (actor, partner)])
-    return SocialRelations(components, effects[played.ravel()].reset_index(drop=True))
+        values[rows, side], errors[rows, side] = measured, error
+    return Dyads(keys // n, keys % n, values, errors, group)
+
+
+def _converged(components: pd.DataFrame, effects: pd.DataFrame, mixing: Mixing) -> SocialRelations:
+    """Without the values that rest on chains that have not converged."""
+    n, names = len(components), components["component"]
+    failed, failed_effects = np.split(~mixing.mixed, [n])
+    if failed[names.str.endswith("variance")].any():
+        failed |= names.str.endswith("share").to_numpy()
+    components = components.assign(r_hat=mixing.r_hat[:n], ess=mixing.size[:n])
+    components.loc[failed, VALUES] = effects.loc[failed_effects, VALUES] = np.nan
+    return SocialRelations(components, effects)
 
 
 def _obstacle(inference: Inference) -> str | None:

@@ -3,9 +3,9 @@
     measured[i, j] = mean[group] + actor[i] + partner[j] + relationship[i, j] + error[i, j]
 
 The relationship effects are summed out. Each agent's two effects and each group's mean take Gibbs
-steps. The three standard deviations and two correlations take Metropolis steps, both with the
-agents' effects held and with them carried along, so that chains mix however much the data say (Yu
-and Meng 2011).
+steps, and the three standard deviations and two correlations take Metropolis steps. Where the data
+say little of a role's effects, these hold its standard deviation nearly still. So that also moves
+with them summed out: see `_redraw`.
 
 Values are in units of their overall sd. The prior of each variance is Jeffreys's, 1 / (variance +
 noise), where the noise is the sampling variance of one such effect. It has no scale of its own, and
@@ -19,16 +19,19 @@ import numpy as np
 
 from socialtom._kernels.decorators import inner_kernel, subroutine
 from socialtom.arrays import Floats, Ints
+from socialtom.inference.mixing import CHAINS
 from socialtom.threads import ahead
 
-CHAINS, WARM_UP, DRAWS = 4, 150, 500
+WARM_UP = 150  # iterations
 ACTOR, PARTNER, RELATIONSHIP, GENERALISED, DYADIC = range(5)  # three sds and two correlations
 UNMEASURED = 1e12  # the variance of the error of a tie that does not exist
 
-# Each Metropolis step: what it changes, and which of the agents' effects it carries along.
-_HELD = -1
-_CHANGES = np.array([0, 1, 3, 0, 1, 3, 3, 2, 4])
-_CARRIES = np.array([_HELD, _HELD, _HELD, ACTOR, PARTNER, ACTOR, PARTNER, _HELD, _HELD])
+_LEAST_SD, _MOST_CORRELATION = 1e-4, 0.999
+# A sweep's Metropolis steps: those of single components, and then some for each role. The last of
+# a role's decides on the others, which must be odd in number to read the same backward.
+_SINGLE = np.array([ACTOR, PARTNER, GENERALISED, *[RELATIONSHIP, DYADIC] * 3])
+_OF_ROLE = 8
+_N_STEPS = len(_SINGLE) + 2 * _OF_ROLE
 
 
 class Dyads(NamedTuple):
@@ -50,19 +53,41 @@ class RelationDraws(NamedTuple):
     effects: Floats  # (..., n_agents, 2) as actor and as partner, around the means of the group
 
 
-def sample_relations(dyads: Dyads, effort: int = 1) -> RelationDraws:
-    """The same draws for the same dyads. `effort` multiplies the steps between two draws."""
-    thinning = min(1200 // len(dyads.agent) + 1, 6)  # a small network mixes worse, and costs less
-    rng, n_sweeps = np.random.default_rng(0), effort * thinning * (WARM_UP + DRAWS)
+class RelationChains:
+    """Chains that have warmed up. They give the same draws for the same dyads."""
 
-    def chance(_: int) -> tuple[Floats, Floats, Floats, Floats]:
-        normal = rng.standard_normal((n_sweeps, len(dyads.group) + 2 * dyads.group.max() + 2, 2))
-        steps = rng.standard_normal((n_sweeps, len(_CHANGES)))
-        start = np.r_[rng.uniform(0.2, 1, 3), rng.uniform(-0.5, 0.5, 2)]
-        return start, normal, steps, rng.exponential(size=steps.shape)
+    def __init__(self, dyads: Dyads) -> None:
+        seeds = np.random.SeedSequence(0).spawn(CHAINS)
+        self._chains = [_Chain(dyads, np.random.default_rng(seed)) for seed in seeds]
+        self.draw(WARM_UP, adapts=True)
 
-    chains = ahead(lambda drawn: _chain(dyads, *drawn), map(chance, range(CHAINS)))
-    return RelationDraws(*(np.array(part) for part in zip(*chains, strict=True)))
+    def draw(self, n_draws: int, adapts: bool = False) -> RelationDraws:
+        """The next draws of each."""
+        drawn = ahead(lambda chain: chain.draw(n_draws, adapts), self._chains)
+        return RelationDraws(*(np.array(part) for part in zip(*drawn, strict=True)))
+
+
+class _Chain:
+    def __init__(self, dyads: Dyads, rng: np.random.Generator) -> None:
+        self._dyads, self._rng = dyads, rng
+        self._components = np.r_[rng.uniform(0.2, 1, 3), rng.uniform(-0.5, 0.5, 2)]
+        self._mean, self._effects = np.zeros(dyads.group.max() + 1), np.zeros((len(dyads.group), 2))
+        self._step_sizes = np.full(_N_STEPS, 0.2)
+
+    def draw(self, n_draws: int, adapts: bool) -> RelationDraws:
+        dyads, rng, n, n_groups = self._dyads, self._rng, len(self._effects), len(self._mean)
+        # A small network mixes worse, and costs less.
+        n_sweeps = n_draws * min(1200 // len(dyads.agent) + 1, 6)
+        normal = rng.standard_normal((n_sweeps, n + 2 * n_groups, 2))
+        steps = rng.standard_normal((n_sweeps, _N_STEPS))
+        kept = RelationDraws(*(np.zeros((n_draws, *shape)) for shape in [(5,), (3,), (), (n, 2)]))
+        _sweep(
+            dyads, np.flatnonzero(dyads.agent < dyads.other), _design(dyads), adapts,
+            normal, steps, rng.exponential(size=steps.shape),
+            self._components, np.empty(5), self._mean, self._effects, np.empty((3, n)),
+            self._step_sizes, np.empty((3, n_groups, 3)), *kept,
+        )  # fmt: skip
+        return kept
 
 
 def _design(dyads: Dyads) -> Floats:
@@ -194,26 +219,123 @@ def _gibbs(
 
 
 @subroutine
-def _carried(effects: Floats, role: int, old: Floats, new: Floats, moved: Floats) -> None:
-    """Write the effects whose standard scores under `new` components are as under `old`."""
-    was, now = old[GENERALISED], new[GENERALISED]
-    stretch = np.sqrt((1 - now**2) / (1 - was**2))
+def _is_allowed(components: Floats, c: int) -> bool:
+    return (
+        components[c] > _LEAST_SD if c <= RELATIONSHIP else abs(components[c]) < _MOST_CORRELATION
+    )
+
+
+@subroutine
+def _tune(sizes: Floats, k: int, taken: bool, rate: float) -> None:
+    sizes[k] *= np.exp((taken - 0.44) * rate)
+
+
+@subroutine
+def _evidence(
+    dyads: Dyads, role: int, components: Floats, mean: Floats, effects: Floats, shown: Floats
+) -> None:
+    """Write the log likelihood of each agent's effect `e` in a role, when everyone else's is 0.
+
+    It is `shown[1] * e - shown[0] * e^2 / 2`.
+    """
     for i in range(len(effects)):
-        own, other = effects[i, role] / old[role], effects[i, 1 - role] / old[1 - role]
-        moved[i, role] = new[role] * (now * other + stretch * (own - was * other))
-        moved[i, 1 - role] = effects[i, 1 - role]
+        shown[0, i] = shown[1, i] = 0.0
+    for k in range(len(dyads.agent)):
+        i, j = dyads.agent[k], dyads.other[k]
+        p, q, r, _ = _precision(dyads, k, components)
+        out, back = _residuals(dyads, k, mean, effects)
+        precision, own, other = (p, out, back) if role == ACTOR else (r, back, out)
+        shown[0, i] += precision
+        shown[1, i] += precision * (own + effects[i, role]) + q * (other + effects[j, role])
 
 
-def _chain(
-    dyads: Dyads, components: Floats, normal: Floats, steps: Floats, exponential: Floats
-) -> RelationDraws:
-    n, once = len(dyads.group), np.flatnonzero(dyads.agent < dyads.other)
-    mean, sizes = np.zeros((normal.shape[1] - n) // 2), np.full(len(_CHANGES), 0.2)
-    kept = RelationDraws(*(np.zeros((DRAWS, *shape)) for shape in [(5,), (3,), (), (n, 2)]))
-    now = components, np.empty(5), mean, np.zeros((n, 2)), np.empty((n, 2)), sizes
-    work = np.empty((3, len(mean), 3))
-    _sweep(dyads, once, _design(dyads), normal, steps, exponential, *now, work, *kept)
-    return kept
+@subroutine
+def _summed_out(
+    role: int, components: Floats, design: Floats, effects: Floats, shown: Floats
+) -> float:
+    """The log posterior by that evidence, as a density of `_parts`."""
+    along, across = _parts(role, components)
+    slope, variance = along / components[1 - role], across**2
+    total, product = 0.0, 1.0
+    for i in range(len(effects)):
+        expected, gain = slope * effects[i, 1 - role], 1 + shown[0, i] * variance
+        surprise = shown[1, i] - shown[0, i] * expected
+        total += surprise**2 * variance / gain + (surprise + shown[1, i]) * expected
+        product *= gain
+        if product > 1e200:
+            total, product = total - np.log(product), 1.0
+    jacobian = across / components[role] ** 2
+    return (total - np.log(product)) / 2 + _log_prior(components, design) + np.log(jacobian)
+
+
+@subroutine
+def _parts(role: int, components: Floats) -> tuple[float, float]:
+    """The parts of a role's sd that do and do not go with the effects of the other role."""
+    sd, correlation = components[role], components[GENERALISED]
+    return sd * correlation, sd * np.sqrt(1 - correlation**2)
+
+
+@subroutine
+def _given_evidence(
+    role: int, components: Floats, effects: Floats, shown: Floats, i: int
+) -> tuple[float, float]:
+    """The mean and the sd of an agent's effect."""
+    along, across = _parts(role, components)
+    expected = along / components[1 - role] * effects[i, 1 - role]
+    variance = across**2 / (1 + shown[0, i] * across**2)
+    return expected + variance * (shown[1, i] - shown[0, i] * expected), np.sqrt(variance)
+
+
+@subroutine
+def _redraw(
+    dyads: Dyads,
+    once: Ints,
+    design: Floats,
+    role: int,
+    steps: Floats,
+    exponential: Floats,
+    components: Floats,
+    new: Floats,
+    effects: Floats,
+    shown: Floats,
+    sizes: Floats,
+    rate: float,
+) -> None:
+    """Move a role's sd and the generalised reciprocity, and carry that role's effects along.
+
+    But for dyadic reciprocity, the effects of one role would be independent given the other's. A
+    few steps are taken as if they were, with them summed out. Each effect then keeps its standard
+    score, and the whole move is accepted or not by the terms that were left out.
+    """
+    for c in range(5):
+        new[c] = components[c]
+    fit, first = _summed_out(role, new, design, effects, shown), len(_SINGLE) + role * _OF_ROLE
+    for k in range(_OF_ROLE - 1):
+        sd, correlation, tuned = new[role], new[GENERALISED], first + k % 2
+        (along, across), step = _parts(role, new), sizes[tuned] * steps[first + k]
+        along, across = (along + step, across) if k % 2 else (along, abs(across + step))
+        new[role] = np.sqrt(along**2 + across**2)
+        new[GENERALISED], new_fit = along / new[role], -np.inf
+        if _is_allowed(new, role) and _is_allowed(new, GENERALISED):
+            new_fit = _summed_out(role, new, design, effects, shown)
+        taken = exponential[first + k] > fit - new_fit
+        _tune(sizes, tuned, taken, rate)
+        if taken:
+            fit = new_fit
+        else:
+            new[role], new[GENERALISED] = sd, correlation
+    moved, gain = shown[2], 0.0
+    for i in range(len(effects)):
+        centre, sd = _given_evidence(role, components, effects, shown, i)
+        new_centre, new_sd = _given_evidence(role, new, effects, shown, i)
+        moved[i] = new_centre + new_sd / sd * (effects[i, role] - centre)
+    for k in once:
+        i, j, shared = dyads.agent[k], dyads.other[k], _precision(dyads, k, components)[1]
+        gain -= shared * (moved[i] * moved[j] - effects[i, role] * effects[j, role])
+    if exponential[first + _OF_ROLE - 1] > -gain:
+        components[role], components[GENERALISED] = new[role], new[GENERALISED]
+        for i in range(len(effects)):
+            effects[i, role] = moved[i]
 
 
 @inner_kernel
@@ -221,6 +343,7 @@ def _sweep(
     dyads: Dyads,
     once: Ints,
     design: Floats,
+    adapts: bool,
     normal: Floats,
     steps: Floats,
     exponential: Floats,
@@ -228,7 +351,7 @@ def _sweep(
     new: Floats,
     mean: Floats,
     effects: Floats,
-    spare: Floats,
+    shown: Floats,
     sizes: Floats,
     work: Floats,
     kept: Floats,
@@ -237,11 +360,11 @@ def _sweep(
     kept_effects: Floats,
 ) -> None:
     n, groups = len(dyads.group), work[0]
-    thinning = len(steps) // (WARM_UP + DRAWS)
+    thinning = len(steps) // len(kept)
     for sweep in range(len(steps)):
         _gibbs(dyads, components, mean, effects, normal[sweep], work)
-        draw = sweep // thinning - WARM_UP
-        if draw >= 0 and sweep % thinning == 0:
+        draw = sweep // thinning
+        if sweep % thinning == 0:
             for c in range(5):
                 kept[draw, c] = components[c]
             for source in range(3):
@@ -252,26 +375,27 @@ def _sweep(
                     kept_effects[draw, i, role] = (
                         effects[i, role] - groups[dyads.group[i], 1 + role]
                     )
+        rate = 2 / np.sqrt(sweep + 4) if adapts else 0.0
+        for role in range(2):
+            _evidence(dyads, role, components, mean, effects, shown)
+            _redraw(
+                dyads, once, design, role, steps[sweep], exponential[sweep],
+                components, new, effects, shown, sizes, rate,
+            )  # fmt: skip
         fit = _log_likelihood(dyads, once, components, mean, effects)
-        for k in range(len(_CHANGES)):
-            for c in range(5):
-                new[c] = components[c]
-            c, moved, new_fit, gain = _CHANGES[k], effects, fit, -np.inf
+        for k, c in enumerate(_SINGLE):
+            for each in range(5):
+                new[each] = components[each]
             new[c] += sizes[k] * steps[sweep, k]
-            if new[c] > 1e-4 if c <= RELATIONSHIP else abs(new[c]) < 0.999:
+            new_fit, gain = fit, -np.inf
+            if _is_allowed(new, c):
                 gain = _log_prior(new, design) - _log_prior(components, design)
-                if _CARRIES[k] != _HELD:
-                    moved = spare
-                    _carried(effects, _CARRIES[k], components, new, moved)
-                if _CARRIES[k] != _HELD or c in (RELATIONSHIP, DYADIC):
-                    new_fit = _log_likelihood(dyads, once, new, mean, moved)
+                if c in (RELATIONSHIP, DYADIC):
+                    new_fit = _log_likelihood(dyads, once, new, mean, effects)
                 else:
                     gain += _log_prior_of_effects(new, effects)
                     gain -= _log_prior_of_effects(components, effects)
             taken = exponential[sweep, k] > fit - new_fit - gain
             if taken:
                 components[c], fit = new[c], new_fit
-                if _CARRIES[k] != _HELD:
-                    effects, spare = spare, effects
-            if draw < 0:
-                sizes[k] *= np.exp((taken - 0.44) * 2 / np.sqrt(sweep + 4))
+            _tune(sizes, k, taken, rate)
