@@ -216,6 +216,16 @@ def test_at_the_limit_what_failed_is_said_first_and_has_no_verdict(monkeypatch):
     )
 
 
+def test_tempered_chains_converge_where_plain_ones_settle_on_different_networks(monkeypatch):
+    run = st.simulate("cliques", agents=5, steps=150, set={"damping": 1, "witnesses.watched": 0})
+    found = st.infer(run)
+    assert found.settings["converged"] and "tempering" in found.settings["moves"]
+    assert st.score_observers([found], run.truth)["coverage"].item() >= 0.75
+    monkeypatch.setattr(sampler, "MOST_ITERATIONS", 300)  # too few to temper
+    with pytest.warns(st.InferenceWarning, match="reached their limit"):
+        assert st.infer(run).settings["r_hat"] > 1.3
+
+
 def test_an_unknown_beta_with_a_wide_grid_is_warned_of():
     log = st.simulate("cliques", agents=5, steps=10).log.to_choices()
     with pytest.warns(st.InferenceWarning, match="Give --beta"):
