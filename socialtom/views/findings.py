@@ -91,7 +91,7 @@ def plot_effects(
     mixed = rows["mixed"].to_numpy()
     ax.hlines(place[mixed], low[mixed], high[mixed], color=_MARK, linewidth=2)
     ax.plot(mean[mixed], place[mixed], "o", color=_MARK)
-    if as_differences or mixed[0]:
+    if mixed.any() if as_differences else mixed[0]:
         first = 0.0 if as_differences else mean[0]
         ax.axvline(first, color=style.NEUTRAL, linewidth=0.6, linestyle="--", zorder=0)
     kind = "slope " if sloped else "interaction " if crossed else "differs by "
@@ -116,6 +116,8 @@ def plot_effects(
     ax.set_xlabel(label)
     ax.margins(x=0.15)
     ax.locator_params(axis="x", nbins=4 if sloped else 5)
+    if not mixed.any():
+        ax.set_xticks([])
     return ax
 
 

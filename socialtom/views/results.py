@@ -125,13 +125,22 @@ def _effects(found: Inference) -> Iterator[str]:
 def _types(found: Inference) -> Iterator[str]:
     if found.types is None or len(found.types) == 1 or not found.types["mixed"].all():
         return
-    table, chances = types_of(found)[0], chances_of(found)
+    (table, names), chances = types_of(found), chances_of(found)
     shares = [interval_text(*row) for row in table[["share", "share_low", "share_high"]].to_numpy()]
     yield (
         f"The {len(table)} types had shares of {listed(shares)}, and "
         f"{(chances.max(axis=1) >= SURE).sum():,} of the {len(chances):,} actors had a probability "
         f"of at least {SURE} for one of them."
     )
+    for name in names:
+        rows = table[[f"{name}_{key}" for key in ("mean", "low", "high")]].to_numpy()
+        means = [
+            "of a sign not shown"
+            if sign_is_unshown(name, row[0], found.settings)
+            else interval_text(*row)
+            for row in rows
+        ]
+        yield f"Their means of {name} were {listed(means)}."
 
 
 def _ties(found: Inference) -> Iterator[str]:

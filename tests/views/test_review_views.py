@@ -65,6 +65,7 @@ def test_the_report_gives_each_finding_if_and_only_if_it_converged(study, tmp_pa
         f"rho is lower where {ROOM} is a than where it is b",
         f"Mean rho was lower where {ROOM} was a than where it was b",
         "likeliest for",
+        "Their means of rho were",
         "type (probability)",
         "The leave-one-out elpd",
         "The largest shift",

@@ -133,7 +133,8 @@ def of_predictions(table: pd.DataFrame, n_replicates: int) -> list[str]:
     if "prior_outside" in table:
         lines.append(
             "With people drawn from the prior, "
-            f"{how_many((~table['prior_outside']).sum(), 'lies', 'lie')} within the central 90%."
+            f"{how_many((~table['prior_outside']).sum(), 'of them lies', 'of them lie')} "
+            "within the central 90%."
         )
         lines += largest_misses(table, 1, of="prior")
     return lines
