@@ -43,10 +43,8 @@ def replicate_in_turn(people: People, rng: np.random.Generator) -> Ints:
         each[0, probabilities.cell]
         for each in probabilities.of_cells(mind, "beta", "theta", "lapse")
     )
-    if not (theta * made.audience).any():
-        return replicate(probabilities, mind, rng)[0]
     tables = made.values(rho)
-    if not people.is_linear:
+    if (theta * made.audience).any() and not people.is_linear:
         size = len(made) * int(made.n_options.max()) * len(rho)
         within_limit(
             "choices times options times values of rho", size, MAX_NUMBERS, "Take fewer choices."

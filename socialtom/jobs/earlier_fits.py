@@ -9,6 +9,7 @@ import pandas as pd
 
 from socialtom.errors import InputError
 from socialtom.files.tables import Table, read_table
+from socialtom.inference import summaries
 from socialtom.inference.result import Inference
 from socialtom.jobs.runs import open_run
 from socialtom.logs.log import Log
@@ -39,6 +40,27 @@ class EarlierInference(Inference):
     def posterior(self, _: Any) -> None:
         pass
 
+    def summary(self) -> str:
+        """Its sentences were not stored, and its tables lack what today's findings rest on."""
+        lines = [
+            f"The {self.observer} observer read {self.n_choices:,} choices by {len(self.agents):,} agents."
+        ]
+        if "verdict" in self.edges:
+            lines = summaries.of_ties(self.observer, self.edges, self.n_choices, len(self.agents))
+        said = (line for key in SENTENCES for line in getattr(self, key))
+        return "\n".join([*lines, *said, self.unfitted])
+
+    def courses(self, pairs: Any) -> NoReturn:
+        raise InputError(self.unfitted)
+
+    @property
+    def diagnostics(self) -> pd.DataFrame:
+        return refusing(self.unfitted)() if "r_hat" in self.settings else super().diagnostics
+
+    @property
+    def draws(self) -> pd.DataFrame:
+        return refusing(self.unfitted)() if "r_hat" in self.settings else super().draws
+
 
 def refusing(why: str) -> Callable[..., NoReturn]:
     def refuse(*_: Any) -> NoReturn:
@@ -59,7 +81,7 @@ def open_earlier(
     folder: Path, record: Mapping[str, Any], encounters: Mapping[str, Any] | None
 ) -> Inference:
     why = (
-        f"{folder}: was written by socialtom {record['socialtom']}, which stored a fit's tables "
+        f"{folder}: was written by an earlier release, which stored a fit's tables "
         "and not its posterior or its choices. For more than those, infer again from the source."
     )
     paths = {field: folder / f"{name}.csv" for field, name in _FILES.items()}
