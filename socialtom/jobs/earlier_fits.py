@@ -42,9 +42,7 @@ class EarlierInference(Inference):
 
     def summary(self) -> str:
         """Its sentences were not stored, and its tables lack what today's findings rest on."""
-        lines = [
-            f"The {self.observer} observer read {self.n_choices:,} choices by {len(self.agents):,} agents."
-        ]
+        lines = [f"The {self.observer} observer read {self.n_choices:,} choices."]
         if "verdict" in self.edges:
             lines = summaries.of_ties(self.observer, self.edges, self.n_choices, len(self.agents))
         said = (line for key in SENTENCES for line in getattr(self, key))

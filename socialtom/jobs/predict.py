@@ -150,7 +150,7 @@ def _fit_in(source: Any, model: Model) -> Inference | None:
     if model.given() or not (holds_fit(source) and is_whole_fit(Path(source))):
         return None
     fit = open_fit(source)
-    return fit if is_portable(fit) and fit.observer in PREDICTORS else None
+    return fit if is_portable(fit) else None
 
 
 def _from_fit(fit: Inference, portable: Portable[Any], menus: Offered) -> Prediction:
