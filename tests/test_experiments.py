@@ -41,6 +41,15 @@ def test_each_laboratory_study_is_forecast_and_asked_its_question(run_experiment
     assert findings.at["herrmann", "spearman"] < -0.8 and pd.isna(findings.at["herrmann", "helps"])
 
 
+def test_the_society_of_a_fit_is_about_as_generous_as_its_people(run_experiment, shared):
+    out = run_experiment("fitted_society", "--data", shared / "data", "--quick")
+    shares = pd.read_csv(out / "shares.csv", index_col="society")[["unseen", "seen"]]
+    assert shares.loc["people"].tolist() == pytest.approx([0.51, 0.57], abs=0.005)
+    assert shares.loc["as fitted"].tolist() == pytest.approx([0.51, 0.57], abs=0.04)
+    assert shares["seen"].iloc[2] < shares["seen"].iloc[1] < shares["seen"].iloc[3]
+    assert pd.read_csv(out / "forecasts.csv")["log_likelihood"].is_monotonic_increasing
+
+
 def test_each_type_of_mind_is_asked_about(run_experiment):
     trials = pd.read_csv(run_experiment("levels", "--quick") / "trials.csv")
     assert set(trials.key) == {"level", "partner_level", "knows_goal", "depth"}

@@ -18,6 +18,7 @@ from socialtom.studies.design.result import DesignResult
 from socialtom.worlds.truth import Truth
 
 _FEWEST_REPEATS = 3  # where there are effects, of which each repeat gives one estimate
+_MOST_SAMPLED = 5  # repeats, where each runs chains
 
 
 def design_fit(
@@ -31,9 +32,10 @@ def design_fit(
     asked: dict[int, int | None] = {size: size for size in sorted(options.sizes)}
     asked = asked or {max(round(usual), 1): None}
     enough = usual_repeats(n_pairs * people // len(society.actors))
+    enough = enough if fit.mixing is None else min(enough, _MOST_SAMPLED)
     repeats = options.repeats or max(enough, 1 if fit.effects is None else _FEWEST_REPEATS)
     slopes = {name: alter.slope for name, alter in society.what_if.parameters.items()}
-    effects, in_conditions = [], []
+    effects, in_conditions, of_one_run = [], [], list[str]()
 
     def trials(repeat: int) -> Iterator[tuple[Inference, Truth]]:
         for label, size in asked.items():
@@ -47,6 +49,7 @@ def design_fit(
             if found.conditions is not None:
                 rows = choice_power.conditions_beside_truth(found.conditions, made.cells)
                 in_conditions.append(rows.assign(size=label))
+            of_one_run[:] = found.limits
             yield found, made.truth
 
     said = (
@@ -55,7 +58,8 @@ def design_fit(
     )
     ranges = {name: each.range for name, each in society.utility.parameters.items()}
     result = scored(trials, list(asked), repeats, ranges, said, progress)
-    result = replace(result, limits=(*doubts_of(fit), *limits_of(fit), *result.limits))
+    limits = (f"In the last run: {each}" if each in of_one_run else each for each in result.limits)
+    result = replace(result, limits=(*doubts_of(fit), *limits_of(fit), *limits))
     if not effects or fit.effects is None:
         return result
     more = [

@@ -245,6 +245,7 @@ def test_how_often_choices_are_watched_can_be_set(fitted, watched):
     assert ((rows["witnesses"].str.len() > 0) | seen).mean() == pytest.approx(watched, abs=0.06)
 
 
+@pytest.mark.slow
 def test_design_gives_the_power_of_a_fits_conditions(tmp_path):
     found = st.infer(study(16, 24).drop(columns="seen"), utility="linear", by="frame", effort=0.1)
     planned = st.design(found, tmp_path, sizes=[4, 24], repeats=1)

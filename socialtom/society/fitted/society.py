@@ -47,7 +47,7 @@ class FittedSociety:
         self.log = log = without_unread(inference.log)
         survey, self.utility = Survey.of(log), portable.model.utility_for(log)
         self._most_options = survey.most_options
-        self._limit(survey.n_decisions)
+        self._limit(survey.n_decisions, "Fit a part of the log.")
         table = log.table().combine_chunks()
         if table["scene"].null_count < len(table):
             raise InputError(
@@ -74,9 +74,9 @@ class FittedSociety:
         self.menus = Menus(table, log.timed, survey.ordered, keeps_steps)
         self.actors: list[str] = table["actor"].unique().to_pylist()
 
-    def _limit(self, n_choices: int) -> None:
+    def _limit(self, n_choices: int, advice: str = "Take fewer choices or agents.") -> None:
         what, size = f"{self.log.name}: choices times options", n_choices * self._most_options
-        within_limit(what, size, MAX_OPTIONS, "Take fewer choices or agents.")
+        within_limit(what, size, MAX_OPTIONS, advice)
 
     def _check(self, was_watched: bool) -> None:
         """Refuse a change that could make no difference."""
