@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from socialtom.arrays import Ints
-from socialtom.errors import InputError
+from socialtom.errors import InputError, within_limit
 from socialtom.inference.blocks import Map, Survey
 from socialtom.inference.decisions import seen_in
 from socialtom.inference.engine import Engine
@@ -28,7 +28,8 @@ from socialtom.logs.several import FURTHER, pays_several, with_further
 
 OTHER_ACTORS = 1000  # of a long log, besides those in the menus, to learn the prior from
 MAX_CELLS = 200_000_000  # pairs times grid points
-_IN_TURN, _MOST_WEIGHTS = 3000, 30_000_000  # draws that are weighted; and draws times menus
+_IN_TURN, _MOST_WEIGHTS = 3000, 12_000_000  # draws that are weighted; and draws times menus
+MAX_IN_TURN = 250_000  # menus, if they hold choices
 
 
 def forecast_by_fitting(
@@ -89,6 +90,9 @@ class _Future:
         candidates: Candidates,
     ) -> "_Future":
         """Witnesses know of a menu's choice only if it is given."""
+        if menus.answered.any():
+            what = f"{menus.log.name}: the number of menus, as they hold choices,"
+            within_limit(what, len(menus.answered), MAX_IN_TURN, "Predict fewer actors at a time.")
         offered = with_further(menus.log.table()) if log.pays_several else menus.log.table()
         extras = {
             name: _like(known[name], menus.log, offered, name) for name in columns if name != SEEN
@@ -109,7 +113,8 @@ class _Future:
 
     @property
     def n_draws(self) -> int:
-        return int(np.clip(_MOST_WEIGHTS // len(self.offered), BRIEF_DRAWS, _IN_TURN))
+        size = max(len(self.offered), len(self.excerpt.decisions.pairs))
+        return int(np.clip(_MOST_WEIGHTS // size, BRIEF_DRAWS, _IN_TURN))
 
     def table(self, draws: Draws) -> pd.DataFrame:
         menus, offered = self.menus, self.offered

@@ -25,6 +25,7 @@ from socialtom.theory.choice import log_total, normalise
 from socialtom.theory.posterior import Posterior
 
 _MOST_PASSES = 8
+_AT_ONCE = 10_000  # draws of a pair's rho
 _MATTERS = 0.02  # the grids at a beta are laid again only if it has this much of the posterior
 _FAR_BELOW = 12.0  # a beta whose log likelihood would be this far below the best is not read
 _USUAL_LOG2_BETA = 2.5  # where the search for an unknown beta begins
@@ -122,12 +123,15 @@ class Evidence:
         row, kind = np.divmod(picked[:, self.owner], n_kinds)
         b, t, r = beta[row], theta[row], np.empty_like(row)
         for at in np.unique(b):
-            draw, pair = np.nonzero(b == at)
-            met, place = np.unique(pair, return_inverse=True)
-            mass = prior.rho.masses(self.rho.edges[met, at])[place, :, kind[draw, pair]]
-            total = (mass * self.scaled[pair, at, t[draw, pair], : mass.shape[1]]).cumsum(axis=1)
-            reached = of_pairs[draw, pair] * total[:, -1]
-            r[draw, pair] = (total[:, :-1] < reached[:, None]).sum(axis=1)
+            draws, pairs = np.nonzero(b == at)
+            for part in np.array_split(np.argsort(pairs), len(pairs) // _AT_ONCE + 1):
+                draw, pair = draws[part], pairs[part]
+                met, place = np.unique(pair, return_inverse=True)
+                mass = prior.rho.masses(self.rho.edges[met, at])[place, :, kind[draw, pair]]
+                mass *= self.scaled[pair, at, t[draw, pair], : mass.shape[1]]
+                total = mass.cumsum(axis=1)
+                reached = of_pairs[draw, pair] * total[:, -1]
+                r[draw, pair] = (total[:, :-1] < reached[:, None]).sum(axis=1)
         return {
             "beta": self.beta[self.owner, b],
             "theta": self.theta.points[self.owner, b, t],
