@@ -11,6 +11,7 @@ from socialtom.studies.scoring.comparison import aligned
 from socialtom.style import Axes
 
 ENOUGH = 0.8  # power
+_EFFECT, _MOST_DRAWN = ["parameter", "column", "level"], 4
 _OF_EFFECTS = ("difference", "se", "smallest")
 
 
@@ -78,7 +79,7 @@ class DesignResult:
                 table = wide.T.loc[self.recovery.parameter.unique()].add_prefix("at ").reset_index()
             parts.append(f"Each parameter's estimates against the truth, r / RMSE:\n{_text(table)}")
         if self.effects is not None:
-            shown = self.effects[["size", "parameter", "column", "level"]].assign(
+            shown = self.effects[["size", *_EFFECT]].assign(
                 **{name: self.effects[name].map("{:z.3g}".format) for name in _OF_EFFECTS},
                 power=self.effects["power"],
             )
@@ -93,19 +94,32 @@ class DesignResult:
         return self.summary()
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Each kind of power against the size."""
+        """Each kind of power against the size, and that of the first few effects."""
         ax = style.axes(ax, (4.8, 3.4))
         names = [name for name in self.power.dropna(axis=1, how="all") if name.startswith("power")]
         for index, name in enumerate(names):
             colour, marker = style.series_colour(index), "os^"[index % 3]
             line = self.power["size"], self.power[name], f"{marker}-"
             ax.plot(*line, color=colour, label=name.replace("_", " "), clip_on=False)
+        effects = [] if self.effects is None else list(self.effects.groupby(_EFFECT, sort=False))
+        for index, (key, rows) in enumerate(effects[:_MOST_DRAWN], len(names)):
+            label = style.short("{}: {}={}".format(*key).removesuffix("="), 26)
+            line = rows["size"], rows["power"], "x--"
+            ax.plot(*line, color=style.series_colour(index), label=label, clip_on=False)
         ax.axhline(ENOUGH, color=style.FAINT, zorder=0)
         ax.set(xscale="log", xlabel=self.unit, ylabel="power", ylim=(0, 1))
+        if len(sizes := self.power["size"]) == 1:
+            ax.set_xlim(sizes.item() / 2, sizes.item() * 2)
         ax.set_xticks(self.power["size"], self.power["size"].astype(str))
         ax.minorticks_off()
         if names:
-            ax.legend(frameon=False, fontsize=9, loc="lower left", bbox_to_anchor=(0, 1), ncols=3)
+            ax.legend(
+                frameon=False,
+                fontsize=9,
+                loc="lower left",
+                bbox_to_anchor=(0, 1),
+                ncols=2 if effects else 3,
+            )
         return ax
 
 
