@@ -95,10 +95,11 @@ UNSUPPORTED: dict[tuple[Feature, Feature], str] = {
         'lookahead: above 1 is for naive witnesses alone, not "wary" ones.'
     ),
     (Feature.CONDITIONS, Feature.UNIFORM_PRIOR): (
-        "by: compares populations, which a learned prior describes. Leave out --prior uniform."
+        "by and covariate: compare populations, which a learned prior describes. Leave out "
+        "--prior uniform."
     ),
     (Feature.CONDITIONS, Feature.TRACKING): (
-        "by: is not for the tracking observer, since a rho that moves has no one value in a "
+        "by and covariate: are not for tracking, since a rho that moves has no one value in a "
         "condition. Let the utility's formula read the column."
     ),
 }

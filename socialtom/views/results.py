@@ -74,6 +74,8 @@ def _population(found: Inference) -> Iterator[str]:
             parts.append(f"{name} had a mean of {mean} and a standard deviation of {sd}")
     if parts:
         yield f"In the population, {'; '.join(parts)}."
+        if columns := [*found.settings.get("by", ()), *found.settings.get("covariates", ())]:
+            yield f"These standard deviations are among people who are alike in {listed(columns)}."
     if found.estimates.empty or found.settings.get("common_beta"):  # which all were only given
         return
     rows: Any = estimates_of(found).query("actor == '' and mixed and sd > 0")

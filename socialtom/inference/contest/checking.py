@@ -9,7 +9,12 @@ import numpy as np
 from socialtom.errors import InputError
 from socialtom.inference.blocks import Map, Survey
 from socialtom.inference.conduct import conduct_table
-from socialtom.inference.contest.competitors import enter_built_in, object_to_drift, with_memory
+from socialtom.inference.contest.competitors import (
+    enter_built_in,
+    enter_types,
+    object_to_drift,
+    with_memory,
+)
 from socialtom.inference.contest.contest import Contest, Terms
 from socialtom.inference.contest.report import Check
 from socialtom.inference.default_grids import candidates_for
@@ -63,6 +68,8 @@ def check_models(
         enter_built_in(contest, linear)
     for model in asked:
         _enter_asked(contest, with_memory(contest, model))
+    if shared.types == AUTO or (is_auto and shared.types is None):
+        enter_types(contest)
     if survey.ordered:
         contest.enter(replace(contest.model.alike, observer="tracking"), "tracking")
         if log.rules is None:

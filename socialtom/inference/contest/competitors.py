@@ -11,7 +11,7 @@ from socialtom.inference.contest.omissions import omissions
 from socialtom.inference.decisions import payoffs_in, without_dust
 from socialtom.inference.default_grids import candidates_for
 from socialtom.inference.general.engine import UtilityEngine
-from socialtom.inference.model import Model, with_lapse_rate
+from socialtom.inference.model import MAX_TYPES, Model, with_lapse_rate
 from socialtom.logs.log import PAYOFFS, Log
 from socialtom.theory.utility import BUILT_IN, Utility
 
@@ -47,6 +47,19 @@ def enter_built_in(contest: Contest, linear: str) -> None:
         sampled = UtilityEngine.of(base.model, candidates_for(base.model, survey), survey)
         forecasts = max(base.forecasts, contest.score(sampled).forecasts, key=np.sum)
         contest.entries[linear] = replace(base, forecasts=forecasts)
+
+
+def enter_types(contest: Contest) -> None:
+    """The winner with one more type of people, for as long as that wins.
+
+    The grids' prior has several kinds already, and so a winner on grids needs none.
+    """
+    best = contest.entries[contest.winner()]
+    while not (best.model.is_on_grids(contest.survey.log) or best.model.n_types == MAX_TYPES):
+        entry = try_to_enter(contest, replace(best.model, types=best.model.n_types + 1))
+        if entry is None or not entry.beats(best):
+            return
+        best = entry
 
 
 def enter_drift(contest: Contest) -> None:

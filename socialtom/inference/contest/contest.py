@@ -30,6 +30,7 @@ from socialtom.theory.utility import LINEAR
 
 # A parameter that the log cannot tell from the others can gain a little by its prior alone.
 FAR_BETTER = 0.05  # in log likelihood per choice
+_FOR_A_TYPE = 3.0  # standard errors
 _NEVER_ADDED = {"rho", "beta", "theta"}
 
 
@@ -48,8 +49,11 @@ class Entry:
     def beats(self, other: "Entry") -> bool:
         gains = self.forecasts - other.forecasts
         least = FAR_BETTER if self.confounded - other.confounded else 0.0
+        error = gains.std() / np.sqrt(len(gains))
         if self.size == other.size:  # then neither is the one to be disproved
-            least = max(least, 2 * gains.std() / np.sqrt(len(gains)))
+            least = max(least, 2 * error)
+        if self.model.n_types > other.model.n_types:  # a few odd choices make no type
+            least = max(least, _FOR_A_TYPE * error)
         return improvement(gains) > least
 
 
@@ -64,6 +68,7 @@ class Terms:
     brief: bool = True
     announce: Callable[[str], None] = lambda name: None
     map: Map = map
+    seed: int | None = None  # in place of the models' own, so that the winner depends on none
 
 
 class Contest:
@@ -97,6 +102,8 @@ class Contest:
     def score(self, engine: Engine) -> Entry:
         model, terms = engine.model, self.terms
         engine.admit(self.survey)
+        if terms.seed is not None:
+            engine = replace(engine, model=replace(model, seed=terms.seed))
         fit = engine.fit(self.excerpt, terms.brief, terms.map)
         draws = fit.draws(DRAWS if terms.thorough else BRIEF_DRAWS)
         if self.survey.ordered or model.observer == "tracking":
@@ -105,7 +112,7 @@ class Contest:
             forecasts = np.log(draws.of_options[self.excerpt.decisions.taken].clip(min=1e-300))
         return Entry(
             model,
-            len(fit.free - {"rho", "beta"}) + model.forgetting,
+            len(fit.free - {"rho", "beta"}) + model.forgetting + model.n_types - 1,
             forecasts[self.held],
             draws.of_options,
             frozenset(fit.unidentified() - _NEVER_ADDED),

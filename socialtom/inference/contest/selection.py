@@ -14,16 +14,22 @@ import pandas as pd
 from socialtom.errors import InputError
 from socialtom.inference.blocks import BLOCK_CELLS, Survey
 from socialtom.inference.conduct import conduct_table
-from socialtom.inference.contest.competitors import enter_built_in, enter_drift, with_memory
+from socialtom.inference.contest.competitors import (
+    enter_built_in,
+    enter_drift,
+    enter_types,
+    with_memory,
+)
 from socialtom.inference.contest.contest import Contest, Terms
 from socialtom.inference.contest.omissions import notes_on, omissions, sentences_on
 from socialtom.inference.contest.report import causes_of, misfits_of
+from socialtom.inference.contest.types import count_types
 from socialtom.inference.engines import engine_for
 from socialtom.inference.excerpt import Excerpt, rows_of
 from socialtom.inference.general.engine import columns_read
 from socialtom.inference.grids.engine import GridEngine
 from socialtom.inference.limits import stray_payoffs
-from socialtom.inference.model import DEEP_OBSERVERS, Model
+from socialtom.inference.model import AUTO, DEEP_OBSERVERS, Model
 from socialtom.inference.result import Inference
 from socialtom.inference.unread import Ignored, without_unread
 from socialtom.logs.log import SEEN, Log
@@ -73,7 +79,23 @@ class Selection:
 
 
 def select(log: Log, given: Model) -> Selection:
-    """What to infer with. Unless the utility is "auto", as for a choice log, that is as given."""
+    """What to infer with: as given, but for a utility or a number of types that is "auto"."""
+    chosen = _with_utility(log, given)
+    if chosen.model.types != AUTO or chosen.model.observer == "cues":
+        return chosen
+    survey = Survey.of(without_unread(log))
+    if not survey.n_decisions:
+        return chosen
+    n_types, why, record = count_types(survey, chosen.model, MOST_CHOICES)
+    return replace(
+        chosen,
+        model=replace(chosen.model, types=n_types),
+        notes=(*chosen.notes, why),
+        record={**chosen.record, "auto_types": record},
+    )
+
+
+def _with_utility(log: Log, given: Model) -> Selection:
     log, auto = without_unread(log), given.chooses_utility(log)
     model = given.settled(log)
     model.require_support(log)
@@ -99,6 +121,8 @@ def select(log: Log, given: Model) -> Selection:
             enter_built_in(contest, "linear")
             if given.observer is None and log.timed and model == model.alike:
                 enter_drift(contest)
+            if model.types is None:
+                enter_types(contest)
             chosen = _winner(contest, survey)
         elif log.rules is None and (columns or survey.ordered):
             engine_for(model, survey).admit(survey)
@@ -120,7 +144,7 @@ def _unread_columns(log: Log, model: Model) -> list[str]:
 def _contest(survey: Survey, model: Model, others: list[str]) -> Contest:
     engine = engine_for(replace(model, forgetting=False), survey)
     most_pairs = 4 * BLOCK_CELLS / GridEngine(model, engine.candidates).cells
-    terms = Terms(MOST_CHOICES, most_pairs)
+    terms = Terms(MOST_CHOICES, most_pairs, seed=0)
     return Contest(survey, model, terms, engine.columns(survey.log), others)
 
 

@@ -12,6 +12,7 @@ Each iteration takes these steps, and each is exact whatever the approximation i
 7. A step for all that is shared, which carries the actors along wherever their choices do not hold
    them. Step 1 alone is slow when choices say little of each actor.
 8. A step that moves some of each pair's total to its actor, or back.
+9. Steps along the `Ridge` of beta, if there is one.
 
 Steps 2 to 4 are those of `proposals`. They are taken in the noise of a `Conditional`, whose
 posterior changes little with the population.
@@ -33,6 +34,7 @@ from socialtom.inference.general.hierarchy import Hierarchy, ScoreDraws, Unknown
 from socialtom.inference.general.parts import Parts, summed
 from socialtom.inference.general.population import Hyperparameters, Hyperprior, picked
 from socialtom.inference.general.proposals import Mixtures, Proposals
+from socialtom.inference.general.ridge import Ridge
 from socialtom.inference.general.start import near_the_mode
 from socialtom.inference.mixing import CHAINS
 
@@ -40,7 +42,7 @@ MOST_TURNS = 6  # in a sweep; of more, these many are drawn
 SWEEPS = 2  # in an iteration
 _HOLDS = 0.8  # the share of step 3 that leaves each pair's total as it is
 _ACCEPTED = 0.4  # the share of step 7 that its sizes are tuned toward
-_RIDGES, _TO_JUDGE = 2, 15  # principal directions of step 7; draws of a chain that it takes to see
+_RIDGES, _TO_JUDGE = 3, 15  # principal directions of step 7; draws of a chain that it takes to see
 _SNAPSHOTS = 32  # at which the approximation is measured
 _MOST_STUDIED, _MOST_NUMBERS = 1600, 10_000_000  # draws that proposals are fitted to
 
@@ -58,7 +60,8 @@ class Chains:
         unit = np.eye(self.prior.flat(self.hyper).shape[1])
         self._directions = np.vstack([unit, unit[:_RIDGES]]) * 2 / np.sqrt(counts[0])
         self._odds, self._log_step = np.ones(len(self._directions)), np.zeros(len(self._directions))
-        self._has_types = False
+        self._has_types, self._stride = False, 0.1
+        self._ridge = Ridge.find(hierarchy, chances, hierarchy.scores(self.unknowns)[:1])
         self.measure(self.unknowns)
 
     def close(self) -> None:
@@ -69,7 +72,8 @@ class Chains:
         """About how many nanoseconds an iteration takes."""
         tiers = self.hierarchy
         turns = min(tiers.turn.max() + 1, MOST_TURNS)
-        steps = SWEEPS * np.dot(np.sign(tiers.sizes), (1, turns, 1)) + 1 + (tiers.n_types > 1)
+        steps = SWEEPS * np.dot(np.sign(tiers.sizes), (1, turns, 1)) + 1
+        steps += SWEEPS * bool(self._ridge) + (tiers.n_types > 1)
         return float(steps * (CHAINS * (self._parts.chances.work + 300 * len(tiers.pair)) + 5e5))
 
     def measure(self, around: Unknowns) -> None:
@@ -79,13 +83,12 @@ class Chains:
         self._fit = self._parts.log_likelihood(self.unknowns)
 
     def divide(self, kinds: Ints) -> None:
-        """Give each actor a type. Until now all were of the first."""
+        """Give each actor a type in each chain. Until now all were of the first."""
         population, self._has_types = self.hyper.population, True
         covariance = population.covariance[:, [0] * self.hierarchy.n_types]
         rates, size = self.hyper.rates.copy(), self.hierarchy.sizes[0]
         rates[:, : covariance[0, ..., 0].size] = np.tile(rates[:, :size], self.hierarchy.n_types)
-        kinds = np.tile(kinds.astype(np.int8), (CHAINS, 1))
-        population = population._replace(kinds=kinds, covariance=covariance)
+        population = population._replace(kinds=kinds.astype(np.int8), covariance=covariance)
         self.hyper = self.hyper._replace(population=population, rates=rates)
         for _ in range(5):
             self.hyper = self.prior.draw(self.rng, self.hyper, self.unknowns)
@@ -160,8 +163,10 @@ class Chains:
             self._move_types()
         if self._directions.size:
             self._move_together(tuning)
-        if tiers.link.any():
+        if tiers.link.any() and len(tiers.first_pair) > 1:
             self._move_split()
+        for _ in range(SWEEPS if self._ridge else 0):
+            self._move_along(tuning)
 
     def _of_kinds(self, kinds: Ints) -> Hyperparameters:
         return self.hyper._replace(population=self.hyper.population._replace(kinds=kinds))
@@ -230,12 +235,9 @@ class Chains:
         hyper = self.prior.moved(self.hyper, size[:, None] * self._directions[which])
         proposed, fit, gain = self._carried(hyper)
         prior = self.prior.log_density(hyper) - self.prior.log_density(self.hyper)
-        taken, chance = self._decide(gain.sum(axis=1) + prior)
+        chance = self._take(gain.sum(axis=1) + prior, hyper, proposed, fit)
         if tuning:
             np.add.at(self._log_step, which, min(1.5 * tuning, 0.7) * (chance - _ACCEPTED))
-        self.hyper = _where(taken, hyper, self.hyper)
-        self.unknowns = _where(taken, proposed, self.unknowns)
-        self._fit = np.where(taken[:, None], fit, self._fit)
 
     def _carried(self, hyper: Hyperparameters) -> tuple[Unknowns, Floats, Floats]:
         """The unknowns of the same noise under `hyper`, their fit, and each actor's gain."""
@@ -251,12 +253,28 @@ class Chains:
             gain += self.hierarchy.by_actor(new - old) if k else new - old
         return proposed, fit, gain
 
+    def _move_along(self, tuning: float) -> None:
+        assert self._ridge is not None
+        step = self._stride * self.rng.standard_normal(CHAINS)
+        hyper, proposed, gain = self._ridge.followed(self.prior, self.hyper, self.unknowns, step)
+        fit = self._parts.log_likelihood(proposed)
+        chance = self._take(gain + (fit - self._fit).sum(axis=1), hyper, proposed, fit)
+        self._stride *= np.exp(tuning * (chance.mean() - _ACCEPTED))
+
+    def _take(self, gain: Floats, hyper: Hyperparameters, to: Unknowns, fit: Floats) -> Floats:
+        """Decide on a step of each whole chain. Gives its chance."""
+        taken, chance = self._decide(gain)
+        self.hyper, self.unknowns = (
+            _where(taken, hyper, self.hyper),
+            _where(taken, to, self.unknowns),
+        )
+        self._fit = np.where(taken[:, None], fit, self._fit)
+        return chance
+
     def _move_split(self) -> None:
         """Each pair's total stays as it is, and so does the likelihood."""
         hyper, unknowns, gain = self.prior.resplit(self.rng, self.hyper, self.unknowns)
-        taken, _ = self._decide(gain)
-        self.hyper = _where(taken, hyper, self.hyper)
-        self.unknowns = _where(taken, unknowns, self.unknowns)
+        self._take(gain, hyper, unknowns, self._fit)
 
     def _keep(self, taken: Bools, level: int, whose: Ints, proposed: Unknowns, fit: Floats) -> None:
         """The `proposed` unknowns of the actors or pairs whose step was `taken`."""

@@ -72,6 +72,11 @@ class Hyperprior:
         sds = np.hstack([_diagonals(covariance) ** 0.5, spread])[:, : self._n_spreads]
         return np.hstack([means[:, self._free], np.log(sds), now.shared])
 
+    def step(self, means: Floats, of_effects: Floats, of_pairs: Floats, shared: Floats) -> Floats:
+        """In `flat`, from the changes in its parts. An effect's sd changes alike in all types."""
+        of_types = np.tile(of_effects, self._hierarchy.n_types)
+        return np.hstack([means[:, self._free], of_types, of_pairs, shared])
+
     def moved(self, now: Hyperparameters, step: Floats) -> Hyperparameters:
         """After a step in `flat`. Each scale moves with its sd, so the Wishart is as it was."""
         first, population = len(self._of_means), now.population
@@ -110,9 +115,8 @@ class Hyperprior:
             (each * (slope > -1)) @ tiers.link.T for each in (shift - slope * mean, slope)
         )
         change, stretch = shift[:, None] + slope[:, None] * offsets, np.log1p(slope)
-        step = (shift[..., None] * self._plain)[:, self._free], np.tile(stretch, tiers.n_types)
-        rest = np.zeros((len(actors), sum(tiers.sizes[1:])))
-        then = self.moved(now, np.hstack([*step, rest]))
+        of_means, still = shift[..., None] * self._plain, (0 * population.spread, 0 * shared)
+        then = self.moved(now, self.step(of_means, stretch, *still))
         gain = self.log_density(then) - self.log_density(now) - stretch.sum(axis=1)
         pairs = pairs - (change @ tiers.link)[:, tiers.owner]
         return then, Unknowns(actors + change, pairs, shared), gain

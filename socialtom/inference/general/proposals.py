@@ -64,7 +64,7 @@ class Mixtures(NamedTuple):
             second -= first[..., None] * shift[:, :, None]
             covariance = (second + few * _PULL * whole) / (count + few * _PULL)[..., None, None]
             covariance += (few / (count + few))[..., None, None] ** 2 * whole
-            weight, centre = (count + 1) / (n + many), centre + shift
+            weight, centre = (count + 1) / (count + 1).sum(axis=1, keepdims=True), centre + shift
         return cls.of(
             np.hstack([np.tile(_FIXED, (n_units, 1)), (1 - sum(_FIXED)) * weight]),
             np.hstack([prior[0], mean, centre]),

@@ -30,6 +30,7 @@ FEWEST_ITERATIONS, MOST_ITERATIONS = 1000, 20_000  # in that limit
 _FIRST, _STRETCH = 250, 50  # iterations before the first diagnosis; and between thinnings
 _KEPT, _MOST_NUMBERS = (400, 4000), 100_000_000  # draws; and draws times cells times parameters
 _EARLY = 0.15  # of the draws, when the proposals were poorest, count as warm-up
+_TO_RETUNE = 101  # draws
 _AT_ONCE = 200  # of the people's quantities
 _FAR = 6.0  # the score at which a range is checked for values that are not finite
 
@@ -105,8 +106,8 @@ class Sampler:
             for number, length in enumerate(windows):
                 draws = chains.draw(length, -(-length * CHAINS // self._room()), tunes=True)
                 progress.advance(length)
-                if self.retunes and number < len(first):
-                    self.retune(chains.unknowns)
+                if self.retunes:
+                    self.retune(draws.spaced(_TO_RETUNE).unknowns)
                 chains.learn(draws)
                 if has_types and number == len(first) - 1:
                     chains.divide(first_types(self.hierarchy, draws, chains.rng))
