@@ -108,6 +108,6 @@ def gains_for_newcomers(
             for k in range(len(populations.population.shares))
         ]
     )
-    # A narrow type may lie between the draws of an actor, and then seems far less likely than it is.
+    # A narrow type may lie between an actor's draws, and then seems far less likely than it is.
     ratios = np.maximum(ratios, log_total(ratios, axis=0) - np.log(_MOST_WEIGHT * len(ratios)))
     return np.log(len(ratios)) - log_total(-ratios, axis=0)[0]
