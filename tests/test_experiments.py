@@ -90,11 +90,22 @@ def test_the_sweep_is_timed_on_one_worker_and_on_two(run_experiment):
     assert list(pd.read_csv(timings).workers) == [1, 2]
 
 
-def test_the_fit_is_timed_beside_numpyro(run_experiment, shared):
-    pytest.importorskip("numpyro")
-    out = run_experiment("benchmarks/fit", "--data", shared / "data", "--quick")
-    (fit,) = pd.read_csv(out / "fit.csv").itertuples()
-    assert fit.log_likelihood > -0.3 and fit.numpyro_log_likelihood < 0
+def test_two_seeds_converge_on_real_people_and_agree(run_experiment, shared):
+    out = run_experiment("benchmarks/convergence", "--data", shared / "data", "--quick")
+    assert pd.read_csv(out / "fits.csv")["converged"].all()
+    assert pd.read_csv(out / "studies.csv")["furthest"].lt(0.5).all()
+
+
+def test_the_sampler_is_calibrated_on_people_who_hardly_err(run_experiment):
+    summary = pd.read_csv(run_experiment("calibration", "--quick") / "summary.csv")
+    assert summary["p"].min() > 0.002 and summary["covered"].mean() > 0.8
+
+
+def test_planted_types_and_a_planted_slope_are_found(run_experiment):
+    out = run_experiment("planted", "--quick")
+    types = pd.read_csv(out / "types.csv")
+    assert list(types["types"]) == [3, 1] and types["right"].min() >= 0.95
+    assert pd.read_csv(out / "slopes.csv")["slope"].item() == pytest.approx(0.01, abs=0.004)
 
 
 @pytest.mark.browser
