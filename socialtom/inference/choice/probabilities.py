@@ -243,15 +243,24 @@ class ChoiceProbabilities:
 
     def counted(self) -> "ChoiceProbabilities":
         """The same for only the decisions that are counted, if nobody's beliefs need the others."""
-        made, excerpt = self.made, self.excerpt
-        if made.counted.all() or self.likelihood.plan_start[-1]:
+        if self.made.counted.all() or self.likelihood.plan_start[-1]:
             return self
-        table = excerpt.table.take(made.position[made.counted])
-        excerpt = Excerpt.of(excerpt.log, table, self.likelihood.candidates.grids)
-        cell = self.share_cell[made.counted[made.shares.decision]]
-        return ChoiceProbabilities(
-            excerpt, self.utility, self.free, cell, self.likelihood.candidates, self.stakes
-        )
+        return self._of(self.made.counted, self.share_cell, self.stakes)
+
+    def only(self, cells: Bools) -> "ChoiceProbabilities | None":
+        """The same for some `cells`, numbered anew. None if beliefs would have to be replayed."""
+        decisions = cells[self.cell] & self.made.counted
+        if self.likelihood.plan_start[-1] or not decisions.any():
+            return None
+        stakes = np.broadcast_to(self.stakes, cells.shape)[cells]
+        return self._of(decisions, (cells.cumsum() - 1)[self.share_cell], stakes)
+
+    def _of(self, decisions: Bools, cell: Ints, stakes: Floats | float) -> "ChoiceProbabilities":
+        made, candidates = self.made, self.likelihood.candidates
+        table = self.excerpt.table.take(made.position[decisions])
+        excerpt = Excerpt.of(self.excerpt.log, table, candidates.grids)
+        cell = cell[decisions[made.shares.decision]]
+        return ChoiceProbabilities(excerpt, self.utility, self.free, cell, candidates, stakes)
 
 
 @inner_kernel

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from socialtom.arrays import Floats, Ints
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.general.gaussian import Gaussian, Prior, inverse, times
 from socialtom.inference.general.hierarchy import (
@@ -37,6 +37,8 @@ class ChoiceLikelihood(Protocol):
     def work(self) -> float: ...
 
     def log_likelihood(self, minds: Floats) -> Floats: ...
+
+    def only(self, cells: Bools) -> "ChoiceLikelihood | None": ...
 
 
 def slopes(

@@ -15,6 +15,7 @@ With the uniform prior nothing is learned: each score is one standard normal unk
 """
 
 from collections.abc import Collection, Sequence
+from copy import copy
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -151,6 +152,19 @@ class Hierarchy:
         self.contrasts = [contrast for _, contrast in slots]
         self.weights = conditions.weights(self.contrasts, self.codes)  # (n_cells, n_slots)
         self.is_mean = np.array([not contrast for contrast in self.contrasts], bool)
+
+    def only(self, actors: Ints) -> "Hierarchy":
+        """The same for some `actors`, in ascending order."""
+        some, pairs = copy(self), np.isin(self.owner, actors)
+        cells = pairs[self.pair]
+        some.owner, some.turn = actors.searchsorted(self.owner[pairs]), self.turn[pairs]
+        some.pair, some.traits = (pairs.cumsum() - 1)[self.pair[cells]], self.traits[actors]
+        some.cell = (cells.cumsum() - 1)[self.cell[cells[self.cell]]]
+        some.codes, some.weights = self.codes[cells], self.weights[cells]
+        some.first_pair, some.first_cell = (
+            np.flatnonzero(np.diff(each, prepend=-1)) for each in (some.owner, some.pair)
+        )
+        return some
 
     @property
     def parts(self) -> tuple[slice, slice, slice]:

@@ -10,7 +10,6 @@ from socialtom._kernels.decorators import inner_kernel
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.general.approximation import ChoiceLikelihood
 from socialtom.inference.general.hierarchy import Hierarchy, Unknowns
-from socialtom.inference.mixing import CHAINS
 
 _WORTH_THREADS = 200_000  # nanoseconds for each mind
 
@@ -18,13 +17,15 @@ _WORTH_THREADS = 200_000  # nanoseconds for each mind
 class Parts:
     """They are pairs or, if those overlap, decisions."""
 
-    def __init__(self, hierarchy: Hierarchy, chances: ChoiceLikelihood) -> None:
+    def __init__(self, hierarchy: Hierarchy, chances: ChoiceLikelihood, most_threads: int) -> None:
         self.hierarchy, self.chances, pair = hierarchy, chances, hierarchy.pair[chances.cell]
         overlap = hierarchy.turn.any()
         self._of = np.arange(len(pair)) if overlap else pair  # each decision's part
         self.actor = hierarchy.owner[pair] if overlap else hierarchy.owner
         self.pair = cache(self._pair_in)
-        self._threads = min(os.cpu_count() or 1, CHAINS) if chances.work > _WORTH_THREADS else 1
+        self._threads = min(
+            os.cpu_count() or 1, most_threads if chances.work > _WORTH_THREADS else 1
+        )
         self._pool = ThreadPoolExecutor(self._threads)
 
     def close(self) -> None:

@@ -45,8 +45,8 @@ class Hyperprior:
     def __init__(self, hierarchy: Hierarchy, width: float = 1.0) -> None:
         self._hierarchy, (effects, _, shared) = hierarchy, hierarchy.parts
         self._free, n_types = hierarchy.free_means & hierarchy.learned, hierarchy.n_types
-        self._plain = hierarchy.is_mean[effects, None] & (np.arange(self._free.shape[1]) < n_types)
-        self._of_means = width * np.where(self._plain, _OF_MEAN, _OF_DIFFERENCE)[self._free]
+        plain = hierarchy.is_mean[effects, None] & (np.arange(self._free.shape[1]) < n_types)
+        self._of_means = width * np.where(plain, _OF_MEAN, _OF_DIFFERENCE)[self._free]
         self.of_shared = width * np.where(hierarchy.is_mean[shared], 1.0, _OF_DIFFERENCE)
         self._of_spread, self._n_of_types = width * _OF_SPREAD, n_types * hierarchy.sizes[0]
         self._n_spreads = (self._n_of_types + hierarchy.sizes[1]) * hierarchy.learned
@@ -73,8 +73,9 @@ class Hyperprior:
         return np.hstack([means[:, self._free], np.log(sds), now.shared])
 
     def step(self, means: Floats, of_effects: Floats, of_pairs: Floats, shared: Floats) -> Floats:
-        """In `flat`, from the changes in its parts. An effect's sd changes alike in all types."""
-        of_types = np.tile(of_effects, self._hierarchy.n_types)
+        """In `flat`, from the changes in its parts. `of_effects[n, type]` may have one for all."""
+        shape = len(means), self._hierarchy.n_types, self._hierarchy.sizes[0]
+        of_types = np.broadcast_to(of_effects, shape).reshape(len(means), -1)
         return np.hstack([means[:, self._free], of_types, of_pairs, shared])
 
     def moved(self, now: Hyperparameters, step: Floats) -> Hyperparameters:
@@ -92,34 +93,6 @@ class Hyperprior:
             spread=population.spread * stretch[:, self._n_of_types :],
         )
         return Hyperparameters(population, now.rates * stretch**2, shared)
-
-    def resplit(
-        self, rng: np.random.Generator, now: Hyperparameters, unknowns: Unknowns
-    ) -> tuple[Hyperparameters, Unknowns, Floats]:
-        """Propose other shares of the pairs' totals for their actors, with its log ratio.
-
-        Each effect that pairs deviate from is shifted and stretched around its mean, by the
-        regression of those deviations on it. This gets out of the funnel where an sd is near 0.
-        """
-        tiers, population, (actors, pairs, shared) = self._hierarchy, now.population, unknowns
-        offsets = actors - of_own_type(tiers.centres(population), population.kinds)
-        theirs = (offsets @ tiers.link)[:, tiers.owner]
-        mean = theirs.mean(axis=1)
-        theirs -= mean[:, None]
-        squares, noise = (theirs**2).sum(axis=1), rng.standard_normal((2, *mean.shape))
-        slope = (
-            (theirs * pairs).sum(axis=1) + noise[0] * population.spread * squares**0.5
-        ) / squares
-        shift = pairs.mean(axis=1) + noise[1] * population.spread / len(tiers.owner) ** 0.5
-        shift, slope = (
-            (each * (slope > -1)) @ tiers.link.T for each in (shift - slope * mean, slope)
-        )
-        change, stretch = shift[:, None] + slope[:, None] * offsets, np.log1p(slope)
-        of_means, still = shift[..., None] * self._plain, (0 * population.spread, 0 * shared)
-        then = self.moved(now, self.step(of_means, stretch, *still))
-        gain = self.log_density(then) - self.log_density(now) - stretch.sum(axis=1)
-        pairs = pairs - (change @ tiers.link)[:, tiers.owner]
-        return then, Unknowns(actors + change, pairs, shared), gain
 
     def log_density(self, now: Hyperparameters) -> Floats:
         """`(n,)` as far as `moved` changes it."""

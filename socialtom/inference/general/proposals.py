@@ -8,6 +8,7 @@ single ellipse fits. So each has a mixture of Student t's, and takes one of thre
 - a step in one effect alone that leaves its prior unchanged, which crosses a plateau.
 """
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -79,6 +80,12 @@ class Proposals:
         self.mixtures = Mixtures.standard(n_units, size)
         self._sizes = np.full((n_units, size + 2), 0.5)  # of a step in each effect, and of a walk
         self._taken = np.empty((0, 0), np.int64)
+
+    def only(self, units: np.ndarray) -> "Proposals":
+        some = copy(self)
+        some.mixtures = Mixtures._make(each[units] for each in self.mixtures)
+        some._sizes = self._sizes[units]
+        return some
 
     def propose(
         self, rng: np.random.Generator, noise: Floats, at: Floats, prior: Prior, factor: Floats

@@ -62,7 +62,7 @@ class Ridge(NamedTuple):
         of_means = (stretch[:, a, None] - 1) * means
         of_means[..., :n_types] += shift[:, a, None]
         of_shared = (stretch[:, g] - 1) * now.shared + shift[:, g]
-        then = prior.moved(now, prior.step(of_means, logs[:, a], logs[:, v], of_shared))
+        then = prior.moved(now, prior.step(of_means, logs[:, None, a], logs[:, v], of_shared))
         before, after = (
             of_own_type(tiers.centres(each.population), population.kinds) for each in (now, then)
         )

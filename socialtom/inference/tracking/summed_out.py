@@ -88,6 +88,9 @@ class SummedOutRho:
         nothing = np.empty((0, len(self.motion.rho)))
         return np.array([self._filter(mind, self.shares, nothing) for mind in minds])
 
+    def only(self, cells: Bools) -> None:
+        """It is not split."""
+
     def of_rho(self, mind: Floats, counted: Bools) -> Floats:
         """`(n_shares, n_rho)` the likelihood of each rho, from the decisions that are `counted`.
 

@@ -1,0 +1,50 @@
+"""Where the chains are, and how a step that has been proposed is taken or not."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from socialtom.arrays import Bools, Floats, Ints
+from socialtom.inference.general.hierarchy import Unknowns
+from socialtom.inference.general.population import Hyperparameters
+
+T = TypeVar("T", bound=tuple)
+
+
+@dataclass
+class State:
+    """Every array has a first axis of chains."""
+
+    rng: np.random.Generator
+    hyper: Hyperparameters
+    unknowns: Unknowns
+    fit: Floats  # the log likelihood of each of the `Parts`
+
+    def decide(self, log_ratio: Floats) -> tuple[Bools, Floats]:
+        """Which steps are taken, and with what chance."""
+        chance = np.exp(np.minimum(np.fmax(log_ratio, -np.inf), 0))  # NaN is never taken
+        return self.rng.random(chance.shape) < chance, chance
+
+    def take(self, gain: Floats, hyper: Hyperparameters, to: Unknowns, fit: Floats) -> Floats:
+        """Decide on a step of each whole chain. Gives its chance."""
+        taken, chance = self.decide(gain)
+        self.hyper = _where(taken, hyper, self.hyper)
+        self.unknowns = _where(taken, to, self.unknowns)
+        self.fit = np.where(taken[:, None], fit, self.fit)
+        return chance
+
+    def with_kinds(self, kinds: Ints) -> Hyperparameters:
+        return self.hyper._replace(population=self.hyper.population._replace(kinds=kinds))
+
+
+def _where(taken: Bools, new: T, old: T) -> T:
+    """For each chain, its part of the `new` arrays if its step was `taken`, else of the `old`."""
+    return type(new)(
+        *(
+            _where(taken, one, other)
+            if isinstance(one, tuple)
+            else np.where(taken, one.T, other.T).T
+            for one, other in zip(new, old, strict=True)
+        )
+    )
