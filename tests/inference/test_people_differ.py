@@ -26,6 +26,7 @@ def aged(choosers):
     return choosers(*menus(40, 36), rho, age=age[:, None, None], frame=frame), age, rho
 
 
+@pytest.mark.slow
 def test_a_slope_is_for_one_unit_and_each_tie_has_its_whole_rho(aged):
     log, age, rho = aged
     found = st.infer(log, utility="linear", covariate="age")
@@ -103,6 +104,7 @@ def test_the_beta_of_one_who_never_errs_is_only_a_bound(choosers):
     assert "8 of 16 estimates of beta reach" in found.summary()
 
 
+@pytest.mark.slow
 def test_the_ridge_of_one_price_is_sampled_as_brute_force_has_it(choosers):
     """One menu shows only beta * (2 * rho - 1), so all that is known of beta is by the prior."""
     own, other, n = np.array([0.0, -1]), np.array([0.0, 2]), 12

@@ -14,7 +14,7 @@ from socialtom.inference.general.hierarchy import Hierarchy, ScoreDraws, Unknown
 from socialtom.inference.general.population import Hyperparameters, Hyperprior
 from socialtom.inference.general.state import State
 
-_NARROW = 0.25, 1.0  # a quantile of an effect's variance, times what choices say of it, at most
+_NARROW = 0.25, 2.0  # a quantile of an effect's variance, times what choices say of it, at most
 
 Proposal = tuple[Hyperparameters, Unknowns, Floats]
 
