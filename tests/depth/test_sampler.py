@@ -88,7 +88,7 @@ def test_the_likelihood_of_menus_of_many_sizes_is_the_softmax_of_matrix_powers(u
         expected += log_softmax(made.choices.beta * 2 ** log2_beta[i] * worth) @ menu["chosen"]
     point, target = np.r_[p[p != 0], log2_beta], Target.of(made.candidates, made.first, 1.0)
     fit, _ = log_density(made.choices, target, point, np.zeros(4), point[:0])
-    assert fit == pytest.approx(expected, rel=1e-8)
+    assert fit.sum() == pytest.approx(expected, rel=1e-8)
 
 
 def test_the_slope_of_the_density_is_its_finite_difference(unsampled):
@@ -97,7 +97,12 @@ def test_the_slope_of_the_density_is_its_finite_difference(unsampled):
     point, theta, slope = rng.uniform(-0.9, 0.9, 25), rng.uniform(0, 6, 5), np.empty(25)
     log_density(made.choices, target, point, theta, slope)
     up, down = (
-        np.array([sum(log_density(made.choices, target, at, theta, at[:0])) for at in point + step])
+        np.array(
+            [
+                np.hstack(log_density(made.choices, target, at, theta, at[:0])).sum()
+                for at in point + step
+            ]
+        )
         for step in (1e-5 * np.eye(25), -1e-5 * np.eye(25))
     )
     assert slope == pytest.approx((up - down) / 2e-5, rel=1e-3, abs=1e-3)
@@ -224,6 +229,26 @@ def test_tempered_chains_converge_where_plain_ones_settle_on_different_networks(
     monkeypatch.setattr(sampler, "MOST_ITERATIONS", 300)  # too few to temper
     with pytest.warns(st.InferenceWarning, match="reached their limit"):
         assert st.infer(run).settings["r_hat"] > 1.3
+
+
+@pytest.mark.parametrize("tempered", [False, True])
+def test_rooms_that_step_and_swap_apart_agree_with_the_exact_observer(monkeypatch, tempered):
+    runs = [st.simulate("cliques", agents=3, steps=n, seed=n) for n in (4, 20, 150)]
+    log = pd.concat(
+        each.assign(
+            **{key: f"{k}." + each[key].astype(str) for key in ("event", "actor", "partner")}
+        )
+        for k, each in enumerate(run.log.to_choices() for run in runs)
+    )[["event", "actor", "partner", "actor_payoff", "partner_payoff", "chosen"]]
+    monkeypatch.setattr(sampler.NetworkSampler, "_is_strong", lambda self: tempered)
+    given = {"beta": 2, "prior": "uniform", "utility": "linear"}
+    exact, found = (
+        st.infer(log, **given).edges,
+        st.infer(log, depth=2, damping=0, effort=4, **given),
+    )
+    assert ("tempering" in found.settings["moves"]) == tempered
+    assert ((found.edges["rho_mean"] - exact["rho_mean"]) / exact["rho_sd"]).abs().max() < 0.25
+    assert found.edges["rho_sd"].to_numpy() == pytest.approx(exact["rho_sd"], rel=0.2)
 
 
 def test_an_unknown_beta_with_a_wide_grid_is_warned_of():

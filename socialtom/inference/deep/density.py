@@ -195,8 +195,8 @@ def log_likelihoods(
 @kernel
 def log_density(
     choices: Choices, target: Target, point: Floats, theta: Floats, slope: Floats
-) -> tuple[float, float]:
-    """The log likelihood and the log prior at `point`.
+) -> tuple[Floats, Floats]:
+    """Each actor's log likelihood and each coordinate's log prior, at `point`.
 
     Unless `slope` is empty, it gets the slope of the prior plus `target.heat` times the likelihood.
     """
@@ -204,7 +204,7 @@ def log_density(
     rho, log2_beta = point[:n_pairs], point[n_pairs:]
     own, other, _ = weigh(choices.ties, rho, choices.terms, choices.damping)
     total, by_own, by_other, by_log2_beta = log_likelihoods(choices, own, other, theta, log2_beta)
-    by_rho, log_prior = by_other, 0.0
+    by_rho, log_prior = by_other, np.empty(len(point))
     if len(slope):
         by_rho = pull_back(choices.ties, rho, choices.terms, choices.damping, by_own, by_other)
     grid, table = target.rho, target.log_rho
@@ -213,8 +213,8 @@ def log_density(
             grid, table = target.log2_beta, target.log_beta
         below, share = between(grid, point[k])
         rise = table[below + 1] - table[below]
-        log_prior += table[below] + share * rise
+        log_prior[k] = table[below] + share * rise
         if len(slope):
             pull = by_rho[k] if k < n_pairs else by_log2_beta[k - n_pairs]
             slope[k] = target.heat * pull + rise / (grid[below + 1] - grid[below])
-    return total.sum(), log_prior
+    return total, log_prior

@@ -6,6 +6,8 @@ choices of all its neighbours. There every rho moves at once, by Hamiltonian Mon
 
 A chain may have hotter copies, which carry it between modes. Even and odd neighbours are offered a
 swap by turns (non-reversible parallel tempering).
+
+Rooms are independent, so each accepts its own steps and swaps. The hardest then holds up no other.
 """
 
 from dataclasses import dataclass
@@ -16,9 +18,35 @@ import numpy as np
 from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.deep.density import Choices, Target, between, log_density, log_likelihoods
-from socialtom.theory.regard import weigh
+from socialtom.theory.regard import Ties, weigh
 
 _ACCEPTED = 0.8  # the share of Hamiltonian steps to accept, which sets the step size
+
+
+class Rooms(NamedTuple):
+    """Sets of actors whose regard bears on no choice of the rest."""
+
+    of_actor: Ints
+    of_coordinate: Ints
+
+    @classmethod
+    def of(cls, ties: Ties, actors: Ints, has_betas: bool, apart: bool) -> "Rooms":
+        """All are in one unless they are to be kept `apart`. Only an actor passes regard on."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import connected_components
+
+        n, degrees = len(ties.start) - 1, np.diff(ties.start)
+        graph = csr_array((np.ones(len(ties.partner)), ties.partner, ties.start), (n, n))
+        rooms = np.zeros(len(actors), np.int64)
+        if apart:
+            rooms[:] = connected_components(graph[actors][:, actors], directed=False)[1]
+        of_pairs = rooms.repeat(degrees[actors])
+        return cls(rooms, np.r_[of_pairs, rooms] if has_betas else of_pairs)
+
+    @property
+    def sizes(self) -> Ints:
+        """How many coordinates each has."""
+        return np.bincount(self.of_coordinate)
 
 
 class Chain(NamedTuple):
@@ -33,7 +61,7 @@ class Tuning(NamedTuple):
 
     heats: Floats  # powers of the likelihood, from 1 down
     spread: Floats  # a scale for each coordinate
-    step_size: Floats  # in those scales
+    step_size: Floats  # in those scales, for each room
 
 
 class ChainDraws(NamedTuple):
@@ -47,6 +75,7 @@ class Stage:
     """A stretch of sampling, alike for every chain."""
 
     choices: Choices
+    rooms: Rooms
     target: Target
     low: Floats  # the bounds of each coordinate of a point
     high: Floats
@@ -56,6 +85,7 @@ class Stage:
     jumps: bool
     on_grid: bool  # whether jumps keep to that
     tuning: Tuning
+    path: float  # the most that a room's leapfrog steps add up to
     n_draws: int
     n_steps: Ints  # (n_copies,) jumps or leapfrog steps to a draw
     n_theta_steps: Ints
@@ -71,11 +101,8 @@ class Stage:
         targets = [self.target._replace(heat=heat) for heat in heats]
         kept_points = np.empty((self.n_draws, points.shape[1]))
         kept_theta = np.empty((self.n_draws, theta.shape[1]), np.int16)
-        fits, forces, refused = (
-            np.empty(len(heats)),
-            np.zeros_like(points),
-            np.zeros(len(heats) - 1),
-        )
+        fits, forces = np.empty(step_size.shape), np.zeros_like(points)
+        refused = np.zeros(len(heats) - 1)
         sums = np.zeros((3, *points.shape))  # of the logits, their squares, and the forces' squares
         with np.errstate(all="ignore"):  # a move that overflows is rejected
             for draw in range(self.n_draws):
@@ -88,18 +115,27 @@ class Stage:
                         if self.adapts:
                             step_size[k] *= np.exp((chance - _ACCEPTED) * 2 / (draw + 2) ** 0.6)
                     fits[k] += self._step_theta(k, target, points[k], theta[k], rng)
-                chances = np.exp(np.minimum(-np.diff(heats) * np.diff(fits), 0))
-                refused += 1 - chances
-                for k in range(draw % 2, len(chances), 2):
-                    if rng.random() < chances[k]:
-                        for held in (points, theta):
-                            held[[k, k + 1]] = held[[k + 1, k]]
+                if len(heats) > 1:
+                    chances = np.exp(
+                        np.minimum(-np.diff(heats)[:, None] * np.diff(fits, axis=0), 0)
+                    )
+                    refused += 1 - chances.mean(axis=1)
+                    self._swap(draw % 2, chances, points, theta, rng)
                 kept_points[draw], kept_theta[draw] = points[0], theta[0]
                 if self.adapts:
                     free = self._logits(points)
                     sums += free, free**2, forces**2
-        tuning = Tuning(self._even_heats(refused), self._spread(*sums), step_size)
+        tuning = Tuning(self._even_heats(refused), self._spread(*sums), step_size.clip(max=1))
         return Chain(points, theta), ChainDraws(kept_points, kept_theta, tuning)
+
+    def _swap(
+        self, first: int, chances: Floats, points: Floats, theta: Ints, rng: np.random.Generator
+    ) -> None:
+        """Between every other copy from the `first` and the next, with `chances[copy, room]`."""
+        taken = rng.random(chances[first::2].shape) < chances[first::2]
+        for held, room in (points, self.rooms.of_coordinate), (theta, self.rooms.of_actor):
+            cooler, hotter, moves = held[first:-1:2], held[first + 1 :: 2], taken[:, room]
+            cooler[moves], hotter[moves] = hotter[moves], cooler[moves]
 
     def _jump(
         self, copy: int, target: Target, point: Floats, theta: Floats, rng: np.random.Generator
@@ -114,20 +150,23 @@ class Stage:
         point: Floats,
         theta: Floats,
         rng: np.random.Generator,
-        step_size: float,
+        step_size: Floats,
         force: Floats,
-    ) -> tuple[float, float]:
-        """Returns the log likelihood, and the chance that the step had to be accepted."""
-        step_sizes = self.tuning.spread[copy] * step_size * rng.uniform(0.6, 1.2)
+    ) -> tuple[Floats, Floats]:
+        """Returns each room's log likelihood, and the chance that its step had to be accepted."""
+        room, n_steps = self.rooms.of_coordinate, self.n_steps[copy]
+        step_size = np.minimum(step_size, self.path / n_steps) * rng.uniform(0.6, 1.2)
         momentum, moved = rng.standard_normal(len(point)), point.copy()
-        error, fit, new_fit = _leapfrog(
-            self.choices, target, theta, self.low, self.high, step_sizes, self.n_steps[copy],
-            self._logits(point), momentum, moved, force,
+        energies, fits = np.zeros((2, 2, len(step_size)))
+        _leapfrog(
+            self.choices, self.rooms, target, theta, self.low, self.high,
+            self.tuning.spread[copy] * step_size[room], n_steps,
+            self._logits(point), momentum, moved, force, energies, fits,
         )  # fmt: skip
-        chance = np.exp(min(-error, 0.0))
-        if rng.random() < chance:
-            point[:], fit = moved, new_fit
-        return fit, chance
+        chance = np.exp(np.minimum(np.fmax(energies[0] - energies[1], -np.inf), 0))  # 0 for NaN
+        taken = rng.random(len(chance)) < chance
+        np.copyto(point, moved, where=taken[room])
+        return np.where(taken, fits[1], fits[0]), chance
 
     def _logits(self, points: Floats) -> Floats:
         """Of the place between the bounds. Hamiltonian steps are taken in these."""
@@ -135,11 +174,13 @@ class Stage:
 
     def _step_theta(
         self, copy: int, target: Target, point: Floats, theta: Ints, rng: np.random.Generator
-    ) -> float:
+    ) -> Floats | float:
+        """Returns each room's gain in log likelihood."""
         if not self.n_theta_steps[copy]:
             return 0.0
         noise, prior = rng.random((self.n_theta_steps[copy], len(theta), 3)), self.theta_prior
-        return _theta_steps(self.choices, self.theta, prior, target.heat, point, theta, noise)
+        gains = _theta_steps(self.choices, self.theta, prior, target.heat, point, theta, noise)
+        return np.bincount(self.rooms.of_actor, gains).astype(float)
 
     def _spread(self, logits: Floats, squares: Floats, forces: Floats) -> Floats:
         """For a normal density both factors give its scale, and their errors pull opposite ways."""
@@ -164,14 +205,14 @@ def _theta_steps(
     point: Floats,
     place: Ints,
     noise: Floats,
-) -> float:
-    """Offer each actor a theta from the `prior`, then near ones. Returns the gain in fit.
+) -> Floats:
+    """Offer each actor a theta from the `prior`, then near ones. Returns each one's gain in fit.
 
     `noise[step, actor]` is three uniform numbers. Given the network, actors are independent.
     """
     n_pairs, n_actors, size = len(choices.ties.partner), len(place), len(grid)
     own, other, _ = weigh(choices.ties, point[:n_pairs], choices.terms, choices.damping)
-    theta, offered, gained = np.empty(n_actors), np.empty(n_actors, np.int64), 0.0
+    theta, offered, gained = np.empty(n_actors), np.empty(n_actors, np.int64), np.zeros(n_actors)
     below = np.zeros(size + 1)
     for k in range(size):
         below[k + 1] = below[k] + prior[k]
@@ -191,7 +232,7 @@ def _theta_steps(
         for a in range(n_actors):
             prior_odds = prior[offered[a]] / prior[place[a]] if step else 1.0
             if noise[step, a, 2] < prior_odds * np.exp(heat * (then[a] - now[a])):
-                gained += then[a] - now[a]
+                gained[a] += then[a] - now[a]
                 place[a], now[a] = offered[a], then[a]
     return gained
 
@@ -213,7 +254,8 @@ def _jumps(
     A jump moves one coordinate, or each with some chance, by steps of a random size.
     """
     size, n_pairs = len(point), len(choices.ties.partner)
-    fit, prior = log_density(choices, target, point, theta, point[:0])
+    fits, priors = log_density(choices, target, point, theta, point[:0])
+    fit, prior = fits.sum(), priors.sum()
     offered = np.empty(size)
     for row in noise:
         alone, reach, inside = int(2 * size * row[size]), row[size + 1] ** 3, True
@@ -232,7 +274,8 @@ def _jumps(
                     offered[k] += shift * span * (0.01 + reach)
                     inside &= low[k] <= offered[k] <= high[k]
         if inside:
-            new_fit, new_prior = log_density(choices, target, offered, theta, point[:0])
+            fits, priors = log_density(choices, target, offered, theta, point[:0])
+            new_fit, new_prior = fits.sum(), priors.sum()
             if np.log(row[size + 2]) < target.heat * (new_fit - fit) + new_prior - prior:
                 fit, prior = new_fit, new_prior
                 for k in range(size):
@@ -243,6 +286,7 @@ def _jumps(
 @kernel
 def _leapfrog(
     choices: Choices,
+    rooms: Rooms,
     target: Target,
     theta: Floats,
     low: Floats,
@@ -253,33 +297,29 @@ def _leapfrog(
     momentum: Floats,
     point: Floats,
     first_force: Floats,
-) -> tuple[float, float, float]:
-    """Move `free`, `momentum`, `point`. Returns the rise in energy, and the fit at each end."""
+    energies: Floats,
+    fits: Floats,
+) -> None:
+    """Move `free`, `momentum` and `point`. Adds to `energies` and `fits`, by end and room."""
     size = len(free)
     share, slope = np.empty(size), np.empty(size)
-    error = first_fit = fit = 0.0
     for step in range(n_steps + 1):
         for k in range(size):
             share[k] = 1 / (1 + np.exp(-free[k]))
             point[k] = low[k] + (high[k] - low[k]) * share[k]
         fit, prior = log_density(choices, target, point, theta, slope)
-        at_end = step == 0 or step == n_steps
-        energy = -target.heat * fit - prior
+        end, at_end = min(step, 1), step == 0 or step == n_steps
+        for a in range(len(fit) if at_end else 0):
+            fits[end, rooms.of_actor[a]] += fit[a]
+            energies[end, rooms.of_actor[a]] -= target.heat * fit[a]
         for k in range(size):
-            stretch = share[k] * (1 - share[k])
+            stretch, before = share[k] * (1 - share[k]), momentum[k]
             force = slope[k] * (high[k] - low[k]) * stretch + 1 - 2 * share[k]
+            momentum[k] += step_sizes[k] * force * (0.5 if at_end else 1.0)
+            if at_end:
+                kinetic = (momentum[k] if step else before) ** 2 / 2
+                energies[end, rooms.of_coordinate[k]] += kinetic - np.log(stretch) - prior[k]
             if step == 0:
                 first_force[k] = force
-                energy += momentum[k] ** 2 / 2 - np.log(stretch)
-            momentum[k] += step_sizes[k] * force * (0.5 if at_end else 1.0)
-            if step == n_steps:
-                energy += momentum[k] ** 2 / 2 - np.log(stretch)
-            else:
+            if step < n_steps:
                 free[k] += step_sizes[k] * momentum[k]
-        if not np.isfinite(energy):
-            return np.inf, first_fit if step else fit, fit
-        if step == 0:
-            error, first_fit = -energy, fit
-        elif step == n_steps:
-            error += energy
-    return error, first_fit, fit

@@ -18,7 +18,7 @@ from socialtom.inference.axes import Cells
 from socialtom.inference.blocks import Map
 from socialtom.inference.deep.density import LOG2_BETAS, Choices, Target
 from socialtom.inference.deep.draws import NetworkDraws
-from socialtom.inference.deep.moves import Chain, Stage, Tuning
+from socialtom.inference.deep.moves import Chain, Rooms, Stage, Tuning
 from socialtom.inference.findings import cell_shares
 from socialtom.inference.grids.learning import POOLED_ROUNDS, next_pooled, told_apart
 from socialtom.inference.grids.prior import Family, PopulationPrior
@@ -34,7 +34,7 @@ MOST_WORK, MOST_ITERATIONS = 1e11, 20_000
 
 _TRIAL, _APART = 1000, 1.1  # chains whose R-hat is this high after so many iterations are tempered
 _FAR_LEVEL = 200
-_FEWEST_COPIES, _COPIES = 6, 1.5  # of a tempered chain; the second times the root of its dimension
+_FEWEST_COPIES, _COPIES = 6, 1.5  # of a tempered chain; the second times the root of a room's size
 _MOST_KEPT, _ROOM = 10_000_000, (400, 4000)  # numbers of all chains; draws of one
 _HEATS = (0.02, 0.06, 0.2, 0.5, *[1.0] * (POOLED_ROUNDS + 2))  # of the stretches of warm-up
 _WARM_UP = 0.3  # of the work allowed, at most
@@ -67,6 +67,7 @@ class NetworkSampler:
         ends = [cells.edges[[0, -1]] for cells in (rho.first(), Cells.around(LOG2_BETAS))]
         self._low, self._high = np.repeat(ends, sizes, axis=0).T.copy()
         self._usual = np.repeat([np.ptp(rho.grid), np.ptp(LOG2_BETAS) / 2], sizes)
+        self._rooms = Rooms.of(choices.ties, choices.actor, sizes[1] > 0, apart=not self._jumps)
         self._stretches = count()
         work = len(choices.runs.own) + 60 * choices.plans.gains.shape[1]
         work += LANES / 8 * choices.ties.work(choices.terms)
@@ -99,7 +100,7 @@ class NetworkSampler:
     @property
     def _n_copies(self) -> int:
         """Of a tempered chain."""
-        return max(int(_COPIES * len(self._low) ** 0.5), _FEWEST_COPIES)
+        return max(int(_COPIES * self._rooms.sizes.max() ** 0.5), _FEWEST_COPIES)
 
     def _can_temper(self) -> bool:
         """Whether the limit would leave tempered chains long enough to do better."""
@@ -117,13 +118,13 @@ class NetworkSampler:
 
     def _start(self, map: Map, tempered: bool) -> None:
         n_copies = self._n_copies if tempered else 1
-        self._prior = self.first
+        self._prior, self._path = self.first, _TEMPERED_PATH if tempered else _PATH
         self._chains = tuple(self._new_chain(k, n_copies) for k in range(CHAINS))
         per_pair = self.choices.n_decisions / self.n_pairs
         self._tuning = Tuning(
             np.geomspace(1, 0.5 / (1 + per_pair), n_copies),
             np.tile(0.5 * self._usual / (self._high - self._low), (n_copies, 1)),
-            np.full(n_copies, 0.1),
+            np.full((n_copies, len(self._rooms.sizes)), 0.1),
         )
         self._moves = "parallel tempering" if self._jumps else "Hamiltonian Monte Carlo"
         if tempered and not self._jumps:
@@ -162,13 +163,12 @@ class NetworkSampler:
 
     def _steps(self) -> tuple[Ints, Ints, int]:
         """Each copy's steps of the network and of theta to a draw, and the densities of all."""
-        step_size, has_theta = self._tuning.step_size, int(self._has_theta.any())
+        step_size, has_theta = self._tuning.step_size.min(axis=1), int(self._has_theta.any())
         if self._jumps:
             steps = np.full(len(step_size), 4 * len(self._low))
             of_theta = np.full(len(step_size), 3 * has_theta)
             return steps, of_theta, int((steps // 2 + of_theta).sum())
-        path = _PATH if len(step_size) == 1 else _TEMPERED_PATH
-        steps = np.ceil(np.minimum(path / step_size, _MOST_STEPS)).astype(np.int64)
+        steps = np.ceil(np.minimum(self._path / step_size, _MOST_STEPS)).astype(np.int64)
         of_theta = (3 + steps // 8) * has_theta
         return steps, of_theta, int((steps + 1 + of_theta).sum())
 
@@ -181,6 +181,7 @@ class NetworkSampler:
         steps, of_theta, _ = self._steps()
         stage = Stage(
             self.choices,
+            self._rooms,
             Target.of(self.candidates, self._prior, heat),
             self._low,
             self._high,
@@ -190,6 +191,7 @@ class NetworkSampler:
             self._jumps,
             not self.candidates.rho.adapts,
             self._tuning,
+            2 * self._path,
             n_draws,
             steps,
             of_theta,
