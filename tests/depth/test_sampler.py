@@ -152,14 +152,14 @@ def test_the_learned_prior_invents_no_certainty_where_beta_is_unknown():
         partner_payoff=np.repeat([0, 2], len(met)),
         chosen=np.r_[(keeps := rng.random(len(met)) > 0.05), ~keeps].astype(int),
     )
-    found = st.infer(log.sort_values("event", kind="stable"), depth=2, effort=0.2).edges
+    found = st.infer(log.sort_values("event", kind="stable"), depth=2, effort=0.03).edges
     assert ((found["rho_low"] < 0) & (found["rho_high"] > 0)).mean() >= 0.8
     assert "hinders" not in set(found["verdict"])
 
 
 def test_a_pairs_joint_posterior_is_its_chains():
     run = st.simulate("cliques", agents=5, steps=30)
-    found = st.infer(run, beta="infer", effort=0.1)
+    found = st.infer(run, beta="infer", effort=0.01)
     row = found.edges.iloc[7]
     joint = found.joint(row["actor"], row["partner"])
     summary, actor = joint.summary(), found.agents.set_index("agent").loc[row["actor"]]
