@@ -55,7 +55,9 @@ def forecasts(log, options, effort):
 def against_the_slider(edges, slider):
     both = edges.merge(slider)
     covered = both["slider_rho"].between(both["rho_low"], both["rho_high"])
-    return {"r": both["rho_mean"].corr(both["slider_rho"]), "covered": covered.mean()}
+    beyond = both["slider_rho"].between(*(both[end].clip(-2, 2) for end in ("rho_low", "rho_high")))
+    r = both["rho_mean"].corr(both["slider_rho"])
+    return {"r": r, "covered": covered.mean(), "covered_to_the_sliders_ends": beyond.mean()}
 
 
 def against_the_share_given(edges, log):
@@ -93,7 +95,7 @@ def main():
             found = st.infer(log, effort=effort, **options)
             findings[name] = {
                 "seconds": time.process_time() - start,
-                "r_hat": found.settings.get("r_hat"),
+                "converged": found.settings.get("converged"),
             }
             findings[name] |= found.edges["verdict"].value_counts().to_dict()
             if name == "qi":
