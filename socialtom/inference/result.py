@@ -192,7 +192,7 @@ class Inference:
         """
         if self.mixing is None:
             raise InputError(
-                "Nothing was sampled, so there are no chains. joint(actor, partner).to_arviz() "
+                "The minds were not sampled, so have no chains. joint(actor, partner).to_arviz() "
                 "draws from one pair's grid, and review() has leave-one-out."
             )
         explains_choices = log_likelihood and self.history is None

@@ -68,9 +68,9 @@ def test_on_a_grid_each_term_is_what_a_fit_without_that_choice_forecasts():
     assert found.pointwise["event"].tolist() == list(map(str, GIFTS.index))
     assert found.pointwise["elpd_loo"].tolist() == pytest.approx(expected, abs=1e-3)
     assert found.sensitivity is None
-    assert "Nothing was sampled" in found.summary()
+    assert "were not sampled" in found.summary()
     assert "no other prior is tried" in found.summary()
-    with pytest.raises(st.InputError, match="Nothing was sampled"):
+    with pytest.raises(st.InputError, match="were not sampled"):
         found.inference.to_arviz()
 
 

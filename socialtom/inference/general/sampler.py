@@ -20,7 +20,7 @@ from socialtom.inference.general.types import first_types, relabelled
 from socialtom.inference.likelihood import Candidates
 from socialtom.inference.mixing import CHAINS, Mixing
 from socialtom.inference.model import NOISE, Model, Sampling
-from socialtom.inference.until_good import Kept, until_good
+from socialtom.inference.until_good import Kept, in_parts, until_good
 from socialtom.progress import Progress
 from socialtom.theory.utility import Utility
 
@@ -31,7 +31,6 @@ _FIRST, _STRETCH = 250, 50  # iterations before the first diagnosis; and between
 _KEPT, _MOST_NUMBERS = (400, 4000), 100_000_000  # draws; and draws times cells times parameters
 _EARLY = 0.15  # of the draws, when the proposals were poorest, count as warm-up
 _TO_RETUNE = 101  # draws
-_AT_ONCE = 200  # of the people's quantities
 _FAR = 6.0  # the score at which a range is checked for values that are not finite
 
 
@@ -136,16 +135,14 @@ class Sampler:
             fits.append(self._of(so_far(_EARLY)))
             shared, own = reported(fits[0])
             if shared:
-                yield _diagnosed(shared, list(shared), True)
-            names = list(own)
-            for start in range(0, len(names), _AT_ONCE):
-                yield _diagnosed(own, names[start : start + _AT_ONCE], False)
+                yield Mixing.of(_in_chains(shared), list(shared), True)
+            if own:
+                yield from in_parts(_in_chains(own), list(own))
 
         limit = np.clip(WORK / chains.work, FEWEST_ITERATIONS, MOST_ITERATIONS)
         mixing = until_good(advance, diagnose, _FIRST, limit, effort)
         return replace(fits[0], mixing=mixing)
 
 
-def _diagnosed(quantities: dict[str, Floats], names: list[str], shared: bool) -> Mixing:
-    draws = np.array([quantities[name] for name in names], np.float32)
-    return Mixing.of(by_chain(draws.T), names, shared)
+def _in_chains(quantities: dict[str, Floats]) -> Floats:
+    return by_chain(np.array(list(quantities.values()), np.float32).T)

@@ -19,7 +19,7 @@ _EVEN = 0.25  # of the draws are effective, for weights to be called even enough
 def of_convergence(inference: Inference) -> list[str]:
     mixing = inference.mixing
     if mixing is None:
-        return ["Nothing was sampled, so there are no chains to diagnose."]
+        return ["The minds were not sampled, so they have no chains to diagnose."]
     lines = [f"There are {len(mixing.draws)} chains, with {mixing.n_draws:,} draws kept of each."]
     groups = (
         (mixing.shared, "the population", OF_POPULATION),
