@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 import socialtom as st
 
-N_FITS, N_ACTORS, N_PARTNERS, N_CHOICES = 150, 12, 2, 15
+N_FITS, N_ACTORS, N_PARTNERS, N_CHOICES = 100, 12, 2, 15
 UTILITY = st.Utility(
     "actor_payoff + rho * partner_payoff",
     {

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from socialtom.errors import InputError
 from socialtom.inference.blocks import Map, Survey
-from socialtom.inference.contest.selection import select
+from socialtom.inference.contest.selection import Selection, select
 from socialtom.inference.engines import engine_for
 from socialtom.inference.model import DEEP_OBSERVERS, Model
+from socialtom.inference.objections import to_lapses
 from socialtom.inference.result import Inference, Observer
 from socialtom.logs.log import Log
 
@@ -21,15 +22,26 @@ def observe(
     log: Log, model: Model, train_cues: Callable[[Model, Log], Observer], map: Map = map
 ) -> Inference:
     """`train_cues` makes the cue observer, which must simulate to learn."""
-    chosen = select(log, model)
-    to_read = chosen.to_read(log)
-    if chosen.model.observer == "cues":
-        found = train_cues(chosen.model, to_read).observe(to_read, map)
-    else:
+
+    def read(chosen: Selection) -> Inference:
+        to_read = chosen.to_read(log)
+        if chosen.model.observer == "cues":
+            return train_cues(chosen.model, to_read).observe(to_read, map)
         survey = Survey.of(all_seeing(to_read) if model.observer == "full_knowledge" else to_read)
-        found = engine_for(chosen.model, survey).read(survey, map)
+        return engine_for(chosen.model, survey).read(survey, map)
+
+    found = read(chosen := select(log, model))
+    # The contest saw only a short fit to a part of the log.
+    if chosen.comparison is not None and log.rules is None and (why := _hides_conduct(found)):
+        why = f"under {chosen.model.name} on the whole log, {why}"
+        found = read(chosen := select(log, model, why))
     found = replace(chosen.told(found), model=chosen.model)
     return _with_doubts(found, log, model, _idle_settings(model, chosen.model, found))
+
+
+def _hides_conduct(found: Inference) -> str | None:
+    fit = found.fitted
+    return to_lapses(fit.draws()) if fit is not None and "lapse" in fit.free else None
 
 
 def observe_with(observer: Observer, log: Log, model: Model, map: Map = map) -> Inference:

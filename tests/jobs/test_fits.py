@@ -248,7 +248,7 @@ def test_how_often_choices_are_watched_can_be_set(fitted, watched):
 @pytest.mark.slow
 def test_design_gives_the_power_of_a_fits_conditions(tmp_path):
     found = st.infer(study(16, 24).drop(columns="seen"), utility="linear", by="frame", effort=0.1)
-    planned = st.design(found, tmp_path, sizes=[4, 24], repeats=1)
+    planned = st.design(found, tmp_path, sizes=[4, 24], repeats=2)
     effects = pd.read_csv(tmp_path / "effect_power.csv").query("parameter == 'rho'")
     own = found.effects.query("parameter == 'rho' and level == 'warm'").iloc[0]
     few, many = effects.itertuples()

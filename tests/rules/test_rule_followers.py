@@ -1,5 +1,6 @@
 """Plain conduct gets the plain answer under default settings, from people whom no utility made.
 
+Only the limit on sampling is lowered, to save time.
 To extend it, add a rule or a game to `rule_followers.py`, and say here who is steady in it.
 """
 
@@ -37,7 +38,7 @@ MINORITIES = [
 
 
 def hold(people, game, log):
-    found, made = st.infer(log), people.conduct(log)
+    found, made = st.infer(log, effort=0.06), people.conduct(log)
     ties = found.edges.set_index("actor")
     rule, verdict = ties.index.str.split().str[0], ties["verdict"]
     gains = made.groupby("actor", sort=False)["gain"].agg(list)[ties.index]

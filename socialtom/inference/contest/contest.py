@@ -85,6 +85,7 @@ class Contest:
         self.survey, self.model, self.terms = survey, model, terms
         self.entries: dict[str, Entry] = {}
         self.untried: dict[str, str] = {}  # with the reasons
+        self.against_lapses: str | None = None  # an objection to every model that has them
         source = replace(survey, log=Ignored().beside(survey.log)) if survey.ordered else survey
         table = rows_of(source, read, terms.most_choices, terms.most_pairs, others)
         excerpt = Excerpt.of(survey.log, table, candidates_for(model, survey).grids)
@@ -110,13 +111,14 @@ class Contest:
             forecasts = fit.forecasts(draws)
         else:  # no choice came before another, so each is forecast from the known ones alone
             forecasts = np.log(draws.of_options[self.excerpt.decisions.taken].clip(min=1e-300))
+        objection = None if self._is_known(model) else to_lapses(draws)
         return Entry(
             model,
             len(fit.free - {"rho", "beta"}) + model.forgetting + model.n_types - 1,
             forecasts[self.held],
             draws.of_options,
             frozenset(fit.unidentified() - _NEVER_ADDED),
-            None if self._is_known(model) else to_lapses(draws),
+            objection or (self.against_lapses if "lapse" in fit.free else None),
             tuple(fit.mixing.warnings(model.sampling.effort)) if fit.mixing else (),
         )
 

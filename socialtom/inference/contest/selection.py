@@ -78,9 +78,12 @@ class Selection:
         )
 
 
-def select(log: Log, given: Model) -> Selection:
-    """What to infer with: as given, but for a utility or a number of types that is "auto"."""
-    chosen = _with_utility(log, given)
+def select(log: Log, given: Model, against_lapses: str | None = None) -> Selection:
+    """What to infer with: as given, but for a utility or a number of types that is "auto".
+
+    With a reason `against_lapses`, "auto" takes no model that has them.
+    """
+    chosen = _with_utility(log, given, against_lapses)
     if chosen.model.types != AUTO or chosen.model.observer == "cues":
         return chosen
     survey = Survey.of(without_unread(log))
@@ -95,7 +98,7 @@ def select(log: Log, given: Model) -> Selection:
     )
 
 
-def _with_utility(log: Log, given: Model) -> Selection:
+def _with_utility(log: Log, given: Model, against_lapses: str | None) -> Selection:
     log, auto = without_unread(log), given.chooses_utility(log)
     model = given.settled(log)
     model.require_support(log)
@@ -117,6 +120,7 @@ def _with_utility(log: Log, given: Model) -> Selection:
                 chosen = replace(chosen, notes=(why,), record={"auto": {"taken": "linear"}})
         elif auto:
             contest = _contest(survey, model, columns)
+            contest.against_lapses = against_lapses
             contest.enter(model, "linear")
             enter_built_in(contest, "linear")
             if given.observer is None and log.timed and model == model.alike:
