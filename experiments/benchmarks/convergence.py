@@ -1,7 +1,8 @@
 """Default fits to real people: do they converge, do two seeds agree, and how long do they take?
 
 Each is a whole `socialtom infer`, with its pictures, after a small one that compiles the kernels.
-With `--beside FOLDER`, the socialtom in that folder takes its turn too. Seconds are by the clock.
+With `--beside FOLDER`, the socialtom in that folder takes its turn too. Times are processor
+seconds, so a second thread is no gain. Needs Linux or macOS.
 
 fits.csv     each fit's time, its worst R-hat and its least effective sample size
 studies.csv  the ratio of the mean times, and how far two seeds' estimates are apart, in sds
@@ -11,10 +12,10 @@ studies.csv  the ratio of the mean times, and how far two seeds' estimates are a
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -40,9 +41,9 @@ def studies(effort_file):
 def infer(home, out, *options):
     """`home` is the working folder, so its socialtom is the one that is imported."""
     command = [sys.executable, "-m", "socialtom", "infer", *options, "--out", out, "--overwrite"]
-    start = time.perf_counter()
+    start = sum(os.times()[2:4])
     subprocess.run(list(map(str, command)), cwd=home, check=True, capture_output=True)
-    seconds, said = time.perf_counter() - start, json.loads((out / "inference.json").read_text())
+    seconds, said = sum(os.times()[2:4]) - start, json.loads((out / "inference.json").read_text())
     found = {key: said.get(key) for key in ("converged", "r_hat", "ess")}
     return {"model": said["utility"]["name"], "seconds": seconds, **found}
 

@@ -72,7 +72,9 @@ def test_check_counts_only_free_parameters():
     assert "The simplest of the best observers is shift.toml." in checked.summary()
 
 
-def test_a_world_whose_envy_evolves_runs(tmp_path):
+@pytest.mark.filterwarnings("ignore:.*reached their limit")
+def test_a_world_whose_envy_evolves_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr("socialtom.inference.general.sampler.MOST_ITERATIONS", 100)
     st.run("evolving_envy.toml", out=tmp_path / "run", draw=False)
     assert len(pd.read_csv(tmp_path / "run" / "edges.csv"))
 

@@ -9,7 +9,8 @@ Each iteration takes these steps, and each is exact whatever the approximation i
 5. A step to another type for every actor.
 6. A step in one of the `Directions` of all that is shared, which carries the actors along wherever
    their choices do not hold them. Step 1 alone is slow when choices say little of each actor.
-7. Steps out of the `funnels`, along the `Ridge`, and for the `Slowest`, where there are any.
+7. With few actors, another that carries them along in full.
+8. Steps out of the `funnels`, along the `Ridge`, and for the `Slowest`, where there are any.
 """
 
 import numpy as np
@@ -37,6 +38,7 @@ from socialtom.inference.mixing import CHAINS
 
 SWEEPS = 2  # in an iteration
 _TO_JUDGE = 15  # the draws of a chain that it takes to learn from
+_FEW = 20  # actors, whose sds may be so large that the approximation fails
 _SNAPSHOTS = 32  # at which the approximation is measured
 _MOST_STUDIED, _MOST_NUMBERS = 1600, 10_000_000  # draws that proposals are fitted to
 
@@ -175,6 +177,10 @@ class Chains:
         if tiers.link.any() and len(tiers.first_pair) > 1:
             hyper, unknowns, gain = funnels.resplit(tiers, self.prior, now)
             now.take(gain, hyper, unknowns, now.fit)
+        if tiers.learned and self.rng.random() < _FEW / len(tiers.first_pair):
+            hyper = self.prior.moved(now.hyper, self._directions.step(self.rng))
+            gain = self.prior.log_density(hyper) - self.prior.log_density(now.hyper)
+            self._try(hyper, funnels.rescaled(tiers, now.hyper, hyper, now.unknowns), gain)
         if len(self._narrow):
             effect = self._narrow[self.rng.integers(len(self._narrow))]
             self._try(*funnels.restretched(tiers, self.prior, self._own.parabolas, now, effect))

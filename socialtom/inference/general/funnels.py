@@ -19,6 +19,19 @@ _NARROW = 0.25, 2.0  # a quantile of an effect's variance, times what choices sa
 Proposal = tuple[Hyperparameters, Unknowns, Floats]
 
 
+def rescaled(
+    tiers: Hierarchy, now: Hyperparameters, then: Hyperparameters, at: Unknowns
+) -> Unknowns:
+    """Everyone as many sds from their mean under `then`, as they are `now`."""
+    old, new = now.population, then.population
+    stretch = np.sqrt(
+        np.einsum("ntdd->ntd", new.covariance) / np.einsum("ntdd->ntd", old.covariance)
+    )
+    actors = tiers.centres(new) + stretch[:, :, None] * (at.actors[:, None] - tiers.centres(old))
+    pairs = at.pairs * (new.spread / old.spread)[:, None]
+    return Unknowns(of_own_type(actors, old.kinds), pairs, then.shared)
+
+
 def resplit(tiers: Hierarchy, prior: Hyperprior, now: State) -> Proposal:
     """Of the effects that pairs deviate from, by the regression of those deviations on them.
 

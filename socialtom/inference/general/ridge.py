@@ -10,7 +10,8 @@ import numpy as np
 
 from socialtom.arrays import Bools, Floats
 from socialtom.inference.general.approximation import ChoiceLikelihood, slopes
-from socialtom.inference.general.hierarchy import Hierarchy, Unknowns, of_own_type
+from socialtom.inference.general.funnels import rescaled
+from socialtom.inference.general.hierarchy import Hierarchy, Unknowns
 from socialtom.inference.general.population import Hyperparameters, Hyperprior
 from socialtom.inference.model import NOISE
 from socialtom.theory.priors import Finite
@@ -63,10 +64,6 @@ class Ridge(NamedTuple):
         of_means[..., :n_types] += shift[:, a, None]
         of_shared = (stretch[:, g] - 1) * now.shared + shift[:, g]
         then = prior.moved(now, prior.step(of_means, logs[:, None, a], logs[:, v], of_shared))
-        before, after = (
-            of_own_type(tiers.centres(each.population), population.kinds) for each in (now, then)
-        )
-        actors = after + stretch[:, None, a] * (unknowns.actors - before)
         jacobian = logs[:, a] @ tiers.free_means.sum(axis=1) + logs[:, g].sum(axis=1)
         gain = prior.log_density(then) - prior.log_density(now) + jacobian
-        return then, Unknowns(actors, stretch[:, None, v] * unknowns.pairs, then.shared), gain
+        return then, rescaled(tiers, now, then, unknowns), gain
