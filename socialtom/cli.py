@@ -117,7 +117,9 @@ MINDS = (
 )
 SAMPLING = (
     _option("damping", float, "G", "Of each deeper level. Default: a run's, or 0.5."),
-    _option("effort", float, "X", "Let a sampler do X times the work."),
+    _option(
+        "effort", float, "X", "Sample X times the effective draws. Below 1, only lower the limit."
+    ),
     _option("seed", int, "N", "Of the sampler, if one is needed."),
 )
 MODEL = (

@@ -120,7 +120,8 @@ class Model:
     depth, damping
         Of regard within regard: a whole number or "inf", and the weight of each deeper level.
     effort, seed
-        Where the posterior is sampled: the limit on that work, as a multiple, and its seed.
+        Where the posterior is sampled: a multiple of its limit and, above 1, of the effective draws
+        that are asked for; and its seed.
 
     Example
     -------
