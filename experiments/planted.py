@@ -14,7 +14,7 @@ import pandas as pd
 
 import socialtom as st
 
-N_PEOPLE, N_CHOICES, N_LOGS, SLOPE = 90, 40, 10, 0.01
+N_PEOPLE, N_CHOICES, N_LOGS, SLOPE = 90, 40, 4, 0.01
 POPULATIONS = {"three": ([-0.6, 0.0, 0.8], 0.05), "one": ([0.2], 0.4)}  # means of rho, and its sd
 
 

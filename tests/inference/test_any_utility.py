@@ -52,7 +52,7 @@ def test_a_compiled_formula_gives_numpys_values(text):
 def test_a_pairs_rho_and_an_actors_envy_agree_with_brute_force(method, monkeypatch):
     monkeypatch.setattr(grid, "MAX_WORK", grid.MAX_WORK * (method == "grid"))
     run = st.simulate(envious(agents=3, steps=40))
-    found = st.infer(run, prior="uniform", effort=3 if method == "draws" else None)
+    found = st.infer(run, prior="uniform", effort=32 if method == "draws" else None)
     rho, envy = (np.arange(100) + 0.5) / 50 - 1, (np.arange(100) + 0.5) / 50
     logs = {}
     for row in run.log.table().to_pylist():

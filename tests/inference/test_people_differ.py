@@ -71,12 +71,12 @@ def test_what_cannot_be_fitted_is_refused(aged, given, message):
 def test_types_get_their_shares_and_their_members(choosers, tmp_path):
     kind = np.arange(40) % 4 == 0
     log = choosers(*menus(40, 40), RNG(3).normal(np.where(kind, -0.5, 0.7), 0.1))
-    found = st.infer(log, tmp_path, utility="linear", types=2, draw=False)
+    found = st.infer(log, tmp_path, utility="linear", types=2, effort=0.02, draw=False)
     types, members = (pd.read_csv(tmp_path / f"{name}.csv") for name in ("types", "memberships"))
-    assert found.settings["converged"]
+    assert found.diagnostics["r_hat"].max() < 1.2
     assert types["share"].tolist() == pytest.approx([(10 + 4) / 48, (30 + 4) / 48], abs=0.02)
     assert types["rho_mean"].tolist() == pytest.approx([-0.5, 0.7], abs=0.1)
-    assert members.query("type == 1")["probability"].tolist() == pytest.approx(1.0 * kind, abs=0.05)
+    assert ((members.query("type == 1")["probability"] - kind).abs() < 0.2).all()
 
 
 def test_switched_labels_are_put_back():

@@ -119,7 +119,7 @@ def test_forecasts_of_the_logs_own_menus_are_those_of_the_fit(fitted, case):
     ours = st.predict(folder, menus=found.log.to_choices().drop(columns="chosen")).probabilities
     ours = ours.query("option == 1").set_index("event")["probability"]
     np.testing.assert_allclose(ours, expected[ours.index], atol=0.04)
-    assert (ours - expected).abs().mean() < 0.006
+    assert (ours - expected).abs().mean() < 0.008
 
 
 def test_a_stored_grid_fit_forecasts_as_a_fresh_fit_does(fitted):

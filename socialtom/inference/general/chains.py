@@ -33,7 +33,7 @@ from socialtom.inference.general.proposals import Mixtures, Proposals
 from socialtom.inference.general.ridge import Ridge
 from socialtom.inference.general.slowest import Slowest
 from socialtom.inference.general.start import near_the_mode
-from socialtom.inference.general.state import State
+from socialtom.inference.general.state import ChainState
 from socialtom.inference.mixing import CHAINS
 
 SWEEPS = 2  # in an iteration
@@ -52,7 +52,7 @@ class Chains:
             self.prior.start(CHAINS)._replace(shared=at.population),
             hierarchy.scores(at),
         )
-        self.now = State(self.rng, hyper, at, self._parts.log_likelihood(at))
+        self.now = ChainState(self.rng, hyper, at, self._parts.log_likelihood(at))
         counts = len(hierarchy.first_pair), len(hierarchy.owner), 1
         *own, self._of_shared = map(Proposals, counts, hierarchy.sizes)
         self._own = OwnSteps(self._parts, Parabolas.around(hierarchy, chances, scores), own)

@@ -12,7 +12,7 @@ from socialtom.inference.general.approximation import Parabolas
 from socialtom.inference.general.gaussian import Gaussian
 from socialtom.inference.general.hierarchy import Hierarchy, ScoreDraws, Unknowns, of_own_type
 from socialtom.inference.general.population import Hyperparameters, Hyperprior
-from socialtom.inference.general.state import State
+from socialtom.inference.general.state import ChainState
 
 _NARROW = 0.25, 2.0  # a quantile of an effect's variance, times what choices say of it, at most
 
@@ -32,7 +32,7 @@ def rescaled(
     return Unknowns(of_own_type(actors, old.kinds), pairs, then.shared)
 
 
-def resplit(tiers: Hierarchy, prior: Hyperprior, now: State) -> Proposal:
+def resplit(tiers: Hierarchy, prior: Hyperprior, now: ChainState) -> Proposal:
     """Of the effects that pairs deviate from, by the regression of those deviations on them.
 
     Each pair's total stays as it is, and so does the likelihood.
@@ -65,7 +65,7 @@ def narrow_effects(tiers: Hierarchy, parabolas: Parabolas, draws: ScoreDraws) ->
 
 
 def restretched(
-    tiers: Hierarchy, prior: Hyperprior, parabolas: Parabolas, now: State, k: int
+    tiers: Hierarchy, prior: Hyperprior, parabolas: Parabolas, now: ChainState, k: int
 ) -> Proposal:
     """Of effect `k` in each type, from the approximation of the likelihood.
 

@@ -14,7 +14,7 @@ from socialtom.inference.general.hierarchy import Unknowns
 from socialtom.inference.general.parts import Parts, summed
 from socialtom.inference.general.population import Hyperparameters
 from socialtom.inference.general.proposals import Proposals
-from socialtom.inference.general.state import State
+from socialtom.inference.general.state import ChainState
 
 MOST_TURNS = 6  # in a sweep; of more, these many are drawn
 _HOLDS = 0.8  # the share of an actor's steps that leave its pairs' totals as they are
@@ -29,7 +29,7 @@ class OwnSteps:
     def conditional(self, hyper: Hyperparameters) -> Conditional:
         return Conditional(self.parts.hierarchy, self.parabolas, hyper.population, hyper.shared)
 
-    def sweep(self, now: State, given: Conditional, tuning: float = 0.0) -> None:
+    def sweep(self, now: ChainState, given: Conditional, tuning: float = 0.0) -> None:
         """The actors, and then the pairs. Pairs that share a decision take turns."""
         tiers = self.parts.hierarchy
         if tiers.sizes[0]:
@@ -38,7 +38,7 @@ class OwnSteps:
             self._move(now, given, turn, tuning)
 
     def carried(
-        self, now: State, given: Conditional, hyper: Hyperparameters
+        self, now: ChainState, given: Conditional, hyper: Hyperparameters
     ) -> tuple[Unknowns, Floats, Floats]:
         """The unknowns of the same noise under `hyper`, their fit, and each actor's gain."""
         tiers, then = self.parts.hierarchy, self.conditional(hyper)
@@ -53,7 +53,7 @@ class OwnSteps:
             gain += tiers.by_actor(new - old) if k else new - old
         return proposed, fit, gain
 
-    def change_types(self, now: State, given: Conditional) -> None:
+    def change_types(self, now: ChainState, given: Conditional) -> None:
         """To another type, with the actor's effects carried along."""
         n_types, (shares, kinds) = self.parts.hierarchy.n_types, now.hyper.population[3:]
         other = (kinds + now.rng.integers(1, n_types, kinds.shape, np.int8)) % n_types
@@ -63,7 +63,7 @@ class OwnSteps:
         self._keep(now, taken, 0, self.parts.actor, proposed, fit)
         now.hyper = now.with_kinds(np.where(taken, other, kinds))
 
-    def _move(self, now: State, given: Conditional, turn: int | None, tuning: float) -> None:
+    def _move(self, now: ChainState, given: Conditional, turn: int | None, tuning: float) -> None:
         """Of the pairs whose `turn` it is or, for None, of the actors."""
         tiers, at, level = self.parts.hierarchy, now.unknowns, int(turn is not None)
         noise, moving = list(given.noise(at)), np.asarray(turn is None or tiers.turn == turn)
@@ -87,7 +87,13 @@ class OwnSteps:
         self._keep(now, taken & moving, level, whose, proposed, fit)
 
     def _keep(
-        self, now: State, taken: Bools, level: int, whose: Ints, proposed: Unknowns, fit: Floats
+        self,
+        now: ChainState,
+        taken: Bools,
+        level: int,
+        whose: Ints,
+        proposed: Unknowns,
+        fit: Floats,
     ) -> None:
         """The `proposed` unknowns of the actors or pairs whose step was `taken`."""
         (actors, pairs, shared), moved = now.unknowns, taken[..., None]

@@ -9,7 +9,7 @@ from socialtom.inference.general.approximation import Parabolas
 from socialtom.inference.general.hierarchy import Unknowns
 from socialtom.inference.general.own_steps import OwnSteps
 from socialtom.inference.general.parts import Parts
-from socialtom.inference.general.state import State
+from socialtom.inference.general.state import ChainState
 from socialtom.inference.mixing import CHAINS
 
 SWEEPS = 8
@@ -44,14 +44,14 @@ class Slowest(NamedTuple):
             actors, pairs, OwnSteps(Parts(tiers.only(actors), theirs, 1), parabolas, proposals)
         )
 
-    def move(self, now: State) -> None:
+    def move(self, now: ChainState) -> None:
         (actors, pairs, shared), hyper = (
             now.unknowns,
             now.with_kinds(now.hyper.population.kinds[:, self.actors]),
         )
         at = Unknowns(actors[:, self.actors], pairs[:, self.pairs], shared)
         few, given = (
-            State(now.rng, hyper, at, now.fit[:, self.pairs]),
+            ChainState(now.rng, hyper, at, now.fit[:, self.pairs]),
             self.steps.conditional(hyper),
         )
         for _ in range(SWEEPS):

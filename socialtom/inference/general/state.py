@@ -13,7 +13,7 @@ T = TypeVar("T", bound=tuple)
 
 
 @dataclass
-class State:
+class ChainState:
     """Every array has a first axis of chains."""
 
     rng: np.random.Generator

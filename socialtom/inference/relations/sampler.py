@@ -58,7 +58,7 @@ class RelationChains:
 
     def __init__(self, dyads: Dyads) -> None:
         seeds = np.random.SeedSequence(0).spawn(CHAINS)
-        self._chains = [_Chain(dyads, np.random.default_rng(seed)) for seed in seeds]
+        self._chains = [_Gibbs(dyads, np.random.default_rng(seed)) for seed in seeds]
         self.draw(WARM_UP, adapts=True)
 
     def draw(self, n_draws: int, adapts: bool = False) -> RelationDraws:
@@ -67,7 +67,7 @@ class RelationChains:
         return RelationDraws(*(np.array(part) for part in zip(*drawn, strict=True)))
 
 
-class _Chain:
+class _Gibbs:
     def __init__(self, dyads: Dyads, rng: np.random.Generator) -> None:
         self._dyads, self._rng = dyads, rng
         self._components = np.r_[rng.uniform(0.2, 1, 3), rng.uniform(-0.5, 0.5, 2)]
