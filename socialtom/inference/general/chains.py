@@ -77,7 +77,7 @@ class Chains:
     def divide(self, kinds: Ints) -> None:
         """Give each actor a type in each chain. Until now all were of the first."""
         now, n_types, self._has_types = self.now, self.hierarchy.n_types, True
-        population, rates, shared = now.with_kinds(kinds.astype(np.int8))
+        population, rates, shared = now.with_kinds(kinds)
         covariance, size = population.covariance[:, [0] * n_types], self.hierarchy.sizes[0]
         rates = np.hstack([np.tile(rates[:, :size], n_types), rates[:, n_types * size :]])
         now.hyper = Hyperparameters(population._replace(covariance=covariance), rates, shared)

@@ -66,12 +66,8 @@ class SampledFit(UtilityFit):
     scores: ScoreDraws
     typical: dict[str, float]  # what witnesses were taken to assume
 
-    def some(self, most: int | None) -> ScoreDraws:
-        """At `most` so many draws, evenly spaced."""
-        return self.scores.spaced(most)
-
     def minds(self, most: int | None = None) -> Floats:
-        return self.hierarchy.values(self.hierarchy.scores(self.some(most).unknowns))
+        return self.hierarchy.values(self.hierarchy.scores(self.scores.spaced(most).unknowns))
 
     def curvature(self) -> Curvature:
         every = len(self.scores.unknowns.actors) // 100 + 1

@@ -126,7 +126,7 @@ class Hyperprior:
         """The same populations, each with new actors and pairs drawn from it."""
         tiers, population = self._hierarchy, draws.population
         n, n_actors = len(population.means), len(tiers.traits)
-        kinds = picked(population.shares[:, None], rng.random((n, n_actors)))
+        kinds = picked(population.shares[:, None], rng.random((n, n_actors))).astype(np.int8)
         noise = rng.standard_normal((n, 1, n_actors, tiers.sizes[0]))
         actors = tiers.centres(population) + noise @ np.linalg.cholesky(population.covariance).mT
         pairs = rng.standard_normal((n, len(tiers.owner), tiers.sizes[1]))
@@ -213,8 +213,8 @@ class Hyperprior:
 
 
 def picked(chances: Floats, even: Floats) -> Ints:
-    """Types drawn with `chances[..., type]`, from numbers that are `even` between 0 and 1."""
-    return (chances.cumsum(axis=-1)[..., :-1] < even[..., None]).sum(axis=-1).astype(np.int8)
+    """Places drawn with `chances[..., place]`, from numbers that are `even` between 0 and 1."""
+    return (chances.cumsum(axis=-1)[..., :-1] < even[..., None]).sum(axis=-1)
 
 
 def _shares(rng: np.random.Generator, counts: Floats) -> Floats:

@@ -35,7 +35,8 @@ class ChainState:
         return chance
 
     def with_kinds(self, kinds: Ints) -> Hyperparameters:
-        return self.hyper._replace(population=self.hyper.population._replace(kinds=kinds))
+        population = self.hyper.population._replace(kinds=kinds.astype(np.int8))
+        return self.hyper._replace(population=population)
 
 
 def _where(taken: Bools, new: T, old: T) -> T:

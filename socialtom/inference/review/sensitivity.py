@@ -18,6 +18,7 @@ from socialtom.inference.general.fit import SampledFit
 from socialtom.inference.general.headlines import headlines
 from socialtom.inference.general.population import Hyperprior
 from socialtom.inference.review.loo import highest_k
+from socialtom.theory.choice import normalise
 
 WIDTHS = {"narrower": (1 / 2, 2 / 3, 4 / 5), "wider": (2.0, 3 / 2, 5 / 4)}  # in the order tried
 _COLUMNS = [
@@ -43,8 +44,7 @@ class Reweighting(NamedTuple):
             smoothed, found = array_stats.psislw(-log_ratios, r_eff=efficiency)
             if np.isfinite(found) and not np.isnan(smoothed).any():
                 logs, k = smoothed, float(found)
-        weights = np.exp(logs - logs.max())
-        weights /= weights.sum()
+        weights = np.exp(normalise(logs))
         return cls(weights, k, efficiency / float(weights @ weights))
 
     @property

@@ -19,7 +19,7 @@ from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.fit import DRAWS, Draws
 from socialtom.inference.general.fit import SampledFit, UtilityFit
 from socialtom.inference.general.hierarchy import Hierarchy, ScoreDraws, Unknowns
-from socialtom.inference.general.population import Hyperprior
+from socialtom.inference.general.population import Hyperprior, picked
 from socialtom.inference.general.sampler import Sampler
 from socialtom.inference.grids.prior import GridPrior
 from socialtom.inference.likelihood import Candidates
@@ -102,10 +102,10 @@ class UtilityTracks(UtilityFit):
     def _picked(self, n: int) -> tuple[Ints, Floats]:
         """`(n, n_pairs)` draws of the number of each actor's mind, and of each pair's rho."""
         rng, owner, grid = np.random.default_rng(0), self.hierarchy.owner, self.motion.rho
-        mind = _pick(self.filtered.minds, rng.random((n, len(self.filtered.minds))))[:, owner]
+        mind = picked(self.filtered.minds, rng.random((n, len(self.filtered.minds))))[:, owner]
         point = np.array(
             [
-                _pick(self.filtered.rho[range(len(owner)), each], rng.random(len(owner)))
+                picked(self.filtered.rho[range(len(owner)), each], rng.random(len(owner)))
                 for each in mind
             ]
         )
@@ -117,11 +117,6 @@ class UtilityTracks(UtilityFit):
         batch = _batch(self.likelihood, self.axis, np.ones(len(made), bool))
         every = Filtered.of(made.shares.decisions, self.motion, batch, self.first)
         return every.log_chance[self.likelihood.shares.share_start[:-1]]
-
-
-def _pick(probabilities: Floats, chance: Floats) -> Ints:
-    """The first place along the last axis at which the total reaches `chance`."""
-    return (probabilities.cumsum(axis=-1)[..., :-1] < chance[..., None]).sum(axis=-1)
 
 
 def _fresh(hierarchy: Hierarchy, draws: ScoreDraws) -> Floats:
@@ -187,12 +182,12 @@ class TrackingSampler(Sampler):
 
     def tracks(self, sampling: Sampling, brief: bool) -> UtilityTracks:
         sampled = self.fit(sampling, brief) if self.hierarchy.names else self._with_no_unknowns()
-        self.retune(sampled.some(MINDS).unknowns)
+        self.retune(sampled.scores.spaced(MINDS).unknowns)
         n_minds = np.clip(_MOST_CELLS // (2 * len(self._shares) * len(self._first)), 1, MINDS)
         axis = sampled.minds(n_minds)
         first = np.full(len(axis), 1 / len(axis))
         if any(self.hierarchy.sizes[:2]) and self.rates.get("renewal") != 0:
-            axis = np.concatenate([axis, _fresh(self.hierarchy, sampled.some(n_minds))])
+            axis = np.concatenate([axis, _fresh(self.hierarchy, sampled.scores.spaced(n_minds))])
             first = np.append(first, np.zeros(len(first)))
         batch, motion = _batch(self.likelihood, axis, self._shares_counted), self.likelihood.motion
         motion = replace(
