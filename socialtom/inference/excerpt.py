@@ -80,6 +80,11 @@ class Excerpt:
         """The same, with some decisions not counted as evidence."""
         return replace(self, decisions=replace(self.decisions, counted=~held))
 
+    def with_no_unnamed_audience(self) -> "Excerpt":
+        """For a model that reads `seen` as a column, which is then how being seen matters."""
+        made = self.decisions
+        return replace(self, decisions=replace(made, seen=np.zeros_like(made.seen)))
+
     def counted_first(self) -> "Excerpt":
         """The same, with each actor's held-out decisions after all its others."""
         made = self.decisions

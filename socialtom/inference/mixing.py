@@ -127,10 +127,6 @@ class Mixing:
         worst = {"r_hat": float(self.r_hat.max().clip(max=1e9)), "ess": float(self.size.min())}
         return {"chains": CHAINS, "draws": self.n_draws, "converged": self.is_good()} | worst
 
-    def progress(self) -> str:
-        """A note for a progress bar."""
-        return f"{self.mixed.sum():,} of {len(self.names):,} quantities have converged"
-
     def warnings(self, effort: float) -> list[str]:
         """Which quantities failed: the population's first, and then the worst."""
         failed = np.flatnonzero(~self.mixed)

@@ -100,9 +100,9 @@ class UtilityEngine(Engine):
 
     def _prepared(self, excerpt: Excerpt) -> tuple[Excerpt, Utility, Candidates]:
         """The utility lists beta, and lists theta if these choices bear on it."""
+        if SEEN in self.columns(excerpt.log):
+            excerpt = excerpt.with_no_unnamed_audience()
         made, candidates, listed = excerpt.decisions, self.candidates, self.utility.parameters
-        if SEEN in self.columns(excerpt.log):  # then that is how being seen matters
-            made = replace(made, seen=np.zeros_like(made.seen))
         has_rho = "rho" in listed and listed["rho"].fixed is None
         if not (has_rho and made.audience[made.counted].any()):
             candidates = replace(candidates, theta=ONLY_ZERO)
@@ -115,7 +115,7 @@ class UtilityEngine(Engine):
             raise InputError(
                 f"{utility.name}: every parameter is fixed, so there is nothing to infer."
             )
-        return replace(excerpt, decisions=made), utility, candidates
+        return excerpt, utility, candidates
 
     def _usual_theta(self) -> Parameter:
         theta = self.candidates.theta

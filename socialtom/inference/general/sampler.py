@@ -31,7 +31,7 @@ _FIRST, _STRETCH = 250, 50  # iterations before the first diagnosis; and between
 _KEPT, _MOST_NUMBERS = (400, 4000), 100_000_000  # draws; and draws times cells times parameters
 _EARLY = 0.15  # of the draws, when the proposals were poorest, count as warm-up
 _TO_RETUNE = 101  # draws
-_FAR = 6.0  # the score at which a range is checked for values that are not finite
+CHECKED_SCORE = 6.0  # the score at which a range is checked for values that are not finite
 
 
 class Sampler:
@@ -67,7 +67,9 @@ class Sampler:
 
     def _check_finite(self) -> None:
         tiers, n_free = self.hierarchy, len(self.hierarchy.names)
-        corners = np.random.default_rng(0).choice([-_FAR, _FAR], (2 ** min(n_free + 1, 5), n_free))
+        corners = np.random.default_rng(0).choice(
+            [-CHECKED_SCORE, CHECKED_SCORE], (2 ** min(n_free + 1, 5), n_free)
+        )
         minds = tiers.values(np.vstack([np.zeros(n_free), corners]))
         self.probabilities.check_finite(minds[:, :, None].repeat(len(tiers.pair), axis=2))
 

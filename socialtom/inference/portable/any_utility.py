@@ -58,7 +58,7 @@ class PortableUtility(Portable[SampledFit]):
         fit, tiers = self.fit, self.fit.hierarchy
         known, made = fit.probabilities.excerpt, excerpt.decisions
         if SEEN in columns_read(fit.probabilities.utility, self.model, known.log):
-            excerpt = _with_no_unnamed_audience(excerpt)
+            excerpt = excerpt.with_no_unnamed_audience()
         conditions, codes = _coded(tiers.conditions, known, excerpt)
         keys = np.c_[made.partners.pair, codes[made.partners.decision]]
         cells, cell = np.unique(keys, axis=0, return_inverse=True)
@@ -135,16 +135,10 @@ class PortableUtilityTracks(Portable[UtilityTracks]):
         return replace(people, values=values, population={})
 
 
-def _with_no_unnamed_audience(excerpt: Excerpt) -> Excerpt:
-    """Where a model reads `seen` as a column, that is how being seen matters."""
-    made = excerpt.decisions
-    return replace(excerpt, decisions=replace(made, seen=np.zeros_like(made.seen)))
-
-
 def _excerpt(log: Log, found: Inference, candidates: Candidates) -> Excerpt:
     columns = found.settings["columns"]
     excerpt = Excerpt.of(log, rows_of(Survey.of(log), columns), candidates.grids)
-    return _with_no_unnamed_audience(excerpt) if SEEN in columns else excerpt
+    return excerpt.with_no_unnamed_audience() if SEEN in columns else excerpt
 
 
 def _sampled(sampler: Sampler, state: Mapping[str, Any], found: Inference) -> SampledFit:

@@ -15,6 +15,7 @@ from socialtom.inference.fit import Draws
 from socialtom.inference.general.fit import SampledFit
 from socialtom.inference.general.hierarchy import Hierarchy
 from socialtom.inference.general.population import Hyperprior
+from socialtom.inference.general.sampler import CHECKED_SCORE
 from socialtom.inference.grids.fit import WholeLogFit
 from socialtom.inference.replicates import named_choices, replicate
 from socialtom.inference.result import Inference
@@ -43,7 +44,6 @@ class ReviewSize:
 
 QUICK = ReviewSize(35_000, 200_000, 4e7, (400, 1000), (100, 400), 400, 1e8, 2e6)
 COMPLETE = ReviewSize(100_000, 2e6, 1e9, (1000, 4000), (400, 1000), None, 4e9, 1e7)
-_FAR = 6.0  # the score within which every utility was checked to have a value
 _MOST_LOGS = 60_000_000  # draws times choices, where more than the fewest draws are taken
 
 
@@ -198,7 +198,7 @@ def _equally_likely(draws: Draws, n: int, rng: np.random.Generator) -> Floats:
 def _from_prior(hierarchy: Hierarchy, n: int, rng: np.random.Generator) -> Floats:
     """`n` populations, each with people of its own."""
     scores = hierarchy.scores(Hyperprior(hierarchy).sample(rng, n).unknowns)
-    return hierarchy.values(scores.clip(-_FAR, _FAR))
+    return hierarchy.values(scores.clip(-CHECKED_SCORE, CHECKED_SCORE))
 
 
 def usual_review(inference: Inference) -> Review | None:
