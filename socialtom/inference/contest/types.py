@@ -15,7 +15,7 @@ from socialtom.inference.engines import engine_for
 from socialtom.inference.excerpt import Excerpt, rows_of
 from socialtom.inference.general.fit import SampledFit
 from socialtom.inference.general.hierarchy import FEWEST_OF_A_TYPE
-from socialtom.inference.general.types import gains_for_newcomers
+from socialtom.inference.general.types import fewest_members, gains_for_newcomers
 from socialtom.inference.model import MAX_TYPES, Model
 from socialtom.inference.summaries import listed
 
@@ -40,9 +40,11 @@ def count_types(survey: Survey, model: Model, most_choices: int) -> tuple[int, s
     gains, best = {1: np.zeros(n_actors)}, 1
     most = min(MAX_TYPES, n_actors // FEWEST_OF_A_TYPE) if plain[0].learned else 1
     while (n_types := len(gains) + 1) <= min(most, best + _AHEAD):
-        gains[n_types] = gains_for_newcomers(plain, fitted(n_types))
+        gains[n_types] = gains_for_newcomers(plain, typed := fitted(n_types))
         total, error = _total(gains[n_types] - gains[best])
-        best = n_types if total > max(_ERRORS * error, _LEAST_GAIN) else best
+        # A wide type that is nobody's own only makes room for an odd person or two.
+        if total > max(_ERRORS * error, _LEAST_GAIN) and fewest_members(*typed) >= FEWEST_OF_A_TYPE:
+            best = n_types
     record = {
         str(n): dict(zip(("gain", "gain_se"), _total(each), strict=True))
         for n, each in gains.items()
@@ -60,6 +62,8 @@ def _why(best: int, gains: dict[int, Floats]) -> str:
     test = f"with each of {len(gains[1]):,} actors left out in turn"
     more = [str(n) for n in gains if n > best]
     rest = f"{listed(more, 'or')} types forecast their choices no better, or not clearly"
+    if any(_total(gains[int(n)] - gains[best])[0] > _LEAST_GAIN for n in more):
+        rest += f", or only with a type of under {FEWEST_OF_A_TYPE} people"
     if best == 1:
         return f"Took one type: {test}, {rest}."
     total, error = _total(gains[best])

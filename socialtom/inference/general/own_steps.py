@@ -7,6 +7,7 @@ with the population.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.general.approximation import Conditional, Parabolas
@@ -15,8 +16,10 @@ from socialtom.inference.general.parts import Parts, summed
 from socialtom.inference.general.population import Hyperparameters
 from socialtom.inference.general.proposals import Proposals
 from socialtom.inference.general.state import ChainState
+from socialtom.theory.priors import MAX_SCORE
 
 MOST_TURNS = 6  # in a sweep; of more, these many are drawn
+_SHORTEST = 1e-3  # of a slide, as a share of the line
 _HOLDS = 0.8  # the share of an actor's steps that leave its pairs' totals as they are
 
 
@@ -62,6 +65,24 @@ class OwnSteps:
         taken, _ = now.decide(gain + np.log(new / old))
         self._keep(now, taken, 0, self.parts.actor, proposed, fit)
         now.hyper = now.with_kinds(np.where(taken, other, kinds))
+
+    def slide(self, now: ChainState, given: Conditional, earlier: Floats) -> None:
+        """Each actor along the line between two of its `earlier` draws, in quantiles.
+
+        A ridge that narrows to a point is straight there, as where only a ratio of two values
+        shows. The step may be of any order of magnitude, so a chain can leave the narrow end.
+        """
+        at, rng = now.unknowns, now.rng
+        one, other = earlier[rng.integers(len(earlier), size=(2, len(at.actors)))]
+        length = _SHORTEST ** rng.random((*at.actors.shape[:2], 1))
+        to = ndtri(ndtr(at.actors) + length * (one - other))
+        inside = (np.maximum(abs(to), abs(at.actors)) < MAX_SCORE).all(axis=2)
+        proposed = at._replace(actors=np.where(inside[..., None], to, at.actors))
+        fit, prior = self.parts.log_likelihood(proposed), given.priors[0]
+        gain = prior.log_kernel(proposed.actors) - prior.log_kernel(at.actors)
+        gain += (proposed.actors**2 - at.actors**2).sum(axis=2) / 2
+        taken, _ = now.decide(gain + self.parts.by_actor(fit - now.fit))
+        self._keep(now, taken, 0, self.parts.actor, proposed, fit)
 
     def _move(self, now: ChainState, given: Conditional, turn: int | None, tuning: float) -> None:
         """Of the pairs whose `turn` it is or, for None, of the actors."""

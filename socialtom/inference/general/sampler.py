@@ -25,7 +25,7 @@ from socialtom.progress import Progress
 from socialtom.theory.utility import Utility
 
 # The limit is by the size of the log and never by a clock, so the draws depend on no machine.
-WORK = 400e9  # about a nanosecond each
+WORK = 800e9  # about a nanosecond each
 FEWEST_ITERATIONS, MOST_ITERATIONS = 1000, 30_000  # in that limit
 _FIRST, _STRETCH = 250, 50  # iterations before the first diagnosis; and between thinnings
 _KEPT, _MOST_NUMBERS = (400, 4000), 100_000_000  # draws; and draws times cells times parameters

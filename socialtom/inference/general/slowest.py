@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.general.approximation import Parabolas
@@ -24,6 +25,7 @@ class Slowest(NamedTuple):
     actors: Ints
     pairs: Bools
     steps: OwnSteps
+    earlier: Floats  # their draws, as quantiles
 
     @classmethod
     def among(cls, everyone: OwnSteps, draws: Unknowns) -> "Slowest | None":
@@ -40,9 +42,8 @@ class Slowest(NamedTuple):
             each.only(rows) for each, rows in zip(everyone.proposals, (actors, pairs), strict=True)
         ]
         parabolas = Parabolas._make(each[pairs] for each in everyone.parabolas)
-        return cls(
-            actors, pairs, OwnSteps(Parts(tiers.only(actors), theirs, 1), parabolas, proposals)
-        )
+        steps = OwnSteps(Parts(tiers.only(actors), theirs, 1), parabolas, proposals)
+        return cls(actors, pairs, steps, ndtr(draws.actors[:, actors].astype(float)))
 
     def move(self, now: ChainState) -> None:
         (actors, pairs, shared), hyper = (
@@ -56,6 +57,7 @@ class Slowest(NamedTuple):
         )
         for _ in range(SWEEPS):
             self.steps.sweep(few, given)
+            self.steps.slide(few, given, self.earlier)
         actors[:, self.actors], pairs[:, self.pairs], _ = few.unknowns
         now.fit[:, self.pairs] = few.fit
 

@@ -13,7 +13,7 @@ from socialtom.theory.choice import log_total
 
 _MOST_CLUSTERED, _STARTS = 1500, 4  # draws of actors; starts of EM
 _MOST_ROUNDS = 20
-_POPULATIONS, _MINDS = 100, 800  # draws of each, in the forecast of a newcomer
+_POPULATIONS, _MINDS = 200, 1500  # draws of each, in the forecast of a newcomer
 _MOST_WEIGHT = 10.0  # of one population, when an actor is left out
 
 
@@ -76,13 +76,23 @@ def relabelled(draws: ScoreDraws) -> ScoreDraws:
     return draws._replace(population=population)
 
 
+def _memberships(hierarchy: Hierarchy, draws: ScoreDraws) -> Floats:
+    """`(n_actors, n_types)`"""
+    return Hyperprior(hierarchy).memberships(draws.population, draws.unknowns.actors).mean(axis=0)
+
+
+def fewest_members(hierarchy: Hierarchy, draws: ScoreDraws) -> int:
+    """The size of the smallest type, if each actor is put in its likeliest."""
+    kinds = _memberships(hierarchy, draws).argmax(axis=1)
+    return int(np.bincount(kinds, minlength=hierarchy.n_types).min())
+
+
 def membership_table(hierarchy: Hierarchy, draws: ScoreDraws, actors: list[str]) -> pd.DataFrame:
     """`memberships.csv`"""
-    chances = Hyperprior(hierarchy).memberships(draws.population, draws.unknowns.actors)
     index = pd.MultiIndex.from_product(
         [actors, range(1, hierarchy.n_types + 1)], names=["actor", "type"]
     )
-    return pd.DataFrame({"probability": chances.mean(axis=0).ravel()}, index).reset_index()
+    return pd.DataFrame({"probability": _memberships(hierarchy, draws).ravel()}, index).reset_index()
 
 
 def gains_for_newcomers(
