@@ -15,11 +15,12 @@ from numpy.typing import ArrayLike
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
 from socialtom.lists import Lists, runs, starts
+from socialtom.logs.besides import CREDENCE, HOPED, TOLD, game_moves
 from socialtom.logs.log import PAYOFFS, SCHEMA, SEEN, UNREAD
 from socialtom.logs.several import by_partner, partner_counts
 from socialtom.theory.encounter import Encounter
 from socialtom.theory.replay import Audiences
-from socialtom.theory.utility import with_lapses
+from socialtom.theory.utility import with_lapses, with_slips
 from socialtom.theory.values import ValueTables
 
 NEARLY_ALL = 0.9  # of a log's actors have `one_price`, for the log to be read as having one
@@ -158,6 +159,9 @@ class Decisions:
     planned_row: Ints  # (n,) see `ValueTables`
     planned: dict[bytes, Floats]  # by grid of rho
     partners: Partners
+    slip: Floats  # the chance that a game's move was drawn evenly
+    hoped: Floats  # (2, n_options) what a hope of 1 adds to the two payoffs
+    news: tuple[Ints, Floats] | tuple[()]  # see `Audiences.told`
     unread: Unread | None = None
 
     @classmethod
@@ -204,6 +208,9 @@ class Decisions:
             planned_row[position],
             planned,
             partners,
+            game_moves(table)[1][position],
+            _hoped(table, first)[:, options],
+            _news(table, names, position, informed),
             Unread.of(table, options),
         )
 
@@ -218,7 +225,7 @@ class Decisions:
             return Shares(replace(self), np.arange(len(self)), np.arange(len(self.own)))
         decision, pair, other = self.partners
         option = runs(self.option_start, decision)
-        alike = ("position", "step", "chosen", "seen", "counted", "planned_row")
+        alike = ("position", "step", "chosen", "seen", "counted", "planned_row", "slip")
         each = replace(
             self,
             **{name: getattr(self, name)[decision] for name in alike},
@@ -226,6 +233,8 @@ class Decisions:
             option_start=starts(self.n_options[decision]),
             own=self.own[option],
             other=other,
+            hoped=self.hoped[:, option],
+            news=(),
             expected=self.expected.take(decision),
             chance=self.chance[runs(self.expected.start, decision)],
             informed=self.informed.take(decision),
@@ -261,6 +270,11 @@ class Decisions:
     @property
     def n_options(self) -> Ints:
         return np.diff(self.option_start)
+
+    @property
+    def rests_on_hope(self) -> Bools:
+        """`(n,)` where the selfish choice depends on what the actor first expected."""
+        return np.logical_or.reduceat(self.hoped.any(axis=0), self.option_start[:-1])
 
     @property
     def taken(self) -> Ints:
@@ -322,16 +336,21 @@ class Decisions:
             rho, self.option_start, self.own, self.other, self.planned_row, planned, most
         )
 
-    def values_given(self, supposed: Floats, beta: ArrayLike, lapse: float) -> ValueTables:
+    def values_given(
+        self, supposed: Floats, beta: ArrayLike, lapse: float, rows: Ints | slice = slice(None)
+    ) -> ValueTables:
         """The same for witnesses who suppose `supposed[option, point]` and that actors lapse.
 
-        `beta` is each decision's, or one for all. The points are known only by their places.
+        `beta` is each decision's, or one for all. The points are known only by their places. The
+        options are those of some `rows`.
         """
-        most, places = int(self.n_options.max()), np.arange(float(supposed.shape[1]))
-        table = np.full((len(self), most, len(places)), -np.inf)
-        table[np.arange(most) < self.n_options[:, None]] = supposed
-        table, rows = with_lapses(table, np.reshape(beta, (-1, 1, 1)), lapse), np.arange(len(self))
-        return ValueTables(places, self.option_start, self.own, self.other, rows, table, most)
+        counts, places = self.n_options[rows], np.arange(float(supposed.shape[1]))
+        table = np.full((len(counts), most := int(counts.max()), len(places)), -np.inf)
+        table[np.arange(most) < counts[:, None]] = supposed
+        even = with_slips(lapse, self.slip[rows, None, None])
+        table = with_lapses(table, np.reshape(beta, (-1, 1, 1)), even)
+        each = np.arange(len(counts))
+        return ValueTables(places, starts(counts), self.own, self.other, each, table, most)
 
     def audiences(self, by_pair: bool) -> Audiences:
         """Number the witnesses' beliefs: one per pair or, if they judge character, per actor."""
@@ -352,7 +371,31 @@ class Decisions:
             self.informed.start,
             informed,
             len(numbered.dictionary) + 1,
+            *self.news,
         )
+
+
+def _hoped(table: pa.Table, option_start: Ints) -> Floats:
+    if HOPED not in table.column_names:
+        return np.broadcast_to(0.0, (2, option_start[-1]))
+    hoped, rows = np.zeros((2, option_start[-1])), np.flatnonzero(table[HOPED].is_valid())
+    hoped[:, runs(option_start, rows)] = pc.list_flatten(table[HOPED]).to_numpy().reshape(-1, 2).T
+    return hoped
+
+
+def _news(
+    table: pa.Table, names: pa.Array, position: Ints, informed: Lists
+) -> tuple[Ints, Floats] | tuple[()]:
+    """Those who saw a choice know it, and those who heard of it have what they were told."""
+    if TOLD not in table.column_names or table[TOLD].null_count == len(table):
+        return ()
+    rows = np.flatnonzero(table[TOLD].is_valid())
+    hearers = table["hearers"].combine_chunks().take(rows)
+    keys = rows[hearers.value_parent_indices()] * len(names) + numbers_of(hearers.flatten(), names)
+    row = position[informed.row]
+    place = pc.index_in(row * len(names) + informed.who, pa.array(keys)).fill_null(-1).to_numpy()
+    told, credence = (np.r_[pc.list_flatten(table[name]), 1][place] for name in (TOLD, CREDENCE))
+    return np.where(place < 0, table["chosen"].to_numpy()[row], told).astype(np.int64), credence
 
 
 def _partners(

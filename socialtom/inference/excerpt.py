@@ -14,6 +14,7 @@ from socialtom.inference.blocks import Survey, fingerprints
 from socialtom.inference.decisions import Decisions, without_dust
 from socialtom.lists import Lists, starts
 from socialtom.logs.log import PAYOFFS, SEEN, Log
+from socialtom.theory.recalled import RECALLED
 from socialtom.theory.utility import Utility
 
 FEWEST_ACTORS = 20  # in a sample, if need be with only their first choices
@@ -139,8 +140,8 @@ class Excerpt:
 
 
 def extras_in(utility: Utility, log: Log) -> list[str]:
-    """The extra columns of `log` that a utility reads. A name that is none of them is refused."""
+    """The extra columns of `log` that a utility reads. An unknown name is refused."""
     names = [name for name in utility.columns if name not in PAYOFFS]
     found = [name for name in names if positions_of(name, log.extras)]
-    utility.check_columns([*PAYOFFS, *log.extras, *found])
-    return [log.extra(name) for name in names]
+    utility.check_columns([*PAYOFFS, *log.extras, *found, *RECALLED])
+    return [log.extra(name) for name in found]

@@ -12,7 +12,7 @@ from socialtom.inference.axes import Axis
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.grid_sums import log_likelihood
 from socialtom.inference.verdicts import NEAR_ZERO, Indifference
-from socialtom.theory.replay import plan_starts, replay_gains
+from socialtom.theory.replay import Audiences, plan_starts, replay_gains
 from socialtom.theory.reputation import Judgement, with_gains
 from socialtom.theory.rules import Reputation
 from socialtom.theory.values import ValueTables, flat_values
@@ -84,7 +84,7 @@ class Likelihood:
         self.plan_start: Ints = np.zeros(len(decisions) + 1, np.int64)
         if candidates.has_theta:
             reputation.check_grids(candidates.witness_rho, candidates.witness_theta)
-            self._audiences = decisions.audiences(by_pair=reputation.judge == "pair")
+            self.audiences = decisions.audiences(by_pair=reputation.judge == "pair")
             is_watched = decisions.audience > 0
             self.plan_start = plan_starts(decisions.n_options, is_watched, reputation.lookahead)
 
@@ -102,8 +102,14 @@ class Likelihood:
                 self._at_known_beta = self.gains(*everyone, made.values(known.witness_rho))
             return self._at_known_beta
         tables = tables or self.decisions.values(self.candidates.witness_rho)
+        return self.replay(tables, beta, self.audiences, self.plan_start, rows)
+
+    def replay(
+        self, tables: ValueTables, beta: Floats, audiences: Audiences, plan_start: Ints, rows: Ints
+    ) -> Floats:
+        """`replay_gains`, before these witnesses."""
         is_wary = self.candidates.reputation.witness == "wary"
-        given = tables, beta, self._audiences, self._judgement, self.plan_start, rows
+        given = tables, beta, audiences, self._judgement, plan_start, rows
         return replay_gains(*given, self.candidates.witness_theta if is_wary else None)
 
     def summed(

@@ -9,7 +9,7 @@ from socialtom.arrays import Bools, Floats
 from socialtom.files.text import how_many
 from socialtom.inference.decisions import payoffs_in, stakes_of
 from socialtom.inference.likelihood import Candidates
-from socialtom.inference.verdicts import ALONE, BEHIND, NOT_SHOWN, UNMIXED
+from socialtom.inference.verdicts import ALONE, BEHIND, EXPECTED, NOT_SHOWN, UNMIXED
 from socialtom.logs.log import Log
 
 _STRAY = 5.0
@@ -62,6 +62,8 @@ def limits_of_verdicts(ties: pd.DataFrame) -> list[str]:
         == ALONE,
         "{} no verdict, since a dislike of being behind would explain the harm that was done. That "
         "is not hostility.": reason == BEHIND,
+        "{} no verdict, since the move that the actor expected of its partner cannot be told from "
+        "its regard. The estimate of rho rests on the prior of that hope.": reason == EXPECTED,
         "{} no verdict, since it would rest on chains that have not mixed.": reason == UNMIXED,
     }
     counts = {sentence: int(which.sum()) for sentence, which in told.items()}

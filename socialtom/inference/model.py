@@ -13,6 +13,7 @@ from pydantic import Field
 from socialtom.errors import InputError, located, one_of
 from socialtom.files.bounds import Share, Size
 from socialtom.files.settings import Settings, check
+from socialtom.logs.besides import GAME_MOVE, HOPED
 from socialtom.logs.log import Log
 from socialtom.theory.parameter import Flat, Parameter
 from socialtom.theory.rules import Depth, GridLike, Reputation, Rules, rho_grid, theta_grid
@@ -91,7 +92,7 @@ class Model:
     Parameters
     ----------
     utility
-        "linear", "inequity", "ces", a utility file or a `Utility`; or any model that
+        "linear", "inequity", "ces", "reciprocal", a utility file or a `Utility`; or any model that
         `comparison.csv` names, such as "inequity with lapses". "auto", the default for a choice
         log, takes the simplest model that held-out choices support.
     by, same
@@ -315,6 +316,7 @@ class Model:
         of_log = {
             Feature.SEVERAL_PARTNERS: log.pays_several,
             Feature.EPISODES: log.episodes,
+            Feature.GAMES: GAME_MOVE in log.schema.names,
             Feature.DEPTH: self.sampling.depth != 1,
         }
         if self.observer == "cues":
@@ -324,6 +326,7 @@ class Model:
         of_model = {
             Feature.OWN_PRIORS: utility.is_plain and not _has_usual_priors(utility),
             Feature.PAIR_JUDGES: witnessed and reputation.judge == "pair",
+            Feature.WARY_WITNESSES: reputation.witness == "wary",
             Feature.LOOKAHEAD: reputation.lookahead > 1,
             Feature.INFERRED_MEMORY: self.infers_memory,
             Feature.CONDITIONS: self.has_effects,
@@ -352,7 +355,9 @@ class Model:
             Feature.TYPES,
             Feature.SEVERAL_PARTNERS,
         }
-        return needs_chains.isdisjoint(self.features(log))
+        hopes = HOPED in log.schema.names and self.sampling.depth == 1
+        slips = log.rules is not None and log.rules.slips
+        return needs_chains.isdisjoint(self.features(log)) and not (hopes or slips)
 
     def check_same(self, utilities: Sequence[Utility]) -> None:
         """Refuse a name in `same` that none of the `utilities` has."""

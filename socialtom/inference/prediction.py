@@ -19,12 +19,16 @@ from socialtom.inference.fit import BRIEF_DRAWS, DRAWS, Draws
 from socialtom.inference.grids.engine import GridEngine
 from socialtom.inference.in_turn import chances_in_turn
 from socialtom.inference.likelihood import Candidates
+from socialtom.inference.model import Model
 from socialtom.inference.portable.portable import Portable
+from socialtom.inference.recall import Replayer, to_replay
+from socialtom.logs.besides import BESIDES, PARTNER_MOVE
 from socialtom.logs.game_file import OPTION
 from socialtom.logs.game_rows import QUESTION
 from socialtom.logs.log import SCHEMA, SEEN, Log, joined
 from socialtom.logs.menus import Offered
 from socialtom.logs.several import FURTHER, pays_several, with_further
+from socialtom.theory.recalled import recalled_by
 
 OTHER_ACTORS = 1000  # of a long log, besides those in the menus, to learn the prior from
 MAX_CELLS = 200_000_000  # pairs times grid points
@@ -37,6 +41,7 @@ def forecast_by_fitting(
 ) -> tuple[pd.DataFrame, list[str]]:
     """`probabilities.csv`, and any warnings."""
     columns = engine.columns(survey.log)
+    survey, menus = _with_history(survey, engine.model, menus)
     if isinstance(engine, GridEngine) and engine.model.depth == 1:
         others = [survey.log.agents[i] for i in survey.actors[:OTHER_ACTORS]]
         survey = _of_actors(survey.log, menus.log, others, engine.cells)
@@ -58,6 +63,9 @@ def forecast_from(
             f"{menus.log.name}: has choices that pay several partners, and the fit had none. "
             "Predict from the log itself."
         )
+    if recalled_by(fit.model.utility_for(log)):
+        whole_log, menus = _with_history(Survey.of(log), fit.model, menus)
+        log = whole_log.log
     survey = _of_actors(log, menus.log, (), fit.cells)
     # Unless they are the evidence, earlier choices matter only for what witnesses think.
     matter = survey.n_decisions and (fit.cells or survey.witnessed)
@@ -94,15 +102,13 @@ class _Future:
             what = f"{menus.log.name}: the number of menus, as they hold choices,"
             within_limit(what, len(menus.answered), MAX_IN_TURN, "Predict fewer actors at a time.")
         offered = with_further(menus.log.table()) if log.pays_several else menus.log.table()
+        names = dict.fromkeys([*columns, *menus.recalled])
         extras = {
-            name: _like(known[name], menus.log, offered, name) for name in columns if name != SEEN
+            name: _like(known[name], menus.log, offered, name) for name in names if name != SEEN
         }
-        step = offered["step"].to_numpy() * menus.answered.any()
-        step += (pc.max(known["step"]).as_py() or 0) + 1 - step.min()
-        later = offered.set_column(1, "step", pa.array(step))
-        both = pa.concat_tables(
-            [_plain(known, {name: known[name] for name in extras}), _plain(later, extras)]
-        )
+        later = _after(known, offered, menus)
+        parts = _plain(known, {name: known[name] for name in extras}), _plain(later, extras)
+        both = pa.concat_tables(parts, promote_options="default")
         whole = Log.of(f"{log.name} or {menus.log.name}", [both], log.rules, log.episodes)
         if not len(known):
             whole = replace(whole, name=menus.log.name, lines=menus.log.lines)
@@ -141,6 +147,28 @@ class _Future:
         return table.sort_values("event", kind="stable", ignore_index=True)
 
 
+def _after(known: pa.Table, offered: pa.Table, menus: Offered) -> pa.Table:
+    """The menus at steps after those `known`. If no move in them is known, all come next."""
+    has_moves = menus.answered.any() or PARTNER_MOVE in offered.column_names
+    step = offered["step"].to_numpy() * has_moves
+    step += (pc.max(known["step"]).as_py() or 0) + 1 - step.min()
+    return offered.set_column(1, "step", pa.array(step))
+
+
+def _with_history(survey: Survey, model: Model, menus: Offered) -> tuple[Survey, Offered]:
+    """Both, with what the utility recalls. The menus go on from the end of the whole log."""
+    log, utility = survey.log, model.utility_for(survey.log)
+    if (replayed := Replayer.needed(survey, model, anyway=True)) is None:
+        return survey, menus
+    tables = [replayed.beside(chunk, to_replay(utility, log)) for chunk in log.chunks()]
+    later = _after(tables[-1], menus.log.table(), menus)
+    later = replayed.beside(later, to_replay(utility, menus.log), menus.answered)
+    log = replace(log, read=tables.__iter__, schema=tables[0].schema)
+    offered = replace(menus.log, read=[later].__iter__, schema=later.schema)
+    recalled = tuple(map(log.extra, recalled_by(utility)))
+    return replace(survey, log=log), replace(menus, log=offered, recalled=recalled)
+
+
 def _of_actors(log: Log, menus: Log, others: Sequence[str], cells: int) -> Survey:
     """Of the actors in the menus, and some `others`. Each pair takes so many `cells`."""
     survey = Survey.of(log.by_any({*menus.table()["actor"].to_pylist(), *others}))
@@ -167,4 +195,5 @@ def _plain(table: pa.Table, extras: Mapping[str, pa.ChunkedArray]) -> pa.Table:
     counts = pc.list_value_length(table["actor_payoff"]).to_numpy()
     seen = pa.ListArray.from_arrays(np.r_[0, counts.cumsum()], seen_in(table).repeat(counts))
     ours = [*SCHEMA.names, *FURTHER.names] if pays_several(table.schema) else SCHEMA.names
+    ours = [*ours, *(name for name in BESIDES.names if name in table.column_names)]
     return pa.table({name: table[name] for name in ours} | dict(extras) | {SEEN: seen})

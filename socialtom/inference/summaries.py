@@ -47,6 +47,21 @@ def of_ties(observer: str, edges: pd.DataFrame, n_choices: int, n_actors: int) -
     return lines
 
 
+def of_answers(settings: Mapping[str, Any], mixed: bool) -> list[str]:
+    """Under `reciprocal`, how far the population answers in kind, if its mean has `mixed`."""
+    mean = settings.get("population", {}).get("reciprocity", {}).get("mean")
+    if not (mean and mixed and built_in_name(settings["utility"]["formula"]) == "reciprocal"):
+        return []
+    found = "Actors are not shown to answer in kind"
+    if mean["low"] > 0 or mean["high"] < 0:
+        found = "Actors answer in kind" if mean["low"] > 0 else "Actors answer with the opposite"
+    return [
+        f"{found}: a steadily kind partner adds {mean['estimate']:+.2f} ({mean['low']:+.2f} to "
+        f"{mean['high']:+.2f}) to the weight on its payoff, on average, and an unkind one takes as "
+        "much away. Rho and the verdicts are of the regard that lasts, apart from that."
+    ]
+
+
 def playing_to_an_audience(estimates: pd.DataFrame) -> pd.DataFrame:
     """The estimates of theta that are surely above 0, and not slight beside the largest."""
     theta = estimates[(estimates["parameter"] == "theta") & (estimates["actor"] != "")]

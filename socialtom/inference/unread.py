@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
-from socialtom.inference.decisions import Unread, kindness_in, numbers_of, paid_to_all, scaled
+from socialtom.inference.decisions import Unread, paid_to_all, scaled
+from socialtom.inference.recall import last_received
 from socialtom.lists import starts
 from socialtom.logs.log import PAYOFFS, UNREAD, Log
-from socialtom.logs.several import by_partner, partner_counts
 
 MOST_LEVELS = 12
 
@@ -92,32 +92,3 @@ def beyond_the_usual(turns: pd.DataFrame, pair: Ints) -> pd.DataFrame:
     """
     turns = turns - turns.groupby(pair).transform("mean")
     return turns - turns.groupby(turns.groupby(pair).cumcount()).transform("mean")
-
-
-def last_received(log: Log) -> Floats:
-    """For each row, how kind the partner's last choice toward the actor was, from 0 to 1.
-
-    Choices that share a step are simultaneous. It is NaN where there was no such choice. It comes
-    from the whole log, so a sample of actors keeps what their partners did to them. Of several
-    partners, it is the mean.
-    """
-    names, parts, counts = pa.array(log.agents, pa.string()), [], []
-    for whole in log.chunks():
-        chunk = by_partner(whole)
-        counts.append(partner_counts(whole))
-        part = {role: numbers_of(chunk[role], names) for role in ("actor", "partner")}
-        known = {"step": chunk["step"].to_numpy(), "kindness": kindness_in(chunk)}
-        parts.append(pd.DataFrame(part | known))
-    if not parts:
-        return np.empty(0)
-    made = pd.concat(parts, ignore_index=True).sort_values("step", kind="stable")
-    met = pd.merge_asof(
-        made.drop(columns="kindness"),
-        made.dropna(),
-        on="step",
-        left_by=["actor", "partner"],
-        right_by=["partner", "actor"],
-        allow_exact_matches=False,
-    )
-    row = np.arange(sum(map(len, counts))).repeat(np.concatenate(counts))
-    return met["kindness"].groupby(row[made.index]).mean().to_numpy()

@@ -14,6 +14,8 @@ in the mirror image. So not giving is never hostility, and not punishing is neve
 Where the model is not known to be right, it must not hide what the choices show. Much stronger
 evidence then gives a verdict without the interval, and the sign is that of the conduct.
 
+In a laboratory's game, a choice shows nothing if the selfish one depends on the actor's hope.
+
 A tie is indifferent if its interval is near 0, it had options of both sorts, and an actor at either
 end of "near" would fit worse beyond chance.
 """
@@ -32,7 +34,7 @@ from socialtom.lists import starts
 VERDICTS = np.array(["unknown", "helps", "hinders", "indifferent"], object)
 NOT_SHOWN, WITH_INTERVAL, ALONE = "not shown", "choices and interval", "choices alone"
 BEHIND, OTHER_MOTIVE = "harms only when behind", "another motive"
-UNMIXED, IN_STEP = "chains not mixed", "paid in step"
+UNMIXED, IN_STEP, EXPECTED = "chains not mixed", "paid in step", "expected answer"
 _REASONS = np.array([NOT_SHOWN, WITH_INTERVAL, ALONE, BEHIND], object)
 _EXACT_UP_TO, _GROWTH = 16, 1.25
 
@@ -117,6 +119,8 @@ class Indifference:
         if mixed is not None and len(rows := np.flatnonzero(~mixed & (verdict != UNKNOWN))):
             verdict[rows], reason[rows] = self._judged(np.c_[first, stop, 0 * side, 0 * near][rows])
             reason[rows[verdict[rows] == UNKNOWN]] = UNMIXED
+        hoping = np.bincount(made.pair, made.rests_on_hope)[pair] > 0
+        reason[hoping & (reason == NOT_SHOWN)] = EXPECTED
         return {"verdict": VERDICTS[verdict], "reason": reason}
 
     def _judged(self, stretches: Ints) -> tuple[Ints, np.ndarray]:
@@ -127,10 +131,14 @@ class Indifference:
         if unread is not None:  # elsewhere a column could be one of noise, and prices tell more
             occasion = unread.occasion[made.taken] * made.one_price[made.owner[made.pair]]
         lead = (made.own - made.other) * (made.planned_row < 0).repeat(made.n_options)
+        told = ~made.rests_on_hope.repeat(made.n_options)
+        worth, other, kindness = (
+            np.where(told, each, 0.0) for each in (self.worth, self.other, self.kindness)
+        )
 
         def run(tests: Ints, motives: Sequence[Floats]) -> tuple[Ints, Ints]:
             table = np.array(motives, float).reshape(len(motives), len(lead))
-            features = self.worth, table, self.other, self.kindness, lead, occasion
+            features = worth, table * told, other, kindness, lead, occasion
             options = Options(made.option_start, made.chosen, *features)
             tests = np.ascontiguousarray(tests)
             return run_tests(options, made.by_pair, tests, self.trusted, self.envious)

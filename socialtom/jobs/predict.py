@@ -120,10 +120,12 @@ def predict(
     one_of("observer that predicts", model.observer or "nested", PREDICTORS)
     if (fit := _fit_in(source, model)) is not None:
         portable = portable_of(fit, "predict")
-        work = partial(_from_fit, fit, portable, read_menus(menus, columns, game))
+        work = partial(_from_fit, fit, portable, read_menus(menus, columns, game, fit.log))
     else:
         log, world = read_source(source, columns, game)
-        work = partial(_by_fitting, log, in_world(model, world), read_menus(menus, columns, game))
+        work = partial(
+            _by_fitting, log, in_world(model, world), read_menus(menus, columns, game, log)
+        )
     with results_folder(out, overwrite, PREDICT_FILES) as folder:
         say("predicting", progress)
         result = work()

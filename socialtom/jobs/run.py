@@ -132,7 +132,9 @@ def run(
 
             found = list(meanwhile(with_relations, map(observed, names)))
         truth, inferences = simulated.truth, dict(zip(names, found, strict=True))
-        scores = score_observers(found, truth)
+        members = zip(truth.agents["agent"], truth.agents["group"], strict=True)
+        scripted = [name for name, group in members if world.script_for(name, group)]
+        scores = score_observers(found, truth, scripted)
         with results_folder(out, overwrite, INFERENCE_FILES) as folder:
             if folder is not None and out is not None:
                 write_results(folder, found, draw, progress, simulated, scores)

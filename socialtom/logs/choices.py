@@ -45,11 +45,11 @@ def read_choices(read: Reader, columns: ColumnMapping, menus: bool) -> Log:
     return assemble(table, layouts.read_wide(table, options, menus))
 
 
-def with_names(table: Table) -> Table:
-    """`table` with an actor and a partner, and with everyone's name checked."""
+def with_names(table: Table, *further: str) -> Table:
+    """`table` with an actor and a partner. Their names are checked, and any `further` partners'."""
     table = with_unnamed_audience(with_people(table))
     audiences = [column for column in NAME_LISTS if column in table]
-    return check_sessions(checked_names(table, "actor", "partner", *audiences))
+    return check_sessions(checked_names(table, "actor", "partner", *further, *audiences))
 
 
 def assemble(table: Table, events: Events) -> Log:

@@ -34,7 +34,7 @@ class Events:
     columns: frozenset[int]  # those of the table that became payoffs or features
     features: Mapping[str, pa.Array] = field(default_factory=dict)  # a cell for each option
     consulted: frozenset[str] = frozenset()  # the extra columns that the options were made from
-    further: Mapping[str, pa.Array] = field(default_factory=dict)  # see `several.FURTHER`
+    further: Mapping[str, pa.Array] = field(default_factory=dict)  # see `FURTHER` and `BESIDES`
 
     def agreed(self, table: Table, column: str, values: pa.Array) -> pa.Array:
         """One of `values` for each event, whose rows must all agree."""

@@ -12,6 +12,7 @@ from socialtom.files.headers import fold
 from socialtom.files.numbers import has_unit
 from socialtom.files.sheets import Sheet, numbers_in
 from socialtom.files.tables import MISSING, SPREADSHEET_ERRORS
+from socialtom.logs.besides import BESIDES
 from socialtom.logs.events import Events
 from socialtom.logs.log import SCHEMA, SEEN
 from socialtom.logs.several import FURTHER
@@ -39,7 +40,7 @@ def read_extras(
             continue
         room -= size
         name = header
-        while name in extras or name in (*SCHEMA.names, *FURTHER.names, SEEN):
+        while name in extras or name in (*SCHEMA.names, *FURTHER.names, *BESIDES.names, SEEN):
             name += "_"
         if name != header and fold(name) not in map(fold, extras):
             notes.append(f'The column "{header}" is kept as "{name}", since its name is taken.')

@@ -4,25 +4,41 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
+from socialtom.files.cells import lists
 from socialtom.files.exports import may_hold_recodes
 from socialtom.files.sheets import check_cells
 from socialtom.files.tables import ColumnMapping, Table
 from socialtom.files.text import how_many
+from socialtom.lists import runs, starts
 from socialtom.logs.choices import Reader, assemble
 from socialtom.logs.events import MAX_PAYOFF, Events, skipping
-from socialtom.logs.game_file import MAX_OPTIONS, OPTION, GameFile, GameLike, OptionRange, load_game
+from socialtom.logs.game_file import (
+    MAX_OPTIONS,
+    OPTION,
+    OTHER,
+    GameFile,
+    GameLike,
+    OptionRange,
+    load_game,
+)
 from socialtom.logs.game_rows import (
+    FELLOWS,
+    OTHER_CHOICE,
     QUESTION,
     RECODES,
     choices_of,
     decision_rows,
+    holds_moves,
     read_game_table,
     values_of,
 )
 from socialtom.logs.log import PAYOFFS, Log
+from socialtom.logs.several import FURTHER
+from socialtom.logs.two_sides import TwoSides
 from socialtom.theory.decimals import DECIMAL_OPERATIONS, snapped
 from socialtom.theory.formula import Formula
 
@@ -32,7 +48,9 @@ _SLACK, _MOST_SLACK = 0.01, 0.5
 _SAME = 1e-6  # values closer than this share of the span are equal
 
 
-def read_game(read: Reader, game: GameLike, columns: ColumnMapping, menus: bool) -> Log:
+def read_game(
+    read: Reader, game: GameLike, columns: ColumnMapping, menus: bool, before: Log | None
+) -> Log:
     """The log of a table in which each row is one decision of `game`."""
     rules, game_name = load_game(game)
     table = read_game_table(read, rules, game_name, columns, menus)
@@ -49,41 +67,89 @@ def read_game(read: Reader, game: GameLike, columns: ColumnMapping, menus: bool)
             table = table.noting(f"{fell} lay between options, and counted as the nearest.")
     # A trustee who was sent nothing has nothing to decide.
     forced = np.nanmax(options, axis=1) == np.nanmin(options, axis=1)
-    table = skipping(table, forced, "with a single option")
+    table = _noting_moves(skipping(table, forced, "with a single option"), rules)
     options, chosen = options[~forced], chosen[~forced]
 
     offered = ~np.isnan(options)
     option_rows = np.nonzero(offered)[0]
-    inputs = {column: values_of(table, column)[option_rows] for column in rules.inputs}
+    inputs = {name: values_of(table, name, rules.codes)[option_rows] for name in rules.inputs}
     inputs[OPTION] = options[offered]
-    values = {
-        key: _evaluated(table, text, inputs, option_rows, f"{key} of {game_name}")
-        for key, text in rules.of_each_option.items()
-    }
-    features = {OPTION: inputs[OPTION]} | {n: values[f"features.{n}"] for n in rules.features}
+
+    def value(key: str, other: Floats | None = None) -> Floats:
+        given = inputs if other is None else inputs | {OTHER: other}
+        text = rules.of_each_option[key]
+        return _evaluated(table, text, given, option_rows, f"{key} of {game_name}")
+
     consulted = [table.header_of(column).strip() for column in (*rules.inputs, *rules.filters)]
-    rows = np.arange(len(table))
+    rows, ours = np.arange(len(table)), [OTHER_CHOICE, FELLOWS, *list(rules.people)[1:]]
     events = Events(
         first_row=rows,
         of_row=rows,
         option_rows=option_rows,
         n_options=offered.sum(axis=1),
-        payoffs=[values[payoff] for payoff in PAYOFFS],
+        payoffs=[],
         chosen=chosen,
-        columns=frozenset([] if menus else [table.position("choice")]),
-        features={feature: pa.array(each) for feature, each in features.items()},
+        columns=frozenset(table.positions(*ours, *([] if menus else ["choice"]))),
         consulted=frozenset([OPTION, *consulted, *([QUESTION] if rules.questions else [])]),
+    )
+    if rules.is_two_sided:
+        sides = TwoSides(table, rules, events, inputs[OPTION], value, made=not menus)
+        values, besides = sides.expected(before)
+        table = table.noting(*sides.notes)
+    else:
+        values, besides = {key: value(key) for key in rules.of_each_option}, {}
+    features = {OPTION: inputs[OPTION]} | {n: values[f"features.{n}"] for n in rules.features}
+    events = replace(
+        events,
+        payoffs=[values[payoff] for payoff in PAYOFFS],
+        features={feature: pa.array(each) for feature, each in features.items()},
+        further=_further(table, rules, events, values) | besides,
     )
     log = assemble(table, events)
     assert log.lines is not None
     return replace(log, lines=replace(log.lines, given=every_row.rows_of(table.sheet.places)))
 
 
+def _noting_moves(table: Table, game: GameFile) -> Table:
+    for name in game.inputs if game.codes and "choice" in table else ():
+        if table.position(name) != table.position("choice") and holds_moves(table, name, game):
+            return table.noting(
+                f'The payoffs read "{name}", so the actor was taken to know that move. If it chose '
+                f'at the same time, name the column as other_choice, and write "{OTHER}" for it.'
+            )
+    return table
+
+
+def _further(
+    table: Table, game: GameFile, events: Events, values: dict[str, Floats]
+) -> dict[str, pa.Array]:
+    """The columns of `FURTHER`: a group's other members are all paid alike."""
+    first, people = starts(events.n_options), list(game.people)
+    if FELLOWS in table:
+        names = pc.split_pattern(table.cells(FELLOWS), "\t")
+        row = names.value_parent_indices().to_numpy()[real := np.asarray(names.flatten()) != ""]
+        names, paid = names.flatten().filter(real), values[PAYOFFS[1]][runs(first, row)]
+    elif len(people) > 1:
+        named = np.column_stack([table.text(each) for each in ("actor", *people)])
+        for k, each in enumerate(people, 1):
+            cause = "{value} is already the actor or a partner in this row."
+            table.refuse((named[:, :k] == named[:, k, None]).any(axis=1), each, cause)
+        row, which = np.divmod(np.arange(named[:, 2:].size), len(people) - 1)
+        amounts = np.array([values[key] for key in game.to_partners])[1:]
+        names = pa.array(named[:, 2:].ravel(), pa.string())
+        paid = amounts[which.repeat(events.n_options[row]), runs(first, row)]
+    else:
+        return {}
+    counts = np.bincount(row, minlength=len(table))
+    columns = lists(counts, names), lists(counts * events.n_options, pa.array(paid))
+    return dict(zip(FURTHER.names, columns, strict=True))
+
+
 def _refuse_choice_as_option(table: Table, game: GameFile, game_name: str) -> None:
     """A payoff that is worked out from the choice alone would be the same for every option."""
-    for key in PAYOFFS:
+    for key in (PAYOFFS[0], *game.to_partners):
         names = Formula(text := game.of_each_option[key]).names
-        for name in () if OPTION in names else names:
+        for name in () if OPTION in names else set(names).intersection(game.inputs):
             if table.position(name) == table.position("choice"):
                 raise InputError(
                     f'{game_name}: {key}: "{text}" names "{name}", the column of choices, and not '

@@ -1,12 +1,13 @@
 """The rows of a table that are decisions of a game, each with its actor, partner and choice."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from socialtom.arrays import Bools, Floats
 from socialtom.errors import InputError, did_you_mean
@@ -23,6 +24,7 @@ from socialtom.logs.events import NO_CHOICE, event_codes, label_of, skipping
 from socialtom.logs.game_file import Cell, GameFile
 from socialtom.logs.layouts import CONTEXT
 from socialtom.logs.people import with_people
+from socialtom.logs.several import MAX_PARTNERS
 from socialtom.theory.decimals import DECIMAL_OPERATIONS
 from socialtom.theory.formula import Formula
 
@@ -32,7 +34,9 @@ RECODES = (
     "multiple-choice question are saved as 1, 2, 3 and so on, whatever amounts they showed. If so, "
     "export the choice text, or map them in the game file, as in codes = { 1 = 0, 2 = 1, 3 = 2 }."
 )
-_ROLES = ("actor", "partner", "group", "event", "step", "seen", "witnesses", "hearers", "choice")
+OTHER_CHOICE = "other_choice"
+FELLOWS = "other members"  # of a group, besides the first, joined by tabs
+_ROLES = ("actor", "group", "event", "step", "seen", "witnesses", "hearers", "choice", OTHER_CHOICE)
 _YES, _NO = ("yes", "true", "y"), ("no", "false", "n")
 
 
@@ -46,11 +50,15 @@ def decision_rows(table: Table, game: GameFile, menus: bool) -> Table:
     missed = np.zeros(len(table), bool) if menus else _missed(table, game)
     if table.sheet.program == "jsPsych" and game.inputs:  # its instructions have responses too
         missed |= np.all([table.absent(column) for column in game.inputs], axis=0)
+    if menus and game.questions and "partner" in table:  # nobody is asked about their own seat
+        missed |= table.text("actor") == table.text("partner", allow_empty=True)
     table = skipping(table, missed, NO_CHOICE)
     if table.headers.get("group"):
-        partners = _other_members(with_people(_without(everyone, "partner")), ~idle, missed)
-        table = table.with_column("partner", partners)
-    table = with_names(table)
+        others = _other_members(with_people(_without(everyone, "partner")), ~idle, missed)
+        table = table.with_column("partner", pc.list_element(others, 0))
+        if len(others.flatten()) > len(others):
+            table = table.with_column(FELLOWS, pc.binary_join(pc.list_slice(others, 1), "\t"))
+    table = with_names(table, *list(game.people)[1:])
     # Unless the game names it, a column called "event" may be something else.
     if "event" in table and "event" not in table.headers:
         codes = event_codes(table)
@@ -70,6 +78,7 @@ def read_game_table(
     named = [n for n in (*game.inputs, *game.filters) if n not in game.given_by_questions]
     mapping = {each: each for each in (*named, *([] if menus else game.questions))}
     mapping |= {role: getattr(game, role) for role in _ROLES if getattr(game, role) is not None}
+    mapping |= game.people  # type: ignore[arg-type]
     known = {fold(each): each for each in (*CONTEXT, *_ROLES, *mapping)}
     known |= (
         {"chosen": "choice"} | {fold(game.choice or ""): "choice"} | {fold(n): n for n in named}
@@ -89,10 +98,20 @@ def read_game_table(
                 mapping["choice"] = header  # type: ignore[assignment]
     if menus:
         mapping.pop("choice", None)
-    table = read(optional=[*CONTEXT, *mapping], columns=mapping, near=NEAR)
+    later = {key: "" for key, parts in game.people.items() if _asks(game, parts)}
+    if other := mapping.pop(OTHER_CHOICE, "") if menus else "":  # menus may lack it
+        later[OTHER_CHOICE] = ""
+    table = read(optional=[*CONTEXT, *mapping, *later], columns=mapping | later, near=NEAR)
+    if other and other in table:
+        table = replace(table, headers={**table.headers, OTHER_CHOICE: other})
     for key, value in constants.items():
         table = table.with_column(key, pa.array(np.full(len(table), value)))
     return table
+
+
+def _asks(game: GameFile, parts: Sequence[str]) -> bool:
+    """Whether a name is made of a value that the questions give, such as a seat."""
+    return not game.given_by_questions.isdisjoint(parts)
 
 
 def _row_for_each_question(table: Table, game: GameFile, menus: bool) -> Table:
@@ -116,9 +135,13 @@ def _row_for_each_question(table: Table, game: GameFile, menus: bool) -> Table:
     stacked = stack(table.name, parts)
     by_person = np.argsort(np.tile(np.arange(n), len(parts)), kind="stable")
     headers = {key: header for key, header in table.headers.items() if key not in answers}
-    return replace(
+    table = replace(
         table, sheet=stacked.take(by_person), headers=headers, header_by_row={"choice": QUESTION}
     )
+    for key, named_by in game.people.items():
+        if _asks(game, named_by):
+            table = table.joining(key, named_by)
+    return table
 
 
 def _is_one_of(table: Table, column: str, values: Sequence[Cell]) -> Bools:
@@ -143,59 +166,80 @@ def _selected(table: Table, game: GameFile) -> Bools:
         return keep & (np.nan_to_num(Formula(game.where).evaluate(inputs, DECIMAL_OPERATIONS)) != 0)
 
 
-def _missed(table: Table, game: GameFile) -> Bools:
-    absent = table.absent("choice") & ~_is_one_of(table, "choice", list(game.codes))
-    return absent | _is_one_of(table, "choice", game.missing)
+def _missed(table: Table, game: GameFile, column: str = "choice") -> Bools:
+    absent = table.absent(column) & ~_is_one_of(table, column, list(game.codes))
+    return absent | _is_one_of(table, column, game.missing)
 
 
-def _other_members(table: Table, selected: Bools, missed: Bools) -> pa.Array:
-    """The other person in the group of each row that is `selected` and, of those, not `missed`."""
+def _other_members(table: Table, selected: Bools, missed: Bools) -> pa.ListArray:
+    """The others in the group of each row that is `selected` and, of those, not `missed`."""
     rows = np.flatnonzero(selected)[~missed]
     members = pd.DataFrame({key: table.text(key, allow_empty=True) for key in ("group", "actor")})
     members["file"] = table.sheet.places.origin
-    people = members[members["actor"] != ""].groupby(["file", "group"])["actor"]
-    pairs = people.agg(["min", "max", "nunique"])
-    own = members.iloc[rows].join(pairs, on=["file", "group"])
-    table.refuse(
-        ((own["nunique"] != 2) | (own["group"] == "")).to_numpy(bool),
-        "group",
-        "the group {value} does not have exactly two people. List every column that it takes to "
-        "tell one pair from another, such as the session and the round.",
-        rows,
-    )
-    return pa.array(np.where(own["actor"] == own["min"], own["max"], own["min"]), pa.string())
+    people = members[(members["actor"] != "") & (members["group"] != "")].drop_duplicates()
+    sizes = people.groupby(["file", "group"]).size().rename("size")
+    own = members.iloc[rows].join(sizes, on=["file", "group"]).assign(row=np.arange(len(rows)))
+    advice = "List every column that it takes to tell one group from another, such as the session "
+    advice += "and the round."
+    for bad, fault in [
+        (~(own["size"] > 1), "has nobody else in it"),
+        (own["size"] > MAX_PARTNERS + 1, f"has more than {MAX_PARTNERS + 1} people"),
+    ]:
+        table.refuse(bad.to_numpy(bool), "group", f"the group {{value}} {fault}. {advice}", rows)
+    both = own.merge(people.rename(columns={"actor": "other"})).query("actor != other")
+    both = both.sort_values(["row", "other"])
+    return cells.lists(np.bincount(both["row"]), pa.array(both["other"], pa.string()))
 
 
-def values_of(table: Table, column: str, *, allow_empty: bool = False) -> Floats:
-    """A column of numbers, in which yes is 1 and no is 0."""
+def values_of(
+    table: Table, column: str, codes: Mapping[str, float] = {}, *, allow_empty: bool = False
+) -> Floats:
+    """A column of numbers, in which yes is 1 and no is 0, and words stand for their `codes`."""
     text = cells.text_of(table.cells(column))
-    yes, no = cells.among(text, _YES), cells.among(text, _NO)
-    values = yes.astype(np.float64)
-    values[~yes & ~no] = table.where(~yes & ~no).numbers(column, allow_empty=allow_empty)
+    values = np.select([cells.among(text, _YES), cells.among(text, _NO)], [1.0, 0.0], np.nan)
+    for code, value in codes.items():
+        if not re.fullmatch(PLAIN_NUMBER, code):
+            values[_is_one_of(table, column, [code])] = value
+    rest = np.isnan(values)
+    values[rest] = table.where(rest).numbers(column, allow_empty=allow_empty)
     return values
 
 
-def choices_of(table: Table, game: GameFile) -> tuple[Table, Floats]:
+def holds_moves(table: Table, column: str, game: GameFile) -> bool:
+    """Whether a column is written in the words that stand for the options."""
+    words = [code for code in game.codes if not re.fullmatch(PLAIN_NUMBER, code)]
+    return bool(_is_one_of(table, column, words).all())
+
+
+def other_choices(table: Table, game: GameFile) -> Floats:
+    """The value of the partner's move in each row, or NaN."""
+    values = np.full(len(table), np.nan)
+    if OTHER_CHOICE in table and (known := ~_missed(table, game, OTHER_CHOICE)).any():
+        values[known] = choices_of(table.where(known), game, OTHER_CHOICE)[1]
+    return values
+
+
+def choices_of(table: Table, game: GameFile, column: str = "choice") -> tuple[Table, Floats]:
     """The table with notes on its choices, and the value that was chosen in each row."""
-    values, stored = np.full(len(table), np.nan), cells.numbers_of(table.cells("choice"))
+    values, stored = np.full(len(table), np.nan), cells.numbers_of(table.cells(column))
     for code, value in game.codes.items():
         if re.fullmatch(PLAIN_NUMBER, code):  # a labelled value has a number too
             values[stored == float(code)] = value
     for code, value in game.codes.items():
-        values[_is_one_of(table, "choice", [code])] = value
+        values[_is_one_of(table, column, [code])] = value
     rest = table.where(np.isnan(values))
-    text = cells.typed_text(rest.cells("choice"))
+    text = cells.typed_text(rest.cells(column))
     is_word = cells.matches(text, r"[^\d\s.,'eE+\-\x{2212}%]|^\D+$") & ~cells.among(
         text, _YES + _NO
     )
-    unread = rest.where(is_word & np.isnan(rest.numbers_if_any("choice")))
+    unread = rest.where(is_word & np.isnan(rest.numbers_if_any(column)))
     unread.refuse(
-        ~has_unit(cells.typed_text(unread.cells("choice"))),
-        "choice",
+        ~has_unit(cells.typed_text(unread.cells(column))),
+        column,
         "{value} is not a number. Say which option it means in the game file, as in "
         "codes = { {value} = 1 }.",
     )
-    values[np.isnan(values)] = values_of(rest, "choice")
+    values[np.isnan(values)] = values_of(rest, column)
     if len(rest) and may_hold_recodes(table.sheet):
         table = table.noting(f"Choices were read as amounts. {RECODES}")
     return table, values

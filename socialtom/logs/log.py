@@ -16,6 +16,7 @@ from socialtom.errors import InputError, did_you_mean
 from socialtom.files.headers import positions_of
 from socialtom.files.settings import require_among
 from socialtom.logs import several
+from socialtom.logs.besides import BESIDES, game_moves
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -157,8 +158,8 @@ class Log:
     @property
     def extras(self) -> tuple[str, ...]:
         """The names of the other columns. Each holds a list, with an entry for each option."""
-        names = self.schema.names[len(SCHEMA) :]
-        return tuple(name for name in names if name not in (*several.FURTHER.names, UNREAD))
+        ours = *several.FURTHER.names, *BESIDES.names, UNREAD
+        return tuple(name for name in self.schema.names[len(SCHEMA) :] if name not in ours)
 
     @property
     def pays_several(self) -> bool:
@@ -303,7 +304,8 @@ class Log:
         -------
         DataFrame
             The long layout: one row per option, with the `extras`, and `step` if it is a time.
-            A log that `pays_several` has a row for each partner of each `option`.
+            A log that `pays_several` has a row for each partner of each `option`. In a log with
+            games, each round becomes a step.
 
         Example
         -------
@@ -327,7 +329,7 @@ class Log:
             if name == "witnesses" or log[name].null_count < len(table):
                 long[name] = joined(log[name]).take(event)
         if self.timed:
-            long["step"] = log["step"].take(event)
+            long["step"] = _in_rounds(table)[event]
         return pa.table(long | {name: log[name].flatten() for name in self.extras}).to_pandas()
 
     @cached_property
@@ -442,6 +444,14 @@ class Log:
             return keep
 
         return self.where(informed)
+
+
+def _in_rounds(table: pa.Table) -> Ints:
+    """The steps. With games they are numbered anew, so that those who share one move at once."""
+    steps, (is_move, _, is_known) = table["step"].to_numpy(), game_moves(table)
+    if not is_move.any():
+        return steps
+    return np.r_[True, is_known[:-1] | (np.diff(steps) != 0)].cumsum()
 
 
 def joined(lists: pa.Array) -> pa.Array:

@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 from socialtom.arrays import Bools, Ints
 from socialtom.errors import InferenceWarning, InputError
 from socialtom.files.tables import ColumnMapping, MissingColumnError, Source
+from socialtom.logs.besides import HOPED, PARTNER_MOVE
 from socialtom.logs.events import NO_CHOICE
 from socialtom.logs.game_file import GameLike
 from socialtom.logs.game_rows import QUESTION
-from socialtom.logs.log import Log
-from socialtom.logs.reading import read_log
+from socialtom.logs.log import PAYOFFS, Log
+from socialtom.logs.reading import read_after
 
 
 @dataclass(frozen=True)
@@ -25,20 +26,27 @@ class Offered:
     answered: Bools  # for each of its rows, whether the choice is known
     rows: Ints | None  # with a game, the row of the table that each came from
     notes: tuple[str, ...] = ()
+    recalled: tuple[str, ...] = ()  # the columns of history that a model reads
 
 
 def read_menus(
-    source: Source | Sequence[Source], columns: ColumnMapping | None, game: GameLike | None
+    source: Source | Sequence[Source],
+    columns: ColumnMapping | None,
+    game: GameLike | None,
+    before: Log,
 ) -> Offered:
-    """A menu needs no choice. Choices that cannot be read are left out, with a note."""
-    log = read_log(source, columns=columns, game=game, menus=True)
+    """A menu needs no choice. Choices that cannot be read are left out, with a note.
+
+    What actors expect in a two-sided game goes on from the log that came `before`.
+    """
+    log = read_after(before, source, columns, game, menus=True)
     table, lines = log.table(), log.lines
     assert lines is not None
     rows = None if lines.given is None else lines.given[_in_file(log)]
     offered = Offered(log, np.zeros(len(table), bool), rows)
     try:
         with warnings.catch_warnings(action="ignore", category=InferenceWarning):
-            made = read_log(source, columns=columns, game=game)
+            made = read_after(before, source, columns, game, menus=False)
     except MissingColumnError:
         return offered
     except InputError as error:
@@ -46,10 +54,12 @@ def read_menus(
             return offered
         return replace(offered, notes=(f"The menus' own choices were not used: {error}",))
     place = _places(made).get_indexer(_places(log))
-    chosen = np.where(place < 0, 0, made.table()["chosen"].to_numpy()[place])
-    table = table.set_column(
-        table.column_names.index("chosen"), "chosen", pa.array(chosen, pa.int32())
-    )
+    # What a first mover expects depends on which of its options have been answered.
+    known, theirs = made.table(), pa.array(place, mask=place < 0)
+    for name in ("chosen", *PAYOFFS, PARTNER_MOVE, HOPED):
+        if name in table.column_names and name in known.column_names:
+            column = pc.if_else(theirs.is_valid(), known[name].take(theirs), table[name])
+            table = table.set_column(table.column_names.index(name), name, column)
     return Offered(replace(log, read=[table].__iter__), place >= 0, rows)
 
 

@@ -58,6 +58,17 @@ def read_log(
     >>> log.notes[0]
     '1 row without a choice was skipped.'
     """
+    return read_after(None, source, columns, game, menus)
+
+
+def read_after(
+    before: Log | None,
+    source: Source | Sequence[Source],
+    columns: ColumnMapping | None,
+    game: GameLike | None,
+    menus: bool,
+) -> Log:
+    """`read_log`, where the partners' moves in a log that came `before` are remembered."""
     given = list(source) if isinstance(source, list | tuple) else [source]
     if not given:
         raise InputError("Give at least one file of choices.")
@@ -68,7 +79,7 @@ def read_log(
     name = first if len(given) == 1 else f"{first} and {len(given) - 1:,} more"
     read = partial(read_table, sources, called=(name, None) if len(sources) > 1 else None)
     if game is not None:
-        return read_game(read, game, columns or {}, menus)
+        return read_game(read, game, columns or {}, menus, before)
     return read_choices(read, columns or {}, menus)
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from socialtom.arrays import Floats, Ints
 from socialtom.files.cells import lists
+from socialtom.logs.besides import BESIDES, GAME_MOVE, OF_GAMES
 from socialtom.logs.log import PAYOFFS, SCHEMA
 from socialtom.logs.several import FURTHER
 
@@ -17,9 +18,13 @@ _RARE = ("hearers", "suspected", "chances", "state")
 
 
 def run_schema(more: Sequence[str]) -> pa.Schema:
-    """The columns of a simulated log: `SCHEMA`, then `more`: extras, or those of `FURTHER`."""
-    numbers, further = pa.list_(pa.float64()), {each.name: each.type for each in FURTHER}
-    return pa.schema([*SCHEMA, *((name, further.get(name, numbers)) for name in more)])
+    """The columns of a simulated log: `SCHEMA`, then `more`: extras, or some of our own."""
+    ours = {each.name: each.type for each in (*FURTHER, *BESIDES, *_labels(more))}
+    return pa.schema([*SCHEMA, *((name, ours.get(name, pa.list_(pa.float64()))) for name in more)])
+
+
+def _labels(more: Sequence[str]) -> list[pa.Field]:
+    return list(OF_GAMES) if GAME_MOVE in more else []
 
 
 class Recorder:
@@ -29,8 +34,11 @@ class Recorder:
     """
 
     def __init__(self, more: Sequence[str] = ()) -> None:
-        self._schema, further = run_schema(more), [name for name in more if name in FURTHER.names]
-        self._extras = {name: bytearray() for name in more if name not in further}
+        self._schema = run_schema(more)
+        further = [name for name in more if name in (*FURTHER.names, *BESIDES.names)]
+        # Extras that are the same for every option, by row.
+        self._labels: dict[str, dict[int, Any]] = {each.name: {} for each in _labels(more)}
+        self._extras = {name: bytearray() for name in more if name not in (*further, *self._labels)}
         self._numbers, self._witnesses = array("q"), array("q")
         self._payoffs = bytearray(), bytearray()
         self._scenes: dict[int, str] = {}
@@ -78,6 +86,12 @@ class Recorder:
         for name, kept in self._extras.items():
             kept.extend(columns[name].tobytes())
 
+    def label(self, back: int, **labels: Any) -> None:
+        """Fill in some of `OF_GAMES` for a decision, of which the last added is -1."""
+        row = len(self) + back
+        for name, label in labels.items():
+            self._labels[name][row] = label
+
     def amend(self, scene: str | None = None, **columns: Sequence[Any] | None) -> None:
         """Fill in the other columns of the decision that was added last."""
         row = len(self) - 1
@@ -103,6 +117,12 @@ class Recorder:
             columns[role] = called.take(columns[role])
         for name, kept in (*zip(PAYOFFS, self._payoffs, strict=True), *self._extras.items()):
             columns[name] = lists(columns["n_options"], pa.array(np.frombuffer(bytes(kept))))
+        of_option = np.arange(len(self)).repeat(columns["n_options"])
+        for name, by_row in self._labels.items():
+            each = pa.array(
+                map(by_row.get, range(len(self))), self._schema.field(name).type.value_type
+            )
+            columns[name] = lists(columns["n_options"], each.take(of_option))
         witnesses = called.take(np.array(self._witnesses, np.int64))
         columns["witnesses"] = lists(columns["n_witnesses"], witnesses)
         for name, (rows, lengths, items) in self._rare.items():

@@ -3,7 +3,7 @@
 from bisect import bisect
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,7 @@ GRIDS_KEPT = 2
 MAX_DRAWS = 10_000
 # A log belief is written as a whole number of these units, and no lower than this.
 BELIEF_UNIT, LEAST_LOG_BELIEF = 1e-6, -2000.0
+RHO_PLACES = 1  # a partner's own rho is rounded, so that few plans serve everyone
 _ADVICE = "Use a coarser grid of rho, or a smaller scene."
 
 
@@ -34,6 +35,12 @@ class _Place(NamedTuple):
     memory: tuple[float, ...]  # the actor's, then the partner's
 
 
+class _Played(tuple[int, ...]):
+    """A state, with what the log must not hold: the rho that the partner acts on."""
+
+    partner_rho: float
+
+
 class SceneEpisode(Encounter):
     """Encounters that each draw a start and a goal for the partner, and are played move by move.
 
@@ -43,6 +50,9 @@ class SceneEpisode(Encounter):
 
     The actor decides wherever it has a choice. A discounted game stops after each step with the
     chance `1 - discount`, which is what the discount means to the planner.
+
+    A level-0 partner acts on its own rho toward the actor, unless `minds` give it one. The actor
+    does not know that rho, and plans as if it were `minds.partner_rho`.
     """
 
     def __init__(self, game: Playable) -> None:
@@ -51,6 +61,9 @@ class SceneEpisode(Encounter):
         self._goals = range(len(tables.goals))
         self._actor = ActorModel(tables, tables.minds)
         self._partner = partner_mind(tables, tables.minds)
+        self._partners = cache(
+            lambda rho: partner_mind(tables, tables.minds.replace(partner_rho=rho))
+        )
         self._decides = (tables.transitions.allowed[ACTOR].sum(axis=1) > 1) & ~tables.over
         self._first_memory = *self._actor.start(), *self._partner.start()
         self._plans = lru_cache(GRIDS_KEPT)(self._plans_for)
@@ -59,10 +72,19 @@ class SceneEpisode(Encounter):
             setattr(self, name, lru_cache(STATES_KEPT)(getattr(self, name)))
 
     def start(self, rng: np.random.Generator) -> State:
+        return self._started(self._tables.minds.partner_rho, rng)
+
+    def meet(self, actor: Any, partner: Any, rng: np.random.Generator) -> State:
+        minds = self._tables.minds
+        if minds.partner_rho or minds.partner_level:
+            return self.start(rng)
+        return self._started(round(partner.rho_toward(actor), RHO_PLACES), rng)
+
+    def _started(self, rho: float, rng: np.random.Generator) -> State:
         for _ in range(MAX_DRAWS):
             goal = int(rng.integers(len(self._goals)))
             index = draw_start(self._tables, goal, rng)
-            state = self._next_decision(_Place(goal, index, self._first_memory), None, rng)
+            state = self._next_decision(_Place(goal, index, self._first_memory), None, rho, rng)
             if state is not None:
                 return state
         raise InputError("the game ends before the actor has any choice to make.")
@@ -114,30 +136,35 @@ class SceneEpisode(Encounter):
         return own, other
 
     def advance(self, state: State, option: int, rng: np.random.Generator) -> State | None:
-        return self._next_decision(self._place_of(state), option, rng)
+        rho = getattr(state, "partner_rho", self._tables.minds.partner_rho)
+        return self._next_decision(self._place_of(state), option, rho, rng)
 
     def _next_decision(
-        self, place: _Place, option: int | None, rng: np.random.Generator
+        self, place: _Place, option: int | None, rho: float, rng: np.random.Generator
     ) -> State | None:
         """Take `option`, if one is given, and play on until the actor has a choice."""
         for _ in range(MAX_DRAWS):
             if self._tables.over[place.goal, place.row]:
                 break
             if option is None and self._decides[place.goal, place.row]:
-                return self._state_of(place)
-            cumulative, successors = self._outcomes(place, option)
+                state = _Played(self._state_of(place))
+                state.partner_rho = rho
+                return state
+            cumulative, successors = self._outcomes(place, option, rho)
             if rng.random() >= self._tables.discount:
                 break
             following = successors[bisect(cumulative, rng.random() * cumulative[-1])]
             place, option = self._after(place, following), None
         return None
 
-    def _outcomes(self, place: _Place, option: int | None) -> tuple[list[float], list[int]]:
+    def _outcomes(
+        self, place: _Place, option: int | None, rho: float
+    ) -> tuple[list[float], list[int]]:
         """The cumulative chances of the states that may follow, over the partner's replies."""
         transitions, (goal, index, memory) = self._tables.transitions, place
         action = transitions.allowed[ACTOR][index].argmax() if option is None else option
         theirs = np.array([memory[self._actor.width :]])
-        replies = np.exp(self._partner.log_policy(goal, np.array([index]), theirs)[0])
+        replies = np.exp(self._partners(rho).log_policy(goal, np.array([index]), theirs)[0])
         ways = transitions.steps(index)
         ways = ways.where(ways.actions[:, ACTOR] == action)
         chances = ways.probability * replies[ways.actions[:, PARTNER]]

@@ -19,6 +19,7 @@ from socialtom.society.minds import by_agent, by_tie, give, of_agents, of_pairs,
 from socialtom.society.roster import Roster
 from socialtom.theory.rules import theta_grid
 from socialtom.theory.witnesses import Witnesses
+from socialtom.worlds.by_group import for_anyone, of_members
 from socialtom.worlds.change import Evolution, ScheduledChange
 from socialtom.worlds.history import SCHEMA, History
 from socialtom.worlds.world import World
@@ -62,9 +63,9 @@ class Changes:
         pairs = {name: values.copy() for name, values in before.items()}
         agents = {name: by_agent(members, name) for name in self._of_agents}
         if step > 1:
-            if world.reciprocity.rate:
+            if for_anyone(world.reciprocity.rate):
                 self._reciprocate(pairs["rho"], step - 1)
-            if world.evolution and (step - 1) % world.evolution.every == 0:
+            if world.evolution and world.evolution.is_due(step):
                 self._evolve(world.evolution, step, pairs, agents, rng)
         rho = pairs["rho"]
         if step > 1:
@@ -118,7 +119,8 @@ class Changes:
         about_me = (partner == witness) | (partner == actor)
         news = np.flatnonzero((tie >= 0) & about_me & witnesses.updated_at(step))
         gap = witnesses.impressions(news, step) - rho[tie[news]]
-        rho[tie[news]] += self._world.reciprocity.rate * gap
+        rates = of_members(self._world.reciprocity.rate, self._roster.members)
+        rho[tie[news]] += rates[witness[news]] * gap
 
     def _evolve(
         self,
@@ -152,11 +154,35 @@ class Changes:
             error = copying * rng.normal(0, evolution.theta_mutation, len(model))
             lowest, most = self._theta_range
             agents["theta"] = _reflect(agents["theta"] + error, lowest, min(highest, most))
-        for name, values in agents.items():
-            give(members, name, values)
         groups = [one.group for one in members]
         for number in np.flatnonzero(copying).tolist():
             members[number].group = groups[model[number]]
+        if evolution.mutation:
+            mutants = copying & (rng.random(len(model)) < evolution.mutation)
+            self._mutate(np.flatnonzero(mutants), pairs, agents, rng)
+        for name, values in agents.items():
+            give(members, name, values)
+
+    def _mutate(
+        self,
+        mutants: Ints,
+        pairs: dict[str, Floats],
+        agents: dict[str, Floats],
+        rng: np.random.Generator,
+    ) -> None:
+        """Each joins a group at random, and has its mind drawn from that group's spreads."""
+        links, members, source = self._links, self._roster.members, self._roster.source
+        for number in mutants.tolist():
+            members[number].group = str(rng.choice(list(self._world.groups)))
+        who, ties = [(one.name, one.group) for one in members], np.isin(links.actor, mutants)
+        for name, values in source.of_agents([who[k] for k in mutants], rng).items():
+            if name in agents:
+                agents[name][mutants] = values
+        ends = zip(links.actor[ties], links.partner[ties], strict=True)
+        for name, values in source.of_pairs([(who[a], who[b]) for a, b in ends], rng).items():
+            pairs[name][ties] = values
+        if "rho" in agents:
+            pairs["rho"] = agents["rho"][links.actor]
 
     def _assign(self, name: str, values: Floats, moved: Sequence[int]) -> None:
         for number in moved:

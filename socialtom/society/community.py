@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from socialtom.arrays import Ints
 from socialtom.errors import InputError
 from socialtom.logs.log import CHUNK_ROWS, Log
 from socialtom.society.changes import Changes
@@ -35,6 +36,7 @@ from socialtom.society.turnover import Arrival, Demography
 from socialtom.society.turns import Turns
 from socialtom.society.whole_step import suits_whole_step, take_whole_step
 from socialtom.theory.encounter import Encounter
+from socialtom.worlds.by_group import for_anyone
 from socialtom.worlds.history import History
 from socialtom.worlds.truth import HISTORY, Truth
 from socialtom.worlds.world import World
@@ -64,11 +66,12 @@ class Community(Turns):
         self.random = getattr(self, "random", None) or random.Random()
         Turns.__init__(self, world, member, planned, self._reseeded(world.seed, 0))
         self.offers.reset(len(self.members), 0, MENUS_BETWEEN_STEPS)
-        roster, witnesses, strength = self.roster, self.witnesses, world.partner_choice.strength
+        roster, witnesses, choice = self.roster, self.witnesses, world.partner_choice
+        picks = for_anyone(choice.strength) or choice.drop_below is not None
         self.demography = Demography(world, roster)
         self._truth = TruthTables(roster, world.turnover is not None)
         self._changes = Changes(world, roster, witnesses) if world.changes else None
-        self._appeal = Appeal(strength, roster, witnesses) if strength else None
+        self._appeal = Appeal(choice, roster, witnesses) if picks else None
         self._suits_whole_step = suits_whole_step(self)
 
     @property
@@ -95,10 +98,17 @@ class Community(Turns):
     def step(self) -> None:
         """Give every agent, in random order, one encounter as the actor."""
         self._settle()
+        self.history.publish()  # of any turns that were taken between steps
         self.clock += 1
         self.rng = self._reseeded(self.world.seed, self.clock)
         if self._changes:
             self._changes.begin(self.clock, self.rng)
+        if (
+            (evolution := self.world.evolution)
+            and evolution.forget
+            and evolution.is_due(self.clock)
+        ):
+            self._renumber(np.full(len(self.members), -1))
         self._arrange(self._turn_over() if self.world.turnover and self.clock > 1 else [])
         self._settle()
         if self._appeal:
@@ -157,6 +167,7 @@ class Community(Turns):
         self._truth.flush(self.clock)  # so that no part straddles a checkpoint
         return {
             **self.witnesses.snapshot(),
+            **self.history.snapshot(),
             **roster_arrays(self.roster),
             **(self._changes.snapshot() if self._changes else {}),
             "counts": np.array([self.clock, self.n_events]),
@@ -166,6 +177,7 @@ class Community(Turns):
         self.clock, self.n_events = saved["counts"].tolist()
         restore_roster(self.roster, saved)
         self.witnesses.restore(saved)
+        self.history.restore(saved)
         if self._changes:
             self._changes.restore(saved)
         if self.regard:
@@ -191,6 +203,7 @@ class Community(Turns):
                 self._arrays_version, self.draws = None, uniform_draws(rng)
                 self._take_turns(rng)
         finally:
+            self.history.publish()
             self.between_steps, self.draws = True, lone_draws(self.rng)
             self.offers.reset(len(arrays.members), self.clock, MENUS_BETWEEN_STEPS)
 
@@ -218,7 +231,13 @@ class Community(Turns):
         self.log_buffer.name_rows(self.roster.members)
         forgotten = self.roster.pairs_of_leavers()
         self._truth.note_leavers(forgotten, self.clock)
-        self.witnesses.renumber(self.roster.settle(forgotten))
+        self._renumber(self.roster.settle(forgotten))
+
+    def _renumber(self, new: Ints) -> None:
+        """All that is known of an agent whose number becomes -1 is forgotten."""
+        self.history.publish()
+        self.history.renumber(new)
+        self.witnesses.renumber(new)
 
     def _history(self) -> History:
         return self._changes.history() if self._changes else History()

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from socialtom._kernels.decorators import subroutine
+from socialtom.worlds.by_group import for_anyone
 from socialtom.worlds.world import World
 
 #: An endless sequence of numbers that are uniform on [0, 1).
@@ -32,7 +33,7 @@ class AudienceRules(NamedTuple):
     partners_if_watched: bool
     partners_otherwise: bool
     notice: float
-    gossip: float
+    gossip: bool
     is_unsure: bool  # whether an actor cannot tell who will come to know of its choice
 
     @classmethod
@@ -45,8 +46,8 @@ class AudienceRules(NamedTuple):
             partners_if_watched=watching.partner != "never",
             partners_otherwise=watching.partner == "always",
             notice=float(watching.notice),
-            gossip=float(world.gossip.chance),
-            is_unsure=watching.notice < 1 or world.gossip.chance > 0,
+            gossip=for_anyone(world.gossip.chance),
+            is_unsure=watching.notice < 1 or for_anyone(world.gossip.chance),
         )
 
 

@@ -34,9 +34,13 @@ def draw_meetings(
     ties: Lists,
     appeal: Floats,
     weights: Floats,
+    telling: Floats,
     rng: np.random.Generator,
 ) -> Meetings:
-    """`appeal` has an entry for each tie, NaN where the odds are even. `weights` are the menus'."""
+    """`appeal` has an entry for each tie, NaN where the odds are even. `weights` are the menus'.
+
+    `telling` is each agent's chance of gossip.
+    """
     n, degree = len(order), ties.lengths
     actor, everyone = order[degree[order] > 0], np.arange(n)
     n_present = min(rules.n_bystanders + 1, n if rules.from_anyone else degree.max())
@@ -50,7 +54,7 @@ def draw_meetings(
         who = np.empty((3, max(len(draws), n * n_present)), np.int64)
         results = partner, kind, uniform, start, who
         try:
-            _draw(rules, actor, ties, appeal, weights, everyone, draws, group, *results)
+            _draw(rules, actor, ties, appeal, weights, telling, everyone, draws, group, *results)
         except StopIteration:  # the draws ran out
             draws = np.append(draws, rng.random(len(draws)))
         else:
@@ -65,6 +69,7 @@ def _draw(
     ties: Lists,
     appeal: Floats,
     weights: Floats,
+    telling: Floats,
     everyone: Ints,
     all_draws: Floats,
     group: Ints,
@@ -97,7 +102,7 @@ def _draw(
                 n_saw += 1
         for k in range(start[1, turn], n_saw if rules.gossip else 0):
             for tie in range(first_tie[who[1, k]], first_tie[who[1, k] + 1]):
-                if next(draws) < rules.gossip:
+                if next(draws) < telling[who[1, k]]:
                     who[2, n_told] = tied[tie]
                     n_told += 1
         start[0, turn + 1], start[1, turn + 1], start[2, turn + 1] = n_present, n_saw, n_told

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -12,9 +12,12 @@ from socialtom.arrays import Floats
 from socialtom.society.draws import Draws, draw_place, draw_weighted
 from socialtom.society.overrides import as_worth
 from socialtom.theory.encounter import Encounter
+from socialtom.theory.history import History, kindness_on
 from socialtom.theory.reputation import pick, with_reputation
 from socialtom.theory.values import values_at, weighed_menu
 from socialtom.theory.witnesses import Witnesses
+from socialtom.worlds.scripts import Script
+from socialtom.worlds.world import World
 
 
 @dataclass(slots=True)
@@ -31,6 +34,15 @@ class Decision:
     scene: str | None = None  # the encounter's name, if it is more than a menu
     state: Any = None
     is_sanction: bool = False
+    game: str | None = None  # the name of a two-sided game, whose payoffs here are those expected
+    role: str | None = None  # in that game, "first" or "second"
+    slip: float = 0.0  # the chance that the move is then drawn evenly
+    play: Callable[[Decision, int], Decision | None] | None = None  # makes the move
+
+    def kindness(self, option: int, partner: int = 0) -> float | None:
+        """Of an option to one of the `partners`, from -1 to 1. None if all are alike for both."""
+        paid = self.payoffs_to_partners[partner].tolist()
+        return kindness_on(self.actor_payoff.tolist(), paid, option)
 
     @property
     def partner(self) -> Member:
@@ -49,12 +61,16 @@ class Surroundings(Protocol):
 
     draws: Draws
     witnesses: Witnesses
+    history: History
+    world: World
+    has_scripts: bool
     clock: int
     is_plain: bool  # whether the utility is the linear one, at depth 1
 
     @property
     def episodes(self) -> Mapping[str, Encounter]: ...
     def dismiss(self, member: Member) -> None: ...
+    def acquaint(self, actor: Member, partner: Member) -> None: ...
     def encounter(self, actor: Member, partner: Any) -> Decision: ...
     def utility_of(self, decision: Decision) -> Floats: ...
     def reputation_gains(self, decision: Decision) -> Floats: ...
@@ -109,18 +125,39 @@ class Member:
         """Whom to meet: one of `partners`, or None if it has none. An override may pick anyone."""
         if not self.partners:
             return None
+        if self.model.world.partner_choice.round_robin:
+            return self.partners[(self.model.clock - 1) % len(self.partners)]
         if self.appeal is not None:
             return self.partners[draw_weighted(self.appeal, self.model.draws)]
         return self.partners[draw_place(len(self.partners), self.model.draws)]
 
     def choose(self, decision: Decision) -> int:
-        """The number of an option, drawn by softmax over `worth`."""
+        """The number of an option, drawn by softmax over `worth`; or by its `strategy`."""
+        if self.model.has_scripts and (script := self.strategy):
+            return self._follow(script, decision)
         worth, draws = self.worth(decision), self.model.draws
         if self._overrides_worth:
             worth = as_worth(self, "worth", worth, len(decision.values))
         if self.lapse and next(draws) < self.lapse:
             worth = np.where(np.isneginf(worth), worth, 0.0)
         return pick(worth, self.beta, next(draws))
+
+    @property
+    def strategy(self) -> Script | None:
+        """The script that its world gives it in place of a mind, if any."""
+        return self.model.world.script_for(self.name, self.group)
+
+    def _follow(self, script: Script, decision: Decision) -> int:
+        """Of options that pay the partners alike, it takes the one that pays itself most."""
+        draws, history = self.model.draws, self.model.history
+        if self.lapse and next(draws) < self.lapse:
+            return draw_place(len(decision.values), draws)
+        chances = [
+            script.chance(history.recall(self.number, one.number)) for one in decision.partners
+        ]
+        side = 1 if next(draws) * len(chances) < sum(chances) else -1
+        paid = side * decision.payoffs_to_partners.sum(axis=0)
+        return int(np.lexsort([decision.actor_payoff, paid])[-1])
 
     def worth(self, decision: Decision) -> Floats:
         """Each option's utility, plus theta times what witnesses would then think (14.27)."""
@@ -140,6 +177,11 @@ class Member:
         if decision.scene is None or decision.scene not in self.model.episodes:
             return weighed_menu(decision.actor_payoff, decision.payoffs_to_partners[0], rho)
         return values_at(decision.values, self.model.witnesses.rho, rho)
+
+    def rho_toward(self, other: Member) -> float:
+        """Its regard for anyone. That for a stranger is drawn now."""
+        self.model.acquaint(self, other)
+        return self.rho[other.name]
 
     def mind(self, partner: Member) -> dict[str, float]:
         """The value of each parameter of the utility when this agent faces `partner`."""

@@ -28,7 +28,7 @@ _INTERNALS_OF_PERSON = {
 _INTERNALS_OF_SOCIETY = {
     *("roster", "demography", "neighbourhoods", "has", "dismiss", "between_steps", "n_events"),
     *("rules", "offers", "episodes", "regard", "is_plain", "utility_of", "resolve", "draws"),
-    *("kinds", "weights"),
+    *("kinds", "weights", "history", "has_scripts", "show", "acquaint"),
     *("audience", "audience_rules", "witnesses", "reputation_gains", "tally", "log_buffer"),
     *("member_arrays", "keep_member_arrays", "keep_truth_in", "write_truth", "snapshot", "restore"),
 }
@@ -62,6 +62,8 @@ class Person(Member, mesa.Agent, HasCell, BasicMovement):
         Its regard, by name, for its partners and for anyone else whom it has met.
     parameters : dict
         The utility's other parameters: a number or, for a pair's, a dict like `rho`.
+    strategy : object or None
+        The script that its world gives it in place of a mind.
     partners : list of Person
         Its ties or, in a world with a space, those nearby.
     cell : mesa.discrete_space.Cell or None

@@ -9,7 +9,7 @@ import numpy as np
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, located
 from socialtom.society.draws import generator
-from socialtom.society.member import Decision
+from socialtom.society.member import Decision, Member
 from socialtom.theory.encounter import (
     STATES_KEPT,
     Encounter,
@@ -20,10 +20,14 @@ from socialtom.theory.encounter import (
     is_planned,
     plan_for,
 )
+from socialtom.theory.history import History, Recall, columns_of
+from socialtom.theory.recalled import OF_BELIEFS
 from socialtom.theory.rules import rho_grid
 from socialtom.theory.several import PartnerTerms
 from socialtom.theory.support import Feature, require_support
 from socialtom.theory.utility import PAYOFFS, Values
+from socialtom.theory.values import weighed
+from socialtom.theory.witnesses import Opinion
 from socialtom.worlds.checks import features_of_world
 from socialtom.worlds.encounters import MenuEncounter
 from socialtom.worlds.episodes import as_encounter
@@ -47,6 +51,8 @@ class Offers:
         self._world, self._utility, self._typical = world, world.utility, world.rules.typical
         self._terms = PartnerTerms.of(world.utility) if world.pays_several else None
         self._rho, self._extras = rho_grid(world.grids.rho), other_columns(world.utility)
+        self.recalls, self._is_plain = world.recalled, world.utility.is_plain
+        self.reads_opinions = not set(OF_BELIEFS).isdisjoint(self.recalls)
         for given in world.encounters.values():
             if isinstance(given, Unstored):
                 with located(f"{world.name}: encounters"):
@@ -55,7 +61,7 @@ class Offers:
         self.encounters = {name: as_encounter(given) for name, given in specs.items()}
         self.planned = {name: one for name, one in self.encounters.items() if is_planned(one)}
         self.menus = {name: one for name, one in self.encounters.items() if is_menu(one)}
-        self.n_partners = dict.fromkeys(self.encounters, 1)
+        self.n_partners = dict.fromkeys([*self.encounters, *world.games], 1)
         self.n_partners |= {name: menu.n_partners for name, menu in world.menus.items()}
         self._check()
         self._in_state = lru_cache(STATES_KEPT)(self._plan_state)
@@ -65,7 +71,9 @@ class Offers:
     def _check(self) -> None:
         world = self._world
         if not any(world.weights.values()):
-            raise InputError(f"{world.name}: needs a menu or a scene with a weight above 0.")
+            raise InputError(
+                f"{world.name}: needs a menu, a game or a scene with a weight above 0."
+            )
         if self.planned:
             with located(world.name):
                 require_support({Feature.EPISODES, *features_of_world(world)}, self._utility.name)
@@ -100,9 +108,7 @@ class Offers:
         own, paid, _, extras = offer
         if n_partners == len(paid):
             return offer
-        with located(f"{self._world.name}: {kind}"):
-            paid = paid[:n_partners]
-            return own, paid, self._table(_columns(own, paid, extras)), extras
+        return *self.with_columns(kind, own, paid[:n_partners], extras or {})[:3], extras
 
     def payoffs(self, kind: str, n: int) -> tuple[Floats, Floats]:
         """The two payoffs, `(n, n_options)` each, that `n` calls of `from_menu` would give."""
@@ -125,6 +131,44 @@ class Offers:
         with located(f"{self._world.name}: {kind}"):
             columns = features_of(self.encounters[kind], [state])
             return next(self._offers(_for_one_partner(columns)))
+
+    def recalled(
+        self,
+        history: History,
+        actor: Member,
+        partners: Sequence[Member],
+        n_options: int,
+        recalls: Sequence[Recall] = (),
+    ) -> Columns:
+        """What the utility reads of an actor's history; or would, if it had these `recalls`."""
+        if not self.recalls:
+            return {}
+        me, theirs = actor.number, [one.number for one in partners]
+        opinion = history.views([me], me, theirs, actor.model.clock)[0]
+        columns = columns_of(
+            recalls or [history.recall(me, one) for one in theirs], opinion, n_options
+        )
+        return {name: columns[name] for name in self.recalls}
+
+    def with_columns(
+        self, kind: str, own: Floats, paid: Floats, columns: Mapping[str, Floats]
+    ) -> Offer:
+        """One offer. A column of the utility that is not given is 0."""
+        if self._is_plain and len(paid) == 1:
+            return own, paid, weighed(own[:, None], paid.T, self._rho), None
+        extras = {name: columns.get(name, np.zeros_like(own)) for name in self._extras}
+        with located(f"{self._world.name}: {kind}"):
+            return own, paid, self._table(_columns(own, paid, extras)), extras
+
+    def as_seen(self, decision: Decision, view: Opinion) -> Floats:
+        """A decision's `values`, to a witness with that `view` of the partner."""
+        if not self.reads_opinions:
+            return decision.values
+        own, columns = decision.actor_payoff, dict(decision.columns or {})
+        seen = {name: each for name, each in view.columns(len(own)).items() if name in self.recalls}
+        if all(columns[name][0] == each[0] for name, each in seen.items()):
+            return decision.values
+        return self.with_columns("utility", own, decision.payoffs_to_partners, columns | seen)[2]
 
     def worth(self, decision: Decision, minds: Sequence[Mapping[str, float]]) -> Floats:
         """What each option of a menu is worth to an actor with `minds` toward its partners."""
@@ -152,6 +196,7 @@ class Offers:
         own, paid = (columns[name] for name in PAYOFFS)
         extras = {name: columns.get(name, np.zeros_like(own)) for name in self._extras}
         values = self._table(_columns(own, paid, extras))
+        extras = {k: v for k, v in extras.items() if k in columns or k not in self.recalls}
         rows: list[Any] = [None] * len(own)
         if extras:
             rows = [{name: each[k] for name, each in extras.items()} for k in range(len(own))]

@@ -49,6 +49,12 @@ class StepTally:
             counts.harmed += 1
         self.by_group[partners_group].paid += given
 
+    def note_move(self, group: str, paid: float, kindness: float, is_costly: bool) -> None:
+        """Of a game. A kind move helps, and an unkind one harms if it is not the selfish one."""
+        self.by_group[group] += Counts(
+            0, 1, int(kindness > 0), int(kindness < 0 and is_costly), paid
+        )
+
     def note_many(self, names: Sequence[str], group: Ints, paid: Floats) -> None:
         """`note` many choices. `group` and `paid` are each actor's, and then its partner's."""
         sides = 3 * group[::2] + np.sign(paid[1::2]).astype(np.int64) + 1

@@ -11,6 +11,7 @@ from socialtom.society.member import Member
 from socialtom.society.minds import by_agent, give, of_agents, of_pairs, toward
 from socialtom.society.roster import Roster
 from socialtom.theory.choice import normalise
+from socialtom.worlds.by_group import of_members
 from socialtom.worlds.turnover import Turnover
 from socialtom.worlds.world import World
 
@@ -27,9 +28,8 @@ class Demography:
 
     def depart(self, step: int, rng: np.random.Generator) -> list[str]:
         """Remove those who leave or die. Return their groups."""
-        members, leave = list(self._roster.present), self._settings.leave
-        chances = [leave.get(one.group, 0) for one in members] if isinstance(leave, dict) else leave
-        going = rng.random(len(members)) < chances
+        members = list(self._roster.present)
+        going = rng.random(len(members)) < of_members(self._settings.leave, members)
         if lifespan := self._settings.lifespan:
             young = [one for one in members if not one.lifespan]
             spans = lifespan.draw(rng, len(young), 1)

@@ -8,7 +8,6 @@ import numpy as np
 
 from socialtom.arrays import Floats
 from socialtom.errors import located
-from socialtom.society import gossip
 from socialtom.society.draws import (
     AudienceRules,
     draw_audience,
@@ -19,13 +18,16 @@ from socialtom.society.draws import (
     with_room,
 )
 from socialtom.society.log_buffer import LogBuffer
+from socialtom.society.matches import Match
 from socialtom.society.member import Decision, Member
-from socialtom.society.offers import Offers
+from socialtom.society.offers import Offer, Offers
 from socialtom.society.overrides import as_option, refusal
 from socialtom.society.regard import Regard
 from socialtom.society.roster import Roster
+from socialtom.society.showing import Showing
 from socialtom.society.tally import StepTally
 from socialtom.theory.encounter import Encounter
+from socialtom.theory.history import History
 from socialtom.theory.rules import rho_grid, theta_grid
 from socialtom.theory.values import weighed_menu
 from socialtom.theory.witnesses import Witnesses
@@ -33,7 +35,7 @@ from socialtom.worlds.population import draw_population
 from socialtom.worlds.world import World
 
 
-class Turns:
+class Turns(Showing):
     """The members of a world, and all that their turns read and change. `Community` adds steps."""
 
     def __init__(
@@ -62,7 +64,9 @@ class Turns:
         rho, theta = rho_grid(world.grids.rho), theta_grid(world.grids.theta)
         lapse = self.rules.typical.get("lapse", 0.0)
         self.witnesses = Witnesses(len(drawn.names), rho, world.reputation, theta, lapse)
-        self._chances: dict[int, Floats] = {}  # that each notices, by the size of the audience
+        self.history = History(self.witnesses if self.offers.reads_opinions else None)
+        self.has_scripts, self._chances = world.has_scripts, {}
+        self._recalls = self.has_scripts or bool(self.offers.recalls)
 
     @property
     def episodes(self) -> Mapping[str, Encounter]:
@@ -72,6 +76,11 @@ class Turns:
     def has(self, agent: Any) -> bool:
         """Whether `agent` is a member who has not left."""
         return isinstance(agent, Member) and agent.model is self and not agent.has_left
+
+    def acquaint(self, actor: Member, partner: Member) -> None:
+        """Draw the actor's rho toward the partner, if it has none."""
+        if partner.name not in actor.rho:
+            self.roster.acquaint([(actor, partner)], self.rng)
 
     def encounter(self, actor: Member, partner: Any) -> Decision:
         """The first decision of a new encounter, with anyone. A stranger's rho is drawn now."""
@@ -104,20 +113,6 @@ class Turns:
                 return self.offers.planned_worth(scene, decision.state, minds[0])
             return self.offers.worth(decision, minds)
 
-    def reputation_gains(self, decision: Decision) -> Floats:
-        """What each option would make the audience think of the actor."""
-        actor, partner = decision.actor, decision.partners[0]
-        suspected, chances = self._suspected(decision)
-        return self.witnesses.gains(
-            decision.values,
-            actor.beta,
-            actor.number,
-            partner.number,
-            suspected,
-            chances,
-            self.clock,
-        )
-
     def resolve(self, decision: Decision, chosen: int) -> Decision | None:
         """Pay out a choice, show it and log it. Return the decision that follows, if any."""
         if self.roster.leavers:  # perhaps since the encounter began
@@ -126,8 +121,10 @@ class Turns:
             members = self.roster.members
             decision.audience = [one for one in decision.audience if not members[one].has_left]
         chosen = as_option(decision, chosen)
+        if decision.play:
+            return decision.play(decision, chosen)
         self._pay(decision, chosen)
-        saw = self._show(decision, chosen)
+        saw = self.show(decision, chosen)
         if decision.scene is not None:
             return self._next_move(decision, decision.scene, chosen)
         if self._sanctions and not decision.is_sanction:
@@ -135,16 +132,28 @@ class Turns:
         return None
 
     def _begin(self, kind: str, actor: Member, partners: list[Member]) -> Decision:
-        self.n_events += 1
         for partner in partners:
-            if partner.name not in actor.rho:
-                self.roster.acquaint([(actor, partner)], self.rng)
+            self.acquaint(actor, partner)
         audience = self.audience(actor, partners)
+        if kind in self.world.games:
+            self.acquaint(partners[0], actor)
+            return Match(self, kind, (actor, partners[0]), audience).begin()
+        self.n_events += 1
         if kind in self.offers.menus:
-            own, paid, values, columns = self.offers.from_menu(kind, len(partners))
-            return Decision(actor, partners, audience, own, paid, values, columns)
-        state = self.offers.encounters[kind].start(self.rng)
-        return Decision(actor, partners, audience, *self.offers.in_state(kind, state), kind, state)
+            offer = self._recalling(
+                kind, actor, partners, self.offers.from_menu(kind, len(partners))
+            )
+            return Decision(actor, partners, audience, *offer)
+        state = self.offers.encounters[kind].meet(actor, partners[0], self.rng)
+        offer = self._recalling(kind, actor, partners, self.offers.in_state(kind, state))
+        return Decision(actor, partners, audience, *offer, kind, state)
+
+    def _recalling(self, kind: str, actor: Member, partners: list[Member], offer: Offer) -> Offer:
+        if not self.offers.recalls:
+            return offer
+        own, paid, _, columns = offer
+        recalled = self.offers.recalled(self.history, actor, partners, len(own))
+        return self.offers.with_columns(kind, own, paid, {**recalled, **(columns or {})})
 
     def _pay(self, decision: Decision, chosen: int) -> None:
         actor, kept = decision.actor, decision.actor_payoff.item(chosen)
@@ -154,41 +163,6 @@ class Turns:
             partner.payoff += given
             self.tally.note(actor.group, 0.0 if place else kept, partner.group, given)
 
-    def _show(self, decision: Decision, chosen: int) -> Sequence[int]:
-        """Let those who see or hear of a choice learn from it, and log it. Return those who saw."""
-        rules, actor, partner = self.audience_rules, decision.actor, decision.partners[0]
-        saw, heard = decision.audience, None
-        suspected, chances = self._suspected(decision)
-        is_unsure = rules.is_unsure and len(saw) > 0
-        if is_unsure:
-            draws = self.draws
-            saw = [one for one in saw if next(draws) < rules.notice]
-            if rules.gossip:
-                heard = gossip.hearers(rules, self.roster.members, actor.number, saw, draws)
-        i, j, step = actor.number, partner.number, self.clock
-        if saw:
-            informed = [*saw, *heard] if heard else saw
-            self.witnesses.watch(decision.values, actor.beta, chosen, i, j, informed, step, chances)
-        recorder, paid = self.log_buffer.recorder, decision.payoffs_to_partners
-        recorder.add(self.n_events, step, i, j, decision.actor_payoff, paid[0], chosen, saw)
-        if is_unsure:
-            recorder.amend(hearers=heard, suspected=suspected, chances=chances.tolist())
-        if len(paid) > 1:
-            further = [one.number for one in decision.partners[1:]]
-            recorder.amend(further_partners=further, further_payoffs=paid[1:].ravel().tolist())
-        if decision.columns:
-            recorder.add_extras(decision.columns)
-        return saw
-
-    def _suspected(self, decision: Decision) -> tuple[Sequence[int], Floats]:
-        """Those who, to the actor, may come to know of its choice, and the chance of each."""
-        rules, audience = self.audience_rules, decision.audience
-        if rules.gossip and self.world.gossip.anticipated:
-            return gossip.reach(rules, self.roster.members, decision.actor.number, audience)
-        if len(audience) not in self._chances:
-            self._chances[len(audience)] = np.full(len(audience), rules.notice)
-        return audience, self._chances[len(audience)]
-
     def _next_move(self, decision: Decision, kind: str, chosen: int) -> Decision | None:
         if kind in self.episodes:
             self.log_buffer.recorder.amend(kind, state=decision.state)
@@ -197,8 +171,9 @@ class Turns:
             return None
         if kind not in self.episodes:  # to observers, each such decision is a menu
             self.n_events += 1
-        offer = self.offers.in_state(kind, state)
-        return Decision(decision.actor, decision.partners, decision.audience, *offer, kind, state)
+        actor, partners = decision.actor, decision.partners
+        offer = self._recalling(kind, actor, partners, self.offers.in_state(kind, state))
+        return Decision(actor, partners, decision.audience, *offer, kind, state)
 
     def _sanction(self, decision: Decision, chosen: int, saw: Sequence[int]) -> Decision | None:
         """What a third party faces, if it saw an offence."""

@@ -14,6 +14,7 @@ from socialtom.society.member_arrays import MemberArrays
 from socialtom.society.turns import Turns
 from socialtom.theory.replay import Audiences, Choosers, plan_starts, replay_gains
 from socialtom.theory.values import ValueTables, weighed
+from socialtom.worlds.by_group import of_members
 
 
 def suits_whole_step(turns: Turns) -> bool:
@@ -21,7 +22,8 @@ def suits_whole_step(turns: Turns) -> bool:
     world, offers = turns.world, turns.offers
     return (
         all(kind in offers.menus for kind, weight in world.weights.items() if weight)
-        and not world.joint_menus
+        and not (world.joint_menus or world.has_scripts or world.gossip.can_mislead)
+        and not world.partner_choice.round_robin
         and world.utility.is_plain
         and "lapse" not in turns.rules.typical
     )
@@ -32,12 +34,13 @@ def take_whole_step(
 ) -> None:
     """Take the step that is under way. The turns come in the `order` given, and draw on `rng`."""
     rules, ties = turns.audience_rules, arrays.ties
-    met = draw_meetings(rules, order, ties, arrays.appeal, np.array(turns.weights), rng)
+    telling = of_members(turns.world.gossip.chance, arrays.members if rules.gossip else ())
+    met = draw_meetings(rules, order, ties, arrays.appeal, np.array(turns.weights), telling, rng)
     tables = _menus(turns, met.kind)
     suspected, chances = met.audience, np.full(len(met.audience.who), rules.notice)
     heard = gossip.hearers_of_many(ties, met) if rules.gossip else None
     if rules.gossip and turns.world.gossip.anticipated:
-        suspected, chances = gossip.reach_of_many(rules, ties, met)
+        suspected, chances = gossip.reach_of_many(rules.notice, telling, ties, met)
     informed = met.saw if heard is None else met.saw.joined(heard)
     theta, beta = arrays.numbers["theta"][met.actor], arrays.numbers["beta"][met.actor]
     choosers = Choosers(_utility(turns, arrays, met, tables), theta, met.uniform)
@@ -88,7 +91,9 @@ def _audiences(
 def _menus(turns: Turns, kind: Ints) -> ValueTables:
     """The payoffs of a menu of each `kind`, which is a place among the world's weights."""
     offers, names = turns.offers, turns.kinds
-    sizes = np.array([len(offers.encounters[name].options) for name in names])
+    sizes = np.array(
+        [len(offers.menus[name].options) if name in offers.menus else 0 for name in names]
+    )
     start = starts(sizes[kind])
     own, other = np.empty((2, start[-1]))
     for number, name in enumerate(names):

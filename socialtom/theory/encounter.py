@@ -24,7 +24,7 @@ class Encounter(ABC):
     """One or more decisions by an actor, with any replies of its partner folded in.
 
     A menu, a scene, an errand and a speech are all encounters. To write your own, give a subclass
-    `options`, `start` and `payoffs`, and put it under `encounters` in a world.
+    `options`, `start` or `meet`, and `payoffs`, and put it under `encounters` in a world.
 
     By default the actor weighs each decision by what it pays at once. Each is then logged as a
     menu, so it suits any utility and every observer, and a state can be any object. An encounter
@@ -57,9 +57,13 @@ class Encounter(ABC):
     options: tuple[Any, ...]
     weight: float = 1.0
 
-    @abstractmethod
     def start(self, rng: np.random.Generator) -> Any:
         """The state of the first decision. Take all chance from `rng`, so that runs repeat."""
+        raise InputError(f"{type(self).__name__}: needs a method start(), or meet().")
+
+    def meet(self, actor: Any, partner: Any, rng: np.random.Generator) -> Any:
+        """Override this in place of `start`, to be told which two `Person`s are playing."""
+        return self.start(rng)
 
     @abstractmethod
     def payoffs(self, state: Any) -> tuple[ArrayLike, ArrayLike]:
@@ -102,7 +106,9 @@ def is_planned(encounter: Encounter) -> bool:
 
 def is_menu(encounter: Encounter) -> bool:
     """Whether it is one decision with no plan behind it, so that many can be drawn at once."""
-    return not (is_planned(encounter) or _overrides(encounter, "advance"))
+    return not (
+        is_planned(encounter) or any(_overrides(encounter, each) for each in ("advance", "meet"))
+    )
 
 
 def _overrides(encounter: Encounter, method: str) -> bool:

@@ -103,6 +103,13 @@ def substitute(
         return np.asarray(operations[node.symbol](*operands), float)
 
 
+def renamed(node: Node, trees: Mapping[str, Node]) -> Node:
+    """The tree with other `trees` in the place of some names."""
+    if isinstance(node, Operation):
+        return Operation(node.symbol, tuple(renamed(part, trees) for part in node.operands))
+    return trees.get(node, node) if isinstance(node, str) else node
+
+
 def degree(node: Node, unknowns: Collection[str]) -> int:
     """0 if the tree holds none of the `unknowns`, 1 if it is linear in them, and otherwise 2."""
     if not isinstance(node, Operation):

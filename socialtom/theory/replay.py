@@ -39,6 +39,9 @@ class Audiences(NamedTuple):
     informed_start: Ints  # (n + 1,) into `informed`
     informed: Ints  # beliefs of those who saw it or were told
     n_beliefs: int
+    # Where gossip can mislead, for each of `informed`: the option it heard of, and its credence.
+    told: Ints = np.empty(0, np.int64)
+    credence: Floats = np.empty(0)
 
 
 class Choosers(NamedTuple):
@@ -119,7 +122,8 @@ def _replay(
     worth: Floats,
     gains: Floats,
 ) -> None:
-    steps, chosen, expected_start, expected, chance, informed_start, informed, _ = audiences
+    steps, chosen, expected_start, expected, chance, informed_start, informed = audiences[:7]
+    told, credence = audiences[8:]
     score, memory, _, patience = judgement
     log_weight, last_seen = beliefs
     log_policy, policy, spare = work[0], work[1], work[2]
@@ -137,7 +141,8 @@ def _replay(
             if w + _AHEAD < len(informed):
                 for run in range(len(rho) // LANES):
                     prefetch(log_weight, (informed[w + _AHEAD], run))
-            update(log_policy[chosen[i]], log_weight, last_seen, informed[w], step, memory)
+            option, power = (told[w], credence[w]) if len(told) else (chosen[i], 1.0)
+            update(log_policy[option], power, log_weight, last_seen, informed[w], step, memory)
 
 
 @kernel
@@ -156,7 +161,7 @@ def _replay_wary(
     gains: Floats,
     theta: Floats,
 ) -> None:
-    steps, chosen, expected_start, expected, chance, informed_start, informed, _ = audiences
+    steps, chosen, expected_start, expected, chance, informed_start, informed = audiences[:7]
     score, memory, _, patience = judgement
     log_weight, last_seen = beliefs
     for i in rows:

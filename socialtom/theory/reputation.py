@@ -153,11 +153,13 @@ def _write_scores(
 
 
 @subroutine
-def _revise(log_weight: Floats, kept: float, log_likelihood: Floats, out: Floats) -> None:
-    """Step 2: Bayes' rule on what is `kept` of a belief."""
+def _revise(
+    log_weight: Floats, kept: float, log_likelihood: Floats, credence: float, out: Floats
+) -> None:
+    """Step 2: Bayes' rule on what is `kept` of a belief, with the likelihood to some power."""
     top = spread(-np.inf)
     for run in range(len(out) // LANES):
-        revised = add_product(load(log_likelihood, run), kept, load(log_weight, run))
+        revised = add_product(credence * load(log_likelihood, run), kept, load(log_weight, run))
         store(out, run, revised)
         top = larger(revised, top)
     peak = largest(top)
@@ -197,7 +199,7 @@ def add_gains(
             gain = total(scores) / mass
             if has_children or mass < _SMALLEST_SAFE:
                 imagined = work[2 + child * has_children]
-                _revise(belief, kept, log_policy[a], imagined)
+                _revise(belief, kept, log_policy[a], 1.0, imagined)
                 gain = _mean_score(imagined, 1.0, score) if mass < _SMALLEST_SAFE else gain
             gains[child - 1] += chance * gain
         node += 1
@@ -206,11 +208,17 @@ def add_gains(
 
 @subroutine
 def update(
-    log_likelihood: Floats, log_weight: Floats, last_seen: Ints, row: int, step: int, memory: float
+    log_likelihood: Floats,
+    credence: float,
+    log_weight: Floats,
+    last_seen: Ints,
+    row: int,
+    step: int,
+    memory: float,
 ) -> None:
     """Step 2 for one witness."""
     kept = remembered(last_seen, row, step, memory)
-    _revise(log_weight[row], kept, log_likelihood, log_weight[row])
+    _revise(log_weight[row], kept, log_likelihood, credence, log_weight[row])
     last_seen[row] = step
 
 
@@ -308,6 +316,7 @@ def witness_choice(
     values: Floats,
     beta: float,
     chosen: int,
+    credence: float,
     log_weight: Floats,
     last_seen: Ints,
     rows: Ints,
@@ -317,7 +326,7 @@ def witness_choice(
     """Steps 1 and 2 for one decision: update the beliefs in `rows`."""
     log_likelihood = _policies(values, beta, 0)[chosen]
     for row in rows:
-        update(log_likelihood, log_weight, last_seen, row, step, memory)
+        update(log_likelihood, credence, log_weight, last_seen, row, step, memory)
 
 
 @subroutine

@@ -129,7 +129,8 @@ class Rules(Settings):
     `beta` is None unless the world gives everyone the same. `utility` lists `lapse` if agents
     lapse, and is None if it was written in Python and the run was read from a folder. `typical` is
     what witnesses assume of lapse and of each parameter of the formula but rho: its expected value
-    in the population. `changes` says whether minds can change during the run.
+    in the population. `changes` says whether minds can change during the run, and `slips` whether a
+    game's move can come out as another.
     """
 
     grids: Grids = Grids()
@@ -140,3 +141,4 @@ class Rules(Settings):
     utility: InstanceOf[Utility] | None = LINEAR
     typical: dict[str, float] = Field(default_factory=dict)
     changes: bool = False
+    slips: bool = False

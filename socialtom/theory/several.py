@@ -49,6 +49,16 @@ class PartnerTerms(NamedTuple):
         return once[0] + each.sum(axis=0)
 
 
+def witnesses_table(utility: Utility, menu: Values, typical: Values, rho: Floats) -> Floats:
+    """`Utility.table`, where the partners' payoffs have a first axis for the partners."""
+    paid = np.asarray(menu["partner_payoff"])
+    if len(paid) == 1:
+        return utility.table({**menu, "partner_payoff": paid[0]}, typical, rho)
+    by_rho = {name: np.asarray(each)[..., None] for name, each in menu.items()}
+    values = PartnerTerms.of(utility).values(by_rho, {**typical, "rho": rho})
+    return np.broadcast_to(values, (*paid.shape[1:], len(rho))).copy()
+
+
 def _split(node: Node, theirs: Collection[str]) -> tuple["Node | None", "Node | None"]:
     """The terms of a tree that hold none of the names in `theirs`, and the rest. None is 0."""
     if not any(name in theirs for name in names_in(node)):

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from enum import StrEnum
 
 from socialtom.errors import InputError
+from socialtom.theory.recalled import OF_BELIEFS, recalled_by
 from socialtom.theory.utility import Utility
 
 
@@ -16,11 +17,16 @@ class Feature(StrEnum):
     SEVERAL_PARTNERS = "choices that pay several partners"
     SANCTIONS = "sanctions"
     EPISODES = "scenes, errands and speeches"
-    OPEN_NETWORK = "turnover or space"
+    OPEN_NETWORK = "turnover, space or dropped partners"
     FORMULA = "a utility other than the linear one"
     NONLINEAR = "a utility that is not linear in its parameters"
     OWN_PRIORS = "the linear utility with priors of its own"
     LAPSES = "lapses"
+    HISTORY = "a utility that recalls the partner's choices"
+    OPINIONS = "a utility that reads an opinion"
+    GAMES = "two-sided games"
+    SCRIPTS = "scripted strategies"
+    LIES = "lies or doubt in gossip"
     DEPTH = "depth above 1"
     LOOKAHEAD = "lookahead above 1"
     WARY_WITNESSES = "wary witnesses"
@@ -39,6 +45,7 @@ _LINEAR_ALONE = (
     "since regard within regard is defined for that."
 )
 _NESTED_ALONE = "depth: above 1 is for the nested and the naive observer."
+_NAIVE_ALONE = '{} is for naive witnesses, since a "wary" one supposes that all judge as it does.'
 
 UNSUPPORTED: dict[tuple[Feature, Feature], str] = {
     (Feature.DEPTH, Feature.TRACKING): _NESTED_ALONE,
@@ -54,8 +61,23 @@ UNSUPPORTED: dict[tuple[Feature, Feature], str] = {
         "payoff at a weight of 1. A scene has a depth of its own, in its table of minds."
     ),
     (Feature.DEPTH, Feature.OPEN_NETWORK): (
-        "depth: above 1 needs a fixed network, with no turnover or space."
+        "depth: above 1 needs a fixed network, with no turnover, space or dropped partners."
     ),
+    (Feature.DEPTH, Feature.GAMES): (
+        "depth: above 1 is not for two-sided games, in which each predicts the other by one rho."
+    ),
+    (Feature.HISTORY, Feature.EPISODES): (
+        'the utility "{utility}" recalls the partner, and a step in a scene, an errand or a speech '
+        "has only two payoffs. Use menus or games with it."
+    ),
+    (Feature.SCRIPTS, Feature.EPISODES): (
+        "strategy: a script takes the kindest or the least kind option, and cannot plan a scene, "
+        "an errand or a speech."
+    ),
+    (Feature.OPINIONS, Feature.WARY_WITNESSES): _NAIVE_ALONE.format(
+        "a utility that reads an opinion"
+    ),
+    (Feature.LIES, Feature.WARY_WITNESSES): _NAIVE_ALONE.format("gossip that can mislead"),
     (Feature.DEPTH, Feature.FORMULA): _LINEAR_ALONE,
     (Feature.DEPTH, Feature.OWN_PRIORS): _LINEAR_ALONE,
     (Feature.DEPTH, Feature.LAPSES): _LINEAR_ALONE,
@@ -117,6 +139,8 @@ def features_of_utility(utility: Utility) -> set[Feature]:
         {
             Feature.FORMULA: not utility.is_plain,
             Feature.NONLINEAR: not utility.is_linear_in(free),
+            Feature.HISTORY: recalled_by(utility),
+            Feature.OPINIONS: set(recalled_by(utility)) & set(OF_BELIEFS),
             Feature.LAPSES: "lapse" in listed and listed["lapse"].fixed != 0,
         }
     )

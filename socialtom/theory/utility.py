@@ -23,6 +23,8 @@ MAX_PARAMETERS = 12  # in a formula, and so besides those `OF_CHOICE`
 PAYOFFS = ("actor_payoff", "partner_payoff")
 #: Parameters of choice and of reputation. Any utility may list them, and no formula holds them.
 OF_CHOICE = {"beta": (1e-12, np.inf), "lapse": (0.0, 1.0), "theta": (0.0, np.inf)}
+#: In a laboratory's game, how kind a move the actor first expects, from -1 to 1.
+HOPE = "hope"
 _BOUNDS = {"beta": "above 0", "lapse": "from 0 to 1", "theta": "0 or more"}
 BUILT_IN = {
     path.stem: path for path in sorted(Path(__file__).with_name("utilities").glob("*.toml"))
@@ -91,7 +93,7 @@ class Utility:
         Parameters
         ----------
         source
-            "linear", "inequity", "ces", a path, a dict, or a `Utility`, which is returned as it is.
+            A built-in name, a path, a dict, or a `Utility`, which is returned as it is.
         name
             What to call one that is given as a dict.
 
@@ -206,12 +208,12 @@ class Utility:
                 )
 
     def _check(self) -> None:
-        if (count := len(self.parameters.keys() - OF_CHOICE.keys())) > MAX_PARAMETERS:
+        if (count := len(self.parameters.keys() - {*OF_CHOICE, HOPE})) > MAX_PARAMETERS:
             raise InputError(f"{count} is past the limit of {MAX_PARAMETERS}.")
         for name, parameter in self.parameters.items():
             if name in PAYOFFS:
                 raise InputError(f"{name}: is a column of the log. Choose another name.")
-            if name not in self.names and name not in OF_CHOICE:
+            if name not in (*self.names, *OF_CHOICE, HOPE):
                 hint = did_you_mean(name, [each for each in self.columns if each not in PAYOFFS])
                 raise InputError(f'{name}: the formula has no "{name}".{hint}')
             least, most = OF_CHOICE.get(name, (-np.inf, np.inf))
@@ -251,6 +253,11 @@ def with_lapses(values: Floats, beta: ArrayLike, lapse: ArrayLike, axis: int = -
     even = np.asarray(lapse) / offered.sum(axis=axis, keepdims=True)
     chances = (1 - np.asarray(lapse)) * np.exp(log_policy(values, beta, axis)) + even
     return np.where(offered, np.log(chances) / beta, -np.inf)
+
+
+def with_slips(lapse: Any, slip: Any) -> Any:
+    """The chance of an even draw, where a move that does not lapse may still `slip`."""
+    return lapse + (1.0 - lapse) * slip
 
 
 LINEAR = Utility.load("linear")

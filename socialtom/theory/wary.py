@@ -94,5 +94,5 @@ def wary_choice(
         belief, seen = log_weight[row], last_seen[row : row + 1]
         worth = _on_show(values, beta, belief, seen, reach, step, score, memory, theta)
         joint, naive = belief[:-n_rho].reshape(1, -1), belief[-n_rho:].reshape(1, -1)
-        witness_choice(worth, beta, chosen, joint, seen.copy(), only, step, memory)
-        witness_choice(values, beta, chosen, naive, seen, only, step, memory)
+        witness_choice(worth, beta, chosen, 1.0, joint, seen.copy(), only, step, memory)
+        witness_choice(values, beta, chosen, 1.0, naive, seen, only, step, memory)

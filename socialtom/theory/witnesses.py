@@ -1,7 +1,8 @@
 """What everyone in a society believes about everyone whom they have watched."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from socialtom.theory.numbering import number, table_for
 from socialtom.theory.reputation import (
     Beliefs,
     Judgement,
+    helpfulness,
     mean_scores,
     option_gains,
     remembered,
@@ -19,11 +21,28 @@ from socialtom.theory.reputation import (
     witness_choice,
 )
 from socialtom.theory.rules import Reputation
-from socialtom.theory.utility import with_lapses
+from socialtom.theory.utility import with_lapses, with_slips
 from socialtom.theory.wary import wary_choice, wary_gains
 
 _STRIDE = 1_000_003  # a prime above the most agents in a world, so that newcomers change no key
 _NONE = np.empty(0)
+
+
+class Opinion(NamedTuple):
+    """What a belief makes of someone's rho. The defaults are for one of whom there is no news."""
+
+    opinion: float = 0.0  # its mean
+    p_help: float = 0.5  # the probability that it is above 0
+
+    def columns(self, n_options: int) -> dict[str, Floats]:
+        return {name: np.full(n_options, each) for name, each in self._asdict().items()}
+
+
+class News(NamedTuple):
+    """What someone learns of a choice."""
+
+    option: int
+    credence: float = 1.0  # the power that it gives the likelihood of that
 
 
 class Witnesses:
@@ -53,6 +72,7 @@ class Witnesses:
         self._width = padded(len(rho)) * (1 + n_theta)
         # Scores by their rho the hypotheses that a witness believes in. They come first in a row.
         self._by_rho = np.tile(scoring(rho), max(n_theta, 1))
+        self._by_help = np.tile(scoring(helpfulness(rho)), max(n_theta, 1))
         self._stride = max(n_agents, _STRIDE)
         self.rho = rho
         self.judgement = Judgement.of(reputation, rho)
@@ -76,13 +96,22 @@ class Witnesses:
         audience: Sequence[int],
         chances: Floats,
         step: int,
+        slip: float = 0.0,
     ) -> Floats:
         """What each plan would do for the actor's standing with those who may be looking."""
         rows = self._numbered(np.array(audience, np.int64), self._subject(actor, partner), False)
         (log_weight, last_seen), (score, memory, lookahead, _) = self.beliefs, self.judgement
-        if self._lapse:
-            values = with_lapses(values, beta, self._lapse)
-        faced = values, beta, log_weight, last_seen, rows, chances, step, score, memory
+        faced = (
+            self.lapsing(values, beta, slip),
+            beta,
+            log_weight,
+            last_seen,
+            rows,
+            chances,
+            step,
+            score,
+            memory,
+        )
         if (theta := self.wary_theta) is not None:
             return wary_gains(*faced, theta)
         return option_gains(*faced, lookahead)
@@ -97,6 +126,8 @@ class Witnesses:
         informed: Sequence[int],
         step: int,
         chances: Floats = _NONE,
+        slip: float = 0.0,
+        credence: float = 1.0,
     ) -> None:
         """Update the belief of each agent who saw, or was told of, a choice.
 
@@ -104,13 +135,47 @@ class Witnesses:
         """
         rows = self._numbered(np.array(informed, np.int64), self._subject(actor, partner), True)
         (log_weight, last_seen), (score, memory, _, _) = self.beliefs, self.judgement
-        if self._lapse:
-            values = with_lapses(values, beta, self._lapse)
-        seen = values, beta, chosen, log_weight, last_seen, rows
+        seen, held = (self.lapsing(values, beta, slip), beta, chosen), (log_weight, last_seen, rows)
         if (theta := self.wary_theta) is not None:
-            wary_choice(*seen, chances, step, score, memory, theta)
+            wary_choice(*seen, *held, chances, step, score, memory, theta)
         else:
-            witness_choice(*seen, step, memory)
+            witness_choice(*seen, credence, *held, step, memory)
+
+    def watch_each(
+        self,
+        table: Callable[[Opinion], Floats],
+        views: Sequence[Opinion],
+        beta: float,
+        news: Mapping[int, News],
+        actor: int,
+        partner: int,
+        step: int,
+        slip: float = 0.0,
+    ) -> None:
+        """The same where each has its own `news`, and its own view of the partner."""
+        alike = defaultdict(list)
+        for (one, heard), view in zip(news.items(), views, strict=True):
+            alike[view, heard].append(one)
+        for (view, (option, credence)), some in alike.items():
+            self.watch(table(view), beta, option, actor, partner, some, step, _NONE, slip, credence)
+
+    def lapsing(self, values: Floats, beta: float, slip: float = 0.0) -> Floats:
+        """Values whose softmax allows for the actor's lapses, and for a move that may `slip`."""
+        if not (self._lapse or slip):
+            return values
+        return with_lapses(values, beta, with_slips(self._lapse, slip))
+
+    def key(self, witness: int, actor: int, partner: int) -> tuple[int, int, int]:
+        """The same three for any that share a belief."""
+        return witness, actor, partner if self._by_pair else actor
+
+    def opinion(self, witness: int, actor: int, partner: int, step: int) -> Opinion:
+        """Of the actor's rho toward the partner."""
+        rows = self._numbered(np.array([witness], np.int64), self._subject(actor, partner), False)
+        if not rows.item():
+            return Opinion()
+        held = self.beliefs, rows, step, self.judgement.memory
+        return Opinion(*(mean_scores(*held, by).item() for by in (self._by_rho, self._by_help)))
 
     def rows_of(self, witness: Ints, actor: Any, partner: Any, new: bool = False) -> Ints:
         """The row of each belief. One that is not held is 0 or, if `new`, is begun."""

@@ -5,8 +5,9 @@ from typing import Any
 
 from socialtom.inference.result import Inference
 from socialtom.inference.summaries import derived_from, listed
+from socialtom.logs.besides import HOPED
 from socialtom.theory.published import built_in_name
-from socialtom.theory.utility import LINEAR
+from socialtom.theory.utility import HOPE, LINEAR
 
 _OF_CHOICE = {
     "theta": "is how much an actor cares what witnesses think.",
@@ -14,6 +15,10 @@ _OF_CHOICE = {
     "chooses at random.",
     "lapse": "is the share of an actor's choices that are drawn evenly from the menu.",
 }
+_HOPE = (
+    "is how kind a move an actor expects of a partner before it has seen any: the meanest at -1, "
+    "and the kindest at 1."
+)
 _BY_UTILITY = {
     "linear": {
         "rho": "is the weight that an actor puts on a partner's payoff, against 1 on its own.",
@@ -27,6 +32,16 @@ _BY_UTILITY = {
         "fs_alpha": "is Fehr and Schmidt's dislike of being behind. Like fs_beta, it is left out "
         "for a tie whose rho may be near -1 or lower, where their form has no value.",
         "fs_beta": "is Fehr and Schmidt's dislike of being ahead.",
+    },
+    "reciprocal": {
+        "rho": "is an actor's lasting regard for a partner: the weight on that partner's payoff, "
+        "against 1 on its own, apart from what has passed between them.",
+        "reciprocity": "is what a steadily kind partner adds to that weight. A steadily unkind one "
+        "takes as much away.",
+        "delay": "is the part of reciprocity that builds up over several of the partner's "
+        "choices, and does not follow from its last alone.",
+        "habit": "is what an actor's own last choice adds to the weight, if it was the kindest.",
+        "goodwill": "is what an actor adds to the weight for a new partner. It soon fades.",
     },
     "ces": {
         "rho": "is how much an actor values a partner's payoff under constant elasticity of "
@@ -59,6 +74,8 @@ def definitions(inference: Inference) -> dict[str, str]:
     """
     utility = utility_of(inference)
     meanings = _OF_CHOICE | _BY_UTILITY.get(built_in_name(utility["formula"]) or "", {})
+    if HOPED in inference.log.schema.names:
+        meanings[HOPE] = _HOPE
     guilt = utility["parameters"].get("guilt")
     guilt = f"{guilt:g}" if isinstance(guilt, int | float) else "guilt"
     told = {}

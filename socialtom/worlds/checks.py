@@ -4,6 +4,7 @@ from socialtom.errors import located, position
 from socialtom.files.settings import require_among
 from socialtom.theory.rules import rho_grid
 from socialtom.theory.support import Feature, features_in, features_of_utility, require_support
+from socialtom.worlds.by_group import for_anyone
 from socialtom.worlds.change import Change
 from socialtom.worlds.description import MAX_AGENTS, Description
 from socialtom.worlds.encounters import MAX_WITNESSES
@@ -13,6 +14,13 @@ from socialtom.worlds.ties import MAX_TIES, NetworkSettings
 from socialtom.worlds.turnover import Turnover
 
 MAX_ENCOUNTERS = 1_000_000_000
+MAX_MOVES_IN_A_STEP = 2_000_000  # of games: a step is held in memory
+_BY_GROUP = {
+    "turnover": ("leave", "arrive"),
+    "gossip": ("chance", "wish", "doubt"),
+    "reciprocity": ("rate",),
+    "partner_choice": ("strength", "drop_below"),
+}
 
 
 def check_world(world: Description) -> None:
@@ -59,6 +67,14 @@ def _check_names(world: Description) -> None:
         require_among(group, world.groups, fault)
     for name in world.groups.keys() & agents.keys():
         raise ValueError(f'"{name}" is the name of both a group and an agent.')
+    for table, key in ((table, key) for table, keys in _BY_GROUP.items() for key in keys):
+        setting = getattr(getattr(world, table), key, None)
+        for group in setting if isinstance(setting, dict) else ():
+            position(f"{table}.{key}", "group", group, world.groups)
+    for place, any_mind in world.minds.items():
+        for key in any_mind.model_dump(exclude_defaults=True) if any_mind.strategy else ():
+            if key not in ("share", "group", "strategy", "lapse", "beta"):
+                raise ValueError(f"{place}.{key}: a strategy takes the place of a mind.")
     targets = dict.fromkeys([*agents, *world.groups])
     for place, any_mind in world.minds.items():
         for target in any_mind.toward:
@@ -92,14 +108,24 @@ def _check_ranges(world: Description) -> None:
 
 def features_of_world(world: Description) -> set[Feature]:
     """What the table of support needs to know of a world, apart from its menus."""
-    is_judged_by_pair = world.witnesses.can_be_seen and world.reputation.judge == "pair"
-    return features_of_utility(world.utility) | features_in(
+    is_judged_by_pair = world.can_be_seen and world.reputation.judge == "pair"
+    drops, of_utility = (
+        world.partner_choice.drop_below is not None,
+        features_of_utility(world.utility),
+    )
+    if not world.recalled:
+        of_utility -= {Feature.HISTORY, Feature.OPINIONS}
+    return of_utility | features_in(
         {
             Feature.DEPTH: world.depth != 1,
             Feature.EPISODES: world.episodes,
             Feature.LAPSES: "lapse" in world.quantities,
             Feature.LOOKAHEAD: world.reputation.lookahead > 1,
-            Feature.OPEN_NETWORK: world.turnover or world.space,
+            Feature.OPEN_NETWORK: world.turnover or world.space or drops,
+            Feature.GAMES: world.games,
+            Feature.SCRIPTS: world.has_scripts,
+            Feature.LIES: world.gossip.can_mislead,
+            Feature.WARY_WITNESSES: world.reputation.witness == "wary",
             Feature.PAIR_JUDGES: is_judged_by_pair,
         }
     )
@@ -120,10 +146,12 @@ def _check_support(world: Description) -> None:
 
 def _check_utility(world: Description) -> None:
     known = world.quantities
-    moving = world.reciprocity.rate or world.change != Change()
+    moving = (answers := for_anyone(world.reciprocity.rate)) or world.change != Change()
     if moving and (known["rho"].per != "pair" or known["rho"].fixed):
-        key = "reciprocity" if world.reciprocity.rate else "change"
+        key = "reciprocity" if answers else "change"
         raise ValueError(f"{key}: needs a utility with a rho for each pair.")
+    if world.evolution and world.evolution.mutation and not world.groups:
+        raise ValueError("evolution.mutation: needs groups to take new minds from.")
     for name in ("rho", "theta"):
         shared = known[name].per == "population" or known[name].fixed
         if shared and getattr(world.evolution, f"{name}_mutation", None):
@@ -132,10 +160,22 @@ def _check_utility(world: Description) -> None:
 
 def _check_encounters(world: Description) -> None:
     names = [*world.menus, *world.scenes, *world.errands, *world.speeches, *world.encounters]
+    names += world.games
     if len(set(names)) < len(names):
-        raise ValueError("each menu, scene, errand, speech and encounter needs a name of its own.")
+        raise ValueError(
+            "each menu, game, scene, errand, speech and encounter needs a name of its own."
+        )
     for menu in world.menus.values():
         world.reputation.check_plans(len(menu.options))
+    for name, game in world.games.items():
+        world.reputation.check_plans(max(map(len, game.moves)))
+        if 2 * game.mean_rounds * world.most_agents > MAX_MOVES_IN_A_STEP:
+            raise ValueError(
+                f"games.{name}: agents times moves in a meeting is past the limit of "
+                f"{MAX_MOVES_IN_A_STEP:,}. Use fewer agents or rounds."
+            )
+        if 2 * game.mean_rounds * world.most_agents * world.steps > MAX_ENCOUNTERS:
+            raise ValueError(f"games.{name}: its moves are past the limit of {MAX_ENCOUNTERS:,}.")
 
 
 def _check_joint_menus(world: Description) -> None:
@@ -166,7 +206,7 @@ def _check_change(world: Description) -> None:
         if change.rho is not None and not low <= change.rho <= high:
             raise ValueError(f"{place}.rho: lies outside the rho grid, {low:g} to {high:g}.")
     reach = (world.witnesses.count + 1) * world.mean_degree
-    if world.gossip.chance and min(reach, world.most_agents - 1) > MAX_WITNESSES:
+    if for_anyone(world.gossip.chance) and min(reach, world.most_agents - 1) > MAX_WITNESSES:
         raise ValueError(
             f"gossip: news of one choice could reach more than {MAX_WITNESSES:,} agents. "
             "Use fewer witnesses, or a network of a smaller degree."
@@ -175,16 +215,13 @@ def _check_change(world: Description) -> None:
 
 def _check_turnover_and_space(world: Description) -> None:
     turnover, n = world.turnover or Turnover(), world.most_agents
-    for key in ("leave", "arrive"):
-        rates = getattr(turnover, key)
-        for group in rates if isinstance(rates, dict) else ():
-            position(f"turnover.{key}", "group", group, world.groups)
     if (turnover.arrive or turnover.refill) and not world.groups:
         raise ValueError("turnover: strangers need a group to take their minds from.")
     if not world.n_agents <= (turnover.capacity or n) <= MAX_AGENTS:
         raise ValueError(f"turnover.capacity: must be from {world.n_agents:,} to {MAX_AGENTS:,}.")
     if world.space and (
         world.network != NetworkSettings()
+        or world.partner_choice.drop_below is not None
         or (turnover.ties, turnover.form_tie, turnover.break_tie) != (None, 0, 0)
     ):
         raise ValueError(

@@ -7,10 +7,13 @@ from pydantic import Field
 
 from socialtom.files.bounds import Share
 from socialtom.files.settings import Settings
+from socialtom.logs.besides import CREDENCE, GAME_MOVE, OF_GAMES, TOLD
 from socialtom.logs.several import FURTHER
 from socialtom.theory.parameter import Parameter
+from socialtom.theory.recalled import recalled_by
 from socialtom.theory.rules import Depth, Grids, Reputation, Rules, rho_grid
 from socialtom.theory.utility import LINEAR
+from socialtom.worlds.by_group import for_anyone
 from socialtom.worlds.change import Change, Evolution, Gossip, PartnerChoice, Reciprocity
 from socialtom.worlds.encounters import (
     Menu,
@@ -20,6 +23,7 @@ from socialtom.worlds.encounters import (
     WeightedScene,
     WeightedSpeech,
 )
+from socialtom.worlds.games import TwoSidedGame
 from socialtom.worlds.minds import (
     Group,
     Named,
@@ -29,6 +33,7 @@ from socialtom.worlds.minds import (
     stated,
 )
 from socialtom.worlds.outcomes import OutcomeSettings
+from socialtom.worlds.scripts import Script
 from socialtom.worlds.spread import Spread, exactly
 from socialtom.worlds.ties import Name, NetworkSettings
 from socialtom.worlds.turnover import Space, Turnover
@@ -73,6 +78,7 @@ class Description(Settings):
     space: Space | None = None
     outcomes: OutcomeSettings = OutcomeSettings()
     menus: dict[Name, Menu] = Field(default_factory=dict)
+    games: dict[Name, TwoSidedGame] = Field(default_factory=dict)
     scenes: dict[Name, WeightedScene] = Field(default_factory=dict)
     errands: dict[Name, WeightedErrand] = Field(default_factory=dict)
     speeches: dict[Name, WeightedSpeech] = Field(default_factory=dict)
@@ -108,7 +114,7 @@ class Description(Settings):
     def changes(self) -> bool:
         """Whether anyone's mind can change during a run."""
         evolves = self.evolution is not None and self.evolution.share > 0
-        return evolves or self.reciprocity.rate > 0 or self.change != Change()
+        return evolves or for_anyone(self.reciprocity.rate) or self.change != Change()
 
     @property
     def episodes(self) -> dict[str, EpisodeSpec]:
@@ -118,7 +124,7 @@ class Description(Settings):
     @property
     def weights(self) -> dict[str, float]:
         """How often each encounter is drawn, against the others."""
-        given = self.episodes | self.encounters | self.menus
+        given = self.episodes | self.encounters | self.menus | self.games
         drawn = {
             name: one for name, one in given.items() if not (isinstance(one, Menu) and one.after)
         }
@@ -138,7 +144,37 @@ class Description(Settings):
     def log_columns(self) -> list[str]:
         """Those that its log has after the columns of every log."""
         further = FURTHER.names if self.pays_several else []
-        return [*further, *other_columns(self.utility)]
+        of_games = [*OF_GAMES.names, GAME_MOVE] if self.games else []
+        told = [TOLD, CREDENCE] if self.gossip.can_mislead else []
+        return [*further, *other_columns(self.utility), *of_games, *told]
+
+    @property
+    def recalled(self) -> list[str]:
+        """What its utility recalls of a partner. A column that an option gives comes first."""
+        options = (option for menu in self.menus.values() for option in menu.options)
+        given = {name for option in options for name in option.others}
+        return [name for name in recalled_by(self.utility) if name not in given]
+
+    @property
+    def has_scripts(self) -> bool:
+        return any(mind.strategy for mind in self.minds.values())
+
+    def script_for(self, name: str, group: str) -> Script | None:
+        """An agent's own entry comes before its group's."""
+        minds = self.named.get(name), self.groups.get(group)
+        return next((mind.strategy for mind in minds if mind and mind.strategy), None)
+
+    @property
+    def partners_see(self) -> bool:
+        """Whether a partner ever witnesses what is done to it."""
+        watching = self.witnesses
+        when = bool(watching.watched or self.games)
+        return {"always": True, "when_watched": when, "never": False}[watching.partner]
+
+    @property
+    def can_be_seen(self) -> bool:
+        """Whether anyone is ever present."""
+        return self.partners_see or bool(self.witnesses.watched and self.witnesses.count)
 
     @property
     def has_code(self) -> bool:
@@ -213,6 +249,7 @@ class Description(Settings):
             utility=None if isinstance(utility.formula, Unstored) else utility,
             typical=typical,
             changes=self.changes,
+            slips=any(game.error for game in self.games.values()),
         )
 
     def _common(self, quantity: Quantity) -> float | None:

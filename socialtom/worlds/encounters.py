@@ -171,10 +171,3 @@ class Watching(Settings):
     pool: Literal["neighbours", "anyone"] = "neighbours"
     partner: Literal["when_watched", "always", "never"] = "when_watched"
     notice: Share = 1.0
-
-    @property
-    def can_be_seen(self) -> bool:
-        """Whether anyone is ever present."""
-        return self.partner == "always" or bool(
-            self.watched and (self.count or self.partner != "never")
-        )

@@ -5,6 +5,9 @@ They are not refused, since a sweep or a control condition may switch off what t
 
 from collections.abc import Iterator
 
+from socialtom.theory.published import built_in_name
+from socialtom.theory.recalled import OF_BELIEFS
+from socialtom.worlds.by_group import for_anyone
 from socialtom.worlds.minds import stated
 from socialtom.worlds.world import World
 
@@ -24,23 +27,36 @@ def _causes(world: World) -> Iterator[tuple[list[str], str]]:
 
     watching = world.witnesses
     bystanders = watching.watched and watching.count
-    partner = {"always": True, "when_watched": watching.watched, "never": False}[watching.partner]
-    if not (watching.notice and watching.can_be_seen):
+    partner, gossip = world.partners_see, for_anyone(world.gossip.chance)
+    if not gossip:
+        yield given("gossip.wish", "gossip.doubt"), "nobody gossips. See gossip.chance"
+    if not for_anyone(world.gossip.wish):
+        yield given("gossip.lying_cost"), "nobody would lie. See gossip.wish"
+    if not (watching.notice and world.can_be_seen):
         has_theta = any(mind.theta and mind.theta.exact != 0 for mind in world.minds.values())
         keys = ["theta"] if has_theta else []
-        keys += given("reputation", "gossip", "partner_choice", "reciprocity")
+        keys += given("reputation", "gossip", "reciprocity")
+        keys += [] if world.partner_choice.round_robin else given("partner_choice")
+        keys += [name for name in world.recalled if name in OF_BELIEFS]
         yield keys, "nobody ever witnesses a choice. See witnesses.watched"
-    elif not (partner or world.gossip.chance or world.reputation.judge == "character"):
+    elif not (partner or gossip or world.reputation.judge == "character"):
         yield given("reciprocity"), "no partner learns what was done to it. See witnesses.partner"
     if not (watching.notice and (bystanders or (partner and world.pays_several))):
         sanctions = [f"menus.{name}" for name, menu in world.menus.items() if menu.after]
         yield sanctions, "no third party ever witnesses a choice. See witnesses.watched"
+    # Those that `reciprocal` has besides these two are there to be left at 0.
+    is_reciprocal = built_in_name(world.utility.formula) == "reciprocal"
+    expected = ("rho", "reciprocity") if is_reciprocal else world.utility.names
     for name, quantity in world.quantities.items():
         keys = [key for key, _ in stated(quantity, world.minds)]
         if name == "rho" and name not in world.utility.parameters:
             yield keys, "the utility has no rho"
-        elif name in world.utility.names and name != "rho" and not (keys or quantity.fixed):
+        elif name in expected and name != "rho" and not (keys or quantity.fixed):
             yield [f"utility.parameters.{name}"], "it is 0, since no group gives it a spread"
+    for name, scene in (world.scenes | world.encounters).items():
+        minds = dict(getattr(scene, "minds", {}))
+        if minds.get("partner_level") == 2 and not minds.get("partner_rho"):
+            yield [f"a partner's own rho in {name}"], "at level 2 it goes by minds.partner_rho"
     if world.depth == 1:
         yield given("damping"), "depth is 1"
     if world.reputation.lookahead == 1:

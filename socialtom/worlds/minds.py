@@ -10,6 +10,7 @@ from socialtom.errors import InputError, located
 from socialtom.files.bounds import MAX_MAGNITUDE, Size
 from socialtom.theory.parameter import Owner
 from socialtom.theory.utility import Utility
+from socialtom.worlds.scripts import Strategy
 from socialtom.worlds.spread import Spread, Spreads, exactly
 from socialtom.worlds.ties import Name
 
@@ -21,6 +22,7 @@ class Traits(Spreads):
     theta: Spread | None = None
     beta: Spread | None = None
     toward: dict[Name, Spread] = Field(default_factory=dict)  # rho for certain groups or agents
+    strategy: Strategy | None = None  # a script in place of a mind
 
     def spread(self, name: str) -> Spread | None:
         return getattr(self, name) if name in ("rho", "theta", "beta") else self.others.get(name)

@@ -6,15 +6,17 @@ from typing import Any
 
 from socialtom.errors import InputError, did_you_mean
 from socialtom.files.settings import check_keys
+from socialtom.logs.besides import BESIDES, OF_GAMES
 from socialtom.logs.log import SCHEMA
 from socialtom.logs.several import FURTHER
+from socialtom.theory.recalled import RECALLED
 from socialtom.theory.utility import LINEAR, OF_CHOICE, PAYOFFS, Utility
 from socialtom.worlds.encounters import Menu, MenuOption
 from socialtom.worlds.minds import Group, Named
 from socialtom.worlds.utility import other_columns, read_utility
 
 # A parameter could not be told from any of these.
-_KEYS_OF_A_GROUP = {"share", "group", "toward"}
+_KEYS_OF_A_GROUP = {"share", "group", "toward", "strategy"}
 _COLUMNS_OF_TRUTH = {"agent", "payoff", "step", "actor", "partner", "first_step", "last_step"}
 
 
@@ -69,17 +71,25 @@ def _tables_within(given: Any) -> list[tuple[Any, Mapping[str, Any]]]:
 
 def _check_columns(utility: Utility, given: Mapping[str, Any]) -> None:
     """Menus must give each column of the formula, and no other."""
-    columns = other_columns(utility)
-    for name in {*SCHEMA.names, *FURTHER.names, "seen", "partners"}.intersection(columns):
+    columns = [name for name in other_columns(utility) if name not in RECALLED]
+    of_games = OF_GAMES.names if given.get("games") else ()
+    for name in {
+        *SCHEMA.names,
+        *FURTHER.names,
+        *BESIDES.names,
+        *of_games,
+        "seen",
+        "partners",
+    }.intersection(columns):
         raise ValueError(f'utility: in a world, no column of the options can be called "{name}".')
-    known, offered = [*MenuOption.model_fields, *columns], set()
+    known, offered = [*MenuOption.model_fields, *other_columns(utility)], set()
     for name, menu in _tables_within(given.get("menus")):
         for number, option in _tables_within(menu.get("options")):
             offered |= set(option)
             check_keys(option, known, f"menus.{name}.options[{number}]: ")
-    for name in columns if offered and not given.get("encounters") else ():
+    for name in columns if (offered or of_games) and not given.get("encounters") else ():
         if name not in offered:
-            hint = did_you_mean(name, [*PAYOFFS, *utility.parameters])
+            hint = did_you_mean(name, [*PAYOFFS, *utility.parameters, *RECALLED])
             raise ValueError(
                 f'utility: formula: "{name}" is neither a parameter nor a key of any option.{hint}'
             )

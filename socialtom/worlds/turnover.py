@@ -1,31 +1,16 @@
 """The tables of a world whose agents come and go, or move about."""
 
-from typing import Annotated, Any, Self
+from typing import Self
 
-from pydantic import Field, PlainValidator, TypeAdapter, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from socialtom.files.bounds import Share, Size
 from socialtom.files.settings import Settings
+from socialtom.worlds.by_group import ShareByGroup, SizeByGroup
 from socialtom.worlds.spread import Spread
 
 MAX_CELLS = 250_000
 MAX_RADIUS = 10
-
-
-def _one_or_by_group(kind: Any, what: str) -> PlainValidator:
-    one = TypeAdapter(Annotated[kind, Field(strict=True, allow_inf_nan=False)])
-
-    def read(given: Any) -> Any:
-        try:
-            if isinstance(given, dict):
-                return {str(group): one.validate_python(each) for group, each in given.items()}
-            return one.validate_python(given)
-        except ValidationError:
-            raise ValueError(
-                f"give {what}, or a table with one for each group; got {given!r:.60}."
-            ) from None
-
-    return PlainValidator(read)
 
 
 class Turnover(Settings):
@@ -36,10 +21,10 @@ class Turnover(Settings):
     has a child with the mean chance `birth`, in proportion to exp(`strength` * payoff per step).
     """
 
-    leave: Annotated[Any, _one_or_by_group(Share, "a chance from 0 to 1")] = 0.0
+    leave: ShareByGroup = 0.0
     lifespan: Spread | None = None  # in steps
     refill: bool = False
-    arrive: Annotated[Any, _one_or_by_group(Size, "a number of 0 or more")] = 0.0
+    arrive: SizeByGroup = 0.0
     birth: Share = 0.0
     strength: Size = 0.0
     capacity: int | None = Field(default=None, ge=2)  # past which nobody comes

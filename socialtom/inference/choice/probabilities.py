@@ -24,8 +24,10 @@ from socialtom.inference.choice.tiles import Tiles, choose_in_tiles
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.likelihood import Candidates, Likelihood
 from socialtom.inference.model import NOISE
-from socialtom.theory.formula import Formula
-from socialtom.theory.utility import OF_CHOICE, Utility
+from socialtom.inference.opinions import Viewpoints
+from socialtom.logs.besides import VIEWS
+from socialtom.theory.formula import Formula, Node, Operation, renamed
+from socialtom.theory.utility import HOPE, OF_CHOICE, PAYOFFS, Utility
 
 MAX_NUMBERS = 100_000_000  # in any one table of gains, or of the values that witnesses assume
 _AT_ONCE = 1_000_000  # options
@@ -62,6 +64,8 @@ class ChoiceProbabilities:
             made.chosen[tiles.decision].astype(float),
             self.cell[tiles.decision],
         )
+        self._slip = made.slip[tiles.decision]
+        self._hopes = HOPE in utility.parameters and made.hoped.any()
         self._planned = (
             PlannedValues(excerpt, utility)
             if excerpt.table["scene"].null_count < len(made)
@@ -78,19 +82,39 @@ class ChoiceProbabilities:
         low, high = self.utility.parameters["beta"].range
         low, rho = max(low, high / 2**_DOUBLINGS), likelihood.candidates.witness_rho
         self._betas = np.geomspace(low, high, int(np.ceil(2 * np.log2(high / low))) + 1)
-        most = int(made.n_options.max())
-        size = max(len(self._betas) * likelihood.plan_start[-1], len(made) * most * len(rho))
+        most, apart = int(made.n_options.max()), self._viewpoints
+        n_tables = len(apart.decision) if apart else len(made)
+        size = max(len(self._betas) * likelihood.plan_start[-1], n_tables * most * len(rho))
         if size > MAX_NUMBERS:
             raise InputError(
                 f"{self.excerpt.log.name}: reputation with this utility takes {size:,} numbers, "
                 f"past the limit of {MAX_NUMBERS:,}. Give beta, or use the naive observer."
             )
         typical = {**self.fixed, **typical}
-        supposed, rows, gains = self.as_witnesses_see(typical, rho), np.arange(len(made)), []
-        for beta in self._betas:
-            tables = made.values_given(supposed, beta, typical.get("lapse", 0.0))
-            gains.append(likelihood.gains(np.full(len(made), beta), rows, tables))
-        self._gains = np.array(gains)
+        supposed, lapse = self.as_witnesses_see(typical, rho), typical.get("lapse", 0.0)
+        self._gains = np.array(
+            [self._gains_at(np.full(len(made), beta), supposed, lapse) for beta in self._betas]
+        )
+
+    def _gains_at(self, beta: Floats, supposed: Floats, lapse: float) -> Floats:
+        """At each decision's `beta`. `supposed` is from `as_witnesses_see`."""
+        made, likelihood, apart = self.made, self.likelihood, self._viewpoints
+        if apart is None:
+            tables = made.values_given(supposed, beta, lapse)
+            return likelihood.gains(beta, np.arange(len(made)), tables)
+        beta, rows = beta[apart.decision], np.arange(len(apart.decision))
+        tables = made.values_given(supposed, beta, lapse, apart.decision)
+        plan_start = apart.plan_start(likelihood.candidates.reputation.lookahead)
+        gains = likelihood.replay(tables, beta, apart.audiences, plan_start, rows)
+        return apart.summed(gains, likelihood.plan_start)
+
+    @cached_property
+    def _viewpoints(self) -> Viewpoints | None:
+        """Where each witness has its own opinion of the partner."""
+        table = self.excerpt.table
+        if VIEWS not in table.column_names or not self.likelihood.plan_start[-1]:
+            return None
+        return Viewpoints(self.made, table, self.excerpt.log.agents, self.likelihood.audiences)
 
     def utilities(self, minds: Floats) -> Floats:
         """`(n, n_options)`"""
@@ -99,7 +123,11 @@ class ChoiceProbabilities:
         elif self._program is not None:
             values = self._program.run(minds).take(self._tiles.place, axis=1)
         else:
-            values = self.utility.values(self.features, self.at_options(minds))
+            mind, options = self.at_options(minds), self.features
+            if self._hopes:
+                moved = (self.fixed | mind)[HOPE] * self.made.hoped[:, None]
+                options = options | {k: options[k] + moved[n] for n, k in enumerate(PAYOFFS)}
+            values = self.utility.values(options, mind)
             values = np.broadcast_to(values, (len(minds), len(self._cell))).copy()
         if self._planned is not None:
             self._planned.write(self.at_options(minds), values)
@@ -112,7 +140,14 @@ class ChoiceProbabilities:
         if self.summed is not None or not isinstance(formula, Formula):
             return None
         columns = {name: each[option] for name, each in self.features.items()}
-        return Program.of(formula.tree, columns | self.fixed, self.free, self._cell[option])
+        hoped: dict[str, Node] = {
+            name: Operation("+", (name, Operation("*", (HOPE, each[option]))))
+            for name, each in zip(PAYOFFS, self.made.hoped, strict=True)
+            if self._hopes
+        }
+        return Program.of(
+            renamed(formula.tree, hoped), columns | self.fixed, self.free, self._cell[option]
+        )
 
     def with_choices(self, chosen: Ints) -> "ChoiceProbabilities":
         """The same, had other options been taken. Witnesses believe what they did."""
@@ -213,7 +248,7 @@ class ChoiceProbabilities:
         else:
             values = self.with_reputation(self.utilities(minds), minds).take(tiles.option, axis=1)
         logs, noise = runs_of(len(minds), len(tiles.decision)), self.of_cells(minds, *NOISE)
-        known: tuple[Ints, Floats, Ints] = tiles.first_run, self._chosen, self._cell_of_lane
+        known = tiles.first_run, self._chosen, self._slip, self._cell_of_lane
         choose_in_tiles(values, *known, noise[0], noise[1], as_chances, logs, runs_of(2 * LANES))
         return values, logs
 
@@ -228,17 +263,23 @@ class ChoiceProbabilities:
         ]
 
     def as_witnesses_see(self, typical: Mapping[str, float], rho: Floats) -> Floats:
-        """`(n_options, n_rho)` what each option is worth to one who is otherwise `typical`."""
+        """`(n_options, n_rho)` what each option is worth to one who is otherwise `typical`.
+
+        Where witnesses have opinions of their own, the options are those of `Viewpoints`.
+        """
+        apart = self._viewpoints
+        options = apart.options if apart else np.arange(len(self._cell))
+        views = apart.columns() if apart else {}
         if self.summed:
-            table = self.summed.table(typical, rho)
+            table = self.summed.table(typical, rho, options, views)
         else:
-            table = self.utility.table(self.features, typical, rho)
-        for option, point in np.argwhere(~np.isfinite(table) & self._on_menus[:, None])[:1]:
-            raise self._not_finite(option, {**typical, "rho": rho[point]})
+            features = {name: each[options] for name, each in self.features.items()}
+            table = self.utility.table(features | views, typical, rho)
+        for row, point in np.argwhere(~np.isfinite(table) & self._on_menus[options, None])[:1]:
+            raise self._not_finite(options[row], {**typical, "rho": rho[point]})
         if self._planned is not None:
-            table[self._planned.options] = self._planned.plan({**typical, "rho": rho})[
-                self._planned.of
-            ]
+            plans = self._planned.plan({**typical, "rho": rho})
+            table[self._planned.options] = plans[self._planned.of]
         return table
 
     def counted(self) -> "ChoiceProbabilities":

@@ -55,12 +55,27 @@ class SummedTerms:
             row += self._sum @ each
         return values
 
-    def table(self, typical: Mapping[str, float], rho: Floats) -> Floats:
-        """As `Utility.table`."""
+    def table(
+        self,
+        typical: Mapping[str, float],
+        rho: Floats,
+        options: Ints,
+        columns: Mapping[str, Floats],
+    ) -> Floats:
+        """As `Utility.table`, for some `options` and with other values in some `columns`."""
         mind: Values = {**typical, "rho": rho}
-        once = self._terms.parts({k: v[:, None] for k, v in self._features.items()}, mind)[0]
-        each = self._terms.parts({k: v[:, None] for k, v in self._theirs.items()}, mind)[1]
-        return once + self._sum @ np.broadcast_to(each, (len(self._option), len(rho)))
+        theirs = self._sum[options]
+        of_option = np.arange(len(options)).repeat(np.diff(theirs.indptr))
+
+        def part(
+            k: int, features: Mapping[str, Floats], rows: Ints, places: Ints | slice
+        ) -> Floats:
+            seen = {name: each[rows, None] for name, each in features.items()}
+            seen |= {name: each[places, None] for name, each in columns.items()}
+            return np.broadcast_to(self._terms.parts(seen, mind)[k], (len(rows), len(rho)))
+
+        each = np.add.reduceat(part(1, self._theirs, theirs.indices, of_option), theirs.indptr[:-1])
+        return part(0, self._features, options, slice(None)) + each
 
     def of_shares(self, mind: Floats) -> Floats:
         """What each option of each share is worth to one mind, for that partner's sake."""

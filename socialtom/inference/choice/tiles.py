@@ -13,6 +13,9 @@ from socialtom._kernels.elementary import exp_of_regret, log_of_positive
 from socialtom._kernels.lanes import LANES, if_greater, larger, load, spread, store
 from socialtom.arrays import Floats, Ints
 from socialtom.lists import runs, starts
+from socialtom.theory.utility import with_slips
+
+slipping = subroutine(with_slips)
 
 
 class Tiles(NamedTuple):
@@ -48,6 +51,7 @@ def choose_in_tiles(
     values: Floats,
     first_run: Ints,
     chosen: Floats,
+    error: Floats,
     cell: Ints,
     beta: Floats,
     lapse: Floats,
@@ -57,7 +61,8 @@ def choose_in_tiles(
 ) -> None:
     """Write the log chance of each lane's choice. `values[mind, place]` are lost, or made chances.
 
-    `beta` and `lapse` are by mind and cell, and `noise` is room for two runs.
+    `error` is each lane's chance of a slip, `beta` and `lapse` are by mind and cell, and
+    `noise` is room for two runs.
     """
     for n in range(len(values)):
         odds, out, held = values[n], logs[n], -1
@@ -68,7 +73,7 @@ def choose_in_tiles(
                     noise[k], noise[LANES + k] = beta[n, cells[k]], lapse[n, cells[k]]
                 held = cells[0] if cells[0] == cells[LANES - 1] else -1
             first, stop = first_run[tile], first_run[tile + 1]
-            sharpness, slip = load(noise, 0), load(noise, 1)
+            sharpness, slip = load(noise, 0), slipping(load(noise, 1), load(error, tile))
             found = choose(odds, first, stop, load(chosen, tile), sharpness, slip, as_chances)
             store(out, tile, found)
 

@@ -12,7 +12,9 @@ from socialtom.inference.decisions import payoffs_in, without_dust
 from socialtom.inference.default_grids import candidates_for
 from socialtom.inference.general.engine import UtilityEngine
 from socialtom.inference.model import MAX_TYPES, Model, with_lapse_rate
+from socialtom.inference.recall import has_both_directions, to_replay
 from socialtom.logs.log import PAYOFFS, Log
+from socialtom.theory.recalled import RECEIVED, recalled_by
 from socialtom.theory.utility import BUILT_IN, Utility
 
 HALF_LIVES = (16, 8, 4, 2, 1, 0.5)  # of a witness's memory, in choices of the pair that it watches
@@ -34,8 +36,10 @@ def enter_built_in(contest: Contest, linear: str) -> None:
         obstacle, entry = _obstacle(utility, contest), None
         if not utility.is_plain:
             entry = try_to_enter(contest, replace(contest.model, utility=utility), obstacle)
+        if entry is not None and RECEIVED in utility.columns:
+            obstacle = _object_to_answers(contest, entry, base)
         is_worse = entry is not None and entry.forecasts.sum() < base.forecasts.sum()
-        if is_worse and not (lapses_help or contest.terms.thorough):
+        if is_worse and not obstacle and not (lapses_help or contest.terms.thorough):
             obstacle = f"lapses did not help linear, and {utility.name} forecast worse than it"
         lapsing = replace(contest.model, utility=with_lapse_rate(utility))
         entry = try_to_enter(contest, lapsing, obstacle)
@@ -47,6 +51,15 @@ def enter_built_in(contest: Contest, linear: str) -> None:
         sampled = UtilityEngine.of(base.model, candidates_for(base.model, survey), survey)
         forecasts = max(base.forecasts, contest.score(sampled).forecasts, key=np.sum)
         contest.entries[linear] = replace(base, forecasts=forecasts)
+
+
+def _object_to_answers(contest: Contest, entry: Entry, fixed: Entry) -> str | None:
+    """Friends who have met only a few times forecast each other's choices, and answer nothing."""
+    if omissions(contest.excerpt, (), fixed.chances).answering:
+        return None
+    why = "actors are not clearly kinder than usual after their partner has been"
+    contest.entries[entry.model.name] = replace(entry, objection=why)
+    return why
 
 
 def enter_types(contest: Contest) -> None:
@@ -119,11 +132,19 @@ def with_memory(contest: Contest, model: Model) -> Model:
 def _obstacle(utility: Utility, contest: Contest) -> str | None:
     if contest.model.given("rho", "theta"):
         return "a grid was given, which is for the linear utility"
-    return _without_value(utility, contest.survey.log.by_partner())
+    log, names = contest.survey.log, recalled_by(utility)
+    if names and not (contest.survey.ordered and has_both_directions(log)):
+        return "it needs a log with an order, in which two people each choose for the other"
+    for name in sorted(set(names).difference(to_replay(utility, log))):
+        cells = pd.to_numeric(contest.excerpt.cells(name).to_pandas(), errors="coerce")
+        if not cells.astype(float).between(-1, 1).all():
+            return f'it reads "{name}" as a kindness from -1 to 1, and the log\'s column is not one'
+    return _without_value(utility, log.by_partner())
 
 
 def _without_value(utility: Utility, log: Log) -> str | None:
     typical = {name: each.typical for name, each in utility.parameters.items()}
+    typical |= dict.fromkeys(recalled_by(utility), 0.0)
     for chunk in log.chunks():
         *both, first = payoffs_in(chunk)
         payoffs = {key: without_dust(each, first) for key, each in zip(PAYOFFS, both, strict=True)}

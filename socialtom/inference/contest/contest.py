@@ -5,8 +5,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import cast
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -24,6 +23,7 @@ from socialtom.inference.general.conditions import Conditions
 from socialtom.inference.grids.engine import GridEngine
 from socialtom.inference.model import Model
 from socialtom.inference.objections import lacks_spite, to_lack_of_spite, to_lapses
+from socialtom.inference.recall import with_history
 from socialtom.inference.unread import Ignored
 from socialtom.inference.verdicts import Indifference
 from socialtom.theory.utility import LINEAR
@@ -87,8 +87,14 @@ class Contest:
         self.untried: dict[str, str] = {}  # with the reasons
         self.against_lapses: str | None = None  # an objection to every model that has them
         source = replace(survey, log=Ignored().beside(survey.log)) if survey.ordered else survey
-        table = rows_of(source, read, terms.most_choices, terms.most_pairs, others)
-        excerpt = Excerpt.of(survey.log, table, candidates_for(model, survey).grids)
+        self._rows = partial(
+            rows_of,
+            columns=read,
+            most=terms.most_choices,
+            most_pairs=terms.most_pairs,
+            others=others,
+        )
+        excerpt = Excerpt.of(survey.log, self._rows(source), candidates_for(model, survey).grids)
         conditions = Conditions.of(model, excerpt)
         levels = conditions.codes[:, : len(conditions.columns)]
         self.held = held_out(excerpt.decisions, terms.share, survey.ordered, levels)
@@ -105,7 +111,7 @@ class Contest:
         engine.admit(self.survey)
         if terms.seed is not None:
             engine = replace(engine, model=replace(model, seed=terms.seed))
-        fit = engine.fit(self.excerpt, terms.brief, terms.map)
+        fit = engine.fit(self._excerpt_for(model), terms.brief, terms.map)
         draws = fit.draws(DRAWS if terms.thorough else BRIEF_DRAWS)
         if self.survey.ordered or model.observer == "tracking":
             forecasts = fit.forecasts(draws)
@@ -121,6 +127,12 @@ class Contest:
             objection or (self.against_lapses if "lapse" in fit.free else None),
             tuple(fit.mixing.warnings(model.sampling.effort)) if fit.mixing else (),
         )
+
+    def _excerpt_for(self, model: Model) -> Excerpt:
+        """The same choices, with what the model's actors recall."""
+        if (known := with_history(self.survey, model)) is self.survey:
+            return self.excerpt
+        return replace(self.excerpt, log=known.log, table=self._rows(known))
 
     def winner(self) -> str:
         """The simplest model that no other beats, of those to which there is no objection."""
@@ -167,8 +179,8 @@ class Contest:
 
     def on_grids(self, model: Model) -> GridEngine:
         """The engine of the plain linear model, with the rest of what `model` supposes."""
-        plain = replace(model.alike, utility=LINEAR, forgetting=False)
-        return cast(GridEngine, engine_for(plain, self.survey))
+        plain = replace(model.alike, utility=LINEAR, forgetting=False).settled(self.survey.log)
+        return GridEngine(plain, candidates_for(plain, self.survey))
 
     def _reason(self, name: str, taken: str) -> str:
         entry, winner = self.entries[name], self.entries[taken]

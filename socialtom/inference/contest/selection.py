@@ -33,6 +33,7 @@ from socialtom.inference.model import AUTO, DEEP_OBSERVERS, Model
 from socialtom.inference.result import Inference
 from socialtom.inference.unread import Ignored, without_unread
 from socialtom.logs.log import SEEN, Log
+from socialtom.theory.recalled import RECEIVED
 from socialtom.theory.utility import BUILT_IN, Utility
 
 # Past this, a contest is on a sample of actors. People differ in which utility suits them, so a
@@ -211,6 +212,9 @@ def _ignored(
         sample = Excerpt.of(survey.log, rows_of(survey, columns, MOST_CHOICES))
         return omissions(sample, columns, None)
     name = taken or contest.model.name
+    if RECEIVED in contest.entries[name].model.utility_for(survey.log).columns:
+        ignored = omissions(contest.excerpt, columns, contest.entries[name].chances)
+        return replace(ignored, answering=0.0)
     if contest.entries[name].model.observer != "tracking":
         return omissions(contest.excerpt, columns, contest.entries[name].chances)
     ignored = omissions(contest.excerpt, columns, contest.entries[contest.model.name].chances)

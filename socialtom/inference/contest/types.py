@@ -17,6 +17,7 @@ from socialtom.inference.general.fit import SampledFit
 from socialtom.inference.general.hierarchy import FEWEST_OF_A_TYPE
 from socialtom.inference.general.types import fewest_members, gains_for_newcomers
 from socialtom.inference.model import MAX_TYPES, Model
+from socialtom.inference.recall import with_history
 from socialtom.inference.summaries import listed
 
 _EFFORT = 0.015
@@ -28,8 +29,9 @@ def count_types(survey: Survey, model: Model, most_choices: int) -> tuple[int, s
     """How many; a sentence to say why; and each number's gain over one type, for the record."""
     engine = engine_for(model, survey)
     engine.admit(survey)
-    table = rows_of(survey, engine.columns(survey.log), most_choices)
-    excerpt = Excerpt.of(survey.log, table, engine.candidates.grids)
+    known = with_history(survey, model)
+    table = rows_of(known, engine.columns(survey.log), most_choices)
+    excerpt = Excerpt.of(known.log, table, engine.candidates.grids)
 
     def fitted(n_types: int) -> Any:
         trial = replace(model, types=n_types, effort=_EFFORT, seed=None)

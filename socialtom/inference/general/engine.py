@@ -36,11 +36,14 @@ from socialtom.inference.grids.engine import GridEngine
 from socialtom.inference.likelihood import ONLY_ZERO, Candidates
 from socialtom.inference.model import Model
 from socialtom.inference.objections import to_lapses
+from socialtom.inference.recall import with_history
 from socialtom.inference.result import Inference
 from socialtom.inference.verdicts import IN_STEP, Indifference, withhold
+from socialtom.logs.besides import HOPED
 from socialtom.logs.log import SEEN, Log
 from socialtom.theory.parameter import Flat, Parameter
-from socialtom.theory.utility import LINEAR, Utility
+from socialtom.theory.recalled import RECEIVED
+from socialtom.theory.utility import HOPE, LINEAR, Utility
 
 MAX_OPTIONS = 6_000_000  # in the whole log
 _CONDUCT_DRAWS = 100
@@ -77,6 +80,8 @@ class UtilityEngine(Engine):
             dropped.append("beta")
         if model.theta is not None:
             dropped.append("theta")
+        if HOPED in log.schema.names and HOPE not in utility.parameters and not log.pays_several:
+            given.append(Parameter(HOPE, range=(-1, 1)))
         utility = utility.with_parameters(*given, without=dropped)
         return cls(model, candidates, *for_one_price(utility, survey, model.learns_prior))
 
@@ -130,7 +135,8 @@ class UtilityEngine(Engine):
         self.admit(survey)
         if not survey.n_decisions:
             return GridEngine(replace(self.model, prior="uniform"), self.candidates).read(survey)
-        excerpt = Excerpt.of(log, rows_of(survey, self.columns(log)), self.candidates.grids)
+        known = with_history(survey, self.model)
+        excerpt = Excerpt.of(known.log, rows_of(known, self.columns(log)), self.candidates.grids)
         return self._conclude(survey, self.fit(excerpt))
 
     def _conclude(self, survey: Survey, fit: Any) -> Inference:
@@ -189,7 +195,7 @@ class UtilityEngine(Engine):
             estimates=estimates,
             grid=grid,
             posterior=posterior,
-            settings=self._settings(sampled, grid) | {"watched": bool(made.audience.any())},
+            settings=self._settings(sampled, grid, log) | {"watched": bool(made.audience.any())},
             watched=survey.watched,
             random=[log.agents[actor] for actor in made.actors[look_random(made, log_chances)]],
             envious=indifference.envious,
@@ -198,7 +204,7 @@ class UtilityEngine(Engine):
             limits=(*self.assumed, *limits_of_in_step(in_step), *at_ends(fit, estimates)),
         )
 
-    def _settings(self, fit: SampledFit, grid: Floats) -> dict[str, Any]:
+    def _settings(self, fit: SampledFit, grid: Floats, log: Log) -> dict[str, Any]:
         utility, hierarchy = fit.probabilities.utility, fit.hierarchy
         return {
             "utility": {"name": utility.name, **utility.as_written()},
@@ -211,7 +217,8 @@ class UtilityEngine(Engine):
             "covariates": [each.name for each in hierarchy.conditions.covariates],
             "types": hierarchy.n_types,
             "varying": list(hierarchy.varying),
-            "columns": self.columns(fit.probabilities.excerpt.log),
+            "columns": self.columns(log),
+            "allows_for_answers": RECEIVED in utility.columns,
             "reputation": self.candidates.reputation.model_dump(),
             "typical": fit.typical,
             "grids": {"rho": grid.tolist(), "witness_rho": self.candidates.witness_rho.tolist()},

@@ -33,7 +33,11 @@ def for_one_price(
         beta = listed.get("beta", usual_beta(survey.stake, sharper=_SHARPER))
         changed = utility.with_parameters(Parameter("elasticity", ELASTICITY), beta)
         name, how = "the elasticity", f"It was fixed at {ELASTICITY:g}"
-    elif utility.is_plain and learned and "beta" not in listed:
+    elif (
+        (utility.is_plain or built_in_name(utility.formula) == "reciprocal")
+        and learned
+        and "beta" not in listed
+    ):
         changed = utility.with_parameters(usual_beta(survey.stake, per="population"))
         name, how = "beta", "Everyone was given the same one"
     else:

@@ -27,7 +27,7 @@ from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import PAYOFFS, Log
 from socialtom.theory.parameter import Flat, Parameter
 from socialtom.theory.published import RISES_WITH
-from socialtom.theory.utility import OF_CHOICE
+from socialtom.theory.utility import HOPE, OF_CHOICE
 
 _BETTER_THAN_A_DIE = 0.05  # in log likelihood per choice, and at most 2 in all
 _REACHES = 0.25  # an end this near, in widths of the interval, is within 2.5 sds of a normal's mean
@@ -139,7 +139,7 @@ def _without_regard(fit: UtilityFit, mind: Floats) -> tuple[Floats, list[Floats]
         parts = [
             own - value(**{each.name: float(np.clip(0, *each.range))})
             for each in fit.hierarchy.parameters
-            if each.name not in ("rho", *OF_CHOICE)
+            if each.name not in ("rho", HOPE, *OF_CHOICE)
         ]
         stake = chances.likelihood.candidates.stake
         envious = bool((value(stake) + value(-stake) - 2 * own < -1e-6 * stake).all())

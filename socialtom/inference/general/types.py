@@ -92,7 +92,9 @@ def membership_table(hierarchy: Hierarchy, draws: ScoreDraws, actors: list[str])
     index = pd.MultiIndex.from_product(
         [actors, range(1, hierarchy.n_types + 1)], names=["actor", "type"]
     )
-    return pd.DataFrame({"probability": _memberships(hierarchy, draws).ravel()}, index).reset_index()
+    return pd.DataFrame(
+        {"probability": _memberships(hierarchy, draws).ravel()}, index
+    ).reset_index()
 
 
 def gains_for_newcomers(

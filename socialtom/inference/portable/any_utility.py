@@ -25,6 +25,7 @@ from socialtom.inference.likelihood import Candidates
 from socialtom.inference.model import Model
 from socialtom.inference.people import People
 from socialtom.inference.portable.portable import Portable, places_in, spaced
+from socialtom.inference.recall import with_history
 from socialtom.inference.result import Inference
 from socialtom.inference.tracking.utility_fit import TrackingSampler, UtilityTracks
 from socialtom.logs.log import SEEN, Log
@@ -46,7 +47,7 @@ class PortableUtility(Portable[SampledFit]):
 
     @classmethod
     def restored(cls, state: Mapping[str, Any], model: Model, found: Inference) -> Self:
-        excerpt = _excerpt(found.log, found, state["candidates"])
+        excerpt = _excerpt(found.log, found, state["candidates"], model)
         sampler = Sampler(excerpt, state["utility"], state["candidates"], model)
         return cls(_sampled(sampler, state, found), model)
 
@@ -107,7 +108,7 @@ class PortableUtilityTracks(Portable[UtilityTracks]):
 
     @classmethod
     def restored(cls, state: Mapping[str, Any], model: Model, found: Inference) -> Self:
-        excerpt = _excerpt(replace(found.log, timed=True), found, state["candidates"])
+        excerpt = _excerpt(replace(found.log, timed=True), found, state["candidates"], model)
         assumed = excerpt, state["utility"], state["candidates"], model
         sampler = TrackingSampler(*assumed, state["motion"].rho)
         sampler.likelihood.assume(state["summed_by"])
@@ -135,9 +136,9 @@ class PortableUtilityTracks(Portable[UtilityTracks]):
         return replace(people, values=values, population={})
 
 
-def _excerpt(log: Log, found: Inference, candidates: Candidates) -> Excerpt:
-    columns = found.settings["columns"]
-    excerpt = Excerpt.of(log, rows_of(Survey.of(log), columns), candidates.grids)
+def _excerpt(log: Log, found: Inference, candidates: Candidates, model: Model) -> Excerpt:
+    columns, survey = found.settings["columns"], with_history(Survey.of(log), model)
+    excerpt = Excerpt.of(survey.log, rows_of(survey, columns), candidates.grids)
     return excerpt.with_no_unnamed_audience() if SEEN in columns else excerpt
 
 

@@ -15,8 +15,9 @@ import pandas as pd
 import pyarrow as pa
 
 from socialtom.inference.decisions import Decisions, gap, scaled
+from socialtom.inference.recall import last_received
 from socialtom.inference.result import Inference
-from socialtom.inference.unread import beyond_the_usual, last_received
+from socialtom.inference.unread import beyond_the_usual
 from socialtom.logs.log import Log
 
 MOST_CHOICES = 200_000  # the first of a longer log
@@ -24,7 +25,9 @@ STANDARD_ERRORS = 2.0
 
 
 def seem_to_answer(inference: Inference) -> bool:
-    """Whether there is any reason to think so."""
+    """Whether there is any reason to think so, which the model does not allow for."""
+    if inference.settings.get("allows_for_answers"):
+        return False
     return bool(inference.settings.get("answers_in_kind")) or _shares_luck(inference.log)
 
 

@@ -21,6 +21,7 @@ from socialtom.inference.choice.tiles import choose
 from socialtom.inference.tracking.dynamics import FLOOR, Motion
 from socialtom.inference.tracking.filtering import move
 from socialtom.lists import starts
+from socialtom.theory.utility import with_slips
 
 _WORK = 3  # nanoseconds for each option at each rho
 
@@ -44,7 +45,7 @@ class _Worth(NamedTuple):
     base: Floats  # (n_options, 1 or n_rho): padded for each rho, if no slope could stand for it
     slope: Floats
     beta: Floats  # (n_cells,)
-    lapse: Floats
+    lapse: Floats  # (n_decisions,)
 
 
 class _Room(NamedTuple):
@@ -136,7 +137,8 @@ class SummedOutRho:
         if not is_sloped:
             base = pad(base.T - np.outer(np.bincount(self.made.shares.option, slope), rho))
         beta, lapse = probabilities.of_cells(at_0, "beta", "lapse")
-        return _Worth(base.reshape(len(self.made.own), -1), slope, beta[0].copy(), lapse[0].copy())
+        lapse = with_slips(lapse[0, probabilities.cell], self.made.slip)
+        return _Worth(base.reshape(len(self.made.own), -1), slope, beta[0].copy(), lapse)
 
 
 @inner_kernel
@@ -208,7 +210,7 @@ def _write_likelihood(shares: _PaidShares, worth: _Worth, room: _Room, i: int, s
         for partner in range(n_partners):
             variance += room.moments[1, partner]
         beta /= np.sqrt(1 + np.pi / 8 * beta**2 * max(variance, 0.0))
-    chosen, lapse = spread(float(shares.chosen[i])), spread(worth.lapse[shares.cell[i]])
+    chosen, lapse = spread(float(shares.chosen[i])), spread(worth.lapse[i])
     for run in range(len(room.rho) // LANES):
         for a in range(n_options):
             base = spread(worth.base[start + a, 0])

@@ -1,6 +1,7 @@
 """People drawn from a fit's posterior choose again, with their log's menus and audiences."""
 
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
@@ -13,15 +14,19 @@ import pyarrow.compute as pc
 from socialtom.errors import InputError, located, within_limit
 from socialtom.inference.blocks import Survey
 from socialtom.inference.excerpt import Excerpt
+from socialtom.inference.fit import Draws
 from socialtom.inference.people import OWN_WEIGHT, People
 from socialtom.inference.portable.kinds import portable_of
-from socialtom.inference.replicates import replicate_in_turn
+from socialtom.inference.recall import with_history
+from socialtom.inference.replicates import replicate, replicate_in_turn
 from socialtom.inference.result import Inference
 from socialtom.inference.unread import without_unread
+from socialtom.logs.besides import CREDENCE, GAME_MOVE, TOLD
 from socialtom.logs.log import PAYOFFS, SCHEMA, SEEN, Log
 from socialtom.logs.several import by_partner
 from socialtom.society.fitted.sessions import Menus, in_order, renamed
 from socialtom.society.fitted.what_if import WhatIf
+from socialtom.theory.recalled import recalled_by
 from socialtom.theory.utility import OF_CHOICE
 from socialtom.worlds.truth import Truth
 
@@ -54,7 +59,15 @@ class FittedSociety:
                 f"{log.name}: has moves in scenes, errands or speeches, which cannot be made again "
                 f"at the states in its log. To {purpose}, use its world."
             )
-        self.columns: list[str] = list(inference.settings.get("columns", ()))
+        if GAME_MOVE in table.column_names:
+            raise InputError(
+                f"{log.name}: has moves in games, whose menus are what each player expected of the "
+                f"other. To {purpose}, use its world."
+            )
+        # In a run, these followed from the choices that are now to be made again.
+        stale = {TOLD, CREDENCE, *(recalled_by(self.utility) if log.rules else ())}
+        table = table.drop_columns(sorted(stale.intersection(table.column_names)))
+        self.columns = [name for name in inference.settings.get("columns", ()) if name not in stale]
         parameters = list(dict.fromkeys([*self.utility.parameters, *OF_CHOICE]))
         with located(f"{log.name}: set"):
             columns = list(dict.fromkeys([*self.columns, *PAYOFFS, SEEN]))
@@ -123,16 +136,12 @@ class FittedSociety:
             if not len(table):
                 raise InputError(f"{self.log.name}: these agents make no choice in so few steps.")
             with located(f"{self.log.name}: set"):
-                excerpt = Excerpt.of(
-                    self._log(table := self.what_if.of_rows(table, of_menus)), table
-                )
+                excerpt = self._excerpt(table := self.what_if.of_rows(table, of_menus))
                 people = self._portable.person(excerpt, of_people, self.what_if.parameters)
             people = replace(
                 people, candidates=replace(people.candidates, reputation=self.reputation)
             )
-            chosen = replicate_in_turn(people, of_choices)[excerpt.decisions.position.argsort()]
-            place = SCHEMA.get_field_index("chosen")
-            table = table.set_column(place, "chosen", pa.array(chosen, pa.int32()))
+            table = self._chosen(table, people, of_choices)
             minds = _cells(people)
             minds[_PAIR] += np.where(minds[_PAIR].isin(self.actors), suffix, "")
             tables.append(renamed(table, self.actors, suffix))
@@ -141,6 +150,32 @@ class FittedSociety:
         table = in_order(pa.concat_tables(tables, promote_options="default"))
         minds, population = pd.concat(cells, ignore_index=True), pd.DataFrame(populations).mean()
         return Enactment(self._log(table), self._truth(minds, table), minds, population.to_dict())
+
+    def _excerpt(self, table: pa.Table) -> Excerpt:
+        log = self._log(table)
+        if recalled_by(self.utility):
+            log = with_history(Survey.of(log), self.model).log
+        return Excerpt.of(log, log.table())
+
+    def _chosen(self, table: pa.Table, people: People, rng: np.random.Generator) -> pa.Table:
+        """People who recall each other choose again with the same luck, until nobody changes.
+
+        Each pass settles at least one more step, so that is what choosing in turn would give.
+        """
+        place, order = SCHEMA.get_field_index("chosen"), people.excerpt.decisions.position.argsort()
+        if not recalled_by(self.utility):
+            chosen = replicate_in_turn(people, rng)[order]
+            return table.set_column(place, "chosen", pa.array(chosen, pa.int32()))
+        while True:
+            chosen = replicate(Draws.of(people).probabilities, people.minds, deepcopy(rng))[
+                0, order
+            ]
+            if np.array_equal(chosen, table["chosen"]):
+                return table
+            table = table.set_column(place, "chosen", pa.array(chosen, pa.int32()))
+            excerpt = self._excerpt(table)
+            made = replace(excerpt.decisions, seen=people.excerpt.decisions.seen)
+            people = replace(people, excerpt=replace(excerpt, decisions=made))
 
     def _log(self, table: pa.Table) -> Log:
         return replace(Log.of(self.log.name, [table], self.rules), timed=self.log.timed)

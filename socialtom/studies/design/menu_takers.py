@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
+from socialtom.inference.recall import to_replay
 from socialtom.logs.log import SCHEMA, Log
 from socialtom.logs.people import UNNAMED_PARTNER
 from socialtom.theory.choice import log_policy
@@ -84,6 +85,11 @@ def _values(menus: Log, faced: Ints, utility: Utility, minds: dict[str, Floats])
     table = menus.table()
     n_options = pc.list_value_length(table["actor_payoff"]).to_numpy()
     offered = np.arange(n_options.max()) < n_options[:, None]
+    for name in to_replay(utility, menus)[:1]:
+        raise InputError(
+            f'{menus.name}: the utility reads "{name}", and a table of menus has no partner who '
+            "chooses. Design from a world, or from a fit."
+        )
     options = {}
     for name in dict.fromkeys([*PAYOFFS, *utility.columns]):
         cells = pc.list_flatten(table[name if name in PAYOFFS else menus.extra(name)])

@@ -1,6 +1,6 @@
 """How well observers recover the true rho of a simulated run."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,13 @@ from socialtom.studies.scoring.statistics import pearson, rmse
 from socialtom.worlds.truth import Truth
 
 
-def score_observers(inferences: Iterable[Inference], truth: Truth) -> pd.DataFrame:
+def score_observers(
+    inferences: Iterable[Inference], truth: Truth, scripted: Collection[str] = ()
+) -> pd.DataFrame:
     """`observer`, `r`, `rmse` and the `coverage` of the 90% intervals, over the pairs that met.
 
     Where the true or the inferred rho is the same for every pair, r is undefined and given as 0.
+    Actors who are `scripted` have no rho, and are left out. If all are, there is no score.
     """
     rows = []
     for inference in inferences:
@@ -23,6 +26,9 @@ def score_observers(inferences: Iterable[Inference], truth: Truth) -> pd.DataFra
             raise InputError(
                 f'The truth has no rho from "{actor}" to "{partner}". Is it this run\'s?'
             )
+        edges = edges[~edges["actor"].isin(scripted)]
+        if edges.empty and scripted:
+            continue
         both = (edges["rho_mean"].to_numpy(), edges["rho"].to_numpy())
         covered = edges["rho"].between(edges["rho_low"] - 1e-12, edges["rho_high"] + 1e-12)
         r = float(np.nan_to_num(pearson(*both)))

@@ -33,6 +33,10 @@ _TOLD = {
         "The verdict is withheld, since a motive that the model leaves out could explain these "
         "choices."
     ),
+    verdicts.EXPECTED: (
+        "There is no verdict. A selfish actor could have made these choices, depending on the move "
+        "that it expected of its partner."
+    ),
     verdicts.UNMIXED: "There is no estimate and no verdict, since the chains have not converged.",
     verdicts.IN_STEP: (
         "The verdict is withheld. This partner was always paid in step with others, so the choices "
