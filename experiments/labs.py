@@ -9,7 +9,6 @@ dilemmas/herrmann_punishment.csv, which punishment.toml describes.
 """
 
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -30,8 +29,6 @@ STUDIES = {  # the file, and what the study's question needs beyond the defaults
         {"utility": EFFORT, "by": "recipient", "same": ["beta", "rho"]},
     ),
     "lockwood_default": ("labs/lockwood_effort.csv", {}),
-    "karpinski": ("labs/karpinski_exchange.csv", {"by": "labels_shown:same_group"}),
-    "herrmann": ("dilemmas/herrmann_punishment.csv", {}),
 }
 
 
@@ -68,28 +65,15 @@ def against_the_share_given(edges, log):
     return {"spearman": rho.corr(share, method="spearman"), "negative_givers": negative}
 
 
-def against_the_fines(edges, log):
-    fines = -log.query("chosen == 1").groupby(["actor", "partner"])["actor_payoff"].mean()
-    both = edges.join(fines.rename("fine"), on=["actor", "partner"])
-    return {"spearman": both["rho_mean"].corr(both["fine"], method="spearman")}
-
-
-def choice_log(name, path):
-    if name == "herrmann":
-        return st.read_log(path, game=Path(__file__).with_name("punishment.toml")).to_choices()
-    return pd.read_csv(path, dtype={"actor": str})
-
-
 def main():
     with st.experiment(__doc__, needs_data=True) as args:
         scores, findings, effects = {}, {}, {}
         effort = 0.02 if args.quick else None
         for name, (path, options) in STUDIES.items():
-            log = choice_log(name, args.file(path))
+            log = pd.read_csv(args.file(path), dtype={"actor": str})
             if args.quick:
                 log = log[log["actor"].isin(log["actor"].unique()[:: log["actor"].nunique() // 3])]
-            # Where there are steps, a choice answers the ones before it.
-            if "step" not in log and name != "lockwood_default":
+            if name != "lockwood_default":
                 scores[name] = forecasts(log, options, effort)
             start = time.process_time()
             found = st.infer(log, effort=effort, **options)
@@ -104,8 +88,6 @@ def main():
                 )
             if name == "zame":
                 findings[name] |= against_the_share_given(found.edges, log)
-            if name == "herrmann":
-                findings[name] |= against_the_fines(found.edges, log)
             if found.effects is not None:
                 effects[name] = found.effects
             print(

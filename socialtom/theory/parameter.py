@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from scipy.special import ndtri
 
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, did_you_mean
@@ -40,6 +41,20 @@ class Flat:
         return self.low + (self.high - self.low) * probabilities**self.power
 
 
+@dataclass(frozen=True)
+class Bell:
+    """A normal distribution, whose two ends are two sds from its mean."""
+
+    low: float
+    high: float
+
+    def at_scores(self, scores: Floats) -> Floats:
+        return (self.low + self.high) / 2 + (self.high - self.low) / 4 * scores
+
+    def ppf(self, probabilities: Floats) -> Floats:
+        return self.at_scores(ndtri(probabilities))
+
+
 class Parameter:
     """One quantity of a mind, such as rho: what it can be, and whose it is.
 
@@ -55,7 +70,8 @@ class Parameter:
     per
         "pair", "actor" or "population": who has a value of their own.
     scale
-        "linear", or "log" for a prior that is flat in the logarithm of the range.
+        "linear"; "log" for a prior that is flat in the logarithm of the range; or "normal" for a
+        normal prior that has 95% of its mass in the range, and so no end.
 
     Example
     -------
@@ -73,14 +89,17 @@ class Parameter:
         per: Owner = "actor",
         scale: str = "linear",
     ) -> None:
-        for key, given, known in [("per", per, OWNERS), ("scale", scale, ("linear", "log"))]:
+        for key, given, known in [
+            ("per", per, OWNERS),
+            ("scale", scale, ("linear", "log", "normal")),
+        ]:
             if given not in known:
                 hint = did_you_mean(str(given), known)
                 raise InputError(f'{name}.{key}: "{given}" is unknown.{hint}')
         if (prior is None) == (range is None):
             raise InputError(f"{name}: give a number, a range such as [0, 1], or values.")
         if prior is None:
-            prior = _flat(name, range, scale == "log")
+            prior = _on_range(name, range, scale)
         self.name, self.per = name, per
         self.prior = prior if isinstance(prior, Finite | Continuous) else read_prior(name, prior)
 
@@ -107,8 +126,11 @@ class Parameter:
             return self.fixed
         if isinstance(self.prior, Finite):
             return {"values": self.prior.values.tolist(), "per": self.per}
+        written = {"range": list(self.range), "per": self.per}
+        if isinstance(self.prior.distribution, Bell):
+            return written | {"scale": "normal"}
         log = getattr(self.prior.distribution, "log", False) is True
-        return {"range": list(self.range), "per": self.per} | ({"scale": "log"} if log else {})
+        return written | ({"scale": "log"} if log else {})
 
     @property
     def prior_text(self) -> str:
@@ -118,6 +140,8 @@ class Parameter:
             weighted = "weighted" if np.ptp(self.prior.probabilities) > 1e-12 else "equally likely"
             return f"on {len(self.prior.values):,} {weighted} values {span}"
         flat = self.prior.distribution
+        if isinstance(flat, Bell):
+            return f"normal, with 95% {span}"
         if not isinstance(flat, Flat):
             low, high = flat.ppf(np.array([0.05, 0.95]))
             return f"a given distribution whose central 90% is from {low:.3g} to {high:.3g}"
@@ -132,9 +156,9 @@ class Parameter:
 
     @property
     def range(self) -> tuple[float, float]:
-        """Its lowest and its highest value."""
+        """Its lowest and its highest value. On the normal scale it can lie beyond them."""
         flat = getattr(self.prior, "distribution", None)
-        low, high = (flat.low, flat.high) if isinstance(flat, Flat) else extremes(self.prior)
+        low, high = (flat.low, flat.high) if isinstance(flat, Flat | Bell) else extremes(self.prior)
         return float(low), float(high)
 
     @property
@@ -146,7 +170,7 @@ class Parameter:
         return f"<Parameter {self.name}: {self.as_written()}>"
 
 
-def _flat(name: str, ends: Any, log: bool) -> Flat:
+def _on_range(name: str, ends: Any, scale: str) -> Flat | Bell:
     ends = list(ends) if isinstance(ends, Sequence | np.ndarray) else [ends]
     numbers = all(isinstance(end, Real) and not isinstance(end, bool) for end in ends)
     if not (len(ends) == 2 and numbers and all(abs(end) <= MAX_MAGNITUDE for end in ends)):
@@ -157,6 +181,6 @@ def _flat(name: str, ends: Any, log: bool) -> Flat:
     if not low < high:
         fix = f"To fix it, write {name} = {low:g}" if low == high else f"Try [{high:g}, {low:g}]"
         raise InputError(f"{name}.range: the first end must be below the second. {fix}.")
-    if log and low <= 0:
+    if scale == "log" and low <= 0:
         raise InputError(f"{name}.range: on a log scale it must start above 0.")
-    return Flat(low, high, log)
+    return Bell(low, high) if scale == "normal" else Flat(low, high, scale == "log")

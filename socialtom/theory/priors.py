@@ -71,7 +71,13 @@ class Continuous:
 
     def at_scores(self, scores: Floats) -> Floats:
         """The values whose quantiles are those of standard normal `scores`."""
-        return np.asarray(self.distribution.ppf(ndtr(scores.clip(-MAX_SCORE, MAX_SCORE))), float)
+        scores, directly = (
+            scores.clip(-MAX_SCORE, MAX_SCORE),
+            getattr(self.distribution, "at_scores", None),
+        )
+        return np.asarray(
+            directly(scores) if directly else self.distribution.ppf(ndtr(scores)), float
+        )
 
     def grid(self, points: int) -> tuple[Floats, Floats]:
         """Values and log weights of the trapezoid rule in the score, which suits any tails."""

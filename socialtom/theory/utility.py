@@ -17,7 +17,7 @@ from socialtom.errors import InputError, did_you_mean, located
 from socialtom.files.settings import read_toml
 from socialtom.theory.choice import log_policy
 from socialtom.theory.formula import Formula, degree
-from socialtom.theory.parameter import Parameter
+from socialtom.theory.parameter import Bell, Parameter
 
 MAX_PARAMETERS = 12  # in a formula, and so besides those `OF_CHOICE`
 PAYOFFS = ("actor_payoff", "partner_payoff")
@@ -221,6 +221,8 @@ class Utility:
             # A range may reach down to a beta of 0, but a beta fixed there explains nothing.
             if low < (least if parameter.fixed is not None else min(least, 0)) or high > most:
                 raise InputError(f"{name}: must be {_BOUNDS[name]}.")
+            if name in OF_CHOICE and isinstance(getattr(parameter.prior, "distribution", 0), Bell):
+                raise InputError(f'{name}.scale: must be {_BOUNDS[name]}, so cannot be "normal".')
             if name in OF_CHOICE and parameter.per == "pair":
                 raise InputError(f'{name}.per: give "actor" or "population".')
         for name in OF_CHOICE.keys() & set(self.names):

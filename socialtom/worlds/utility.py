@@ -8,7 +8,7 @@ from pydantic import PlainSerializer, PlainValidator
 
 from socialtom.errors import InputError
 from socialtom.theory.formula import Formula
-from socialtom.theory.parameter import Flat, Parameter
+from socialtom.theory.parameter import Bell, Flat, Parameter
 from socialtom.theory.priors import Finite
 from socialtom.theory.utility import LINEAR, PAYOFFS, Utility
 
@@ -60,7 +60,7 @@ def _can_be_written(parameter: Parameter) -> bool:
     prior = parameter.prior
     if isinstance(prior, Finite):
         return bool(prior.probabilities.max() - prior.probabilities.min() < 1e-12)
-    return isinstance(prior.distribution, Flat)
+    return isinstance(prior.distribution, Flat | Bell)
 
 
 def other_columns(utility: Utility) -> tuple[str, ...]:

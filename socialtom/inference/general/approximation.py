@@ -74,12 +74,12 @@ def slopes(
     return totals.transpose(1, 2, 0), np.transpose(curvature, (2, 0, 1))
 
 
-def _matched(slope: Floats, scores: Floats, guess: Floats) -> Floats:
+def matched(slope: Floats, scores: Floats, guess: Floats, worth: float = _GUESSED) -> Floats:
     """The curvature at which slopes would vary as they do, where scores vary as they do.
 
-    Both are `[n, cell, P]`. A `guess` decides what they leave open.
+    Both are `[n, cell, P]`. A `guess`, which is `worth` so many draws, decides what they leave open.
     """
-    unsure = _GUESSED * np.linalg.inv(guess + np.eye(guess.shape[1])) / len(slope)
+    unsure = worth * np.linalg.inv(guess + np.eye(guess.shape[1])) / len(slope)
     of_slopes, of_scores = (
         np.einsum("ncp,ncq->cpq", each, each) / len(each)
         for each in (slope - slope.mean(axis=0), scores - scores.mean(axis=0))
@@ -100,7 +100,7 @@ class Parabolas(NamedTuple):
     def around(cls, hierarchy: Hierarchy, chances: ChoiceLikelihood, scores: Floats) -> "Parabolas":
         slope, curvature = slopes(hierarchy, chances, scores)
         if len(scores) > _TO_MATCH * scores.shape[1]:
-            curvature = _matched(slope, scores.mT, curvature)
+            curvature = matched(slope, scores.mT, curvature)
         pull = slope.mean(axis=0) + np.einsum("cpq,qc->cp", curvature, scores.mean(axis=0))
         of, weights = hierarchy.parameter, hierarchy.weights
         curvature = curvature[:, of][:, :, of] * weights[:, :, None] * weights[:, None]

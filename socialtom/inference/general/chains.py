@@ -11,6 +11,9 @@ Each iteration takes these steps, and each is exact whatever the approximation i
    their choices do not hold them. Step 1 alone is slow when choices say little of each actor.
 7. With few actors, another that carries them along in full.
 8. Steps out of the `funnels`, along the `Ridge`, and for the `Slowest`, where there are any.
+
+Slow chains may also take the Hamiltonian step of `Gliding`. That counts as however many iterations
+take as long.
 """
 
 import numpy as np
@@ -25,6 +28,7 @@ from socialtom.inference.general.approximation import (
 )
 from socialtom.inference.general.directions import ACCEPTED, Directions
 from socialtom.inference.general.gaussian import Prior
+from socialtom.inference.general.gliding import Gliding
 from socialtom.inference.general.hierarchy import Hierarchy, ScoreDraws, Unknowns
 from socialtom.inference.general.own_steps import MOST_TURNS, OwnSteps
 from socialtom.inference.general.parts import Parts
@@ -35,10 +39,12 @@ from socialtom.inference.general.slowest import Slowest
 from socialtom.inference.general.start import near_the_mode
 from socialtom.inference.general.state import ChainState
 from socialtom.inference.mixing import CHAINS
+from socialtom.theory.priors import Finite
 
 SWEEPS = 2  # in an iteration
 _TO_JUDGE = 15  # the draws of a chain that it takes to learn from
 _FEW = 20  # actors, whose sds may be so large that the approximation fails
+_BETWEEN_GLIDES, _TO_TUNE_GLIDES, _MOST_LEAPS = 2, (200, 300), 120  # iterations; and in a glide
 _SNAPSHOTS = 32  # at which the approximation is measured
 _MOST_STUDIED, _MOST_NUMBERS = 1600, 10_000_000  # draws that proposals are fitted to
 
@@ -61,6 +67,9 @@ class Chains:
         self._has_types = False
         self._narrow: Ints = np.empty(0, np.int64)
         self._slowest: Slowest | None = None
+        self._gliding: Gliding | None = None
+        self._has_tried = False
+        self._owed, self._since = 0.0, 0  # iterations' worth of gliding; iterations since a glide
 
     def close(self) -> None:
         self._parts.close()
@@ -73,6 +82,22 @@ class Chains:
         sweep = np.dot(np.sign(tiers.sizes), (1, turns, 1)) + bool(self._ridge)
         steps = SWEEPS * sweep + 2 + (tiers.n_types > 1)
         return float(steps * (CHAINS * (self._parts.chances.work + 300 * len(tiers.pair)) + 5e5))
+
+    def try_gliding(self, draws: ScoreDraws) -> bool:
+        """Once, after some `draws`. Whether the chains go on gliding, as they do if it is cheap."""
+        tiers, has_tried, self._has_tried = self.hierarchy, self._has_tried, True
+        on_grids = any(isinstance(each.prior, Finite) for each in tiers.parameters)
+        if has_tried or on_grids or tiers.turn.any() or not tiers.learned:
+            return False
+        self._gliding = gliding = Gliding(self._parts, self.prior)
+        for length in _TO_TUNE_GLIDES:
+            gliding.learn(draws)
+            draws = ScoreDraws.joined([draws.spaced(_SNAPSHOTS * CHAINS), self.draw(length)])
+            if gliding.n_leaps > _MOST_LEAPS:  # the posterior has walls
+                self._gliding, self._owed = None, 0.0
+                return False
+        gliding.learn(draws)
+        return True
 
     def divide(self, kinds: Ints) -> None:
         """Give each actor a type in each chain. Until now all were of the first."""
@@ -88,7 +113,11 @@ class Chains:
         """Only while it `tunes` do the sizes of steps change."""
         kept = []
         for number in range(1, length + 1):
+            if self._owed >= 1 and (kept or number < length):
+                self._owed -= 1
+                continue
             self._iterate(tunes * 2 / np.sqrt(number + 3))
+            self._glide_if_due()
             if number % every == 0:
                 unknowns = Unknowns._make(each.astype(np.float32) for each in self.now.unknowns)
                 kept.append(ScoreDraws(unknowns, self.now.hyper.population))
@@ -107,6 +136,8 @@ class Chains:
         numbers = len(tiers.owner) * len(tiers.parameter) ** 2
         most = np.clip(_MOST_NUMBERS // numbers, CHAINS * _TO_JUDGE, _MOST_STUDIED)
         self._fit_proposals(draws.take(self.rng.permutation(n)[:most]))
+        if self._gliding:
+            self._gliding.learn(draws)
         if any(tiers.sizes[:2]):
             self._slowest = Slowest.among(self._own, draws.unknowns)
         if any(tiers.sizes[:2]) and self._directions:
@@ -148,6 +179,16 @@ class Chains:
         if self._directions:
             self._move_together(given, tuning)
         self._move_where_slow(tuning)
+
+    def _glide_if_due(self) -> None:
+        self._since += 1
+        if self._gliding and self._since >= _BETWEEN_GLIDES:
+            tiers, self._since = self.hierarchy, 0
+            each = CHAINS * (self._parts.chances.work + 60 * len(tiers.pair))
+            self._owed += (
+                0.75 * self._gliding.n_leaps * ((len(tiers.names) + 1) * each + 1e6) / self.work
+            )
+            self._gliding.move(self.now)
 
     def _move_shared(self, tuning: float) -> None:
         now, sds, at = self.now, self.prior.of_shared, self.now.unknowns.population[:, None]

@@ -4,9 +4,13 @@ There, a person's choices fix only a mix of rho and another parameter. If each h
 of that, one who kept everything could get a higher rho than one who gave a fifth.
 """
 
+import pyarrow as pa
+
 from socialtom.inference.blocks import Survey
 from socialtom.inference.decisions import NEARLY_ALL, Decisions
 from socialtom.inference.excerpt import rows_of
+from socialtom.logs.besides import PARTNER_MOVE
+from socialtom.logs.partner_move import PartnerMove
 from socialtom.theory.parameter import Owner, Parameter
 from socialtom.theory.published import built_in_name
 from socialtom.theory.utility import Utility
@@ -55,5 +59,15 @@ def _has_one_price(survey: Survey) -> bool:
     log = survey.log
     if log.rules or log.pays_several or not survey.n_decisions:
         return False
-    sample = Decisions.of(rows_of(survey, (), _SAMPLE), log.agents, log.episodes)
-    return bool(sample.one_price.mean() >= NEARLY_ALL)
+    table = rows_of(survey, (), _SAMPLE)
+    sample = Decisions.of(table, log.agents, log.episodes)
+    return bool(sample.one_price.mean() >= NEARLY_ALL) or _play_one_game(table, sample)
+
+
+def _play_one_game(table: pa.Table, made: Decisions) -> bool:
+    """Whether pairs keep to one game of two moves, whose price varies only with what they expect."""
+    if PARTNER_MOVE not in table.column_names or made.n_options.max() > 2:
+        return False
+    cells = zip(made.pair, table[PARTNER_MOVE].take(made.position).to_pylist(), strict=True)
+    menus = {(pair, *PartnerMove.read(cell).other) for pair, cell in cells if cell}
+    return NEARLY_ALL * len(menus) <= len(made.pairs)

@@ -12,6 +12,7 @@ from socialtom.inference.general.approximation import ChoiceLikelihood
 from socialtom.inference.general.hierarchy import Hierarchy, Unknowns
 
 _WORTH_THREADS = 200_000  # nanoseconds for each mind
+_NUDGE = 1e-6
 
 
 class Parts:
@@ -33,12 +34,30 @@ class Parts:
 
     def log_likelihood(self, unknowns: Unknowns) -> Floats:
         """`(n_chains, n_parts)`"""
-        minds = self.hierarchy.values(self.hierarchy.scores(unknowns))
-        if self._threads == 1:
-            each = self.chances.log_likelihood(minds)
-        else:
-            each = np.vstack(list(self._pool.map(self.chances.log_likelihood, minds[:, None])))
+        each = self._of_decisions(self.hierarchy.values(self.hierarchy.scores(unknowns)))
         return np.maximum(summed(each, self._of, len(self.actor)), -1e100)
+
+    def slopes(self, unknowns: Unknowns) -> Unknowns:
+        """Of the whole log likelihood, by finite differences. Pairs must not overlap."""
+        tiers, (a, v, g) = self.hierarchy, self.hierarchy.parts
+        scores = tiers.scores(unknowns)
+        minds, nudged = tiers.values(scores), tiers.values(scores + _NUDGE)
+
+        def by_cell() -> Floats:
+            return summed(self._of_decisions(minds), self.chances.cell, len(tiers.pair))
+
+        here, changes = by_cell(), np.empty(scores.shape)
+        for p in range(len(tiers.parameters)):
+            held, minds[:, p] = minds[:, p].copy(), nudged[:, p]
+            changes[:, p], minds[:, p] = by_cell() - here, held
+        slots = changes[:, tiers.parameter] * (tiers.weights.T / _NUDGE)
+        of_actors = np.add.reduceat(slots[:, a], tiers.first_cell[tiers.first_pair], axis=2)
+        return Unknowns(of_actors.mT, tiers.by_pair(slots[:, v]).mT, slots[:, g].sum(axis=2))
+
+    def _of_decisions(self, minds: Floats) -> Floats:
+        if self._threads == 1:
+            return self.chances.log_likelihood(minds)
+        return np.vstack(list(self._pool.map(self.chances.log_likelihood, minds[:, None])))
 
     def by_actor(self, fit: Floats) -> Floats:
         return summed(fit, self.actor, len(self.hierarchy.first_pair))

@@ -150,20 +150,56 @@ class Hyperprior:
     ) -> Hyperparameters:
         """A Gibbs step for the means, the spreads, their scales and the shares. Types stay."""
         tiers, population, actors = self._hierarchy, now.population, unknowns.actors
-        member = 1.0 * (population.kinds[:, None] == np.arange(tiers.n_types)[:, None])
-        traits = np.broadcast_to(tiers.traits, (len(actors), *tiers.traits.shape))
-        design, counts = np.concatenate([member.mT, traits], axis=2), member.sum(axis=2)
+        member, design = self.design(population)
+        counts = member.sum(axis=2)
         means = self._means(rng, population.covariance, member, design, actors)
         offsets = (actors - design @ means.mT)[:, None]
         scatter = (offsets.mT * member[:, :, None]) @ offsets
         covariance, diagonal, spread = self._spreads(
             rng, now.rates, scatter, counts, unknowns.pairs
         )
-        rates = rng.standard_gamma(self._shapes, now.rates.shape)
-        rates /= self._of_rates(diagonal, spread**-2)
+        rates = self._rates(rng, diagonal, spread)
         shares = _shares(rng, counts) if tiers.n_types > 1 else population.shares
         population = PopulationMoments(means, covariance, spread, shares, population.kinds)
         return Hyperparameters(population, rates, now.shared)
+
+    def design(self, population: PopulationMoments) -> tuple[Floats, Floats]:
+        """`[n, type, actor]` who is of which; and `[n, actor, column]` the weights of the means."""
+        tiers, kinds = self._hierarchy, population.kinds
+        member = 1.0 * (kinds[:, None] == np.arange(tiers.n_types)[:, None])
+        traits = np.broadcast_to(tiers.traits, (len(kinds), *tiers.traits.shape))
+        return member, np.concatenate([member.mT, traits], axis=2)
+
+    def centres_with_slopes(
+        self, population: PopulationMoments, shared: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """The log density of the means and the `shared` scores, and its slopes in each."""
+        slopes = np.zeros(population.means.shape)
+        slopes[:, self._free] = -population.means[:, self._free] / self._of_means**2
+        return self._of_centres(population, shared), slopes, -shared / self.of_shared**2
+
+    def roots_with_slopes(self, root: Floats) -> tuple[Floats, Floats]:
+        """The same of some covariances' lower Cholesky factors, `[n, which, row, column]`.
+
+        Their diagonals are taken in logs, and the scales are summed out.
+        """
+        size, diagonal = root.shape[-1], np.einsum("nkdd->nkd", root)
+        factor, shape = np.linalg.inv(root), (_DEGREES + size) / 2
+        rates = _DEGREES * (factor**2).sum(axis=2) + self._of_spread**-2
+        powers = 1 - _DEGREES - size - np.arange(size)
+        slopes = (factor.mT @ factor * (2 * shape * _DEGREES / rates)[:, :, None]) @ factor.mT
+        own = np.einsum("nkdd->nkd", slopes)
+        own[:] = own * diagonal + powers
+        return (powers * np.log(diagonal) - shape * np.log(rates)).sum(axis=(1, 2)), slopes
+
+    def with_new_rates(self, rng: np.random.Generator, now: Hyperparameters) -> Hyperparameters:
+        """A Gibbs step for the scales alone."""
+        diagonal = _diagonals(inverse(now.population.covariance))
+        return now._replace(rates=self._rates(rng, diagonal, now.population.spread))
+
+    def _rates(self, rng: np.random.Generator, diagonal: Floats, spread: Floats) -> Floats:
+        rates = self._of_rates(diagonal, spread**-2)
+        return rng.standard_gamma(self._shapes, rates.shape) / rates
 
     def _of_centres(self, population: PopulationMoments, shared: Floats) -> Floats:
         of_means = ((population.means[:, self._free] / self._of_means) ** 2).sum(axis=1)

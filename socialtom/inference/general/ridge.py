@@ -23,7 +23,7 @@ _NUDGE = 1e-3
 class Ridge(NamedTuple):
     hierarchy: Hierarchy
     stretched: Bools  # (n_slots,)
-    anchors: Floats  # (n_slots,) the scores that they are stretched around
+    anchors: Floats  # (n_slots, n_types + n_traits) the means that they are stretched around
     shifted: Bools  # (n_slots,) that of the mean of beta
 
     @classmethod
@@ -37,17 +37,26 @@ class Ridge(NamedTuple):
         at, here = tiers.parameters[beta].prior.at_scores, scores[0, beta]
         along = scores[0].T * others
         along[:, beta] = -_NUDGE / np.log(at(here + _NUDGE) / at(here)).clip(min=1e-9)
+        # The price may differ by condition, so every mean has an anchor of its own.
+        (a, _, g), slots = tiers.parts, np.arange(len(tiers.parameter))
+        stretched = others[tiers.parameter]
+        traits = np.c_[np.ones(len(tiers.traits)), tiers.traits][tiers.owner[tiers.pair]]
+        is_free = tiers.free_means[:, tiers.n_types - 1 :] & stretched[a, None]
+        (effect, column), shared = np.nonzero(is_free), slots[g][stretched[g]]
+        slot, column = np.r_[effect, shared], np.r_[column, 0 * shared]
+        of, design = tiers.parameter[slot], tiers.weights[:, slot] * traits[:, column]
         pull = np.einsum("cpq,cq->cp", curvature, along)
-        anchors, both = np.zeros(len(others)), np.ix_(others, others)
-        anchors[others] = np.linalg.pinv(curvature.sum(axis=0)[both]) @ pull.sum(axis=0)[others]
-        unexplained = (pull * (along - anchors)).sum()
+        whole = [design[:, k] @ (curvature[:, p, of] * design) for k, p in enumerate(of)]
+        found = np.linalg.lstsq(np.array(whole), explained := (pull[:, of] * design).sum(axis=0))[0]
+        unexplained = (pull * along).sum() - explained @ found
         if not unexplained < _UNEXPLAINED * (curvature[:, beta, beta] @ along[:, beta] ** 2):
             return None
+        anchors = np.zeros((len(slots), traits.shape[1]))
+        anchors[slot, column] = found
         shifted = tiers.is_mean & (tiers.parameter == beta)
         shifted[tiers.parts[1]] = False
-        return cls(
-            tiers, others[tiers.parameter], anchors[tiers.parameter] * tiers.is_mean, shifted
-        )
+        columns = np.r_[np.zeros(tiers.n_types, int), 1 : traits.shape[1]]
+        return cls(tiers, stretched, anchors[:, columns], shifted)
 
     def followed(
         self, prior: Hyperprior, now: Hyperparameters, unknowns: Unknowns, step: Floats
@@ -59,10 +68,9 @@ class Ridge(NamedTuple):
         at = tiers.parameters[tiers.names.index("beta")].prior.at_scores
         logs = np.log(at(here) / at(here + step))[:, None] * self.stretched
         stretch, shift = np.exp(logs), step[:, None] * self.shifted
-        shift -= (stretch - 1) * self.anchors
-        of_means = (stretch[:, a, None] - 1) * means
+        of_means = (stretch[:, a, None] - 1) * (means - self.anchors[a])
         of_means[..., :n_types] += shift[:, a, None]
-        of_shared = (stretch[:, g] - 1) * now.shared + shift[:, g]
+        of_shared = (stretch[:, g] - 1) * (now.shared - self.anchors[g, 0]) + shift[:, g]
         then = prior.moved(now, prior.step(of_means, logs[:, None, a], logs[:, v], of_shared))
         jacobian = logs[:, a] @ tiers.free_means.sum(axis=1) + logs[:, g].sum(axis=1)
         gain = prior.log_density(then) - prior.log_density(now) + jacobian

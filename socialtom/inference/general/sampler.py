@@ -30,6 +30,7 @@ FEWEST_ITERATIONS, MOST_ITERATIONS = 1000, 30_000  # in that limit
 _FIRST, _STRETCH = 250, 50  # iterations before the first diagnosis; and between thinnings
 _KEPT, _MOST_NUMBERS = (400, 4000), 100_000_000  # draws; and draws times cells times parameters
 _EARLY = 0.15  # of the draws, when the proposals were poorest, count as warm-up
+_SLOW = 80  # iterations for each effective draw, past which the chains try gliding
 _TO_RETUNE = 101  # draws
 CHECKED_SCORE = 6.0  # the score at which a range is checked for values that are not finite
 
@@ -121,23 +122,31 @@ class Sampler:
     def _until_good(self, chains: Chains, effort: float) -> SampledFit:
         """The proposals are fitted again between rounds, to all the draws so far."""
         kept, fits = Kept(self._room(effort) // CHAINS), list[SampledFit]()
+        n_done, slowness = 0, 0.0
 
         def so_far(dropped: float = 0.0) -> ScoreDraws:
             arrays = [each[:, int(dropped * each.shape[1]) :] for each in kept.arrays()]
             return ScoreDraws.of([np.concatenate(each.swapaxes(0, 1)) for each in arrays])
 
         def advance(length: int) -> None:
+            nonlocal kept, n_done
             if fits:
                 fits.clear()
                 chains.learn(so_far())
+                if n_done >= 2 * _FIRST and slowness > _SLOW and chains.try_gliding(so_far()):
+                    kept = Kept(self._room(effort) // CHAINS)
+            n_done += length
             for done in range(0, length, _STRETCH):
                 kept.add(*map(by_chain, chains.draw(min(_STRETCH, length - done)).arrays))
 
         def diagnose() -> Iterator[Mixing]:
+            nonlocal slowness
             fits.append(self._of(so_far(_EARLY)))
             shared, own = reported(fits[0])
             if shared:
-                yield Mixing.of(_in_chains(shared), list(shared), True)
+                mixing = Mixing.of(_in_chains(shared), list(shared), True)
+                slowness = (1 - _EARLY) * CHAINS * n_done / mixing.bulk.min()
+                yield mixing
             if own:
                 yield from in_parts(_in_chains(own), list(own))
 

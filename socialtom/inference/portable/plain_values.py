@@ -26,7 +26,7 @@ from socialtom.inference.tracking.dynamics import Motion
 from socialtom.inference.tracking.tracks import Tracker
 from socialtom.inference.tracking.utility_fit import Filtered
 from socialtom.theory.formula import Formula
-from socialtom.theory.parameter import Flat, Parameter
+from socialtom.theory.parameter import Bell, Flat, Parameter
 from socialtom.theory.priors import MAX_SCORE, Continuous, Finite
 from socialtom.theory.rules import Grids, Reputation, Rules
 from socialtom.theory.utility import Utility
@@ -48,7 +48,7 @@ _CLASSES: dict[str, Any] = {
     each.__name__: each
     for each in (
         *(Model, Rules, Grids, Reputation, Rates, Candidates, Axis),
-        *(Utility, Parameter, Finite, Continuous, Flat, Quantiles),
+        *(Utility, Parameter, Finite, Continuous, Flat, Bell, Quantiles),
         *(PopulationPrior, Family, GridPrior, Tracker, Motion, Filtered),
         *(ScoreDraws, Unknowns, PopulationMoments, NetworkDraws),
     )
