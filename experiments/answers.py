@@ -48,7 +48,7 @@ def trees(known, cooperated, held):
 
 
 def strategies(known, cooperated, held, person):
-    """Each person follows one, with a tremble. Shares and trembles are fitted for each treatment."""
+    """Each person follows one, with a tremble. Each treatment has its shares and its tremble."""
     own, other, before = known["own_1"], known["other_1"], known["other_2"]
     plans = {
         "always defect": np.zeros(len(own), bool),

@@ -204,8 +204,8 @@ class Inference:
         failed = self.mixing.warnings(self.settings["effort"]) if self.mixing else []
         failed += self.unconverged_relations
         lines = [*failed, *self.misfit, *summaries.of_ties(self.observer, self.edges, *read)]
-        settled = self.mixing is None or self.mixing.has_mixed(["mean(reciprocity)"]).all()
-        lines += summaries.of_answers(self.settings, bool(settled))
+        has_mixed = self.mixing.has_mixed if self.mixing else lambda names: names
+        lines += summaries.of_answers(self.settings, has_mixed)
         mixed = have_mixed(self, self.estimates)
         lines += summaries.of_parameters(self.estimates, self.settings, mixed)
         if self.types is not None and self.memberships is not None:

@@ -1,6 +1,6 @@
 """What an observer found, in a few sentences that the choices bear out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -47,18 +47,24 @@ def of_ties(observer: str, edges: pd.DataFrame, n_choices: int, n_actors: int) -
     return lines
 
 
-def of_answers(settings: Mapping[str, Any], mixed: bool) -> list[str]:
-    """Under `reciprocal`, how far the population answers in kind, if its mean has `mixed`."""
-    mean = settings.get("population", {}).get("reciprocity", {}).get("mean")
-    if not (mean and mixed and built_in_name(settings["utility"]["formula"]) == "reciprocal"):
+def of_answers(settings: Mapping[str, Any], has_mixed: Callable[[list[str]], Any]) -> list[str]:
+    """Under `reciprocal`, how far the population answers in kind."""
+    if built_in_name(settings.get("utility", {}).get("formula")) != "reciprocal":
         return []
-    found = "Actors are not shown to answer in kind"
-    if mean["low"] > 0 or mean["high"] < 0:
-        found = "Actors answer in kind" if mean["low"] > 0 else "Actors answer with the opposite"
+    means = {name: each["mean"] for name, each in settings.get("population", {}).items()}
+    means = {name: means[name] for name in ("reciprocity", "grudge") if name in means}
+    if "reciprocity" not in means or not all(has_mixed([f"mean({name})" for name in means])):
+        return []
+    told = {
+        name: "{estimate:+.2f} ({low:+.2f} to {high:+.2f})".format(**mean)
+        for name, mean in means.items()
+    }
+    answers = any(mean["low"] > 0 for mean in means.values())
+    more = f", and a further {told['grudge']}" if "grudge" in told else ""
     return [
-        f"{found}: a steadily kind partner adds {mean['estimate']:+.2f} ({mean['low']:+.2f} to "
-        f"{mean['high']:+.2f}) to the weight on its payoff, on average, and an unkind one takes as "
-        "much away. Rho and the verdicts are of the regard that lasts, apart from that."
+        f"Actors {'' if answers else 'are not shown to '}answer in kind: on average, a steadily kind "
+        f"partner adds {told['reciprocity']} to the weight on its payoff. An unkind one takes as much "
+        f"away{more}. Rho and the verdicts are of the regard that lasts, apart from that."
     ]
 
 

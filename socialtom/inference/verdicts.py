@@ -12,7 +12,8 @@ as that actor would not take them: more often, in larger amounts, or in a steady
 in the mirror image. So not giving is never hostility, and not punishing is never kindness.
 
 Where the model is not known to be right, it must not hide what the choices show. Much stronger
-evidence then gives a verdict without the interval, and the sign is that of the conduct.
+evidence then gives a verdict without the interval, and the sign is that of the conduct. That is not so
+where actors answer each other, since conduct then has the partner's sign as much as their own.
 
 In a laboratory's game, a choice shows nothing if the selfish one depends on the actor's hope.
 
@@ -50,6 +51,7 @@ class Indifference:
     kindness: Floats  # that, less what the selfish choice gives
     trusted: bool  # whether the model is known to be right, as for a run
     envious: bool  # whether the utility has a dislike of being behind
+    answers: bool = False  # whether it recalls the partner
 
     @classmethod
     def of(
@@ -62,6 +64,7 @@ class Indifference:
         *,
         trusted: bool = True,
         envious: bool = False,
+        answers: bool = False,
     ) -> "Indifference":
         """`own` is the utility with no regard, and `motives` are its terms that were fitted.
 
@@ -70,7 +73,9 @@ class Indifference:
         """
         offered, unread = np.isfinite(own), decisions.unread
         other, rest = np.where(offered, other, 0.0), sum(motives, np.zeros(len(own)))
-        kindness = _kindness(decisions, own if unread is None else own - unread.cost, other)
+        # An answer in kind is still generous or spiteful. The tests allow for it as a motive.
+        selfish = own - rest if answers else own
+        kindness = _kindness(decisions, selfish - (0.0 if unread is None else unread.cost), other)
         if motives or unread is not None:
             plain = _kindness(decisions, own - rest, other)
             kindness[kindness * plain <= 0] = 0.0
@@ -78,7 +83,7 @@ class Indifference:
             standing = np.subtract(worth, own, out=np.zeros(len(own)), where=offered)
             worth, motives = own, [*motives, standing] if standing.any() else motives
         worth = own if worth is None else worth
-        return cls(decisions, worth - rest, motives, other, kindness, trusted, envious)
+        return cls(decisions, worth - rest, motives, other, kindness, trusted, envious, answers)
 
     def openings(self) -> pd.DataFrame:
         """For each pair, whether it ever had a generous option, and whether a spiteful one."""
@@ -145,6 +150,8 @@ class Indifference:
 
         verdict, code = run(tests, self.motives)
         reason = _REASONS[code]
+        if self.answers:
+            verdict[reason == ALONE], reason[reason == ALONE] = UNKNOWN, NOT_SHOWN
         if unread is not None and len(unread.motives):
             rows = np.flatnonzero(verdict != UNKNOWN)
             rows = rows[run(tests[rows], [*self.motives, *unread.motives])[0] != verdict[rows]]

@@ -14,7 +14,7 @@ from socialtom.errors import InputError, did_you_mean
 from socialtom.files import cells
 from socialtom.files.exports import may_hold_recodes
 from socialtom.files.formulas import PLAIN_NUMBER
-from socialtom.files.headers import fold
+from socialtom.files.headers import fold, positions_of
 from socialtom.files.names import refuse_summaries
 from socialtom.files.numbers import has_unit
 from socialtom.files.sheets import check_cells, stack
@@ -102,7 +102,7 @@ def read_game_table(
     if other := mapping.pop(OTHER_CHOICE, "") if menus else "":  # menus may lack it
         later[OTHER_CHOICE] = ""
     table = read(optional=[*CONTEXT, *mapping, *later], columns=mapping | later, near=NEAR)
-    if other and other in table:
+    if other and positions_of(other, table.sheet.header):
         table = replace(table, headers={**table.headers, OTHER_CHOICE: other})
     for key, value in constants.items():
         table = table.with_column(key, pa.array(np.full(len(table), value)))

@@ -57,10 +57,14 @@ def read_menus(
     # What a first mover expects depends on which of its options have been answered.
     known, theirs = made.table(), pa.array(place, mask=place < 0)
     for name in ("chosen", *PAYOFFS, PARTNER_MOVE, HOPED):
-        if name in table.column_names and name in known.column_names:
-            column = pc.if_else(theirs.is_valid(), known[name].take(theirs), table[name])
+        if name in table.column_names:
+            given = known[name] if name in known.column_names else pa.nulls(len(known))
+            given = given.take(theirs).cast(table[name].type)
+            column = pc.if_else(theirs.is_valid(), given, table[name])
             table = table.set_column(table.column_names.index(name), name, column)
-    return Offered(replace(log, read=[table].__iter__), place >= 0, rows)
+        elif name in known.column_names:
+            table = table.append_column(name, known[name].take(theirs))
+    return Offered(replace(log, read=[table].__iter__, schema=table.schema), place >= 0, rows)
 
 
 def _in_file(log: Log) -> Ints:

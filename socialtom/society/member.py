@@ -126,7 +126,7 @@ class Member:
         if not self.partners:
             return None
         if self.model.world.partner_choice.round_robin:
-            return self.partners[(self.model.clock - 1) % len(self.partners)]
+            return self.partners[(self.number + self.model.clock - 1) % len(self.partners)]
         if self.appeal is not None:
             return self.partners[draw_weighted(self.appeal, self.model.draws)]
         return self.partners[draw_place(len(self.partners), self.model.draws)]

@@ -37,7 +37,8 @@ _BY_UTILITY = {
         "rho": "is an actor's lasting regard for a partner: the weight on that partner's payoff, "
         "against 1 on its own, apart from what has passed between them.",
         "reciprocity": "is what a steadily kind partner adds to that weight. A steadily unkind one "
-        "takes as much away.",
+        "takes as much away, besides any grudge.",
+        "grudge": "is what a partner's unkind choice takes from the weight, beyond reciprocity.",
         "delay": "is the part of reciprocity that builds up over several of the partner's "
         "choices, and does not follow from its last alone.",
         "habit": "is what an actor's own last choice adds to the weight, if it was the kindest.",

@@ -77,7 +77,7 @@ def slopes(
 def matched(slope: Floats, scores: Floats, guess: Floats, worth: float = _GUESSED) -> Floats:
     """The curvature at which slopes would vary as they do, where scores vary as they do.
 
-    Both are `[n, cell, P]`. A `guess`, which is `worth` so many draws, decides what they leave open.
+    Both are `[n, cell, P]`. A `guess`, `worth` so many draws, decides what they leave open.
     """
     unsure = worth * np.linalg.inv(guess + np.eye(guess.shape[1])) / len(slope)
     of_slopes, of_scores = (

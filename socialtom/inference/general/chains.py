@@ -111,7 +111,7 @@ class Chains:
 
     def draw(self, length: int, every: int = 1, tunes: bool = False) -> ScoreDraws:
         """Only while it `tunes` do the sizes of steps change."""
-        kept = []
+        kept: list[ScoreDraws] = []
         for number in range(1, length + 1):
             if self._owed >= 1 and (kept or number < length):
                 self._owed -= 1

@@ -31,6 +31,7 @@ from socialtom.inference.general.tables import (
     ties_in_step,
     ties_of,
 )
+from socialtom.inference.general.two_moves import for_two_moves
 from socialtom.inference.general.types import membership_table
 from socialtom.inference.grids.engine import GridEngine
 from socialtom.inference.likelihood import ONLY_ZERO, Candidates
@@ -82,7 +83,7 @@ class UtilityEngine(Engine):
             dropped.append("theta")
         if HOPED in log.schema.names and HOPE not in utility.parameters and not log.pays_several:
             given.append(Parameter(HOPE, range=(-1, 1)))
-        utility = utility.with_parameters(*given, without=dropped)
+        utility = for_two_moves(utility.with_parameters(*given, without=dropped), survey)
         return cls(model, candidates, *for_one_price(utility, survey, model.learns_prior))
 
     def columns(self, log: Log) -> list[str]:

@@ -64,7 +64,7 @@ class Gliding:
         """The size of a leap goes on being tuned, by ever less."""
         rng, population = now.rng, now.hyper.population
         place = self._place(population, now.unknowns)
-        momentum = [rng.standard_normal(each.shape) for each in place]
+        momentum: Place = [rng.standard_normal(each.shape) for each in place]
         leap = self._leap * rng.uniform(0.7, 1.1, (CHAINS, 1, 1))
         height, slopes = self._at(place, population)
         gain = _energy(momentum) - height - now.fit.sum(axis=1)
@@ -100,7 +100,7 @@ class Gliding:
         shared = self._flat(population.means, root, np.log(population.spread), at.population)
         return shared, actors, at.pairs / population.spread[:, None]
 
-    def _flat(self, means: Floats, root: Floats, spread: Floats, shared: Floats) -> Floats:
+    def _flat(self, means: Floats, root: np.ndarray, spread: Floats, shared: Floats) -> Floats:
         lower = root[..., self._lower].reshape(len(root), -1)
         return np.hstack([means[:, self._tiers.free_means], lower, spread, shared])[:, None]
 

@@ -65,7 +65,7 @@ def _has_one_price(survey: Survey) -> bool:
 
 
 def _play_one_game(table: pa.Table, made: Decisions) -> bool:
-    """Whether pairs keep to one game of two moves, whose price varies only with what they expect."""
+    """Whether pairs keep to one game of two moves, whose price varies with what they expect."""
     if PARTNER_MOVE not in table.column_names or made.n_options.max() > 2:
         return False
     cells = zip(made.pair, table[PARTNER_MOVE].take(made.position).to_pylist(), strict=True)

@@ -27,6 +27,7 @@ from socialtom.inference.verdicts import Indifference
 from socialtom.logs.log import PAYOFFS, Log
 from socialtom.theory.parameter import Flat, Parameter
 from socialtom.theory.published import RISES_WITH
+from socialtom.theory.recalled import recalled_by
 from socialtom.theory.utility import HOPE, OF_CHOICE
 
 _BETTER_THAN_A_DIE = 0.05  # in log likelihood per choice, and at most 2 in all
@@ -121,7 +122,8 @@ def indifference_of(fit: UtilityFit, minds: Floats) -> Indifference:
         other = np.where(on_menu, shares.other, other[option])
         worth = worth[option] + chances.summed.for_the_others(mind)
         made, own, motives = shares, own[option], [each[option] for each in motives]
-    return Indifference.of(made, own, other, worth, motives, trusted=trusted, envious=envious)
+    known = {"trusted": trusted, "envious": envious, "answers": bool(recalled_by(chances.utility))}
+    return Indifference.of(made, own, other, worth, motives, **known)
 
 
 def _without_regard(fit: UtilityFit, mind: Floats) -> tuple[Floats, list[Floats], bool]:
