@@ -30,15 +30,42 @@ def test_each_laboratory_study_is_forecast_and_asked_its_question(run_experiment
     out = run_experiment("labs", "--data", shared / "data", "--quick")
     scores = pd.read_csv(out / "scores.csv").set_index("study")
     assert scores.at["lockwood", "model"] > scores.at["lockwood", "linear"]
-    assert set(pd.read_csv(out / "effects.csv")["study"]) == {"huang", "lockwood", "karpinski"}
+    assert set(pd.read_csv(out / "effects.csv")["study"]) == {"huang", "lockwood"}
     findings = (
         pd.read_csv(out / "findings.csv")
         .set_index("study")
         .reindex(columns=["spearman", "helps", "hinders"])
     )
-    assert findings["hinders"][["lockwood_default", "karpinski", "zame"]].isna().all()
-    # These four people's minds are read as drifting, so rho is that of their last fines.
-    assert findings.at["herrmann", "spearman"] < -0.8 and pd.isna(findings.at["herrmann", "helps"])
+    assert findings["hinders"][["lockwood_default", "zame"]].isna().all()
+
+
+def test_people_who_answer_each_other_are_forecast(run_experiment, shared):
+    studies = "--studies", "dalbo_frechette", "herrmann"
+    out = run_experiment("answers", "--data", shared / "data", "--quick", *studies)
+    findings = pd.read_csv(out / "findings.csv", index_col="study")
+    assert findings.at["dalbo_frechette", "forecast"] > -0.45
+    assert set(pd.read_csv(out / "effects.csv")["study"]) == set(studies[1:])
+
+
+def test_planted_answers_are_found_and_friends_are_not_said_to_answer(run_experiment):
+    logs = pd.read_csv(run_experiment("retaliators", "--quick") / "logs.csv")
+    assert logs["taken"].tolist() == ["reciprocal", "linear"]
+    assert logs["covered"].min() >= 0.8 and logs["wrong_sign"].sum() <= 1
+
+
+def test_reciprocators_take_over_when_seen_or_met_again_and_are_read_back(run_experiment):
+    out = run_experiment("reciprocators", "--quick")
+    assert pd.read_csv(out / "observed.csv", index_col="group")["mean"].idxmax() == "reciprocators"
+    short, long = pd.read_csv(out / "repeated.csv")["reciprocators"]
+    assert short < long and long > 0.9
+    assert pd.read_csv(out / "recovered.csv", index_col=0).to_numpy().trace() >= 14
+
+
+def test_our_agent_plays_in_a_tournament_of_the_axelrod_library(run_experiment):
+    pytest.importorskip("axelrod")
+    ranks = pd.read_csv(run_experiment("axelrod_tournament", "--quick") / "ranks.csv")
+    scores = ranks.groupby("player")["score"].mean()
+    assert scores["socialtom"] > scores["Cooperator"]
 
 
 def test_the_society_of_a_fit_is_about_as_generous_as_its_people(run_experiment, shared):

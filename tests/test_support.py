@@ -16,6 +16,11 @@ from socialtom.theory.support import UNSUPPORTED, Feature, conflict
 
 GIFT = [{"actor": 3, "partner": 1}, {"actor": 2, "partner": {"low": 1, "high": 6}}]
 FINE = [{"actor": 2, "partner": 3}, {"actor": 1.5, "partner": {"low": 1, "high": 2}}]
+DILEMMA = {"options": ["d", "c"], "payoffs": [[[1, 1], [4, 0.5]], [[0.5, 4], [3, 3]]]}
+STANDING = {
+    "formula": "actor_payoff + (rho + 0.5 * opinion) * partner_payoff",
+    "parameters": {"rho": {"range": [-1, 1]}},
+}
 CORRIDOR = {"map": "a p . A", "time_limit": 3}
 BASE = {
     "agents": 4,
@@ -35,6 +40,11 @@ WAYS = {
     Feature.NONLINEAR: ({"utility": "ces", "groups.all.elasticity": 2}, {}),
     Feature.OWN_PRIORS: ({}, {"utility": OWN_PRIORS}),
     Feature.LAPSES: ({"groups.all.lapse": 0.1}, {}),
+    Feature.HISTORY: ({"utility": "reciprocal", "groups.all.reciprocity": 0.3}, {}),
+    Feature.OPINIONS: ({"utility": STANDING}, {}),
+    Feature.GAMES: ({"games.dilemma": DILEMMA}, {}),
+    Feature.SCRIPTS: ({"groups.copycats": {"share": 0.4, "strategy": "tit_for_tat"}}, {}),
+    Feature.LIES: ({"gossip": {"chance": 0.5, "wish": 5, "doubt": 0.5}}, {}),
     Feature.DEPTH: ({"depth": 2}, {"depth": 2}),
     Feature.LOOKAHEAD: ({"reputation.lookahead": 2}, {}),
     Feature.WARY_WITNESSES: ({"reputation.witness": "wary"}, {}),
@@ -47,9 +57,14 @@ WAYS = {
     Feature.CUES: ({}, {"observer": "cues"}),
     Feature.CUES_OF_A_LOG: ({}, {"observer": "cues"}),
 }
-IMPLIED = {Feature.NONLINEAR: Feature.FORMULA, Feature.CUES_OF_A_LOG: Feature.CUES}
+IMPLIED = {
+    Feature.NONLINEAR: [Feature.FORMULA],
+    Feature.HISTORY: [Feature.FORMULA],
+    Feature.OPINIONS: [Feature.FORMULA, Feature.HISTORY],
+    Feature.CUES_OF_A_LOG: [Feature.CUES],
+}
 ALTERNATIVES = [
-    {Feature.FORMULA, Feature.NONLINEAR, Feature.OWN_PRIORS},
+    {Feature.FORMULA, Feature.NONLINEAR, Feature.OWN_PRIORS, Feature.HISTORY, Feature.OPINIONS},
     {Feature.TRACKING, Feature.CUES, Feature.CUES_OF_A_LOG},
 ]
 PAIRS = [
@@ -58,7 +73,14 @@ PAIRS = [
 
 
 def reason_against(pair):
-    return conflict({*pair, *(IMPLIED.get(feature, feature) for feature in pair)}, "ces")
+    name = (
+        "reciprocal"
+        if Feature.HISTORY in pair
+        else "utility"
+        if Feature.OPINIONS in pair
+        else "ces"
+    )
+    return conflict({*pair, *(each for feature in pair for each in IMPLIED.get(feature, ()))}, name)
 
 
 def with_condition(log):

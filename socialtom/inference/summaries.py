@@ -62,9 +62,9 @@ def of_answers(settings: Mapping[str, Any], has_mixed: Callable[[list[str]], Any
     answers = any(mean["low"] > 0 for mean in means.values())
     more = f", and a further {told['grudge']}" if "grudge" in told else ""
     return [
-        f"Actors {'' if answers else 'are not shown to '}answer in kind: on average, a steadily kind "
-        f"partner adds {told['reciprocity']} to the weight on its payoff. An unkind one takes as much "
-        f"away{more}. Rho and the verdicts are of the regard that lasts, apart from that."
+        f"Actors {'' if answers else 'are not shown to '}answer in kind: on average, a steadily "
+        f"kind partner adds {told['reciprocity']} to the weight on its payoff. An unkind one takes "
+        f"as much away{more}. Rho and the verdicts are of the regard that lasts, apart from that."
     ]
 
 

@@ -12,8 +12,8 @@ as that actor would not take them: more often, in larger amounts, or in a steady
 in the mirror image. So not giving is never hostility, and not punishing is never kindness.
 
 Where the model is not known to be right, it must not hide what the choices show. Much stronger
-evidence then gives a verdict without the interval, and the sign is that of the conduct. That is not so
-where actors answer each other, since conduct then has the partner's sign as much as their own.
+evidence then gives a verdict without the interval, and the sign is that of the conduct. That is not
+so where actors answer each other, since conduct then has the partner's sign as much as their own.
 
 In a laboratory's game, a choice shows nothing if the selfish one depends on the actor's hope.
 

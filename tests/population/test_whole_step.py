@@ -58,6 +58,7 @@ GIFT = {"options": [{}, {"actor": -1, "partner": {"low": 0, "high": 3}}], "weigh
         {"reputation.witness": "wary", "gossip.chance": 0.4, "witnesses.notice": 0.7},
         {"depth": 2},
         {"gossip.chance": 0.9, "witnesses.notice": 0.7, "reputation.lookahead": 3},
+        {"gossip.chance": {"helpers": 0.8, "hinderers": 0.2}, "partner_choice.drop_below": -0.2},
         {"gossip.chance": 0.3, "gossip.anticipated": False, "partner_choice.strength": 3},
     ],
 )

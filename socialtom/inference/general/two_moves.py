@@ -1,6 +1,6 @@
 """`reciprocal` on a log in which nearly every choice is either the kindest or the least kind.
 
-A grudge is then one more way to write rho and reciprocity: only a move in between can tell them apart.
+A grudge is then one more way to write rho and reciprocity. Only a move in between shows it.
 """
 
 import numpy as np
