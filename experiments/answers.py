@@ -104,8 +104,13 @@ def montero(moves, effort):
 
 def herrmann(fines, effort):
     fines = fines[fines["city"].isin(["Athens", "Boston"])]
-    keys = {"by": "city:gave_as_much", "baseline": {"city": "Boston"}, "effort": effort}
-    return st.infer(fines, game=GAMES / "herrmann.toml", **keys), {}
+    game, by = GAMES / "herrmann.toml", {"by": "city:gave_as_much", "baseline": {"city": "Boston"}}
+    found = st.infer(fines, game=game, same="beta", effort=effort, **by)  # a fine has one price
+    fines = fines.query("target_contribution >= contribution").reset_index(drop=True)
+    chances = st.predict(found, menus=fines.drop(columns="points"), game=game).probabilities
+    expected = chances.eval("probability * choice").groupby(chances["event"]).sum()
+    means = fines.assign(fitted=expected).groupby("city")[["points", "fitted"]].mean().stack()
+    return found, {" ".join(key): each for key, each in means.items()}
 
 
 STUDIES = {  # the file, and a column by which to take a few for --quick

@@ -1,11 +1,10 @@
-"""Six studies of real people: how well the default model forecasts them, and what it finds.
+"""Four studies of real people: how well the default model forecasts them, and what it finds.
 
 For each, `check` holds out 30% of every person's choices and scores boosted trees on them.
 `predict` then forecasts the same choices from the rest, with its default model. Last, `infer` asks
 the study's own question. Lockwood's is also read with default settings, which leave out the effort.
 
---data holds labs/*.csv and qi2024/{choice_log,slider_rho}.csv, which are choice logs, and
-dilemmas/herrmann_punishment.csv, which punishment.toml describes.
+--data holds labs/*.csv and qi2024/{choice_log,slider_rho}.csv, which are choice logs.
 """
 
 import time

@@ -19,7 +19,7 @@ from socialtom.lists import runs, starts
 from socialtom.logs.besides import CREDENCE, GAME_MOVE, TOLD, VIEWERS, VIEWS
 from socialtom.logs.log import PAYOFFS, Log
 from socialtom.logs.partner_move import PartnerMove
-from socialtom.theory.history import History, Recall, columns_of
+from socialtom.theory.history import Recall, Recollections, columns_of
 from socialtom.theory.recalled import RECALLED
 from socialtom.theory.replay import Audiences, plan_starts
 from socialtom.theory.several import witnesses_table
@@ -48,7 +48,7 @@ class Onlookers:
 
     def show(
         self,
-        history: History,
+        history: Recollections,
         row: Mapping[str, Any],
         recalls: Sequence[Recall],
         actor: int,
@@ -77,7 +77,7 @@ class Onlookers:
         self.witnesses.watch_each(self._tables(columns), views, self._beta, news, *seen)
 
     def show_move(
-        self, history: History, move: PartnerMove, actor: int, partner: int, step: int
+        self, history: Recollections, move: PartnerMove, actor: int, partner: int, step: int
     ) -> None:
         """The move of `actor` that its `partner` has on its own row. Other columns are 0."""
         columns = dict.fromkeys(self._utility.columns, np.zeros(len(move.own)))

@@ -25,9 +25,9 @@ from socialtom.logs.log import PAYOFFS, Log
 from socialtom.logs.partner_move import PartnerMove
 from socialtom.logs.several import by_partner, partner_counts
 from socialtom.theory.history import (
-    History,
     Mark,
     Recall,
+    Recollections,
     kindness,
     kindness_on,
     recalled_columns,
@@ -84,7 +84,7 @@ class Replayer:
 
     def __init__(self, log: Log, onlookers: Onlookers | None = None) -> None:
         self._onlookers, self._step = onlookers, None
-        self._history = History(onlookers.witnesses if onlookers else None)
+        self._history = Recollections(onlookers.witnesses if onlookers else None)
         self._number: dict[str, int] = defaultdict(count().__next__)
         # The pairs whose actor has the partner's moves on its own rows, so needs no others.
         self._told: set[tuple[int, int]] = set()

@@ -57,6 +57,10 @@ def decision_rows(table: Table, game: GameFile, menus: bool) -> Table:
         others = _other_members(with_people(_without(everyone, "partner")), ~idle, missed)
         table = table.with_column("partner", pc.list_element(others, 0))
         if len(others.flatten()) > len(others):
+            most = pc.max(others.value_lengths()).as_py() + 1
+            table = table.noting(
+                f"A group has up to {most} people, and a choice pays each of them."
+            )
             table = table.with_column(FELLOWS, pc.binary_join(pc.list_slice(others, 1), "\t"))
     table = with_names(table, *list(game.people)[1:])
     # Unless the game names it, a column called "event" may be something else.
@@ -176,14 +180,16 @@ def _other_members(table: Table, selected: Bools, missed: Bools) -> pa.ListArray
     rows = np.flatnonzero(selected)[~missed]
     members = pd.DataFrame({key: table.text(key, allow_empty=True) for key in ("group", "actor")})
     members["file"] = table.sheet.places.origin
-    people = members[(members["actor"] != "") & (members["group"] != "")].drop_duplicates()
-    sizes = people.groupby(["file", "group"]).size().rename("size")
+    named = members[(members["actor"] != "") & (members["group"] != "")]
+    people, n_rows = named.drop_duplicates(), named.value_counts()
+    sizes = n_rows.groupby(["file", "group"]).agg(["size", "nunique"])
     own = members.iloc[rows].join(sizes, on=["file", "group"]).assign(row=np.arange(len(rows)))
     advice = "List every column that it takes to tell one group from another, such as the session "
     advice += "and the round."
     for bad, fault in [
         (~(own["size"] > 1), "has nobody else in it"),
         (own["size"] > MAX_PARTNERS + 1, f"has more than {MAX_PARTNERS + 1} people"),
+        ((own["size"] > 2) & (own["nunique"] > 1), "has more rows for some members than others"),
     ]:
         table.refuse(bad.to_numpy(bool), "group", f"the group {{value}} {fault}. {advice}", rows)
     both = own.merge(people.rename(columns={"actor": "other"})).query("actor != other")

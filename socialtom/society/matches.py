@@ -14,7 +14,7 @@ from socialtom.society.member import Decision, Member
 from socialtom.society.offers import Offers
 from socialtom.society.tally import StepTally
 from socialtom.theory.foresight import expected_menu
-from socialtom.theory.history import History, kindness_on
+from socialtom.theory.history import Recollections, kindness_on
 from socialtom.theory.witnesses import Witnesses
 from socialtom.worlds.games import TwoSidedGame
 from socialtom.worlds.world import World
@@ -31,7 +31,7 @@ class Venue(Protocol):
     rng: np.random.Generator
     draws: Draws
     offers: Offers
-    history: History
+    history: Recollections
     witnesses: Witnesses
     tally: StepTally
     log_buffer: LogBuffer

@@ -12,7 +12,7 @@ from socialtom.arrays import Floats
 from socialtom.society.draws import Draws, draw_place, draw_weighted
 from socialtom.society.overrides import as_worth
 from socialtom.theory.encounter import Encounter
-from socialtom.theory.history import History, kindness_on
+from socialtom.theory.history import Recollections, kindness_on
 from socialtom.theory.reputation import pick, with_reputation
 from socialtom.theory.values import values_at, weighed_menu
 from socialtom.theory.witnesses import Witnesses
@@ -61,7 +61,7 @@ class Surroundings(Protocol):
 
     draws: Draws
     witnesses: Witnesses
-    history: History
+    history: Recollections
     world: World
     has_scripts: bool
     clock: int

@@ -20,7 +20,7 @@ from socialtom.theory.encounter import (
     is_planned,
     plan_for,
 )
-from socialtom.theory.history import History, Recall, columns_of
+from socialtom.theory.history import Recall, Recollections, columns_of
 from socialtom.theory.recalled import OF_BELIEFS
 from socialtom.theory.rules import rho_grid
 from socialtom.theory.several import PartnerTerms
@@ -134,7 +134,7 @@ class Offers:
 
     def recalled(
         self,
-        history: History,
+        history: Recollections,
         actor: Member,
         partners: Sequence[Member],
         n_options: int,

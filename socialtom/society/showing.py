@@ -13,7 +13,7 @@ from socialtom.society.log_buffer import LogBuffer
 from socialtom.society.member import Decision
 from socialtom.society.offers import Offers
 from socialtom.society.roster import Roster
-from socialtom.theory.history import History
+from socialtom.theory.history import Recollections
 from socialtom.theory.witnesses import News, Opinion, Witnesses
 from socialtom.worlds.world import World
 
@@ -27,7 +27,7 @@ class Showing:
     draws: Draws
     roster: Roster
     offers: Offers
-    history: History
+    history: Recollections
     witnesses: Witnesses
     audience_rules: AudienceRules
     log_buffer: LogBuffer

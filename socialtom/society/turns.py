@@ -27,7 +27,7 @@ from socialtom.society.roster import Roster
 from socialtom.society.showing import Showing
 from socialtom.society.tally import StepTally
 from socialtom.theory.encounter import Encounter
-from socialtom.theory.history import History
+from socialtom.theory.history import Recollections
 from socialtom.theory.rules import rho_grid, theta_grid
 from socialtom.theory.values import weighed_menu
 from socialtom.theory.witnesses import Witnesses
@@ -64,7 +64,7 @@ class Turns(Showing):
         rho, theta = rho_grid(world.grids.rho), theta_grid(world.grids.theta)
         lapse = self.rules.typical.get("lapse", 0.0)
         self.witnesses = Witnesses(len(drawn.names), rho, world.reputation, theta, lapse)
-        self.history = History(self.witnesses if self.offers.reads_opinions else None)
+        self.history = Recollections(self.witnesses if self.offers.reads_opinions else None)
         self.has_scripts, self._chances = world.has_scripts, {}
         self._recalls = self.has_scripts or bool(self.offers.recalls)
 

@@ -1,6 +1,6 @@
 """What an actor recalls of a partner, as columns that any formula may read.
 
-Agents keep a `History` as they play, and observers replay one from a log. Choices that share a step
+Agents keep a `Recollections` as they play, and observers replay one from a log. Choices that share a step
 are simultaneous: what is `noted` is not recalled until it is `published`.
 """
 
@@ -57,7 +57,7 @@ class Recall(NamedTuple):
 STRANGER = Recall()
 
 
-class History:
+class Recollections:
     """Agents go by their numbers. Opinions are those of the `witnesses`, if they are given."""
 
     def __init__(self, witnesses: Witnesses | None = None) -> None:

@@ -22,7 +22,7 @@ NEIGHBOURS = [[1, 2], [0, 2], [0, 1, 3], [2, 4], [3]]
 
 
 def members():
-    made = [SimpleNamespace(number=number) for number in range(len(NEIGHBOURS))]
+    made = [SimpleNamespace(number=number, group="") for number in range(len(NEIGHBOURS))]
     for one, others in zip(made, NEIGHBOURS, strict=True):
         one.partners = [made[other] for other in others]
     return made
@@ -92,9 +92,7 @@ def test_the_chance_of_learning_of_a_choice_is_a_sum_over_who_looks_and_who_tell
         saw = {one for one, each in zip(present, looks, strict=True) if each}
         told = {to for (one, to), each in zip(tellings, tells, strict=True) if each and one in saw}
         expected.update(dict.fromkeys((saw | told) - {0}, weight))
-    who, chances = gossip.reach(
-        SimpleNamespace(notice=notice, gossip=chance), members(), 0, present
-    )
+    who, chances = gossip.reach(notice, chance, members(), 0, present)
     assert dict(zip(who, chances, strict=True)) == pytest.approx(expected)
 
 

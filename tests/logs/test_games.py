@@ -208,7 +208,7 @@ def test_otree_is_read_from_one_app_or_from_all():
             (2, "a", "c", 2),
         ]
     assert rows(log, log.extra("age"))[1] == ([22] * 3,)
-    with pytest.raises(InputError, match="does not have exactly two people"):
+    with pytest.raises(InputError, match="has more rows for some members than others"):
         st.read_log(one_app, game=game | {"group": "id_in_subsession"}, columns={"endowment": 10})
 
     twice = all_apps.join(rounds[1].add_prefix("practice.1."))

@@ -47,7 +47,7 @@ def test_so_does_a_person():
     person = st.Society("village", set={"turnover.lifespan": 5}).members[0]
     assert offered(person) - offered(CellAgent(mesa.Model())) == {
         *("name", "group", "rho", "theta", "beta", "lapse", "parameters", "payoff", "partners"),
-        *("belief", "pick_partner", "utility", "worth", "choose", "move"),
+        *("belief", "pick_partner", "utility", "worth", "choose", "move", "strategy", "rho_toward"),
     }
 
 
