@@ -1,7 +1,7 @@
 """What an actor recalls of a partner, as columns that any formula may read.
 
-Agents keep a `Recollections` as they play, and observers replay one from a log. Choices that share a step
-are simultaneous: what is `noted` is not recalled until it is `published`.
+Agents keep their `Recollections` as they play, and observers replay them from a log. Choices that
+share a step are simultaneous: what is `noted` is not recalled until it is `published`.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,10 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.theory.recalled import OF_BELIEFS, OF_CHOICES, REPEATS
+from socialtom.theory.recalled import MEMORY, OF_BELIEFS, OF_CHOICES, REPEATS
 from socialtom.theory.witnesses import Opinion, Witnesses
-
-MEMORY = 0.6  # the weight of a choice in a fading mean, against that of the next
 
 Mark: TypeAlias = tuple[int, int]
 

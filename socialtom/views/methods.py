@@ -1,5 +1,6 @@
 """A paragraph for a paper's methods section, made from an inference's settings."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -17,7 +18,8 @@ from socialtom.inference.result import Inference
 from socialtom.inference.summaries import derived_from, listed
 from socialtom.inference.verdicts import BEHIND, IN_STEP, NEAR_ZERO, OTHER_MOTIVE, UNMIXED
 from socialtom.theory.published import built_in_name
-from socialtom.theory.utility import OF_CHOICE
+from socialtom.theory.recalled import MEANINGS
+from socialtom.theory.utility import HOPE, OF_CHOICE
 from socialtom.views.definitions import utility_of
 from socialtom.views.findings import effects_of, is_ruled_out
 
@@ -102,7 +104,7 @@ def _selection(inference: Inference) -> Iterator[str]:
     yield f"We compared {tried} models on {auto['held_out']:,} choices held out at random{sample}."
     took = f"took the simplest that no other clearly beat: {auto['taken']}."
     if barred := int(is_ruled_out(table).sum()):
-        yield f"We ruled out {barred} that would hide conduct, and of the rest {took}"
+        yield f"We ruled out {barred} on other grounds than these forecasts, and of the rest {took}"
     else:
         yield f"We {took}"
 
@@ -121,6 +123,8 @@ def _utility(inference: Inference) -> Iterator[str]:
         )
     else:
         yield f"The utility of an option was {formula}."
+    if recalled := [f"{name} was {MEANINGS[name]}" for name in MEANINGS if _reads(formula, name)]:
+        yield f"Here {'; '.join(recalled)}."
     widened = settings.get("adaptive_grids", ())
     if told := [
         _parameter(name, how, name not in widened and "priors" not in settings, name in varying)
@@ -131,8 +135,17 @@ def _utility(inference: Inference) -> Iterator[str]:
     names = inference.estimates["parameter"].unique()
     if derived := [name for name in names if derived_from(name, settings)]:
         yield f"We worked out {listed(derived)} from each posterior draw of these."
+    if HOPE in utility["parameters"]:
+        yield (
+            "The payoffs of a move were expected over the partner's moves. Where a first mover's "
+            "expectation was unknown, it was inferred as the parameter hope."
+        )
     if inference.log.episodes:
         yield "In encounters of several moves, a move was worth the utility expected to follow it."
+
+
+def _reads(formula: str, name: str) -> bool:
+    return name in re.findall(r"\w+", formula)
 
 
 def _choice(inference: Inference) -> Iterator[str]:
@@ -297,7 +310,7 @@ def _types(inference: Inference) -> Iterator[str]:
         yield (
             f"People were of {n} types, each with its own means and covariance, and the types' "
             f"shares were {HYPERPRIORS['shares']}. The draws were relabelled so that each type "
-            "kept its label, and types are numbered from the largest."
+            "kept its label, and types are numbered by their mean of the first parameter."
         )
 
 

@@ -124,7 +124,9 @@ def _network_figures(overview: Overview) -> dict[str, Any]:
     if not overview.has_network:
         return {}
     network, places, camp = overview.network, overview.places, overview.camp
-    heading = f"who cares for whom, to the {overview.observer} observer"
+    lasting = overview.main.settings.get("allows_for_answers")
+    subject = "lasting regard, apart from answers in kind" if lasting else "who cares for whom"
+    heading = f"{subject}, to the {overview.observer} observer"
     if overview.title:
         heading = f"{overview.title}: {heading}"
     figures: dict[str, Any] = {"network": draw_network(network, places, camp, title=heading).figure}

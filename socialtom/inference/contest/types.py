@@ -25,7 +25,9 @@ _LEAST_GAIN, _ERRORS = np.log(20.0), 1.5  # over all the actors, and in standard
 _AHEAD = 2  # how many more types than the best so far are tried
 
 
-def count_types(survey: Survey, model: Model, most_choices: int) -> tuple[int, str, dict[str, Any]]:
+def count_types(
+    survey: Survey, model: Model, most_choices: int, most_types: int = MAX_TYPES
+) -> tuple[int, str, dict[str, Any]]:
     """How many; a sentence to say why; and each number's gain over one type, for the record."""
     engine = engine_for(model, survey)
     engine.admit(survey)
@@ -40,7 +42,7 @@ def count_types(survey: Survey, model: Model, most_choices: int) -> tuple[int, s
 
     plain, n_actors = fitted(1), len(excerpt.decisions.actors)
     gains, best = {1: np.zeros(n_actors)}, 1
-    most = min(MAX_TYPES, n_actors // FEWEST_OF_A_TYPE) if plain[0].learned else 1
+    most = min(most_types, n_actors // FEWEST_OF_A_TYPE) if plain[0].learned else 1
     while (n_types := len(gains) + 1) <= min(most, best + _AHEAD):
         gains[n_types] = gains_for_newcomers(plain, typed := fitted(n_types))
         total, error = _total(gains[n_types] - gains[best])

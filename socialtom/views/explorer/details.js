@@ -67,6 +67,7 @@ function welcome(passing) {
     : "Click a tie to see the evidence for it.";
   return [
     heading("Who cares for whom"),
+    data.lasting && make("p", {}, "Arrows show the regard that lasts. What merely answers the partner in kind is left out of rho."),
     make("p", {}, advice),
     ...(state.witness === null ? doubts(layer) : []),
     ...tieTable("The widest changes of sign", turns.slice(0, 8), tieName),

@@ -124,6 +124,7 @@ def _explorer(overview: Overview, gaps: pd.DataFrame, watched: bool) -> dict[str
         "network": bool(overview.has_network),
         "timed": overview.main.log.timed,
         "watched": watched,
+        "lasting": bool(overview.main.settings.get("allows_for_answers")),
         "faction": overview.factions[0].tolist(),
         "loyalty": thousandths(overview.factions[1]),
         "conduct": dict(zip(compared, conduct, strict=True)),
