@@ -43,7 +43,7 @@ class Reciprocator(axl.Player):
         reward, punishment, sucker, temptation = map(float, self.match_attributes["game"].RPST())
         payoffs = [[[punishment] * 2, [temptation, sucker]], [[sucker, temptation], [reward] * 2]]
         changes = {"games.gift.payoffs": payoffs, "games.gift.error": self.noise, "evolution": None}
-        changes |= {"groups": {"reciprocators": {"rho": 1}}}
+        changes |= {"groups": {"reciprocators": {"rho": 1}}, "reputation.generation": None}
         seed = int(self._random.randint(0, 2**31))
         return st.Society(WORLD, agents=2, seed=seed, set=changes, collect=False)
 

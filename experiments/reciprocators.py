@@ -74,7 +74,7 @@ def in_the_long_run(outcomes, key):
 
 def recovered(seed, steps):
     changes = {f"groups.{kind}.share": 1 for kind in KINDS.values()}
-    changes |= {"evolution": None, "witnesses.watched": 0.5}
+    changes |= {"evolution": None, "reputation.generation": None, "witnesses.watched": 0.5}
     run = st.simulate(FILES / "world.toml", agents=15, steps=steps, seed=seed, set=changes)
     rho = st.infer(run, observer="naive").edges.groupby("actor")["rho_mean"].first()
     read = rho.map(lambda mean: KINDS[min(KINDS, key=lambda kind: abs(kind - mean))])

@@ -20,6 +20,7 @@ from socialtom.logs.log import PAYOFFS, SCHEMA, SEEN, UNREAD
 from socialtom.logs.several import by_partner, partner_counts
 from socialtom.theory.encounter import Encounter
 from socialtom.theory.replay import Audiences
+from socialtom.theory.rules import Reputation
 from socialtom.theory.utility import with_lapses, with_slips
 from socialtom.theory.values import ValueTables
 
@@ -352,9 +353,13 @@ class Decisions:
         each = np.arange(len(counts))
         return ValueTables(places, starts(counts), self.own, self.other, each, table, most)
 
-    def audiences(self, by_pair: bool) -> Audiences:
+    def audiences(self, reputation: Reputation) -> Audiences:
         """Number the witnesses' beliefs: one per pair or, if they judge character, per actor."""
-        subject = (self.pair if by_pair else self.owner[self.pair]) * self.n_agents
+        subject = self.pair if reputation.judge == "pair" else self.owner[self.pair]
+        if reputation.generation:
+            era = np.unique(reputation.generation_at(self.step), return_inverse=True)[1]
+            subject = np.unique(subject * len(self) + era, return_inverse=True)[1]
+        subject = subject * self.n_agents
         groups = [self.expected] + [self.informed] * (self.informed is not self.expected)
         keys = np.concatenate([np.repeat(subject, one.lengths) + one.who for one in groups])
         numbered = pc.dictionary_encode(keys)

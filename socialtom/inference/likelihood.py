@@ -84,7 +84,7 @@ class Likelihood:
         self.plan_start: Ints = np.zeros(len(decisions) + 1, np.int64)
         if candidates.has_theta:
             reputation.check_grids(candidates.witness_rho, candidates.witness_theta)
-            self.audiences = decisions.audiences(by_pair=reputation.judge == "pair")
+            self.audiences = decisions.audiences(reputation)
             is_watched = decisions.audience > 0
             self.plan_start = plan_starts(decisions.n_options, is_watched, reputation.lookahead)
 

@@ -20,7 +20,7 @@ from socialtom.inference.default_grids import candidates_for
 from socialtom.inference.model import Model
 from socialtom.inference.opinions import Onlookers
 from socialtom.lists import starts
-from socialtom.logs.besides import PARTNER_MOVE, VIEWERS, VIEWS, game_moves
+from socialtom.logs.besides import MISSED, PARTNER_MOVE, VIEWERS, VIEWS, game_moves
 from socialtom.logs.log import PAYOFFS, Log
 from socialtom.logs.partner_move import PartnerMove
 from socialtom.logs.several import by_partner, partner_counts
@@ -33,6 +33,7 @@ from socialtom.theory.history import (
     recalled_columns,
 )
 from socialtom.theory.recalled import OF_BELIEFS, recalled_by
+from socialtom.theory.rules import Reputation, Rules
 from socialtom.theory.utility import Utility
 from socialtom.theory.witnesses import Opinion
 
@@ -70,7 +71,7 @@ def last_received(log: Log) -> Floats:
     """For each row, `received` on a scale from 0 to 1; NaN if the actor has received nothing."""
     if not has_both_directions(log):
         return np.full(sum(map(len, log.chunks())), np.nan)
-    replayed, parts = Replayer(log), [np.empty(0)]
+    replayed, parts = Replayer(log, (log.rules or Rules()).reputation), [np.empty(0)]
     for chunk in log.chunks():
         recalls, first = replayed.recalls(chunk)[:2]
         known = recalls[:, Recall._fields.index("n_received")] > 0
@@ -82,8 +83,11 @@ def last_received(log: Log) -> Floats:
 class Replayer:
     """Takes the chunks of a log in order. Opinions need `onlookers`."""
 
-    def __init__(self, log: Log, onlookers: Onlookers | None = None) -> None:
-        self._onlookers, self._step = onlookers, None
+    def __init__(
+        self, log: Log, reputation: Reputation, onlookers: Onlookers | None = None
+    ) -> None:
+        self._reputation, self._onlookers = reputation, onlookers
+        self._step: int | None = None
         self._history = Recollections(onlookers.witnesses if onlookers else None)
         self._number: dict[str, int] = defaultdict(count().__next__)
         # The pairs whose actor has the partner's moves on its own rows, so needs no others.
@@ -107,7 +111,8 @@ class Replayer:
                 'and the log has no order. Add a column "step".'
             )
         candidates = candidates_for(model, survey)
-        return cls(log, Onlookers(log, utility, candidates) if believed else None)
+        onlookers = Onlookers(log, utility, candidates) if believed else None
+        return cls(log, candidates.reputation, onlookers)
 
     def beside(
         self, chunk: pa.Table, names: Collection[str], made: Bools | None = None
@@ -138,14 +143,19 @@ class Replayer:
         moves, (in_game, _, is_known) = _moves_in(chunk), map(np.ndarray.tolist, game_moves(chunk))
         rows = chunk.to_pylist() if self._onlookers else []
         steps, chosen = chunk["step"].to_pylist(), chunk["chosen"].to_pylist()
+        missed = chunk[MISSED].to_pylist() if MISSED in chunk.column_names else [()] * len(chunk)
         recalls, opinions, viewers, views = [], [], [], []
         for i, (start, stop) in enumerate(pairwise(first.tolist())):
             if steps[i] != self._step:
-                self._step = steps[i]
-                history.publish()
+                self._begin(steps[i])
             actor, theirs, move = actors[start], partners[start:stop], moves[i]
             if in_game[i] and self._round is None:
                 self._round = history.mark()
+            if missed[i]:
+                mark = history.mark()
+                for each_kind in missed[i]:
+                    history.note(actor, theirs[0], each_kind)
+                history.publish(mark)
             if move and move.is_seen:
                 mark = history.mark()
                 self._answer(move, actor, theirs[0], steps[i])
@@ -172,6 +182,16 @@ class Replayer:
         held = np.array(opinions) if rows else np.tile(Opinion(), (len(chunk), 1))
         flat = np.fromiter(chain.from_iterable(recalls), float).reshape(len(recalls), -1)
         return flat, first[:-1], held, viewers, views
+
+    def _begin(self, step: int) -> None:
+        self._history.publish()
+        generation_at = self._reputation.generation_at
+        if self._step is not None and generation_at(step) != generation_at(self._step):
+            nobody = np.full(len(self._number), -1)
+            self._history.renumber(nobody)
+            if self._onlookers:
+                self._onlookers.witnesses.renumber(nobody)
+        self._step = step
 
     def _numbers(self, names: Sequence[str]) -> list[int]:
         return list(map(self._number.__getitem__, names))

@@ -77,9 +77,7 @@ def choose_in_turn(
         theta=np.where(lapses, 0.0, choosers.theta),
     )
     plan_start = plan_starts(made.n_options, made.audience > 0, reputation.lookahead)
-    audiences = made.audiences(reputation.judge == "pair")._replace(
-        chosen=np.zeros_like(made.chosen)
-    )
+    audiences = made.audiences(reputation)._replace(chosen=np.zeros_like(made.chosen))
     given = tables, beta, audiences, Judgement.of(reputation, witness_rho), plan_start
     wary_theta = witness_theta if reputation.witness == "wary" else None
     replay_gains(*given, np.arange(len(made)), wary_theta, choosers=choosers)

@@ -53,8 +53,9 @@ class Result(Run):
         return self.inference.agents
 
     def summary(self) -> str:
+        found = f"{super().summary()}\n{self.inference.summary()}"
         scores = self.scores.to_string(index=False, float_format="{:.3f}".format)
-        return f"{super().summary()}\n{self.inference.summary()}\n\nAgainst the true rho:\n{scores}"
+        return f"{found}\n\nAgainst the true rho:\n{scores}" if len(self.scores) else found
 
     def _repr_html_(self) -> str:
         from socialtom import style

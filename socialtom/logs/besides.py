@@ -14,6 +14,8 @@ GAME_MOVE = "game_move"
 TOLD, CREDENCE = "told_options", "told_credence"
 #: In a laboratory's game, the partner's move as a `PartnerMove`.
 PARTNER_MOVE = "partner_move"
+#: The kindness of that partner's moves in rows that were skipped since the actor's last choice.
+MISSED = "missed_moves"
 #: Where the selfish choice depends on it: what a `hope` of 1 adds to the first option's two
 #: payoffs, then to the second's, and so on.
 HOPED = "hoped_payoffs"
@@ -22,7 +24,7 @@ VIEWERS, VIEWS = " viewers", " views"
 
 BESIDES = pa.schema(
     [
-        *((name, _NUMBERS) for name in (GAME_MOVE, CREDENCE, PARTNER_MOVE, HOPED, VIEWS)),
+        *((name, _NUMBERS) for name in (GAME_MOVE, CREDENCE, PARTNER_MOVE, MISSED, HOPED, VIEWS)),
         (TOLD, pa.list_(pa.int64())),
         (VIEWERS, pa.list_(pa.string())),
     ]

@@ -37,6 +37,7 @@ from socialtom.logs.game_rows import (
     values_of,
 )
 from socialtom.logs.log import PAYOFFS, Log
+from socialtom.logs.meetings import meetings_in
 from socialtom.logs.several import FURTHER
 from socialtom.logs.two_sides import TwoSides
 from socialtom.theory.decimals import DECIMAL_OPERATIONS, snapped
@@ -54,7 +55,8 @@ def read_game(
     """The log of a table in which each row is one decision of `game`."""
     rules, game_name = load_game(game)
     table = read_game_table(read, rules, game_name, columns, menus)
-    every_row, table = table.sheet.places, decision_rows(table, rules, menus)
+    whole, every_row, table = table, table.sheet.places, decision_rows(table, rules, menus)
+    _refuse_unseen_move(table, rules, game_name)
     if not menus:
         _refuse_choice_as_option(table, rules, game_name)
     options, ends = _options(table, rules, game_name)
@@ -93,7 +95,8 @@ def read_game(
         consulted=frozenset([OPTION, *consulted, *([QUESTION] if rules.questions else [])]),
     )
     if rules.is_two_sided:
-        sides = TwoSides(table, rules, events, inputs[OPTION], value, made=not menus)
+        meetings = meetings_in(whole, table, rules)
+        sides = TwoSides(table, rules, events, inputs[OPTION], value, meetings, made=not menus)
         values, besides = sides.expected(before)
         table = table.noting(*sides.notes)
     else:
@@ -143,6 +146,17 @@ def _further(
     counts = np.bincount(row, minlength=len(table))
     columns = lists(counts, names), lists(counts * events.n_options, pa.array(paid))
     return dict(zip(FURTHER.names, columns, strict=True))
+
+
+def _refuse_unseen_move(table: Table, game: GameFile, game_name: str) -> None:
+    if OTHER_CHOICE not in table or game.order == "second":
+        return
+    for name in game.inputs:
+        if table.position(name) == table.position(OTHER_CHOICE):
+            raise InputError(
+                f'{game_name}: a formula names "{name}", a move that the actor had not seen. Write '
+                f'"{OTHER}" in its place or, if it was seen, give order = "second".'
+            )
 
 
 def _refuse_choice_as_option(table: Table, game: GameFile, game_name: str) -> None:

@@ -13,27 +13,27 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from socialtom.arrays import Bools, Floats
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.files.cells import lists
 from socialtom.files.tables import Table
 from socialtom.lists import starts
-from socialtom.logs.besides import HOPED, PARTNER_MOVE
+from socialtom.logs.besides import HOPED, MISSED, PARTNER_MOVE
 from socialtom.logs.events import Events
 from socialtom.logs.game_file import OTHER, GameFile
-from socialtom.logs.game_rows import FELLOWS, other_choices
+from socialtom.logs.game_rows import FELLOWS, OTHER_CHOICE
 from socialtom.logs.log import PAYOFFS, Log
-from socialtom.logs.order import read_steps
 from socialtom.logs.partner_move import PartnerMove
 from socialtom.theory.history import MEMORY, kindness
 
 _RECALLED, _MOST_REPLIES = 12, 21  # moves, of which the oldest stands for any before it
+_STRAY = 0.1  # of the moves
 _KEYS = ["actor", "partner", "after"]
 
 
 class TwoSides:
     """`value(key, other)` works out a formula for every option, whose own values are `options`.
 
-    Unless the choices were `made`, the events' are placeholders.
+    `meetings` are from `meetings_in`. Unless the choices were `made`, the events' are placeholders.
     """
 
     def __init__(
@@ -43,18 +43,19 @@ class TwoSides:
         events: Events,
         options: Floats,
         value: Callable[[str, Floats | None], Floats],
+        meetings: pd.DataFrame,
         made: bool,
     ) -> None:
         self._table, self._game, self._options, self._value = table, game, options, value
         self._first, self._row = starts(events.n_options)[:-1], events.option_rows
         self._n_options, self._is_first = events.n_options, game.order == "first"
         self._taken = self._first + events.chosen
-        self._rows = pd.DataFrame({key: table.text(key) for key in _KEYS[:2]})
-        self._rows["step"] = read_steps(table, events)[1] * ("step" in table)
+        self._rows = meetings.query("decided").reset_index()[[*_KEYS[:2], "step"]]
         self._rows["after"] = options[self._taken] if self._is_first else np.nan
-        self._moves = other_choices(table, game)
+        self._moves = meetings.query("decided")["value"].to_numpy(float, copy=True)
+        self._missed = meetings.query("not decided").drop(columns="decided")
         if made and not (game.other_choice or self._is_first or FELLOWS in table):
-            self._moves = self._from_partners_rows()
+            self._moves, self._missed = self._from_partners_rows()
         if self._is_first and not made:
             self._moves[:] = np.nan
         self.notes: list[str] = []
@@ -63,8 +64,14 @@ class TwoSides:
         """Each formula's value for every option, and the log's columns of `BESIDES`."""
         if not self._game.reads_other:
             return self._handed_back()
+        self._refuse_stray_moves()
         earlier, besides = self._earlier(before), {}
         weights, moves = self._remembered(earlier)
+        if not weights.any() and self._rows.duplicated(_KEYS[:2]).any():
+            self.notes.append(
+                "No earlier move of a partner is known, so every choice was read with the actor's "
+                "first expectation. To let it learn, give step and other_choice."
+            )
         replies = self._replies(earlier["value"].to_numpy())
         own, other = (self._by_reply(key, replies) for key in PAYOFFS)
         meanest, kindest = (
@@ -83,6 +90,7 @@ class TwoSides:
         hoped = {key: left * reach * (high[key] - low[key]) / 2 for key in known}
         if not np.isnan(self._moves).all() and FELLOWS not in self._table:
             besides[PARTNER_MOVE] = self._partner_moves(replies, own, other)
+            besides |= self._missed_moves(replies, own, other)
         values = {key: known[key] + left * low[key] + hoped[key] for key in known}
         return values, besides | self._hoped(hoped, is_open)
 
@@ -101,16 +109,35 @@ class TwoSides:
         values |= {key: values[key] + each for key, each in hoped.items()}
         return values, self._hoped(hoped, self._is_open(own, own + given))
 
-    def _from_partners_rows(self) -> Floats:
-        """Each partner's own choice toward the actor in the same step, if it made just one."""
+    def _from_partners_rows(self) -> tuple[Floats, pd.DataFrame]:
+        """Each partner's one choice toward the actor in the same step; and those in other steps."""
         theirs = self._rows.assign(value=self._options[self._taken]).drop(columns="after")
         theirs = theirs.drop_duplicates(["actor", "partner", "step"], keep=False)
         theirs = theirs.rename(columns={"actor": "partner", "partner": "actor"})
-        return self._rows.merge(theirs, "left")["value"].to_numpy(float, copy=True)
+        apart = theirs.merge(self._rows, "left", indicator="found").query("found == 'left_only'")
+        return self._rows.merge(theirs, "left")["value"].to_numpy(float, copy=True), apart[
+            [*theirs]
+        ]
+
+    def _refuse_stray_moves(self) -> None:
+        """One value out of range is a code for a missed trial. Many are moves of another kind."""
+        game, moves = self._game, self._moves
+        known = game.replies or [*self._options, *game.codes.values()]
+        if not game.replies and game.order in ("first", "second"):
+            known = [0, np.inf, *game.codes.values()]
+        outside = (moves < min(known)) | (moves > max(known))
+        is_stray = len(set(moves[outside])) == 1 or outside.mean() < _STRAY
+        if game.other_choice and (game.replies or is_stray):
+            self._table.refuse(
+                outside,
+                OTHER_CHOICE,
+                "{value} is not among the partner's moves. If it marks a missed trial, list it "
+                "under missing in the game file. If it is a move, list them all under replies.",
+            )
 
     def _earlier(self, before: Log | None) -> pd.DataFrame:
         """Every move that is known, in order. Those `before` come ahead of the first step."""
-        parts = [self._rows.assign(value=self._moves)]
+        parts = [self._rows.assign(value=self._moves), self._missed]
         if before is not None and PARTNER_MOVE in before.schema.names:
             table = before.table()
             table = table.filter(table[PARTNER_MOVE].is_valid())
@@ -175,9 +202,25 @@ class TwoSides:
                 for key in PAYOFFS
             )
         nearest = np.abs(np.nan_to_num(self._moves)[:, None] - replies).argmin(axis=1)
+        if self._is_first and not self._game.replies and len(replies) > 2:
+            own, other = _affordable(own, other, nearest, ~np.isnan(self._moves))
         is_seen = np.full(len(nearest), self._game.order == "second")
         after = self._rows["after"].to_numpy(float)
         return PartnerMove.column(self._moves, after, is_seen, nearest, other, own)
+
+    def _missed_moves(self, replies: Floats, own: Floats, other: Floats) -> dict[str, pa.Array]:
+        """Each goes to the pair's next row, and is judged by that row's payoffs."""
+        later = self._rows.reset_index(names="row").sort_values("step")
+        found = pd.merge_asof(
+            self._missed.sort_values("step"), later, "step", by=_KEYS[:2], direction="forward"
+        ).dropna(subset="row")
+        if found.empty:
+            return {}
+        found = found.sort_values("row", kind="stable")
+        row = found["row"].to_numpy(np.int64)
+        nearest = np.abs(found[["value"]].to_numpy() - replies).argmin(axis=1)
+        kinds = kindness(own[row, nearest], own[row].min(axis=1), own[row].max(axis=1))
+        return {MISSED: lists(np.bincount(row, minlength=len(own)), pa.array(kinds))}
 
     def _generosity(self, paid: Floats) -> Floats:
         ends = (each.reduceat(paid, self._first)[self._row] for each in (np.minimum, np.maximum))
@@ -206,3 +249,12 @@ class TwoSides:
             return {}
         both = np.column_stack([hoped[key] for key in PAYOFFS])[is_open[self._row]]
         return {HOPED: lists(np.where(is_open, 2 * self._n_options, -1), pa.array(both.ravel()))}
+
+
+def _affordable(own: Floats, other: Floats, taken: Ints, known: Bools) -> tuple[Floats, Floats]:
+    """If no partner ever gave more than it had, none could: such replies become the one taken."""
+    rows, beyond = np.arange(len(own)), other < 0
+    if beyond[rows, taken][known].any():
+        return own, other
+    own, other = (np.where(beyond, each[rows, taken, None], each) for each in (own, other))
+    return own, other

@@ -109,13 +109,19 @@ class Census:
             arrays.numbers.__getitem__, ("payoff", "theta", "first_step")
         )
         income = payoff / np.maximum(self._society.clock + 1 - first_step, 1)
-        size, (regard, ties) = self._sums(group), arrays.regard
+        size, (regard, ties), minded = self._sums(group), arrays.regard, self._minded(arrays)
         return {
             "size": size,
             "inequality": self._gini(group, income, size),
-            "rho": self._sums(group, regard) / self._sums(group, ties),
-            "theta": self._sums(group, theta) / size,
+            "rho": self._sums(group, regard * minded) / self._sums(group, ties * minded),
+            "theta": self._sums(group, theta * minded) / self._sums(group, minded),
         }
+
+    def _minded(self, arrays: MemberArrays) -> Floats:
+        """1 for each agent, but 0 for one who follows a script and so has no true rho or theta."""
+        if not self._society.has_scripts:
+            return np.ones(len(arrays.members))
+        return np.array([one.strategy is None for one in arrays.members], float)
 
     def _gini(self, group: Ints, income: Floats, size: Floats) -> Floats:
         """Half the mean gap between two incomes over their mean magnitude: some are losses."""
@@ -141,10 +147,10 @@ class Census:
         known = ~np.isnan(true)  # an actor may have outlived all whom it knew
         believed = society.witnesses.impressions(held[known], society.clock)
         about, errors = group[actor[known]], np.abs(believed - true[known])
-        count = self._sums(about)
+        minded = self._minded(arrays)[actor[known]]
         return {
-            "reputation": self._sums(about, believed) / count,
-            "witness_error": self._sums(about, errors) / count,
+            "reputation": self._sums(about, believed) / self._sums(about),
+            "witness_error": self._sums(about, errors * minded) / self._sums(about, minded),
         }
 
     def _measure(self, members: Sequence[Member], group: Ints) -> dict[str, Floats]:

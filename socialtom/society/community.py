@@ -103,11 +103,8 @@ class Community(Turns):
         self.rng = self._reseeded(self.world.seed, self.clock)
         if self._changes:
             self._changes.begin(self.clock, self.rng)
-        if (
-            (evolution := self.world.evolution)
-            and evolution.forget
-            and evolution.is_due(self.clock)
-        ):
+        generation_at = self.world.reputation.generation_at
+        if generation_at(self.clock) != generation_at(self.clock - 1):
             self._renumber(np.full(len(self.members), -1))
         self._arrange(self._turn_over() if self.world.turnover and self.clock > 1 else [])
         self._settle()

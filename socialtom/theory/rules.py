@@ -91,12 +91,16 @@ class Grids(Settings):
 
 
 class Reputation(Settings):
-    """How witnesses judge an actor, and how far ahead the actor plans for their judgement."""
+    """How witnesses judge an actor, and how far ahead the actor plans for their judgement.
+
+    After each `generation` of so many steps, everyone forgets all that it believed and recalled.
+    """
 
     witness: Literal["naive", "wary"] = "naive"
     meta_reward: Literal["mean", "helpful"] = "mean"
     judge: Literal["pair", "character"] = "pair"
     memory: Share = 1.0
+    generation: int | None = Field(default=None, ge=1)
     lookahead: int = Field(default=1, ge=1, le=12)
     patience: Share = 1.0
 
@@ -105,6 +109,10 @@ class Reputation(Settings):
         if self.witness == "wary" and self.lookahead > 1:
             require_support({Feature.LOOKAHEAD, Feature.WARY_WITNESSES})
         return self
+
+    def generation_at(self, step: Any) -> Any:
+        """Of one step, or of an array of them."""
+        return (step - 1) // self.generation if self.generation else 0
 
     def check_grids(self, rho: Floats, theta: Floats) -> None:
         """Refuse grids that are too fine for witnesses to hold their beliefs on."""

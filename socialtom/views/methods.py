@@ -190,6 +190,8 @@ def _minds(settings: Mapping[str, Any]) -> Iterator[str]:
             yield "Witnesses were wary: they allowed for a show, and inferred theta too."
         if (memory := settings["reputation"]["memory"]) < 1:
             yield f"Witnesses forgot: a belief was raised to the power {memory:.3g} at each step."
+    if generation := settings.get("reputation", {}).get("generation"):
+        yield f"Everyone forgot all that had passed after every {how_many(generation, 'step')}."
     if settings.get("depth", 1) != 1:
         yield (
             f"Actors also weighed their partners' regard for others, to depth {settings['depth']} "

@@ -91,7 +91,6 @@ class Evolution(Settings):
     rho_mutation: Size = 0.0  # the sd of the error in a copy
     theta_mutation: Size = 0.0
     mutation: Share = 0.0  # the chance that a copy is instead a new mind, of any group alike
-    forget: bool = False  # whether each round begins a generation of strangers
 
     def is_due(self, step: int) -> bool:
         """Whether a round comes before this step."""

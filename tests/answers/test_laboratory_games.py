@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import socialtom as st
+from socialtom.inference.recall import last_received
 
 pytestmark = pytest.mark.filterwarnings("ignore::socialtom.InferenceWarning")
 
@@ -161,3 +162,44 @@ def test_a_payoff_reads_letters_through_the_codes(shared):
 def test_a_faulty_game_file_is_refused(changes, message):
     with pytest.raises(st.InputError, match=message):
         st.read_log(played("CD", "CD"), game=DILEMMA | changes)
+
+
+def received(table, game):
+    return (2 * last_received(st.read_log(table, game=game)) - 1).round(2).tolist()
+
+
+@pytest.mark.parametrize("own_rows", [False, True])
+def test_one_who_misses_a_trial_still_sees_the_partners_move(own_rows):
+    table, game = played("CCD", "CDD").assign(mine=["C", None, "D"]), DILEMMA
+    if own_rows:
+        table = pd.concat([table, played("CDD", "CCD").assign(actor="ben", partner="ana")])
+        game = {k: v for k, v in game.items() if k != "other_choice"} | {"order": "together"}
+    last = st.read_log(table, game=game).to_frame().query("actor == 'ana'").index[-1]
+    assert received(table, game)[last] == -1
+    np.testing.assert_allclose(payoffs(table, game)[last], np.add([1, 0], 3 * 0.42))
+
+
+def test_a_return_is_judged_by_what_the_partner_had():
+    game = TRUST | {"other_choice": "back", "step": "round"}
+    game |= {"actor_payoff": "10 - option + other", "partner_payoff": "3 * option - other"}
+    table = pd.DataFrame({"sent": [5, 0, 10, 10, 0], "back": [15, 0, 0, 30, 0], "round": range(5)})
+    assert received(table.assign(actor="ana", partner="ben"), game)[1:] == [1, 1, -1, 1]
+
+
+def test_a_stray_move_is_refused_until_it_is_called_missing():
+    table = played("CCDD", "CCDD").assign(yours=["C", "-99", "D", "D"])
+    with pytest.raises(st.InputError, match='"-99" is not among the partner'):
+        st.read_log(table, game=DILEMMA)
+    clean = payoffs(played("CCDD", "C DD"), DILEMMA)
+    np.testing.assert_allclose(payoffs(table, DILEMMA | {"missing": -99}), clean)
+
+
+def test_a_move_that_was_not_seen_cannot_be_read_by_its_name():
+    with pytest.raises(st.InputError, match="had not seen"):
+        st.read_log(played("CD", "CD"), game=DILEMMA | {"partner_payoff": "3 * option - yours"})
+
+
+def test_an_expectation_that_cannot_learn_is_noted():
+    game = {key: each for key, each in DILEMMA.items() if key != "step"}
+    log = st.read_log(played("CD", "CD").drop(columns="round"), game=game)
+    assert any("first expectation" in note for note in log.notes)

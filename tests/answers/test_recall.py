@@ -73,6 +73,7 @@ def test_an_opinion_is_the_mean_of_the_belief_about_the_partner():
         {"games.one": DILEMMA | {"rounds": 3, "error": 0.1}},
         {"games.one": DILEMMA | {"continuation": 0.5, "order": "in_turn"}},
         {"turnover": {"leave": 0.1, "refill": True}},
+        {"reputation.generation": 3},
     ],
 )
 def test_observers_replay_what_agents_held(changes):
@@ -94,6 +95,8 @@ def test_observers_replay_what_agents_held(changes):
         {"utility": "linear", "gossip": {"chance": 0.6, "wish": 30, "doubt": 0.8}},
         {"menus.land": {"partners": 2, "options": [{}, HELP]}},
         {"games.one": DILEMMA | {"rounds": 2, "error": 0.1}},
+        {"reputation.generation": 3},
+        {"utility": "linear", "reputation": {"generation": 2, "judge": "character"}},
     ],
 )
 def test_an_observer_who_had_the_true_minds_would_give_the_agents_own_chances(changes):

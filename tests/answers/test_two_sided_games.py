@@ -144,10 +144,21 @@ def test_a_stored_run_of_games_opens_whole_and_exports_its_rounds_as_steps(tmp_p
     assert opened.log.to_choices()["step"][::4].tolist() == list(range(1, 25))
 
 
+def test_a_script_has_no_rho_among_the_outcomes_or_the_scores():
+    scripts = {"grim": {"strategy": "grim"}}
+    outcomes = st.simulate(world(DILEMMA, kind={"rho": 0.8}, **scripts), steps=2).outcomes
+    rho = outcomes.query("measure == 'rho'")
+    assert set(rho["group"]) == {"everyone", "kind"} and np.allclose(rho["value"], 0.8)
+    assert (
+        "true rho" not in st.run(world(DILEMMA, **scripts), steps=3, observers=["naive"]).summary()
+    )
+
+
 def test_mutants_bring_in_groups_and_a_generation_forgets():
     groups = {"grim": {"strategy": "grim"}, "mean": {"strategy": "always_defect", "share": 0}}
-    evolution = {"every": 1, "share": 1, "mutation": 0.5, "forget": True}
-    run = st.simulate(world(DILEMMA, **groups) | {"evolution": evolution}, steps=30)
+    evolution = {"every": 1, "share": 1, "mutation": 0.5}
+    changes = {"evolution": evolution, "reputation": {"generation": 1}}
+    run = st.simulate(world(DILEMMA, **groups) | changes, steps=30)
     rows = moves(run).drop_duplicates(["step", "actor", "partner"])
     group = run.truth.history.groupby(["step", "actor"])["group"].first().unstack().ffill()
     group = group.reindex(range(1, 31), method="ffill").stack()

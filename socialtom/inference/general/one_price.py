@@ -43,7 +43,7 @@ def for_one_price(
         and "beta" not in listed
     ):
         changed = utility.with_parameters(usual_beta(survey.stake, per="population"))
-        name, how = "beta", "Everyone was given the same one"
+        name, how = "beta", "Everyone was given the same beta"
     else:
         return utility, ()
     if not _has_one_price(survey):
