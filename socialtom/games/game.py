@@ -89,16 +89,21 @@ class Game(Protocol):
         return self.actor_actions, self.partner_actions
 
 
-def game_tables(game: Game) -> Tables:
-    """Check `game`, and list every state that it can reach."""
-    names = _names(game, "actor_actions"), _names(game, "partner_actions")
-    goals = _names(game, "goals")
+def check_settings(game: Game) -> None:
+    """Refuse a discount or a partner that no plan can have."""
     if not 0 < game.discount <= 1:
         raise InputError(f"discount must be above 0 and at most 1; got {game.discount}.")
     if not 0 <= game.partner_beta < math.inf:
         raise InputError(f"partner_beta must be finite and not negative; got {game.partner_beta}.")
     if game.partner_plans not in ("random_actor", "still_actor"):
         raise InputError('partner_plans must be "random_actor" or "still_actor".')
+
+
+def game_tables(game: Game) -> Tables:
+    """Check `game`, and list every state that it can reach."""
+    names = _names(game, "actor_actions"), _names(game, "partner_actions")
+    goals = _names(game, "goals")
+    check_settings(game)
     minds = check(Minds, game.minds, "minds")
 
     found = _States()

@@ -125,6 +125,8 @@ class Tables:
     object_distance: dict[str, Floats] = field(default_factory=dict)
     approximation: Approximation | None = None  # if these are only some of the game's states
     tolerance: float = 1e-6  # of the values that are planned in them
+    # (n_goals, n_states, n_actions) the log chance of each action, of a partner who was observed
+    partner_policy: Floats | None = None
 
     @property
     def nbytes(self) -> int:

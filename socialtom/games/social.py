@@ -144,6 +144,8 @@ def partner_log_policy(tables: Tables, goal: int, minds: Minds = PLAIN) -> Float
 
 def plan_partner(tables: Tables, goal: int, minds: Minds) -> Floats:
     """`partner_log_policy`, worked out afresh and not kept."""
+    if tables.partner_policy is not None:
+        return tables.partner_policy[goal]
     expects = random_policy if tables.partner_plans == "random_actor" else still_policy
     reward = tables.partner_reward[goal]
     if tables.partner_plans == "route":

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,6 +21,8 @@ from socialtom.inference.unread import MOST_LEVELS
 from socialtom.jobs.runs import open_run, with_encounters
 from socialtom.logs.log import SEEN, Log
 from socialtom.logs.store import Store, as_written
+from socialtom.scenes.encounter import SceneEpisode
+from socialtom.scenes.stored import read_tables, written_tables
 from socialtom.society.fitted.world import FittedWorld
 from socialtom.worlds.episodes import episodes_of
 from socialtom.worlds.utility import is_storable
@@ -58,7 +61,20 @@ def write_kept_log(
         "left_out": personal,
         "rules": plain_values.written(rules),
         "world": plans,
+        "games": _write_games(store, log) if plans is None else {},
     }
+
+
+def _write_games(store: Path, log: Log) -> dict[str, Any]:
+    """The tables of the scenes and games that no world describes."""
+    records: dict[str, Any] = {}
+    for name, episode in log.episodes.items():
+        if type(episode) is SceneEpisode:
+            record, arrays = written_tables(episode.tables)
+            file = f"game-{len(records)}.npz"
+            np.savez_compressed(store / file, allow_pickle=False, **arrays)
+            records[name] = record | {"file": file}
+    return records
 
 
 def _personal(log: Log, read: Any) -> list[str]:
@@ -94,6 +110,9 @@ def read_kept_log(
         log = open_run(folder / STORED_FIT / _RUN, encounters=encounters).log
         return replace(log, name=record["name"])
     episodes = dict(encounters or {})
+    for name, game in record.get("games", {}).items():
+        with np.load(contents(f"{STORED_FIT}/{game['file']}"), allow_pickle=False) as arrays:
+            episodes[name] = SceneEpisode(read_tables(game, arrays, str(folder / STORED_FIT)))
     if record["world"] is not None:
         world = check(World, record["world"], folder / STORED_FIT)
         episodes = episodes_of(with_encounters(world, encounters))

@@ -56,7 +56,7 @@ class SceneEpisode(Encounter):
     """
 
     def __init__(self, game: Playable) -> None:
-        self._tables = tables = tabulate(game)
+        self.tables = tables = tabulate(game)
         self.game, self.options = tables.game, tables.transitions.action_names[ACTOR]
         self._goals = range(len(tables.goals))
         self._actor = ActorModel(tables, tables.minds)
@@ -72,10 +72,10 @@ class SceneEpisode(Encounter):
             setattr(self, name, lru_cache(STATES_KEPT)(getattr(self, name)))
 
     def start(self, rng: np.random.Generator) -> State:
-        return self._started(self._tables.minds.partner_rho, rng)
+        return self._started(self.tables.minds.partner_rho, rng)
 
     def meet(self, actor: Any, partner: Any, rng: np.random.Generator) -> State:
-        minds = self._tables.minds
+        minds = self.tables.minds
         if minds.partner_rho or minds.partner_level:
             return self.start(rng)
         return self._started(round(partner.rho_toward(actor), RHO_PLACES), rng)
@@ -83,7 +83,7 @@ class SceneEpisode(Encounter):
     def _started(self, rho: float, rng: np.random.Generator) -> State:
         for _ in range(MAX_DRAWS):
             goal = int(rng.integers(len(self._goals)))
-            index = draw_start(self._tables, goal, rng)
+            index = draw_start(self.tables, goal, rng)
             state = self._next_decision(_Place(goal, index, self._first_memory), None, rho, rng)
             if state is not None:
                 return state
@@ -102,7 +102,7 @@ class SceneEpisode(Encounter):
         return values
 
     def plan(self, reward: Reward) -> Callable[[Sequence[State]], Floats]:
-        tables, minds = self._tables, self._tables.minds
+        tables, minds = self.tables, self.tables.minds
         if minds.level > 1 or minds.depth > 1 or not minds.knows_goal:
             raise InputError(
                 "minds: with a utility other than the linear one, the actor must know the "
@@ -136,22 +136,29 @@ class SceneEpisode(Encounter):
         return own, other
 
     def advance(self, state: State, option: int, rng: np.random.Generator) -> State | None:
-        rho = getattr(state, "partner_rho", self._tables.minds.partner_rho)
+        rho = getattr(state, "partner_rho", self.tables.minds.partner_rho)
         return self._next_decision(self._place_of(state), option, rho, rng)
+
+    def logged_states(self, goal: int, visited: Sequence[int]) -> list[State | None]:
+        """What a log holds for each state of an episode. None where the actor has no choice."""
+        places = [_Place(goal, index, self._first_memory) for index in visited[:1]]
+        for following in visited[1:]:
+            places.append(self._after(places[-1], following))
+        return [self._state_of(at) if self._decides[goal, at.row] else None for at in places]
 
     def _next_decision(
         self, place: _Place, option: int | None, rho: float, rng: np.random.Generator
     ) -> State | None:
         """Take `option`, if one is given, and play on until the actor has a choice."""
         for _ in range(MAX_DRAWS):
-            if self._tables.over[place.goal, place.row]:
+            if self.tables.over[place.goal, place.row]:
                 break
             if option is None and self._decides[place.goal, place.row]:
                 state = _Played(self._state_of(place))
                 state.partner_rho = rho
                 return state
             cumulative, successors = self._outcomes(place, option, rho)
-            if rng.random() >= self._tables.discount:
+            if rng.random() >= self.tables.discount:
                 break
             following = successors[bisect(cumulative, rng.random() * cumulative[-1])]
             place, option = self._after(place, following), None
@@ -161,7 +168,7 @@ class SceneEpisode(Encounter):
         self, place: _Place, option: int | None, rho: float
     ) -> tuple[list[float], list[int]]:
         """The cumulative chances of the states that may follow, over the partner's replies."""
-        transitions, (goal, index, memory) = self._tables.transitions, place
+        transitions, (goal, index, memory) = self.tables.transitions, place
         action = transitions.allowed[ACTOR][index].argmax() if option is None else option
         theirs = np.array([memory[self._actor.width :]])
         replies = np.exp(self._partners(rho).log_policy(goal, np.array([index]), theirs)[0])
@@ -178,7 +185,7 @@ class SceneEpisode(Encounter):
 
     def _state_of(self, place: _Place) -> State:
         beliefs = (round(max(belief, LEAST_LOG_BELIEF) / BELIEF_UNIT) for belief in place.memory)
-        return (place.goal, *self._tables.transitions.states[place.row].tolist(), *beliefs)
+        return (place.goal, *self.tables.transitions.states[place.row].tolist(), *beliefs)
 
     def _place_of(self, state: State) -> _Place:
         goals, indices, memories = self._locate([state])
@@ -186,12 +193,12 @@ class SceneEpisode(Encounter):
 
     def _locate(self, states: Sequence[State]) -> tuple[Ints, Ints, Floats]:
         """The partner's goal, the index of the game's state, and the two memories in one row."""
-        seen = 1 + self._tables.transitions.states.shape[1]
+        seen = 1 + self.tables.transitions.states.shape[1]
         width = seen + self._actor.width + self._partner.width
         known = np.array([len(state) == width and state[0] in self._goals for state in states])
         if known.all():
             given = np.asarray(states, np.int64)
-            goals, indices = given[:, 0], self._tables.transitions.index(given[:, 1:seen])
+            goals, indices = given[:, 0], self.tables.transitions.index(given[:, 1:seen])
             known = (indices >= 0) & self._decides[goals, indices]
             if known.all():
                 return goals, indices, given[:, seen:].astype(float) * BELIEF_UNIT
@@ -205,7 +212,7 @@ class SceneEpisode(Encounter):
 
     def _plain_effects(self, goal: int) -> Floats:
         """`(2, n_states, n_options)`: for the actor, and for the partner."""
-        tables, transitions = self._tables, self._tables.transitions
+        tables, transitions = self.tables, self.tables.transitions
         if tables.route is None:
             side = actor_side(tables, goal, tables.minds.replace(level=1))
             losses, gains, partner = side.process.features

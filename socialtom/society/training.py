@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from socialtom import lists
 from socialtom.arrays import Floats
 from socialtom.baselines.cues import TrainingRun
 from socialtom.errors import InferenceWarning, InputError
@@ -116,6 +117,17 @@ def other_runs(world: World, episodes: dict[str, Any] | None = None) -> list[Tra
     return runs
 
 
+def _with_plans(worth: Floats, made: Decisions, grid: Floats, rho: Floats) -> Floats:
+    """A move in an episode is worth what was planned at the point of the `grid` nearest `rho`."""
+    moves = np.flatnonzero(made.planned_row >= 0)
+    if len(moves):
+        nearest = np.abs(rho[moves, None] - grid).argmin(axis=1)
+        planned = made.planned[grid.tobytes()][made.planned_row[moves], :, nearest]
+        is_option = np.arange(planned.shape[1]) < made.n_options[moves, None]
+        worth[lists.runs(made.option_start, moves)] = planned[is_option]
+    return worth
+
+
 def training_runs(
     log: Log,
     rho: Floats,
@@ -134,7 +146,7 @@ def training_runs(
     # In the order of the rows and not the alphabet's, or names would decide who gets which mind.
     met = (name for role in ("actor", "partner") for name in table[role].unique().to_pylist())
     order = list(dict.fromkeys([*met, *log.agents]))
-    made, names = Decisions.of(table, order, log.episodes), np.array(order, object)
+    made, names = Decisions.of(table, order, log.episodes, [rho]), np.array(order, object)
     excerpt = Excerpt(log, table, made)
     actor, n_options = made.owner[made.pair], made.n_options
     owners = {"pair": made.pair, "actor": actor, "population": np.zeros_like(actor)}
@@ -158,7 +170,9 @@ def training_runs(
         if not np.isfinite(worth).all():
             raise InputError(f"{log.name}: {utility.name} is not finite for some option and mind.")
         choosers = Choosers(
-            np.array(worth), agents["theta"].to_numpy()[actor], rng.random(len(actor))
+            _with_plans(np.array(worth), made, rho, minds["rho"]),
+            agents["theta"].to_numpy()[actor],
+            rng.random(len(actor)),
         )
         lapses = np.zeros(len(actor), bool)
         if "lapse" in minds:

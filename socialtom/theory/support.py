@@ -103,9 +103,6 @@ UNSUPPORTED: dict[tuple[Feature, Feature], str] = {
         "the cue observer, without a world to train on, is not for choices that pay several "
         "partners."
     ),
-    (Feature.EPISODES, Feature.CUES_OF_A_LOG): (
-        "to train the cues on episodes, pass a run, not its log."
-    ),
     (Feature.EPISODES, Feature.NONLINEAR): (
         "a scene, an errand, a speech or another planned encounter needs a formula that is linear "
         'in its parameters, and "{utility}" is not. Use menus with it.'

@@ -1,0 +1,354 @@
+"""Tables of episodes in a scene, a game or a PettingZoo environment, read as logs."""
+
+import itertools
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+from gymnasium.spaces import Box, Discrete
+from gymnasium.utils import EzPickle
+from pettingzoo import ParallelEnv
+from pettingzoo.utils import aec_to_parallel, parallel_to_aec
+
+import socialtom as st
+from socialtom import scenes
+from socialtom.games.social import partner_log_policy
+
+MAP = ". . . S\np . # .\n. a . ."
+SCENE = scenes.Scene(map=MAP, partner={"fails": 0.4})
+RHO = {("ana", "ben"): 0.9, ("ben", "ana"): -0.9}
+ROLES = {"actor": "a", "partner": "p"}
+ACTIONS = ["actor_action", "partner_action"]
+CELLS = ["actor_row", "actor_column", "partner_row", "partner_column"]
+
+
+class Two(ParallelEnv):
+    """Subclasses give `begin`, and `move`, which returns the two rewards and whether it is over."""
+
+    possible_agents, metadata, render_mode = ("a", "p"), {"is_parallelizable": True}, None
+    n_actions, limit = 2, 30
+
+    def action_space(self, agent):
+        return Discrete(self.n_actions)
+
+    def observation_space(self, agent):
+        return Discrete(1)
+
+    def state(self):
+        return np.array([self.at])
+
+    def begin(self):
+        return 0
+
+    def reset(self, seed=None, options=None):
+        self.rng, self.agents, self.clock = np.random.default_rng(seed), ["a", "p"], 0
+        self.at = self.begin()
+        return self.each(0), self.each({})
+
+    def step(self, actions):
+        self.clock += 1
+        *paid, over = self.move(actions["a"], actions["p"])
+        late = self.clock == self.limit
+        self.agents = [] if over or late else self.agents
+        paid = dict(zip("ap", paid, strict=True))
+        return self.each(0), paid, self.each(over), self.each(late), self.each({})
+
+    def each(self, value):
+        return dict.fromkeys("ap", value)
+
+
+class Wrapped(Two):
+    n_actions, tables = 5, None
+
+    def move(self, actor, partner):
+        ways = self.tables.transitions
+        entries = np.arange(len(ways.successor))[ways.entries(self.at)]
+        entries = entries[((actor, partner) == ways.action[:, entries].T).all(axis=1)]
+        entry = entries[np.searchsorted(ways.probability[entries].cumsum(), self.rng.random())]
+        self.at = ways.successor[entry]
+        paid = self.tables.actor_reward[0, entry], self.tables.partner_reward[0, entry]
+        return *paid, self.tables.over[0, self.at]
+
+
+class Ladder(Two):
+    """The partner climbs with a chance of 0.3, or of 0.9 if the actor holds the ladder."""
+
+    def draw(self):
+        return self.rng.random()
+
+    def move(self, actor, partner):
+        self.at += int(partner and self.draw() < (0.9 if actor else 0.3))
+        return -0.2 * actor, 5.0 if self.at == 3 else -1.0, self.at == 3
+
+
+def ladder_table(make_env=Ladder, seeds=range(4)):
+    env, rows = make_env(), []
+    for seed in seeds:
+        env.reset(seed=seed)
+        while env.agents:
+            rows.append((seed, env.clock, "ana", "ben", seed, 0, 1))
+            rows[-1] += (env.step({"a": 0, "p": 1})[1]["p"],)
+    names = ["episode", "step", "actor", "partner", "seed", *ACTIONS, "partner_reward"]
+    return pd.DataFrame(rows, columns=names)
+
+
+def scene_table(scene, n_episodes=4):
+    rows = []
+    for ((actor, partner), rho), episode in itertools.product(RHO.items(), range(n_episodes)):
+        played = scenes.play(scene, rho=rho, beta=4, steps=8, seed=episode)
+        for step, frame in enumerate(played.frames):
+            actions = (*played.actions, (None, None))[step]
+            rows.append((episode, step, actor, partner, *actions, *frame.actor, *frame.partner))
+    return pd.DataFrame(rows, columns=["episode", "step", "actor", "partner", *ACTIONS, *CELLS])
+
+
+@pytest.fixture(scope="module")
+def table():
+    return scene_table(SCENE)
+
+
+@pytest.fixture(scope="module")
+def ladder():
+    return scenes.from_pettingzoo(Ladder, **ROLES)
+
+
+def test_the_log_gives_the_posterior_that_the_trajectories_give_one_by_one(table):
+    log = scenes.read_episodes(table, SCENE)
+    found = st.infer(log, beta=4, rho="-1:1:21", prior="uniform")
+    for posterior, rho in zip(found.posterior, RHO.values(), strict=True):
+        product = np.ones(21)
+        for seed in range(4):
+            played = scenes.play(SCENE, rho=rho, beta=4, steps=8, seed=seed)
+            alone = scenes.infer_goal(played, beta=4, bystander=False, actions_seen=True)
+            product *= alone.rho.iloc[-1].to_numpy()
+        assert posterior == pytest.approx(product / product.sum(), abs=1e-4)
+    assert log.notes == ()
+
+
+def test_positions_alone_give_the_same_states_and_verdicts(table):
+    full, bare = (scenes.read_episodes(t, SCENE) for t in (table, table.drop(columns=ACTIONS)))
+    assert bare.table()["state"] == full.table()["state"]
+    assert st.infer(bare).edges.verdict.tolist() == st.infer(full).edges.verdict.tolist()
+    assert np.sign(st.infer(bare).edges.rho_mean).tolist() == [1, -1]
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [
+        scenes.Scene(map="p . o . S\n. a . . .", turns="alternating"),
+        scenes.Scene(map=MAP, minds={"partner_level": 2, "level": 3}),
+    ],
+)
+def test_actions_alone_serve_where_nothing_is_random(scene):
+    table = scene_table(scene, 2)
+    full, bare = (scenes.read_episodes(t, scene) for t in (table, table.drop(columns=CELLS)))
+    assert bare.table() == full.table()
+    assert st.infer(bare).edges.n.sum() == len(bare.table())
+
+
+def test_the_partners_goal_is_read_from_its_moves_or_from_the_table():
+    scene = scenes.Scene(map="F . . p . . T\n. . . a . . .")
+    table = pd.DataFrame({"episode": 1, "step": [1, 2], "actor": "ana", "partner": "ben"})
+    table = table.assign(actor_action="stay", partner_action="Right")
+    assert scenes.read_episodes(table, scene).table()["state"][0][0].as_py() == 1
+    told = scenes.read_episodes(table.assign(partner_goal="F"), scene)
+    assert told.table()["state"][0][0].as_py() == 0
+    with pytest.warns(st.InferenceWarning, match="In 1 of 1 episodes, no goal"):
+        scenes.read_episodes(table.assign(partner_action="stay"), scene)
+
+
+def test_a_scene_wrapped_as_an_environment_gives_the_same_posterior(monkeypatch):
+    monkeypatch.setattr(Wrapped, "tables", tables := scenes.tabulate(SCENE))
+    game = scenes.from_pettingzoo(Wrapped, **ROLES, samples=5)
+    env, rng, rows = Wrapped(), np.random.default_rng(0), []
+    for seed, (actor, partner) in enumerate(list(RHO) * 3):
+        env.reset(seed=seed)
+        while env.agents and env.clock < 6:
+            frame, (a, p) = SCENE.frame(tables.transitions.states[env.at]), rng.integers(5, size=2)
+            rows.append((seed, env.clock, actor, partner, seed, a, p, *frame.actor, *frame.partner))
+            env.step({"a": a, "p": p})
+    names = ["episode", "step", "actor", "partner", "seed", *ACTIONS, *CELLS]
+    table = pd.DataFrame(rows, columns=names)
+    for policy in ("planned", "learned"):
+        logs = (scenes.read_episodes(table, each, partner_policy=policy) for each in (SCENE, game))
+        own, wrapped = (st.infer(log, beta=1, rho="-1:1:21").posterior for log in logs)
+        assert own.max() > 0.1
+        assert wrapped == pytest.approx(own, abs=1e-4)
+
+
+def test_scripted_helpers_and_hinderers_get_their_verdicts(run_experiment):
+    ties = pd.read_csv(run_experiment("scripted_keepers", "--quick") / "ties.csv")
+    social = ties.script.isin(["helps", "hinders"])
+    assert (ties.verdict == ties.script)[social].mean() >= 0.9
+    assert ties.verdict[~social].isin(["indifferent", "unknown"]).mean() >= 0.9
+
+
+@pytest.mark.parametrize("kind", ["scene", "environment"])
+def test_a_fit_opens_with_no_game_and_gives_the_same_posterior(kind, table, ladder, tmp_path):
+    table, game = (table, SCENE) if kind == "scene" else (ladder_table(), ladder)
+    log = scenes.read_episodes(table, game, partner_policy="learned")
+    found = st.infer(log, tmp_path / "fit", beta=2, draw=False)
+    opened = st.open_fit(tmp_path / "fit")
+    assert not opened.unfitted
+    assert st.infer(opened, beta=2).posterior == pytest.approx(found.posterior)
+
+
+def test_the_cues_are_trained_on_the_logs_own_states(table):
+    edges = st.infer(scenes.read_episodes(table, SCENE), observer="cues").edges
+    assert edges.rho_mean[0] > edges.rho_mean[1] + 0.3
+
+
+def test_witnesses_are_logged(table):
+    log = scenes.read_episodes(table.assign(witnesses="cy|dee"), SCENE)
+    assert log.seen_by("dee").table() == log.table()
+
+
+def test_a_learned_partner_does_what_partners_did(ladder):
+    rows = {"episode": 0, "step": range(20), "actor": "ana", "partner": "ben", "seed": 0}
+    idle = pd.DataFrame(rows).assign(actor_action=0, partner_action=0)
+    log = scenes.read_episodes(idle, ladder)
+    assert "learned from the episodes" in log.notes[0]
+    assert np.exp(partner_log_policy(ladder, 0)[0, 0]) < 0.2
+    learned = partner_log_policy(log.episodes["game"].tables, 0)
+    assert np.exp(learned[0, 0]) == pytest.approx(20.5 / 21, abs=1e-3)
+
+
+class Rebuilt(Ladder, EzPickle):
+    def __init__(self):
+        EzPickle.__init__(self)
+
+
+class Global(Ladder):
+    def draw(self):
+        return random.random()
+
+
+@pytest.mark.parametrize(
+    "make_env", [Ladder, Rebuilt, Global, lambda: aec_to_parallel(parallel_to_aec(Ladder()))]
+)
+def test_the_chances_and_rewards_are_the_environments(make_env):
+    before = random.getstate()
+    game = scenes.from_pettingzoo(make_env, **ROLES, samples=10).game
+    assert random.getstate() == before
+    assert [each.seen for each in game.situations] == [(0,), (1,), (2,), (3,)]
+    assert game.step((2,), "0", "1") == {(2,): 0.7, (3,): 0.3}
+    assert game.step((1,), "1", "1") == {(1,): 0.1, (2,): 0.9}
+    assert game.rewards((2,), "1", "1", (3,), "goal") == pytest.approx((-0.2, 5))
+    assert [game.is_over((k,)) for k in range(4)] == [False, False, False, True]
+
+
+def test_an_outcome_that_sampling_missed_is_taken_from_the_episodes():
+    class Falls(Ladder):
+        def move(self, actor, partner):
+            if self.rng.random() > 0.97 and self.at == 1:
+                self.at = -1
+                return 0.0, -1.0, False
+            return super().move(actor, partner)
+
+    game = scenes.from_pettingzoo(Falls, **ROLES, samples=1)
+    known = len(game.game.situations)
+    log = scenes.read_episodes(ladder_table(Falls, range(30)), game)
+    assert log.episodes["game"].tables.transitions.n_states == 5 > known
+    assert len(game.game.situations) == known
+
+
+def test_a_masked_action_is_not_on_offer():
+    class Masked(Ladder):
+        def each(self, value):
+            mask = {"action_mask": np.array([self.at != 1, 1], np.int8)}
+            return super().each(mask if value == {} else value)
+
+    game = scenes.from_pettingzoo(Masked, **ROLES, samples=10)
+    assert game.transitions.allowed[0][:2].tolist() == [[True, True], [False, True]]
+    with pytest.raises(st.InputError, match=r'"actor_action": "0" is masked'):
+        scenes.read_episodes(ladder_table().drop(columns="partner_reward"), game)
+
+
+class Drifts(Ladder):
+    def state(self):
+        return self.rng.random(2)
+
+
+class Hidden(Two):
+    def move(self, actor, partner):
+        return 0.0, float(self.clock > 2), False
+
+
+class Continuous(Ladder):
+    def action_space(self, agent):
+        return Box(0, 1)
+
+
+@pytest.mark.parametrize(
+    ("make_env", "given", "message"),
+    [
+        (Drifts, {"max_states": 500}, "more states than the limit of 500"),
+        (Hidden, {}, "the state leaves out something"),
+        (Continuous, {}, "must be Discrete"),
+        (lambda: parallel_to_aec(Ladder()), {}, "aec_to_parallel"),
+        (Ladder(), {}, "give a function"),
+        (Ladder, {"actor": "b"}, 'no agent "b"'),
+        (Ladder, {"state": ParallelEnv.state}, "Give state="),
+        (Ladder, {"state": lambda env: env}, "must be made of numbers"),
+        (Ladder, {"samples": 0}, "samples: give a whole number"),
+        (Ladder, {"discount": 2}, "discount must be"),
+    ],
+)
+def test_an_environment_that_cannot_be_learned_is_refused(make_env, given, message):
+    with pytest.raises(st.InputError, match=message):
+        scenes.from_pettingzoo(make_env, **ROLES | given)
+
+
+def changed(row, **cells):
+    def change(table):
+        table = table.astype(object)
+        table.loc[row, list(cells)] = list(cells.values())
+        return table
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (
+            changed(1, partner_row=2, partner_column=3),
+            r"line 3: the partner cannot go from \(1, 0\)",
+        ),
+        (changed(0, actor_row=0), r"line 2: the game does not start with the actor at \(0, 1\)"),
+        (changed(2, actor_row=7), r'line 4, column "actor_row": "7" is off the map'),
+        (changed(2, actor_action="lfet"), r'line 4.*no action "lfet". Did you mean "left"'),
+        (changed(2, step=1), "line 4.*already has a step 1, on line 3"),
+        (changed(2, partner="ana"), "line 4.*is also the actor"),
+        (lambda table: table.drop(index=2), "line 4.*has no step 2"),
+        (lambda table: table.drop(columns=CELLS), "Add the columns partner_row and partner_column"),
+        (lambda table: table.drop(columns=CELLS + ACTIONS), "needs the columns actor_action"),
+    ],
+)
+def test_a_bad_table_of_a_scene_is_refused_by_its_line(spoil, message, table, tmp_path):
+    spoil(table).to_csv(tmp_path / "moves.csv", index=False)
+    with pytest.raises(st.InputError, match=message):
+        scenes.read_episodes(tmp_path / "moves.csv", SCENE)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (changed(1, seed=9), 'line 3, column "seed": "9" differs from "0"'),
+        (changed(1, actor_action=2), 'line 3.*no action "2"'),
+        (changed(1, partner_action=None), "line 3.*needs an action"),
+        (lambda table: table.assign(seed=table.seed + 1), r"line \d+.*played with this seed"),
+        (lambda table: table.drop(columns="seed"), 'no column "seed"'),
+    ],
+)
+def test_a_bad_table_of_an_environment_is_refused_by_its_line(spoil, message, ladder, tmp_path):
+    spoil(ladder_table()).to_csv(tmp_path / "moves.csv", index=False)
+    with pytest.raises(st.InputError, match=message):
+        scenes.read_episodes(tmp_path / "moves.csv", ladder)
+
+
+def test_an_environment_that_ignores_its_seed_is_refused():
+    game = scenes.from_pettingzoo(Global, **ROLES, samples=10)
+    with pytest.raises(st.InputError, match="does not reproduce the episode"):
+        scenes.read_episodes(ladder_table(), game)
