@@ -26,10 +26,20 @@ class _Stream(NamedTuple):
     set_state: Callable[[Any], None]
 
 
+def _legacy_stream(generator: Any) -> _Stream:
+    def get_state() -> Any:
+        state = generator.get_state(legacy=False)
+        if "key" in state["state"]:  # NumPy sets it from a list several times as fast
+            state["state"]["key"] = state["state"]["key"].tolist()
+        return state
+
+    return _Stream(generator, get_state, generator.set_state)
+
+
 def _global_streams() -> list[_Stream]:
     return [
         _Stream(random, random.getstate, random.setstate),
-        _Stream(np.random, np.random.get_state, np.random.set_state),
+        _legacy_stream(np.random),
     ]
 
 
@@ -65,7 +75,7 @@ class Dice:
         }
         self._streams = [
             _Stream(modern, lambda: bits.state, lambda state: setattr(bits, "state", state)),
-            _Stream(legacy, legacy.get_state, legacy.set_state),
+            _legacy_stream(legacy),
             _Stream(plain, plain.getstate, plain.setstate),
             *_global_streams(),
         ]
