@@ -48,6 +48,7 @@ if TYPE_CHECKING:  # for editors and type checkers; a test holds this to `_HOMES
     from socialtom.society.model import Person as Person
     from socialtom.society.model import Society as Society
     from socialtom.studies.networks.recovery import score_observers as score_observers
+    from socialtom.studies.scenarios.reading import bundled_studies as bundled_studies
     from socialtom.theory.encounter import Encounter as Encounter
     from socialtom.theory.parameter import Parameter as Parameter
     from socialtom.theory.posterior import Posterior as Posterior
@@ -82,6 +83,7 @@ _HOMES = {
     "Utility": "theory.utility",
     "World": "worlds.world",
     "bundled_games": "logs.game_file",
+    "bundled_studies": "studies.scenarios.reading",
     "bundled_worlds": "worlds.world_file",
     "check": "jobs.check",
     "collect": "jobs.collect",

@@ -177,6 +177,14 @@ def games(
     _list_or_print(socialtom.bundled_games(), "game", name)
 
 
+@cli.command()
+def studies(
+    name: Annotated[str | None, Argument(help="Print this study's file, to copy and edit.")] = None,
+) -> None:
+    """List the bundled studies."""
+    _list_or_print(socialtom.bundled_studies(), "study", name)
+
+
 def _list_or_print(bundled: Any, kind: str, name: str | None) -> None:
     table = bundled.set_index(kind)
     if name is None:
@@ -266,7 +274,7 @@ def review(out: Path, **given: Any) -> None:
 
 
 @_command(
-    _argument("path", Path, "STUDY.toml", "Scenarios, and any ratings."),
+    _argument("path", Path, "STUDY", "A TOML file of scenarios, or a bundled study."),
     OUT,
     _option(
         "ratings", list[Path], "PATH", "A table, or a folder of them, in place of the study's own."
@@ -278,7 +286,11 @@ def study(out: Path, **given: Any) -> None:
     _finish(socialtom.study(out=out, **given), out)
 
 
-@_command(_argument("path", Path, "STUDY.toml", "Scenarios, and what to ask."), OUT, OVERWRITE)
+@_command(
+    _argument("path", Path, "STUDY", "A TOML file of scenarios, or a bundled study."),
+    OUT,
+    OVERWRITE,
+)
 def collect(out: Path, **given: Any) -> None:
     """Write a jsPsych experiment that gathers a study's ratings."""
     _finish(socialtom.collect(out=out, **given), out)

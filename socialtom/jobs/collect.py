@@ -71,7 +71,8 @@ def collect(
     Parameters
     ----------
     path
-        A study's TOML file, or a dict of the same shape. Its `[collect]` table has the wording.
+        A study's TOML file, the name of a bundled study, or a dict of the same shape. Its
+        `[collect]` table has the wording.
     out
         The folder to write.
     overwrite

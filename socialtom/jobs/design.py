@@ -25,6 +25,7 @@ from socialtom.logs.reading import read_log
 from socialtom.progress import counted, say
 from socialtom.studies.design.rating_study import design_study
 from socialtom.studies.design.result import DesignResult
+from socialtom.studies.scenarios.reading import BUNDLED_STUDIES, study_path
 from socialtom.studies.scenarios.study_file import StudyFile
 from socialtom.theory.utility import Utility, UtilityLike
 from socialtom.worlds.world import World
@@ -66,7 +67,7 @@ def design(
     Parameters
     ----------
     source
-        A study or a world, as a TOML file or a dict; a bundled world; a run folder, for its world;
+        A study or a world, as a TOML file or a dict; a bundled one; a run folder, for its world;
         a fit or its folder; or a table of menus, which is a choice log that needs no `chosen`.
     out
         A folder for the tables, the pictures and a designed study's file.
@@ -147,7 +148,7 @@ def _kind_of(source: Any) -> tuple[str, str, dict[str, Any]]:
         name, suffix = str(source), Path(source).suffix.lower()
         if suffix not in ("", ".toml"):
             return "a set of menus", name, {}
-        keys = read_toml(Path(source)) if suffix else {}
+        keys = read_toml(study_path(source)) if suffix or name in BUNDLED_STUDIES else {}
     if "clips" in keys:
         raise InputError(f"{name}: is a study of clips, and design takes studies of grid scenes.")
     # A key that is misspelt or misplaced must not change what the file is taken for.

@@ -26,7 +26,7 @@ def study(
     Parameters
     ----------
     path
-        A study's TOML file, or a dict of the same shape.
+        A study's TOML file, the name of a bundled study, or a dict of the same shape.
     out
         A folder for the tables and pictures. Without it, nothing is written.
     ratings

@@ -3,6 +3,7 @@
 scoring/      any model against any ratings
 raters/       ratings from the tables that they were saved in
 scenarios/    a study file of scenes or clips, from its checks to its report
+bundled/      the study files that run by name
 design/       what a study could show, before it is run
 collecting/   a study as an experiment in the browser
 networks/     the ties and outcomes of a run or an inference

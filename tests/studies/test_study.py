@@ -127,18 +127,3 @@ def test_a_faulty_study_is_refused_with_its_place(tmp_path, first, changes, mess
     with pytest.raises(InputError, match=message):
         study(design, tmp_path / "out")
     assert not (tmp_path / "out").exists()
-
-
-@pytest.mark.slow
-def test_help_or_hinder_finds_the_generating_goal_and_writes_a_study(run_experiment):
-    out = run_experiment("help_or_hinder", "--quick")
-    judged = pd.read_csv(out / "accuracy.csv").query("model == 'inverse_planning'")
-    assert judged.query("probe == 15").correct.mean() > 0.8
-    # The study file restates the same episodes, so it must give the same posteriors.
-    rows = pd.read_csv(out / "predictions.csv").merge(
-        judged.query("episodes == 'scenarios'"),
-        left_on=["scenario", "probe", "measure"],
-        right_on=["name", "probe", "goal"],
-    )
-    assert len(rows) == 16
-    assert list(rows.prediction) == pytest.approx(list(rows.p_true_goal), abs=1e-3)

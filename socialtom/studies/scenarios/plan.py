@@ -78,12 +78,13 @@ class StudyPlan(Questions):
         """The fields of a `ScenarioComparison`."""
         items = pd.DataFrame(map(vars, self.items)).set_index("name")
         left_out = responses.screening.left_out
+        described = [self.file.description] if self.file.description else []
         return {
             "predictions": comparison.predictions.join(items[["scenario", "probe"]], on="item"),
             "scores": comparison.scores,
             "parameters": comparison.parameters,
             "scales": self.scales,
-            "notes": (*responses.notes, *notes),
+            "notes": (*described, *responses.notes, *notes),
             "exclusions": pd.DataFrame(left_out, columns=["rater", "session", "reason"]),
             "scenarios": tuple(items.scenario.unique()),
             "name": Path(self.source).name,

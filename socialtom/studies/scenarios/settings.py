@@ -118,6 +118,7 @@ def _as_table(given: Any) -> Any:
 class SharedKeys(Settings):
     """Those of every study file."""
 
+    description: Prose | None = None  # for the summary and the report, and not for participants
     measures: Mapping[Label, Measure] = Field(default_factory=dict, max_length=32)
     ratings: Annotated[RatingsFile, BeforeValidator(_as_table)] = RatingsFile()
     collect: CollectSettings = CollectSettings()
