@@ -24,7 +24,7 @@ KINDS = {-3: "altruists", -1: "selfish", 1: "reciprocators"}
 N, STRENGTH = 10, 2.0  # of the Moran process, in which fitness is exp(strength * payoff a round)
 TWO = {f"named.{who}.group": ["reciprocators", "always_defect"] for who in ("one", "other")}
 QUICK = {
-    "observed": {"set": {"steps": 200}, "vary": {"witnesses.watched": [1]}},
+    "observed": {"vary": {"witnesses.watched": [1]}},
     "repeated": {"set": {"steps": 10}, "vary": {"games.gift.rounds": [1, 8], **TWO}},
     "noisy": {"set": {"steps": 2}, "vary": {"games.gift.error": [0.1], **TWO}},
 }

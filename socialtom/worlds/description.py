@@ -209,6 +209,9 @@ class Description(Settings):
         for mind in (self.named.get(name), self.groups.get(group)):
             if mind and not quantity.fixed and (spread := mind.spread(quantity.name)):
                 return spread
+            if mind and mind.strategy and not quantity.fixed:  # it is unused, but must be in range
+                within = float(np.clip(0, quantity.low, quantity.high))
+                return exactly(within) if quantity.default.exact == 0 else quantity.default
         return quantity.default
 
     def spreads(self, quantity: Quantity) -> Counter[Spread]:

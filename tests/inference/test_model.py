@@ -53,7 +53,7 @@ def test_every_model_in_the_comparison_can_be_asked_for_by_name():
     )
     auto = st.infer(log, effort=0.02)
     taken = auto.settings["auto"]["taken"]
-    assert taken.endswith("witnesses forget") and len(auto.comparison) == 8
+    assert taken.endswith("witnesses forget") and len(auto.comparison) == 10
     for name in auto.comparison["model"]:
         found = st.infer(log, utility=name, effort=0.02)
         assert ("lapse" in set(found.estimates["parameter"])) == ("lapses" in name)

@@ -57,7 +57,9 @@ def hold(people, game, log):
     assert verdict[aimless].isin(["helps", "hinders"]).sum() <= 1  # by chance; see below
 
     # One gave more than another if it did so in half of the choices, and less in hardly any.
-    rho, excess = ties["rho_mean"].to_numpy()[~aimless], gains[~aimless, None] - gains[~aimless]
+    # But once answers are allowed for, what a copier gave is its partner's doing.
+    own = ~(aimless | ((rule == "copy") & bool(found.settings.get("allows_for_answers"))))
+    rho, excess = ties["rho_mean"].to_numpy()[own], gains[own, None] - gains[own]
     gave_more = ((excess > 0).mean(axis=2) >= 0.5) & ((excess < 0).mean(axis=2) <= 0.1)
     assert (rho[:, None] > rho)[gave_more].all()
     return found
