@@ -4,6 +4,7 @@ The command, `socialtom.motion`, reads tracks and writes tables by way of this p
 """
 
 from socialtom.clips.clip import Arena, Clip
+from socialtom.clips.clock import paces
 from socialtom.clips.cues import CueClassifier, clip_cues
 from socialtom.clips.drawing import animate_clip, draw_clip, plot_clip
 from socialtom.clips.observer import ClipPosterior, infer_minds
@@ -22,6 +23,7 @@ __all__ = [
     "clip_tables",
     "draw_clip",
     "infer_minds",
+    "paces",
     "plot_clip",
     "read_clips",
     "simulate_clip",

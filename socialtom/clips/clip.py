@@ -45,7 +45,7 @@ class Arena:
     walls
         Segments, each as `((x, y), (x2, y2))`. There may be none.
     landmarks
-        Each one's `(x, y)`, by name. There must be at least one.
+        Each one's `(x, y)`, by name. There may be none.
     radii
         By name, how near to a landmark counts as at it. By default, a tenth of `size`.
 
@@ -63,13 +63,13 @@ class Arena:
     def __init__(
         self,
         walls: ArrayLike,
-        landmarks: Mapping[str, ArrayLike],
+        landmarks: Mapping[str, ArrayLike] = {},
         radii: Mapping[str, float] | None = None,
     ) -> None:
-        if not 0 < len(landmarks) <= MAX_LANDMARKS:
-            raise InputError(f"has {len(landmarks)} landmarks; it needs 1 to {MAX_LANDMARKS}.")
+        if len(landmarks) > MAX_LANDMARKS:
+            raise InputError(f"has {len(landmarks)} landmarks; the limit is {MAX_LANDMARKS}.")
         self.names = tuple(landmarks)
-        self.landmarks = as_points(list(landmarks.values()), "landmarks")
+        self.landmarks = as_points(list(landmarks.values()) or np.empty((0, 2)), "landmarks")
         ends = as_points(walls, "walls") if np.size(walls) else np.empty((0, 2), complex)
         if ends.shape[1:] != (2,):
             raise InputError("walls: give each as ((x, y), (x2, y2)).")
@@ -77,7 +77,7 @@ class Arena:
             raise InputError(f"has {len(ends):,} walls; the limit is {MAX_WALLS}.")
         self.walls = np.ascontiguousarray(ends[ends[:, 0] != ends[:, 1]])
         self.points = np.r_[self.walls.ravel(), self.landmarks]  # all that mark it out
-        self.size = float(np.abs(self.points[:, None] - self.points).max())
+        self.size = float(np.abs(self.points[:, None] - self.points).max(initial=0))
         if not self.size:
             raise InputError("has no extent. Add its outer walls, or a second landmark.")
         usual = LANDMARK_RADIUS * self.size
@@ -86,7 +86,7 @@ class Arena:
             raise InputError("radii: a landmark's radius must be above 0.")
 
     def __repr__(self) -> str:
-        return f"<Arena: {len(self.walls)} walls; landmarks {', '.join(self.names)}>"
+        return f"<Arena: {len(self.walls)} walls; landmarks {', '.join(self.names) or 'none'}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,18 +4,22 @@ A *tick* is the time in which the agents usually cover a *step*: a twentieth of 
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from socialtom.arrays import Floats
-from socialtom.clips.clip import Clip, Points
+from socialtom.clips.clip import Arena, Clip, Points
 from socialtom.errors import InputError
 
 STEP = 0.05  # of the arena's size
 BRISK = 1.45  # steps that the agents cover in a tick when they go fast
 STILL = 0.15  # of a step: a body that moves this far in a tick is as likely to be at rest as not
 MAX_TICKS = 5000
+_LURCH = 8.0
+_ENDING, _SLOWED = 8, 0.7  # ticks of rest; steps in a last tick, under which a rest follows
+_AT_REST = 0.1  # of a step, from where a body starts or ends
 _WIDTHS = np.linspace(1, 2.5, 16)  # in ticks: the spans over which positions may be averaged
 _QUIET = 0.02  # of a step: noise that needs no more averaging
 _SAMPLES = 5  # positions that are averaged for each tick, at the least
@@ -38,6 +42,17 @@ def jitter(clip: Clip) -> Floats:
     return np.sqrt(np.maximum(reversal, 0) / 1.3)  # for noise alone, it is 1.3 times the variance
 
 
+def in_action(clip: Clip) -> Clip:
+    """Without the still frames at its ends, which say only when the recording began and ended."""
+    places = clip.places
+    far = max(_AT_REST * STEP * clip.arena.size, 6 * jitter(clip).max())
+    left, arrived = (np.abs(places - places[end]).max(axis=1) > far for end in (0, -1))
+    kept = slice(left.argmax() - 1, len(places) - arrived[::-1].argmax() + 1)
+    if not (left.any() and arrived.any() and len(clip.frames[kept]) > 1):
+        return clip
+    return replace(clip, frames=clip.frames[kept], xy=clip.xy[kept])
+
+
 def smoothing(clip: Clip, tick: float) -> tuple[float, float]:
     """How many ticks to average positions over, and the noise then left in a step, as its share."""
     per_tick = max(tick / np.median(np.diff(clip.frames)), 0.5)
@@ -52,7 +67,7 @@ def tick_length(clip: Clip) -> float:
     Distances are measured across a whole tick, so jitter does not add up. They are weighted by
     their cubes, so that neither a rest nor a slow struggle passes for the agents' pace.
     """
-    frames, agents = clip.frames, clip.places[:, :2]
+    frames, agents = clip.frames, _without_lurches(clip.frames, clip.places[:, :2])
     duration, step = frames[-1] - frames[0], STEP * clip.arena.size
     starts = np.linspace(frames[0], frames[-1], min(4 * len(frames), 4 * MAX_TICKS))
     before, noise = positions_at(starts, frames, agents), min(4 * jitter(clip).max(), step / 2)
@@ -74,6 +89,16 @@ def tick_length(clip: Clip) -> float:
     return float(min(high, duration))
 
 
+def _without_lurches(frames: Floats, places: Points) -> Points:
+    """With no step far faster than the speed at which half of the way was covered."""
+    steps = np.diff(places, axis=0)
+    if not steps.any():
+        return places
+    speeds = np.abs(steps) / np.diff(frames)[:, None]
+    most = _LURCH * np.quantile(speeds, 0.5, method="inverted_cdf", weights=np.abs(steps))
+    return np.cumsum(np.r_[places[:1], steps * most / np.maximum(speeds, most)], axis=0)
+
+
 @dataclass(frozen=True, eq=False)
 class Ticks:
     """A clip's positions at each tick, averaged over a tick or more to take out jitter."""
@@ -86,7 +111,7 @@ class Ticks:
     @classmethod
     def of(cls, clip: Clip) -> "Ticks":
         frames, tick = clip.frames, tick_length(clip)
-        count = round((frames[-1] - frames[0]) / tick)
+        count = max(round((frames[-1] - frames[0]) / tick), 1)
         if count > MAX_TICKS:
             raise InputError(
                 f'clip "{clip.name}": lasts as long as {MAX_TICKS * STEP:g} crossings of the arena '
@@ -100,7 +125,41 @@ class Ticks:
         places = positions_at(times[:, None] + window, frames, clip.places).mean(axis=1)
         return cls(times, places, np.diff(places, axis=0) / (STEP * clip.arena.size), noise)
 
+    def coming_to_rest(self, arena: Arena) -> "Ticks":
+        """With a rest of one length, if the bodies have slowed down or one has come to a landmark.
+
+        So it does not matter for how long the rest was recorded. It shares the last tick's time.
+        """
+        going = self.places[-1, np.abs(self.steps[-1]) >= _SLOWED]
+        if len(going) and not (np.abs(going[:, None] - arena.landmarks) < arena.radii).any():
+            return self
+        times = np.r_[self.times[:-2], np.linspace(self.times[-2], self.times[-1], _ENDING + 2)]
+        places = np.pad(self.places, ((0, _ENDING), (0, 0)), "edge")
+        return Ticks(times, places, np.pad(self.steps, ((0, _ENDING), (0, 0))), self.noise)
+
     @property
     def moving(self) -> Floats:
         """`(n_ticks, n_bodies)`: how surely each body moved."""
         return 1 - 1 / (1 + (np.abs(self.steps) / np.hypot(STILL, 2.5 * self.noise)) ** 4)
+
+
+def paces(clips: Iterable[Clip]) -> Floats:
+    """How fast each clip's agents move, over the median of some clips with one unit of time.
+
+    Parameters
+    ----------
+    clips
+        Any clips.
+
+    Returns
+    -------
+    ndarray
+
+    Example
+    -------
+    >>> from socialtom import clips
+    >>> paces([clips.simulate_clip("a to ne", "help")]).tolist()
+    [1.0]
+    """
+    ticks = np.array([tick_length(in_action(clip)) for clip in clips])
+    return np.median(ticks) / ticks

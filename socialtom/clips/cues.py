@@ -55,7 +55,8 @@ def clip_cues(clip: Clip) -> pd.Series:
     carried = (touching[:, :, 2:] * lengths[:, None, 2:]).sum(axis=0)  # (2, n_objects)
     together = (touching[:, :, 2:].prod(axis=1) * lengths[:, 2:]).sum(axis=0)
     path, net = lengths.sum(axis=0), np.abs(steps.sum(axis=0))
-    ends_at = arrival(np.abs(places[-1, :, None] - arena.landmarks), arena.radii).max(axis=1)
+    ends_at = arrival(np.abs(places[-1, :, None] - arena.landmarks), arena.radii)
+    ends_at = ends_at.max(axis=1, initial=0)
     moved = np.sort(np.r_[0, 0, net[2:]])
     turns = np.abs(np.diff(steps[:, :2], axis=0)).sum()
 

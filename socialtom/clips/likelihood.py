@@ -13,8 +13,8 @@ import numpy as np
 from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
 from socialtom.clips.clip import Clip, Points
-from socialtom.clips.clock import Ticks
-from socialtom.clips.minds import CATCH, MindPairs
+from socialtom.clips.clock import Ticks, in_action
+from socialtom.clips.minds import LEAD, REACH, MindPairs
 from socialtom.clips.policy import (
     STATES,
     Movers,
@@ -29,6 +29,7 @@ from socialtom.clips.routes import plan_routes
 
 MET_AT_START = 0.1  # the prior weight of a goal that is met before anyone moves, against 1
 OVERDUE = 2.5  # times `patience`: after this, an unmet goal loses no more weight
+_INERTIA, _TO_SHOW = np.r_[0.7 ** np.arange(10), 0], 6.0  # shares; the gain that any but 1 needs
 _BLOCK = 200_000  # ticks times pairs of minds that are scored at once
 
 
@@ -48,7 +49,7 @@ class PlannedClip:
 
     @classmethod
     def of(cls, clip: Clip) -> "PlannedClip":
-        arena, ticks = clip.arena, Ticks.of(clip)
+        arena, ticks = clip.arena, Ticks.of(in_action(clip)).coming_to_rest(clip.arena)
         pairs = MindPairs.among(clip.bodies, arena.names)
         rows, wanted = task_rows(pairs)
         tasks, task = np.unique(rows.reshape(-1, 4), axis=0, return_inverse=True)
@@ -57,9 +58,13 @@ class PlannedClip:
         aims, content = plan_all(setting, ticks.places, tasks)
         touching = contacts(routes, clip.radii, ticks.places)
         body, landmark = np.array(pairs.goals).T
-        away = np.abs(ticks.places[:, body] - arena.landmarks[landmark])
-        met = arrival(away, arena.radii[landmark]) * (landmark != CATCH)
-        log_prior = np.log(pairs.prior(1 - (1 - MET_AT_START) * met[0]))
+        met, placed = np.ones((len(ticks.times), len(body))), landmark >= 0
+        away = np.abs(ticks.places[:, body[placed]] - arena.landmarks[landmark[placed]])
+        met[:, placed] = arrival(away, arena.radii[landmark[placed]])
+        for agent in (0, 1) if arena.names else ():  # one who leads, leads to some place
+            arrived = met[:, placed & (body == agent)].max(axis=1, keepdims=True)
+            met[:, (landmark == LEAD) & (body == 1 - agent)] = arrived
+        log_prior = np.log(pairs.prior(1 - (1 - MET_AT_START) * met[0] * placed))
         task = task.reshape(-1, 2)
         return cls(ticks, pairs, task, wanted, aims, content, touching, met, log_prior)
 
@@ -71,11 +76,15 @@ class PlannedClip:
         switch = np.stack([switching(movers, False), switching(movers, True)])
         switch = switch[self.pairs.contest.astype(int)]
         states = np.full((*self.task.shape, len(STATES)), 1 / len(STATES))
+        inertia = _inertia(self.ticks, movers)
+        # A tick in which nothing moves shows only that a place will do, so it needs a place.
+        at_places = self.met[:-1, np.array(self.pairs.goals)[:, 1] >= 0]
+        news = np.c_[self.ticks.moving, at_places].max(axis=1)
         n_ticks, size = len(self.ticks.steps), max(_BLOCK // len(self.task), 1)
         for first in range(0, n_ticks, size):
             block = np.arange(first, min(first + size, n_ticks))
-            steps = _forward(states, switch, self._steps(block, movers))
-            both = steps + self._holding(block, movers)
+            steps = _forward(states, switch, self._steps(block, inertia, movers))
+            both = steps * news[block, None] + self._holding(block, movers)
             yield both if first else np.vstack([np.zeros(len(self.task)), both])
 
     def log_success(self, ticks: Ints, movers: Movers) -> Floats:
@@ -89,7 +98,7 @@ class PlannedClip:
         met = self.met[ticks][:, goal]
         return np.log(met + (1 - met) * unfinished).sum(axis=-1) * ~self.pairs.contest
 
-    def _steps(self, block: Ints, movers: Movers) -> Floats:
+    def _steps(self, block: Ints, inertia: Floats, movers: Movers) -> Floats:
         """`(n_ticks, n_pairs, 2, n_states)`: the chance of each agent's step in each state."""
         # Agents who touch, or hold one object, can move each other.
         touching = self.touching[block]
@@ -97,14 +106,15 @@ class PlannedClip:
         through = same * touching.prod(axis=1)[:, self.wanted[:, 0]]
         share = np.maximum(through, touching[:, 0, 1, None])[..., None]
         steps = self.ticks.steps[:, :2, None]
-        last = np.where(block[:, None, None] > 0, steps[block - 1], 0)
+        last = np.where(block[:, None, None] > 0, steps[block - 1] * inertia[:, None], 0)
         heading, moved = np.exp(1j * np.angle(steps[block])), self.ticks.moving[block, :2, None]
         # To search is to have no aim, and to pause is to be content as well.
         aims = np.c_[self.aims[block], np.zeros((len(block), 2))]
         content = np.c_[self.content[block], np.zeros(len(block)), np.ones(len(block))]
         either = np.array([False, True])[:, None, None, None]
         stay, move, pull = log_choice(aims[:, None], content[:, None], last, either, movers)
-        chances = np.exp((1 - moved) * stay + moved * (move + log_direction(pull, heading)))
+        meant = np.exp((1 - moved) * stay + moved * (move + log_direction(pull, heading)))
+        chances = movers.stumble / 2 + (1 - movers.stumble) * meant
         chances, contest = chances.swapaxes(0, 1), self.pairs.contest[:, None].astype(int)
         own, other, searching, pausing = (
             chances[:, contest, [0, 1], task] for task in (self.task, self.task[:, ::-1], -2, -1)
@@ -124,6 +134,22 @@ class PlannedClip:
         lasts = np.where(wants, grip, movers.brush).reshape(len(wants), -1).T
         kept, lost = ((tested * each).reshape(len(block), -1) for each in (after, 1 - after))
         return kept @ np.log(lasts) + lost @ np.log1p(-lasts)
+
+
+def _log_heading(pull: Points, heading: Points, movers: Movers) -> Floats:
+    meant = np.exp(log_direction(pull, heading))
+    return np.log(movers.stumble + (1 - movers.stumble) * meant + 1e-300)
+
+
+def _inertia(ticks: Ticks, movers: Movers) -> Floats:
+    """`(2,)` the share of the usual momentum by which each agent's turns are best forecast.
+
+    With too much, every turn would be a surprise, and any aim would seem to explain some of it.
+    """
+    steps, moved = ticks.steps[:, :2], ticks.moving[1:, :2]
+    pull = _INERTIA[:, None, None] * movers.momentum * steps[:-1]
+    fit = (moved * _log_heading(pull, np.exp(1j * np.angle(steps[1:])), movers)).sum(axis=1)
+    return _INERTIA[(fit - _TO_SHOW * (_INERTIA < 1)[:, None]).argmax(axis=0)]
 
 
 @kernel
@@ -151,4 +177,4 @@ def task_rows(pairs: MindPairs) -> tuple[Ints, Ints]:
     body, landmark = np.moveaxis(np.array(pairs.goals)[goal], -1, 0)
     agent = np.broadcast_to([0, 1], goal.shape)
     rows = np.stack([agent, body, landmark, stake.astype(int)], axis=-1)
-    return rows, np.where(landmark == CATCH, agent, body)
+    return rows, np.where((landmark >= 0) | (landmark == REACH), body, agent)

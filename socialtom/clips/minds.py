@@ -1,15 +1,15 @@
 """The minds that two agents may have, and the relationship that each pair of minds amounts to.
 
-A goal is that a body be at a landmark, or that one agent catch the other. Progress toward an
-agent's goal is its payoff, and its utility is `actor_payoff + rho * partner_payoff` (14.26). An
-agent either has a goal and a rho of 0, or has none and a rho of 1 or -1.
+A goal is that a body be at a landmark, or is about another agent. Progress toward an agent's goal
+is its payoff, and its utility is `actor_payoff + rho * partner_payoff` (14.26). An agent either has
+a goal and a rho of 0, or serves or thwarts the other's with a rho of 1 or -1, or merely wanders.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -22,23 +22,45 @@ from socialtom.theory.utility import LINEAR
 RELATIONSHIPS = ("friendly", "neutral", "adversarial")
 UTILITY = LINEAR.with_parameters(Parameter("rho", [-1, 0, 1], per="pair"))
 SOCIAL_GOALS = {"help": 1, "hinder": -1}
-CATCH = -1  # in place of a landmark: the other agent
+#: In place of a landmark: what an agent wants of another, or that it wants nothing. One who
+#: wanders keeps off the walls, and one who drifts does not.
+CATCH, REACH, FOLLOW, LEAD, AVOID, AWAIT, WANDER, DRIFT, DONE = range(-1, -10, -1)
+_WORDS = ("catch", "reach", "follow", "lead", "avoid", "await", "wander", "wander", "done")
 
 #: Each kind of pair, its relationship, and its share of that relationship's prior.
 KINDS = {
     "same goal": ("friendly", 0.45),
     "help to bring": ("friendly", 0.45),
     "help to reach": ("friendly", 0.1),  # an agent seldom needs a push
+    "meeting": ("friendly", 0.1),
+    "company": ("friendly", 0.1),
     "separate goals": ("neutral", 1.0),
+    "one wanders": ("neutral", 0.02),
+    "both wander": ("neutral", 0.2),
     "rival goals": ("adversarial", 0.25),
     "hinder bringing": ("adversarial", 0.25),
     "hinder reaching": ("adversarial", 0.25),
     "chase": ("adversarial", 0.25),
+    "shunning": ("adversarial", 0.05),
+    "done as friends": ("friendly", 1e-6),  # nobody starts so, but goals come to an end
+    "done as foes": ("adversarial", 1e-6),
+}
+#: The kinds in which the agents' goals are about each other. Either agent may take either part.
+_STANCES = {
+    "meeting": [(REACH, REACH), (REACH, AWAIT)],
+    "company": [(FOLLOW, LEAD), (FOLLOW, FOLLOW)],
+    "both wander": [(WANDER, WANDER), (WANDER, DRIFT), (DRIFT, DRIFT)],
+    "shunning": [(CATCH, AVOID), (FOLLOW, AVOID), (AWAIT, AVOID)],
+    "done as friends": [(DONE, DONE)],
+    "done as foes": [(DONE, DONE)],
 }
 
 
 class BodyGoal(NamedTuple):
-    """That `body` be at `landmark`. Bodies 0 and 1 are the agents."""
+    """That `body` be at `landmark` or, for one such as `CATCH`, that it be caught.
+
+    Bodies 0 and 1 are the agents.
+    """
 
     body: int
     landmark: int
@@ -58,8 +80,8 @@ class MindPairs:
     @classmethod
     def among(cls, bodies: Sequence[str], landmarks: Sequence[str]) -> "MindPairs":
         goals = [BodyGoal(*each) for each in product(range(len(bodies)), range(len(landmarks)))]
-        goals += [BodyGoal(0, CATCH), BodyGoal(1, CATCH)]
-        kind, own, rho = zip(*_pairs(goals), strict=True)
+        goals += [BodyGoal(*each) for each in product((0, 1), range(CATCH, DONE - 1, -1))]
+        kind, own, rho = zip(*_about_places(goals), *_about_agents(goals), strict=True)
         return cls(bodies, landmarks, goals, list(kind), np.array(own), np.array(rho, float))
 
     @cached_property
@@ -70,7 +92,7 @@ class MindPairs:
     @cached_property
     def contest(self) -> Bools:
         """`(n_pairs,)`: whether one agent's gain is the other's loss."""
-        return self.relationship == RELATIONSHIPS.index("adversarial")
+        return (self.relationship == RELATIONSHIPS.index("adversarial")) & ~self.done
 
     @cached_property
     def tasks(self) -> tuple[Ints, Floats]:
@@ -79,6 +101,11 @@ class MindPairs:
         options = {"actor_payoff": payoffs, "partner_payoff": payoffs[:, ::-1]}
         stakes = UTILITY.values(options, {"rho": self.rho[..., None]})
         return np.abs(stakes).argmax(axis=-1), stakes.sum(axis=-1)
+
+    @cached_property
+    def done(self) -> Bools:
+        """`(n_pairs,)`: whether the pair has finished with its goals."""
+        return np.array([self.goals[own].landmark == DONE for own in self.own.max(axis=1)])
 
     def prior(self, goal_weights: Floats) -> Floats:
         """Even over relationships, then as `KINDS` says, and then by the weights of goals."""
@@ -97,9 +124,9 @@ class MindPairs:
         """What `agent` wants in each pair, such as "box to ne", "catch b" or "help"."""
         social = {rho: word for word, rho in SOCIAL_GOALS.items()}
         named = [
-            f"catch {self.bodies[1 - body]}"
-            if landmark == CATCH
-            else f"{self.bodies[body]} to {self.landmarks[landmark]}"
+            f"{self.bodies[body]} to {self.landmarks[landmark]}"
+            if landmark >= 0
+            else _WORDS[-1 - landmark] + f" {self.bodies[body]}" * (landmark > WANDER)
             for body, landmark in self.goals
         ]
         minds = zip(self.own[:, agent], self.rho[:, agent], strict=True)
@@ -114,26 +141,38 @@ class MindPairs:
         if (first, second) not in pairs:
             raise InputError(
                 f'"{first}" does not go with "{second}". To be helped or hindered an agent needs '
-                'a goal of its own, and one who is chased flees: give it "hinder".'
+                'a goal of its own, and one who is chased flees: give it "hinder". "follow" goes '
+                'with "lead" or "avoid", and "reach" with "await".'
             )
         return pairs.index((first, second))
 
 
-def _pairs(goals: list[BodyGoal]) -> Iterator[tuple[str, tuple[int, int], tuple[int, int]]]:
-    """The kind of each pair, its two goals and its two rhos."""
-    open_to = [[k for k, goal in enumerate(goals) if goal.body != 1 - agent] for agent in (0, 1)]
+_Pair: TypeAlias = tuple[str, tuple[int, ...], tuple[int, ...]]  # its kind, goals and rhos
+
+
+def _about_places(goals: list[BodyGoal]) -> Iterator[_Pair]:
+    open_to = [
+        [k for k, goal in enumerate(goals) if goal.landmark >= 0 and goal.body != 1 - agent]
+        for agent in (0, 1)
+    ]
     for first, second in product(*open_to):
         a, b = goals[first], goals[second]
-        if CATCH not in (a.landmark, b.landmark):
-            kind = "same goal" if a == b else "rival goals"
-            yield kind if a.body == b.body else "separate goals", (first, second), (0, 0)
+        kind = "same goal" if a == b else "rival goals"
+        yield kind if a.body == b.body else "separate goals", (first, second), (0, 0)
     for order, agent in [(1, 0), (-1, 1)]:
         for own in open_to[agent]:
-            if goals[own].landmark == CATCH:
-                kinds = {-1: "chase"}
-            elif goals[own].body == agent:
-                kinds = {1: "help to reach", -1: "hinder reaching"}
-            else:
-                kinds = {1: "help to bring", -1: "hinder bringing"}
-            for rho, kind in kinds.items():
-                yield kind, (own, -1)[::order], (0, rho)[::order]  # type: ignore[misc]
+            task = "reach" if goals[own].body == agent else "bring"
+            yield f"help to {task}", (own, -1)[::order], (0, 1)[::order]
+            yield f"hinder {task}ing", (own, -1)[::order], (0, -1)[::order]
+            yield "one wanders", (own, goals.index(BodyGoal(agent, WANDER)))[::order], (0, 0)
+
+
+def _about_agents(goals: list[BodyGoal]) -> Iterator[_Pair]:
+    def own(agent: int, stance: int) -> int:
+        return goals.index(BodyGoal(1 - agent, stance))
+
+    yield "chase", (own(0, CATCH), -1), (0, -1)
+    yield "chase", (-1, own(1, CATCH)), (-1, 0)
+    for kind, stances in _STANCES.items():
+        for a, b in dict.fromkeys([*stances, *(each[::-1] for each in stances)]):
+            yield kind, (own(0, a), own(1, b)), (0, 0)

@@ -6,13 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from socialtom.arrays import Floats
+from socialtom._kernels.decorators import kernel
+from socialtom.arrays import Floats, Ints
 from socialtom.clips.clip import Clip
 from socialtom.clips.likelihood import PlannedClip
-from socialtom.clips.minds import RELATIONSHIPS
+from socialtom.clips.minds import RELATIONSHIPS, SOCIAL_GOALS
 from socialtom.clips.policy import Movers
 from socialtom.errors import InputError
 from socialtom.theory.posterior import Posterior, Quantities
+
+_MOST_ODDS = 20.0  # by the pace alone
+_DONE = 0.05  # the odds that a pair which gives up its goals takes up no others
+_RESUMES = 3.0  # times `change`: friends and foes do not stay out of each other's way for long
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +65,7 @@ class ClipPosterior:
         return "\n".join(lines)
 
 
-def infer_minds(clip: Clip, movers: Movers | None = None) -> ClipPosterior:
+def infer_minds(clip: Clip, movers: Movers | None = None, *, pace: float = 1.0) -> ClipPosterior:
     """Infer each agent's goal and rho, and their relationship, frame by frame.
 
     Parameters
@@ -69,6 +74,8 @@ def infer_minds(clip: Clip, movers: Movers | None = None) -> ClipPosterior:
         From `read_clips` or `simulate_clip`.
     movers
         What the observer assumes of how agents move. By default, `Movers()`.
+    pace
+        How many times as fast as usual its agents move. See `paces`.
 
     Returns
     -------
@@ -83,8 +90,12 @@ def infer_minds(clip: Clip, movers: Movers | None = None) -> ClipPosterior:
     """
     if not isinstance(clip, Clip):
         raise InputError(f"expected a Clip, such as read_clips gives; got {clip!r:.60}.")
-    planned = PlannedClip.of(clip)
-    pairs = planned.pairs
+    if not 0 < pace < np.inf:
+        raise InputError(f"pace must be above 0; got {pace!r:.60}.")
+    planned, movers = PlannedClip.of(clip), movers or Movers()
+    pairs, odds = planned.pairs, np.clip(pace**movers.haste, 1 / _MOST_ODDS, _MOST_ODDS)
+    shares = np.array([2 / (1 + odds), 1, 2 * odds / (1 + odds)])
+    planned = replace(planned, log_prior=planned.log_prior + np.log(shares)[pairs.relationship])
     numbers = {f"rho({agent})": pairs.rho[:, k] for k, agent in enumerate(clip.agents)}
     numbers |= {name: pairs.relationship == k for k, name in enumerate(RELATIONSHIPS)}
     categories = {
@@ -93,10 +104,14 @@ def infer_minds(clip: Clip, movers: Movers | None = None) -> ClipPosterior:
     categories["relationship"] = np.array(RELATIONSHIPS)[pairs.relationship]
 
     by_tick: dict[str, list[pd.DataFrame]] = {name: [] for name in categories}
-    for posterior in _posteriors(planned, movers or Movers(), numbers | categories):
+    for posterior in _posteriors(planned, movers, numbers | categories):
         for name, tables in by_tick.items():
             tables.append(posterior.marginal(name))
     *goals, course = (_at_frames(pd.concat(tables), clip.frames) for tables in by_tick.values())
+    goals = [
+        each.reindex(columns=[*{**dict.fromkeys(each), **SOCIAL_GOALS}], fill_value=0.0)
+        for each in goals
+    ]
     return ClipPosterior(
         course[list(RELATIONSHIPS)],
         pd.concat(goals, axis=1, keys=clip.agents, names=["agent", "goal"]),
@@ -106,14 +121,50 @@ def infer_minds(clip: Clip, movers: Movers | None = None) -> ClipPosterior:
 
 def _posteriors(planned: PlannedClip, movers: Movers, values: Quantities) -> Iterator[Posterior]:
     """The posterior by tick, in blocks of ticks, since a long clip's is too large to keep."""
-    done, so_far = 0, np.zeros(len(planned.log_prior))
+    pairs, prior = planned.pairs, np.exp(planned.log_prior)
+    relationship, done, log_weight = pairs.relationship, 0, planned.log_prior.copy()
+    # A pair that changes its goals keeps its relationship.
+    after = np.where(pairs.done, _DONE, prior / np.bincount(relationship, prior)[relationship])
+    after /= np.bincount(relationship, after)[relationship]
+    change = np.where(pairs.done, _RESUMES * movers.change, movers.change)
     for block in planned.log_likelihoods(movers):
         ticks = done + np.arange(len(block))
-        totals = so_far + block.cumsum(axis=0)
-        log_likelihood = movers.evidence * totals + planned.log_success(ticks, movers)
-        times = pd.Index(planned.ticks.times[ticks])
-        yield Posterior.from_log_joint(values, planned.log_prior + log_likelihood, times)
-        done, so_far = done + len(block), totals[-1]
+        success = planned.log_success(ticks, movers)
+        steps = movers.evidence * block
+        joint = _changing(log_weight, steps, success, relationship, change, after, not done)
+        yield Posterior.from_log_joint(values, joint, pd.Index(planned.ticks.times[ticks]))
+        done += len(block)
+
+
+@kernel
+def _changing(
+    log_weight: Floats,
+    steps: Floats,
+    success: Floats,
+    group: Ints,
+    change: Floats,
+    after: Floats,
+    start: bool,
+) -> Floats:
+    """The forward filter over pairs of minds. It leaves `log_weight` ready to go on.
+
+    A pair that gives up a goal keeps what it has lost by its lack of `success`.
+    """
+    joint = np.empty_like(steps)
+    for tick in range(len(steps)):
+        if tick or not start:
+            top, leaving = np.full(group.max() + 1, -np.inf), np.zeros(group.max() + 1)
+            for pair, own in enumerate(group):
+                top[own] = max(top[own], log_weight[pair])
+            weight = np.exp(log_weight - top[group])
+            for pair, own in enumerate(group):
+                leaving[own] += change[pair] * weight[pair] * np.exp(success[tick, pair])
+            log_weight[:] = top[group] + np.log(
+                (1 - change) * weight + after * leaving[group] + 1e-300
+            )
+        log_weight += steps[tick]
+        joint[tick] = log_weight + success[tick]
+    return joint
 
 
 def _at_frames(by_tick: pd.DataFrame, frames: Floats) -> pd.DataFrame:

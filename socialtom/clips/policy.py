@@ -17,12 +17,14 @@ from scipy.special import i0e
 from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
 from socialtom.clips.clip import Points
-from socialtom.clips.minds import CATCH
-from socialtom.clips.routes import Routes, route, unit
+from socialtom.clips.minds import AVOID, AWAIT, CATCH, DRIFT, FOLLOW, LEAD, REACH
+from socialtom.clips.routes import Routes, nearest_on, route, unit
 from socialtom.files.settings import Settings
 from socialtom.theory.choice import log_policy
 
-REACH = 0.4  # of the sum of their radii: at this gap two bodies are as likely to touch as not
+TOUCH = 0.4  # of the sum of their radii: at this gap two bodies are as likely to touch as not
+NEAR = 2.0  # times that sum: this far from the other, an agent is as likely to feel near as not
+RESTLESS = -1.2  # the contentment of one who keeps moving with no aim
 #: What an agent is doing. One that yields is at its task too, unless the other can move it.
 STATES = ("at its task", "yielding", "searching", "pausing")
 #: The routes of a clip's bodies, its landmarks, their radii, and the bodies' radii.
@@ -56,6 +58,13 @@ class Movers(Settings):
     grip, tussle, brush
         For each tick, the chance that contact with a moving body lasts: with an object that the
         agent wants, with an agent or a disputed object that it wants, and with anything else.
+    change
+        For each tick, the chance that the pair takes up other goals, or is done with them.
+    stumble
+        The chance that it stops, or steps in any direction at all, as after a collision.
+    haste
+        Agents who are opposed spend more effort. The odds of adversarial against friendly start at
+        this power of the clip's pace over the usual one, where that is known.
     patience
         After this many ticks, a goal that is unmet and unopposed has lost a factor of e.
     evidence
@@ -80,6 +89,9 @@ class Movers(Settings):
     grip: _Chance = 0.99
     tussle: _Chance = 0.94
     brush: _Chance = 0.74
+    change: _Rate = 0.01
+    stumble: float = Field(default=0.001, ge=0, lt=1)
+    haste: float = Field(default=2.0, ge=0, le=10)
     patience: float = Field(default=40.0, ge=1)
     evidence: float = Field(default=0.7, gt=0, le=1)
 
@@ -126,7 +138,7 @@ def _log_mean_exp(pull: Points) -> Floats:
 @kernel
 def contact(distance: float, radii: float) -> float:
     """How surely two bodies touch, from the distance of their centres and their radii's sum."""
-    return 1 / (1 + (max(distance / radii - 1, 0.0) / REACH) ** 4)
+    return 1 / (1 + (max(distance / radii - 1, 0.0) / TOUCH) ** 4)
 
 
 @kernel
@@ -143,19 +155,9 @@ def plan(setting: Setting, places: Points, task: Ints) -> tuple[complex, float]:
     """
     routes, landmarks, zones, radii = setting
     agent, body, landmark, stake = task
-    here, there = places[agent], places[1 - agent]
-    if landmark == CATCH:
-        toward = route(routes, agent, here, there)[1]
-        if stake > 0:
-            return toward, 0.0
-        # Straight away would end in a corner, so it also makes for where its lead is greatest.
-        lead, refuge = -np.inf, 0j
-        for place in landmarks:
-            mine, way = route(routes, agent, here, place)
-            ahead = route(routes, 1 - agent, there, place)[0] - mine
-            if ahead > lead:
-                lead, refuge = ahead, way
-        return unit(refuge - toward), 0.0
+    here = places[agent]
+    if landmark < 0:
+        return _stance(setting, places, agent, body if stake > 0 else 1 - agent, landmark, stake)
     left, onward = route(routes, body, places[body], landmarks[landmark])
     content = arrival(left, zones[landmark]) if stake > 0 else 0.0
     aim = stake * onward
@@ -171,6 +173,49 @@ def plan(setting: Setting, places: Points, task: Ints) -> tuple[complex, float]:
         # Its sight is limited, so it rests only when it is near enough to know.
         content *= arrival(distance, radii[agent] + radii[body] + zones[landmark])
     return (1 - content) * aim, content
+
+
+@kernel
+def _stance(
+    setting: Setting, places: Points, agent: int, other: int, stance: int, stake: int
+) -> tuple[complex, float]:
+    """`plan`, for a goal that is about an `other` agent, and for none."""
+    routes, landmarks, _, radii = setting
+    here, there, both = places[agent], places[other], radii[agent] + radii[other]
+    distance, toward = route(routes, agent, here, there)
+    near, inward = arrival(distance, NEAR * both), _off_the_walls(routes[0], here, radii[agent])
+    if stance == CATCH and stake > 0:
+        return toward, 0.0
+    if stance == CATCH:
+        # Straight away would end in a corner, so it also makes for where its lead is greatest.
+        lead, refuge = -np.inf, inward
+        for place in landmarks:
+            mine, way = route(routes, agent, here, place)
+            ahead = route(routes, other, there, place)[0] - mine
+            if ahead > lead:
+                lead, refuge = ahead, way
+        return unit(refuge - toward), 0.0
+    if stance in (REACH, FOLLOW):
+        content = contact(distance, both) if stance == REACH else near / 2
+        return (1 - content) * toward, content
+    if stance == AWAIT:
+        return 0j, 1.0
+    if stance == LEAD:  # it goes on while the other keeps up, and otherwise waits
+        ahead = arrival(distance, 2 * NEAR * both)
+        return ahead * inward, 1 - ahead
+    if stance == AVOID:
+        return inward - arrival(distance, 2 * NEAR * both) * toward, 0.0
+    return inward * (stance != DRIFT), RESTLESS
+
+
+@kernel
+def _off_the_walls(walls: Points, here: complex, radius: float) -> complex:
+    """The direction in which there is room, at a length of 1 beside a wall and 0 far from any."""
+    total = 0j
+    for wall in range(len(walls)):
+        away = here - nearest_on(walls[wall, 0], walls[wall, 1], here)
+        total += unit(away) * arrival(abs(away), NEAR * radius)
+    return total / max(abs(total), 1.0)
 
 
 @kernel

@@ -26,6 +26,8 @@ def read_clips(
 ) -> dict[str, Clip]:
     """Read and check clips. Short gaps in a track are filled in with a straight line.
 
+    A clip that cannot be read is skipped with a warning, unless none can be.
+
     Parameters
     ----------
     tracks
@@ -69,10 +71,15 @@ def read_clips(
     table.refuse((rows.agent != first).to_numpy(), "kind", "this body was of the other kind above.")
     names = list(rows["clip"].unique())
     arenas = dict.fromkeys(names, arena) if isinstance(arena, Arena) else _arenas(arena, names)
-    read = {
-        name: _clip(table, name, part, arenas[name])
-        for name, part in rows.groupby("clip", sort=False)
-    }
+    read, faults = {}, []
+    for name, part in rows.groupby("clip", sort=False):
+        try:
+            read[name] = _clip(table, name, part, arenas[name])
+        except InputError as fault:
+            faults.append(fault)
+            table = table.doubting(f"The clip {quoted(name)} was skipped. {fault}")
+    if not read:
+        raise faults[0]
     table.warn(of_every_note=True)
     return read
 
@@ -284,10 +291,10 @@ def _refuse_poor_sampling(clip: Clip, tick: float) -> None:
 
 
 def _refuse_gaps(clip: Clip, tick: float, body: str, frames: Floats, track: Points) -> None:
-    """A long gap is let pass only if the body is found where it was lost."""
+    """A long gap is let pass only if the body is found near where it was lost."""
     spacing = np.median(np.diff(clip.frames))
     edges = np.r_[clip.frames[0] - spacing, frames, clip.frames[-1] + spacing]
-    moved = np.r_[True, np.abs(np.diff(track)) > STEP * clip.arena.size / 2, True]
+    moved = np.r_[True, np.abs(np.diff(track)) > MAX_GAP * STEP * clip.arena.size, True]
     for k in np.flatnonzero(moved & (np.diff(edges) - spacing > MAX_GAP * tick)):
         span = [f"after frame {edges[k]:g}"] if k > 0 else []
         if k < len(frames):

@@ -16,7 +16,7 @@ from socialtom.arrays import Floats
 from socialtom.clips.clip import MAX_OBJECTS, Arena, Clip, Points, as_points, as_xy
 from socialtom.clips.clock import MAX_TICKS, STEP, STILL
 from socialtom.clips.likelihood import task_rows
-from socialtom.clips.minds import CATCH, RELATIONSHIPS, MindPairs
+from socialtom.clips.minds import RELATIONSHIPS, WANDER, MindPairs
 from socialtom.clips.physics import advance
 from socialtom.clips.policy import STATES, Movers, contact, log_choice, plan, switching
 from socialtom.clips.routes import is_clear, nearest_on, plan_routes, route
@@ -64,7 +64,8 @@ def simulate_clip(
     ----------
     first, second
         Each agent's goal: "a to ne" to go to a landmark, "box to ne" to bring an object there,
-        "catch b", "help" or "hinder".
+        "help" or "hinder"; "catch b", "reach b", "follow b", "lead b", "avoid b" or "await b"; or
+        "wander".
     arena
         By default a room of 20 by 20, with the landmarks nw, ne, se and sw and some inner walls.
     agents, objects
@@ -191,7 +192,7 @@ class _Episode:
             directions = np.exp(1j * rng.vonmises(np.angle(pull), np.abs(pull)))
             # An agent slows down to turn, and as it arrives.
             astray = np.abs(aims) - (aims * directions.conj()).real
-            wanted = 1.4 * self.masses[:2] ** 0.5 * (1 - content) / (1 + 2 * astray)
+            wanted = 1.4 * self.masses[:2] ** 0.5 * (1 - content.clip(0)) / (1 + 2 * astray)
             speeds += _ACCELERATION * (wanted - speeds)
             speeds *= rng.random(2) < np.exp(move)
             self._grasp(content, movers)
@@ -212,7 +213,8 @@ class _Episode:
         if self.states[agent] in (_SEARCHING, _PAUSING):
             return 0j, float(self.states[agent] == _PAUSING)
         _, body, landmark, _ = self.tasks[agent].tolist()
-        sought = 1 - agent if landmark == CATCH else body
+        sought = 1 - agent if landmark < 0 else body
+        self.seen[agent] |= landmark <= WANDER or not arena.names
         self.seen[agent] = self.seen[agent] or is_clear(arena.walls, 0.0, here, self.places[sought])
         if self.seen[agent]:
             setting = self.routes, arena.landmarks, arena.radii, self.radii
@@ -240,7 +242,7 @@ class _Episode:
         for name, xy in start.items():
             places[self.bodies.index(name)] = as_points(xy, f"start.{name}").ravel()[0]
         for body in np.flatnonzero(np.isnan(places)).tolist():
-            goals = [goal for _, about, goal, _ in self.tasks if about == body and goal != CATCH]
+            goals = [goal for _, about, goal, _ in self.tasks if about == body and goal >= 0]
             for _ in range(1000):
                 # A mean of the arena's own points lies inside it, however it is turned.
                 at = (

@@ -10,7 +10,7 @@ import pandas as pd
 
 from socialtom import style
 from socialtom.clips.clip import Arena, Clip
-from socialtom.clips.clock import STEP
+from socialtom.clips.clock import STEP, paces
 from socialtom.clips.cues import CueClassifier
 from socialtom.clips.drawing import COLOURS, animate_clip, draw_clip, plot_clip
 from socialtom.clips.minds import RELATIONSHIPS
@@ -73,11 +73,13 @@ class MotionResult:
         lines = [f"The likeliest relationship in {how_many(count, 'clip')}: {counts}."]
         if unsure := (chances.max(axis=1) < 0.8).sum():
             lines.append(f"In {unsure:,} of them, its probability is below 0.8.")
+        best = self.goals.groupby(["clip", "agent"], sort=False).head(1)
+        if aimless := (best.goal == "wander").groupby(best["clip"]).all().sum():
+            lines.append(f"In {aimless:,}, no goal explains either agent's motion.")
         if self.cue_relations is not None:
             same = (self.cue_relations.set_index("clip").idxmax(axis=1) == likeliest).sum()
             lines.append(f"The cue baseline gives the same answer in {same:,} of {count:,}.")
         shown = chances.head(CLIPS_LISTED).round(2)
-        best = self.goals.groupby(["clip", "agent"], sort=False).head(1)
         wants = (best.agent + ": " + best.goal).groupby(best["clip"]).agg("; ".join)
         shown = shown.assign(**{"likeliest goals": wants}).reset_index()
         lines += ["", shown.to_string(index=False)]
@@ -145,7 +147,10 @@ def motion(
     ]
     with results_folder(out, overwrite, MOTION_FILES) as folder:
         say("inverse planning", progress)
-        found = {name: infer_minds(clip, movers) for name, clip in clips.items()}
+        found = {
+            name: infer_minds(clip, movers, pace=pace)
+            for (name, clip), pace in zip(clips.items(), paces(clips.values()), strict=True)
+        }
         say("training the cue baseline", progress and cues)
         result = MotionResult(
             _stacked({name: each.course.tail(1) for name, each in found.items()}, drop="frame"),

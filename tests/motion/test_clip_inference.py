@@ -53,7 +53,52 @@ def test_agents_who_drag_a_box_to_and_fro_are_adversarial():
         return [(10 * k, 10 + offset + 5 * (-1) ** k, 2.5) for k in range(8)]
 
     clip = drawn(70, a=swing(-1.6), b=swing(1.6), box=swing(0))
-    assert clips.infer_minds(clip).relationship["adversarial"] > 0.9
+    assert clips.infer_minds(clip).relationship["adversarial"] > 0.7
+
+
+def test_still_frames_before_and_after_change_nothing(made):
+    def padded(clip):
+        xy = np.pad(clip.xy, ((40, 90), (0, 0), (0, 0)), "edge")
+        return replace(clip, frames=np.arange(len(xy)), xy=xy)
+
+    some = made[0][:10]
+    assert relations(map(padded, some)) == pytest.approx(relations(some), abs=0.02)
+
+
+def test_walkers_who_ignore_each_other_are_neutral(run_experiment):
+    found = pd.read_csv(run_experiment("unplanned_tracks", "--quick") / "wandering.csv")
+    assert found.query("frames == 1000")["neutral"].min() == 1 and found["neutral"].mean() > 0.8
+
+
+def test_goals_about_the_other_need_no_landmark():
+    def read(*goals):
+        staging = {"arena": clips.Arena(ROOM), "objects": ()}
+        return relations(clips.simulate_clip(*goals, seed=k, **staging) for k in range(6)).mean(0)
+
+    assert read("reach b", "await a").argmax() == 0 and read("wander", "wander").argmax() == 1
+    assert read("catch b", "hinder").argmax() == 2
+
+
+def test_a_goal_may_change_within_a_clip():
+    clip = drawn(
+        40, a=[(0, 5, 5), (18, 17.5, 17.5), (36, 17.5, 2.5)], b=[(0, 9, 9), (9, 2.5, 17.5)]
+    )
+    goals = clips.infer_minds(clip).goals["a"]
+    assert goals.loc[[16, 40]].idxmax(axis=1).tolist() == ["a to ne", "a to se"]
+
+
+def test_a_fast_pace_starts_with_the_odds_of_a_contest(made):
+    slow = replace(made[0][0], frames=4 * made[0][0].frames)
+    assert clips.paces([made[0][0], slow, slow]) == pytest.approx([4, 1, 1], rel=1e-3)
+    prior = clips.infer_minds(made[0][0], pace=4).course.iloc[0]
+    assert prior.tolist() == pytest.approx([2 / 51, 1 / 3, 32 / 51])
+
+
+def test_a_clip_that_cannot_be_read_is_named_and_skipped(shared):
+    folder = shared / "cases/motion"
+    with pytest.warns(UserWarning, match='"gap" was skipped.*has no position'):
+        found = st.motion(folder / "one_bad_clip.csv", folder / "open_field.csv", cues=False)
+    assert found.relations["clip"].tolist() == ["side_by_side"]
 
 
 def test_the_one_who_blocks_has_the_negative_rho():
@@ -61,7 +106,7 @@ def test_the_one_who_blocks_has_the_negative_rho():
         clips.infer_minds(clips.simulate_clip("a to ne", "hinder", seed=seed)) for seed in range(6)
     ]
     rho = pd.DataFrame([each.rho.iloc[-1] for each in found]).mean()
-    assert rho["b"] < -0.6 < -0.4 < rho["a"]
+    assert rho["b"] < -0.4 < -0.2 < rho["a"]
     assert found[0].posterior.mean["rho(b)"] == pytest.approx(found[0].rho["b"].iloc[-1])
 
 

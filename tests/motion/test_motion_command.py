@@ -129,7 +129,7 @@ def shaken(tracks):
     ],
 )
 def test_bad_tracks_are_refused_by_place(tables, spoil, message):
-    spoil(tables[0]).to_csv("tracks.csv", index=False)
+    spoil(tables[0].query("clip == 'tug'").reset_index(drop=True)).to_csv("tracks.csv", index=False)
     with pytest.raises(st.InputError, match=message):
         st.motion("tracks.csv", "arena.csv", "out")
     assert not Path("out").exists()
@@ -138,7 +138,6 @@ def test_bad_tracks_are_refused_by_place(tables, spoil, message):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda a: a[a.kind == "wall"], "has 0 landmarks"),
         (lambda a: a.replace({"nw": "ne"}), 'another landmark is called "ne"'),
         (lambda a: a.assign(x2=np.nan), 'line 2, column "x2"'),
     ],
