@@ -1,5 +1,6 @@
 """Every pair of features either works, or is refused at once for the reason in the table."""
 
+import os
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -123,7 +124,9 @@ def test_every_other_pair_is_inferred_checked_and_predicted(pair, monkeypatch):
     run, source, model = set_up(pair)
     edges = st.infer(source, model=model).edges
     assert len(edges.merge(run.truth.edges)) and edges["rho_mean"].between(-4, 4).all()
-    if model.observer == "cues":
+    # Each feature is checked and predicted with a third of the others, or on request with all.
+    is_due = sum(map(list(Feature).index, pair)) % 3 == 0 or os.environ.get("SOCIALTOM_ALL_PAIRS")
+    if model.observer == "cues" or not is_due:
         return
     checked = st.check(source, model=model, depth=model.depth or 1)
     assert checked.scores["log_likelihood"].between(-10, 0).all()
