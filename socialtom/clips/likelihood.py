@@ -14,7 +14,7 @@ from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
 from socialtom.clips.clip import Clip, Points
 from socialtom.clips.clock import Ticks, in_action
-from socialtom.clips.minds import LEAD, REACH, MindPairs
+from socialtom.clips.minds import FOLLOW, LEAD, REACH, MindPairs
 from socialtom.clips.policy import (
     STATES,
     Movers,
@@ -177,4 +177,4 @@ def task_rows(pairs: MindPairs) -> tuple[Ints, Ints]:
     body, landmark = np.moveaxis(np.array(pairs.goals)[goal], -1, 0)
     agent = np.broadcast_to([0, 1], goal.shape)
     rows = np.stack([agent, body, landmark, stake.astype(int)], axis=-1)
-    return rows, np.where((landmark >= 0) | (landmark == REACH), body, agent)
+    return rows, np.where((landmark >= 0) | np.isin(landmark, (REACH, FOLLOW)), body, agent)
