@@ -108,10 +108,7 @@ def infer_minds(clip: Clip, movers: Movers | None = None, *, pace: float = 1.0) 
         for name, tables in by_tick.items():
             tables.append(posterior.marginal(name))
     *goals, course = (_at_frames(pd.concat(tables), clip.frames) for tables in by_tick.values())
-    goals = [
-        each.reindex(columns=[*{**dict.fromkeys(each), **SOCIAL_GOALS}], fill_value=0.0)
-        for each in goals
-    ]
+    goals = [each.assign(**{word: each.get(word, 0.0) for word in SOCIAL_GOALS}) for each in goals]
     return ClipPosterior(
         course[list(RELATIONSHIPS)],
         pd.concat(goals, axis=1, keys=clip.agents, names=["agent", "goal"]),

@@ -157,7 +157,7 @@ def plan(setting: Setting, places: Points, task: Ints) -> tuple[complex, float]:
     agent, body, landmark, stake = task
     here = places[agent]
     if landmark < 0:
-        return _stance(setting, places, agent, body if stake > 0 else 1 - agent, landmark, stake)
+        return _stance(setting, places, agent, landmark, stake)
     left, onward = route(routes, body, places[body], landmarks[landmark])
     content = arrival(left, zones[landmark]) if stake > 0 else 0.0
     aim = stake * onward
@@ -177,10 +177,11 @@ def plan(setting: Setting, places: Points, task: Ints) -> tuple[complex, float]:
 
 @kernel
 def _stance(
-    setting: Setting, places: Points, agent: int, other: int, stance: int, stake: int
+    setting: Setting, places: Points, agent: int, stance: int, stake: int
 ) -> tuple[complex, float]:
-    """`plan`, for a goal that is about an `other` agent, and for none."""
+    """`plan`, for a goal that is about the other agent, and for none."""
     routes, landmarks, _, radii = setting
+    other = 1 - agent
     here, there, both = places[agent], places[other], radii[agent] + radii[other]
     distance, toward = route(routes, agent, here, there)
     near, inward = arrival(distance, NEAR * both), _off_the_walls(routes[0], here, radii[agent])

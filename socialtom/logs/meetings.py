@@ -22,11 +22,8 @@ def meetings_in(whole: Table, decided: Table, game: GameFile) -> pd.DataFrame:
             np.arange(len(table)), table.sheet.places.rows_of(decided.sheet.places)
         )
     moves = other_choices(table, game)
-    table, moves, is_decided = (
-        table.where(kept := is_decided | ~np.isnan(moves)),
-        moves[kept],
-        is_decided[kept],
-    )
+    kept = is_decided | ~np.isnan(moves)
+    table, moves, is_decided = table.where(kept), moves[kept], is_decided[kept]
     rows = np.arange(len(table))
     each_row = Events(rows, rows, rows, np.ones_like(rows), [], 0 * rows, frozenset())
     return pd.DataFrame({key: table.text(key) for key in ("actor", "partner")}).assign(
