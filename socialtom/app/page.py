@@ -89,6 +89,7 @@ def Networks(society: LiveSociety) -> None:
     inferred = solara.use_memo(lambda: network_picture(world, frame, inference), [frame, observer])
     course = solara.use_memo(lambda: len(frame.scores) and course_picture(frame.scores), [frame])
     done = solara.use_memo(lambda: len(frame.outcomes) and outcomes_picture(frame), [frame])
+    status = f"{len(places)} agents, seed {world.seed}, step {society.clock} of {world.steps}"
     with solara.Column(classes=["live"], gap="4px"):
         if society.problem:
             solara.Error(f"The sliders were not applied. {society.problem}")
@@ -97,10 +98,7 @@ def Networks(society: LiveSociety) -> None:
         for warning in society.idle_settings:
             solara.Warning(warning, dense=True)
         with solara.Row(justify="space-between", style="align-items: center"):
-            solara.Text(
-                f"{len(places)} agents, seed {world.seed}, step {society.clock} of {world.steps}",
-                classes=["status"],
-            )
+            solara.Text(status, classes=["status"])
             solara.ToggleButtonsSingle(observer, society.observers, on_value=picked.set, dense=True)
         if frame.step != society.tried and not failure:
             solara.Text(
@@ -111,8 +109,8 @@ def Networks(society: LiveSociety) -> None:
         with solara.Div(classes=["networks"]):
             solara.Text("The true network", classes=["title"])
             solara.Text(_verdict(frame, observer, society.clock), classes=["title", "verdict"])
-            _picture(true, "the true network")
-            _picture(inferred, "the inferred network")
+            _picture(true, "the true network", title=status)
+            _picture(inferred, "the inferred network", title=status)
         solara.HTML(unsafe_innerHTML=MAP_KEY + KEY if world.space else KEY, classes=["caption"])
         for warning in inference.warnings if inference else ():
             if said := without_options(warning):
@@ -152,5 +150,5 @@ def _fingerprint(table: pd.DataFrame) -> bytes:
     return pd.util.hash_pandas_object(table).to_numpy().tobytes()
 
 
-def _picture(url: str, description: str) -> None:
-    solara.v.Html(tag="img", attributes={"src": url, "alt": description})
+def _picture(url: str, description: str, **more: str) -> None:
+    solara.v.Html(tag="img", attributes={"src": url, "alt": description, **more})

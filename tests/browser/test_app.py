@@ -125,7 +125,10 @@ def shown_value(page, label):
 
 
 def source(page, which):
-    return page.get_by_alt_text(f"the {which} network").get_attribute("src")
+    """A picture arrives apart from the texts, so this waits for the one that goes with them."""
+    picture = page.get_by_alt_text(f"the {which} network")
+    status = page.locator(".status").inner_text()
+    return picture.and_(page.get_by_title(status, exact=True)).get_attribute("src")
 
 
 def signs(page, which):
