@@ -1,4 +1,4 @@
-"""A clip: two agents and some objects, as discs that move among walls and landmarks.
+"""A clip: some agents and objects, as discs that move among walls and landmarks.
 
 Inside the package a point of the plane is the complex number x + iy.
 """
@@ -6,6 +6,7 @@ Inside the package a point of the plane is the complex number x + iy.
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import TypeAlias
 
 import numpy as np
@@ -16,7 +17,7 @@ from socialtom.errors import InputError
 
 Points: TypeAlias = NDArray[np.complex128]
 
-MAX_WALLS, MAX_LANDMARKS, MAX_OBJECTS = 64, 12, 6
+MAX_WALLS, MAX_LANDMARKS, MAX_OBJECTS, MAX_AGENTS = 64, 12, 6, 50
 # Lengths that stand in for those not given, as shares of the arena's size.
 LANDMARK_RADIUS, BODY_RADIUS = 0.1, 0.035
 
@@ -100,13 +101,17 @@ class Clip:
     arena
         Its walls and landmarks.
     bodies
-        The names of the two agents, and then of the objects.
+        The names of the agents, and then of the objects.
     radii
         `(n_bodies,)`.
     frames
         `(n_frames,)` increasing times, in any unit.
     xy
         `(n_frames, n_bodies, 2)`.
+    n_agents
+        Two or more.
+    whole
+        For one of the `pairs` of a larger clip, that clip.
 
     Example
     -------
@@ -121,11 +126,31 @@ class Clip:
     radii: Floats
     frames: Floats
     xy: Floats
+    n_agents: int = 2
+    whole: "Clip | None" = None
 
     @property
-    def agents(self) -> tuple[str, str]:
-        """The names of the two agents."""
-        return self.bodies[0], self.bodies[1]
+    def agents(self) -> tuple[str, ...]:
+        """The names of the agents."""
+        return self.bodies[: self.n_agents]
+
+    def pairs(self) -> list["Clip"]:
+        """A clip for each two of the agents, with all the objects. Observers read these."""
+        if self.n_agents == 2:
+            return [self]
+        objects = range(self.n_agents, len(self.bodies))
+        kept = ([*two, *objects] for two in combinations(range(self.n_agents), 2))
+        return [
+            replace(
+                self,
+                bodies=tuple(self.bodies[body] for body in each),
+                radii=self.radii[each],
+                xy=self.xy[:, each],
+                n_agents=2,
+                whole=self,
+            )
+            for each in kept
+        ]
 
     @cached_property
     def places(self) -> Points:

@@ -67,7 +67,7 @@ def tick_length(clip: Clip) -> float:
     Distances are measured across a whole tick, so jitter does not add up. They are weighted by
     their cubes, so that neither a rest nor a slow struggle passes for the agents' pace.
     """
-    frames, agents = clip.frames, _without_lurches(clip.frames, clip.places[:, :2])
+    frames, agents = clip.frames, _without_lurches(clip.frames, clip.places[:, : clip.n_agents])
     duration, step = frames[-1] - frames[0], STEP * clip.arena.size
     starts = np.linspace(frames[0], frames[-1], min(4 * len(frames), 4 * MAX_TICKS))
     before, noise = positions_at(starts, frames, agents), min(4 * jitter(clip).max(), step / 2)
