@@ -167,3 +167,13 @@ class Clip:
 
     def __repr__(self) -> str:
         return f"<Clip {self.name}: {len(self.frames):,} frames of {', '.join(self.bodies)}>"
+
+
+def require_pair(clip: Clip) -> None:
+    """Refuse what is not a clip of two agents."""
+    if not isinstance(clip, Clip):
+        raise InputError(f"expected a Clip, such as read_clips gives; got {clip!r:.60}.")
+    if clip.n_agents > 2:
+        raise InputError(
+            f'clip "{clip.name}": has {clip.n_agents} agents. Give each of its pairs().'
+        )

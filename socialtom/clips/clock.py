@@ -6,6 +6,7 @@ A *tick* is the time in which the agents usually cover a *step*: a twentieth of 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -137,19 +138,35 @@ class Ticks:
         places = np.pad(self.places, ((0, _ENDING), (0, 0)), "edge")
         return Ticks(times, places, np.pad(self.steps, ((0, _ENDING), (0, 0))), self.noise)
 
-    @property
+    @cached_property
+    def last(self) -> Points:
+        """`(n_ticks + 1, n_bodies)`: the step that led to each place, as momentum would repeat it.
+
+        It is bent by the share of a turn that the body usually repeats. Otherwise any aim toward
+        the inside of a curve would seem to explain the curve.
+        """
+        steps = np.pad(self.steps, ((2, 0), (0, 0)))
+        change = steps[1:] * steps[:-1].conj()
+        under_way = np.pad(self.moving[1:] * self.moving[:-1], ((2, 0), (0, 0)))
+        turns = np.angle(change) * (change.real > 0) * under_way  # a rebound is no curve
+        kept = (turns[1:] * turns[:-1]).sum(axis=0) / ((turns[:-1] ** 2).sum(axis=0) + 1e-9)
+        return steps[1:] * np.exp(1j * turns * kept.clip(0, 1))
+
+    @cached_property
     def moving(self) -> Floats:
         """`(n_ticks, n_bodies)`: how surely each body moved."""
         return 1 - 1 / (1 + (np.abs(self.steps) / np.hypot(STILL, 2.5 * self.noise)) ** 4)
 
 
-def paces(clips: Iterable[Clip]) -> Floats:
+def paces(clips: Iterable[Clip], among: Iterable[Clip] | None = None) -> Floats:
     """How fast each clip's agents move, over the median of some clips with one unit of time.
 
     Parameters
     ----------
     clips
         Any clips.
+    among
+        Those whose median is taken; by default the same.
 
     Returns
     -------
@@ -162,4 +179,5 @@ def paces(clips: Iterable[Clip]) -> Floats:
     [1.0]
     """
     ticks = np.array([tick_length(in_action(clip)) for clip in clips])
-    return np.median(ticks) / ticks
+    usual = ticks if among is None else [tick_length(in_action(clip)) for clip in among]
+    return np.median(usual) / ticks

@@ -9,7 +9,7 @@ import pandas as pd
 
 from socialtom.arrays import Floats
 from socialtom.baselines.softmax_regression import fit_softmax
-from socialtom.clips.clip import Clip
+from socialtom.clips.clip import Clip, require_pair
 from socialtom.clips.clock import Ticks
 from socialtom.clips.minds import RELATIONSHIPS
 from socialtom.clips.policy import arrival, contact
@@ -29,7 +29,7 @@ def clip_cues(clip: Clip) -> pd.Series:
     Parameters
     ----------
     clip
-        Any clip.
+        Of two agents.
 
     Returns
     -------
@@ -42,6 +42,7 @@ def clip_cues(clip: Clip) -> pd.Series:
     >>> float(clip_cues(clips.simulate_clip("a to ne", "b to sw", objects=()))["carried_by_both"])
     0.0
     """
+    require_pair(clip)
     ticks, arena = Ticks.of(clip), clip.arena
     places, steps, moving = ticks.places[1:], ticks.steps, ticks.moving
     lengths = np.abs(steps)

@@ -7,7 +7,7 @@ import numpy as np
 
 from socialtom import style
 from socialtom.animation import Animation, write_gif
-from socialtom.clips.clip import Clip, as_xy
+from socialtom.clips.clip import MAX_AGENTS, Clip, as_xy, require_pair
 from socialtom.clips.clock import positions_at, tick_length
 from socialtom.clips.observer import ClipPosterior
 from socialtom.errors import InputError
@@ -44,7 +44,7 @@ def draw_clip(clip: Clip, ax: Axes | None = None, *, names: bool = True) -> Axes
     ax = style.axes(ax, (4.0, 4.4))
     _draw_arena(clip, ax, names)
     for body, track in enumerate(clip.places.T):
-        ax.plot(track.real, track.imag, "x-", markevery=[0], color=_colour(body), linewidth=1)
+        ax.plot(track.real, track.imag, "x-", markevery=[0], color=_colour(clip, body), linewidth=1)
     return ax
 
 
@@ -126,8 +126,15 @@ def animate_clip(
     return write_gif(path, figure, discs, pose, times, seconds, loop=loop)
 
 
-def _colour(body: int) -> str:
-    return style.SERIES[body] if body < 2 else _OBJECTS[(body - 2) % len(_OBJECTS)]
+def _colour(clip: Clip, body: int) -> Any:
+    """An agent keeps its colour in each pair of a larger clip."""
+    from matplotlib import colormaps
+
+    agents = (clip.whole or clip).agents
+    if body >= clip.n_agents:
+        return _OBJECTS[(body - clip.n_agents) % len(_OBJECTS)]
+    colours = style.SERIES if len(agents) == 2 else colormaps["tab10"](np.arange(MAX_AGENTS) % 10)
+    return colours[agents.index(clip.bodies[body])]
 
 
 def _draw_arena(clip: Clip, ax: Axes, names: bool) -> list[Any]:
@@ -144,7 +151,8 @@ def _draw_arena(clip: Clip, ax: Axes, names: bool) -> list[Any]:
             ax.text(at.real, at.imag, style.short(name, 10), ha="center", va="center", zorder=1)
     discs = []
     for body, at in enumerate(clip.places[-1]):
-        look = {"facecolor": _colour(body), "edgecolor": style.INK if body < 2 else "none"}
+        rim = style.INK if body < clip.n_agents else "none"
+        look = {"facecolor": _colour(clip, body), "edgecolor": rim}
         discs.append(ax.add_artist(Circle((at.real, at.imag), clip.radii[body], zorder=3, **look)))
     if names:
         place: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 4}
@@ -161,13 +169,14 @@ def _draw_arena(clip: Clip, ax: Axes, names: bool) -> list[Any]:
 
 def _beside(clip: Clip, posterior: ClipPosterior) -> tuple[Figure, Axes]:
     """A figure of the posterior's curves, and the empty Axes beside them."""
+    require_pair(clip)
     if not np.array_equal(posterior.course.index, clip.frames):
         raise InputError(f'the posterior is not of the clip "{clip.name}": their frames differ.')
     figure = style.new_figure((10.5, 4.4))
     grid = figure.add_gridspec(2, 3, width_ratios=[1.5, 1, 1])
     arena = figure.add_subplot(grid[:, 0], title=style.short(clip.name, 40))
     panels = [("relationship", posterior.course, list(COLOURS.values()))]
-    panels.append(("rho toward the other", posterior.rho, [_colour(0), _colour(1)]))
+    panels.append(("rho toward the other", posterior.rho, [_colour(clip, k) for k in (0, 1)]))
     for agent in clip.agents:
         goals = posterior.goals[agent]
         goals = goals[goals.iloc[-1].nlargest(_GOALS_SHOWN).index]

@@ -11,18 +11,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from socialtom._kernels.decorators import kernel
-from socialtom.arrays import Floats, Ints
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.clips.clip import Clip, Points
 from socialtom.clips.clock import Ticks, in_action
-from socialtom.clips.minds import FOLLOW, LEAD, REACH, MindPairs
+from socialtom.clips.diversions import Diversions
+from socialtom.clips.minds import ACCOMPANY, FOLLOW, LEAD, REACH, WANDER, MindPairs
 from socialtom.clips.policy import (
     STATES,
     Movers,
+    abreast,
     arrival,
     contacts,
     log_choice,
-    log_direction,
     plan_all,
+    step_chance,
     switching,
 )
 from socialtom.clips.routes import plan_routes
@@ -30,6 +32,10 @@ from socialtom.clips.routes import plan_routes
 MET_AT_START = 0.1  # the prior weight of a goal that is met before anyone moves, against 1
 OVERDUE = 2.5  # times `patience`: after this, an unmet goal loses no more weight
 _INERTIA, _TO_SHOW = np.r_[0.7 ** np.arange(10), 0], 6.0  # shares; the gain that any but 1 needs
+_UNENGAGED, _TO_ENGAGE = 1.5, 10  # the log weight that a contest without contact loses, and by when
+#: The chance that agents who move near each other are abreast after a tick, if they were not and if
+#: they were (rows), for any other pair and for companions (columns).
+_ABREAST = np.array([[0.05, 0.3], [0.5, 0.95]])
 _BLOCK = 200_000  # ticks times pairs of minds that are scored at once
 
 
@@ -46,6 +52,9 @@ class PlannedClip:
     touching: Floats  # (n_ticks + 1, 2, n_bodies)
     met: Floats  # (n_ticks + 1, n_goals)
     log_prior: Floats  # (n_pairs,)
+    diversions: Diversions
+    diverted: Bools  # (n_tasks,): whether a task is to want nothing of the other
+    abreast: Floats  # (2, n_ticks + 1)
 
     @classmethod
     def of(cls, clip: Clip) -> "PlannedClip":
@@ -55,7 +64,7 @@ class PlannedClip:
         tasks, task = np.unique(rows.reshape(-1, 4), axis=0, return_inverse=True)
         routes = plan_routes(arena, clip.radii)
         setting = routes, arena.landmarks, arena.radii, clip.radii
-        aims, content = plan_all(setting, ticks.places, tasks)
+        aims, content = plan_all(setting, ticks.places, ticks.last, tasks)
         touching = contacts(routes, clip.radii, ticks.places)
         body, landmark = np.array(pairs.goals).T
         met, placed = np.ones((len(ticks.times), len(body))), landmark >= 0
@@ -66,7 +75,9 @@ class PlannedClip:
             met[:, (landmark == LEAD) & (body == 1 - agent)] = arrived
         log_prior = np.log(pairs.prior(1 - (1 - MET_AT_START) * met[0] * placed))
         task = task.reshape(-1, 2)
-        return cls(ticks, pairs, task, wanted, aims, content, touching, met, log_prior)
+        planned = task, wanted, aims, content, touching, met, log_prior
+        diverted = Diversions.of(clip, ticks), tasks[:, 2] <= WANDER
+        return cls(ticks, pairs, *planned, *diverted, abreast(clip.radii, ticks))
 
     def log_likelihoods(self, movers: Movers) -> Iterator[Floats]:
         """Blocks of `(n_ticks, n_pairs)`: the log chance of a tick's steps, given the earlier.
@@ -77,44 +88,56 @@ class PlannedClip:
         switch = switch[self.pairs.contest.astype(int)]
         states = np.full((*self.task.shape, len(STATES)), 1 / len(STATES))
         inertia = _inertia(self.ticks, movers)
-        # A tick in which nothing moves shows only that a place will do, so it needs a place.
-        at_places = self.met[:-1, np.array(self.pairs.goals)[:, 1] >= 0]
+        doing = self.diversions.start()
+        # A tick in which nothing moves shows only that a place will do, so it needs a place
+        # to which some body has come.
+        at_places = (self.met[:-1] - self.met[0])[:, np.array(self.pairs.goals)[:, 1] >= 0]
         news = np.c_[self.ticks.moving, at_places].max(axis=1)
         n_ticks, size = len(self.ticks.steps), max(_BLOCK // len(self.task), 1)
         for first in range(0, n_ticks, size):
             block = np.arange(first, min(first + size, n_ticks))
-            steps = _forward(states, switch, self._steps(block, inertia, movers))
-            both = steps * news[block, None] + self._holding(block, movers)
+            steps = _forward(states, switch, self._steps(block, inertia, doing, movers))
+            both = (
+                steps * news[block, None]
+                + self._holding(block, movers)
+                + self._keeping_abreast(block)
+            )
             yield both if first else np.vstack([np.zeros(len(self.task)), both])
 
     def log_success(self, ticks: Ints, movers: Movers) -> Floats:
-        """`(n_ticks, n_pairs)`: the weight that a pair loses if, unopposed, it has not succeeded.
+        """`(n_ticks, n_pairs)`: the weight that a pair loses if its goals have led nowhere.
 
         The steps' directions say nothing of how far they lead. This does: the longer a goal that
-        nobody opposes stays unmet, the less likely it is to be the goal.
+        nobody opposes stays unmet, the less likely it is to be the goal. So is a contest in
+        which nobody has touched anything.
         """
         goal = self.pairs.tasks[0]
         unfinished = np.exp(-(np.minimum(ticks / movers.patience, OVERDUE) ** 2))[:, None, None]
         met = self.met[ticks][:, goal]
-        return np.log(met + (1 - met) * unfinished).sum(axis=-1) * ~self.pairs.contest
+        engaged = np.maximum.accumulate(self.touching.max(axis=(1, 2)))[ticks]
+        apart = (1 - engaged) * np.minimum(ticks / _TO_ENGAGE, 1) * _UNENGAGED
+        unmet = np.log(met + (1 - met) * unfinished).sum(axis=-1)
+        return np.where(self.pairs.contest, -apart[:, None], unmet)
 
-    def _steps(self, block: Ints, inertia: Floats, movers: Movers) -> Floats:
+    def _steps(self, block: Ints, inertia: Floats, doing: Floats, movers: Movers) -> Floats:
         """`(n_ticks, n_pairs, 2, n_states)`: the chance of each agent's step in each state."""
         # Agents who touch, or hold one object, can move each other.
         touching = self.touching[block]
         same = self.wanted[:, 0] == self.wanted[:, 1]
         through = same * touching.prod(axis=1)[:, self.wanted[:, 0]]
         share = np.maximum(through, touching[:, 0, 1, None])[..., None]
-        steps = self.ticks.steps[:, :2, None]
-        last = np.where(block[:, None, None] > 0, steps[block - 1] * inertia[:, None], 0)
-        heading, moved = np.exp(1j * np.angle(steps[block])), self.ticks.moving[block, :2, None]
+        last = (self.ticks.last[block, :2] * inertia)[..., None]
+        seen = self.ticks.steps[block, :2, None], self.ticks.moving[block, :2, None]
         # To search is to have no aim, and to pause is to be content as well.
         aims = np.c_[self.aims[block], np.zeros((len(block), 2))]
         content = np.c_[self.content[block], np.zeros(len(block)), np.ones(len(block))]
         either = np.array([False, True])[:, None, None, None]
-        stay, move, pull = log_choice(aims[:, None], content[:, None], last, either, movers)
-        meant = np.exp((1 - moved) * stay + moved * (move + log_direction(pull, heading)))
-        chances = movers.stumble / 2 + (1 - movers.stumble) * meant
+        at_task = log_choice(aims[:, None], content[:, None], last, either, movers)
+        chances = step_chance(at_task, *seen, movers)
+        away = self.diversions
+        each_way = log_choice(away.aims[block], away.content[block], last, False, movers)
+        diverted = away.mixed(doing, step_chance(each_way, *seen, movers))
+        chances[..., np.flatnonzero(self.diverted)] = diverted[..., None]
         chances, contest = chances.swapaxes(0, 1), self.pairs.contest[:, None].astype(int)
         own, other, searching, pausing = (
             chances[:, contest, [0, 1], task] for task in (self.task, self.task[:, ::-1], -2, -1)
@@ -135,10 +158,12 @@ class PlannedClip:
         kept, lost = ((tested * each).reshape(len(block), -1) for each in (after, 1 - after))
         return kept @ np.log(lasts) + lost @ np.log1p(-lasts)
 
-
-def _log_heading(pull: Points, heading: Points, movers: Movers) -> Floats:
-    meant = np.exp(log_direction(pull, heading))
-    return np.log(movers.stumble + (1 - movers.stumble) * meant + 1e-300)
+    def _keeping_abreast(self, block: Ints) -> Floats:
+        """`(n_ticks, n_pairs)`: the log chance that the agents came or stayed abreast, or not."""
+        (near, was), (still_near, now) = self.abreast[:, block], self.abreast[:, block + 1]
+        chance, now = np.c_[1 - was, was] @ _ABREAST, now[:, None]
+        each = (near * still_near)[:, None] * np.log(now * chance + (1 - now) * (1 - chance))
+        return each[:, self.pairs.wanting(ACCOMPANY).astype(int)]
 
 
 def _inertia(ticks: Ticks, movers: Movers) -> Floats:
@@ -147,8 +172,8 @@ def _inertia(ticks: Ticks, movers: Movers) -> Floats:
     With too much, every turn would be a surprise, and any aim would seem to explain some of it.
     """
     steps, moved = ticks.steps[:, :2], ticks.moving[1:, :2]
-    pull = _INERTIA[:, None, None] * movers.momentum * steps[:-1]
-    fit = (moved * _log_heading(pull, np.exp(1j * np.angle(steps[1:])), movers)).sum(axis=1)
+    pull = _INERTIA[:, None, None] * movers.momentum * ticks.last[1:-1, :2]
+    fit = (moved * np.log(step_chance((0.0, 0.0, pull), steps[1:], 1.0, movers))).sum(axis=1)
     return _INERTIA[(fit - _TO_SHOW * (_INERTIA < 1)[:, None]).argmax(axis=0)]
 
 

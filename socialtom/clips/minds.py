@@ -20,12 +20,15 @@ from socialtom.theory.parameter import Parameter
 from socialtom.theory.utility import LINEAR
 
 RELATIONSHIPS = ("friendly", "neutral", "adversarial")
+CONDUCT = ("serves", "ignores", "thwarts")  # what an agent does in each, if it has a say
+#: The prior of each. Among pairs with goals it is about even, and to those come pairs with none.
+AT_FIRST = np.array([0.25, 0.5, 0.25])
 UTILITY = LINEAR.with_parameters(Parameter("rho", [-1, 0, 1], per="pair"))
 SOCIAL_GOALS = {"help": 1, "hinder": -1}
-#: In place of a landmark: what an agent wants of another, or that it wants nothing. One who
-#: wanders keeps off the walls, and one who drifts does not.
-CATCH, REACH, FOLLOW, LEAD, AVOID, AWAIT, WANDER, DRIFT, DONE = range(-1, -10, -1)
-_WORDS = ("catch", "reach", "follow", "lead", "avoid", "await", "wander", "wander", "done")
+#: In place of a landmark: what an agent wants of the other, or that it wants nothing of it.
+CATCH, REACH, FOLLOW, ACCOMPANY, LEAD, AVOID, AWAIT, WANDER, DONE = range(-1, -10, -1)
+_WORDS = ("catch", "reach", "follow", "accompany", "lead", "avoid", "await", "wander", "done")
+DRIFT = DONE - 1  # to wander with no eye on the walls
 
 #: Each kind of pair, its relationship, and its share of that relationship's prior.
 KINDS = {
@@ -36,7 +39,7 @@ KINDS = {
     "company": ("friendly", 0.1),
     "separate goals": ("neutral", 1.0),
     "one wanders": ("neutral", 0.02),
-    "both wander": ("neutral", 0.2),
+    "both wander": ("neutral", 0.7),
     "rival goals": ("adversarial", 0.25),
     "hinder bringing": ("adversarial", 0.25),
     "hinder reaching": ("adversarial", 0.25),
@@ -48,8 +51,8 @@ KINDS = {
 #: The kinds in which the agents' goals are about each other. Either agent may take either part.
 _STANCES = {
     "meeting": [(REACH, REACH), (REACH, AWAIT)],
-    "company": [(FOLLOW, LEAD), (FOLLOW, FOLLOW)],
-    "both wander": [(WANDER, WANDER), (WANDER, DRIFT), (DRIFT, DRIFT)],
+    "company": [(FOLLOW, LEAD), (FOLLOW, FOLLOW), (ACCOMPANY, ACCOMPANY)],
+    "both wander": [(WANDER, WANDER)],
     "shunning": [(CATCH, AVOID), (FOLLOW, AVOID), (AWAIT, AVOID)],
     "done as friends": [(DONE, DONE)],
     "done as foes": [(DONE, DONE)],
@@ -105,10 +108,26 @@ class MindPairs:
     @cached_property
     def done(self) -> Bools:
         """`(n_pairs,)`: whether the pair has finished with its goals."""
-        return np.array([self.goals[own].landmark == DONE for own in self.own.max(axis=1)])
+        return self.wanting(DONE)
+
+    @cached_property
+    def has_a_say(self) -> Bools:
+        """`(n_pairs, 2)`: whether an agent chose how to treat the other.
+
+        One who is helped, hindered or chased did not, and nor did a pair that is done.
+        """
+        stance = np.array(self.goals)[self.tasks[0], 1]
+        chased = (stance[:, ::-1] == CATCH) & (self.own[:, ::-1] >= 0)
+        acted_on = (self.rho[:, ::-1] != 0) & (stance != CATCH)
+        shunned = (stance[:, ::-1] == AVOID) & (stance != CATCH)
+        return ~(chased | acted_on | shunned | self.done[:, None])
+
+    def wanting(self, stance: int) -> Bools:
+        """`(n_pairs,)`: whether both agents take that stance."""
+        return (np.array(self.goals)[self.tasks[0], 1] == stance).all(axis=1)
 
     def prior(self, goal_weights: Floats) -> Floats:
-        """Even over relationships, then as `KINDS` says, and then by the weights of goals."""
+        """`AT_FIRST` over relationships, then as `KINDS` says, and then by the weights of goals."""
         weights = np.r_[goal_weights, 1.0][self.own]
         # A shared goal is one draw, not two.
         shared = self.own[:, 0] == self.own[:, 1]
@@ -117,7 +136,7 @@ class MindPairs:
         # Without objects some kinds cannot occur, and the others take their share.
         relationship = [RELATIONSHIPS.index(KINDS[each][0]) for each in kinds]
         shares = np.array([KINDS[each][1] for each in kinds])
-        shares /= len(RELATIONSHIPS) * np.bincount(relationship, shares)[relationship]
+        shares *= (AT_FIRST / np.bincount(relationship, shares))[relationship]
         return weights * (shares / np.bincount(kind, weights))[kind]
 
     def labels(self, agent: int) -> list[str]:

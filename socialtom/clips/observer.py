@@ -1,6 +1,6 @@
 """Inverse planning on a clip: Bayes' rule (14.1) over pairs of minds, after every tick."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,9 +8,9 @@ import pandas as pd
 
 from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
-from socialtom.clips.clip import Clip
+from socialtom.clips.clip import Clip, require_pair
 from socialtom.clips.likelihood import PlannedClip
-from socialtom.clips.minds import RELATIONSHIPS, SOCIAL_GOALS
+from socialtom.clips.minds import CONDUCT, RELATIONSHIPS, SOCIAL_GOALS, MindPairs
 from socialtom.clips.policy import Movers
 from socialtom.errors import InputError
 from socialtom.theory.posterior import Posterior, Quantities
@@ -34,6 +34,11 @@ class ClipPosterior:
     posterior
         At the end, a `Posterior` over `rho(AGENT)` for each agent, and the three relationships as
         0 or 1.
+    conduct
+        For each agent, the probability that over the whole clip it `serves`, `ignores` or `thwarts`
+        what the other wants, or has `no say`, as when it is helped, hindered or chased.
+    evidence
+        The likelihood of the tracks if it chose each of the first three. Its prior mean is 1.
 
     Example
     -------
@@ -46,6 +51,8 @@ class ClipPosterior:
     course: pd.DataFrame
     goals: pd.DataFrame
     posterior: Posterior
+    conduct: pd.DataFrame
+    evidence: pd.DataFrame
 
     @property
     def relationship(self) -> pd.Series:
@@ -71,7 +78,7 @@ def infer_minds(clip: Clip, movers: Movers | None = None, *, pace: float = 1.0) 
     Parameters
     ----------
     clip
-        From `read_clips` or `simulate_clip`.
+        Of two agents: from `read_clips`, `Clip.pairs` or `simulate_clip`.
     movers
         What the observer assumes of how agents move. By default, `Movers()`.
     pace
@@ -88,8 +95,7 @@ def infer_minds(clip: Clip, movers: Movers | None = None, *, pace: float = 1.0) 
     >>> infer_minds(clips.simulate_clip("box to ne", "box to sw")).relationship.idxmax()
     'adversarial'
     """
-    if not isinstance(clip, Clip):
-        raise InputError(f"expected a Clip, such as read_clips gives; got {clip!r:.60}.")
+    require_pair(clip)
     if not 0 < pace < np.inf:
         raise InputError(f"pace must be above 0; got {pace!r:.60}.")
     planned, movers = PlannedClip.of(clip), movers or Movers()
@@ -104,20 +110,48 @@ def infer_minds(clip: Clip, movers: Movers | None = None, *, pace: float = 1.0) 
     categories["relationship"] = np.array(RELATIONSHIPS)[pairs.relationship]
 
     by_tick: dict[str, list[pd.DataFrame]] = {name: [] for name in categories}
-    for posterior in _posteriors(planned, movers, numbers | categories):
+    said = np.zeros((len(pairs.kind), 3))
+    for posterior in _posteriors(planned, movers, numbers | categories, said):
         for name, tables in by_tick.items():
             tables.append(posterior.marginal(name))
     *goals, course = (_at_frames(pd.concat(tables), clip.frames) for tables in by_tick.values())
     goals = [each.assign(**{word: each.get(word, 0.0) for word in SOCIAL_GOALS}) for each in goals]
+    now, at_first = np.exp(posterior.log_prob[-1]), np.exp(planned.log_prior)
+    conduct = _conduct(pairs, now, said, clip.agents)
+    # The pace is evidence too, so it is not divided out.
+    prior = _conduct(pairs, at_first / shares[pairs.relationship], _say(pairs), clip.agents)
+    prior = prior[list(CONDUCT)]
+    evidence = conduct[list(CONDUCT)] / prior.div(prior.sum(axis=1), axis=0)
     return ClipPosterior(
         course[list(RELATIONSHIPS)],
         pd.concat(goals, axis=1, keys=clip.agents, names=["agent", "goal"]),
         replace(posterior.select(numbers), log_prior=planned.log_prior),
+        conduct,
+        evidence.add(conduct["no say"], axis=0),
     )
 
 
-def _posteriors(planned: PlannedClip, movers: Movers, values: Quantities) -> Iterator[Posterior]:
-    """The posterior by tick, in blocks of ticks, since a long clip's is too large to keep."""
+def _say(pairs: MindPairs) -> Floats:
+    """`(n_pairs, 3)`: whether each agent has a say, and whether the pair is at its goals at all."""
+    return np.c_[pairs.has_a_say, ~pairs.done].astype(float)
+
+
+def _conduct(pairs: MindPairs, chance: Floats, said: Floats, agents: Sequence[str]) -> pd.DataFrame:
+    """Each relationship's `chance`, times the share of its ticks in which an agent had a say."""
+    members = chance * (pairs.relationship == np.arange(len(RELATIONSHIPS))[:, None])
+    ticks = members @ said
+    found = members.sum(axis=1) * ticks[:, :2].T / (ticks[:, 2] + 1e-300)
+    table = pd.DataFrame(found, pd.Index(agents, name="agent"), list(CONDUCT))
+    return table.assign(**{"no say": (1 - found.sum(axis=1)).clip(0)})
+
+
+def _posteriors(
+    planned: PlannedClip, movers: Movers, values: Quantities, said: Floats
+) -> Iterator[Posterior]:
+    """The posterior by tick, in blocks of ticks, since a long clip's is too large to keep.
+
+    For each pair of minds that the clip may end in, `said` gets the expected sums of `_say`.
+    """
     pairs, prior = planned.pairs, np.exp(planned.log_prior)
     relationship, done, log_weight = pairs.relationship, 0, planned.log_prior.copy()
     # A pair that changes its goals keeps its relationship.
@@ -128,14 +162,16 @@ def _posteriors(planned: PlannedClip, movers: Movers, values: Quantities) -> Ite
         ticks = done + np.arange(len(block))
         success = planned.log_success(ticks, movers)
         steps = movers.evidence * block
-        joint = _changing(log_weight, steps, success, relationship, change, after, not done)
+        state = log_weight, said
+        joint = _changing(state, _say(pairs), steps, success, relationship, change, after, not done)
         yield Posterior.from_log_joint(values, joint, pd.Index(planned.ticks.times[ticks]))
         done += len(block)
 
 
 @kernel
 def _changing(
-    log_weight: Floats,
+    state: tuple[Floats, Floats],
+    counted: Floats,
     steps: Floats,
     success: Floats,
     group: Ints,
@@ -143,22 +179,31 @@ def _changing(
     after: Floats,
     start: bool,
 ) -> Floats:
-    """The forward filter over pairs of minds. It leaves `log_weight` ready to go on.
+    """The forward filter over pairs of minds. It leaves `state` ready to go on.
 
+    That is each pair's log weight, and the sums of `counted` to be expected of the paths to it.
     A pair that gives up a goal keeps what it has lost by its lack of `success`.
     """
-    joint = np.empty_like(steps)
+    (log_weight, sums), joint = state, np.empty_like(steps)
     for tick in range(len(steps)):
         if tick or not start:
             top, leaving = np.full(group.max() + 1, -np.inf), np.zeros(group.max() + 1)
             for pair, own in enumerate(group):
                 top[own] = max(top[own], log_weight[pair])
             weight = np.exp(log_weight - top[group])
+            carried = np.zeros((len(top), sums.shape[1]))
             for pair, own in enumerate(group):
-                leaving[own] += change[pair] * weight[pair] * np.exp(success[tick, pair])
-            log_weight[:] = top[group] + np.log(
-                (1 - change) * weight + after * leaving[group] + 1e-300
-            )
+                leaves = change[pair] * weight[pair] * np.exp(success[tick, pair])
+                leaving[own] += leaves
+                for k in range(sums.shape[1]):
+                    carried[own, k] += leaves * sums[pair, k]
+            for pair, own in enumerate(group):
+                stays = (1 - change[pair]) * weight[pair]
+                total = stays + after[pair] * leaving[own] + 1e-300
+                log_weight[pair] = top[own] + np.log(total)
+                for k in range(sums.shape[1]):
+                    sums[pair, k] = (stays * sums[pair, k] + after[pair] * carried[own, k]) / total
+        sums += counted
         log_weight += steps[tick]
         joint[tick] = log_weight + success[tick]
     return joint

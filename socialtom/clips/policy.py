@@ -17,13 +17,15 @@ from scipy.special import i0e
 from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
 from socialtom.clips.clip import Points
-from socialtom.clips.minds import AVOID, AWAIT, CATCH, DRIFT, FOLLOW, LEAD, REACH
+from socialtom.clips.clock import Ticks
+from socialtom.clips.minds import ACCOMPANY, AVOID, AWAIT, CATCH, DRIFT, FOLLOW, LEAD, REACH
 from socialtom.clips.routes import Routes, nearest_on, route, unit
 from socialtom.files.settings import Settings
 from socialtom.theory.choice import log_policy
 
 TOUCH = 0.4  # of the sum of their radii: at this gap two bodies are as likely to touch as not
 NEAR = 2.0  # times that sum: this far from the other, an agent is as likely to feel near as not
+_AMBLING = 0.3  # of a step: one who goes more slowly shows its companion less of a way
 RESTLESS = -1.2  # the contentment of one who keeps moving with no aim
 #: What an agent is doing. One that yields is at its task too, unless the other can move it.
 STATES = ("at its task", "yielding", "searching", "pausing")
@@ -129,6 +131,16 @@ def log_direction(pull: Points, direction: Points) -> Floats:
     return (pull * direction.conj()).real - _log_mean_exp(pull)
 
 
+def step_chance(
+    choice: tuple[Any, Any, Points], step: Points, moved: Any, movers: Movers
+) -> Floats:
+    """The chance of a `step` under a `log_choice`, where `moved` is how surely it was a move."""
+    stay, move, pull = choice
+    heading = log_direction(pull, np.exp(1j * np.angle(step)))
+    meant = np.exp((1 - moved) * stay + moved * (move + heading))
+    return (movers.stumble / 2 + (1 - movers.stumble) * meant).clip(min=1e-150)
+
+
 def _log_mean_exp(pull: Points) -> Floats:
     """The log of the mean of `exp(pull . e)` over all directions e."""
     strength = np.abs(pull)
@@ -148,16 +160,17 @@ def arrival(distance: Any, radius: Any) -> Any:
 
 
 @kernel
-def plan(setting: Setting, places: Points, task: Ints) -> tuple[complex, float]:
+def plan(setting: Setting, places: Points, last: Points, task: Ints) -> tuple[complex, float]:
     """The aim and the contentment of an agent at its `task`.
 
     That is the agent, the body and the landmark of a goal, and what progress is worth to it.
+    `last` is each agent's step before, with the usual step as its unit.
     """
     routes, landmarks, zones, radii = setting
     agent, body, landmark, stake = task
     here = places[agent]
     if landmark < 0:
-        return _stance(setting, places, agent, landmark, stake)
+        return _stance(setting, places, last, agent, landmark, stake)
     left, onward = route(routes, body, places[body], landmarks[landmark])
     content = arrival(left, zones[landmark]) if stake > 0 else 0.0
     aim = stake * onward
@@ -177,7 +190,7 @@ def plan(setting: Setting, places: Points, task: Ints) -> tuple[complex, float]:
 
 @kernel
 def _stance(
-    setting: Setting, places: Points, agent: int, stance: int, stake: int
+    setting: Setting, places: Points, last: Points, agent: int, stance: int, stake: int
 ) -> tuple[complex, float]:
     """`plan`, for a goal that is about the other agent, and for none."""
     routes, landmarks, _, radii = setting
@@ -196,16 +209,20 @@ def _stance(
             if ahead > lead:
                 lead, refuge = ahead, way
         return unit(refuge - toward), 0.0
+    within = arrival(distance, 2 * NEAR * both)
     if stance in (REACH, FOLLOW):
         content = contact(distance, both) if stance == REACH else near / 2
         return (1 - content) * toward, content
+    if stance == ACCOMPANY:  # it goes the other's way, unless it is ahead or has been left behind
+        way = last[other] / max(abs(last[other]), _AMBLING)
+        pressing = abs(way) - max(-(toward * way.conjugate()).real, 0.0)
+        return within * pressing * unit(way) + (1 - within) * toward, within * (1 - pressing) / 2
     if stance == AWAIT:
         return 0j, 1.0
     if stance == LEAD:  # it goes on while the other keeps up, and otherwise waits
-        ahead = arrival(distance, 2 * NEAR * both)
-        return ahead * inward, 1 - ahead
+        return within * inward, 1 - within
     if stance == AVOID:
-        return inward - arrival(distance, 2 * NEAR * both) * toward, 0.0
+        return inward - within * toward, 0.0
     return inward * (stance != DRIFT), RESTLESS
 
 
@@ -220,14 +237,26 @@ def _off_the_walls(walls: Points, here: complex, radius: float) -> complex:
 
 
 @kernel
-def plan_all(setting: Setting, places: Points, tasks: Ints) -> tuple[Points, Floats]:
+def plan_all(setting: Setting, places: Points, last: Points, tasks: Ints) -> tuple[Points, Floats]:
     """`plan` as `(n_ticks, n_tasks)`."""
     aims = np.empty((len(places), len(tasks)), np.complex128)
     content = np.empty(aims.shape)
     for tick in range(len(places)):
         for k in range(len(tasks)):
-            aims[tick, k], content[tick, k] = plan(setting, places[tick], tasks[k])
+            aims[tick, k], content[tick, k] = plan(setting, places[tick], last[tick], tasks[k])
     return aims, content
+
+
+def abreast(radii: Floats, ticks: Ticks) -> Floats:
+    """`(2, n_ticks + 1)`: how surely the agents came to each place close together, and abreast.
+
+    To be abreast is to have one velocity, across the line between them.
+    """
+    apart, (a, b) = ticks.places[:, 0] - ticks.places[:, 1], ticks.steps[:, :2].T
+    near = arrival(np.abs(apart[1:]), 2 * NEAR * radii[:2].sum()) * ticks.moving[:, :2].prod(axis=1)
+    alike = arrival(np.abs(a - b), 0.4 * np.abs(a + b) + 1e-9)
+    in_file = np.abs(np.cos(np.angle((apart[1:] + apart[:-1]) * (a + b).conj())))
+    return np.pad([near, alike * arrival(in_file, 0.5)], ((0, 0), (1, 0)))
 
 
 @kernel

@@ -187,7 +187,7 @@ class _Episode:
         track, speeds, last, resting = [self.places], np.zeros(2), np.zeros(2, complex), 0
         while len(track) <= self.frames and resting < LINGER:
             self.states = [draw(log_switch[state], rng) for state in self.states]
-            aims, content = map(np.array, zip(self._aim(0), self._aim(1), strict=True))
+            aims, content = map(np.array, zip(self._aim(0, last), self._aim(1, last), strict=True))
             _, move, pull = log_choice(aims, content, last, self.contest, movers)
             directions = np.exp(1j * rng.vonmises(np.angle(pull), np.abs(pull)))
             # An agent slows down to turn, and as it arrives.
@@ -207,7 +207,7 @@ class _Episode:
         xy = as_xy(np.array(track))
         return Clip(name, self.arena, tuple(self.bodies), self.radii, np.arange(float(len(xy))), xy)
 
-    def _aim(self, agent: int) -> tuple[complex, float]:
+    def _aim(self, agent: int, last: Points) -> tuple[complex, float]:
         """Its aim and contentment. Until it has seen the body it needs, it looks by landmarks."""
         arena, here = self.arena, self.places[agent]
         if self.states[agent] in (_SEARCHING, _PAUSING):
@@ -218,7 +218,7 @@ class _Episode:
         self.seen[agent] = self.seen[agent] or is_clear(arena.walls, 0.0, here, self.places[sought])
         if self.seen[agent]:
             setting = self.routes, arena.landmarks, arena.radii, self.radii
-            return plan(setting, self.places, self.tasks[agent])
+            return plan(setting, self.places, last, self.tasks[agent])
         lengths, ways = zip(
             *(route(self.routes, agent, here, at) for at in arena.landmarks), strict=True
         )

@@ -55,7 +55,8 @@ COLLECT_FILES = frozenset(
 )
 MOTION_FILES = frozenset(
     {"motion.json", "relations.csv", "cue_relations.csv", "goals.csv", "frames.csv", "clips.png"}
-    | {"animations"}
+    | {"animations", "pairs.csv", "edges.csv", "report.html", "matrix.png"}
+    | {"network.png", "network.graphml", "estimates.png"}
 )
 # Each job's record, and the files that it shows to be results. It comes first and goes last.
 RECORDS = {
@@ -71,7 +72,6 @@ RECORDS = {
 RESULT_FILES = frozenset(RECORDS).union(*(f for f in RECORDS.values() if f is not STUDY_FILES))
 # These come before a study, and no other job's results take their place.
 RECORDS |= {"design.json": DESIGN_FILES, "collect.json": COLLECT_FILES}
-# Clips have nothing to do with a log, so their results may share its folder.
 RECORDS["motion.json"] = MOTION_FILES
 
 LOCK, SOFT_LOCK = ".socialtom.lock", ".socialtom.softlock"

@@ -1,6 +1,6 @@
 """Read helping and hindering from tracks in continuous space."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,19 +17,23 @@ from socialtom.clips.minds import RELATIONSHIPS
 from socialtom.clips.observer import ClipPosterior, infer_minds
 from socialtom.clips.policy import Movers
 from socialtom.clips.reading import read_clips
-from socialtom.errors import one_of
+from socialtom.clips.ties import MotionObserver, log_of
+from socialtom.errors import InputError, one_of
 from socialtom.files import settings
 from socialtom.files.csv_output import write_tables
 from socialtom.files.names import numbered_stem
 from socialtom.files.output import MOTION_FILES, write_json
 from socialtom.files.tables import ColumnMapping, Source, quoted
 from socialtom.files.text import how_many
+from socialtom.inference.result import Inference
+from socialtom.inference.summaries import of_ties
 from socialtom.jobs.results import results_folder, warn_of
 from socialtom.progress import say
 
 CLIPS_DRAWN = 60
 CLIPS_LISTED = 10
-_TABLES = ("relations", "cue_relations", "goals", "frames")
+_TABLES = ("relations", "cue_relations", "pairs", "goals", "frames", "edges")
+_Reading = tuple[Clip, ClipPosterior]  # of one pair
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,7 +43,8 @@ class MotionResult:
     Attributes
     ----------
     relations
-        `clip, friendly, neutral, adversarial`: probabilities, by inverse planning.
+        `clip, friendly, neutral, adversarial`: probabilities, by inverse planning, for each clip
+        of two agents.
     cue_relations
         The same by the cue baseline, unless that was turned off.
     goals
@@ -47,8 +52,14 @@ class MotionResult:
     frames
         `clip, frame, agent`; the agent's `rho`, the probabilities of `help` and `hinder`, and its
         likeliest `goal` with its `probability`; and the probabilities of the three relationships.
+        If a clip has more than two agents, this and `goals` also name the `partner`.
     clips, posteriors
-        Each `Clip`, and its `ClipPosterior`, by name.
+        Each `Clip`, and its `ClipPosterior`, by name. The pairs of a larger clip have their
+        posteriors under `(clip, first, second)`.
+    pairs
+        `clip, first, second, friendly, neutral, adversarial`, for each two agents of every clip.
+    inference
+        The ties of agents who are named alike, pooled over the clips. `edges` is its table.
 
     Example
     -------
@@ -63,25 +74,44 @@ class MotionResult:
     goals: pd.DataFrame
     frames: pd.DataFrame
     clips: Mapping[str, Clip]
-    posteriors: Mapping[str, ClipPosterior]
+    posteriors: Mapping[str | tuple[str, ...], ClipPosterior]
+    pairs: pd.DataFrame
+    inference: Inference
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        """A row for each tie: the number of its clips, the posterior of rho, and the verdict."""
+        return self.inference.edges
 
     def summary(self) -> str:
         """A few lines on what was found."""
-        chances = self.relations.set_index("clip")
-        likeliest, count = chances.idxmax(axis=1), len(chances)
+        chances, count = self.pairs[list(RELATIONSHIPS)], len(self.pairs)
+        likeliest, clips = chances.idxmax(axis=1), how_many(len(self.clips), "clip")
         counts = ", ".join(f"{(likeliest == name).sum():,} {name}" for name in RELATIONSHIPS)
-        lines = [f"The likeliest relationship in {how_many(count, 'clip')}: {counts}."]
+        in_twos = count == len(self.clips)
+        what = clips if in_twos else f"{count:,} pairs, in {clips}"
+        lines = [f"The likeliest relationship {'in' if in_twos else 'of'} {what}: {counts}."]
         if unsure := (chances.max(axis=1) < 0.8).sum():
             lines.append(f"In {unsure:,} of them, its probability is below 0.8.")
-        best = self.goals.groupby(["clip", "agent"], sort=False).head(1)
-        if aimless := (best.goal == "wander").groupby(best["clip"]).all().sum():
-            lines.append(f"In {aimless:,}, no goal explains either agent's motion.")
+        best = [
+            {agent: found.goals[agent].iloc[-1].idxmax() for agent in found.rho}
+            for found in self.posteriors.values()
+        ]
+        if aimless := sum(set(goals.values()) == {"wander"} for goals in best):
+            about = "" if in_twos else " about the other, or about a place,"
+            lines.append(f"In {aimless:,}, no goal{about} explains either agent's motion.")
         if self.cue_relations is not None:
-            same = (self.cue_relations.set_index("clip").idxmax(axis=1) == likeliest).sum()
-            lines.append(f"The cue baseline gives the same answer in {same:,} of {count:,}.")
-        shown = chances.head(CLIPS_LISTED).round(2)
-        wants = (best.agent + ": " + best.goal).groupby(best["clip"]).agg("; ".join)
-        shown = shown.assign(**{"likeliest goals": wants}).reset_index()
+            ours, theirs = (each.set_index("clip") for each in (self.relations, self.cue_relations))
+            same = (ours.idxmax(axis=1) == theirs.idxmax(axis=1)).sum()
+            lines.append(f"The cue baseline gives the same answer in {same:,} of {len(ours):,}.")
+        if self.edges["n"].max() > 1:
+            lines.append("Agents of one name are taken to be the same in every clip.")
+            lines += of_ties("motion", self.edges, 0, 0)[1:]
+        wants = ["; ".join(map(": ".join, goals.items())) for goals in best]
+        shown = self.pairs.round(2).assign(**{"likeliest goals": wants})
+        if not in_twos:  # most of a group's pairs have nothing to do with each other
+            shown = shown.sort_values("neutral", kind="stable")
+        shown = shown.drop(columns=["first", "second"]).head(CLIPS_LISTED)
         lines += ["", shown.to_string(index=False)]
         if count > CLIPS_LISTED:
             lines.append(f"and {count - CLIPS_LISTED:,} more")
@@ -104,7 +134,7 @@ def motion(
     overwrite: bool = False,
     progress: bool = False,
 ) -> MotionResult:
-    """Infer each agent's goal and rho, and the pair's relationship, from clips of their motion.
+    """Infer goals and relationships in clips of motion, and from those who helps or hinders whom.
 
     Parameters
     ----------
@@ -117,7 +147,7 @@ def motion(
     cues
         Whether to run the cue baseline too. It takes some seconds to train, on simulated clips.
     draw
-        Whether to write clips.png, with the tracks and the answer for each of the first 60 clips.
+        Whether to write the report, the network, and clips.png with the first 60 clips.
     animate
         The names of clips to draw and animate beside their posteriors, in `out`.
     overwrite, progress
@@ -143,36 +173,71 @@ def motion(
     doubts = [
         f"In clip {quoted(name)} the agents hardly move, so its answer is close to the prior."
         for name, clip in clips.items()
-        if np.abs(clip.places[:, :2] - clip.places[0, :2]).max() < STEP * clip.arena.size
+        if np.abs((clip.places - clip.places[0])[:, : clip.n_agents]).max() < STEP * clip.arena.size
     ]
+    if out is not None and Path(out, "inference.json").exists():
+        raise InputError(f"{out}: holds the network of a log. Choose another folder.")
     with results_folder(out, overwrite, MOTION_FILES) as folder:
         say("inverse planning", progress)
-        found = {
-            name: infer_minds(clip, movers, pace=pace)
-            for (name, clip), pace in zip(clips.items(), paces(clips.values()), strict=True)
-        }
-        say("training the cue baseline", progress and cues)
-        result = MotionResult(
-            _stacked({name: each.course.tail(1) for name, each in found.items()}, drop="frame"),
-            CueClassifier.simulated().relations(clips.values()) if cues else None,
-            _stacked({name: _goals(each) for name, each in found.items()}),
-            _stacked({name: _frames(each) for name, each in found.items()}),
-            clips,
-            found,
-        )
+        pairs = [pair for clip in clips.values() for pair in clip.pairs()]
+        read = [
+            (pair, infer_minds(pair, movers, pace=pace))
+            for pair, pace in zip(pairs, paces(pairs), strict=True)
+        ]
+        by_cues = [clip for clip in clips.values() if cues and clip.n_agents == 2]
+        say("training the cue baseline", progress and bool(by_cues))
+        cue_relations = CueClassifier.simulated().relations(by_cues) if by_cues else None
+        title = Path(tracks).name if isinstance(tracks, str | Path) else "tracks"
+        result = _result(title, clips, read, cue_relations, movers)
         if folder is not None:
             write_tables(folder, **{name: getattr(result, name) for name in _TABLES})
-            write_json({"warnings": doubts, "movers": movers.model_dump()}, folder / "motion.json")
+            write_json({"warnings": doubts, **result.inference.settings}, folder / "motion.json")
             say("drawing", progress and (draw or bool(animate)))
             if draw:
-                _draw(result, folder / "clips.png")
+                _draw(result, folder)
             _animate(result, animate, folder / "animations")
     warn_of(doubts)
     return result
 
 
-def _stacked(tables: Mapping[str, pd.DataFrame], drop: str | None = None) -> pd.DataFrame:
-    return pd.concat(tables, names=["clip"]).reset_index().drop(columns=drop or [])
+def _result(
+    title: str,
+    clips: Mapping[str, Clip],
+    read: Sequence[_Reading],
+    cue_relations: pd.DataFrame | None,
+    movers: Movers,
+) -> MotionResult:
+    ends = [(pair.name, *pair.agents, *found.relationship) for pair, found in read]
+    pairs = pd.DataFrame(ends, columns=["clip", "first", "second", *RELATIONSHIPS])
+    of_two = pairs[[pair.whole is None for pair, _ in read]].reset_index(drop=True)
+    goals, frames = (
+        pd.concat(_stacked(read, each), ignore_index=True) for each in (_goals, _frames)
+    )
+    if len(read) == len(clips):
+        goals, frames = goals.drop(columns="partner"), frames.drop(columns="partner")
+    number = {name: k for k, name in enumerate(clips, 1)}
+    log = log_of(title, ((number[pair.name], pair.name, found) for pair, found in read))
+    return MotionResult(
+        of_two.drop(columns=["first", "second"]),
+        cue_relations,
+        goals,
+        frames,
+        clips,
+        {(pair.name, *pair.agents) if pair.whole else pair.name: found for pair, found in read},
+        pairs,
+        MotionObserver(movers.model_dump()).observe(log),
+    )
+
+
+def _stacked(
+    read: Sequence[_Reading], tabulate: Callable[[ClipPosterior], pd.DataFrame]
+) -> Iterator[pd.DataFrame]:
+    for pair, found in read:
+        table, (first, second) = tabulate(found).reset_index(), pair.agents
+        table.insert(0, "clip", pair.name)
+        partner = table["agent"].map({first: second, second: first})
+        table.insert(list(table).index("agent") + 1, "partner", partner)
+        yield table
 
 
 def _goals(found: ClipPosterior) -> pd.DataFrame:
@@ -192,7 +257,11 @@ def _frames(found: ClipPosterior) -> pd.DataFrame:
     return table.iloc[np.argsort(table.index.get_level_values("frame"), kind="stable")]
 
 
-def _draw(result: MotionResult, path: Path) -> None:
+def _draw(result: MotionResult, folder: Path) -> None:
+    from socialtom.views.overview import Overview
+    from socialtom.views.report import write_pictures
+
+    write_pictures(folder, Overview({"motion": result.inference}, title=result.inference.log.name))
     names = list(result.clips)[:CLIPS_DRAWN]
     figure, axes = style.panels(len(names), 6 if len(names) > 4 else 4, (2.2, 2.4))
     # The panels are alike, and laying out dozens would take longer than the inference.
@@ -201,10 +270,12 @@ def _draw(result: MotionResult, path: Path) -> None:
     figure.subplots_adjust(0.01, 0.01, 0.99, 1 - title, wspace=0.05, hspace=0.28)
     for name, ax in zip(names, axes, strict=True):
         draw_clip(result.clips[name], ax, names=False)
-        chances = result.posteriors[name].relationship
-        answer = f"{style.short(name)}\n{chances.idxmax()} {chances.max():.2f}"
-        ax.set_title(answer, fontsize=10, color=COLOURS[chances.idxmax()])
-    style.save(figure, path, dpi=100)
+        answer, colour = f"{result.clips[name].n_agents} agents", style.INK
+        if name in result.posteriors:
+            chances = result.posteriors[name].relationship
+            answer, colour = f"{chances.idxmax()} {chances.max():.2f}", COLOURS[chances.idxmax()]
+        ax.set_title(f"{style.short(name)}\n{answer}", fontsize=10, color=colour)
+    style.save(figure, folder / "clips.png", dpi=100)
 
 
 def _animate(result: MotionResult, names: Sequence[str], folder: Path) -> None:
@@ -212,5 +283,7 @@ def _animate(result: MotionResult, names: Sequence[str], folder: Path) -> None:
         if name in names:
             folder.mkdir(exist_ok=True)
             stem = numbered_stem(number, name)
-            style.save(plot_clip(clip, result.posteriors[name]), folder / f"{stem}.png")
-            animate_clip(clip, folder / f"{stem}.gif", result.posteriors[name])
+            found = result.posteriors.get(name)  # a larger clip has none of its own
+            picture: Any = draw_clip(clip).figure if found is None else plot_clip(clip, found)
+            style.save(picture, folder / f"{stem}.png")
+            animate_clip(clip, folder / f"{stem}.gif", found)

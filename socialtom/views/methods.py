@@ -78,6 +78,8 @@ def methods_text(inference: Inference) -> str:
             "It has no model of a mind: it predicts rho from counts of conduct, after training on "
             f"{settings['trained_on_pairs']:,} simulated ties."
         )
+    elif "pooling" in settings:
+        sentences += _of_motion(**settings["pooling"])
     elif "beta" in settings:
         sentences += [*_selection(inference), *_utility(inference), *_choice(inference)]
         sentences += [*_minds(settings), *_conditions(inference), *_priors(inference)]
@@ -90,9 +92,25 @@ def methods_text(inference: Inference) -> str:
         sentences.append(
             "An estimate whose interval reached an end of its range is given as a bound."
         )
-    if edges["rho_mean"].notna().any():
+    if edges["rho_mean"].notna().any() and "pooling" not in settings:
         sentences += _verdicts(inference)
     return " ".join(sentences)
+
+
+def _of_motion(cost: float, beta: float, misread: float, least: float) -> Iterator[str]:
+    """The rules of `clips.ties`."""
+    yield (
+        "Each clip counted as one choice for each tie in it: to serve, ignore or thwart what the "
+        "partner wanted. Its likelihood under each came from inverse planning on the tracks, "
+        f"allowing a chance of {misread:g} that a clip was misread. Serving and thwarting were "
+        f"taken to cost {cost:g} and to be worth 1 and -1 to the partner, under a softmax with an "
+        f"inverse temperature of {beta:g}. Each rho had a uniform prior from -1 to 1."
+    )
+    yield (
+        f"A tie was said to be indifferent if its interval lay within {NEAR_ZERO} of 0, and "
+        "otherwise to help or hinder if it lay above or below 0. Each verdict also needed an "
+        f"expected count of at least {least:g} clips in which the actor had acted so."
+    )
 
 
 def _selection(inference: Inference) -> Iterator[str]:

@@ -19,9 +19,11 @@ from socialtom.clips import (
     animate_clip,
     clip_cues,
     infer_minds,
+    paces,
     plot_clip,
     read_clips,
 )
+from socialtom.clips.clip import require_pair
 from socialtom.clips.minds import RELATIONSHIPS
 from socialtom.errors import InputError, located, one_of
 from socialtom.files.names import numbered_stem
@@ -64,6 +66,7 @@ class ClipStudy(StudyPlan):
 
     file: _ClipStudyFile
     shown: Mapping[str, Clip]  # by item: its clip, as far as the probe
+    paces: Floats  # of each of those, against the whole clips of the file
 
     def film(self, item: Item) -> Film:
         """Without labels: landmarks are often named by the compass, which a mirror would belie."""
@@ -107,7 +110,7 @@ def checked_clip_study(given: Mapping[str, Any], source: str, folder: Path) -> C
     for scenario in file.scenarios or [_ClipScenario(name=name) for name in clips]:
         with located(f"{source}: scenarios"):
             one_of("clip", scenario.name, clips)
-            clip = clips[scenario.name]
+            require_pair(clip := clips[scenario.name])
             probes = sorted(set(scenario.probes)) or [math.ceil(clip.frames[-1])]
             for item in items_of(scenario.name, probes, scenario.group):
                 if item.name in shown:
@@ -125,7 +128,8 @@ def checked_clip_study(given: Mapping[str, Any], source: str, folder: Path) -> C
             one_of("prediction", asks, known)
         measures[name], scales[name] = measure.replace(asks=asks), measure.scale or _ends(asks)
     asked = dict.fromkeys(measures, tuple(items))
-    return ClipStudy(tuple(items), asked, scales, source, folder, file, measures, shown)
+    pace = paces(shown.values(), [pair for clip in clips.values() for pair in clip.pairs()])
+    return ClipStudy(tuple(items), asked, scales, source, folder, file, measures, shown, pace)
 
 
 def analyse_clips(
@@ -133,7 +137,8 @@ def analyse_clips(
 ) -> ClipStudyResult:
     """Predict every item, and score the models if there are ratings."""
     found = {
-        name: (clip, infer_minds(clip, plan.file.observer)) for name, clip in plan.shown.items()
+        name: (clip, infer_minds(clip, plan.file.observer, pace=pace))
+        for (name, clip), pace in zip(plan.shown.items(), plan.paces, strict=True)
     }
     main = Fixed(
         MAIN_MODEL, _scaled(plan, [_answers(posterior) for _, posterior in found.values()])

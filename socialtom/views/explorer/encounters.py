@@ -1,7 +1,7 @@
 """Encounters as the page tells them: a menu's options, or a scene's moves with a map to play on."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -29,12 +29,20 @@ _OPTIONS_LISTED = 12
 class Encounters:
     """Those that the page tells of, each once, however many observers they moved."""
 
-    def __init__(self, log: Log, names: pd.Index, viewers: Iterable[str], formula: str) -> None:
-        """The page carries the views of `viewers`, and the other columns that `formula` reads."""
+    def __init__(
+        self, log: Log, names: pd.Index, viewers: Iterable[str], settings: Mapping[str, Any]
+    ) -> None:
+        """The page carries the views of `viewers`, and the columns that an observer read."""
+        formula, self._labels = (
+            settings.get("utility", {}).get("formula", ""),
+            settings.get("options"),
+        )
         self._log, self._viewers = log, frozenset(viewers)
         self._number = {name: k for k, name in enumerate(names)}
         read = {word.strip("`") for word in re.findall(r"`[^`]*`|\w+", formula)}
-        self._features = [name for name in log.extras if name in read]
+        self._features = [
+            name for name in log.extras if name in {*read, *settings.get("shown", ())}
+        ]
         self._known: dict[tuple[int, int], int] = {}
         self.told: list[dict[str, Any]] = []
         self.maps: dict[str, dict[str, Any]] = {}
@@ -65,7 +73,11 @@ class Encounters:
         if self._log.pays_several:
             told["setting"] = "What any other partners of this choice were paid is not shown."
         if first["scene"] is None:
-            return told | _menu(first, self._features)
+            return (
+                told
+                | _menu(first, self._features)
+                | ({"labels": self._labels} if self._labels else {})
+            )
         episode: Any = self._log.episodes[first["scene"]]
         moves = [episode.options[row["chosen"]] for row in rows]
         if isinstance(getattr(episode, "game", None), Scene):

@@ -64,8 +64,8 @@ class Payload:
         self._span = time_span(self._main.log)
         self._viewers, missing = limits.viewed_witnesses(self._main)
         self.left_out += missing
-        formula = self._main.settings.get("utility", {}).get("formula", "")
-        self._encounters = Encounters(self._main.log, network.names, self._viewers, formula)
+        log, settings = self._main.log, self._main.settings
+        self._encounters = Encounters(log, network.names, self._viewers, settings)
 
     def gather(self, first: list[str]) -> dict[str, Any]:
         """If only some actors' ties can be carried in full, those of `first` are preferred."""
