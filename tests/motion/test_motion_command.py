@@ -120,7 +120,7 @@ def shaken(tracks):
         (lambda t: t.assign(x=t.x + 25 * at(t, "a", [7])), r'line \d+: "a" jumps .* 6 and 7'),
         (shaken, "jitters by about"),
         (lambda t: t.assign(x=t.x * 100, y=t.y * 100), "same unit"),
-        (lambda t: t[t.body != "b"], "exactly two agents, and has 1"),
+        (lambda t: t[t.body != "b"], "at least two agents, and has 1"),
         (lambda t: t[t.frame == 0], "one frame"),
         (lambda t: pd.concat([t, t[:1]]), "already has a row"),
         (lambda t: t.replace({"object": "thing"}), 'line 4, column "kind": "thing"'),
