@@ -92,11 +92,12 @@ class MotionResult:
 
 
 def motion(
-    tracks: Source,
-    arena: Source | Arena,
+    tracks: Source | Sequence[Source],
+    arena: Source | Arena | None = None,
     out: str | Path | None = None,
     *,
     columns: ColumnMapping | None = None,
+    confidence: float | None = None,
     movers: Movers | Mapping[str, Any] | None = None,
     cues: bool = True,
     draw: bool = True,
@@ -108,7 +109,7 @@ def motion(
 
     Parameters
     ----------
-    tracks, arena, columns
+    tracks, arena, columns, confidence
         As for `clips.read_clips`.
     out
         A folder for the tables and pictures. By default, nothing is written.
@@ -136,7 +137,7 @@ def motion(
     """
     if not isinstance(movers, Movers):
         movers = settings.check(Movers, movers or {}, "movers")
-    clips = read_clips(tracks, arena, columns=columns)
+    clips = read_clips(tracks, arena, columns=columns, confidence=confidence)
     animate = [animate] if isinstance(animate, str) else list(map(str, animate))
     for name in animate:
         one_of("clip", name, clips)
