@@ -5,7 +5,7 @@ from abc import abstractmethod
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Protocol
 
 import numpy as np
@@ -91,9 +91,9 @@ class Game(Protocol):
 
 def check_settings(game: Game) -> None:
     """Refuse a discount or a partner that no plan can have."""
-    if not 0 < game.discount <= 1:
-        raise InputError(f"discount must be above 0 and at most 1; got {game.discount}.")
-    if not 0 <= game.partner_beta < math.inf:
+    if not isinstance(game.discount, Real) or not 0 < game.discount <= 1:
+        raise InputError(f"discount must be above 0 and at most 1; got {game.discount!r}.")
+    if not isinstance(game.partner_beta, Real) or not 0 <= game.partner_beta < math.inf:
         raise InputError(f"partner_beta must be finite and not negative; got {game.partner_beta}.")
     if game.partner_plans not in ("random_actor", "still_actor"):
         raise InputError('partner_plans must be "random_actor" or "still_actor".')

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from socialtom._kernels.decorators import inner_kernel, kernel
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError, position
+from socialtom.files.text import how_many
 from socialtom.games.minds import Minds
 from socialtom.theory.choice import draw
 
@@ -127,6 +128,11 @@ class Tables:
     tolerance: float = 1e-6  # of the values that are planned in them
     # (n_goals, n_states, n_actions) the log chance of each action, of a partner who was observed
     partner_policy: Floats | None = None
+
+    def __repr__(self) -> str:
+        own, theirs = map(len, self.transitions.action_names)
+        states = how_many(self.transitions.n_states, "state")
+        return f"<Tables: {states}, {own} by {theirs} actions>"
 
     @property
     def nbytes(self) -> int:

@@ -1,6 +1,7 @@
-"""PettingZoo's parallel interface, as seen by a game of two."""
+"""A PettingZoo environment, as seen by a game of two through the parallel interface."""
 
 import math
+import warnings
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,7 +18,8 @@ class Situation(NamedTuple):
 
     seen: Hashable  # what `state` gave
     playing: tuple[bool, ...]  # the actor, the partner
-    offered: tuple[tuple[int, ...], ...]  # only action 0, to one who has left
+    moving: tuple[bool, ...]  # those of them whose turn it is
+    offered: tuple[tuple[int, ...], ...]  # only action 0, to one who does not move
 
 
 class Stepped(NamedTuple):
@@ -30,6 +32,36 @@ class Stepped(NamedTuple):
         return self.truncated or not any(self.after.playing)
 
 
+def as_parallel(
+    make_env: Callable[[], Any], state: Callable[[Any], Any] | None
+) -> tuple[Callable[[], Any], Callable[[Any], Any] | None]:
+    """Both functions, for a `ParallelEnv`. The given `state` still gets what `make_env` made.
+
+    A step of an `AECEnv` is a round if it says that it `is_parallelizable`, and else one turn.
+    """
+    try:
+        from pettingzoo import AECEnv, ParallelEnv
+        from pettingzoo.utils import conversions
+    except ImportError:
+        raise InputError('PettingZoo is missing: pip install "socialtom[pettingzoo]".') from None
+    if isinstance(env := make_env(), ParallelEnv):
+        return make_env, state
+    if not isinstance(env, AECEnv):
+        raise InputError(f"make_env must give a ParallelEnv or an AECEnv; got {env!r:.60}.")
+    if not hasattr(env, "metadata"):
+        raise InputError('make_env: an AECEnv needs its metadata, such as {"name": "mine"}.')
+    wrapper: Any = conversions.turn_based_aec_to_parallel_wrapper
+    if env.metadata.get("is_parallelizable"):
+        wrapper = conversions.aec_to_parallel_wrapper
+
+    def make_parallel() -> Any:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*render_mode")  # nothing is drawn
+            return wrapper(make_env())
+
+    return make_parallel, None if state is None else lambda wrapped: state(wrapped.aec_env)
+
+
 @dataclass(frozen=True)
 class Roles:
     """Who plays the actor and the partner in an environment, and how its state is read."""
@@ -37,23 +69,13 @@ class Roles:
     agents: tuple[Any, Any]
     actions: tuple[range, ...]
     state: Callable[[Any], Any] | None
+    in_turns: bool
 
     @classmethod
     def of(cls, env: Any, actor: Any, partner: Any, state: Callable[[Any], Any] | None) -> "Roles":
-        try:
-            from gymnasium.spaces import Discrete
-            from pettingzoo import AECEnv, ParallelEnv
-        except ImportError:
-            raise InputError(
-                'PettingZoo is missing: pip install "socialtom[pettingzoo]".'
-            ) from None
-        if isinstance(env, AECEnv):
-            raise InputError(
-                "make_env gave an AECEnv, and a ParallelEnv is needed. Use the module's "
-                "parallel_env, or pettingzoo.utils.aec_to_parallel."
-            )
-        if not isinstance(env, ParallelEnv):
-            raise InputError(f"make_env must give a ParallelEnv; got {env!r:.60}.")
+        from gymnasium.spaces import Discrete
+        from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
+
         known = list(env.possible_agents)
         if len(known) != 2:
             raise InputError(
@@ -71,7 +93,8 @@ class Roles:
             if not isinstance(space := env.action_space(agent), Discrete):
                 raise InputError(f'the actions of "{agent}" must be Discrete; got {space}.')
             actions.append(range(int(space.start), int(space.start + space.n)))
-        return cls((first, second), tuple(actions), state)
+        in_turns = isinstance(env, turn_based_aec_to_parallel_wrapper)
+        return cls((first, second), tuple(actions), state, in_turns)
 
     def reset(self, env: Any, seed: int) -> Situation:
         given = env.reset(seed=seed)
@@ -82,6 +105,10 @@ class Roles:
     def step(self, env: Any, before: Situation, pair: Pair) -> Stepped:
         moves = zip(self.agents, self.actions, pair, before.playing, strict=True)
         given = env.step({agent: own[k] for agent, own, k, playing in moves if playing})
+        if not isinstance(given, tuple | list) or len(given) != 5:
+            raise InputError(
+                "step() must give observations, rewards, terminations, truncations and infos."
+            )
         observations, paid, terminations, truncations, infos = given
         alive = [
             playing and not terminations.get(agent)
@@ -109,11 +136,15 @@ class Roles:
             ) from None
         if seen is None:
             raise InputError("the state is None. It must hold all that decides what happens next.")
-        offered = tuple(
-            _unmasked(len(actions), observations.get(agent), infos.get(agent)) if plays else (0,)
-            for agent, actions, plays in zip(self.agents, self.actions, playing, strict=True)
+        moving = tuple(
+            plays and (not self.in_turns or agent == env.aec_env.agent_selection)
+            for agent, plays in zip(self.agents, playing, strict=True)
         )
-        return Situation(_by_value(seen), tuple(playing), offered)
+        offered = tuple(
+            _unmasked(len(actions), observations.get(agent), infos.get(agent)) if moves else (0,)
+            for agent, actions, moves in zip(self.agents, self.actions, moving, strict=True)
+        )
+        return Situation(_by_value(seen), tuple(playing), moving, offered)
 
 
 def _own_state(env: Any) -> Any:

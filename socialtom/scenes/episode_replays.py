@@ -25,6 +25,10 @@ from socialtom.scenes.episode_rows import (
 )
 
 _OTHER_SEED = "Was the episode played with this seed, in this environment?"
+_PAID_BY_CLOCK = (
+    "The rewards change when time runs out. The state holds no count of steps, so plans leave that "
+    "out. If it matters to the players, put the count in the state."
+)
 
 
 class _Replayed(NamedTuple):
@@ -35,8 +39,8 @@ class _Replayed(NamedTuple):
 
 def replayed(
     table: Table, tables: Tables, episodes: Sequence[Recorded]
-) -> tuple[Tables, Sightings]:
-    """What the rows show, and the tables with anything that exploring had missed."""
+) -> tuple[Tables, Sightings, list[str]]:
+    """The tables with anything that exploring had missed, what the rows show, and any doubt."""
     table.require("seed", *ACTIONS)
     game: EnvironmentGame = tables.game
     seeds, actions = whole_numbers(table, "seed"), actions_in(table, tables)
@@ -74,7 +78,8 @@ def replayed(
         played.append((table.sheet.places.full(first), int(seeds[first]), pairs))
     grown = game.including(played)
     states = np.array([grown.state_of(situations[row]) for row in range(len(table))])
-    return tables if grown is game else game_tables(grown), Sightings([0], states, actions)
+    doubts = [_PAID_BY_CLOCK] if grown.pays_at_truncation(played) else []
+    return tables if grown is game else game_tables(grown), Sightings([0], states, actions), doubts
 
 
 class _EnvironmentReplayer:
@@ -109,10 +114,16 @@ class _EnvironmentReplayer:
 
     def _action(self, row: int, agent: int, now: Situation) -> int:
         action, column = int(self._actions[row, agent]), ACTIONS[agent]
-        if not now.playing[agent]:
+        if not now.moving[agent]:
+            if now.playing[agent] and action > 0:
+                cause = "it is the other's turn. Give each turn a row, and leave this cell empty."
+                raise self._table.error(row, column, f"{cause} {_OTHER_SEED}")
             return 0
         if action == UNSEEN:
-            raise self._table.error(row, column, "the cell is empty, and needs an action.")
+            cause = f'the cell is empty, and "{self._roles.agents[agent]}" needs an action here.'
+            if all(now.moving):
+                cause += " In this environment a row holds the moves of both."
+            raise self._table.error(row, column, cause)
         if action not in now.offered[agent]:
             cause = f"{self._table.quote(row, column)} is masked in the state {now.seen!r:.60}."
             raise self._table.error(row, column, f"{cause} {_OTHER_SEED}")

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from socialtom.errors import InputError, one_of
 from socialtom.files.tables import ColumnMapping, Source, Table, read_table
+from socialtom.files.text import how_many
 from socialtom.games.environment import EnvironmentGame
 from socialtom.games.imitation import can_learn, departs_from_plan, with_learned_partner
 from socialtom.games.joint import PARTNER
+from socialtom.games.stakes import doubts_of_rewards
 from socialtom.logs.log import SCHEMA, Log
 from socialtom.scenes.encounter import SceneEpisode
 from socialtom.scenes.episode_paths import Traced, Tracer
@@ -24,8 +27,9 @@ from socialtom.scenes.episode_rows import (
     refuse_changes,
     sightings_in,
 )
+from socialtom.scenes.scene import Scene
 from socialtom.scenes.tables import Playable, tabulate
-from socialtom.theory.rules import Rules
+from socialtom.theory.rules import Rules, rho_grid
 
 GAME = "game"  # the log's name for the encounter
 SURE = 0.9  # of the partner's goal
@@ -75,17 +79,15 @@ def read_episodes(
         raise InputError("game: this is an environment. Give what from_pettingzoo makes of it.")
     given, tables = read_table(table, REQUIRED, OPTIONAL, columns=columns), tabulate(game)
     episodes = episodes_in(given)
-    if isinstance(tables.game, EnvironmentGame):
-        tables, seen = replayed(given, tables, episodes)
-        tables = replace(
-            tables, game=None
-        )  # a log goes to other processes, without the user's code
+    name = _name(table, given, len(episodes), tables.game)
+    if is_environment := isinstance(tables.game, EnvironmentGame):
+        tables, seen, doubts = replayed(given, tables, episodes)
+        # A log goes to other processes, without the user's code.
+        tables = replace(tables, game=None)
     else:
-        seen = sightings_in(given, tables)
-    goals, tracer = (
-        places_among(given, "partner_goal", "goal", tables.goals),
-        Tracer(given, tables, seen),
-    )
+        seen, doubts = sightings_in(given, tables), []
+    goals = places_among(given, "partner_goal", "goal", tables.goals)
+    tracer = Tracer(given, tables, seen)
     for episode in episodes:
         refuse_changes(given, "partner_goal", goals, episode)
     courses = [tracer.course(episode.rows, int(goals[episode.rows[0]])) for episode in episodes]
@@ -97,7 +99,7 @@ def read_episodes(
     for course in courses:
         for move in course.moves:
             counts[course.goal, move.state] += move.replies
-    doubts = _guesses(courses)
+    doubts += _guesses(courses)
     if partner_policy == "learned":
         tables = with_learned_partner(tables, counts)
     elif departs_from_plan(tables, counts):
@@ -109,10 +111,28 @@ def read_episodes(
             doubts.append(f"{misfit}, so actors may expect other moves than the model supposes.")
     encounter = SceneEpisode(tables)
     decisions = _decisions(given, episodes, courses, encounter)
-    given = given.doubting(*doubts)
+    rules = Rules()
+    if is_environment:
+        visited = np.flatnonzero(counts[0].any(axis=1))
+        doubts += doubts_of_rewards(tables, visited, rho_grid(rules.grids.rho)[-1])
+    given = replace(given, sheet=replace(given.sheet, name=name)).doubting(*doubts)
     given.warn()
-    log = Log.of(given.name, [decisions], Rules(), {GAME: encounter})
+    log = Log.of(name, [decisions], rules, {GAME: encounter})
     return replace(log, notes=tuple(given.sheet.notes))
+
+
+def _name(source: Source | Sequence[Source], table: Table, n_episodes: int, game: object) -> str:
+    """A file gives the log its name. A DataFrame has none, so the log says what it holds."""
+    sources = source if isinstance(source, list | tuple) else [source]
+    if not isinstance(sources[0], pd.DataFrame):
+        return table.name
+    if isinstance(game, EnvironmentGame):
+        where = game.name
+    elif isinstance(game, Scene):
+        where = "a scene"
+    else:
+        where = "a game" if game is None else type(game).__name__
+    return f"{how_many(n_episodes, 'episode')} in {where}"
 
 
 def _decisions(

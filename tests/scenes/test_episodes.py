@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from gymnasium.spaces import Box, Discrete
 from gymnasium.utils import EzPickle
-from pettingzoo import ParallelEnv
-from pettingzoo.utils import aec_to_parallel, parallel_to_aec
+from pettingzoo import AECEnv, ParallelEnv
+from pettingzoo.utils import parallel_to_aec
 
 import socialtom as st
 from socialtom import scenes
@@ -224,9 +224,7 @@ class Global(Ladder):
         return random.random()
 
 
-@pytest.mark.parametrize(
-    "make_env", [Ladder, Rebuilt, Global, lambda: aec_to_parallel(parallel_to_aec(Ladder()))]
-)
+@pytest.mark.parametrize("make_env", [Ladder, Rebuilt, Global, lambda: parallel_to_aec(Ladder())])
 def test_the_chances_and_rewards_are_the_environments(make_env):
     before = random.getstate()
     game = scenes.from_pettingzoo(make_env, **ROLES, samples=10).game
@@ -265,6 +263,89 @@ def test_a_masked_action_is_not_on_offer():
         scenes.read_episodes(ladder_table().drop(columns="partner_reward"), game)
 
 
+class Turns(AECEnv):
+    """The actor opens a door or leaves it, and then the partner may try it for 5."""
+
+    possible_agents = ("a", "p")
+    action_space, n_actions, each = Two.action_space, 2, Two.each
+
+    def __init__(self):
+        self.metadata = {}
+
+    def observe(self, agent):
+        return 0
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.agent_selection, self.open = ["a", "p"], "a", 0
+        self.rewards, self._cumulative_rewards = self.each(0), self.each(0)
+        self.terminations, self.truncations = self.each(False), self.each(False)
+        self.infos = self.each({})
+
+    def step(self, action):
+        if self.terminations[self.agent_selection]:
+            self._was_dead_step(action)
+        elif self.agent_selection == "a":
+            self.open, self.agent_selection = action, "p"
+        else:
+            self.rewards["p"], self.terminations = 5 * self.open * action, self.each(True)
+
+
+def test_an_environment_in_turns_has_one_mover_a_step():
+    game = scenes.from_pettingzoo(Turns, **ROLES, state=lambda env: env.open, actor_costs=[1, 2])
+    table = pd.DataFrame({"episode": 0, "step": [0, 1], "actor": "ana", "partner": "ben"})
+    table = table.assign(seed=0, actor_action=[1, None], partner_action=[None, 1])
+    log = scenes.read_episodes(table, game)
+    assert log.name == "1 episode in Turns"
+    (state,) = log.table()["state"].to_pylist()
+    tried = 1 / (1 + np.exp(-2 * 5))
+    values = log.episodes["game"].values([tuple(state)], np.array([1.0]))
+    assert values.ravel() == pytest.approx([-1, -2 + 0.99 * 5 * tried], abs=1e-4)
+    with pytest.raises(st.InputError, match=r'row 1, column "partner_action".*other\'s turn'):
+        scenes.read_episodes(table.fillna(1), game)
+
+
+def test_scripts_are_read_in_an_environment_that_is_played_in_turns(run_experiment):
+    ties = pd.read_csv(run_experiment("scripted_elsewhere", "--quick") / "ties.csv")
+    social = ties[ties.script.isin(["helps", "hinders"])]
+    assert (social.verdict == social.script).mean() >= 0.9
+
+
+def test_a_hidden_order_that_changes_no_chance_is_not_refused():
+    class Mirrored(Ladder):
+        def begin(self):
+            self.flipped = self.rng.integers(2)
+            return 0
+
+        def draw(self):
+            return abs(self.flipped - self.rng.random())
+
+    game = scenes.from_pettingzoo(Mirrored, **ROLES, samples=10).game
+    assert game.step((0,), "0", "1") == {(0,): 0.7, (1,): 0.3}
+
+
+@pytest.mark.parametrize(
+    ("rewards", "doubt"),
+    [
+        (lambda env, own, theirs: (0.0, theirs), "No action changes the actor's own rewards"),
+        (lambda env, own, theirs: (theirs, theirs), "depend on how the game goes"),
+        (lambda env, own, theirs: (100 * own, theirs), "helping the partner is never worth"),
+        (lambda env, own, theirs: (own, theirs - 9 * (env.clock == 4)), "when time runs out"),
+    ],
+)
+def test_rewards_that_would_mislead_are_warned_of(rewards, doubt):
+    class Repaid(Ladder):
+        limit = 4
+
+        def move(self, actor, partner):
+            *paid, over = super().move(actor, partner)
+            return *rewards(self, *paid), over
+
+    game = scenes.from_pettingzoo(Repaid, **ROLES, samples=10)
+    with pytest.warns(st.InferenceWarning, match=doubt) as caught:
+        scenes.read_episodes(ladder_table(Repaid), game)
+    assert len(caught) == 1
+
+
 class Drifts(Ladder):
     def state(self):
         return self.rng.random(2)
@@ -273,6 +354,21 @@ class Drifts(Ladder):
 class Hidden(Two):
     def move(self, actor, partner):
         return 0.0, float(self.clock > 2), False
+
+
+class HidesItsWind(Ladder):
+    def begin(self):
+        self.wind = self.rng.choice([0, 0.8])
+        return 0
+
+    def draw(self):
+        return self.rng.random() + self.wind
+
+
+class PaysAtTheBell(Two):
+    def move(self, actor, partner):
+        self.at = actor
+        return 0.0, self.at * (self.clock == self.limit), False
 
 
 class Continuous(Ladder):
@@ -286,7 +382,11 @@ class Continuous(Ladder):
         (Drifts, {"max_states": 500}, "more states than the limit of 500"),
         (Hidden, {}, "the state leaves out something"),
         (Continuous, {}, "must be Discrete"),
-        (lambda: parallel_to_aec(Ladder()), {}, "aec_to_parallel"),
+        (HidesItsWind, {"samples": 5}, "the state leaves out something.*more often"),
+        (PaysAtTheBell, {}, 'no step pays "p" anything.*count of steps'),
+        (dict, {}, "must give a ParallelEnv or an AECEnv"),
+        (Ladder, {"actor_costs": [1]}, "actor_costs: give a list of 2 numbers"),
+        (Ladder, {"discount": "high"}, "discount must be"),
         (Ladder(), {}, "give a function"),
         (Ladder, {"actor": "b"}, 'no agent "b"'),
         (Ladder, {"state": ParallelEnv.state}, "Give state="),
