@@ -46,7 +46,7 @@ def wandering(pairs):
             yield {"walk": kind, "frames": frames, "neutral": np.mean(neutral)}
 
 
-def steered(ties, rng, frames=150):
+def steered(ties, rng, frames=400):
     """A clip of six. Each agent with a tie acts on it in half of the clips, and otherwise strolls.
 
     One who is chased runs when the chaser is near. One who is followed strolls on.

@@ -17,7 +17,7 @@ from socialtom.errors import InputError
 STEP = 0.05  # of the arena's size
 BRISK = 1.45  # steps that the agents cover in a tick when they go fast
 STILL = 0.15  # of a step: a body that moves this far in a tick is as likely to be at rest as not
-MAX_TICKS = 5000
+MAX_TICKS = 20_000
 _LURCH = 8.0
 _ENDING, _SLOWED = 8, 0.7  # ticks of rest; steps in a last tick, under which a rest follows
 _AT_REST = 0.1  # of a step, from where a body starts or ends

@@ -14,12 +14,12 @@ from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.clips.clip import Clip, Points
 from socialtom.clips.clock import Ticks, in_action
+from socialtom.clips.closeness import Closeness
 from socialtom.clips.diversions import Diversions
-from socialtom.clips.minds import ACCOMPANY, FOLLOW, LEAD, REACH, WANDER, MindPairs
+from socialtom.clips.minds import FOLLOW, LEAD, REACH, WANDER, MindPairs
 from socialtom.clips.policy import (
     STATES,
     Movers,
-    abreast,
     arrival,
     contacts,
     log_choice,
@@ -33,9 +33,6 @@ MET_AT_START = 0.1  # the prior weight of a goal that is met before anyone moves
 OVERDUE = 2.5  # times `patience`: after this, an unmet goal loses no more weight
 _INERTIA, _TO_SHOW = np.r_[0.7 ** np.arange(10), 0], 6.0  # shares; the gain that any but 1 needs
 _UNENGAGED, _TO_ENGAGE = 1.5, 10  # the log weight that a contest without contact loses, and by when
-#: The chance that agents who move near each other are abreast after a tick, if they were not and if
-#: they were (rows), for any other pair and for companions (columns).
-_ABREAST = np.array([[0.05, 0.3], [0.5, 0.95]])
 _BLOCK = 200_000  # ticks times pairs of minds that are scored at once
 
 
@@ -54,7 +51,7 @@ class PlannedClip:
     log_prior: Floats  # (n_pairs,)
     diversions: Diversions
     diverted: Bools  # (n_tasks,): whether a task is to want nothing of the other
-    abreast: Floats  # (2, n_ticks + 1)
+    closeness: Closeness
 
     @classmethod
     def of(cls, clip: Clip) -> "PlannedClip":
@@ -77,7 +74,7 @@ class PlannedClip:
         task = task.reshape(-1, 2)
         planned = task, wanted, aims, content, touching, met, log_prior
         diverted = Diversions.of(clip, ticks), tasks[:, 2] <= WANDER
-        return cls(ticks, pairs, *planned, *diverted, abreast(clip.radii, ticks))
+        return cls(ticks, pairs, *planned, *diverted, Closeness.of(clip, ticks))
 
     def log_likelihoods(self, movers: Movers) -> Iterator[Floats]:
         """Blocks of `(n_ticks, n_pairs)`: the log chance of a tick's steps, given the earlier.
@@ -97,11 +94,8 @@ class PlannedClip:
         for first in range(0, n_ticks, size):
             block = np.arange(first, min(first + size, n_ticks))
             steps = _forward(states, switch, self._steps(block, inertia, doing, movers))
-            both = (
-                steps * news[block, None]
-                + self._holding(block, movers)
-                + self._keeping_abreast(block)
-            )
+            both = steps * news[block, None] + self._holding(block, movers)
+            both += self.closeness.log_chance(block, self.pairs)
             yield both if first else np.vstack([np.zeros(len(self.task)), both])
 
     def log_success(self, ticks: Ints, movers: Movers) -> Floats:
@@ -157,13 +151,6 @@ class PlannedClip:
         lasts = np.where(wants, grip, movers.brush).reshape(len(wants), -1).T
         kept, lost = ((tested * each).reshape(len(block), -1) for each in (after, 1 - after))
         return kept @ np.log(lasts) + lost @ np.log1p(-lasts)
-
-    def _keeping_abreast(self, block: Ints) -> Floats:
-        """`(n_ticks, n_pairs)`: the log chance that the agents came or stayed abreast, or not."""
-        (near, was), (still_near, now) = self.abreast[:, block], self.abreast[:, block + 1]
-        chance, now = np.c_[1 - was, was] @ _ABREAST, now[:, None]
-        each = (near * still_near)[:, None] * np.log(now * chance + (1 - now) * (1 - chance))
-        return each[:, self.pairs.wanting(ACCOMPANY).astype(int)]
 
 
 def _inertia(ticks: Ticks, movers: Movers) -> Floats:

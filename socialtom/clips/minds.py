@@ -37,6 +37,7 @@ KINDS = {
     "help to reach": ("friendly", 0.1),  # an agent seldom needs a push
     "meeting": ("friendly", 0.1),
     "company": ("friendly", 0.1),
+    "tagging along": ("friendly", 0.1),
     "separate goals": ("neutral", 1.0),
     "one wanders": ("neutral", 0.02),
     "both wander": ("neutral", 0.7),
@@ -45,13 +46,16 @@ KINDS = {
     "hinder reaching": ("adversarial", 0.25),
     "chase": ("adversarial", 0.25),
     "shunning": ("adversarial", 0.05),
+    "pestering": ("adversarial", 0.08),  # it moves as tagging along does, so only the pace can tell
     "done as friends": ("friendly", 1e-6),  # nobody starts so, but goals come to an end
     "done as foes": ("adversarial", 1e-6),
 }
 #: The kinds in which the agents' goals are about each other. Either agent may take either part.
 _STANCES = {
     "meeting": [(REACH, REACH), (REACH, AWAIT)],
-    "company": [(FOLLOW, LEAD), (FOLLOW, FOLLOW), (ACCOMPANY, ACCOMPANY)],
+    "company": [(FOLLOW, LEAD), (ACCOMPANY, ACCOMPANY)],
+    "tagging along": [(FOLLOW, WANDER)],
+    "pestering": [(FOLLOW, WANDER)],
     "both wander": [(WANDER, WANDER)],
     "shunning": [(CATCH, AVOID), (FOLLOW, AVOID), (AWAIT, AVOID)],
     "done as friends": [(DONE, DONE)],
@@ -93,9 +97,15 @@ class MindPairs:
         return np.array([RELATIONSHIPS.index(KINDS[kind][0]) for kind in self.kind])
 
     @cached_property
+    def engaged(self) -> Bools:
+        """`(n_pairs,)`: whether the agents' present goals have to do with each other."""
+        return (self.relationship != RELATIONSHIPS.index("neutral")) & ~self.done
+
+    @cached_property
     def contest(self) -> Bools:
-        """`(n_pairs,)`: whether one agent's gain is the other's loss."""
-        return (self.relationship == RELATIONSHIPS.index("adversarial")) & ~self.done
+        """`(n_pairs,)`: whether both are at a task in which one's gain is the other's loss."""
+        opposed = self.relationship == RELATIONSHIPS.index("adversarial")
+        return opposed & ~np.isin(self.stances, (WANDER, DONE)).any(axis=1)
 
     @cached_property
     def tasks(self) -> tuple[Ints, Floats]:
@@ -106,6 +116,11 @@ class MindPairs:
         return np.abs(stakes).argmax(axis=-1), stakes.sum(axis=-1)
 
     @cached_property
+    def stances(self) -> Ints:
+        """`(n_pairs, 2)`: the landmark of the goal that each works on, or such as `CATCH`."""
+        return np.array(self.goals)[self.tasks[0], 1]
+
+    @cached_property
     def done(self) -> Bools:
         """`(n_pairs,)`: whether the pair has finished with its goals."""
         return self.wanting(DONE)
@@ -114,17 +129,18 @@ class MindPairs:
     def has_a_say(self) -> Bools:
         """`(n_pairs, 2)`: whether an agent chose how to treat the other.
 
-        One who is helped, hindered or chased did not, and nor did a pair that is done.
+        One who is helped, hindered, chased, trailed or shunned did not, nor a pair that is done.
         """
-        stance = np.array(self.goals)[self.tasks[0], 1]
+        stance = self.stances
         chased = (stance[:, ::-1] == CATCH) & (self.own[:, ::-1] >= 0)
         acted_on = (self.rho[:, ::-1] != 0) & (stance != CATCH)
         shunned = (stance[:, ::-1] == AVOID) & (stance != CATCH)
-        return ~(chased | acted_on | shunned | self.done[:, None])
+        followed = (stance[:, ::-1] == FOLLOW) & (stance == WANDER)
+        return ~(chased | followed | acted_on | shunned | self.done[:, None])
 
     def wanting(self, stance: int) -> Bools:
         """`(n_pairs,)`: whether both agents take that stance."""
-        return (np.array(self.goals)[self.tasks[0], 1] == stance).all(axis=1)
+        return (self.stances == stance).all(axis=1)
 
     def prior(self, goal_weights: Floats) -> Floats:
         """`AT_FIRST` over relationships, then as `KINDS` says, and then by the weights of goals."""
@@ -161,7 +177,7 @@ class MindPairs:
             raise InputError(
                 f'"{first}" does not go with "{second}". To be helped or hindered an agent needs '
                 'a goal of its own, and one who is chased flees: give it "hinder". "follow" goes '
-                'with "lead" or "avoid", and "reach" with "await".'
+                'with "lead", "avoid" or "wander", and "reach" with "await".'
             )
         return pairs.index((first, second))
 

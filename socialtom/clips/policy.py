@@ -17,7 +17,6 @@ from scipy.special import i0e
 from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
 from socialtom.clips.clip import Points
-from socialtom.clips.clock import Ticks
 from socialtom.clips.minds import ACCOMPANY, AVOID, AWAIT, CATCH, DRIFT, FOLLOW, LEAD, REACH
 from socialtom.clips.routes import Routes, nearest_on, route, unit
 from socialtom.files.settings import Settings
@@ -93,7 +92,7 @@ class Movers(Settings):
     brush: _Chance = 0.74
     change: _Rate = 0.01
     stumble: float = Field(default=0.001, ge=0, lt=1)
-    haste: float = Field(default=2.0, ge=0, le=10)
+    haste: float = Field(default=3.0, ge=0, le=10)
     patience: float = Field(default=40.0, ge=1)
     evidence: float = Field(default=0.7, gt=0, le=1)
 
@@ -210,9 +209,10 @@ def _stance(
                 lead, refuge = ahead, way
         return unit(refuge - toward), 0.0
     within = arrival(distance, 2 * NEAR * both)
-    if stance in (REACH, FOLLOW):
-        content = contact(distance, both) if stance == REACH else near / 2
-        return (1 - content) * toward, content
+    if stance == REACH:
+        return (1 - contact(distance, both)) * toward, contact(distance, both)
+    if stance == FOLLOW:
+        return toward, near / 2
     if stance == ACCOMPANY:  # it goes the other's way, unless it is ahead or has been left behind
         way = last[other] / max(abs(last[other]), _AMBLING)
         pressing = abs(way) - max(-(toward * way.conjugate()).real, 0.0)
@@ -245,18 +245,6 @@ def plan_all(setting: Setting, places: Points, last: Points, tasks: Ints) -> tup
         for k in range(len(tasks)):
             aims[tick, k], content[tick, k] = plan(setting, places[tick], last[tick], tasks[k])
     return aims, content
-
-
-def abreast(radii: Floats, ticks: Ticks) -> Floats:
-    """`(2, n_ticks + 1)`: how surely the agents came to each place close together, and abreast.
-
-    To be abreast is to have one velocity, across the line between them.
-    """
-    apart, (a, b) = ticks.places[:, 0] - ticks.places[:, 1], ticks.steps[:, :2].T
-    near = arrival(np.abs(apart[1:]), 2 * NEAR * radii[:2].sum()) * ticks.moving[:, :2].prod(axis=1)
-    alike = arrival(np.abs(a - b), 0.4 * np.abs(a + b) + 1e-9)
-    in_file = np.abs(np.cos(np.angle((apart[1:] + apart[:-1]) * (a + b).conj())))
-    return np.pad([near, alike * arrival(in_file, 0.5)], ((0, 0), (1, 0)))
 
 
 @kernel

@@ -38,7 +38,7 @@ class _Setup(Settings):
     objects: tuple[str, ...] = Field(("box", "ball"), max_length=MAX_OBJECTS)
     radii: dict[str, Positive] = Field(default_factory=dict)
     strengths: dict[str, Annotated[float, Field(ge=0.1, le=10)]] = Field(default_factory=dict)
-    frames: int = Field(default=125, ge=1, le=MAX_TICKS // 2)
+    frames: int = Field(default=125, ge=1, le=MAX_TICKS // 8)
     seed: int = Field(default=0, ge=0)
     count: int = Field(default=1, ge=1, le=MAX_CLIPS)
 
@@ -64,8 +64,8 @@ def simulate_clip(
     ----------
     first, second
         Each agent's goal: "a to ne" to go to a landmark, "box to ne" to bring an object there,
-        "help" or "hinder"; "catch b", "reach b", "follow b", "lead b", "avoid b" or "await b"; or
-        "wander".
+        "help" or "hinder"; "catch b", "reach b", "follow b", "lead b", "accompany b", "avoid b" or
+        "await b"; or "wander".
     arena
         By default a room of 20 by 20, with the landmarks nw, ne, se and sw and some inner walls.
     agents, objects

@@ -6,7 +6,7 @@ its log has a column `evidence`, with the likelihood of the tracks under each op
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ import pandas as pd
 import pyarrow as pa
 
 from socialtom.arrays import Floats
+from socialtom.clips.clip import Clip
+from socialtom.clips.clock import tick_length
 from socialtom.clips.minds import CONDUCT
 from socialtom.clips.observer import ClipPosterior
 from socialtom.inference.blocks import Map
@@ -29,6 +31,10 @@ COST, BETA = 0.4, 6.0
 MENU = {"actor_payoff": [-COST, 0.0, -COST], "partner_payoff": [1.0, 0.0, -1.0]}
 MISREAD = 0.1  # the chance that a clip's reading says nothing of it, about the error rate on PHASE
 LEAST_SHOWN = 1.5  # clips in which an actor is expected to have done what its verdict says
+#: Times as many as it is expected to have done the opposite. A reading that cannot tell the two
+#: apart errs alike in every clip, so no number of such clips may add up to a verdict.
+_OVER = np.array([2, 0, 2])
+STRETCH = 60  # ticks: a clip of at least twice as many is cut into stretches, each one choice
 _RHO = np.linspace(-1, 1, 81)
 _EXTRAS = ("evidence", "probability")  # of each option; the second is from its clip alone
 _SCALE = (
@@ -37,14 +43,24 @@ _SCALE = (
 )
 
 
-def log_of(name: str, readings: Iterable[tuple[int, str, ClipPosterior]]) -> Log:
-    """A row for each agent of each pair that was read, from the clip's number and name."""
+def stretches(pair: Clip) -> list[Clip]:
+    """A long recording in parts, since in each of them the agents may choose afresh."""
+    count = max(int((pair.frames[-1] - pair.frames[0]) / tick_length(pair) // STRETCH), 1)
+    if count == 1:
+        return [pair]
+    parts = np.array_split(np.arange(len(pair.frames)), count)
+    named = ((f"{pair.name}, from frame {pair.frames[part[0]]:g}", part) for part in parts)
+    return [replace(pair, name=name, frames=pair.frames[k], xy=pair.xy[k]) for name, k in named]
+
+
+def log_of(name: str, readings: Iterable[tuple[Clip, ClipPosterior]]) -> Log:
+    """A row for each agent of each pair that was read."""
     rows: list[dict[str, Any]] = []
-    for step, clip, found in readings:
+    for step, (clip, found) in enumerate(readings):
         agents, chances = list(found.conduct.index), found.conduct[list(CONDUCT)].to_numpy()
         for k, (actor, partner) in enumerate([agents, agents[::-1]]):
             evidence = found.evidence.to_numpy()[k]
-            told = {"event": clip, "step": step, "actor": actor, "partner": partner}
+            told = {"event": clip.name, "step": step, "actor": actor, "partner": partner}
             likeliest = chances[k].argmax() if chances[k].sum() > 0.5 else CONDUCT.index("ignores")
             seen = dict(zip(_EXTRAS, (evidence, chances[k]), strict=True))
             rows.append(told | MENU | seen | {"chosen": likeliest, "witnesses": []})
@@ -85,7 +101,7 @@ class MotionObserver:
 
 def _verdicts(edges: pd.DataFrame, shown: Floats) -> dict[str, np.ndarray]:
     """A verdict needs the interval, and clips in which the actor was seen to act so."""
-    served, ignored, thwarted = (shown >= LEAST_SHOWN).T
+    served, ignored, thwarted = ((shown >= LEAST_SHOWN) & (shown >= _OVER * shown[:, ::-1])).T
     low, high = edges["rho_low"], edges["rho_high"]
     cases = {
         "indifferent": ignored & (low > -NEAR_ZERO) & (high < NEAR_ZERO),

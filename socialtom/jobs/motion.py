@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from socialtom.clips.minds import RELATIONSHIPS
 from socialtom.clips.observer import ClipPosterior, infer_minds
 from socialtom.clips.policy import Movers
 from socialtom.clips.reading import read_clips
-from socialtom.clips.ties import MotionObserver, log_of
+from socialtom.clips.ties import MotionObserver, log_of, stretches
 from socialtom.errors import InputError, one_of
 from socialtom.files import settings
 from socialtom.files.csv_output import write_tables
@@ -181,15 +182,14 @@ def motion(
     with results_folder(out, overwrite, MOTION_FILES) as folder:
         say("inverse planning", progress)
         pairs = [pair for clip in clips.values() for pair in clip.pairs()]
-        read = [
-            (pair, infer_minds(pair, movers, pace=pace))
-            for pair, pace in zip(pairs, paces(pairs), strict=True)
-        ]
+        infer = cache(lambda pair, pace: infer_minds(pair, movers, pace=pace))
+        parts = [part for pair in pairs for part in stretches(pair)]
+        read, in_parts = (list(zip(each, map(infer, each, paces(each)), strict=True)) for each in (pairs, parts))
+        inference = MotionObserver(movers.model_dump()).observe(log_of(_title(tracks), in_parts))
         by_cues = [clip for clip in clips.values() if cues and clip.n_agents == 2]
         say("training the cue baseline", progress and bool(by_cues))
         cue_relations = CueClassifier.simulated().relations(by_cues) if by_cues else None
-        title = Path(tracks).name if isinstance(tracks, str | Path) else "tracks"
-        result = _result(title, clips, read, cue_relations, movers)
+        result = _result(clips, read, cue_relations, inference)
         if folder is not None:
             write_tables(folder, **{name: getattr(result, name) for name in _TABLES})
             write_json({"warnings": doubts, **result.inference.settings}, folder / "motion.json")
@@ -201,12 +201,17 @@ def motion(
     return result
 
 
+def _title(tracks: Source | Sequence[Source]) -> str:
+    given = [tracks] if isinstance(tracks, str | Path) else tracks
+    alone = isinstance(given, Sequence) and len(given) == 1 and isinstance(given[0], str | Path)
+    return Path(given[0]).resolve().name if alone else "tracks"
+
+
 def _result(
-    title: str,
     clips: Mapping[str, Clip],
     read: Sequence[_Reading],
     cue_relations: pd.DataFrame | None,
-    movers: Movers,
+    inference: Inference,
 ) -> MotionResult:
     ends = [(pair.name, *pair.agents, *found.relationship) for pair, found in read]
     pairs = pd.DataFrame(ends, columns=["clip", "first", "second", *RELATIONSHIPS])
@@ -216,8 +221,6 @@ def _result(
     )
     if len(read) == len(clips):
         goals, frames = goals.drop(columns="partner"), frames.drop(columns="partner")
-    number = {name: k for k, name in enumerate(clips, 1)}
-    log = log_of(title, ((number[pair.name], pair.name, found) for pair, found in read))
     return MotionResult(
         of_two.drop(columns=["first", "second"]),
         cue_relations,
@@ -226,7 +229,7 @@ def _result(
         clips,
         {(pair.name, *pair.agents) if pair.whole else pair.name: found for pair, found in read},
         pairs,
-        MotionObserver(movers.model_dump()).observe(log),
+        inference,
     )
 
 

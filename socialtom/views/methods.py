@@ -100,8 +100,9 @@ def methods_text(inference: Inference) -> str:
 def _of_motion(cost: float, beta: float, misread: float, least: float) -> Iterator[str]:
     """The rules of `clips.ties`."""
     yield (
-        "Each clip counted as one choice for each tie in it: to serve, ignore or thwart what the "
-        "partner wanted. Its likelihood under each came from inverse planning on the tracks, "
+        "Each clip, or each stretch of a long one, counted as one choice for each tie in it: to "
+        "serve, ignore or thwart what the partner wanted. "
+        "Its likelihood under each came from inverse planning on the tracks, "
         f"allowing a chance of {misread:g} that a clip was misread. Serving and thwarting were "
         f"taken to cost {cost:g} and to be worth 1 and -1 to the partner, under a softmax with an "
         f"inverse temperature of {beta:g}. Each rho had a uniform prior from -1 to 1."
@@ -109,7 +110,8 @@ def _of_motion(cost: float, beta: float, misread: float, least: float) -> Iterat
     yield (
         f"A tie was said to be indifferent if its interval lay within {NEAR_ZERO} of 0, and "
         "otherwise to help or hinder if it lay above or below 0. Each verdict also needed an "
-        f"expected count of at least {least:g} clips in which the actor had acted so."
+        f"expected count of at least {least:g} clips in which the actor had acted so, and "
+        "of twice those in which it had done the opposite."
     )
 
 
