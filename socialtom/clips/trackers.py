@@ -26,6 +26,7 @@ HEADERS = ("scorer", "frame_idx", "track")  # by which the first row of a tracke
 # Each tracker's own default: `pcutoff` and `peak_threshold`. SLEAP's scores are not probabilities.
 DEEPLABCUT_CONFIDENCE, SLEAP_CONFIDENCE = 0.6, 0.2
 _LEVELS = ("individuals", "bodyparts", "coords")
+_COORDS = ("x", "y", "likelihood")
 _UNIQUE = "single"  # DeepLabCut's individual for the parts that belong to no animal
 _VIDEOS = ("video_path", "video_idx", "video")
 _NUMBERED = re.compile(r"(track|individual|ind|animal)[_ ]?\d+", re.IGNORECASE)
@@ -51,7 +52,8 @@ def read(table: Table, source: Source, name: str) -> Tracked | None:
     if table.sheet.header and fold(table.sheet.header[0]) == "scorer" and "kind" not in table:
         top = [cells.text_of(column[: len(_LEVELS)]).to_pylist() for column in table.sheet.cells]
         levels = {fold(row[0]): list(row[1:]) for row in zip(*top, strict=True)}
-        levels = {level: levels[level] for level in _LEVELS if level in levels}
+        if tuple(levels)[:2] == _LEVELS[1:]:
+            levels = {level: levels[level] for level in _LEVELS[1:]}
         # A file is named by its video, then by the scorer, and then by what was done to it.
         scorer = table.sheet.header[-1]
         video = name.partition(scorer)[0] if scorer.startswith(("DLC", "DeepCut")) else name
@@ -70,14 +72,16 @@ def numbered_alike(clips: Iterable[Clip]) -> list[str]:
 
 def _deeplabcut(table: Table, levels: Mapping[str, list[str]], name: str) -> Tracked:
     """`table` has the frames, and then a column for each entry of the `levels` of its header."""
-    if not {"bodyparts", "coords"} <= set(levels):
-        cause = 'begins as DeepLabCut\'s files do, but lacks the row "bodyparts" or "coords"'
-        raise InputError(f"{table.name}: {cause}.")
-    if "individuals" not in levels:
+    if set(levels) - {"scorer"} == set(_LEVELS[1:]):
         raise InputError(
             f'{table.name}: is DeepLabCut\'s file for one animal: it has no row "individuals". If '
             "its body parts are those of several, add that row under the first, with the animal's "
             "name above each column."
+        )
+    if not set(_LEVELS) <= set(levels) or "x" not in map(str.casefold, levels["coords"]):
+        raise InputError(
+            f'{table.name}: begins as DeepLabCut\'s files do, but the rows under "scorer" are not '
+            '"individuals", "bodyparts" and "coords", with x and y.'
         )
     if not len(table):
         raise InputError(f"{table.name}: has a header but no rows.")
@@ -93,7 +97,9 @@ def _deeplabcut(table: Table, levels: Mapping[str, list[str]], name: str) -> Tra
         table = table.with_column("frame", pa.array(numbers, pa.string()))
     frames, blocks, notes = table.numbers("frame"), [], []
     table.refuse(pd.Index(frames).duplicated(), "frame", "{value} already has a row.")
-    for body, part in dict.fromkeys(label[:2] for label in labels if any(label)):
+    for body, part in dict.fromkeys(
+        label[:2] for label in labels if label[2].casefold() in _COORDS
+    ):
         if not (body and part):
             raise InputError(f"{table.name}: a column lacks its individual or its body part.")
         block = _part(table, f"{body} {part} ", "likelihood")

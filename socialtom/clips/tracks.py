@@ -79,6 +79,9 @@ def _whole_clip(table: Table, name: str, rows: pd.DataFrame, arena: Arena) -> Cl
     for body in bodies:
         if body not in seen:
             raise _TrackError(body, f"{quoted(body)} has no position in any frame.")
+        if len(seen[body]) == 1 and len(agents) > 2 and body in agents:
+            where = table.place(seen[body].index[0])
+            raise _TrackError(body, f"{where}: {quoted(body)} has a position in one frame only.")
     places = np.stack([np.interp(frames, seen[b].frame, seen[b].place) for b in bodies], axis=1)
     radii = rows.groupby("body").radius.median()[list(bodies)].fillna(BODY_RADIUS * arena.size)
     xy = as_xy(places)

@@ -43,6 +43,10 @@ def never(table, body="b"):
     return table.assign(x=table.x.mask(table.body == body))
 
 
+def once(table, body="b"):
+    return table[(table.body != body) | (table.frame == 3)]
+
+
 def test_agents_come_first_and_are_written_back():
     table = walkers("xabc").assign(kind=lambda t: np.where(t.body == "x", "object", "agent"))
     clip = clips.read_clips(table, ROOM)["clip"]
@@ -55,7 +59,12 @@ def test_agents_come_first_and_are_written_back():
 
 @pytest.mark.parametrize(
     ("spoil", "why"),
-    [(jump, 'row 23: "b" jumps'), (gap, '"b" has no position after'), (never, "in any frame")],
+    [
+        (jump, 'row 23: "b" jumps'),
+        (gap, '"b" has no position after'),
+        (never, "in any frame"),
+        (once, "one frame only"),
+    ],
 )
 def test_an_agent_that_cannot_be_followed_is_left_out_while_two_remain(spoil, why):
     found, (note,) = read(spoil(walkers()), ROOM)
