@@ -297,9 +297,12 @@ def collect(out: Path, **given: Any) -> None:
 
 
 @_command(
-    _argument("tracks", Path, None, "A table of where each body was in each frame."),
-    _option("arena", Path, "FILE", "A table of walls and landmarks.", _REQUIRED),
+    _argument(
+        "tracks", list[Path], None, "Tables of tracks, ours or a tracker's, or their folder."
+    ),
+    _option("arena", Path, "FILE", "Walls and landmarks. By default, a box around the tracks."),
     OUT,
+    _option("confidence", float, "0..1", "A tracker's points below this are gaps."),
     _option("columns", list[str], "OURS=YOURS", "Map a header, as in frame=Time."),
     _option("movers", list[str], "KEY=VALUE", "How agents move, as in beta=2."),
     _switch("cues", "Run the cue baseline too."),
