@@ -73,12 +73,17 @@ def robustness(some):
     def shaken(clip, share):
         return replace(clip, xy=rng.normal(clip.xy, share * clip.arena.size))
 
+    def padded(clip):
+        xy = np.pad(clip.xy, ((40, 90), (0, 0), (0, 0)), "edge")
+        return replace(clip, frames=np.arange(float(len(xy))), xy=xy)
+
     def relations(change):
         return np.array([clips.infer_minds(change(clip)).relationship for clip in some])
 
     before = relations(lambda clip: clip)
     for name, change in {
         "four times the frames": lambda clip: resampled(clip, 4),
+        "still frames before and after": padded,
         "half the frames": lambda clip: resampled(clip, 0.5),
         "jitter of 0.2% of the arena": lambda clip: shaken(clip, 0.002),
         "jitter of 0.4% of the arena": lambda clip: shaken(clip, 0.004),

@@ -7,6 +7,8 @@ charades.csv   with --data, a folder with tracks.parquet, arena.csv and labels.c
                adversarial clips are told from friendly ones, with and without their pace
 """
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
@@ -109,9 +111,10 @@ def charades(args):
 
 
 def main():
+    warnings.filterwarnings("ignore", ".*hardly move")
     with st.experiment(__doc__) as args:
         tables = {"wandering": pd.DataFrame(wandering(4 if args.quick else 30))}
-        found = pd.DataFrame(groups(*((1, 8) if args.quick else (5, 12))))
+        found = pd.DataFrame(groups(*((1, 12) if args.quick else (5, 12))))
         tables["groups"] = pd.crosstab(found["script"], found["verdict"]).reset_index()
         if args.data:
             tables["charades"] = pd.DataFrame(charades(args))

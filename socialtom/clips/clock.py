@@ -6,7 +6,7 @@ A *tick* is the time in which the agents usually cover a *step*: a twentieth of 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -22,6 +22,7 @@ _LURCH = 8.0
 _ENDING, _SLOWED = 8, 0.7  # ticks of rest; steps in a last tick, under which a rest follows
 _AT_REST = 0.1  # of a step, from where a body starts or ends
 _WIDTHS = np.linspace(1, 2.5, 16)  # in ticks: the spans over which positions may be averaged
+_LIVELY = 10  # ticks: a shorter clip says less of its own pace, and of the usual one
 _QUIET = 0.02  # of a step: noise that needs no more averaging
 _SAMPLES = 5  # positions that are averaged for each tick, at the least
 
@@ -178,6 +179,27 @@ def paces(clips: Iterable[Clip], among: Iterable[Clip] | None = None) -> Floats:
     >>> paces([clips.simulate_clip("a to ne", "help")]).tolist()
     [1.0]
     """
-    ticks = np.array([tick_length(in_action(clip)) for clip in clips])
-    usual = ticks if among is None else [tick_length(in_action(clip)) for clip in among]
-    return np.median(usual) / ticks
+    timed, clips = cache(_timed), list(clips)
+    ticks, own_lengths = np.array(list(map(timed, clips))).T
+    movers = (each for clip in (clips if among is None else among) for each in _movers(clip))
+    usual, lengths = np.array(list(map(timed, movers))).T
+    median = np.quantile(
+        usual, 0.5, method="inverted_cdf", weights=(lengths / usual).clip(0, _LIVELY)
+    )
+    return (median / ticks) ** (own_lengths / np.minimum(ticks, median) / _LIVELY).clip(0, 1)
+
+
+def _timed(clip: Clip) -> tuple[float, float]:
+    """Its tick, and its length."""
+    active = in_action(clip)
+    return tick_length(active), float(np.ptp(active.frames))
+
+
+def _movers(pair: Clip) -> list[Clip]:
+    """A group's agents count one by one, or a few who hurry would set the pace of most pairs."""
+    if pair.whole is None:
+        return [pair]
+    return [
+        replace(pair, bodies=(name,), xy=pair.xy[:, [k]], n_agents=1)
+        for k, name in enumerate(pair.agents)
+    ]

@@ -15,7 +15,7 @@ from socialtom.clips.policy import Movers
 from socialtom.errors import InputError
 from socialtom.theory.posterior import Posterior, Quantities
 
-_MOST_ODDS = 20.0  # by the pace alone
+_MOST_ODDS = 100.0  # by the pace alone
 _DONE = 0.05  # the odds that a pair which gives up its goals takes up no others
 _RESUMES = 3.0  # times `change`: friends and foes do not stay out of each other's way for long
 

@@ -65,6 +65,19 @@ def read_clips(
     >>> list(read_clips(tracks, arena))
     ['one']
     """
+    read, notes = clips_and_notes(tracks, arena, columns, confidence)
+    for note in notes:
+        warnings.warn(note, InferenceWarning, stacklevel=2)
+    return read
+
+
+def clips_and_notes(
+    tracks: Source | Sequence[Source],
+    arena: Source | Arena | None,
+    columns: ColumnMapping | None,
+    confidence: float | None,
+) -> tuple[dict[str, Clip], list[str]]:
+    """`read_clips`, with what it would warn of."""
     if confidence is not None and not (isinstance(confidence, Real) and 0 <= confidence <= 1):
         raise InputError(f"confidence: must be from 0 to 1; got {confidence!r:.60}.")
     sources, report, files = _sources(tracks, arena), _Report(), []
@@ -96,9 +109,7 @@ def read_clips(
         )
     if confidence is not None and not any(file.tracked for file in files):
         report.notes.append("The confidence was not used, since no file is a tracker's.")
-    for note in report.notes:
-        warnings.warn(note, InferenceWarning, stacklevel=2)
-    return read
+    return read, report.notes
 
 
 def clip_tables(clips: Iterable[Clip]) -> tuple[pd.DataFrame, pd.DataFrame]:

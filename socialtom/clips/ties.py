@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from socialtom.arrays import Floats
 from socialtom.clips.clip import Clip
-from socialtom.clips.clock import tick_length
+from socialtom.clips.clock import in_action, tick_length
 from socialtom.clips.minds import CONDUCT
 from socialtom.clips.observer import ClipPosterior
 from socialtom.inference.blocks import Map
@@ -31,12 +31,12 @@ COST, BETA = 0.4, 6.0
 MENU = {"actor_payoff": [-COST, 0.0, -COST], "partner_payoff": [1.0, 0.0, -1.0]}
 MISREAD = 0.1  # the chance that a clip's reading says nothing of it, about the error rate on PHASE
 LEAST_SHOWN = 1.5  # clips in which an actor is expected to have done what its verdict says
-#: Times as many as it is expected to have done the opposite. A reading that cannot tell the two
-#: apart errs alike in every clip, so no number of such clips may add up to a verdict.
-_OVER = np.array([2, 0, 2])
+#: Those must be twice as many as the clips that tell against it (rows). A reading that cannot tell
+#: serving from thwarting errs alike in every clip, so no number of those may add up to a verdict.
+_AGAINST = 2 * np.array([[0, 1, 1], [0, 0, 0], [1, 1, 0]])
 STRETCH = 60  # ticks: a clip of at least twice as many is cut into stretches, each one choice
 _RHO = np.linspace(-1, 1, 81)
-_EXTRAS = ("evidence", "probability")  # of each option; the second is from its clip alone
+_EXTRAS = ("evidence", "chance")  # of each option; the second is from its clip alone
 _SCALE = (
     "Tracks hold no payoffs, so rho says how steadily an agent served or thwarted another, clip "
     f"after clip: as often as it ignored it at {COST:g} either way, and nearly always at 1."
@@ -45,9 +45,10 @@ _SCALE = (
 
 def stretches(pair: Clip) -> list[Clip]:
     """A long recording in parts, since in each of them the agents may choose afresh."""
-    count = max(int((pair.frames[-1] - pair.frames[0]) / tick_length(pair) // STRETCH), 1)
-    if count == 1:
+    active = in_action(pair)
+    if (count := int(np.ptp(active.frames) / tick_length(active) // STRETCH)) < 2:
         return [pair]
+    pair = active
     parts = np.array_split(np.arange(len(pair.frames)), count)
     named = ((f"{pair.name}, from frame {pair.frames[part[0]]:g}", part) for part in parts)
     return [replace(pair, name=name, frames=pair.frames[k], xy=pair.xy[k]) for name, k in named]
@@ -90,7 +91,7 @@ class MotionObserver:
         agents = pd.DataFrame({"agent": edges["actor"].unique()})
         agents = agents.assign(theta_mean=np.nan, theta_sd=np.nan)
         settings = {"watched": False, "could_help": True, "could_hinder": True}
-        told = {"options": CONDUCT, "shown": ["probability"], "movers": dict(self.movers)}
+        told = {"options": CONDUCT, "shown": ["chance"], "movers": dict(self.movers)}
         told |= {"pooling": {"cost": COST, "beta": BETA, "misread": MISREAD, "least": LEAST_SHOWN}}
         return Inference(
             *("motion", log, _RHO, posterior, edges, agents, (), settings | told, self.observe),
@@ -101,7 +102,7 @@ class MotionObserver:
 
 def _verdicts(edges: pd.DataFrame, shown: Floats) -> dict[str, np.ndarray]:
     """A verdict needs the interval, and clips in which the actor was seen to act so."""
-    served, ignored, thwarted = ((shown >= LEAST_SHOWN) & (shown >= _OVER * shown[:, ::-1])).T
+    served, ignored, thwarted = ((shown >= LEAST_SHOWN) & (shown >= shown @ _AGAINST)).T
     low, high = edges["rho_low"], edges["rho_high"]
     cases = {
         "indifferent": ignored & (low > -NEAR_ZERO) & (high < NEAR_ZERO),

@@ -1,7 +1,7 @@
 """Read helping and hindering from tracks in continuous space."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from socialtom.clips.drawing import COLOURS, animate_clip, draw_clip, plot_clip
 from socialtom.clips.minds import RELATIONSHIPS
 from socialtom.clips.observer import ClipPosterior, infer_minds
 from socialtom.clips.policy import Movers
-from socialtom.clips.reading import read_clips
+from socialtom.clips.reading import clips_and_notes
 from socialtom.clips.ties import MotionObserver, log_of, stretches
 from socialtom.errors import InputError, one_of
 from socialtom.files import settings
@@ -98,7 +98,8 @@ class MotionResult:
             {agent: found.goals[agent].iloc[-1].idxmax() for agent in found.rho}
             for found in self.posteriors.values()
         ]
-        if aimless := sum(set(goals.values()) == {"wander"} for goals in best):
+        wander = (each.goals.iloc[-1].xs("wander", level=1) for each in self.posteriors.values())
+        if aimless := sum(each.min() > 0.5 for each in wander):
             about = "" if in_twos else " about the other, or about a place,"
             lines.append(f"In {aimless:,}, no goal{about} explains either agent's motion.")
         if self.cue_relations is not None:
@@ -168,11 +169,11 @@ def motion(
     """
     if not isinstance(movers, Movers):
         movers = settings.check(Movers, movers or {}, "movers")
-    clips = read_clips(tracks, arena, columns=columns, confidence=confidence)
+    clips, doubts = clips_and_notes(tracks, arena, columns, confidence)
     animate = [animate] if isinstance(animate, str) else list(map(str, animate))
     for name in animate:
         one_of("clip", name, clips)
-    doubts = [
+    doubts += [
         f"In clip {quoted(name)} the agents hardly move, so its answer is close to the prior."
         for name, clip in clips.items()
         if np.abs((clip.places - clip.places[0])[:, : clip.n_agents]).max() < STEP * clip.arena.size
@@ -184,8 +185,11 @@ def motion(
         pairs = [pair for clip in clips.values() for pair in clip.pairs()]
         infer = cache(lambda pair, pace: infer_minds(pair, movers, pace=pace))
         parts = [part for pair in pairs for part in stretches(pair)]
-        read, in_parts = (list(zip(each, map(infer, each, paces(each)), strict=True)) for each in (pairs, parts))
+        read, in_parts = (
+            list(zip(each, map(infer, each, paces(each)), strict=True)) for each in (pairs, parts)
+        )
         inference = MotionObserver(movers.model_dump()).observe(log_of(_title(tracks), in_parts))
+        inference = replace(inference, warnings=tuple(doubts))
         by_cues = [clip for clip in clips.values() if cues and clip.n_agents == 2]
         say("training the cue baseline", progress and bool(by_cues))
         cue_relations = CueClassifier.simulated().relations(by_cues) if by_cues else None

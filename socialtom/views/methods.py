@@ -111,7 +111,8 @@ def _of_motion(cost: float, beta: float, misread: float, least: float) -> Iterat
         f"A tie was said to be indifferent if its interval lay within {NEAR_ZERO} of 0, and "
         "otherwise to help or hinder if it lay above or below 0. Each verdict also needed an "
         f"expected count of at least {least:g} clips in which the actor had acted so, and "
-        "of twice those in which it had done the opposite."
+        "of twice those in which it "
+        "had done the opposite or, for indifference, anything else."
     )
 
 

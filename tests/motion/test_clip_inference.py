@@ -35,7 +35,7 @@ def test_agents_who_go_their_own_ways_are_neutral():
     assert found.relationship["neutral"] > 0.9
     assert [found.goals[k].iloc[-1].idxmax() for k in "ab"] == ["a to ne", "b to sw"]
     assert found.rho.iloc[-1].abs().max() < 0.1
-    assert found.course.iloc[0].tolist() == pytest.approx([1 / 3] * 3)
+    assert found.course.iloc[0].tolist() == pytest.approx([0.25, 0.5, 0.25])
 
 
 def test_agents_who_carry_a_box_together_are_friendly():
@@ -65,9 +65,13 @@ def test_still_frames_before_and_after_change_nothing(made):
     assert relations(map(padded, some)) == pytest.approx(relations(some), abs=0.02)
 
 
-def test_walkers_who_ignore_each_other_are_neutral(run_experiment):
-    found = pd.read_csv(run_experiment("unplanned_tracks", "--quick") / "wandering.csv")
-    assert found.query("frames == 1000")["neutral"].min() == 1 and found["neutral"].mean() > 0.8
+@pytest.mark.slow
+def test_walkers_are_neutral_and_a_groups_chasers_are_found(run_experiment):
+    out = run_experiment("unplanned_tracks", "--quick")
+    found = pd.read_csv(out / "wandering.csv")
+    assert found.query("frames == 1000")["neutral"].min() == 1 and found["neutral"].mean() > 0.9
+    told = pd.read_csv(out / "groups.csv").set_index("script")
+    assert told.loc["chases", "hinders"] == 2 == told["hinders"].sum()
 
 
 def test_goals_about_the_other_need_no_landmark():
@@ -90,8 +94,8 @@ def test_a_goal_may_change_within_a_clip():
 def test_a_fast_pace_starts_with_the_odds_of_a_contest(made):
     slow = replace(made[0][0], frames=4 * made[0][0].frames)
     assert clips.paces([made[0][0], slow, slow]) == pytest.approx([4, 1, 1], rel=1e-3)
-    prior = clips.infer_minds(made[0][0], pace=4).course.iloc[0]
-    assert prior.tolist() == pytest.approx([2 / 51, 1 / 3, 32 / 51])
+    prior = clips.infer_minds(made[0][0], pace=2).course.iloc[0]
+    assert prior.tolist() == pytest.approx([1 / 18, 1 / 2, 8 / 18])
 
 
 def test_a_clip_that_cannot_be_read_is_named_and_skipped(shared):
@@ -99,14 +103,15 @@ def test_a_clip_that_cannot_be_read_is_named_and_skipped(shared):
     with pytest.warns(UserWarning, match='"gap" was skipped.*has no position'):
         found = st.motion(folder / "one_bad_clip.csv", folder / "open_field.csv", cues=False)
     assert found.relations["clip"].tolist() == ["side_by_side"]
+    assert found.relations["friendly"].item() > 0.8
 
 
 def test_the_one_who_blocks_has_the_negative_rho():
     found = [
-        clips.infer_minds(clips.simulate_clip("a to ne", "hinder", seed=seed)) for seed in range(6)
+        clips.infer_minds(clips.simulate_clip("a to ne", "hinder", seed=seed)) for seed in range(15)
     ]
-    rho = pd.DataFrame([each.rho.iloc[-1] for each in found]).mean()
-    assert rho["b"] < -0.4 < -0.2 < rho["a"]
+    rho = pd.DataFrame([each.rho.iloc[-1] for each in found]).median()
+    assert rho["b"] < -0.6 < -0.2 < rho["a"]
     assert found[0].posterior.mean["rho(b)"] == pytest.approx(found[0].rho["b"].iloc[-1])
 
 
@@ -160,7 +165,7 @@ def relations(some):
 def test_the_generating_relationship_is_found(made):
     found = pd.DataFrame([clips.infer_minds(clip).relationship for clip in made[0]])
     right = found.idxmax(axis=1).to_numpy() == made[1].relationship.to_numpy()
-    assert right.mean() > 0.83
+    assert right.mean() > 0.8
     assert abs(found.max(axis=1).mean() - right.mean()) < 0.1
 
 

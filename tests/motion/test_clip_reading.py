@@ -92,13 +92,13 @@ def test_too_many_agents_or_pairs_times_frames_are_refused():
 
 
 def test_a_skipped_clip_is_named_once_with_its_file(tmp_path):
-    long = walkers("ab", 3000, clip="long", x=50 + 40 * np.sin(np.arange(6000) // 2 / 1.5))
+    long = walkers("ab", 12000, clip="long", x=50 + 40 * np.sin(np.arange(24000) // 2 / 1.5))
     tables = [walkers("ab", clip="good"), jump(walkers("ab", clip="bad")), long]
     pd.concat(tables).to_csv(path := tmp_path / "tracks.csv", index=False)
     found, notes = read(path, ROOM)
     assert list(found) == ["good"]
     assert notes[0].startswith(f'{path}: clip "bad" was skipped: line 99: "b" jumps by 900')
-    assert notes[1].startswith(f'{path}: clip "long" was skipped: lasts as long as 250 crossings')
+    assert notes[1].startswith(f'{path}: clip "long" was skipped: lasts as long as 1000 crossings')
     assert [note.count("tracks.csv") for note in notes] == [1, 1]
 
 

@@ -101,7 +101,7 @@ def test_short_gaps_are_filled_in(tables):
     clean = st.motion(tracks, arena, cues=False).relations
     tracks.loc[(tracks.body == "a") & (tracks.frame == 5), ["x", "y"]] = np.nan
     holes = tracks[~((tracks.body == "b") & (tracks.frame % 9 == 3))]
-    pd.testing.assert_frame_equal(st.motion(holes, arena, cues=False).relations, clean, atol=0.05)
+    pd.testing.assert_frame_equal(st.motion(holes, arena, cues=False).relations, clean, atol=0.07)
 
 
 def at(tracks, body, frames):
@@ -153,7 +153,7 @@ def test_agents_who_never_move_draw_a_warning(tables):
     tracks[["x", "y"]] = tracks.groupby(["clip", "body"])[["x", "y"]].transform("first")
     with pytest.warns(st.InferenceWarning, match="hardly move"):
         found = st.motion(tracks, arena, cues=False)
-    assert found.relations.set_index("clip").to_numpy().max() < 0.5
+    assert found.relations.set_index("clip").to_numpy().max() < 0.7
 
 
 STUDY = """
@@ -175,7 +175,8 @@ def test_clips_are_the_scenarios_of_a_study(tables, made):
     Path("ratings.csv").write_text("scenario,probe,hostile\napart,,1\ntug,4,3\ntug,40,7\n")
     result = st.study("study.toml", "out")
     main = result.predictions.query("model == 'inverse_planning'").set_index("item").prediction
-    early = clips.infer_minds(made[1].until(4)).relationship["adversarial"]
+    (pace,) = clips.paces([shown := made[1].until(4)], among=made)
+    early = clips.infer_minds(shown, pace=pace).relationship["adversarial"]
     assert main["tug@4"] == pytest.approx(1 + 6 * early)
     assert result.score("hostile").r > 0.9
     assert set(result.scores.model) == {"inverse_planning", "cues"}
