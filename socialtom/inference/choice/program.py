@@ -25,7 +25,7 @@ from socialtom._kernels.lanes import (
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.theory.formula import MAX_DEPTH, Node, Operation, substitute
 
-_SYMBOLS = (
+SYMBOLS = (
     "+",
     "-",
     "*",
@@ -78,7 +78,7 @@ class Program(NamedTuple):
                 node = _quicker(node)
                 for operand in node.operands:
                     emit(operand)
-                codes.append((_SYMBOLS.index(node.symbol), 0))
+                codes.append((SYMBOLS.index(node.symbol), 0))
             elif isinstance(node, str):
                 codes.append((_PARAMETER, free.index(node)))
             elif np.ndim(node):
@@ -163,7 +163,7 @@ def _run(
                 elif code == _PARAMETER:
                     _gather(minds[m, which], cells, changes[first // LANES :], x)
                 else:
-                    _apply(code, x, stack[top + 1], stack[-1], n)
+                    operate(code, x, stack[top + 1], stack[-1], n)
             _copy(stack[0], out[m, first:], n)
 
 
@@ -186,7 +186,7 @@ def _gather(values: Floats, cells: Ints, changes: Bools, x: Floats) -> None:
 
 
 @inner_kernel
-def _apply(code: int, x: Floats, y: Floats, spare: Floats, n: int) -> None:
+def operate(code: int, x: Floats, y: Floats, spare: Floats, n: int) -> None:
     """Replace `x` with the result of an operation on it and, if it takes two, on `y`."""
     every = range(n // LANES)
     if code <= _SUBTRACT:
