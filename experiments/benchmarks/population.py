@@ -14,9 +14,6 @@ numpy       the nested observer as one would first write it: a loop over decisio
             across the grid. It reads a sample of the log of 1,000 agents, and must agree with ours.
 st.infer    our function on all of that log. Unlike numpy, it also reads the files and learns the
             prior; like it, it does not count starting Python.
-whole_steps, single_turns
-            `st.simulate` of 1,000 agents in this process: with each step taken in kernels, and with
-            an override that changes nothing, so that each agent is called. The logs must agree.
 run_cold, run_warm
             `socialtom run village` with an empty cache of kernels, and then again.
 
@@ -62,7 +59,6 @@ RATIOS = [
     ("simulate", "bare_mesa"),
     ("infer", "bare_mesa"),
     ("infer_beta", "infer"),
-    ("single_turns", "whole_steps"),
     *((job, "infer") for job in (*SLOW_JOBS, "infer_dask")),
     *((job, f"{job}_beside") for job in ("run_cold", "run_warm")),
 ]
@@ -214,24 +210,6 @@ def race(folder):
     }
 
 
-class Single(st.Person):
-    def step(self):
-        super().step()
-
-
-def race_of_turns(agents, steps):
-    """The decisions, the seconds and the processor seconds of each way to take the same turns."""
-    taken, logs = {}, []
-    for name, person in {"whole_steps": None, "single_turns": Single}.items():
-        st.simulate("village", steps=2, person=person)  # to load the kernels
-        start = np.array([time.perf_counter(), time.process_time()])
-        logs.append(st.simulate("village", agents=agents, steps=steps, person=person).log)
-        taken[name] = agents * steps, *([time.perf_counter(), time.process_time()] - start)
-    if logs[0].table() != logs[1].table():
-        raise SystemExit("Single turns do not give the log of whole steps.")
-    return taken
-
-
 def main():
     parser = argparse.ArgumentParser(add_help=False)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=[*PARTS][:-1])
@@ -255,8 +233,6 @@ def main():
         for size in {size for _, size in wanted} & {QUICK_SIZE, TENTH}:
             for name, taken in race(folder / "{}x{}".format(*size)).items():
                 rows.append((name, *size, *taken, np.nan, np.nan))
-            for name, taken in race_of_turns(*size).items():
-                rows.append((name, *size, *taken, np.nan))
         table = pd.DataFrame(rows, columns=KEYS + MEASURES)
         table = table.groupby(KEYS, sort=False, as_index=False).median()
         table["per_second"] = table["decisions"] / table["seconds"]

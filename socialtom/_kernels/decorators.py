@@ -44,7 +44,7 @@ def kernel(function: F, **extra: Any) -> F:
     it refuses to cache, and the kernel is compiled in every process.
     """
     cache.note(function)
-    compiled = numba.njit(nogil=True, **_OPTIONS, **extra)(function)
+    compiled = numba.njit(**{"nogil": True, **_OPTIONS, **extra})(function)
     with suppress(RuntimeError):
         compiled._cache = cache.KernelCache(function)
     return cast(F, compiled)

@@ -105,8 +105,10 @@ class Census:
         }
 
     def _minds(self, arrays: MemberArrays, group: Ints) -> dict[str, Floats]:
-        payoff, theta, first_step = map(
-            arrays.numbers.__getitem__, ("payoff", "theta", "first_step")
+        payoff, theta, first_step = (
+            arrays.payoff,
+            arrays.numbers["theta"],
+            arrays.numbers["first_step"],
         )
         income = payoff / np.maximum(self._society.clock + 1 - first_step, 1)
         size, (regard, ties), minded = self._sums(group), arrays.regard, self._minded(arrays)
@@ -119,7 +121,7 @@ class Census:
 
     def _minded(self, arrays: MemberArrays) -> Floats:
         """1 for each agent, but 0 for one who follows a script and so has no true rho or theta."""
-        if not self._society.has_scripts:
+        if not self._society.world.has_scripts:
             return np.ones(len(arrays.members))
         return np.array([one.strategy is None for one in arrays.members], float)
 

@@ -17,31 +17,18 @@ from socialtom.errors import InputError
 from socialtom.logs.log import CHUNK_ROWS, Log
 from socialtom.society.changes import Changes
 from socialtom.society.checkpoint import restore_roster, roster_arrays
-from socialtom.society.draws import (
-    MENUS,
-    MENUS_BETWEEN_STEPS,
-    TURNS,
-    generator,
-    lone_draws,
-    uniform_draws,
-)
+from socialtom.society.draws import MENUS, MENUS_BETWEEN_STEPS, TURNS, generator
 from socialtom.society.member import Member
 from socialtom.society.member_arrays import MemberArrays
-from socialtom.society.overrides import keep_to, methods_of
 from socialtom.society.partner_choice import Appeal
-from socialtom.society.regard import Regard
-from socialtom.society.tally import StepTally
 from socialtom.society.truth_tables import TruthTables
 from socialtom.society.turnover import Arrival, Demography
 from socialtom.society.turns import Turns
-from socialtom.society.whole_step import suits_whole_step, take_whole_step
 from socialtom.theory.encounter import Encounter
 from socialtom.worlds.by_group import for_anyone
 from socialtom.worlds.history import History
 from socialtom.worlds.truth import HISTORY, Truth
 from socialtom.worlds.world import World
-
-_AS_WRITTEN = methods_of(Turns, ["encounter", "audience", "reputation_gains", "resolve"])
 
 
 class Community(Turns):
@@ -54,6 +41,7 @@ class Community(Turns):
     _turning_over = False  # whether the clock shows a step in which nobody has yet acted
     _keeps_arrays = False
     _arrays: MemberArrays | None = None
+    _last_seen = (-1, -1)  # the roster's version and the agents' epoch, as the last step left them
     _arrays_version: int | None = None  # the roster's, while nothing else can have changed
 
     def __init__(
@@ -62,17 +50,15 @@ class Community(Turns):
         member: Callable[[Any], Member] = Member,
         planned: Mapping[str, Encounter] | None = None,
     ) -> None:
-        self.between_steps = True
         self.random = getattr(self, "random", None) or random.Random()
         Turns.__init__(self, world, member, planned, self._reseeded(world.seed, 0))
-        self.offers.reset(len(self.members), 0, MENUS_BETWEEN_STEPS)
+        self.turn_context.stock.reset(len(self.members), 0, MENUS_BETWEEN_STEPS)
         roster, witnesses, choice = self.roster, self.witnesses, world.partner_choice
         picks = for_anyone(choice.strength) or choice.drop_below is not None
         self.demography = Demography(world, roster)
         self._truth = TruthTables(roster, world.turnover is not None)
         self._changes = Changes(world, roster, witnesses) if world.changes else None
         self._appeal = Appeal(choice, roster, witnesses) if picks else None
-        self._suits_whole_step = suits_whole_step(self)
 
     @property
     def members(self) -> list[Member]:
@@ -135,7 +121,7 @@ class Community(Turns):
         """The members' attributes as they are now."""
         members = self.members
         if self._arrays is None or self._arrays_version != self.roster.version:
-            self._arrays = MemberArrays(members, self._arrays)
+            self._arrays = MemberArrays(members)
             self._arrays_version = self.roster.version if self._keeps_arrays else None
         return self._arrays
 
@@ -171,14 +157,13 @@ class Community(Turns):
         }
 
     def restore(self, saved: dict[str, np.ndarray]) -> None:
-        self.clock, self.n_events = saved["counts"].tolist()
+        self.clock, self.turn_context.n_events = saved["counts"].tolist()
         restore_roster(self.roster, saved)
         self.witnesses.restore(saved)
         self.history.restore(saved)
         if self._changes:
             self._changes.restore(saved)
-        if self.regard:
-            self.regard = Regard(self.world, self.members)
+        self._follow_numbers()
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_arrays": None, "_keeps_arrays": False}
@@ -187,31 +172,29 @@ class Community(Turns):
         """What else happens before the agents act. A `Society` moves them on its grid."""
 
     def _act(self) -> None:
-        """Let every agent act: all at once if nothing is overridden, which gives the same log."""
-        arrays = self.member_arrays()
-        rng = generator(self.world.seed, self.clock, TURNS)
-        self.tally = StepTally(*arrays.groups)
-        self.offers.reset(len(arrays.members), self.clock, MENUS)
-        self.between_steps = False
+        """Let every agent act, in random order."""
+        arrays, context = self.member_arrays(), self.turn_context
+        rng, agents = generator(self.world.seed, self.clock, TURNS), context.agents
+        is_unchanged = self._keeps_arrays and self._last_seen == (self.roster.version, agents.epoch)
+        self.tally.begin(*arrays.groups)
+        context.stock.reset(len(arrays.members), self.clock, MENUS)
+        self.between_steps, epoch = False, agents.epoch + (not is_unchanged)
         try:
-            if self._suits_whole_step and arrays.are_as_written and self._is_as_written():
-                take_whole_step(self, arrays, rng.permutation(len(arrays.members)), rng)
-            else:
-                self._arrays_version, self.draws = None, uniform_draws(rng)
-                self._take_turns(rng)
+            order = self._order(rng)
+            context.draws.take_from(rng, is_shared=False)
+            self._take_turns(order, is_unchanged)
         finally:
             self.history.publish()
-            self.between_steps, self.draws = True, lone_draws(self.rng)
-            self.offers.reset(len(arrays.members), self.clock, MENUS_BETWEEN_STEPS)
+            self.between_steps, self._hooks.others = True, None
+            context.draws.take_from(self.rng, is_shared=True)
+            context.stock.reset(len(arrays.members), self.clock, MENUS_BETWEEN_STEPS)
+            self._last_seen = self.roster.version, epoch
+            if agents.epoch != epoch:  # other code has run
+                self._arrays_version = None
 
-    def _is_as_written(self) -> bool:
-        return keep_to(_AS_WRITTEN, [self])
-
-    def _take_turns(self, rng: np.random.Generator) -> None:
-        """Call each agent's `step`, in random order."""
-        members = self.members
-        for number in rng.permutation(len(members)).tolist():
-            members[number].step()
+    def _order(self, rng: np.random.Generator) -> Ints:
+        """The members' numbers, in the order of their turns."""
+        return rng.permutation(len(self.roster.members))
 
     def _turn_over(self) -> list[Arrival]:
         self._turning_over = True
@@ -223,12 +206,13 @@ class Community(Turns):
 
     def _settle(self) -> None:
         """Let go of all that concerns those who have left, and renumber the rest."""
-        if not self.roster.leavers:
+        if self._n_running or not self.roster.leavers:
             return
         self.log_buffer.name_rows(self.roster.members)
         forgotten = self.roster.pairs_of_leavers()
         self._truth.note_leavers(forgotten, self.clock)
         self._renumber(self.roster.settle(forgotten))
+        self._follow_numbers()
 
     def _renumber(self, new: Ints) -> None:
         """All that is known of an agent whose number becomes -1 is forgotten."""

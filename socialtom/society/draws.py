@@ -1,54 +1,15 @@
-"""What chance decides in a turn: whom an actor meets, and who is there.
-
-A step has one sequence of uniform draws, from NumPy, which its turns use up in order. The rules
-here are plain Python when one agent calls them with members, and compiled when `meetings` calls
-them with numbers. So a seed gives the same log either way.
-"""
-
-from collections.abc import Iterator
-from functools import partial
-from itertools import chain, repeat
-from typing import Any, NamedTuple, TypeAlias
+"""The draws that decide a turn. A step has one sequence, which its turns use up in order."""
 
 import numpy as np
 
+from socialtom._kernels.calls import ask, on_demand
 from socialtom._kernels.decorators import subroutine
-from socialtom.worlds.by_group import for_anyone
-from socialtom.worlds.world import World
-
-#: An endless sequence of numbers that are uniform on [0, 1).
-Draws: TypeAlias = Iterator[float]
+from socialtom._kernels.shared import Shared, floats, whole
+from socialtom.arrays import Floats, Ints
 
 #: What a step's generators are for, besides its main one. Each is part of a generator's key.
 TURNS, MENUS, MENUS_BETWEEN_STEPS = 1, 2, 3
 _DRAWS_AT_ONCE = 512
-
-
-class AudienceRules(NamedTuple):
-    """What a world says of witnesses and of gossip, as plain numbers."""
-
-    watched: float
-    n_bystanders: int
-    from_anyone: bool
-    partners_if_watched: bool
-    partners_otherwise: bool
-    notice: float
-    gossip: bool
-    is_unsure: bool  # whether an actor cannot tell who will come to know of its choice
-
-    @classmethod
-    def of(cls, world: World) -> "AudienceRules":
-        watching = world.witnesses
-        return cls(
-            watched=float(watching.watched),
-            n_bystanders=watching.count,
-            from_anyone=watching.pool == "anyone",
-            partners_if_watched=watching.partner != "never",
-            partners_otherwise=watching.partner == "always",
-            notice=float(watching.notice),
-            gossip=for_anyone(world.gossip.chance),
-            is_unsure=watching.notice < 1 or for_anyone(world.gossip.chance),
-        )
 
 
 def generator(seed: int, *key: int) -> np.random.Generator:
@@ -56,34 +17,44 @@ def generator(seed: int, *key: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 
 
-def uniform_draws(rng: np.random.Generator) -> Draws:
-    """The numbers of `rng.random`, one at a time. Drawing each alone takes ten times as long."""
-    return chain.from_iterable(rng.random(size).tolist() for size in repeat(_DRAWS_AT_ONCE))
+class Uniforms(Shared):
+    """The numbers of a NumPy generator's `random`, which kernels take one at a time."""
 
+    block = floats()
+    place = whole()  # of the next in the block
 
-def lone_draws(rng: np.random.Generator) -> Draws:
-    """The same, each drawn when it is wanted, for a turn between steps. These can be pickled."""
-    return iter(partial(np.random.Generator.random, rng), None)
+    def take_from(self, rng: np.random.Generator, is_shared: bool) -> None:
+        """If the generator `is_shared` with other code, nothing is drawn before it is wanted."""
+        self._rng, self.block = rng, np.empty(1 if is_shared else _DRAWS_AT_ONCE)
+        self.place = len(self.block)
 
-
-def with_room(group: list[Any], wanted: int) -> list[Any]:
-    """A copy of `group`, with the room that `draw_others` needs after it."""
-    return group + [0] * (len(group) + wanted)
+    def refill(self) -> None:
+        self._rng.random(out=self.block)
 
 
 @subroutine
-def draw_place(n: int, draws: Draws) -> int:
+def uniform(draws: Uniforms) -> float:
+    """The next number, from 0 up to 1."""
+    if draws.place == len(draws.block):
+        ask(draws, "refill")
+        draws.place = 0
+    draws.place += 1
+    return float(draws.block[draws.place - 1])
+
+
+@subroutine
+def draw_place(n: int, draws: Uniforms) -> int:
     """One of `n` places, each with the same chance."""
-    return int(next(draws) * n)
+    return int(uniform(draws) * n)
 
 
 @subroutine
-def draw_weighted(weights: Any, draws: Draws) -> int:
+def draw_weighted(weights: Floats, draws: Uniforms) -> int:
     """A place among `weights`, with a chance in proportion to its own."""
     total = 0.0
     for weight in weights:
         total += weight
-    target, place, below = next(draws) * total, 0, weights[0]
+    target, place, below = uniform(draws) * total, 0, weights[0]
     while below <= target and place < len(weights) - 1:
         place += 1
         below += weights[place]
@@ -91,38 +62,32 @@ def draw_weighted(weights: Any, draws: Draws) -> int:
 
 
 @subroutine
-def draw_others(pool: Any, wanted: int, group: Any, n: int, draws: Draws) -> int:
+def is_among(one: int, group: Ints, n: int) -> bool:
+    """The first `n` of a group."""
+    found = False
+    for k in range(n):
+        found |= group[k] == one
+    return found
+
+
+@on_demand
+def draw_others(pool: Ints, wanted: int, group: Ints, n: int, draws: Uniforms) -> int:
     """Add up to `wanted` of `pool`, in random order, to the first `n` agents of `group`.
 
-    Returns how many it then holds. See `with_room`.
+    Returns how many it then holds. It needs room for `2 * n + wanted`.
     """
-    size, full, n_pool = n, n + wanted, len(pool)
-    if n_pool >= full:  # drawing again takes a time that does not grow with the pool
+    size, full = n, n + wanted
+    if len(pool) >= full:  # drawing again takes a time that does not grow with the pool
         while size < full:
-            one = pool[int(next(draws) * n_pool)]
-            if one not in group[:size]:
+            one = pool[draw_place(len(pool), draws)]
+            if not is_among(one, group, size):
                 group[size] = one
                 size += 1
         return size
     for one in pool:  # there may be too few, so shuffle them all
-        if one not in group[:n]:
+        if not is_among(one, group, n):
             place = n + draw_place(size - n + 1, draws)
             group[size] = group[place]
             group[place] = one
             size += 1
     return min(size, full)
-
-
-@subroutine
-def draw_audience(
-    rules: AudienceRules, pool: Any, group: Any, n: int, draws: Draws
-) -> tuple[int, int]:
-    """Add any bystanders to the first `n` of `group`, who are the actor and its partners.
-
-    Returns where in `group` those who are present begin and end.
-    """
-    if next(draws) < rules.watched:
-        first = 1 if rules.partners_if_watched else n
-        return first, draw_others(pool, rules.n_bystanders, group, n, draws)
-    first = 1 if rules.partners_otherwise else n
-    return first, n

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from socialtom.logs.recorder import Recorder, run_schema
 from socialtom.society.member import Member
+from socialtom.society.recorder import Recorder
 
 
 class LogBuffer:
     """Rows pass from the `recorder`, which numbers agents, into `chunks`, which name them."""
 
-    def __init__(self, columns: Sequence[str]) -> None:
-        self._columns = columns
-        self.recorder = Recorder(columns)
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
         self.chunks: list[pa.Table] = []  # a run on disk takes them as they fill
         self._named: list[pa.Table] = []  # of the chunk that is being filled
         self._n_named = 0
@@ -27,8 +26,7 @@ class LogBuffer:
         """Call this before the members are renumbered."""
         if self.recorder:
             self._n_named += len(self.recorder)
-            self._named.append(self.recorder.table([one.name for one in members]))
-            self.recorder = Recorder(self._columns)
+            self._named.append(self.recorder.take_table([one.name for one in members]))
 
     def close_chunk(self, members: Sequence[Member]) -> None:
         self.name_rows(members)
@@ -39,4 +37,4 @@ class LogBuffer:
     def tables(self, members: Sequence[Member]) -> list[pa.Table]:
         """All the rows that it holds, in at least one table."""
         self.close_chunk(members)
-        return self.chunks or [run_schema(self._columns).empty_table()]
+        return self.chunks or [self.recorder.schema.empty_table()]

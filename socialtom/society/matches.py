@@ -1,126 +1,199 @@
-"""Two agents who play a game, move by move. Each move is a decision on the menu that it expects."""
+"""Two agents who play a game, move by move. Each move is a decision on the menu that it expects.
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import Protocol
+A player averages the other's choice over its belief about the other's rho. The other is taken to
+choose against the player's move if it will have seen that, and otherwise against an even chance of
+each. The players see each other's moves, unless the world says that partners never do.
+"""
 
 import numpy as np
 
-from socialtom.arrays import Floats
-from socialtom.society.draws import Draws, draw_place
-from socialtom.society.log_buffer import LogBuffer
-from socialtom.society.member import Decision, Member
-from socialtom.society.offers import Offers
-from socialtom.society.tally import StepTally
-from socialtom.theory.foresight import expected_menu
-from socialtom.theory.history import Recollections, kindness_on
-from socialtom.theory.witnesses import Witnesses
-from socialtom.worlds.games import TwoSidedGame
-from socialtom.worlds.world import World
-
-ROLES = ("first", "second")
-
-
-class Venue(Protocol):
-    """What a match needs of its community."""
-
-    world: World
-    clock: int
-    n_events: int
-    rng: np.random.Generator
-    draws: Draws
-    offers: Offers
-    history: Recollections
-    witnesses: Witnesses
-    tally: StepTally
-    log_buffer: LogBuffer
-
-    def show(self, decision: Decision, chosen: int) -> Sequence[int]: ...
+from socialtom._kernels.calls import ask, on_demand
+from socialtom._kernels.decorators import subroutine
+from socialtom._kernels.elementary import exp_of_regret
+from socialtom._kernels.lanes import LANES, add_product, load, spread, store, total
+from socialtom.society.agent_rows import GROUP, of_agent, pair_row, pay
+from socialtom.society.choices import OpenChoice, Turn, current, renew
+from socialtom.society.context import Context
+from socialtom.society.draws import draw_place, uniform
+from socialtom.society.judging import suppose
+from socialtom.society.recorder import label_move, label_paid
+from socialtom.society.showing import add_recalled, complete, kindness_to, show
+from socialtom.society.stock import CONTINUATION, IN_TURN, N_OPTIONS, ROUNDS, SLIP
+from socialtom.society.tally import count_choice
+from socialtom.theory.history import kindness_on, publish
+from socialtom.theory.numbering import number_of
+from socialtom.theory.reputation import remembered
+from socialtom.theory.witnesses import belief_key
 
 
-class Match:
-    """The `players` see each other's moves, unless the world says that partners never do."""
+@on_demand
+def begin_match(context: Context, turn: Turn) -> None:
+    """The first choice already has its actor, its partner and those who are present."""
+    first, second, partner = turn.first, turn.second, turn.first.partners[0]
+    pair_row(context.agents, partner, first.actor)
+    ask(context.hooks, "draw_game", first.kind, turn)
+    second.kind, second.actor, second.n_partners = first.kind, partner, 1
+    second.partners[0], second.is_planned, second.is_sanction = first.actor, False, False
+    first.side, second.side = 0, 1
+    n = context.partners_if_watched  # the other player comes first
+    for one in first.present[: first.n_present]:
+        if one != partner:
+            second.present[n] = one
+            n += 1
+    for k in range(n):
+        first.present[k] = second.present[k]
+    if context.partners_if_watched:
+        first.present[0], second.present[0] = partner, first.actor
+    first.n_present = second.n_present = n
+    turn.round = 1
+    _offer(context, turn)
 
-    def __init__(
-        self, venue: Venue, name: str, players: tuple[Member, Member], present: Sequence[int]
-    ) -> None:
-        self._venue, self._name, self._players = venue, name, players
-        self._game: TwoSidedGame = venue.world.games[name]
-        self._in_turn, self._payoffs = self._game.order == "in_turn", self._game.draw(venue.rng)
-        self._bystanders = [one for one in present if one != players[1].number]
-        self._round = 0
 
-    def begin(self) -> Decision:
-        """The first decision of the next round."""
-        self._round += 1
-        self._first: tuple[Decision, int] | None = None
-        return self._decision(0, self._expected(0))
+@on_demand
+def play(context: Context, turn: Turn) -> bool:
+    """Make the move that has been chosen, or one that slips out. Say whether another follows."""
+    choice, draws = current(turn), context.draws
+    game, continuation = (
+        context.stock.kinds[choice.kind],
+        context.stock.chances[choice.kind, CONTINUATION],
+    )
+    if choice.slip and uniform(draws) < choice.slip:
+        choice.chosen = draw_place(choice.n_options, draws)
+    if turn.side or game[IN_TURN]:
+        _reveal(context, turn, turn.side if game[IN_TURN] else 0)
+    if turn.side:
+        _pay(context, turn, turn.first)
+        _pay(context, turn, turn.second)
+        if turn.round == game[ROUNDS]:
+            return False
+        if not np.isnan(continuation) and uniform(draws) >= continuation:
+            return False
+        turn.round += 1
+    turn.side = 1 - turn.side
+    _offer(context, turn)
+    return True
 
-    def play(self, decision: Decision, meant: int) -> Decision | None:
-        """Make a move, and return the decision that follows, if any."""
-        venue, game = self._venue, self._game
-        slips = decision.slip and next(venue.draws) < decision.slip
-        move = draw_place(len(decision.values), venue.draws) if slips else meant
-        if self._first is None:
-            self._first = decision, move
-            if not self._in_turn:
-                return self._decision(1, self._expected(1))
-            self._reveal([self._first])
-            return self._decision(1, self._payoffs[move].T[::-1].copy())
-        moves = self._first, (decision, move)
-        self._reveal(moves[self._in_turn :])
-        self._pay(moves)
-        if game.continuation is None or self._round == game.rounds:
-            return self.begin() if self._round < (game.rounds or 1) else None
-        return self.begin() if next(venue.draws) < game.continuation else None
 
-    def _expected(self, side: int) -> tuple[Floats, Floats]:
-        venue, (me, you) = self._venue, self._players[:: -1 if side else 1]
-        payoffs = self._payoffs.transpose(1, 0, 2)[..., ::-1] if side else self._payoffs
-        recall, slip = venue.history.recall(you.number, me.number), self._game.slip(1 - side)
+@subroutine
+def _payoff(turn: Turn, move: int, answer: int, is_mine: bool) -> float:
+    """To the player whose choice it is, or to the other, if its `move` meets that `answer`."""
+    if turn.side:
+        return float(turn.payoffs[answer, move, int(is_mine)])
+    return float(turn.payoffs[move, answer, int(not is_mine)])
 
-        def worth(own: Floats, other: Floats, option: int | None) -> Floats:
-            mine, yours = payoffs.mean(axis=1).T.tolist()
-            kind = None if option is None else kindness_on(mine, yours, option)
-            recalls = [recall if kind is None else recall.receiving(kind)]
-            columns = venue.offers.recalled(venue.history, you, [me], len(own), recalls)
-            values = venue.offers.with_columns(self._name, own, other[None], columns)[2]
-            return venue.witnesses.lapsing(values, you.beta, slip)
 
-        return expected_menu(payoffs, self._in_turn, worth, you.beta, me.belief(you, me))
+@subroutine
+def _blank(context: Context, choice: OpenChoice, side: int) -> None:
+    """A decision among one side's moves, in which every payoff is 0."""
+    renew(choice, context.stock.kinds[choice.kind, N_OPTIONS + side])
+    choice.slip = context.stock.chances[choice.kind, SLIP + side]
+    for a in range(choice.n_options):
+        choice.paid[0, a] = 0.0
+        for row in range(len(choice.features)):
+            choice.features[row, a] = context.unknown[row]
 
-    def _decision(self, side: int, menu: tuple[Floats, Floats] | Floats) -> Decision:
-        venue, (me, you) = self._venue, self._players[:: -1 if side else 1]
-        own, other = menu
-        columns = venue.offers.recalled(venue.history, me, [you], len(own))
-        audience = [you.number] * (venue.world.witnesses.partner != "never") + self._bystanders
-        return Decision(
-            me,
-            [you],
-            audience,
-            *venue.offers.with_columns(self._name, own, other[None], columns),
-            game=self._name,
-            role=ROLES[side],
-            slip=self._game.slip(side),
-            play=self.play,
-        )
 
-    def _reveal(self, moves: Sequence[tuple[Decision, int]]) -> None:
-        """Moves that are made together are both seen before either is allowed for."""
-        venue, recorder = self._venue, self._venue.log_buffer.recorder
-        mark = venue.history.mark()
-        for decision, move in moves:
-            venue.n_events += 1
-            venue.show(decision, move)
-            recorder.amend(game_move=[decision.slip, float(decision is moves[-1][0])])
-            recorder.label(-1, game=self._name, role=decision.role, round=self._round)
-        venue.history.publish(mark)
+@on_demand
+def _offer(context: Context, turn: Turn) -> None:
+    """The next decision: what its player expects each move to pay the two."""
+    choice, chances = current(turn), context.expected[0]
+    game = context.stock.kinds[choice.kind]
+    n_answers, has_seen = game[N_OPTIONS + 1 - turn.side], game[IN_TURN] and turn.side
+    _blank(context, choice, turn.side)
+    if has_seen:
+        for answer in range(n_answers):
+            chances[answer] = answer == turn.first.chosen
+    else:
+        _write_belief(context, choice)
+    for a in range(choice.n_options):
+        if not has_seen and (game[IN_TURN] or a == 0):
+            _predict(context, turn, a if game[IN_TURN] else -1)
+        for answer in range(n_answers):
+            choice.features[0, a] += chances[answer] * _payoff(turn, a, answer, True)
+            choice.paid[0, a] += chances[answer] * _payoff(turn, a, answer, False)
+    complete(context, choice)
 
-    def _pay(self, moves: Sequence[tuple[Decision, int]]) -> None:
-        venue, payoffs = self._venue, self._payoffs[moves[0][1], moves[1][1]].tolist()
-        for side, ((decision, move), paid) in enumerate(zip(moves, payoffs, strict=True)):
-            decision.actor.payoff += paid
-            venue.log_buffer.recorder.label(side - len(moves), paid=paid)
-            own, kind = decision.actor_payoff.tolist(), decision.kindness(move) or 0.0
-            venue.tally.note_move(decision.actor.group, paid, kind, own[move] < max(own))
+
+@subroutine
+def _write_belief(context: Context, choice: OpenChoice) -> None:
+    """The player's about the other's rho, up to a factor. A wary one's is summed over theta."""
+    witnesses, n_runs = context.witnesses, len(context.belief) // LANES
+    row = number_of(
+        witnesses, belief_key(witnesses, choice.actor, choice.partners[0], choice.actor)
+    )
+    kept = remembered(witnesses.last_seen, row, context.clock, witnesses.memory)
+    for run in range(n_runs):
+        mass = spread(0.0)
+        for its in range(run, witnesses.by_rho.shape[1] // LANES, n_runs):
+            weight = exp_of_regret(kept * load(witnesses.log_weight, (row, its)))
+            mass = add_product(mass, weight, load(witnesses.by_rho, its))
+        store(context.belief, run, mass)
+
+
+@on_demand
+def _predict(context: Context, turn: Turn, seen: int) -> None:
+    """The chance of each answer, if the other has `seen` that move or, for -1, has seen none."""
+    choice, theirs, chances = current(turn), context.imagined, context.expected[0]
+    theirs.kind, theirs.actor, theirs.n_partners = choice.kind, choice.partners[0], 1
+    theirs.partners[0] = choice.actor
+    _blank(context, theirs, 1 - turn.side)
+    n, n_answers = choice.n_options, theirs.n_options
+    first, last = (0, n) if seen < 0 else (seen, seen + 1)
+    for answer in range(n_answers):
+        for a in range(first, last):
+            theirs.features[0, answer] += _payoff(turn, a, answer, False)
+            theirs.paid[0, answer] += _payoff(turn, a, answer, True)
+        theirs.features[0, answer] /= last - first
+        theirs.paid[0, answer] /= last - first
+    if context.keeps_history and not context.valuer.is_linear:
+        add_recalled(context, theirs, np.nan if seen < 0 else _kindness(context, turn, seen))
+    suppose(context, theirs)
+    mass = 0.0
+    for answer in range(n_answers):
+        chance = spread(0.0)
+        for run in range(len(context.belief) // LANES):
+            likelihood = load(context.work, (1, answer, run))
+            chance = add_product(chance, likelihood, load(context.belief, run))
+        chances[answer] = total(chance)
+        mass += chances[answer]
+    for answer in range(n_answers):
+        chances[answer] /= mass
+
+
+@on_demand
+def _kindness(context: Context, turn: Turn, move: int) -> float:
+    """How kind the first's move looks, against an even chance of each answer."""
+    n, n_answers = turn.first.n_options, context.imagined.n_options
+    mine, yours = context.expected[1, :n], context.expected[2, :n]
+    for a in range(n):
+        mine[a] = yours[a] = 0.0
+        for answer in range(n_answers):
+            mine[a] += turn.payoffs[a, answer, 0]
+            yours[a] += turn.payoffs[a, answer, 1]
+    return kindness_on(mine, yours, move)
+
+
+@subroutine
+def _reveal(context: Context, turn: Turn, first_side: int) -> None:
+    """Moves that are made together are both seen before either is allowed for."""
+    history = context.history
+    n_noted, n_withheld = history.noted.size, history.withheld.size
+    for side in range(first_side, turn.side + 1):
+        context.n_events += 1
+        show(context, turn.second if side else turn.first)
+        label_move(context.recorder, turn.round, side == turn.side)
+    if context.keeps_history:
+        publish(history, n_noted, n_withheld)
+
+
+@on_demand
+def _pay(context: Context, turn: Turn, choice: OpenChoice) -> None:
+    """A kind move counts as help, and an unkind one as harm if it is not the selfish one."""
+    agents, paid = context.agents, turn.payoffs[turn.first.chosen, turn.second.chosen, choice.side]
+    pay(agents, choice.actor, paid)
+    label_paid(context.recorder, choice, paid)
+    kind, is_costly = kindness_to(choice, 0), False
+    for a in range(choice.n_options):
+        is_costly |= choice.features[0, a] > choice.features[0, choice.chosen]
+    group = int(of_agent(agents, choice.actor, GROUP))
+    count_choice(agents.tally, group, kind > 0, kind < 0 and is_costly)

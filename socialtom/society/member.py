@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-import numpy as np
-
 from socialtom.arrays import Floats
-from socialtom.society.draws import Draws, draw_place, draw_weighted
-from socialtom.society.overrides import as_worth
-from socialtom.theory.encounter import Encounter
-from socialtom.theory.history import Recollections, kindness_on
-from socialtom.theory.reputation import pick, with_reputation
-from socialtom.theory.values import values_at, weighed_menu
+from socialtom.theory.history import kindness_on
 from socialtom.theory.witnesses import Witnesses
 from socialtom.worlds.scripts import Script
 from socialtom.worlds.world import World
@@ -37,12 +31,18 @@ class Decision:
     game: str | None = None  # the name of a two-sided game, whose payoffs here are those expected
     role: str | None = None  # in that game, "first" or "second"
     slip: float = 0.0  # the chance that the move is then drawn evenly
-    play: Callable[[Decision, int], Decision | None] | None = None  # makes the move
+    source: Any = field(default=None, repr=False)  # see `society.decisions`
 
     def kindness(self, option: int, partner: int = 0) -> float | None:
         """Of an option to one of the `partners`, from -1 to 1. None if all are alike for both."""
         paid = self.payoffs_to_partners[partner].tolist()
-        return kindness_on(self.actor_payoff.tolist(), paid, option)
+        kind = kindness_on(self.actor_payoff.tolist(), paid, option)
+        return None if math.isnan(kind) else kind
+
+    @property
+    def is_deserted(self) -> bool:
+        """Whether the actor or a partner has left, which ends the encounter."""
+        return self.actor.has_left or any(one.has_left for one in self.partners)
 
     @property
     def partner(self) -> Member:
@@ -59,26 +59,24 @@ class Decision:
 class Surroundings(Protocol):
     """What a member needs of its community."""
 
-    draws: Draws
     witnesses: Witnesses
-    history: Recollections
     world: World
-    has_scripts: bool
     clock: int
-    is_plain: bool  # whether the utility is the linear one, at depth 1
 
-    @property
-    def episodes(self) -> Mapping[str, Encounter]: ...
     def dismiss(self, member: Member) -> None: ...
     def acquaint(self, actor: Member, partner: Member) -> None: ...
-    def encounter(self, actor: Member, partner: Any) -> Decision: ...
-    def utility_of(self, decision: Decision) -> Floats: ...
-    def reputation_gains(self, decision: Decision) -> Floats: ...
-    def resolve(self, decision: Decision, chosen: int) -> Decision | None: ...
+    def take_turn(self, actor: Member) -> None: ...
+    def partner_for(self, actor: Member) -> Member | None: ...
+    def option_for(self, chooser: Member, decision: Decision) -> int: ...
+    def worth_to(self, chooser: Member, decision: Decision) -> Floats: ...
+    def utility_to(self, chooser: Member, decision: Decision) -> Floats: ...
 
 
 class Member:
-    """An agent's mind and conduct. `Person` is this as a Mesa agent."""
+    """An agent's mind and conduct. `Person` is this as a Mesa agent.
+
+    Its conduct is written in `society.conduct`. A step calls only the methods that are overridden.
+    """
 
     name: str
     number: int  # its place in `model.members`
@@ -97,11 +95,6 @@ class Member:
     has_left = False
     lifespan = 0.0  # in steps; 0 unless the world has drawn one
     toward_anyone: Mapping[str, float] = {}  # parameters of pairs that it is given, and not drawn
-    _overrides_worth = False
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        cls._overrides_worth = (cls.utility, cls.worth) != (Member.utility, Member.worth)
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in self.__dict__.items() if key != "partners"}
@@ -111,11 +104,7 @@ class Member:
 
     def step(self) -> None:
         """Have one encounter as the actor. An agent with nobody to meet sits the step out."""
-        if self.has_left or ((partner := self.pick_partner()) is None and not self.partners):
-            return
-        decision: Decision | None = self.model.encounter(self, partner)
-        while decision is not None:
-            decision = self.model.resolve(decision, decision.actor.choose(decision))
+        self.model.take_turn(self)
 
     def remove(self) -> None:
         """Leave for good."""
@@ -123,60 +112,24 @@ class Member:
 
     def pick_partner(self) -> Member | None:
         """Whom to meet: one of `partners`, or None if it has none. An override may pick anyone."""
-        if not self.partners:
-            return None
-        if self.model.world.partner_choice.round_robin:
-            return self.partners[(self.number + self.model.clock - 1) % len(self.partners)]
-        if self.appeal is not None:
-            return self.partners[draw_weighted(self.appeal, self.model.draws)]
-        return self.partners[draw_place(len(self.partners), self.model.draws)]
+        return self.model.partner_for(self)
 
     def choose(self, decision: Decision) -> int:
         """The number of an option, drawn by softmax over `worth`; or by its `strategy`."""
-        if self.model.has_scripts and (script := self.strategy):
-            return self._follow(script, decision)
-        worth, draws = self.worth(decision), self.model.draws
-        if self._overrides_worth:
-            worth = as_worth(self, "worth", worth, len(decision.values))
-        if self.lapse and next(draws) < self.lapse:
-            worth = np.where(np.isneginf(worth), worth, 0.0)
-        return pick(worth, self.beta, next(draws))
+        return self.model.option_for(self, decision)
 
     @property
     def strategy(self) -> Script | None:
         """The script that its world gives it in place of a mind, if any."""
         return self.model.world.script_for(self.name, self.group)
 
-    def _follow(self, script: Script, decision: Decision) -> int:
-        """Of options that pay the partners alike, it takes the one that pays itself most."""
-        draws, history = self.model.draws, self.model.history
-        if self.lapse and next(draws) < self.lapse:
-            return draw_place(len(decision.values), draws)
-        chances = [
-            script.chance(history.recall(self.number, one.number)) for one in decision.partners
-        ]
-        side = 1 if next(draws) * len(chances) < sum(chances) else -1
-        paid = side * decision.payoffs_to_partners.sum(axis=0)
-        return int(np.lexsort([decision.actor_payoff, paid])[-1])
-
     def worth(self, decision: Decision) -> Floats:
         """Each option's utility, plus theta times what witnesses would then think (14.27)."""
-        utility = self.utility(decision)
-        if self._overrides_worth:
-            utility = as_worth(self, "utility", utility, len(decision.values))
-        if not (self.theta and decision.audience):
-            return utility
-        gains = self.model.reputation_gains(decision)
-        return with_reputation(utility, gains, self.theta, self.model.witnesses.judgement.patience)
+        return self.model.worth_to(self, decision)
 
     def utility(self, decision: Decision) -> Floats:
         """Each option's worth to this actor, with its regard for the partner (14.26)."""
-        if len(decision.partners) > 1 or not self.model.is_plain:
-            return self.model.utility_of(decision)
-        rho = self.rho[decision.partners[0].name]
-        if decision.scene is None or decision.scene not in self.model.episodes:
-            return weighed_menu(decision.actor_payoff, decision.payoffs_to_partners[0], rho)
-        return values_at(decision.values, self.model.witnesses.rho, rho)
+        return self.model.utility_to(self, decision)
 
     def rho_toward(self, other: Member) -> float:
         """Its regard for anyone. That for a stranger is drawn now."""

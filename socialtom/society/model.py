@@ -8,6 +8,7 @@ import mesa
 import numpy as np
 from mesa.discrete_space.cell_agent import BasicMovement, HasCell
 
+from socialtom.arrays import Ints
 from socialtom.errors import InferenceWarning, InputError, one_of
 from socialtom.society.community import Community
 from socialtom.society.habits import UNSET, BatchSignature, default_collector, seeded
@@ -26,10 +27,10 @@ _INTERNALS_OF_PERSON = {
     *("first_step", "last_step", "has_left", "lifespan"),
 }
 _INTERNALS_OF_SOCIETY = {
-    *("roster", "demography", "neighbourhoods", "has", "dismiss", "between_steps", "n_events"),
-    *("rules", "offers", "episodes", "regard", "is_plain", "utility_of", "resolve", "draws"),
-    *("kinds", "weights", "history", "has_scripts", "show", "acquaint"),
-    *("audience", "audience_rules", "witnesses", "reputation_gains", "tally", "log_buffer"),
+    *("roster", "demography", "neighbourhoods", "has", "dismiss", "between_steps", "acquaint"),
+    *("rules", "offers", "episodes", "resolve", "history", "turn_context", "take_turn"),
+    *("partner_for", "option_for", "worth_to", "utility_to", "n_events", "regard"),
+    *("audience", "witnesses", "reputation_gains", "tally", "log_buffer"),
     *("member_arrays", "keep_member_arrays", "keep_truth_in", "write_truth", "snapshot", "restore"),
 }
 
@@ -229,17 +230,19 @@ class Society(Community, mesa.Model):
     def __dir__(self) -> list[str]:
         return [name for name in super().__dir__() if name not in _INTERNALS_OF_SOCIETY]
 
-    def _is_as_written(self) -> bool:
+    def _order(self, rng: np.random.Generator) -> Ints:
         """Mesa may also hold agents of other kinds, and in an order of its own."""
-        return super()._is_as_written() and list(self.agents) == self.roster.members
+        agents: list[Any] = list(self.agents)
+        if agents == self.roster.members:
+            return super()._order(rng)
 
-    def _take_turns(self, rng: np.random.Generator) -> None:
-        agents = list(self.agents)
-        for place in rng.permutation(len(agents)).tolist():
-            agent = agents[place]
-            is_there = not agent.has_left if isinstance(agent, Member) else agent in self.agents
-            if is_there:
-                agent.step()
+        def step(number: int) -> None:
+            if agents[~number] in self.agents:
+                agents[~number].step()
+
+        self._hooks.others = step
+        numbers = [one.number if self.has(one) else ~k for k, one in enumerate(agents)]
+        return np.array(numbers, np.int64)[rng.permutation(len(agents))]
 
     def _arrange(self, arrivals: Sequence[Arrival]) -> None:
         if self.neighbourhoods:

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,17 @@ def refusal(agent: Any, method: str, cause: str) -> InputError:
     """Names the class, the method, the agent and the step."""
     who = f'for agent "{agent.name}" at step {agent.model.clock}'
     return InputError(f"{type(agent).__name__}.{method}(), {who}, {cause}.")
+
+
+def as_partner(actor: Any, given: Any) -> Any:
+    """Another agent of the actor's society, who has not left."""
+    if given is not actor and actor.model.has(given):
+        return given
+    got = "nothing" if given is None else "the agent itself" if given is actor else f"{given!r:.60}"
+    if getattr(given, "has_left", False):
+        got = f'"{given.name}", who has left'
+    wanted = "It must return another Person of this society"
+    raise refusal(actor, "pick_partner", f"returned {got}. {wanted}")
 
 
 def as_worth(agent: Any, method: str, given: Any, n_options: int) -> Floats:
@@ -54,7 +65,6 @@ def methods_of(kind: type, names: Iterable[str]) -> dict[str, Any]:
     return {name: getattr(kind, name) for name in names}
 
 
-def keep_to(methods: dict[str, Any], objects: Sequence[Any]) -> bool:
-    """Whether all `objects` have just these `methods`, from their classes and for themselves."""
-    same = all(methods_of(kind, methods) == methods for kind in set(map(type, objects)))
-    return same and all(methods.keys().isdisjoint(each.__dict__.keys()) for each in objects)
+def is_overridden(one: Any, name: str, as_written: Any) -> bool:
+    """Whether an object has another method of that name, from its class or for itself."""
+    return getattr(type(one), name) is not as_written or name in one.__dict__

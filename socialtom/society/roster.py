@@ -53,6 +53,11 @@ class Roster:
         """The members, less any leavers."""
         return self.members if self._present is None else self._present
 
+    def holds(self, one: Any) -> bool:
+        """Whether it is at the place that is its `number`, as a leaver is until `settle`."""
+        members = self.members
+        return isinstance(one, Member) and one.number < len(members) and members[one.number] is one
+
     def fill(self, population: Population, tied: Ints) -> None:
         """Make the members. `tied` is `(n, 2)`: who can meet whom."""
         members = self.members = self.make(len(population.names))
@@ -202,7 +207,7 @@ class Roster:
         member.payoff, member.first_step, member.rho, member.partners = 0.0, step, {}, []
         member.parameters = {each: {} for each in self._of_pairs if each != "rho"}
         # Every turn reads these, and Python finds them sooner on the agent than on its class.
-        for key in ("has_left", "appeal", "lapse", "_overrides_worth"):
+        for key in ("has_left", "appeal", "lapse"):
             setattr(member, key, getattr(member, key))
         self.n_ever += 1
 

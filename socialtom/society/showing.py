@@ -1,147 +1,135 @@
-"""Who learns of a choice, what each makes of it, and its row in the log."""
-
-from collections.abc import Callable, Sequence
-from functools import partial
+"""Who learns of a choice, what its parties recall of it, and its row in the log."""
 
 import numpy as np
 
-from socialtom.arrays import Floats
-from socialtom.society import gossip
-from socialtom.society.draws import AudienceRules, Draws
-from socialtom.society.lies import news_of
-from socialtom.society.log_buffer import LogBuffer
-from socialtom.society.member import Decision
-from socialtom.society.offers import Offers
-from socialtom.society.roster import Roster
-from socialtom.theory.history import Recollections
-from socialtom.theory.witnesses import News, Opinion, Witnesses
-from socialtom.worlds.world import World
+from socialtom._kernels.calls import on_demand
+from socialtom._kernels.decorators import subroutine
+from socialtom.society.agent_rows import HAS_LEFT, has
+from socialtom.society.choices import OpenChoice
+from socialtom.society.context import Context
+from socialtom.society.draws import uniform
+from socialtom.society.gossip import add_reach, tell
+from socialtom.society.judging import inform
+from socialtom.society.recorder import (
+    HEARERS,
+    SUSPECTED,
+    TOLD_OF,
+    WITNESSES,
+    add_list,
+    add_numbers,
+    record,
+)
+from socialtom.society.valuing import tabulate
+from socialtom.theory.history import (
+    add_choice,
+    kindness_on,
+    note,
+    recall_row,
+    write_recalled,
+    write_view,
+)
 
 
-class Showing:
-    """The part of `Turns` that concerns witnesses."""
+@subroutine
+def suspect(context: Context, choice: OpenChoice) -> None:
+    """List those who, to the actor, may come to know of its choice, and the chance of each."""
+    context.n_suspected = choice.n_present
+    for k in range(choice.n_present):
+        context.suspected[k], context.chances[k] = choice.present[k], context.notice
+    if context.has_gossip and context.is_anticipated:
+        add_reach(context, choice)
 
-    world: World
-    clock: int
-    n_events: int
-    draws: Draws
-    roster: Roster
-    offers: Offers
-    history: Recollections
-    witnesses: Witnesses
-    audience_rules: AudienceRules
-    log_buffer: LogBuffer
-    _chances: dict[int, Floats]  # that each notices, by the size of the audience
-    _recalls: bool  # whether anyone uses the history
 
-    def reputation_gains(self, decision: Decision) -> Floats:
-        """What each option would make the audience think of the actor."""
-        return self._gains(decision, *self._suspected(decision))
+@on_demand
+def show(context: Context, choice: OpenChoice) -> int:
+    """Let those who see or hear of a choice learn from it, and log it.
 
-    def show(self, decision: Decision, chosen: int) -> Sequence[int]:
-        """Let those who see or hear of a choice learn from it, and log it. Return those who saw."""
-        rules, actor, partner = self.audience_rules, decision.actor, decision.partners[0]
-        saw, heard, news = decision.audience, None, None
-        suspected, chances = self._suspected(decision)
-        is_unsure = rules.is_unsure and len(saw) > 0
-        if is_unsure:
-            draws = self.draws
-            saw = [one for one in saw if next(draws) < rules.notice]
-            if rules.gossip:
-                heard, news = self._gossip(decision, chosen, saw)
-        if saw:
-            self._inform(decision, chosen, saw, heard or [], news, chances)
-        if self._recalls:
-            for place, one in enumerate(decision.partners):
-                kind = decision.kindness(chosen, place)
-                self.history.note(actor.number, one.number, kind, chosen)
-                self.history.note(one.number, actor.number, kind)
-        recorder, paid = self.log_buffer.recorder, decision.payoffs_to_partners
-        who = actor.number, partner.number
-        recorder.add(self.n_events, self.clock, *who, decision.actor_payoff, paid[0], chosen, saw)
-        if is_unsure:
-            recorder.amend(hearers=heard, suspected=suspected, chances=chances.tolist())
-        if news:
-            told, credence = zip(*news, strict=True)
-            recorder.amend(told_options=told, told_credence=credence)
-        if len(paid) > 1:
-            further = [one.number for one in decision.partners[1:]]
-            recorder.amend(further_partners=further, further_payoffs=paid[1:].ravel().tolist())
-        if decision.columns:
-            recorder.add_extras(decision.columns)
-        return saw
+    Returns how many saw it. They are the first of the `informed`.
+    """
+    if context.agents.has_leavers:
+        _drop_leavers(context, choice)
+    suspect(context, choice)
+    is_unsure = choice.n_present > 0 and (context.notice < 1 or context.has_gossip > 0)
+    informed, n_saw = context.informed, 0
+    for one in choice.present[: choice.n_present]:
+        if not is_unsure or uniform(context.draws) < context.notice:
+            informed[n_saw], context.told[n_saw], context.credence[n_saw] = one, choice.chosen, 1.0
+            n_saw += 1
+    n_informed = tell(context, choice, n_saw) if context.has_gossip else n_saw
+    inform(context, choice, n_informed)
+    if context.keeps_history:
+        _note(context, choice)
+    recorder = context.recorder
+    record(recorder, choice, context.n_events, context.clock)
+    add_list(recorder, WITNESSES, recorder.witnesses, informed[:n_saw])
+    if is_unsure:
+        _record_doubts(context, n_saw, n_informed)
+    return n_saw
 
-    def _gains(self, decision: Decision, audience: Sequence[int], chances: Floats) -> Floats:
-        actor, step = decision.actor, self.clock
-        about = actor.beta, actor.number, decision.partners[0].number
-        if not self.offers.reads_opinions:
-            return self.witnesses.gains(
-                decision.values, *about, audience, chances, step, decision.slip
-            )
-        table = self._as_seen(decision)
-        each = (
-            self.witnesses.gains(
-                table(view), *about, [one], chances[k : k + 1], step, decision.slip
-            )
-            for k, (one, view) in enumerate(
-                zip(audience, self._views(decision, audience), strict=True)
-            )
-        )
-        return np.sum(list(each), axis=0)
 
-    def _gossip(
-        self, decision: Decision, chosen: int, saw: Sequence[int]
-    ) -> tuple[list[int], list[News] | None]:
-        """Who hears of a choice and, if gossip can mislead, what each of them hears."""
-        settings, members, actor = self.world.gossip, self.roster.members, decision.actor
-        tellers = gossip.tellers(settings.chance, members, actor.number, saw, self.draws)
-        heard = [one.number for one in tellers]
-        if not settings.can_mislead:
-            return heard, None
+@on_demand
+def _drop_leavers(context: Context, choice: OpenChoice) -> None:
+    n = 0
+    for one in choice.present[: choice.n_present]:
+        if not has(context.agents, one, HAS_LEFT):
+            choice.present[n] = one
+            n += 1
+    choice.n_present = n
 
-        def standing(hearer: int) -> Floats:
-            gains = self._gains(decision, [hearer], np.ones(1))[: len(decision.values)]
-            return np.where(np.isfinite(decision.values[:, 0]), gains, np.nan)
 
-        return heard, news_of(
-            settings, self.witnesses, actor, chosen, tellers, standing, self.draws
-        )
+@on_demand
+def _record_doubts(context: Context, n_saw: int, n_informed: int) -> None:
+    recorder, n = context.recorder, context.n_suspected
+    add_list(recorder, SUSPECTED, recorder.suspected, context.suspected[:n])
+    add_numbers(recorder.chances, context.chances[:n])
+    if context.has_gossip:
+        add_list(recorder, HEARERS, recorder.hearers, context.informed[n_saw:n_informed])
+    if context.can_mislead and n_informed > n_saw:
+        add_list(recorder, TOLD_OF, recorder.told, context.told[n_saw:n_informed])
+        add_numbers(recorder.credence, context.credence[n_saw:n_informed])
 
-    def _inform(
-        self,
-        decision: Decision,
-        chosen: int,
-        saw: Sequence[int],
-        heard: Sequence[int],
-        news: Sequence[News] | None,
-        chances: Floats,
-    ) -> None:
-        actor, step, slip = decision.actor, self.clock, decision.slip
-        who, informed = (actor.number, decision.partners[0].number), [*saw, *heard]
-        if not (news or self.offers.reads_opinions):
-            seen = decision.values, actor.beta, chosen, *who, informed
-            self.witnesses.watch(*seen, step, chances, slip)
-            return
-        each = dict.fromkeys(informed, News(chosen)) | dict(zip(heard, news or (), strict=False))
-        self.history.withhold(informed, *who, step)
-        views = self._views(decision, informed)
-        self.witnesses.watch_each(
-            self._as_seen(decision), views, actor.beta, each, *who, step, slip
-        )
 
-    def _views(self, decision: Decision, holders: Sequence[int]) -> list[Opinion]:
-        partners = [one.number for one in decision.partners]
-        return self.history.views(holders, decision.actor.number, partners, self.clock)
+@subroutine
+def kindness_to(choice: OpenChoice, place: int) -> float:
+    """Of the option that was chosen, to one of the partners."""
+    return kindness_on(choice.features[0, : choice.n_options], choice.paid[place], choice.chosen)
 
-    def _as_seen(self, decision: Decision) -> Callable[[Opinion], Floats]:
-        return partial(self.offers.as_seen, decision)
 
-    def _suspected(self, decision: Decision) -> tuple[Sequence[int], Floats]:
-        """Those who, to the actor, may come to know of its choice, and the chance of each."""
-        rules, audience, settings = self.audience_rules, decision.audience, self.world.gossip
-        if rules.gossip and settings.anticipated:
-            members, actor = self.roster.members, decision.actor.number
-            return gossip.reach(rules.notice, settings.chance, members, actor, audience)
-        if len(audience) not in self._chances:
-            self._chances[len(audience)] = np.full(len(audience), rules.notice)
-        return audience, self._chances[len(audience)]
+@on_demand
+def _note(context: Context, choice: OpenChoice) -> None:
+    for place in range(choice.n_partners):
+        partner, kind = choice.partners[place], kindness_to(choice, place)
+        note(context.history, choice.actor, partner, kind, choice.chosen)
+        note(context.history, partner, choice.actor, kind, -1)
+
+
+@on_demand
+def add_recalled(context: Context, choice: OpenChoice, received: float) -> None:
+    """Put what the actor recalls in the place of each feature that is NaN.
+
+    It is taken to have just `received` that kindness, unless that is NaN.
+    """
+    history, actor, partners = context.history, choice.actor, choice.partners[: choice.n_partners]
+    recalls = context.recalls[: len(partners)]
+    for place in range(len(partners)):
+        row = recall_row(history, actor, partners[place])
+        for field in range(recalls.shape[1]):
+            recalls[place, field] = history.held.rows[row, field]
+    if not np.isnan(received):
+        add_choice(recalls[0], received, -1)
+    write_view(history, actor, actor, partners, context.clock, context.opinion)
+    write_recalled(recalls, context.opinion, 0, choice.n_options, context.recalled)
+    for k, row in enumerate(context.recalled_rows):
+        for a in range(choice.n_options if row else 0):
+            if np.isnan(choice.features[row, a]):
+                choice.features[row, a] = context.recalled[k, a]
+
+
+@subroutine
+def complete(context: Context, choice: OpenChoice) -> None:
+    """A decision whose payoffs have been written. A formula that fails on it is refused now."""
+    if not context.valuer.is_linear:
+        if context.keeps_history:
+            add_recalled(context, choice, np.nan)
+        if context.valuer.is_formula:
+            tabulate(context.valuer, choice)

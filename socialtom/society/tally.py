@@ -1,15 +1,16 @@
 """What each group chose and was paid, counted as it happens."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from socialtom.arrays import Floats, Ints
+from socialtom._kernels.decorators import subroutine
+from socialtom._kernels.shared import Shared, floats
+from socialtom.arrays import Ints
 
-_NOBODY = np.empty(0, np.int64)
+_PRESENT, _CHOICES, _HELPED, _HARMED, _PAID = range(5)
 
 
 @dataclass(slots=True)
@@ -31,40 +32,51 @@ class Counts:
         return self
 
 
-class StepTally:
-    """The `Counts` of each group in a step. `names[group[i]]` is agent i's at its start."""
+class StepTally(Shared):
+    """The `Counts` of each group in a step, a row each."""
 
-    def __init__(self, names: Sequence[str] = (), group: Ints = _NOBODY) -> None:
-        sizes = zip(names, np.bincount(group).tolist(), strict=True)
-        self.by_group = defaultdict(Counts, {name: Counts(size) for name, size in sizes})
+    counts = floats(2)
 
-    def note(self, actors_group: str, own: float, partners_group: str, given: float) -> None:
-        """Note a choice once for each partner whom it concerns, with `own` in just one of them."""
-        counts = self.by_group[actors_group]
-        counts.choices += 1
-        counts.paid += own
-        if given > 0:
-            counts.helped += 1
-        elif given < 0:
-            counts.harmed += 1
-        self.by_group[partners_group].paid += given
+    def __init__(self) -> None:
+        self._rows: dict[str, int] = {}
+        self.counts = np.zeros((0, 5))
 
-    def note_move(self, group: str, paid: float, kindness: float, is_costly: bool) -> None:
-        """Of a game. A kind move helps, and an unkind one harms if it is not the selfish one."""
-        self.by_group[group] += Counts(
-            0, 1, int(kindness > 0), int(kindness < 0 and is_costly), paid
-        )
+    def row_of(self, group: str) -> int:
+        """A group keeps its row for good."""
+        if group not in self._rows:
+            self._rows[group] = len(self.counts)
+            self.counts = np.vstack([self.counts, np.zeros(5)])
+        return self._rows[group]
 
-    def note_many(self, names: Sequence[str], group: Ints, paid: Floats) -> None:
-        """`note` many choices. `group` and `paid` are each actor's, and then its partner's."""
-        sides = 3 * group[::2] + np.sign(paid[1::2]).astype(np.int64) + 1
-        made = np.bincount(sides, minlength=3 * len(names)).reshape(-1, 3).tolist()
-        sums = np.bincount(group, paid, len(names)).tolist()
-        for name, (harmed, neither, helped), total in zip(names, made, sums, strict=True):
-            self.by_group[name] += Counts(0, harmed + neither + helped, helped, harmed, total)
+    def begin(self, names: Sequence[str], group: Ints) -> None:
+        """A step, at whose start agent i is in the group `names[group[i]]`."""
+        rows = list(map(self.row_of, names))
+        self.counts[:] = 0
+        self.counts[rows, _PRESENT] = np.bincount(group)
+
+    @property
+    def by_group(self) -> dict[str, Counts]:
+        return {
+            name: Counts(int(row[0]), int(row[1]), int(row[2]), int(row[3]), row[4])
+            for name, row in zip(self._rows, self.counts.tolist(), strict=True)
+            if any(row)
+        }
 
     def total(self) -> Counts:
         total = Counts()
         for counts in self.by_group.values():
             total += counts
         return total
+
+
+@subroutine
+def count_choice(tally: StepTally, row: int, helped: bool, harmed: bool) -> None:
+    """Once for each partner whom it concerns."""
+    tally.counts[row, _CHOICES] += 1
+    tally.counts[row, _HELPED] += helped
+    tally.counts[row, _HARMED] += harmed
+
+
+@subroutine
+def count_payoff(tally: StepTally, row: int, amount: float) -> None:
+    tally.counts[row, _PAID] += amount

@@ -1,41 +1,34 @@
-"""A society's side of one turn: it makes each decision, and carries out what the actor chooses."""
+"""A society's side of a turn: the ways in which Python enters its kernels."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from socialtom.arrays import Floats
-from socialtom.errors import located
-from socialtom.society.draws import (
-    AudienceRules,
-    draw_audience,
-    draw_others,
-    draw_place,
-    draw_weighted,
-    lone_draws,
-    with_room,
-)
+from socialtom.arrays import Floats, Ints
+from socialtom.errors import InputError
+from socialtom.society import conduct, turn
+from socialtom.society.agent_rows import STEP
+from socialtom.society.choices import Turn
+from socialtom.society.hooks import Hooks
 from socialtom.society.log_buffer import LogBuffer
-from socialtom.society.matches import Match
 from socialtom.society.member import Decision, Member
-from socialtom.society.offers import Offer, Offers
-from socialtom.society.overrides import as_option, refusal
+from socialtom.society.offers import Offers
+from socialtom.society.overrides import as_option, as_partner, is_overridden, methods_of
 from socialtom.society.regard import Regard
 from socialtom.society.roster import Roster
-from socialtom.society.showing import Showing
-from socialtom.society.tally import StepTally
+from socialtom.society.valuing import write_utility
 from socialtom.theory.encounter import Encounter
-from socialtom.theory.history import Recollections
 from socialtom.theory.rules import rho_grid, theta_grid
-from socialtom.theory.values import weighed_menu
 from socialtom.theory.witnesses import Witnesses
 from socialtom.worlds.population import draw_population
 from socialtom.worlds.world import World
 
+T = TypeVar("T")
 
-class Turns(Showing):
+
+class Turns:
     """The members of a world, and all that their turns read and change. `Community` adds steps."""
 
     def __init__(
@@ -47,31 +40,33 @@ class Turns(Showing):
     ) -> None:
         self.world, self.rules, self.rng = world, world.rules, rng
         self.clock = 0  # the number of the step under way, from 1; or of the last one taken
-        self.n_events = 0
-        self.tally = StepTally()  # of that step
+        self.between_steps = True
+        self._n_running = 0  # kernels that are waiting for Python
+        self._numbering = 0  # how often the members have been renumbered
+        self._idle: list[Turn] = []
         self.offers = Offers(world, planned)
-        self.audience_rules = AudienceRules.of(world)
-        self.log_buffer = LogBuffer(world.log_columns)
-        self.draws = lone_draws(rng)  # a step puts its own here while it lasts
-        self.kinds = list(world.weights)
-        self.weights = [float(each) for each in world.weights.values()]
-        self._sanctions = {name: menu for name, menu in world.menus.items() if menu.after}
         self.roster = Roster(world, partial(member, self))
         drawn = draw_population(world, rng)
         self.roster.fill(drawn, drawn.ties[:0] if world.space else drawn.ties)
-        self.regard = None if world.depth == 1 else Regard(world, self.roster.members)
-        self.is_plain = world.utility.is_plain and self.regard is None
         rho, theta = rho_grid(world.grids.rho), theta_grid(world.grids.theta)
         lapse = self.rules.typical.get("lapse", 0.0)
         self.witnesses = Witnesses(len(drawn.names), rho, world.reputation, theta, lapse)
-        self.history = Recollections(self.witnesses if self.offers.reads_opinions else None)
-        self.has_scripts, self._chances = world.has_scripts, {}
-        self._recalls = self.has_scripts or bool(self.offers.recalls)
+        self._hooks = Hooks(self)
+        self.turn_context = context = self._hooks.context
+        context.draws.take_from(rng, is_shared=True)
+        self.history, self.tally = context.history, context.agents.tally  # of the latest step
+        self.log_buffer = LogBuffer(context.recorder)
+        self._follow_numbers()
 
     @property
     def episodes(self) -> Mapping[str, Encounter]:
         """The planned encounters, whose moves are logged with their states."""
         return self.offers.planned
+
+    @property
+    def n_events(self) -> int:
+        """How many of the log's events have begun."""
+        return self.turn_context.n_events
 
     def has(self, agent: Any) -> bool:
         """Whether `agent` is a member who has not left."""
@@ -84,120 +79,131 @@ class Turns(Showing):
 
     def encounter(self, actor: Member, partner: Any) -> Decision:
         """The first decision of a new encounter, with anyone. A stranger's rho is drawn now."""
-        # This is `has`, written out because every encounter asks it.
-        if partner is actor or getattr(partner, "has_left", True) or partner.model is not self:
-            raise refusal(actor, "pick_partner", _not_a_partner(actor, partner))
-        kind, partners = self.kinds[draw_weighted(self.weights, self.draws)], [partner]
-        if n_more := self.offers.n_partners[kind] - 1:
-            group = with_room([actor, partner], n_more)
-            partners = group[1 : draw_others(actor.partners, n_more, group, 2, self.draws)]
-        return self._begin(kind, actor, partners)
-
-    def audience(self, actor: Member, partners: Sequence[Member]) -> list[int]:
-        """The numbers of those who are present at an encounter."""
-        rules, n = self.audience_rules, 1 + len(partners)
-        pool = self.roster.present if rules.from_anyone else actor.partners
-        group = with_room([actor, *partners], rules.n_bystanders)
-        begin, end = draw_audience(rules, pool, group, n, self.draws)
-        return [one.number for one in group[begin:end]]
-
-    def utility_of(self, decision: Decision) -> Floats:
-        """Each option's worth to the actor's own mind, for any utility, depth and partners."""
-        actor, scene = decision.actor, decision.scene
-        if self.regard:
-            own, other = self.regard.weights(actor, decision.partner)
-            return weighed_menu(own * decision.actor_payoff, decision.partner_payoff, other)
-        minds = [actor.mind(partner) for partner in decision.partners]
-        with located(f'{self.world.name}: step {self.clock}, agent "{actor.name}"'):
-            if scene is not None and scene in self.episodes:
-                return self.offers.planned_worth(scene, decision.state, minds[0])
-            return self.offers.worth(decision, minds)
+        numbers, made = (self._number(actor), as_partner(actor, partner).number), self._new_turn()
+        self._run(turn.meet, self.turn_context, made, *numbers)
+        return self._hooks.decisions.of(made.first)
 
     def resolve(self, decision: Decision, chosen: int) -> Decision | None:
         """Pay out a choice, show it and log it. Return the decision that follows, if any."""
-        if self.roster.leavers:  # perhaps since the encounter began
-            if decision.actor.has_left or any(one.has_left for one in decision.partners):
-                return None
-            members = self.roster.members
-            decision.audience = [one for one in decision.audience if not members[one].has_left]
-        chosen = as_option(decision, chosen)
-        if decision.play:
-            return decision.play(decision, chosen)
-        self._pay(decision, chosen)
-        saw = self.show(decision, chosen)
-        if decision.scene is not None:
-            return self._next_move(decision, decision.scene, chosen)
-        if self._sanctions and not decision.is_sanction:
-            return self._sanction(decision, chosen, saw)
+        decisions = self._hooks.decisions
+        if decision.is_deserted:
+            return None
+        if not decisions.is_open(decision) or decision.source[0].turn.numbering != self._numbering:
+            raise InputError("resolve: this decision has been made, or someone has left since.")
+        made, chosen = decisions.choice_for(decision).turn, as_option(decision, chosen)
+        assert made is not None
+        if self._run(turn.resolve, self.turn_context, made, chosen):
+            return decisions.of(made.second if made.side else made.first)
+        self._idle.append(made)
         return None
 
-    def _begin(self, kind: str, actor: Member, partners: list[Member]) -> Decision:
-        for partner in partners:
-            self.acquaint(actor, partner)
-        audience = self.audience(actor, partners)
-        if kind in self.world.games:
-            self.acquaint(partners[0], actor)
-            return Match(self, kind, (actor, partners[0]), audience).begin()
-        self.n_events += 1
-        if kind in self.offers.menus:
-            offer = self._recalling(
-                kind, actor, partners, self.offers.from_menu(kind, len(partners))
-            )
-            return Decision(actor, partners, audience, *offer)
-        state = self.offers.encounters[kind].meet(actor, partners[0], self.rng)
-        offer = self._recalling(kind, actor, partners, self.offers.in_state(kind, state))
-        return Decision(actor, partners, audience, *offer, kind, state)
+    def audience(self, actor: Member, partners: Sequence[Member]) -> list[int]:
+        """The numbers of those who are present at an encounter."""
+        if not 0 < len(partners) <= self.turn_context.most.partners:
+            raise InputError(f"audience: no encounter of this world has {len(partners)} partners.")
+        made, n = self._new_turn(), 1 + len(partners)
+        made.group[:n] = list(map(self._number, [actor, *partners]))
+        self._run(turn.draw_audience, self.turn_context, made, n)
+        self._idle.append(made)
+        return list(made.first.present[: made.first.n_present].tolist())
 
-    def _recalling(self, kind: str, actor: Member, partners: list[Member], offer: Offer) -> Offer:
-        if not self.offers.recalls:
-            return offer
-        own, paid, _, columns = offer
-        recalled = self.offers.recalled(self.history, actor, partners, len(own))
-        return self.offers.with_columns(kind, own, paid, {**recalled, **(columns or {})})
+    def reputation_gains(self, decision: Decision) -> Floats:
+        """What each plan would make the audience think of the actor."""
+        choice = self._hooks.decisions.choice_for(decision)
+        return choice.gains[: self._run(conduct.foresee, self.turn_context, choice)].copy()
 
-    def _pay(self, decision: Decision, chosen: int) -> None:
-        actor, kept = decision.actor, decision.actor_payoff.item(chosen)
-        actor.payoff += kept
-        for place, partner in enumerate(decision.partners):
-            given = decision.payoffs_to_partners.item(place, chosen)
-            partner.payoff += given
-            self.tally.note(actor.group, 0.0 if place else kept, partner.group, given)
+    def take_turn(self, actor: Member) -> None:
+        """`Member.step`."""
+        if actor.has_left:
+            return
+        if self.between_steps:
+            self._find_overrides()
+        if not self.turn_context.agents.overridden_for_all:
+            made = self._new_turn()
+            self._run(turn.take_turn, self.turn_context, made, self._number(actor))
+            self._idle.append(made)
+        elif (partner := actor.pick_partner()) is not None or actor.partners:
+            decision: Decision | None = self.encounter(actor, partner)
+            while decision is not None:
+                decision = self.resolve(decision, decision.actor.choose(decision))
 
-    def _next_move(self, decision: Decision, kind: str, chosen: int) -> Decision | None:
-        if kind in self.episodes:
-            self.log_buffer.recorder.amend(kind, state=decision.state)
-        state = self.offers.encounters[kind].advance(decision.state, chosen, self.rng)
-        if state is None:
+    def partner_for(self, actor: Member) -> Member | None:
+        """`Member.pick_partner`."""
+        if not actor.partners:
             return None
-        if kind not in self.episodes:  # to observers, each such decision is a menu
-            self.n_events += 1
-        actor, partners = decision.actor, decision.partners
-        offer = self._recalling(kind, actor, partners, self.offers.in_state(kind, state))
-        return Decision(actor, partners, decision.audience, *offer, kind, state)
+        return self.roster.members[
+            self._run(conduct.pick_partner, self.turn_context, self._number(actor))
+        ]
 
-    def _sanction(self, decision: Decision, chosen: int, saw: Sequence[int]) -> Decision | None:
-        """What a third party faces, if it saw an offence."""
-        paid, draws = decision.payoffs_to_partners, self.draws
-        victim = decision.partners[paid[:, chosen].argmin()]
-        third_parties = [one for one in saw if one != victim.number]
-        if not third_parties:
-            return None
-        total = paid.sum(axis=0)
-        offences = {
-            "harm": paid[:, chosen].min() < 0,
-            "free_riding": total[chosen] == total.min() < total.max(),
-        }
-        for kind, menu in self._sanctions.items():
-            if offences[menu.after or ""] and next(draws) < menu.chance:
-                actor = self.roster.members[third_parties[draw_place(len(third_parties), draws)]]
-                sanction = self._begin(kind, actor, [decision.actor, victim][: menu.n_partners])
-                sanction.is_sanction = True
-                return sanction
-        return None
+    def option_for(self, chooser: Member, decision: Decision) -> int:
+        """`Member.choose`."""
+        choice = self._hooks.decisions.choice_for(decision)
+        return self._run(conduct.choose, self.turn_context, choice, self._number(chooser))
+
+    def worth_to(self, chooser: Member, decision: Decision) -> Floats:
+        """`Member.worth`."""
+        choice = self._hooks.decisions.choice_for(decision)
+        self._run(conduct.weigh, self.turn_context, choice, self._number(chooser))
+        return choice.worth[: choice.n_options].copy()
+
+    def utility_to(self, chooser: Member, decision: Decision) -> Floats:
+        """`Member.utility`."""
+        choice, context = self._hooks.decisions.choice_for(decision), self.turn_context
+        self._run(write_utility, context.valuer, context.agents, choice, self._number(chooser))
+        return choice.utility[: choice.n_options].copy()
+
+    def _take_turns(self, order: Ints, is_unchanged: bool) -> None:
+        """`is_unchanged` promises that no agent has been touched since the last step."""
+        self._find_overrides()
+        made = self._new_turn()
+        self._run(turn.take_turns, self.turn_context, made, order, is_unchanged=is_unchanged)
+        self._idle.append(made)
+
+    def _run(self, kernel: Callable[..., T], *arguments: Any, is_unchanged: bool = False) -> T:
+        if self.between_steps and not self._n_running:
+            self._find_overrides()
+        if not is_unchanged:
+            self._hooks.catch_up()
+        self.turn_context.clock = self.clock
+        self._n_running += 1
+        try:
+            return kernel(*arguments)
+        except BaseException:
+            self.turn_context.places[:] = -1
+            raise
+        finally:
+            self._n_running -= 1
+            self.turn_context.agents.pay_out()
+
+    def _find_overrides(self) -> None:
+        """A society that makes or resolves its own decisions has every turn taken in Python."""
+        context = self.turn_context
+        own = {name: is_overridden(self, name, method) for name, method in _AS_WRITTEN.items()}
+        context.own_audience, context.own_reputation_gains = (
+            own["audience"],
+            own["reputation_gains"],
+        )
+        context.agents.overridden_for_all = STEP if own["encounter"] or own["resolve"] else 0
+        context.agents.reconsider_classes()
+
+    def _new_turn(self) -> Turn:
+        made = self._idle.pop() if self._idle else Turn(self.turn_context.most)
+        made.numbering = self._numbering
+        return made
+
+    def _number(self, one: Member) -> int:
+        if not self.roster.holds(one):
+            raise InputError(f"{one!r:.60} is not in this society.")
+        return one.number
+
+    def _follow_numbers(self) -> None:
+        """The members have new numbers, or are new."""
+        self._numbering += 1
+        self._idle.clear()  # they hold the last decisions, and so their agents
+        self._hooks.decisions.forget()
+        self.turn_context.agents.renumber()
+        self.regard = None if self.world.depth == 1 else Regard(self.world, self.roster.members)
+        self.turn_context.agents.regard = self.regard
 
 
-def _not_a_partner(actor: Member, given: Any) -> str:
-    got = "nothing" if given is None else "the agent itself" if given is actor else f"{given!r:.60}"
-    if isinstance(given, Member) and given.has_left:
-        got = f'"{given.name}", who has left'
-    return f"returned {got}. It must return another Person of this society"
+_AS_WRITTEN = methods_of(Turns, ["encounter", "audience", "reputation_gains", "resolve"])

@@ -9,144 +9,233 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from socialtom._kernels.calls import on_demand
+from socialtom._kernels.decorators import subroutine
+from socialtom._kernels.growing import Growing, extend
+from socialtom._kernels.shared import Shared, part, whole
 from socialtom.arrays import Floats, Ints
-from socialtom.theory.recalled import MEMORY, OF_BELIEFS, OF_CHOICES, REPEATS
-from socialtom.theory.witnesses import Opinion, Witnesses
+from socialtom.theory.numbering import PAIRS, KeyedRows, enter, number_of, pair_key
+from socialtom.theory.recalled import MEMORY, RECALLED
+from socialtom.theory.witnesses import NO_NEWS, Opinion, Witnesses, belief_key, write_opinion
 
 Mark: TypeAlias = tuple[int, int]
 
 
+@subroutine
 def kindness(paid: Any, lowest: Any, highest: Any) -> Any:
     """From -1 for the least that a partner could be paid to 1 for the most; 0 if those are one."""
     return (2 * paid - lowest - highest) / (highest - lowest + (highest == lowest))
 
 
-def kindness_on(own: Sequence[float], other: Sequence[float], chosen: int) -> float | None:
-    """Of one choice. None if no option made a difference to either, so that it was no choice."""
-    lowest, highest = min(other), max(other)
-    if lowest == highest and min(own) == max(own):
-        return None
-    return float(kindness(other[chosen], lowest, highest))
+@subroutine
+def kindness_on(own: Any, other: Any, chosen: int) -> float:
+    """Of one choice. NaN if no option made a difference to either, so that it was no choice."""
+    lowest, highest, matters = other[0], other[0], False
+    for a in range(len(own)):
+        lowest, highest = min(lowest, other[a]), max(highest, other[a])
+        matters = matters or own[a] != own[0] or other[a] != other[0]
+    return float(kindness(other[chosen], lowest, highest)) if matters else np.nan
 
 
 class Recall(NamedTuple):
-    """What one agent recalls of another."""
+    """What one agent recalls of another. Kernels hold it as a row of numbers."""
 
     received: float = 0.0
     received_lately: float = 0.0  # a fading mean, which starts at 0
     gave: float = 0.0
     novelty: float = 1.0  # fades with each choice, of whichever has made more
-    option: int = -1  # that it last took
+    option: float = -1  # that it last took
     worst: float = 1.0  # that it has received
-    n_received: int = 0
-    n_given: int = 0
-
-    def receiving(self, kind: float) -> "Recall":
-        _, lately, gave, _, option, worst, n, n_given = self
-        lately, novelty = MEMORY * lately + (1 - MEMORY) * kind, MEMORY ** max(n + 1, n_given)
-        return Recall(kind, lately, gave, novelty, option, min(worst, kind), n + 1, n_given)
-
-    def giving(self, kind: float, option: int) -> "Recall":
-        received, lately, _, _, _, worst, n_received, n = self
-        novelty = MEMORY ** max(n_received, n + 1)
-        return Recall(received, lately, kind, novelty, option, worst, n_received, n + 1)
+    n_received: float = 0
+    n_given: float = 0
 
 
-STRANGER = Recall()
+RECEIVED, LATELY, GAVE, NOVELTY, OPTION, WORST, N_RECEIVED, N_GIVEN = range(len(Recall._fields))
+_NOTE = 3  # numbers: a pair's row, the kindness, and the option or -1
 
 
-class Recollections:
-    """Agents go by their numbers. Opinions are those of the `witnesses`, if they are given."""
+@subroutine
+def add_choice(recall: Floats, kind: float, option: int) -> None:
+    """Its holder was so kind by taking an `option` or, if that is -1, was so treated."""
+    if option < 0:
+        recall[RECEIVED], recall[WORST] = kind, min(recall[WORST], kind)
+        recall[LATELY] = MEMORY * recall[LATELY] + (1 - MEMORY) * kind
+    else:
+        recall[GAVE], recall[OPTION] = kind, option
+    counted, other = (N_RECEIVED, N_GIVEN) if option < 0 else (N_GIVEN, N_RECEIVED)
+    recall[counted] += 1
+    if recall[counted] > recall[other]:
+        recall[NOVELTY] = MEMORY ** recall[counted]
+
+
+class Recollections(Shared):
+    """Agents go by their numbers. Opinions are those of the `witnesses`, if they are given.
+
+    The methods are the kernels below, for Python to call.
+    """
+
+    witnesses = part(Witnesses)
+    has_opinions = whole()
+    held = part(KeyedRows)  # a `Recall` for each pair
+    noted = part(Growing)
+    before = part(KeyedRows)  # for each belief: whether it has unpublished news, and its `Opinion`
+    withheld = part(Growing)  # the rows of `before` that do
 
     def __init__(self, witnesses: Witnesses | None = None) -> None:
-        self._witnesses = witnesses
-        self._held: dict[tuple[int, int], Recall] = {}
-        self._noted: list[tuple[int, int, float, int | None]] = []
-        self._before: dict[tuple[int, int, int], Opinion] = {}  # of beliefs with unpublished news
+        if witnesses is not None:
+            self.witnesses, self.has_opinions = witnesses, True
+        self.held, self.before = KeyedRows(Recall()), KeyedRows([0, *Opinion()])
+        self.noted, self.withheld = Growing(), Growing()
 
     def recall(self, holder: int, other: int) -> Recall:
-        return self._held.get((holder, other), STRANGER)
-
-    def opinion(self, holder: int, actor: int, partner: int, step: int) -> Opinion:
-        """What `holder` thinks of the `partner`, when `actor` is to choose toward it.
-
-        The partner knows what it has done before the actor, so it allows for the actor's opinion.
-        """
-        if self._witnesses is None:
-            return Opinion()
-        key = self._witnesses.key(actor if holder == partner else holder, partner, actor)
-        return self._before.get(key) or self._witnesses.opinion(*key, step)
+        return Recall._make(self.held.rows[recall_row(self, holder, other)].tolist())
 
     def views(
         self, holders: Iterable[int], actor: int, partners: Sequence[int], step: int
     ) -> list[Opinion]:
-        """Each one's `opinion`. Of several partners it is the mean."""
-        each = [[self.opinion(one, actor, other, step) for other in partners] for one in holders]
-        return [one[0] if len(one) == 1 else Opinion(*np.mean(one, axis=0)) for one in each]
+        """See `write_view`."""
+        theirs, view, views = np.array(partners, np.int64), np.empty(2), []
+        for one in holders:
+            write_view(self, one, actor, theirs, step, view)
+            views.append(Opinion(*view.tolist()))
+        return views
 
-    def note(self, holder: int, other: int, kind: float | None, option: int | None = None) -> None:
-        """How kind `holder` was to the `other` by taking an `option` or, with none, the reverse."""
+    def note(self, holder: int, other: int, kind: float | None, option: int = -1) -> None:
         if kind is not None:
-            self._noted.append((holder, other, kind, option))
+            note(self, holder, other, kind, option)
 
     def withhold(self, informed: Iterable[int], actor: int, partner: int, step: int) -> None:
-        """Call this before witnesses learn of a choice, to keep it from their opinions for now."""
-        if self._witnesses is not None:
-            for key in (self._witnesses.key(one, actor, partner) for one in informed):
-                if key not in self._before:
-                    self._before[key] = self._witnesses.opinion(*key, step)
+        for one in informed if self.has_opinions else ():
+            withhold(self, one, actor, partner, step)
 
     def mark(self) -> Mark:
         """To `publish` only what comes from now on, as a game does."""
-        return len(self._noted), len(self._before)
+        return self.noted.size, self.withheld.size
 
     def publish(self, mark: Mark = (0, 0)) -> None:
         """Without a `mark`, everything: the step is over."""
-        held = self._held
-        for holder, other, kind, option in self._noted[mark[0] :]:
-            was = held.get((holder, other), STRANGER)
-            held[holder, other] = (
-                was.receiving(kind) if option is None else was.giving(kind, option)
-            )
-        del self._noted[mark[0] :]
-        while len(self._before) > mark[1]:
-            self._before.popitem()
+        if self.mark() != mark:
+            publish(self, *mark)
 
     def renumber(self, new: Ints) -> None:
         """As `Witnesses.renumber`, once all is published."""
-        to = new.tolist()
-        kept = ((to[one], to[other], each) for (one, other), each in self._held.items())
-        self._held = {(one, other): each for one, other, each in kept if one >= 0 and other >= 0}
+        if self.held.count:
+            one, other = (new[each] for each in np.divmod(self.held.keys, PAIRS))
+            kept = np.flatnonzero((one >= 0) & (other >= 0))
+            self.held.hold((one * PAIRS + other)[kept], self.held.rows[kept + 1])
+        if self.before.count:
+            self.before.clear(self.before.count)
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        return {"recalled": np.array([(*key, *each) for key, each in self._held.items()], float)}
+        pairs, rows = np.divmod(self.held.keys, PAIRS), self.held.rows[1 : self.held.count + 1]
+        return {"recalled": np.column_stack([*pairs, rows])}
 
     def restore(self, saved: Mapping[str, np.ndarray]) -> None:
-        kinds = int, int, *map(type, STRANGER)
-        rows = ([kind(x) for kind, x in zip(kinds, row, strict=True)] for row in saved["recalled"])
-        self._held = {(one, other): Recall(*rest) for one, other, *rest in rows}
+        rows = saved["recalled"].reshape(-1, 2 + len(Recall._fields))
+        one, other = rows[:, :2].T.astype(np.int64)
+        self.held.hold(one * PAIRS + other, rows[:, 2:])
+
+
+@on_demand
+def recall_row(history: Recollections, holder: int, other: int) -> int:
+    """Of `history.held`."""
+    return number_of(history.held, pair_key(holder, other))
+
+
+@on_demand
+def note(history: Recollections, holder: int, other: int, kind: float, option: int) -> None:
+    """For `add_choice`, once it is published. What was no choice is not recalled."""
+    if not np.isnan(kind):
+        row, at = enter(history.held, pair_key(holder, other)), extend(history.noted, _NOTE)
+        noted = history.noted.items
+        noted[at], noted[at + 1], noted[at + 2] = row, kind, option
+
+
+@on_demand
+def withhold(history: Recollections, witness: int, actor: int, partner: int, step: int) -> None:
+    """Call this before a witness learns of a choice, to keep it from its opinion for now."""
+    key = belief_key(history.witnesses, witness, actor, partner)
+    row = enter(history.before, key)
+    if not history.before.rows[row, 0]:
+        history.before.rows[row, 0] = 1.0
+        write_opinion(history.witnesses, key, step, history.before.rows[row, 1:])
+        at = extend(history.withheld, 1)
+        history.withheld.items[at] = row
+
+
+@on_demand
+def publish(history: Recollections, first_noted: int, first_withheld: int) -> None:
+    """All that was noted and withheld since a `Mark`."""
+    noted, withheld = history.noted, history.withheld
+    for at in range(first_noted, noted.size, _NOTE):
+        recall = history.held.rows[int(noted.items[at])]
+        add_choice(recall, noted.items[at + 1], int(noted.items[at + 2]))
+    for at in range(first_withheld, withheld.size):
+        history.before.rows[int(withheld.items[at]), 0] = 0.0
+    noted.size, withheld.size = min(noted.size, first_noted), min(withheld.size, first_withheld)
+
+
+@on_demand
+def write_view(
+    history: Recollections, holder: int, actor: int, partners: Ints, step: int, out: Floats
+) -> None:
+    """The `Opinion` that `holder` has of the `partners` toward whom `actor` is to choose.
+
+    Of several it is the mean. A partner knows what it has done before the actor, so it allows for
+    the actor's opinion.
+    """
+    opinion = p_help = 0.0
+    for partner in partners:
+        out[0], out[1] = NO_NEWS
+        if history.has_opinions:
+            judge = actor if holder == partner else holder
+            key = belief_key(history.witnesses, judge, partner, actor)
+            before = history.before.rows[number_of(history.before, key)]
+            if before[0]:
+                out[0], out[1] = before[1], before[2]
+            else:
+                write_opinion(history.witnesses, key, step, out)
+        opinion, p_help = opinion + out[0], p_help + out[1]
+    out[0], out[1] = opinion / len(partners), p_help / len(partners)
+
+
+@on_demand
+def write_recalled(recalls: Floats, view: Floats, first: int, n_options: int, out: Floats) -> None:
+    """A row of `out` for each of `RECALLED`, in the columns of one decision's options.
+
+    `recalls` has a row for each partner. Several count by their mean, but `repeats` goes by the
+    first. `view` is an `Opinion`.
+    """
+    for field in range(OPTION):
+        mean = 0.0
+        for place in range(len(recalls)):
+            mean += recalls[place, field]
+        for a in range(n_options):
+            out[field, first + a] = mean / len(recalls)
+    for a in range(n_options):
+        out[OPTION, first + a] = recalls[0, OPTION] == a
+        out[OPTION + 1, first + a], out[OPTION + 2, first + a] = view[0], view[1]
 
 
 def columns_of(recalls: Sequence[Recall], opinion: Opinion, n_options: int) -> dict[str, Floats]:
-    """`recalled_columns` for one decision."""
-    first = np.zeros(1, np.int64)
-    return recalled_columns(np.array(recalls), first, first + n_options, np.array([opinion]))
+    """Each of `RECALLED` for the options of one decision."""
+    out = np.empty((len(RECALLED), n_options))
+    write_recalled(np.array(recalls, float), np.array(opinion, float), 0, n_options, out)
+    return dict(zip(RECALLED, out, strict=True))
 
 
 def recalled_columns(
     recalls: Floats, first: Ints, n_options: Ints, opinions: Floats
 ) -> dict[str, Floats]:
-    """Each of `RECALLED` for every option of some decisions, end to end.
-
-    `recalls` has a `Recall` for each partner, and a decision's begin at `first`. Several count by
-    their mean, but `repeats` goes by the first. `opinions` has one `Opinion` for each decision.
-    """
-    means = np.add.reduceat(recalls, first) / np.diff(first, append=len(recalls))[:, None]
-    found = dict(zip(OF_CHOICES[:-1], means.repeat(n_options, axis=0).T, strict=False))
-    taken = n_options.cumsum() - n_options + (option := recalls[first, _OPTION].astype(np.int64))
-    found[REPEATS] = np.zeros(n_options.sum())
-    found[REPEATS][taken[(option >= 0) & (option < n_options)]] = 1.0
-    return found | dict(zip(OF_BELIEFS, opinions.repeat(n_options, axis=0).T, strict=True))
+    """The same for many decisions, end to end. Each one's `recalls` begin at `first`."""
+    out, start = np.empty((len(RECALLED), n_options.sum())), np.append(first, len(recalls))
+    _write_all(recalls, start, n_options, opinions, out)
+    return dict(zip(RECALLED, out, strict=True))
 
 
-_OPTION = Recall._fields.index("option")
+@on_demand
+def _write_all(recalls: Floats, start: Ints, n_options: Ints, views: Floats, out: Floats) -> None:
+    first = 0
+    for i in range(len(n_options)):
+        write_recalled(recalls[start[i] : start[i + 1]], views[i], first, n_options[i], out)
+        first += n_options[i]

@@ -1,14 +1,13 @@
 """Many decisions, in order, before their witnesses: the steps of `reputation` in one kernel.
 
-An observer replays choices that were made. A simulation takes many turns at once, with `Choosers`
-who make them on the way.
+An observer replays choices that were made. To replicate a log, `Choosers` make them on the way.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from socialtom._kernels.decorators import inner_kernel, kernel, subroutine
+from socialtom._kernels.decorators import inner_kernel, subroutine
 from socialtom._kernels.lanes import LANES, pad, prefetch, runs_of
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.lists import starts
@@ -23,7 +22,7 @@ from socialtom.theory.reputation import (
     write_worth,
 )
 from socialtom.theory.values import ValueTables, fill_values
-from socialtom.theory.wary import wary_choice, wary_gains
+from socialtom.theory.wary import Wariness, add_wary_gains, revise_warily, suppose_a_show
 
 _AHEAD = 8  # beliefs, which are fetched from memory while those before them are updated
 
@@ -63,25 +62,22 @@ def replay_gains(
     plan_start: Ints,
     rows: Ints,
     wary_theta: Floats | None = None,
-    beliefs: Beliefs | None = None,
     choosers: Choosers = _NOBODY,
 ) -> Floats:
     """The gains in the decisions in `rows`, each with its actor's `beta[i]`.
 
     Decision i's start at `plan_start[i]`. Witnesses are wary if they are given a grid of theta.
-    Any `beliefs` given are updated in place, and with `choosers`, so is `audiences.chosen`.
+    With `choosers`, `audiences.chosen` is written.
     """
     rho, most = pad(tables.rho), tables.most_options
     n_parts = 1 if wary_theta is None else len(wary_theta) + 1
-    beliefs = beliefs or Beliefs.blank(audiences.n_beliefs, n_parts * len(rho))
+    beliefs = Beliefs.blank(audiences.n_beliefs, n_parts * len(rho))
     gains = np.zeros(plan_start[-1])
     n_parents = sum(most**depth for depth in range(judgement.lookahead))
     work = runs_of(3, max(most, n_parents + 3), len(rho)), np.empty(most * n_parents)
     given = tables, rho, beta, audiences, judgement, plan_start, rows, beliefs, choosers, *work
-    if wary_theta is None:
-        _replay(*given, gains)
-    else:
-        _replay_wary(*given, gains, wary_theta)
+    wary = None if wary_theta is None else Wariness(wary_theta, judgement.score, most)
+    _replay(*given, gains, wary)
     return gains
 
 
@@ -121,6 +117,7 @@ def _replay(
     work: Floats,
     worth: Floats,
     gains: Floats,
+    wary: Wariness | None,
 ) -> None:
     steps, chosen, expected_start, expected, chance, informed_start, informed = audiences[:7]
     told, credence = audiences[8:]
@@ -128,13 +125,22 @@ def _replay(
     log_weight, last_seen = beliefs
     log_policy, policy, spare = work[0], work[1], work[2]
     for i in rows:
-        step, plans, n = steps[i], gains[plan_start[i] : plan_start[i + 1]], 0
+        step, plans, n, reach = steps[i], gains[plan_start[i] : plan_start[i + 1]], 0, 0.0
         if len(plans) or informed_start[i] < informed_start[i + 1]:
             n = fill_values(tables, i, rho, log_policy)
             softmax_policy(log_policy, n, beta[i], log_policy, policy)
+        if wary is not None:
+            for w in range(expected_start[i], expected_start[i + 1]):
+                reach += chance[w]
         for w in range(expected_start[i], expected_start[i + 1] if len(plans) else 0):
             belief, kept = log_weight[expected[w]], remembered(last_seen, expected[w], step, memory)
-            add_gains(log_policy, policy, n, belief, kept, chance[w], score, memory, plans, spare)
+            if wary is None:
+                add_gains(
+                    log_policy, policy, n, belief, kept, chance[w], score, memory, plans, spare
+                )
+            else:
+                suppose_a_show(wary, work, n, beta[i], reach, belief, kept)
+                add_wary_gains(wary, belief, kept, chance[w], plans)
         if len(choosers.uniform):
             chosen[i] = _choose(choosers, tables.option_start, i, beta[i], plans, patience, worth)
         for w in range(informed_start[i], informed_start[i + 1]):
@@ -142,38 +148,11 @@ def _replay(
                 for run in range(len(rho) // LANES):
                     prefetch(log_weight, (informed[w + _AHEAD], run))
             option, power = (told[w], credence[w]) if len(told) else (chosen[i], 1.0)
-            update(log_policy[option], power, log_weight, last_seen, informed[w], step, memory)
-
-
-@kernel
-def _replay_wary(
-    tables: ValueTables,
-    rho: Floats,
-    beta: Floats,
-    audiences: Audiences,
-    judgement: Judgement,
-    plan_start: Ints,
-    rows: Ints,
-    beliefs: Beliefs,
-    choosers: Choosers,
-    work: Floats,
-    worth: Floats,
-    gains: Floats,
-    theta: Floats,
-) -> None:
-    steps, chosen, expected_start, expected, chance, informed_start, informed = audiences[:7]
-    score, memory, _, patience = judgement
-    log_weight, last_seen = beliefs
-    for i in rows:
-        first, last = expected_start[i], expected_start[i + 1]
-        values = work[0][: fill_values(tables, i, rho, work[0])]
-        plans = gains[plan_start[i] : plan_start[i + 1]]
-        shared = chance[first:last], steps[i], score, memory, theta
-        if len(plans):
-            its = wary_gains(values, beta[i], log_weight, last_seen, expected[first:last], *shared)
-            for a in range(len(plans)):
-                plans[a] = its[a]
-        if len(choosers.uniform):
-            chosen[i] = _choose(choosers, tables.option_start, i, beta[i], plans, patience, worth)
-        told = informed[informed_start[i] : informed_start[i + 1]]
-        wary_choice(values, beta[i], chosen[i], log_weight, last_seen, told, *shared)
+            if wary is None:
+                update(log_policy[option], power, log_weight, last_seen, informed[w], step, memory)
+            else:
+                belief = log_weight[informed[w]]
+                kept = remembered(last_seen, informed[w], step, memory)
+                suppose_a_show(wary, work, n, beta[i], reach, belief, kept)
+                revise_warily(wary, work, option, belief, kept)
+                last_seen[informed[w]] = step

@@ -113,7 +113,20 @@ def softmax_policy(values: Floats, n: int, beta: float, log_policy: Floats, poli
 
 
 @subroutine
-def _mean_score(log_weight: Floats, kept: float, score: Floats) -> float:
+def add_lapses(n: int, lapse: float, log_policy: Floats, policy: Floats) -> None:
+    """Make a policy that of an actor who, by this chance, chooses evenly among what is on offer."""
+    n_offered = 0
+    for a in range(n):
+        n_offered += log_policy[a, 0] > -np.inf
+    for a in range(n):
+        for run in range(policy.shape[1] // LANES if log_policy[a, 0] > -np.inf else 0):
+            chance = add_product(lapse / n_offered, 1 - lapse, load(policy, (a, run)))
+            store(policy, (a, run), chance)
+            store(log_policy, (a, run), log_of_positive(chance))
+
+
+@subroutine
+def mean_score(log_weight: Floats, kept: float, score: Floats) -> float:
     """The meta-reward of what is `kept` of one belief."""
     mass = scored = spread(0.0)
     for run in range(score.shape[1] // LANES):
@@ -149,11 +162,11 @@ def _write_scores(
 ) -> None:
     for k in range(len(rows)):
         kept = remembered(last_seen, rows[k], step, memory)
-        out[k] = _mean_score(log_weight[rows[k]], kept, score)
+        out[k] = mean_score(log_weight[rows[k]], kept, score)
 
 
 @subroutine
-def _revise(
+def revise(
     log_weight: Floats, kept: float, log_likelihood: Floats, credence: float, out: Floats
 ) -> None:
     """Step 2: Bayes' rule on what is `kept` of a belief, with the likelihood to some power."""
@@ -199,8 +212,8 @@ def add_gains(
             gain = total(scores) / mass
             if has_children or mass < _SMALLEST_SAFE:
                 imagined = work[2 + child * has_children]
-                _revise(belief, kept, log_policy[a], 1.0, imagined)
-                gain = _mean_score(imagined, 1.0, score) if mass < _SMALLEST_SAFE else gain
+                revise(belief, kept, log_policy[a], 1.0, imagined)
+                gain = mean_score(imagined, 1.0, score) if mass < _SMALLEST_SAFE else gain
             gains[child - 1] += chance * gain
         node += 1
         belief, kept = work[2 + node], memory
@@ -218,7 +231,7 @@ def update(
 ) -> None:
     """Step 2 for one witness."""
     kept = remembered(last_seen, row, step, memory)
-    _revise(log_weight[row], kept, log_likelihood, credence, log_weight[row])
+    revise(log_weight[row], kept, log_likelihood, credence, log_weight[row])
     last_seen[row] = step
 
 

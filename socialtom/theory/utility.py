@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from socialtom._kernels.decorators import subroutine
 from socialtom.arrays import Floats
 from socialtom.errors import InputError, did_you_mean, located
 from socialtom.files.settings import read_toml
@@ -257,6 +258,7 @@ def with_lapses(values: Floats, beta: ArrayLike, lapse: ArrayLike, axis: int = -
     return np.where(offered, np.log(chances) / beta, -np.inf)
 
 
+@subroutine
 def with_slips(lapse: Any, slip: Any) -> Any:
     """The chance of an even draw, where a move that does not lapse may still `slip`."""
     return lapse + (1.0 - lapse) * slip

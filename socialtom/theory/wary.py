@@ -15,84 +15,68 @@ Each of those parts is padded, as `score` is.
 
 import numpy as np
 
-from socialtom._kernels.decorators import kernel
-from socialtom.arrays import Floats, Ints
-from socialtom.theory.reputation import option_gains, witness_choice
+from socialtom._kernels.decorators import inner_kernel, subroutine
+from socialtom._kernels.lanes import LANES, load, runs_of, store
+from socialtom._kernels.shared import Shared, floats
+from socialtom.arrays import Floats
+from socialtom.theory.reputation import add_gains, revise, softmax_policy
 
 
-@kernel
-def _on_show(
-    values: Floats,
-    beta: float,
-    belief: Floats,
-    last_seen: Ints,
-    reach: float,
-    step: int,
-    score: Floats,
-    memory: float,
-    theta: Floats,
-) -> Floats:
-    """`(n_options, n_theta * n_rho)` what one witness supposes that each option is worth."""
-    (n_options, n_given), n_rho = values.shape, score.shape[1]
-    naive, only = belief[-n_rho:].reshape(1, n_rho), np.zeros(1, np.int64)
-    gains = option_gains(
-        values, beta, naive, last_seen, only, np.full(1, reach), step, score, memory, 1
-    )
-    worth = np.empty((n_options, len(theta) * n_rho))
-    for a in range(n_options):
-        for t in range(len(theta)):
-            for r in range(n_rho):
-                worth[a, t * n_rho + r] = values[a, min(r, n_given - 1)] + theta[t] * gains[a]
-    return worth
+class Wariness(Shared):
+    """The values of `theta` that witnesses entertain, and room to work for one of them."""
+
+    theta = floats()
+    score = floats(2)  # as in `Judgement`
+    joint_score = floats(2)  # the same, for each theta
+    naive_gains = floats()
+    work = floats(3)  # the log of L, L itself, and spare rows
+
+    def __init__(self, theta: Floats, score: Floats, most_options: int) -> None:
+        self.theta, self.score = np.array(theta, float), score
+        self.joint_score, self.naive_gains = np.tile(score, len(theta)), np.empty(most_options)
+        self.work = runs_of(3, max(most_options, 4), self.joint_score.shape[1])
 
 
-@kernel
-def wary_gains(
-    values: Floats,
-    beta: float,
-    log_weight: Floats,
-    last_seen: Ints,
-    rows: Ints,
-    chances: Floats,
-    step: int,
-    score: Floats,
-    memory: float,
-    theta: Floats,
-) -> Floats:
-    """As `option_gains`, for an actor who does not look ahead."""
-    gains, reach, n_rho = np.zeros(len(values)), chances.sum(), score.shape[1]
-    scores = np.empty((2, len(theta) * n_rho))
-    for k in range(scores.shape[1]):
-        scores[0, k], scores[1, k] = score[0, k % n_rho], score[1, k % n_rho]
-    for w, row in enumerate(rows):
-        seen = last_seen[row : row + 1]
-        worth = _on_show(values, beta, log_weight[row], seen, reach, step, score, memory, theta)
-        one, chance = rows[w : w + 1], chances[w : w + 1]
-        its = option_gains(worth, beta, log_weight, last_seen, one, chance, step, scores, memory, 1)
-        for a in range(len(gains)):
-            gains[a] += its[a]
-    return gains
-
-
-@kernel
-def wary_choice(
-    values: Floats,
-    beta: float,
-    chosen: int,
-    log_weight: Floats,
-    last_seen: Ints,
-    rows: Ints,
-    chances: Floats,
-    step: int,
-    score: Floats,
-    memory: float,
-    theta: Floats,
+@inner_kernel
+def _gains(
+    policies: Floats, belief: Floats, kept: float, chance: float, score: Floats, gains: Floats
 ) -> None:
-    """As `witness_choice`: update both of the beliefs in each of the `rows`."""
-    only, reach, n_rho = np.zeros(1, np.int64), chances.sum(), score.shape[1]
-    for row in rows:
-        belief, seen = log_weight[row], last_seen[row : row + 1]
-        worth = _on_show(values, beta, belief, seen, reach, step, score, memory, theta)
-        joint, naive = belief[:-n_rho].reshape(1, -1), belief[-n_rho:].reshape(1, -1)
-        witness_choice(worth, beta, chosen, 1.0, joint, seen.copy(), only, step, memory)
-        witness_choice(values, beta, chosen, 1.0, naive, seen, only, step, memory)
+    """`add_gains` for an actor who does not look ahead."""
+    log_policy, policy, spare = policies[0], policies[1], policies[2]
+    add_gains(log_policy, policy, len(gains), belief, kept, chance, score, 1.0, gains, spare)
+
+
+@inner_kernel
+def suppose_a_show(
+    wary: Wariness, naive: Floats, n: int, beta: float, reach: float, belief: Floats, kept: float
+) -> None:
+    """Work out L for one witness, who has `kept` so much of its `belief`.
+
+    `naive` is laid out as `wary.work` is, for a naive witness of these `n` options.
+    """
+    gains, log_odds, width = wary.naive_gains[:n], wary.work[0], wary.score.shape[1]
+    for a in range(n):
+        gains[a] = 0.0
+    _gains(naive, belief[-width:], kept, reach, wary.score, gains)
+    for a in range(n):
+        for t in range(len(wary.theta)):
+            bonus, first = beta * wary.theta[t] * gains[a], t * (width // LANES)
+            for run in range(width // LANES):
+                store(log_odds, (a, first + run), load(naive, (0, a, run)) + bonus)
+    softmax_policy(log_odds, n, 1.0, log_odds, wary.work[1])
+
+
+@subroutine
+def add_wary_gains(
+    wary: Wariness, belief: Floats, kept: float, chance: float, gains: Floats
+) -> None:
+    """As `add_gains`, after `suppose_a_show`."""
+    _gains(wary.work, belief, kept, chance, wary.joint_score, gains)
+
+
+@subroutine
+def revise_warily(wary: Wariness, naive: Floats, chosen: int, belief: Floats, kept: float) -> None:
+    """Update both parts of a belief, after `suppose_a_show`."""
+    joint, alone = belief[: wary.work.shape[2]], belief[wary.work.shape[2] :]
+    revise(joint, kept, wary.work[0, chosen], 1.0, joint)
+    revise(alone, kept, naive[0, chosen], 1.0, alone)

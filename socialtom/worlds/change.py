@@ -60,7 +60,7 @@ class PartnerChoice(Settings):
 class Gossip(Settings):
     """Each witness tells each of its neighbours with this `chance`. Actors may be unaware of it.
 
-    For `wish`, `lying_cost` and `doubt`, see `society.lies`.
+    For `wish`, `lying_cost` and `doubt`, see `society.gossip`.
     """
 
     chance: ShareByGroup = 0.0

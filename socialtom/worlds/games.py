@@ -5,7 +5,6 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from socialtom.arrays import Floats
 from socialtom.files.bounds import Share, Size
 from socialtom.files.settings import Settings
 from socialtom.worlds.spread import Spread
@@ -67,9 +66,3 @@ class TwoSidedGame(Settings):
         """The chance of an even draw from one side's moves, which is as good as its `error`."""
         n = len(self.moves[side])
         return self.error * n / (n - 1)
-
-    def draw(self, rng: np.random.Generator) -> Floats:
-        """`[option, reply, side]` the payoffs of one meeting."""
-        spreads = [each for row in self.payoffs for pair in row for each in pair]
-        drawn = [one.draw(rng, 1).item() if one.exact is None else one.exact for one in spreads]
-        return np.reshape(drawn, (*map(len, self.moves), 2)).astype(float)

@@ -9,10 +9,12 @@ from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
 
+from socialtom._kernels.decorators import subroutine
+from socialtom.arrays import Floats
 from socialtom.errors import did_you_mean
 from socialtom.files.bounds import Share
 from socialtom.files.settings import Settings
-from socialtom.theory.history import Recall
+from socialtom.theory.history import GAVE, N_RECEIVED, RECEIVED, WORST
 
 
 class Script(Settings):
@@ -28,13 +30,21 @@ class Script(Settings):
     dd: Share
     forgives: bool = True
 
-    def chance(self, recall: Recall) -> float:
-        """Of cooperating. A move half way between the two counts as cooperation."""
-        if not recall.n_received:
-            return self.first
-        if (recall.received if self.forgives else recall.worst) >= 0:
-            return self.cc if recall.gave >= 0 else self.dc
-        return self.cd if recall.gave >= 0 else self.dd
+    @property
+    def row(self) -> tuple[float, ...]:
+        """Its keys as numbers, for `chance_of_cooperating`."""
+        return self.first, self.cc, self.cd, self.dc, self.dd, self.forgives
+
+
+@subroutine
+def chance_of_cooperating(script: Floats, recall: Floats) -> float:
+    """A move half way between the two counts as cooperation."""
+    first, cc, cd, dc, dd, forgives = script
+    if not recall[N_RECEIVED]:
+        return float(first)
+    if recall[RECEIVED if forgives else WORST] >= 0:
+        return float(cc if recall[GAVE] >= 0 else dc)
+    return float(cd if recall[GAVE] >= 0 else dd)
 
 
 SCRIPTS = {

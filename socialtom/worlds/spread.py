@@ -1,6 +1,8 @@
 """A number, or a distribution to draw it from."""
 
-from typing import Any, Self
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from pydantic import ConfigDict, Field, model_serializer, model_validator
@@ -9,6 +11,8 @@ from socialtom.arrays import Floats
 from socialtom.errors import InputError
 from socialtom.files.bounds import Amount, Positive
 from socialtom.files.settings import Settings
+
+Sampler: TypeAlias = Callable[[np.random.Generator, int | None], Any]
 
 
 class Spread(Settings):
@@ -71,16 +75,21 @@ class Spread(Settings):
         self, rng: np.random.Generator, n: int, low: float = -np.inf, high: float = np.inf
     ) -> Floats:
         """`n` independent values. A normal is truncated to `[low, high]`."""
+        drawn: Floats = self.sampler(low, high)(rng, n)
+        return drawn
+
+    def sampler(self, low: float = -np.inf, high: float = np.inf) -> Sampler:
+        """`draw`, for many calls. With None for `n` it gives one number, and does so far sooner."""
         if self.values:
-            return np.array(self.values)[rng.integers(len(self.values), size=n)]
+            return partial(_among, np.array(self.values, float))
         low, high = self._bounds(low, high)
         if self.mean is None or self.sd is None:
-            return rng.uniform(low, high, n)
+            return partial(_between, low, high)
         from scipy.special import ndtr, ndtri
 
-        first, last = ndtr((np.array([low, high]) - self.mean) / self.sd)
-        quantiles = rng.uniform(max(first, 1e-16), min(last, 1 - 1e-16), n)
-        return np.clip(self.mean + self.sd * ndtri(quantiles), low, high)
+        first, last = ndtr((np.array([low, high]) - self.mean) / self.sd).tolist()
+        quantiles = partial(_between, max(first, 1e-16), min(last, 1 - 1e-16))
+        return partial(_normal, ndtri, quantiles, self.mean, self.sd, low, high)
 
     def expected(self, low: float = -np.inf, high: float = np.inf) -> float:
         """The mean of what `draw` gives."""
@@ -100,6 +109,28 @@ class Spread(Settings):
             low if self.low is None else max(low, self.low),
             high if self.high is None else min(high, self.high),
         )
+
+
+def _among(values: Floats, rng: np.random.Generator, n: int | None) -> Any:
+    return values[rng.integers(len(values), size=n)]
+
+
+def _between(low: float, high: float, rng: np.random.Generator, n: int | None) -> Any:
+    return low + (high - low) * rng.random(n)
+
+
+def _normal(
+    score_at: Callable[[Any], Any],
+    quantiles: Sampler,
+    mean: float,
+    sd: float,
+    low: float,
+    high: float,
+    rng: np.random.Generator,
+    n: int | None,
+) -> Any:
+    drawn = mean + sd * score_at(quantiles(rng, n))
+    return min(max(drawn, low), high) if n is None else drawn.clip(low, high)
 
 
 def exactly(value: float) -> Spread:

@@ -9,7 +9,6 @@ import pytest
 from scipy.special import expit, softmax
 
 import socialtom as st
-from socialtom.society import gossip
 from socialtom.society.evolution import inherited, role_models
 from socialtom.society.links import Links
 from socialtom.worlds.change import Evolution
@@ -92,7 +91,16 @@ def test_the_chance_of_learning_of_a_choice_is_a_sum_over_who_looks_and_who_tell
         saw = {one for one, each in zip(present, looks, strict=True) if each}
         told = {to for (one, to), each in zip(tellings, tells, strict=True) if each and one in saw}
         expected.update(dict.fromkeys((saw | told) - {0}, weight))
-    who, chances = gossip.reach(notice, chance, members(), 0, present)
+    society = st.Society(
+        crowd(0, witnesses={"notice": notice}, gossip={"chance": chance}), agents=5
+    )
+    people = society.members
+    for one, others in zip(people, NEIGHBOURS, strict=True):
+        one.partners = [people[other] for other in others]
+    society.audience = lambda actor, partners: present
+    people[0].step()
+    row = society.log.table().to_pylist()[0]
+    who, chances = [int(name[1:]) for name in row["suspected"]], row["chances"]
     assert dict(zip(who, chances, strict=True)) == pytest.approx(expected)
 
 
