@@ -2,7 +2,8 @@
 
 The agents remain the only record of their minds, and a user's code may change any of them at any
 time. So a row is read from its agent when a kernel first wants it, and bears the `epoch` of that
-reading. A new epoch begins whenever other code may have run.
+reading. A new epoch begins whenever such code may have run. Where none does, only the rows of those
+whom the world itself has `touched` are read again.
 """
 
 import struct
@@ -12,22 +13,23 @@ import numpy as np
 
 from socialtom._kernels.calls import ask, on_demand
 from socialtom._kernels.decorators import subroutine
-from socialtom._kernels.lanes import runs_of
 from socialtom._kernels.shared import Shared, floats, ints, part, whole
+from socialtom.arrays import Ints
 from socialtom.errors import InputError
+from socialtom.lists import starts
 from socialtom.society.member import Member
 from socialtom.society.overrides import methods_of
 from socialtom.society.regard import Regard
 from socialtom.society.roster import Roster
 from socialtom.society.tally import StepTally, count_payoff
 from socialtom.theory.numbering import KeyedRows, enter, pair_key
-from socialtom.worlds.by_group import for_anyone, of_group
+from socialtom.worlds.by_group import of_group
 from socialtom.worlds.world import World
 
-_EPOCH, THETA, BETA, LAPSE, _PAYOFF, GROUP, _FLAGS, _IS_PAID = range(8)  # of `rows`
+_EPOCH, THETA, BETA, LAPSE, _PAYOFF, GROUP, _FLAGS, _PLACE = range(8)  # of `rows`
 _ROW: Any = struct.Struct("8d")  # it writes a row in a third of the time that NumPy takes
-CHANCE, WISH, DOUBT = range(3)  # of `gossip`
-OWN_WEIGHT, RHO = 1, 2  # of `pairs`. The utility's other parameters follow.
+CHANCE, WISH, DOUBT = range(3)  # of `gossip`, which has the rows of the `tally`
+_READING, OWN_WEIGHT, RHO = range(3)  # of `pairs`. The utility's other parameters follow.
 #: An agent's flags: the methods that it overrides, and two facts.
 STEP, PICK_PARTNER, CHOOSE, WORTH, UTILITY, HAS_LEFT, HAS_SCRIPT = (1 << k for k in range(7))
 _METHODS = {
@@ -47,6 +49,10 @@ class AgentRows(Shared):
     epoch = whole()
     tally = part(StepTally)
     rows = floats(2)
+    readings = (
+        ints()
+    )  # when each row was read, among all. A pair's row lasts as long as its actor's
+    n_readings = whole()
     scripts = floats(2)  # `Script.row`
     gossip = floats(2)
     spans = ints(2)  # the epoch, and where an agent's ties begin and end
@@ -56,53 +62,75 @@ class AgentRows(Shared):
     present = ints()  # everyone who has not left, if bystanders are drawn from them
     has_leavers = whole()
     paid = ints()  # those whose payoff is ahead of their attribute
+    totals = floats()  # those payoffs
     n_paid = whole()
 
     def __init__(self, world: World, roster: Roster, parameters: list[str]) -> None:
         self._world, self._roster, self._parameters = world, roster, parameters
-        self._has_scripts, self._gossips = world.has_scripts, for_anyone(world.gossip.chance)
+        self._has_scripts, self.gossip = world.has_scripts, np.empty((0, 3))
+        self._groups: dict[str, int] = {}
         self.regard: Regard | None = None
         self.tally, self.pairs = StepTally(), KeyedRows([0.0] * (RHO + len(parameters)))
-        self.overridden_for_all = 0
-        self.rows = np.empty((0, 8))
-        self.renumber()
+        self.overridden_for_all, self.epoch = 0, 1
+        self.forget()
 
-    def renumber(self) -> None:
-        """Forget everything: the members have other numbers."""
+    def forget(self) -> None:
+        """The members are new."""
         self._members: list[Member] = []
-        self._numbers: dict[Member, int] = {}
         self._partners: list[list[Member] | None] = []  # as they were when last numbered
         self._sizes, self._n_tied = (-1, -1), 0
+        self.rows, self.scripts = np.empty((0, 8)), np.empty((0, 6))
+        self.spans, self.readings = np.empty((0, 3), np.int64), np.empty(0, np.int64)
         self.tied, self.appeal = np.empty(64, np.int64), np.empty(64)
-        self.pairs.clear(self.pairs.count)
+        self.pairs.clear()
         self.reconsider_classes()
+
+    def renumber(self, new: Ints) -> None:
+        """Agent i becomes `new[i]`, or has left for -1. Whoever was tied to it is `touched`."""
+        kept = np.flatnonzero(new[: len(self._partners)] >= 0)
+        for each in (self.rows, self.readings, self.spans, self.scripts):
+            each[: len(kept)], each[len(kept) :] = each.take(kept, axis=0), 0
+        self._partners = list(map(self._partners.__getitem__, kept.tolist()))
+        first, last = self.spans[:, 1], self.spans[:, 2]
+        start = starts(last - first)
+        ties = np.arange(start[-1]) + (first - start[:-1]).repeat(last - first)
+        self.tied, self.appeal = new[self.tied[ties]], self.appeal[ties]
+        first[:], last[:], self._n_tied = start[:-1], start[1:], len(ties)
+        for number in np.searchsorted(start, np.flatnonzero(self.tied < 0), "right").tolist():
+            self._partners[number - 1] = None
+        self.pairs.renumber(new)
+        self._members, self._sizes = [], (-1, -1)
 
     def reconsider_classes(self) -> None:
         """Methods may have been replaced on a class."""
         self._overridden: dict[type, int] = {}
 
-    def begin_epoch(self) -> None:
-        """Any agent may have changed, come or gone."""
-        self.epoch += 1
-        members, leavers = self._roster.members, self._roster.leavers
+    def catch_up(self, is_left_alone: bool) -> None:
+        """Agents may have come or gone. Unless they were left alone, any may have changed."""
+        members, leavers, touched = self._roster.members, self._roster.leavers, self._roster.touched
         if self._sizes != (len(members), len(leavers)):
             self._sizes, self.has_leavers = (len(members), len(leavers)), bool(leavers)
             self._admit(members)
             if self._world.witnesses.pool == "anyone":
                 gone = [one.number for one in leavers]
                 self.present = np.delete(np.arange(len(members)), np.array(gone, int))
-        if self.pairs.count > _MOST_PAIRS * len(members):
-            self.pairs.clear()
+        if not is_left_alone or (touched and self.regard):  # which weighs everyone's rho
+            self.epoch += 1
+            if self.pairs.count > _MOST_PAIRS * len(members):
+                self.pairs.clear()
+        elif touched:
+            numbers = [one.number for one in touched if not one.has_left]
+            self.rows[numbers, _EPOCH] = self.spans[numbers, _EPOCH] = 0
+        touched.clear()
 
     def pay_out(self) -> None:
         """Bring the agents' `payoff` up to date. Call it before any other code runs."""
         if n := self.n_paid:
-            members, paid = self._members, self.paid[:n]
+            members, self.n_paid = self._members, 0
             for number, payoff in zip(
-                paid.tolist(), self.rows[paid, _PAYOFF].tolist(), strict=True
+                self.paid[:n].tolist(), self.totals[:n].tolist(), strict=True
             ):
                 members[number].payoff = payoff
-            self.rows[paid, _IS_PAID] = self.n_paid = 0
 
     def read(self, number: int) -> None:
         one = self._members[number]
@@ -110,17 +138,15 @@ class AgentRows(Shared):
             found = methods_of(type(one), _METHODS)
             flags = sum(flag for name, flag in _METHODS.items() if found[name] != _AS_WRITTEN[name])
             self._overridden[type(one)] = flags = flags | self.overridden_for_all
-        if not _NAMES.isdisjoint(one.__dict__):
+        if not one.__dict__.keys().isdisjoint(_NAMES):
             flags |= sum(_METHODS[name] for name in _NAMES.intersection(one.__dict__))
         if one.has_left:
             flags |= HAS_LEFT
         if self._has_scripts and (script := one.strategy):
             self.scripts[number], flags = script.row, flags | HAS_SCRIPT
-        if self._gossips:
-            rules = self._world.gossip
-            settings = rules.chance, rules.wish, rules.doubt
-            self.gossip[number] = [of_group(each, one.group) for each in settings]
-        mind, group = (one.theta, one.beta, one.lapse, one.payoff), self.tally.row_of(one.group)
+        if (group := self._groups.get(one.group)) is None:
+            group = self._add_group(one.group)
+        mind = one.theta, one.beta, one.lapse, one.payoff
         try:
             _ROW.pack_into(self.rows, _ROW.size * number, self.epoch, *mind, group, flags, 0)
         except struct.error:
@@ -151,29 +177,40 @@ class AgentRows(Shared):
             mind = self.regard.weights(actor, partner)
         elif len(self._parameters) > 1:
             mind = 1.0, *map(actor.mind(partner).__getitem__, self._parameters)
-        self.pairs.rows[row] = self.epoch, *mind
+        self.pairs.rows[row, OWN_WEIGHT:] = mind
 
     def rho_if_known(self, number: int, other: int) -> float:
         return self._members[number].rho.get(self._members[other].name, 0.0)
 
+    def _add_group(self, group: str) -> int:
+        rules, row = self._world.gossip, self.tally.row_of(group)
+        self.gossip = _with_rows(self.gossip, max(row + 1, len(self.gossip)))
+        self.gossip[row] = [
+            of_group(each, group) for each in (rules.chance, rules.wish, rules.doubt)
+        ]
+        self._groups[group] = row
+        return row
+
     def _admit(self, members: list[Member]) -> None:
-        n_before, n = len(self._partners), len(members)
-        self._members = members
-        self._numbers.update(zip(members[n_before:], range(n_before, n), strict=True))
-        self._partners += [None] * (n - n_before)
-        if n > len(self.rows) or not n:
-            room, spans = n + n // 4 + 1, self.spans[:n_before] if n_before else None
-            self.rows, self.paid = runs_of(room, 8, make=np.zeros), np.empty(room, np.int64)
-            self.scripts = np.empty((room if self._has_scripts else 0, 6))
-            self.gossip = np.empty((room if self._gossips else 0, 3))
-            self.spans = np.zeros((room, 3), np.int64)
-            if spans is not None:
-                self.spans[:n_before] = spans
+        self._members, n = members, len(members)
+        self._partners += [None] * (n - len(self._partners))
+        if n > len(self.rows):
+            room = n + n // 4
+            self.rows, self.scripts = _with_rows(self.rows, room), _with_rows(self.scripts, room)
+            self.spans, self.readings = (
+                _with_rows(self.spans, room),
+                _with_rows(self.readings, room),
+            )
+            self.paid, self.totals = np.empty(room, np.int64), np.empty(room)
 
     def _number_ties(self, number: int, one: Member, room: int) -> None:
         """They take the place of the agent's old ones, if there is `room` there."""
-        theirs: list[Any] = list(map(self._numbers.get, one.partners))
-        if number in theirs or None in theirs or len(set(theirs)) < len(theirs):
+        try:
+            theirs = [other.number for other in one.partners]
+            are_members = list(map(self._members.__getitem__, theirs)) == list(one.partners)
+        except (AttributeError, IndexError):
+            are_members = False
+        if not are_members or len({number, *theirs}) <= len(theirs):
             raise self._refusal(one, "partners must be other Persons of this society, each once")
         first = self.spans.item(number, 1) if 0 < room >= len(theirs) else self._n_tied
         last = first + len(theirs)
@@ -189,11 +226,17 @@ class AgentRows(Shared):
         )
 
 
+def _with_rows(table: Any, n: int) -> Any:
+    """A longer copy, which ends in zeros."""
+    return np.concatenate([table, np.zeros((n - len(table), *table.shape[1:]), table.dtype)])
+
+
 @subroutine
 def of_agent(agents: AgentRows, number: int, column: int) -> float:
-    """Its `THETA`, `BETA`, `LAPSE` or `GROUP`. Its rows of `scripts` and `gossip` are read too."""
+    """Its `THETA`, `BETA`, `LAPSE` or `GROUP`. Its row of `scripts` is read too."""
     if agents.rows[number, _EPOCH] != agents.epoch:
         ask(agents, "read", number)
+        agents.readings[number] = agents.n_readings = agents.n_readings + 1
     return float(agents.rows[number, column])
 
 
@@ -205,16 +248,16 @@ def has(agents: AgentRows, number: int, flag: int) -> bool:
 @subroutine
 def of_gossip(agents: AgentRows, number: int, column: int) -> float:
     """Its `CHANCE`, `WISH` or `DOUBT`."""
-    of_agent(agents, number, GROUP)
-    return float(agents.gossip[number, column])
+    group = int(of_agent(agents, number, GROUP))
+    return float(agents.gossip[group, column])
 
 
 @subroutine
 def ties_of(agents: AgentRows, number: int) -> tuple[int, int]:
     """Where its ties begin and end in `tied` and `appeal`, which this may replace."""
-    if agents.spans[number, 0] != agents.epoch:
+    if agents.spans[number, _EPOCH] != agents.epoch:
         is_uneven = ask(agents, "read_ties", number)
-        agents.spans[number, 0] = agents.epoch
+        agents.spans[number, _EPOCH] = agents.epoch
         if not is_uneven and agents.spans[number, 1] < agents.spans[number, 2]:
             agents.appeal[agents.spans[number, 1]] = np.nan
     return agents.spans[number, 1], agents.spans[number, 2]
@@ -223,9 +266,11 @@ def ties_of(agents: AgentRows, number: int) -> tuple[int, int]:
 @on_demand
 def pair_row(agents: AgentRows, actor: int, partner: int) -> int:
     """Of `agents.pairs`, whose rows this may replace."""
+    of_agent(agents, actor, GROUP)
     row = enter(agents.pairs, pair_key(actor, partner))
-    if agents.pairs.rows[row, _EPOCH] != agents.epoch:
+    if agents.pairs.rows[row, _READING] != agents.readings[actor]:
         ask(agents, "read_pair", actor, partner, row)
+        agents.pairs.rows[row, _READING] = agents.readings[actor]
     return row
 
 
@@ -234,6 +279,8 @@ def pay(agents: AgentRows, number: int, amount: float) -> None:
     count_payoff(agents.tally, int(of_agent(agents, number, GROUP)), amount)
     row = agents.rows[number]
     row[_PAYOFF] += amount
-    if not row[_IS_PAID]:
-        row[_IS_PAID], agents.paid[agents.n_paid] = 1.0, number
-        agents.n_paid += 1
+    place = int(row[_PLACE])  # among the `paid`, if it is there
+    if place >= agents.n_paid or agents.paid[place] != number:
+        row[_PLACE] = place = agents.n_paid
+        agents.paid[place], agents.n_paid = number, place + 1
+    agents.totals[place] = row[_PAYOFF]

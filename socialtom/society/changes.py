@@ -162,6 +162,7 @@ class Changes:
             self._mutate(np.flatnonzero(mutants), pairs, agents, rng)
         for name, values in agents.items():
             give(members, name, values)
+        self._roster.touched.update(members)
 
     def _mutate(
         self,
@@ -185,10 +186,13 @@ class Changes:
             pairs["rho"] = agents["rho"][links.actor]
 
     def _assign(self, name: str, values: Floats, moved: Sequence[int]) -> None:
+        members, start = self._roster.members, self._links.start.tolist()
+        listed = values.tolist() if moved else []
         for number in moved:
-            member = self._roster.members[number]
-            own = values[self._links.of(number)].tolist()
+            member = members[number]
+            own = listed[start[number] : start[number + 1]]
             toward(member, name).update(zip(member.rho, own, strict=True))
+        self._roster.touched.update(map(members.__getitem__, moved))
 
     def _note(self, step: int, pairs: dict[str, Floats], agents: dict[str, Floats]) -> None:
         links, members = self._links, self._roster.members

@@ -59,6 +59,10 @@ class OpenChoice(Shared):
         self.values, self.utility = runs_of(most.options, most.rho), np.empty(most.options)
         self.gains, self.worth = np.empty(most.plans), np.empty(most.plans)
 
+    def forget(self) -> None:
+        """Let go of the objects of its last decision."""
+        self.shown = self.state = None
+
 
 class Turn(Shared):
     """An encounter. Only a game has a `second` choice, and rounds."""

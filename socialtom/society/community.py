@@ -39,9 +39,8 @@ class Community(Turns):
 
     random: random.Random  # for Mesa, and for users' own agents
     _turning_over = False  # whether the clock shows a step in which nobody has yet acted
-    _keeps_arrays = False
+    _keeps_arrays = _is_left_alone = False
     _arrays: MemberArrays | None = None
-    _last_seen = (-1, -1)  # the roster's version and the agents' epoch, as the last step left them
     _arrays_version: int | None = None  # the roster's, while nothing else can have changed
 
     def __init__(
@@ -126,8 +125,9 @@ class Community(Turns):
         return self._arrays
 
     def keep_member_arrays(self) -> None:
-        """Promise that no other code will touch an agent, so that `member_arrays` can last."""
-        self._keeps_arrays = not (self._changes or self._appeal)
+        """Promise that no other code will touch an agent, so that what is read of one can last."""
+        self._hooks.catch_up()
+        self._is_left_alone, self._keeps_arrays = True, not (self._changes or self._appeal)
 
     def keep_truth_in(self, folder: Path) -> None:
         """From now on, hold in `folder` what of the truth grows with the run."""
@@ -166,7 +166,7 @@ class Community(Turns):
         self._follow_numbers()
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_arrays": None, "_keeps_arrays": False}
+        return self.__dict__ | {"_arrays": None, "_keeps_arrays": False, "_is_left_alone": False}
 
     def _arrange(self, arrivals: Sequence[Arrival]) -> None:
         """What else happens before the agents act. A `Society` moves them on its grid."""
@@ -175,20 +175,18 @@ class Community(Turns):
         """Let every agent act, in random order."""
         arrays, context = self.member_arrays(), self.turn_context
         rng, agents = generator(self.world.seed, self.clock, TURNS), context.agents
-        is_unchanged = self._keeps_arrays and self._last_seen == (self.roster.version, agents.epoch)
         self.tally.begin(*arrays.groups)
         context.stock.reset(len(arrays.members), self.clock, MENUS)
-        self.between_steps, epoch = False, agents.epoch + (not is_unchanged)
+        self.between_steps, epoch = False, agents.epoch
         try:
             order = self._order(rng)
             context.draws.take_from(rng, is_shared=False)
-            self._take_turns(order, is_unchanged)
+            self._take_turns(order, self._is_left_alone)
         finally:
             self.history.publish()
             self.between_steps, self._hooks.others = True, None
             context.draws.take_from(self.rng, is_shared=True)
             context.stock.reset(len(arrays.members), self.clock, MENUS_BETWEEN_STEPS)
-            self._last_seen = self.roster.version, epoch
             if agents.epoch != epoch:  # other code has run
                 self._arrays_version = None
 
@@ -211,8 +209,8 @@ class Community(Turns):
         self.log_buffer.name_rows(self.roster.members)
         forgotten = self.roster.pairs_of_leavers()
         self._truth.note_leavers(forgotten, self.clock)
-        self._renumber(self.roster.settle(forgotten))
-        self._follow_numbers()
+        self._renumber(new := self.roster.settle(forgotten))
+        self._follow_numbers(new)
 
     def _renumber(self, new: Ints) -> None:
         """All that is known of an agent whose number becomes -1 is forgotten."""

@@ -103,7 +103,7 @@ class DecisionViews:
 
     def forget(self) -> None:
         """Let go of any decision, and so of its agents."""
-        self._spare.shown = self._spare.state = None
+        self._spare.forget()
 
 
 def write_values(choice: OpenChoice, values: Floats) -> None:

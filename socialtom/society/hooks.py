@@ -44,9 +44,9 @@ class Hooks:
         self.decisions = DecisionViews(self.context, host.offers, host.roster)
         self.others: Callable[[int], None] | None = None
 
-    def catch_up(self) -> None:
-        """Call this before a kernel runs, if any other code has."""
-        self.context.agents.begin_epoch()
+    def catch_up(self, is_left_alone: bool = False) -> None:
+        """Call this before a kernel runs or goes on. See `AgentRows.catch_up`."""
+        self.context.agents.catch_up(is_left_alone)
         self.context.make_room(len(self._roster.members))
 
     def _run(self, code: Callable[..., Any], *arguments: Any) -> Any:
@@ -78,8 +78,8 @@ class Hooks:
 
     def choose(self, choice: OpenChoice) -> int:
         actor = self._roster.members[choice.actor]
-        chosen, decision = self._run_on(choice, actor.choose), self.decisions.of(choice)
-        return 0 if decision.is_deserted else as_option(decision, chosen)
+        chosen, decision = self._run_on(choice, actor.choose), choice.shown[1]
+        return 0 if self._roster.leavers and decision.is_deserted else as_option(decision, chosen)
 
     def worth(self, choice: OpenChoice, number: int) -> None:
         chooser = self._roster.members[number]

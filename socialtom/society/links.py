@@ -7,6 +7,7 @@ import numpy as np
 from socialtom.arrays import Floats, Ints
 from socialtom.lists import Lists
 from socialtom.society.member import Member
+from socialtom.theory.numbering import number, table_for
 
 
 class Links:
@@ -14,8 +15,8 @@ class Links:
 
     def __init__(self, members: Sequence[Member], known: bool = False) -> None:
         if known:
-            number = {one.name: one.number for one in members}
-            lists = Lists.from_rows([[number[name] for name in one.rho] for one in members])
+            place = {one.name: one.number for one in members}
+            lists = Lists.from_rows([[place[name] for name in one.rho] for one in members])
         else:
             lists = Lists.from_rows([[other.number for other in one.partners] for one in members])
         self.n_agents, self.count = len(members), lists.lengths
@@ -25,9 +26,6 @@ class Links:
     def find(self, actor: Ints, partner: Ints) -> Ints:
         """The number of the link from each actor to each partner, or -1."""
         return self._index.find(actor * self.n_agents + partner)
-
-    def of(self, actor: int) -> slice:
-        return slice(self.start.item(actor), self.start.item(actor + 1))
 
     def mean_by_actor(self, values: Floats) -> Floats:
         """NaN for an actor with no link."""
@@ -41,13 +39,14 @@ class Links:
 
 
 class Index:
-    """Finds the places of distinct keys, which are 0 or more."""
+    """Finds the places of distinct keys."""
 
     def __init__(self, keys: Ints) -> None:
-        order = np.argsort(keys, kind="stable")
-        self._keys, self._places = np.append(-1, keys[order]), np.append(-1, order)
+        self._table, self._known = table_for(len(keys)), np.empty(len(keys) + 1, np.int64)
+        number(self._table, self._known, 0, np.array(keys, np.int64), 0, True)
 
     def find(self, wanted: Ints) -> Ints:
         """-1 for a key that is not there."""
-        at = np.searchsorted(self._keys, wanted).clip(max=len(self._keys) - 1)
-        return np.where(self._keys[at] == wanted, self._places[at], -1)
+        found = np.array(wanted, np.int64)
+        number(self._table, self._known, 0, found, 0, False)
+        return found - 1

@@ -111,9 +111,9 @@ class Person(Member, mesa.Agent, HasCell, BasicMovement):
 
     def move(self) -> None:
         """Called before each step but the first, in a world with a space. Set `cell` in it."""
-        space = self.model.world.space
-        if space and self.cell and self.random.random() < space.move and self.cell.connections:
-            self.cell = self.random.choice(list(self.cell.connections.values()))
+        space, cell = self.model.world.space, self.cell
+        if space and cell and self.random.random() < space.move and cell.connections:
+            self.cell = self.random.choice(list(cell.connections.values()))
 
     def remove(self) -> None:
         """Leave for good. No later row of the log names this agent, and the truth keeps it."""

@@ -5,6 +5,8 @@ agent meets says nothing more about its mind, and observers who know beta lose n
 ignoring it.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from socialtom.arrays import Floats
@@ -38,8 +40,9 @@ class Appeal:
         linked = links.count > 0
         best = np.repeat(np.maximum.reduceat(score, links.start[:-1][linked]), links.count[linked])
         weight = np.exp(score - best).tolist()
-        for member in members:
-            member.appeal = weight[links.of(member.number)]
+        for member, (first, last) in zip(members, pairwise(links.start.tolist()), strict=True):
+            member.appeal = weight[first:last]
+        self._roster.touched.update(members)
 
     def _reputations(self, step: int) -> tuple[Links, Floats]:
         """For each tie, the mean of the actor's beliefs about the partner; NaN without any."""

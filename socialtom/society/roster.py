@@ -33,6 +33,7 @@ class Roster:
         self.leavers: list[Member] = []  # since the last `settle`
         self.n_ever = 0
         self.version = 0  # grows with each change in the members, their ties or whom they know
+        self.touched: set[Member] = set()  # whose ties or mind the world has changed lately
         self.making = False  # whether the member being made is one that the roster asked for
         self._taken = set(world.groups)
         self._present: list[Member] | None = None
@@ -41,7 +42,7 @@ class Roster:
     def __getstate__(self) -> dict[str, Any]:
         # Members leave out their partners, or a pickle would recurse along every chain of ties.
         partners = [one.partners for one in self.members]
-        return self.__dict__ | {"_chosen_by": None, "partners": partners}
+        return self.__dict__ | {"_chosen_by": None, "touched": set(), "partners": partners}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for member, partners in zip(state["members"], state.pop("partners"), strict=True):
@@ -127,6 +128,7 @@ class Roster:
                     self._chosen_by[partner].append(one)
         for one in self._chosen_by.pop(member, []):
             _cut(one, member)
+            self.touched.add(one)
         # Numbers are in order, and a leaver's place is never later than its number.
         self._present.pop(self._present.index(member, max(member.number - len(self.leavers), 0)))
         member.has_left, member.last_step = True, last_step
@@ -144,6 +146,7 @@ class Roster:
     def join(self, actor: Member, partner: Member) -> None:
         """Add one direction of a tie that is not there."""
         self._change()
+        self.touched.add(actor)
         actor.partners.append(partner)
         if actor.appeal is not None:
             actor.appeal.append(sum(actor.appeal) / len(actor.appeal) if actor.appeal else 1.0)
@@ -153,6 +156,7 @@ class Roster:
     def untie(self, one: Member, other: Member) -> None:
         """Each keeps its rho toward the other, in case they meet again."""
         self._change()
+        self.touched.update((one, other))
         _cut(one, other)
         _cut(other, one)
 
@@ -160,7 +164,9 @@ class Roster:
         """Replace the partners of all who are present."""
         self._change()
         for member, given in zip(self.present, partners, strict=True):
-            member.partners, member.appeal = given, None
+            if member.partners != given or member.appeal is not None:
+                member.partners, member.appeal = given, None
+                self.touched.add(member)
         self._chosen_by = None
 
     def acquaint(self, pairs: Iterable[tuple[Member, Member]], rng: np.random.Generator) -> None:
@@ -172,11 +178,21 @@ class Roster:
         drawn = self.source.of_pairs(
             [((a.name, a.group), (b.name, b.group)) for a, b in fresh], rng
         )
-        if "rho" not in drawn:  # the utility has one for each actor
-            drawn["rho"] = np.array([actor.parameters["rho"] for actor, _ in fresh])
-        for name, values in drawn.items():
-            for (actor, partner), value in zip(fresh, values.tolist(), strict=True):
-                toward(actor, name)[partner.name] = actor.toward_anyone.get(name, value)
+        values = [each.tolist() for each in drawn.values()]
+        for (actor, partner), *its in zip(fresh, *values, strict=True):
+            self._know(actor, partner, zip(drawn, its, strict=True))
+
+    def introduce(self, actor: Member, partner: Member, rng: np.random.Generator) -> None:
+        """`acquaint` one pair of strangers, without making arrays."""
+        self._change()
+        drawn = self.source.of_pair((actor.name, actor.group), (partner.name, partner.group), rng)
+        self._know(actor, partner, drawn.items())
+
+    def _know(self, actor: Member, partner: Member, drawn: Iterable[tuple[str, float]]) -> None:
+        for name, value in drawn:
+            toward(actor, name)[partner.name] = actor.toward_anyone.get(name, value)
+        if partner.name not in actor.rho:  # the utility has one for each actor
+            actor.rho[partner.name] = actor.toward_anyone.get("rho", actor.parameters["rho"])
 
     def pairs_of_leavers(self) -> list[tuple[Member, str]]:
         """Each actor and partner's name that `settle` will forget."""
@@ -195,6 +211,7 @@ class Roster:
             for parameter in () if actor.has_left else self._of_pairs:
                 toward(actor, parameter).pop(name, None)
         stays = np.array([not one.has_left for one in self.members])
+        self.touched.difference_update(self.leavers)
         self.members, self.leavers = self.present, []
         self._present = self._chosen_by = None
         for number, member in enumerate(self.members):

@@ -25,6 +25,7 @@ class Neighbourhoods:
         self.grid: Any = OrthogonalMooreGrid(
             (settings.width, settings.height), torus=settings.torus, random=source
         )
+        self._across, self._down = (_within_reach(settings, n) for n in self.grid.dimensions)
         self._following = True  # whether each move updates the partners at once
 
     def place(self, arrivals: Iterable[tuple[Any, Any]]) -> None:
@@ -48,9 +49,15 @@ class Neighbourhoods:
         finally:
             self._following = True
         present: list[Any] = self._roster.present
-        near = {cell: self._near(cell) for cell in {one.cell for one in present}}
+        places = [(cell := one.cell) and cell.coordinate for one in present]
+        near: dict[Any, list[Member]] = {at: [] for at in places}
+        for one, at in zip(present, places, strict=True):  # nearness is mutual
+            for found in map(near.get, self._around(at)):
+                if found is not None:
+                    found.append(one)
         self._roster.retie(
-            [other for other in near[one.cell] if other is not one] for one in present
+            [other for other in near[at] if other is not one]
+            for one, at in zip(present, places, strict=True)
         )
 
     def moved(self, member: Any) -> None:
@@ -76,12 +83,17 @@ class Neighbourhoods:
         self._following = True
 
     def _near(self, cell: Any) -> list[Member]:
-        """Mesa's own neighbourhoods are cached for ever, which would keep the model alive."""
-        if cell is None:
-            return []
-        settings, spans = self._settings, []
-        for at, size in zip(cell.coordinate, (settings.width, settings.height), strict=True):
-            span = range(at - settings.radius, at + settings.radius + 1)
-            spans.append({k % size for k in span if settings.torus or 0 <= k < size})
-        found = [one for at in product(*spans) for one in self.grid[at].agents]
+        found = [
+            one for at in self._around(cell and cell.coordinate) for one in self.grid[at].agents
+        ]
         return sorted((one for one in found if isinstance(one, Member)), key=_NUMBER)
+
+    def _around(self, at: tuple[int, int] | None) -> Iterable[tuple[int, int]]:
+        """Mesa's own neighbourhoods are cached for ever, which would keep the model alive."""
+        return () if at is None else product(self._across[at[0]], self._down[at[1]])
+
+
+def _within_reach(settings: Space, size: int) -> list[tuple[int, ...]]:
+    """For each place along one side of the grid, those within the radius."""
+    spans = (range(at - settings.radius, at + settings.radius + 1) for at in range(size))
+    return [tuple({k % size for k in span if settings.torus or 0 <= k < size}) for span in spans]

@@ -75,7 +75,7 @@ class Turns:
     def acquaint(self, actor: Member, partner: Member) -> None:
         """Draw the actor's rho toward the partner, if it has none."""
         if partner.name not in actor.rho:
-            self.roster.acquaint([(actor, partner)], self.rng)
+            self.roster.introduce(actor, partner, self.rng)
 
     def encounter(self, actor: Member, partner: Any) -> Decision:
         """The first decision of a new encounter, with anyone. A stranger's rho is drawn now."""
@@ -116,7 +116,7 @@ class Turns:
         """`Member.step`."""
         if actor.has_left:
             return
-        if self.between_steps:
+        if self.between_steps and not self._n_running:
             self._find_overrides()
         if not self.turn_context.agents.overridden_for_all:
             made = self._new_turn()
@@ -152,18 +152,17 @@ class Turns:
         self._run(write_utility, context.valuer, context.agents, choice, self._number(chooser))
         return choice.utility[: choice.n_options].copy()
 
-    def _take_turns(self, order: Ints, is_unchanged: bool) -> None:
-        """`is_unchanged` promises that no agent has been touched since the last step."""
+    def _take_turns(self, order: Ints, is_left_alone: bool) -> None:
+        """`is_left_alone` promises that no other code has touched an agent since the last step."""
         self._find_overrides()
         made = self._new_turn()
-        self._run(turn.take_turns, self.turn_context, made, order, is_unchanged=is_unchanged)
+        self._run(turn.take_turns, self.turn_context, made, order, is_left_alone=is_left_alone)
         self._idle.append(made)
 
-    def _run(self, kernel: Callable[..., T], *arguments: Any, is_unchanged: bool = False) -> T:
+    def _run(self, kernel: Callable[..., T], *arguments: Any, is_left_alone: bool = False) -> T:
         if self.between_steps and not self._n_running:
             self._find_overrides()
-        if not is_unchanged:
-            self._hooks.catch_up()
+        self._hooks.catch_up(is_left_alone)
         self.turn_context.clock = self.clock
         self._n_running += 1
         try:
@@ -196,12 +195,17 @@ class Turns:
             raise InputError(f"{one!r:.60} is not in this society.")
         return one.number
 
-    def _follow_numbers(self) -> None:
-        """The members have new numbers, or are new."""
+    def _follow_numbers(self, new: Ints | None = None) -> None:
+        """Member i has become `new[i]`, or else all are new."""
         self._numbering += 1
-        self._idle.clear()  # they hold the last decisions, and so their agents
+        for made in self._idle:  # their last decisions would keep leavers alive
+            made.first.forget()
+            made.second.forget()
         self._hooks.decisions.forget()
-        self.turn_context.agents.renumber()
+        if new is None:
+            self.turn_context.agents.forget()
+        else:
+            self.turn_context.agents.renumber(new)
         self.regard = None if self.world.depth == 1 else Regard(self.world, self.roster.members)
         self.turn_context.agents.regard = self.regard
 

@@ -119,10 +119,7 @@ class Recollections(Shared):
 
     def renumber(self, new: Ints) -> None:
         """As `Witnesses.renumber`, once all is published."""
-        if self.held.count:
-            one, other = (new[each] for each in np.divmod(self.held.keys, PAIRS))
-            kept = np.flatnonzero((one >= 0) & (other >= 0))
-            self.held.hold((one * PAIRS + other)[kept], self.held.rows[kept + 1])
+        self.held.renumber(new)
         if self.before.count:
             self.before.clear(self.before.count)
 

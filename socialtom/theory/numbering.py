@@ -116,6 +116,13 @@ class KeyedRows(Numbering):
     def make_room(self, more: int) -> None:
         self.hold(self.keys, self.rows[1 : self.count + 1], more)
 
+    def renumber(self, new: Ints) -> None:
+        """Where each key is a `pair_key`: agent i becomes `new[i]`, or is forgotten for -1."""
+        if self.count:
+            one, other = (new[each] for each in np.divmod(self.keys, PAIRS))
+            kept = np.flatnonzero((one >= 0) & (other >= 0))
+            self.hold((one * PAIRS + other)[kept], self.rows.take(kept + 1, axis=0))
+
     def hold(self, keys: Ints, rows: Floats, more: int = 0) -> None:
         """These alone, with room for `more` and to spare."""
         self.index(keys, (len(keys) + more) * 3 // 2 + 64)

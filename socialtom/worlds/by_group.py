@@ -1,6 +1,6 @@
 """A setting that is one number for everyone, or a table with one for each group."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -39,7 +39,9 @@ def of_group(setting: ByGroup, group: str, otherwise: float = 0.0) -> float:
     return setting.get(group, otherwise) if isinstance(setting, dict) else setting
 
 
-def of_members(setting: ByGroup, members: Iterable[Any], otherwise: float = 0.0) -> Floats:
+def of_members(setting: ByGroup, members: Sequence[Any], otherwise: float = 0.0) -> Floats:
+    if not isinstance(setting, dict):
+        return np.full(len(members), setting, float)
     return np.array([of_group(setting, one.group, otherwise) for one in members], float)
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -56,6 +57,14 @@ class MindSource:
             if one.per == "pair"
         }
 
+    def of_pair(self, actor: Who, partner: Who, rng: np.random.Generator) -> dict[str, float]:
+        """The same draws for one pair, as numbers."""
+        return {
+            name: float(_sampler(self._toward(one, actor, partner), one.low, one.high)(rng, None))
+            for name, one in self.quantities.items()
+            if one.per == "pair"
+        }
+
     def states_rho(self, actor: Who, partner: Who) -> bool:
         """Whether the world gives a spread for this pair's rho."""
         rho = self.quantities["rho"]
@@ -73,6 +82,9 @@ class MindSource:
             ):
                 return found
         return quantity.default
+
+
+_sampler = lru_cache(1024)(Spread.sampler)
 
 
 def draw_population(world: World, rng: np.random.Generator) -> Population:
@@ -143,5 +155,5 @@ def _draw(spreads: list[Spread], rng: np.random.Generator, quantity: Quantity) -
         places[id(spread)].append(place)
     drawn = np.empty(len(spreads))
     for where in places.values():
-        drawn[where] = spreads[where[0]].draw(rng, len(where), quantity.low, quantity.high)
+        drawn[where] = _sampler(spreads[where[0]], quantity.low, quantity.high)(rng, len(where))
     return drawn
