@@ -1,5 +1,7 @@
 """What a world's keys must be like together."""
 
+from collections.abc import Sized
+
 from socialtom.errors import located, position
 from socialtom.files.settings import require_among
 from socialtom.theory.rules import rho_grid
@@ -8,7 +10,7 @@ from socialtom.worlds.by_group import for_anyone
 from socialtom.worlds.change import Change
 from socialtom.worlds.description import MAX_AGENTS, Description
 from socialtom.worlds.encounters import MAX_WITNESSES
-from socialtom.worlds.minds import check_spreads, stated
+from socialtom.worlds.minds import Quantity, check_spreads, stated
 from socialtom.worlds.spread import Spread
 from socialtom.worlds.ties import MAX_TIES, NetworkSettings
 from socialtom.worlds.turnover import Turnover
@@ -95,10 +97,7 @@ def _check_ranges(world: Description) -> None:
         elif name == "beta":
             if world.beta in world.spreads(quantity):
                 given.append(("beta", world.beta))
-        elif quantity.default in world.spreads(quantity) and not (
-            (name == "rho" and world.utility.is_plain)
-            or quantity.low <= quantity.default.expected() <= quantity.high
-        ):
+        elif quantity.default.exact and not quantity.fixed and _is_left_out(world, quantity, given):
             raise ValueError(
                 f"groups: give every agent a spread for {name}. Left out it would be 0, "
                 f"which lies outside {quantity.limits}."
@@ -237,3 +236,8 @@ def _check_turnover_and_space(world: Description) -> None:
             f"{pairs:,} pairs, past the limit of {MAX_TIES:,}. Use fewer agents or steps, or "
             "a lower turnover.capacity."
         )
+
+
+def _is_left_out(world: Description, quantity: Quantity, given: Sized) -> bool:
+    """A population's parameter needs only one spread."""
+    return bool(world.left_out(quantity)) and not (given and quantity.per == "population")

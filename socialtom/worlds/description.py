@@ -209,9 +209,6 @@ class Description(Settings):
         for mind in (self.named.get(name), self.groups.get(group)):
             if mind and not quantity.fixed and (spread := mind.spread(quantity.name)):
                 return spread
-            if mind and mind.strategy and not quantity.fixed:  # it is unused, but must be in range
-                within = float(np.clip(0, quantity.low, quantity.high))
-                return exactly(within) if quantity.default.exact == 0 else quantity.default
         return quantity.default
 
     def spreads(self, quantity: Quantity) -> Counter[Spread]:
@@ -220,15 +217,24 @@ class Description(Settings):
             given = [spread for _, spread in stated(quantity, self.minds)]
             return Counter({[*given, quantity.default][0]: self.n_agents})
         found: Counter[Spread] = Counter()
-        for spread, count in self._spreads_by_agent(quantity):
-            found[spread] += count
+        for agent, count in self._sorts_of_agent():
+            found[self.spread_for(quantity, *agent)] += count
         return found
 
-    def _spreads_by_agent(self, quantity: Quantity) -> list[tuple[Spread, int]]:
-        found = [(self.spread_for(quantity, *agent), 1) for agent in self.placed.items()]
-        found += [(self.spread_for(quantity, "", g), n) for g, n in self.group_sizes.items()]
+    def left_out(self, quantity: Quantity) -> list[int]:
+        """How many there are at first of each sort of agent with a mind but no spread for it."""
+        return [
+            count
+            for agent, count in self._sorts_of_agent()
+            if self.spread_for(quantity, *agent) is quantity.default and not self.script_for(*agent)
+        ]
+
+    def _sorts_of_agent(self) -> list[tuple[tuple[str, str], int]]:
+        """A name and a group, of which either may be empty, and how many start so."""
+        found = [(agent, 1) for agent in self.placed.items()]
+        found += [(("", group), n) for group, n in self.group_sizes.items()]
         loose = self.n_agents - sum(count for _, count in found)
-        return [*found, (quantity.default, loose)] if loose else found
+        return [*found, (("", ""), loose)] if loose else found
 
     @property
     def rules(self) -> Rules:
@@ -264,8 +270,7 @@ class Description(Settings):
     def uses_weights(self) -> bool:
         """Whether any agent of an edge list has no spread of rho, and so takes it from the list."""
         rho = self.quantities["rho"]
-        unstated = (one is rho.default and n for one, n in self._spreads_by_agent(rho))
-        return bool(self.network.ties) and not rho.fixed and any(unstated)
+        return bool(self.network.ties) and not rho.fixed and any(self.left_out(rho))
 
     @property
     def tie_scale(self) -> float:

@@ -47,7 +47,7 @@ class Quantity:
     low: float
     high: float
     limits: str  # the range in words, for messages
-    default: Spread  # for an agent who is given no spread
+    default: Spread  # for an agent who is given no spread: but for beta, the value nearest 0
     fixed: bool = False  # by the utility
 
 
@@ -79,7 +79,7 @@ def quantities(
             is_cut = name == "rho" and (low, high) != parameter.range
             within = " as far as grids.rho reaches" if is_cut else ""
             limits = f"its range in the utility{within}, {low:g} to {high:g}"
-        default = beta if name == "beta" else exactly(low) if fixed else zero
+        default = beta if name == "beta" else exactly(float(np.clip(0, low, high)))
         known[name] = Quantity(name, parameter.per, low, high, limits, default, fixed)
     return known
 
