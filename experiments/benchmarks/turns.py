@@ -1,7 +1,7 @@
 """What an encounter costs in each kind of world, against one in the plain village.
 
-Each world is stepped as `st.simulate` steps it, outcomes and log included, for about the same
-number of choices. The kernels are already compiled, and making the population is not counted. A
+Each world is stepped as `st.simulate` steps it, outcomes and log included, for the same
+number of encounters. The kernels are already compiled, and making the population is not counted. A
 match of several rounds is one encounter, and each of its moves is a choice.
 
 worlds.csv      processor microseconds for an encounter and for a choice, and over the village's
@@ -22,12 +22,13 @@ from importlib.util import find_spec
 from itertools import combinations
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import socialtom as st
 from socialtom.society.census import Census
 
-CHOICES, QUICK_CHOICES = 60_000, 400
+ENCOUNTERS, QUICK_ENCOUNTERS = 60_000, 200
 GROUPS = ("helpers", "hinderers", "hypocrites")
 RECIPROCATORS = Path(__file__).parents[1] / "reciprocators" / "world.toml"
 SCRIPTS = {
@@ -46,6 +47,10 @@ BY_OPINION = {
 }
 
 
+def curved(actor_payoff, partner_payoff, rho):
+    return actor_payoff + rho * np.tanh(partner_payoff)
+
+
 def for_all(key, value):
     return {f"groups.{group}.{key}": value for group in GROUPS}
 
@@ -55,6 +60,7 @@ WORLDS = {
     "formula": ("village", {"utility": "inequity", **for_all("envy", 0.3)}),
     "history": ("village", {"utility": "reciprocal", **for_all("reciprocity", 0.4)}),
     "opinions": ("village", {"utility": BY_OPINION}),
+    "own function": ("village", {"utility": st.Utility(curved, BY_OPINION["parameters"])}),
     "lapses": ("village", for_all("lapse", 0.05)),
     "wary": ("village", {"reputation.witness": "wary"}),
     "sanctions": ("village", {"menus.sanction": SANCTION}),
@@ -103,7 +109,7 @@ def timed(function, *arguments, **keywords):
     return function(*arguments, **keywords), time.process_time() - start
 
 
-def cost(name, agents, choices, seed):
+def cost(name, agents, encounters, seed):
     """Microseconds for an encounter, and for a choice."""
     source, changes = WORLDS.get(name, WORLDS["village"])
     if name == "market":  # as crowded at any size
@@ -111,7 +117,7 @@ def cost(name, agents, choices, seed):
         changes = {"space.width": side, "space.height": side}
     world = st.load_world(source, agents=agents, seed=seed, set=changes)
     moves = max([2 * game.mean_rounds for game in world.games.values()], default=1)
-    steps, person = max(round(choices / agents / moves), 2), OVERRIDES.get(name)
+    steps, person = max(encounters // agents, 2), OVERRIDES.get(name)
     society = st.Society(world, steps=steps, person=person or st.Person, collect=False)
     if person is None:
         society.keep_member_arrays()
@@ -128,11 +134,11 @@ def run(society):
     return len(society.log.table())
 
 
-def worlds(names, sizes, choices, rounds):
+def worlds(names, sizes, encounters, rounds):
     for name in names:  # to compile the kernels
         cost(name, 12, 1, 0)
     rows = [
-        (name, agents, *cost(name, agents, choices, seed))
+        (name, agents, *cost(name, agents, encounters, seed))
         for seed in range(rounds)
         for agents in sizes
         for name in names
@@ -200,7 +206,7 @@ def main():
     parser = argparse.ArgumentParser(add_help=False)
     parser.add_argument("--worlds", nargs="*", choices=[*WORLDS, *OVERRIDES])
     parser.add_argument("--agents", nargs="+", type=int, default=[40, 1000])
-    parser.add_argument("--choices", type=int, default=CHOICES)
+    parser.add_argument("--encounters", type=int, default=ENCOUNTERS)
     parser.add_argument("--repetitions", type=int, default=40)
     parser.add_argument("--rounds", type=int, default=3)
     own, sys.argv[1:] = parser.parse_known_args()
@@ -208,9 +214,9 @@ def main():
         names = [*WORLDS, *OVERRIDES] if own.worlds is None else own.worlds
         names = list(dict.fromkeys(["village", *names]))
         if args.quick:
-            own.agents, own.choices, own.repetitions, own.rounds = [12], QUICK_CHOICES, 2, 1
+            own.agents, own.encounters, own.repetitions, own.rounds = [12], QUICK_ENCOUNTERS, 2, 1
         tables = {
-            "worlds": worlds(names, own.agents, own.choices, own.rounds),
+            "worlds": worlds(names, own.agents, own.encounters, own.rounds),
             "tournament": tournament(own.repetitions, own.rounds),
         }
         for name, table in tables.items():

@@ -2,27 +2,31 @@
 
 The agents remain the only record of their minds, and a user's code may change any of them at any
 time. So a row is read from its agent when a kernel first wants it, and bears the `epoch` of that
-reading. A new epoch begins whenever such code may have run. Where none does, only the rows of those
-whom the world itself has `touched` are read again.
+reading. A new epoch begins whenever such code has run within a step. Otherwise only the rows of
+those who have been `touched` are read again.
 """
 
 import struct
+from itertools import compress
+from operator import attrgetter, ne
 from typing import Any
 
 import numpy as np
 
 from socialtom._kernels.calls import ask, on_demand
 from socialtom._kernels.decorators import subroutine
+from socialtom._kernels.lanes import prefetch
 from socialtom._kernels.shared import Shared, floats, ints, part, whole
 from socialtom.arrays import Ints
 from socialtom.errors import InputError
 from socialtom.lists import starts
+from socialtom.society.alterations import Alterations
 from socialtom.society.member import Member
 from socialtom.society.overrides import methods_of
 from socialtom.society.regard import Regard
 from socialtom.society.roster import Roster
 from socialtom.society.tally import StepTally, count_payoff
-from socialtom.theory.numbering import KeyedRows, enter, pair_key
+from socialtom.theory.numbering import KeyedRows, enter, expect, pair_key
 from socialtom.worlds.by_group import of_group
 from socialtom.worlds.world import World
 
@@ -40,6 +44,8 @@ _METHODS = {
     "utility": UTILITY,
 }
 _AS_WRITTEN, _NAMES = methods_of(Member, _METHODS), frozenset(_METHODS)
+_FEW = 8  # of an actor's ties, whose pairs are fetched ahead
+_MANY = 1000  # agents, past which their objects do not fit in the processor's cache
 _MOST_PAIRS = 16  # for each agent, that are kept though they are out of date
 
 
@@ -47,11 +53,10 @@ class AgentRows(Shared):
     """Agents go by their numbers. `parameters` are the utility's, with rho first."""
 
     epoch = whole()
+    n_members = whole()
     tally = part(StepTally)
     rows = floats(2)
-    readings = (
-        ints()
-    )  # when each row was read, among all. A pair's row lasts as long as its actor's
+    readings = ints()  # when each row was read. A pair's row lasts as long as its actor's.
     n_readings = whole()
     scripts = floats(2)  # `Script.row`
     gossip = floats(2)
@@ -71,6 +76,7 @@ class AgentRows(Shared):
         self._groups: dict[str, int] = {}
         self.regard: Regard | None = None
         self.tally, self.pairs = StepTally(), KeyedRows([0.0] * (RHO + len(parameters)))
+        self._pair_format = f"{RHO + len(parameters)}d"
         self.overridden_for_all, self.epoch = 0, 1
         self.forget()
 
@@ -78,12 +84,13 @@ class AgentRows(Shared):
         """The members are new."""
         self._members: list[Member] = []
         self._partners: list[list[Member] | None] = []  # as they were when last numbered
+        self._alterations, self._epoch_of_copies = Alterations(self._has_scripts), 0
         self._sizes, self._n_tied = (-1, -1), 0
         self.rows, self.scripts = np.empty((0, 8)), np.empty((0, 6))
         self.spans, self.readings = np.empty((0, 3), np.int64), np.empty(0, np.int64)
         self.tied, self.appeal = np.empty(64, np.int64), np.empty(64)
         self.pairs.clear()
-        self.reconsider_classes()
+        self.reconsider_classes(self.overridden_for_all)
 
     def renumber(self, new: Ints) -> None:
         """Agent i becomes `new[i]`, or has left for -1. Whoever was tied to it is `touched`."""
@@ -91,19 +98,30 @@ class AgentRows(Shared):
         for each in (self.rows, self.readings, self.spans, self.scripts):
             each[: len(kept)], each[len(kept) :] = each.take(kept, axis=0), 0
         self._partners = list(map(self._partners.__getitem__, kept.tolist()))
-        first, last = self.spans[:, 1], self.spans[:, 2]
-        start = starts(last - first)
-        ties = np.arange(start[-1]) + (first - start[:-1]).repeat(last - first)
-        self.tied, self.appeal = new[self.tied[ties]], self.appeal[ties]
-        first[:], last[:], self._n_tied = start[:-1], start[1:], len(ties)
-        for number in np.searchsorted(start, np.flatnonzero(self.tied < 0), "right").tolist():
-            self._partners[number - 1] = None
+        self._alterations.keep(kept.tolist())
+        self._close_gaps(0)
+        self.tied[:] = np.append(new, -1)[self.tied]
+        for number in np.searchsorted(self.spans[:, 2], np.flatnonzero(self.tied < 0), "right"):
+            self._partners[number] = None
         self.pairs.renumber(new)
         self._members, self._sizes = [], (-1, -1)
 
-    def reconsider_classes(self) -> None:
-        """Methods may have been replaced on a class."""
+    def reconsider_classes(self, for_all: int) -> None:
+        """Methods may have been replaced on a class. Those `for_all` count as overridden."""
+        self.epoch += for_all != self.overridden_for_all
+        self.overridden_for_all = for_all
         self._overridden: dict[type, int] = {}
+
+    def find_alterations(self) -> None:
+        """Before a step: add to the `touched` those whom other code has changed since the last."""
+        members, touched = self._roster.members, self._roster.touched
+        if self._epoch_of_copies == self.epoch:
+            touched.update(self._alterations.find(members))
+            payoffs = map(attrgetter("payoff"), members)
+            touched.update(compress(members, map(ne, payoffs, self.rows[:, _PAYOFF].tolist())))
+        else:  # rows were read after the copies were made, and so may differ from them
+            self._alterations.keep([])
+            self._epoch_of_copies = self.epoch = self.epoch + 1
 
     def catch_up(self, is_left_alone: bool) -> None:
         """Agents may have come or gone. Unless they were left alone, any may have changed."""
@@ -126,10 +144,10 @@ class AgentRows(Shared):
     def pay_out(self) -> None:
         """Bring the agents' `payoff` up to date. Call it before any other code runs."""
         if n := self.n_paid:
-            members, self.n_paid = self._members, 0
-            for number, payoff in zip(
-                self.paid[:n].tolist(), self.totals[:n].tolist(), strict=True
-            ):
+            members, paid, totals, self.n_paid = self._members, self.paid[:n], self.totals[:n], 0
+            if n > _MANY:  # as they lie in memory
+                paid, totals = paid[order := paid.argsort()], totals[order]
+            for number, payoff in zip(paid.tolist(), totals.tolist(), strict=True):
                 members[number].payoff = payoff
 
     def read(self, number: int) -> None:
@@ -159,8 +177,9 @@ class AgentRows(Shared):
         if (before := self._partners[number]) != one.partners:
             self._number_ties(number, one, len(before or ()))
         if one.appeal is not None:
-            _, first, last = self.spans[number].tolist()
-            if len(one.appeal) != last - first or not min(one.appeal, default=0) >= 0:
+            first = self.spans.item(number, 1)
+            last = first + len(one.partners)
+            if len(one.appeal) != last - first or not min(one.appeal or [0]) >= 0:
                 raise self._refusal(one, "appeal must be a number of 0 or more for each partner")
             self.appeal[first:last] = one.appeal
         return one.appeal is not None
@@ -177,7 +196,13 @@ class AgentRows(Shared):
             mind = self.regard.weights(actor, partner)
         elif len(self._parameters) > 1:
             mind = 1.0, *map(actor.mind(partner).__getitem__, self._parameters)
-        self.pairs.rows[row, OWN_WEIGHT:] = mind
+        try:
+            rows: Any = self.pairs.rows
+            struct.pack_into(self._pair_format, rows, rows.strides[0] * row, 0, *mind)
+        except struct.error:
+            raise self._refusal(
+                actor, f"each parameter must be a number; got {mind[1:]!r:.80}"
+            ) from None
 
     def rho_if_known(self, number: int, other: int) -> float:
         return self._members[number].rho.get(self._members[other].name, 0.0)
@@ -192,7 +217,7 @@ class AgentRows(Shared):
         return row
 
     def _admit(self, members: list[Member]) -> None:
-        self._members, n = members, len(members)
+        self._members, self.n_members = members, (n := len(members))
         self._partners += [None] * (n - len(self._partners))
         if n > len(self.rows):
             room = n + n // 4
@@ -212,13 +237,22 @@ class AgentRows(Shared):
             are_members = False
         if not are_members or len({number, *theirs}) <= len(theirs):
             raise self._refusal(one, "partners must be other Persons of this society, each once")
-        first = self.spans.item(number, 1) if 0 < room >= len(theirs) else self._n_tied
+        fits = 0 < room >= len(theirs)
+        if not fits and self._n_tied + len(theirs) > len(self.tied):
+            self._close_gaps(len(theirs) + len(self.spans) + int(np.diff(self.spans[:, 1:]).sum()))
+        first = self.spans.item(number, 1) if fits else self._n_tied
         last = first + len(theirs)
-        if last > len(self.tied):
-            self.tied = np.resize(self.tied, 2 * last)
-            self.appeal = np.resize(self.appeal, 2 * last)
         self._n_tied, self._partners[number] = max(self._n_tied, last), list(one.partners)
         self.tied[first:last], self.spans[number, 1:] = theirs, (first, last)
+
+    def _close_gaps(self, more: int) -> None:
+        """Lay the agents' ties end to end, with room for `more`."""
+        first, last = self.spans[:, 1], self.spans[:, 2]
+        start = starts(last - first)
+        ties = np.arange(start[-1]) + (first - start[:-1]).repeat(last - first)
+        self.tied = _with_rows(self.tied[ties], len(ties) + more)
+        self.appeal = _with_rows(self.appeal[ties], len(ties) + more)
+        first[:], last[:], self._n_tied = start[:-1], start[1:], len(ties)
 
     def _refusal(self, one: Member, cause: str) -> InputError:
         return InputError(
@@ -272,6 +306,26 @@ def pair_row(agents: AgentRows, actor: int, partner: int) -> int:
         ask(agents, "read_pair", actor, partner, row)
         agents.pairs.rows[row, _READING] = agents.readings[actor]
     return row
+
+
+@on_demand
+def read_ahead(agents: AgentRows) -> None:
+    """Agents are read twice as fast in the order in which they lie in memory."""
+    for number in range(agents.n_members):
+        if has(agents, number, STEP | PICK_PARTNER | CHOOSE | WORTH | UTILITY):
+            return  # its code will begin a new epoch
+        ties_of(agents, number)
+
+
+@subroutine
+def expect_turns(agents: AgentRows, actor: int, later: int) -> None:
+    """Start to fetch from memory what the next `actor` will need, and a `later` one."""
+    prefetch(agents.rows, (later, 0))
+    prefetch(agents.spans, (later, 0))
+    prefetch(agents.readings[later:], 0)
+    first = agents.spans[actor, 1]
+    for partner in agents.tied[first : min(agents.spans[actor, 2], first + _FEW)]:
+        expect(agents.pairs, pair_key(actor, partner))
 
 
 @on_demand

@@ -127,11 +127,15 @@ class Census:
 
     def _gini(self, group: Ints, income: Floats, size: Floats) -> Floats:
         """Half the mean gap between two incomes over their mean magnitude: some are losses."""
-        order = np.lexsort((income, group))
+        order = income.argsort()
+        rising, order = (
+            income[order],
+            order[group[order].astype(np.min_scalar_type(len(size))).argsort(kind="stable")],
+        )
         group, income = group[order], income[order]
-        rank = np.arange(len(group)) - np.searchsorted(group, group)
+        rank = np.arange(len(group)) - np.searchsorted(group, np.arange(len(size)))[group]
         gaps = self._sums(group, (2 * rank + 1 - size[group]) * income)
-        gaps[0] = ((2 * np.arange(len(group)) + 1 - len(group)) * np.sort(income)).sum()
+        gaps[0] = ((2 * np.arange(len(group)) + 1 - len(group)) * rising).sum()
         scale = size * self._sums(group, np.abs(income))
         return np.where(size, np.where(scale, gaps / scale, 0).clip(0), np.nan)
 
@@ -140,7 +144,8 @@ class Census:
         society, n = self._society, len(self._society.witnesses)
         held = np.arange(min(n, MOST_BELIEFS))
         if n > MOST_BELIEFS:
-            held = np.unique((held * _GOLDEN % 1 * n).astype(np.int64))
+            held = np.sort((held * _GOLDEN % 1 * n).astype(np.int64))
+            held = held[np.diff(held, prepend=-1) > 0]
         _, actor, partner = society.witnesses.subjects(held)
         if society.world.reputation.judge == "character":
             true = np.divide(*arrays.regard)[actor]

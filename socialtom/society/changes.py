@@ -6,6 +6,7 @@ what every choice of that step was made with.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -82,9 +83,8 @@ class Changes:
             rho[tie] = np.clip(-rho[tie], *self._limits) if change.rho is None else change.rho
         pairs["rho"] = rho
         for name, values in pairs.items():
-            self._assign(
-                name, values, np.unique(self._links.actor[values != before[name]]).tolist()
-            )
+            moved = np.bincount(self._links.actor[values != before[name]])
+            self._assign(name, values, np.flatnonzero(moved).tolist())
         self._note(step, pairs, agents)
 
     def end(self, step: int) -> None:
@@ -99,7 +99,7 @@ class Changes:
     def _follow_roster(self) -> bool:
         """Line the arrays up with the pairs that there are now. Return whether they had changed."""
         members = self._roster.members
-        n_pairs = sum(len(one.rho) for one in members)  # an override may have added some
+        n_pairs = sum(map(len, map(attrgetter("rho"), members)))  # an override may have added some
         if (self._version, len(self._keys)) == (self._roster.version, n_pairs):
             return False
         self._version, self._links = self._roster.version, Links(members, known=True)

@@ -29,23 +29,24 @@ class DecisionViews:
         if choice.shown and choice.shown[0] == choice.serial:
             decision: Decision = choice.shown[1]
             return decision
-        members, n, offers = self._roster.members, choice.n_options, self._offers
-        name, is_move = self._context.stock.names[choice.kind], choice.side != NO_SIDE
-        tabulate(self._context.valuer, choice)
+        members, offers, context = self._roster.members, self._offers, self._context
+        n, n_partners, side = choice.n_options, choice.n_partners, choice.side
+        name, is_move = context.stock.names[choice.kind], side != NO_SIDE
+        tabulate(context.valuer, choice)
         features, is_scene = choice.features[:, :n].copy(), not (is_move or name in offers.menus)
         decision = Decision(
             members[choice.actor],
-            [members[number] for number in choice.partners[: choice.n_partners].tolist()],
+            [members[number] for number in choice.partners[:n_partners].tolist()],
             choice.present[: choice.n_present].tolist(),
             features[0],
-            choice.paid[: choice.n_partners, :n].copy(),
+            choice.paid[:n_partners, :n].copy(),
             choice.values[:n, : len(offers.rho)].copy(),
             dict(zip(offers.extras, features[1:], strict=True)) if offers.extras else None,
             name if is_scene else None,
             choice.state if is_scene else None,
             bool(choice.is_sanction),
             name if is_move else None,
-            ROLES[choice.side] if is_move else None,
+            ROLES[side] if is_move else None,
             choice.slip,
             (choice, choice.serial),
         )
@@ -55,7 +56,8 @@ class DecisionViews:
     def is_open(self, decision: Decision) -> bool:
         """Whether it is this society's, and yet to be made."""
         choice, serial = decision.source or (self._spare, -1)
-        return choice.serial == serial and self._roster.holds(decision.actor)
+        is_same = choice.serial == serial and choice.n_options == len(decision.values)
+        return is_same and self._roster.holds(decision.actor)
 
     def choice_for(self, decision: Decision) -> OpenChoice:
         """One that holds the decision as it is now."""
@@ -71,6 +73,7 @@ class DecisionViews:
             return
         n, parties = len(decision.values), [decision.actor, *decision.partners]
         fits = 0 < n <= len(choice.values) and 0 < len(decision.partners) <= len(choice.partners)
+        fits = fits and (n == choice.n_options or choice is self._spare)
         if not (fits and all(map(self._roster.holds, parties))):
             raise InputError(
                 "This decision is not one that the society's present members can face."

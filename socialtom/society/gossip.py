@@ -23,7 +23,7 @@ from socialtom.society.choices import OpenChoice
 from socialtom.society.context import Context
 from socialtom.society.draws import uniform
 from socialtom.society.judging import write_gains
-from socialtom.theory.reputation import count_plans, pick
+from socialtom.theory.reputation import count_plans, draw_option
 from socialtom.theory.witnesses import belief_key, write_opinion
 
 _KNOWS = -2  # as an agent's place: it needs no telling
@@ -121,5 +121,7 @@ def _mislead(context: Context, choice: OpenChoice, k: int) -> None:
             worth[a] = stake * worth[a] - (context.lying_cost if a != choice.chosen else 0.0)
             if context.work[0, a, 0] == -np.inf:  # not on offer
                 worth[a] = -np.inf
-        context.told[k] = pick(worth[:n], of_agent(agents, teller, BETA), uniform(context.draws))
+        context.told[k] = draw_option(
+            worth[:n], of_agent(agents, teller, BETA), uniform(context.draws)
+        )
     context.credence[k] = 1 - of_gossip(agents, hearer, DOUBT) * (1 - context.trust[hearer])

@@ -16,7 +16,6 @@ from socialtom.society.offers import Offers
 from socialtom.society.overrides import as_option, as_partner, as_worth
 from socialtom.society.roster import Roster
 from socialtom.theory.utility import PAYOFFS
-from socialtom.theory.values import values_at
 from socialtom.theory.witnesses import Witnesses
 from socialtom.worlds.world import World
 
@@ -113,7 +112,7 @@ class Hooks:
     def begin_scene(self, choice: OpenChoice) -> None:
         members, encounter = self._roster.members, self._offers.encounters[self._name(choice)]
         pair = members[choice.actor], members[choice.partners.item(0)]
-        self._offer(choice, self._run(encounter.meet, *pair, self._host.rng))
+        self._offer(choice, self._of_scene(choice, encounter.meet, *pair))
 
     def advance_scene(self, choice: OpenChoice) -> bool:
         """Whether another decision follows the one that was just made."""
@@ -121,7 +120,7 @@ class Hooks:
         if choice.is_planned:
             self.context.recorder.note_state(name, choice.state)
         advance = self._offers.encounters[name].advance
-        state = self._run(advance, choice.state, choice.chosen, self._host.rng)
+        state = self._of_scene(choice, advance, choice.state, choice.chosen)
         if state is not None:
             self._offer(choice, state)
         return state is not None
@@ -141,9 +140,6 @@ class Hooks:
             self._roster.members[each] for each in choice.partners[: choice.n_partners].tolist()
         ]
         minds = [chooser.mind(partner) for partner in partners]
-        if choice.is_planned and self.context.valuer.is_linear:
-            choice.utility[:n] = values_at(choice.values[:n], offers.rho, minds[0]["rho"])
-            return
         with located(f'{host.world.name}: step {host.clock}, agent "{chooser.name}"'):
             if choice.is_planned:
                 choice.utility[:n] = offers.planned_worth(
@@ -152,13 +148,20 @@ class Hooks:
             else:
                 choice.utility[:n] = offers.worth(self._columns(choice), minds)
 
+    def _of_scene(self, choice: OpenChoice, method: Callable[..., Any], *arguments: Any) -> Any:
+        """Only an encounter that was written in Python can touch an agent."""
+        if self._name(choice) in self._host.world.encounters:
+            return self._run(method, *arguments, self._host.rng)
+        return method(*arguments, self._host.rng)
+
     def _name(self, choice: OpenChoice) -> str:
         return self.context.stock.names[choice.kind]
 
     def _columns(self, choice: OpenChoice) -> dict[str, Floats]:
         n, names = choice.n_options, (PAYOFFS[0], *self._offers.extras)
-        columns = dict(zip(names, choice.features[:, :n].copy(), strict=True))
-        return columns | {PAYOFFS[1]: choice.paid[: choice.n_partners, :n].copy()}
+        columns = {name: choice.features[row, :n].copy() for row, name in enumerate(names)}
+        columns[PAYOFFS[1]] = choice.paid[: choice.n_partners, :n].copy()
+        return columns
 
     def _offer(self, choice: OpenChoice, state: Any) -> None:
         rows, values = self._offers.in_state(self._name(choice), state)

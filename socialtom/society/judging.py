@@ -2,7 +2,6 @@
 
 from socialtom._kernels.calls import on_demand
 from socialtom._kernels.decorators import subroutine
-from socialtom._kernels.lanes import LANES, prefetch
 from socialtom.arrays import Floats, Ints
 from socialtom.society.agent_rows import BETA, of_agent
 from socialtom.society.choices import OpenChoice, renew
@@ -13,7 +12,7 @@ from socialtom.theory.numbering import enter, number_of
 from socialtom.theory.reputation import add_gains, add_lapses, remembered, softmax_policy, update
 from socialtom.theory.utility import with_slips
 from socialtom.theory.wary import add_wary_gains, revise_warily, suppose_a_show
-from socialtom.theory.witnesses import belief_key
+from socialtom.theory.witnesses import belief_key, expect_belief
 
 
 @on_demand
@@ -64,11 +63,14 @@ def write_gains(
     for k in range(len(gains)):
         gains[k] = 0.0
     for k in range(len(audience)):
+        context.rows[k] = number_of(witnesses, key_of(context, choice, audience[k]))
+        expect_belief(witnesses, context.rows[k])
+    for k in range(len(audience)):
         if context.reads_opinions:
             _suppose_as(context, choice, audience[k])
         elif k == 0:
             suppose(context, choice)
-        row, memory = number_of(witnesses, key_of(context, choice, audience[k])), witnesses.memory
+        row, memory = context.rows[k], witnesses.memory
         belief = witnesses.log_weight[row]
         kept = remembered(witnesses.last_seen, row, context.clock, memory)
         if context.is_wary:
@@ -86,8 +88,7 @@ def inform(context: Context, choice: OpenChoice, n_informed: int) -> None:
         if context.reads_opinions:
             withhold(context.history, informed[k], choice.actor, choice.partners[0], step)
         context.rows[k] = enter(witnesses, key_of(context, choice, informed[k]))
-        for run in range(witnesses.log_weight.shape[1] // LANES):
-            prefetch(witnesses.log_weight, (context.rows[k], run))
+        expect_belief(witnesses, context.rows[k])
     log_weight, last_seen = witnesses.log_weight, witnesses.last_seen
     for k in range(n_informed):
         if context.reads_opinions:

@@ -1,27 +1,34 @@
 """Directed pairs of members as arrays, for work that is done on all of them between steps."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.lists import Lists
+from socialtom.lists import Lists, starts
 from socialtom.society.member import Member
 from socialtom.theory.numbering import number, table_for
+
+_NUMBER = attrgetter("number")
 
 
 class Links:
     """Each member's `partners` or, if `known`, all toward whom it has a rho. Sorted by actor."""
 
     def __init__(self, members: Sequence[Member], known: bool = False) -> None:
-        if known:
-            place = {one.name: one.number for one in members}
-            lists = Lists.from_rows([[place[name] for name in one.rho] for one in members])
-        else:
-            lists = Lists.from_rows([[other.number for other in one.partners] for one in members])
+        held = list(map(attrgetter("rho" if known else "partners"), members))
+        number_of = {one.name: one.number for one in members}.__getitem__ if known else _NUMBER
+        partners = np.fromiter(map(number_of, chain.from_iterable(held)), np.int64)
+        lists = Lists(starts(np.fromiter(map(len, held), np.int64)), partners)
         self.n_agents, self.count = len(members), lists.lengths
         self.start, self.actor, self.partner = lists.start, lists.row, lists.who
-        self._index = Index(self.actor * self.n_agents + self.partner)
+
+    @cached_property
+    def _index(self) -> "Index":
+        return Index(self.actor * self.n_agents + self.partner)
 
     def find(self, actor: Ints, partner: Ints) -> Ints:
         """The number of the link from each actor to each partner, or -1."""

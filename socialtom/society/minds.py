@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 
@@ -17,7 +18,7 @@ ATTRIBUTES = ("theta", "beta", "lapse")  # a member's other parameters are in it
 def by_agent(members: Sequence[Member], name: str) -> Floats:
     """`(n_members,)` a parameter that is not a pair's."""
     if name in ATTRIBUTES:
-        return np.array([getattr(one, name) for one in members], float)
+        return np.fromiter(map(attrgetter(name), members), float, len(members))
     return np.array([one.parameters[name] for one in members], float)
 
 

@@ -232,8 +232,10 @@ class Society(Community, mesa.Model):
 
     def _order(self, rng: np.random.Generator) -> Ints:
         """Mesa may also hold agents of other kinds, and in an order of its own."""
-        agents: list[Any] = list(self.agents)
-        if agents == self.roster.members:
+        members = self.roster.members
+        is_plain = self._is_left_alone and len(self.agents) == len(members)
+        agents: list[Any] = members if is_plain else list(self.agents)
+        if agents == members:
             return super()._order(rng)
 
         def step(number: int) -> None:

@@ -68,11 +68,12 @@ class Roster:
             self._taken.update(population.names)
         for name, values in population.by_agent.items():
             give(members, name, values)
-        for actor, partner in tied.tolist():
+        # By columns, since a list for each tie would keep the garbage collector busy.
+        for actor, partner in zip(*tied.T.tolist(), strict=True):
             members[actor].partners.append(members[partner])
-        pairs = population.ties.tolist()
+        ends = population.ties.T.tolist()
         for name, values in population.by_tie.items():
-            for (actor, partner), value in zip(pairs, values.tolist(), strict=True):
+            for actor, partner, value in zip(*ends, values.tolist(), strict=True):
                 toward(members[actor], name)[population.names[partner]] = value
 
     def make(self, n: int) -> list[Member]:

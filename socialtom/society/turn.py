@@ -16,10 +16,12 @@ from socialtom.society.agent_rows import (
     HAS_LEFT,
     PICK_PARTNER,
     STEP,
+    expect_turns,
     has,
     of_agent,
     pair_row,
     pay,
+    read_ahead,
     ties_of,
 )
 from socialtom.society.choices import NO_SIDE, OpenChoice, Turn, current
@@ -48,10 +50,10 @@ from socialtom.theory.numbering import expect
 def take_turns(context: Context, turn: Turn, order: Ints) -> None:
     """A step. A number below 0 stands for an agent that is no member."""
     agents = context.agents
+    read_ahead(agents)
     for k, actor in enumerate(order):
-        if k + 1 < len(order) and order[k + 1] >= 0:
-            prefetch(agents.rows, (order[k + 1], 0))
-            prefetch(agents.spans, (order[k + 1], 0))
+        if k + 2 < len(order) and min(order[k + 1], order[k + 2]) >= 0:
+            expect_turns(agents, order[k + 1], order[k + 2])
         if actor < 0:
             ask(context.hooks, "step_of_other", actor)
         elif not has(agents, actor, STEP):
@@ -88,6 +90,7 @@ def meet(context: Context, turn: Turn, actor: int, partner: int) -> None:
     """Draw a kind of encounter and any further partners, and make its first decision."""
     kind, n = draw_weighted(context.stock.weights, context.draws), 2
     turn.group[0], turn.group[1] = actor, partner
+    prefetch(context.agents.rows, (partner, 0))
     n_more = context.stock.kinds[kind, N_PARTNERS] - 1
     if n_more:
         first, last = ties_of(context.agents, actor)

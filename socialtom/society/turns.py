@@ -155,8 +155,10 @@ class Turns:
     def _take_turns(self, order: Ints, is_left_alone: bool) -> None:
         """`is_left_alone` promises that no other code has touched an agent since the last step."""
         self._find_overrides()
+        if not is_left_alone:
+            self.turn_context.agents.find_alterations()
         made = self._new_turn()
-        self._run(turn.take_turns, self.turn_context, made, order, is_left_alone=is_left_alone)
+        self._run(turn.take_turns, self.turn_context, made, order, is_left_alone=True)
         self._idle.append(made)
 
     def _run(self, kernel: Callable[..., T], *arguments: Any, is_left_alone: bool = False) -> T:
@@ -182,8 +184,7 @@ class Turns:
             own["audience"],
             own["reputation_gains"],
         )
-        context.agents.overridden_for_all = STEP if own["encounter"] or own["resolve"] else 0
-        context.agents.reconsider_classes()
+        context.agents.reconsider_classes(STEP if own["encounter"] or own["resolve"] else 0)
 
     def _new_turn(self) -> Turn:
         made = self._idle.pop() if self._idle else Turn(self.turn_context.most)

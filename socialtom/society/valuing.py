@@ -18,7 +18,7 @@ from socialtom.society.choices import OpenChoice, Sizes
 from socialtom.society.offers import Offers
 from socialtom.theory.formula import Formula, Node, Operation, substitute
 from socialtom.theory.utility import PAYOFFS
-from socialtom.theory.values import weighed
+from socialtom.theory.values import weighed, write_values_at
 
 # The instructions that put something on the stack. Any other is a place among the `SYMBOLS`.
 _FEATURE, _PAID, _PARAMETER, _NUMBER = range(-4, 0)
@@ -32,6 +32,7 @@ class Valuer(Shared):
     is_linear = whole()
     is_formula = whole()
     rho = floats()  # the witnesses' grid, padded
+    n_rho = whole()
     typical = floats()  # each parameter
     minds = floats(2)  # the same for the chooser, toward each partner
     codes = ints(2)  # an instruction, and which item it takes or how many operands
@@ -42,7 +43,7 @@ class Valuer(Shared):
     def __init__(self, offers: Offers, most: Sizes, fallback: object) -> None:
         utility, self.fallback = offers.utility, fallback
         self.is_linear, self.is_formula = utility.is_plain, isinstance(utility.formula, Formula)
-        self.rho = pad(offers.rho)
+        self.rho, self.n_rho = pad(offers.rho), len(offers.rho)
         self.typical = np.array([offers.typical.get(name, 0.0) for name in offers.parameters])
         self.minds = np.empty((most.partners, len(offers.parameters)))
         pushes = {name: (_FEATURE, row) for row, name in enumerate([PAYOFFS[0], *offers.extras])}
@@ -100,7 +101,7 @@ def tabulate(valuer: Valuer, choice: OpenChoice) -> None:
 @on_demand
 def write_utility(valuer: Valuer, agents: AgentRows, choice: OpenChoice, chooser: int) -> None:
     """Each option's worth to the `chooser`, with its regard for the partners (14.26)."""
-    if choice.is_planned or not valuer.is_formula:
+    if not valuer.is_formula or (choice.is_planned and not valuer.is_linear):
         ask(valuer.fallback, "utility_by_numpy", choice, chooser)
         return
     utility, own_weight = choice.utility, 1.0
@@ -109,7 +110,10 @@ def write_utility(valuer: Valuer, agents: AgentRows, choice: OpenChoice, chooser
         own_weight = agents.pairs.rows[row, OWN_WEIGHT]
         for k in range(len(valuer.typical)):
             valuer.minds[place, k] = agents.pairs.rows[row, RHO + k]
-    if valuer.is_linear:
+    if choice.is_planned:
+        grid = valuer.rho[: valuer.n_rho]
+        write_values_at(choice.values, grid, valuer.minds[0, 0], utility[: choice.n_options])
+    elif valuer.is_linear:
         for a in range(choice.n_options):
             utility[a] = own_weight * choice.features[0, a]
             for place in range(choice.n_partners):

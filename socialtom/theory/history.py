@@ -64,7 +64,7 @@ def add_choice(recall: Floats, kind: float, option: int) -> None:
         recall[GAVE], recall[OPTION] = kind, option
     counted, other = (N_RECEIVED, N_GIVEN) if option < 0 else (N_GIVEN, N_RECEIVED)
     recall[counted] += 1
-    if recall[counted] > recall[other]:
+    if recall[counted] > recall[other] and recall[NOVELTY]:  # once at 0, `**` is slow
         recall[NOVELTY] = MEMORY ** recall[counted]
 
 

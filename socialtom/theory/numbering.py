@@ -125,9 +125,9 @@ class KeyedRows(Numbering):
 
     def hold(self, keys: Ints, rows: Floats, more: int = 0) -> None:
         """These alone, with room for `more` and to spare."""
-        self.index(keys, (len(keys) + more) * 3 // 2 + 64)
-        self.rows = self.rows[:1].repeat(len(self.known), axis=0)
-        self.rows[1 : len(keys) + 1] = rows
+        held = self.rows[:1].repeat((len(keys) + more) * 3 // 2 + 64, axis=0)
+        held[1 : len(keys) + 1], self.rows = rows, held
+        self.index(keys, len(held))
 
 
 PAIRS = 1 << 31  # more than any agent's number

@@ -36,7 +36,7 @@ from socialtom.arrays import Floats, Ints
 from socialtom.theory.rules import Reputation
 
 # A sum of products of probabilities that falls below this is redone in log space.
-_SMALLEST_SAFE = 1e-250
+SMALLEST_SAFE = 1e-250
 
 
 class Judgement(NamedTuple):
@@ -140,6 +140,8 @@ def mean_score(log_weight: Floats, kept: float, score: Floats) -> float:
 def remembered(last_seen: Ints, row: int, step: int, memory: float) -> float:
     """The share of a log belief that is left at `step`: `memory` to the power of its age."""
     age = step - last_seen[row]  # below 0 only for a belief that is still blank
+    if age == 0 or memory == 1:
+        return 1.0
     return exp_of_regret(log_of_positive(memory) * abs(age))
 
 
@@ -210,10 +212,10 @@ def add_gains(
                 scores = add_product(scores, load(work, (1, run)), load(policy, (a, run)))
             mass, has_children = total(masses), child * n_options < len(gains)
             gain = total(scores) / mass
-            if has_children or mass < _SMALLEST_SAFE:
+            if has_children or mass < SMALLEST_SAFE:
                 imagined = work[2 + child * has_children]
                 revise(belief, kept, log_policy[a], 1.0, imagined)
-                gain = mean_score(imagined, 1.0, score) if mass < _SMALLEST_SAFE else gain
+                gain = mean_score(imagined, 1.0, score) if mass < SMALLEST_SAFE else gain
             gains[child - 1] += chance * gain
         node += 1
         belief, kept = work[2 + node], memory
@@ -355,7 +357,3 @@ def draw_option(worth: Floats, beta: float, uniform: float) -> int:
         if uniform < 0.0:
             return a
     return best  # rounding left the probabilities a hair short of 1
-
-
-#: `draw_option`, for Python to call.
-pick = kernel(draw_option)

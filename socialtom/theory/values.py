@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from socialtom._kernels.decorators import inner_kernel, kernel, subroutine
+from socialtom._kernels.decorators import inner_kernel, subroutine
 from socialtom._kernels.lanes import LANES, load, pad, padded, store
 from socialtom.arrays import Floats, Ints
 
@@ -65,10 +65,6 @@ def weighed(own: Any, other: Any, rho: Any) -> Any:
     return own + rho * other
 
 
-#: `weighed` for one menu, whose arrays are so small that NumPy is slow.
-weighed_menu = kernel(weighed)
-
-
 @subroutine
 def _place(grid: Floats, rho: float) -> tuple[int, float]:
     """The point of an even `grid` that is below `rho`, and the share of the way to the next."""
@@ -84,10 +80,9 @@ def _between(values: Floats, below: int, share: float) -> float:
     return worth if worth == next_worth else worth + share * (next_worth - worth)
 
 
-@kernel
-def values_at(values: Floats, grid: Floats, rho: float) -> Floats:
+@subroutine
+def write_values_at(values: Floats, grid: Floats, rho: float, worth: Floats) -> None:
     """A table that was planned on an even `grid`, read between the two points nearest `rho`."""
-    worth, (below, share) = np.empty(len(values)), _place(grid, rho)
+    below, share = _place(grid, rho)
     for a in range(len(worth)):
         worth[a] = _between(values[a], below, share)
-    return worth

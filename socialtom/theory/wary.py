@@ -16,10 +16,11 @@ Each of those parts is padded, as `score` is.
 import numpy as np
 
 from socialtom._kernels.decorators import inner_kernel, subroutine
-from socialtom._kernels.lanes import LANES, load, runs_of, store
+from socialtom._kernels.elementary import exp_of_regret, log_of_positive
+from socialtom._kernels.lanes import LANES, add_product, any_greater, load, runs_of, spread, store
 from socialtom._kernels.shared import Shared, floats
 from socialtom.arrays import Floats
-from socialtom.theory.reputation import add_gains, revise, softmax_policy
+from socialtom.theory.reputation import SMALLEST_SAFE, add_gains, revise, softmax_policy
 
 
 class Wariness(Shared):
@@ -29,11 +30,14 @@ class Wariness(Shared):
     score = floats(2)  # as in `Judgement`
     joint_score = floats(2)  # the same, for each theta
     naive_gains = floats()
+    factors = floats()
+    one_run = floats(3)
     work = floats(3)  # the log of L, L itself, and spare rows
 
     def __init__(self, theta: Floats, score: Floats, most_options: int) -> None:
         self.theta, self.score = np.array(theta, float), score
         self.joint_score, self.naive_gains = np.tile(score, len(theta)), np.empty(most_options)
+        self.factors, self.one_run = np.empty(most_options), runs_of(2, most_options, LANES)
         self.work = runs_of(3, max(most_options, 4), self.joint_score.shape[1])
 
 
@@ -54,16 +58,49 @@ def suppose_a_show(
 
     `naive` is laid out as `wary.work` is, for a naive witness of these `n` options.
     """
-    gains, log_odds, width = wary.naive_gains[:n], wary.work[0], wary.score.shape[1]
+    gains, width = wary.naive_gains[:n], wary.score.shape[1]
     for a in range(n):
         gains[a] = 0.0
     _gains(naive, belief[-width:], kept, reach, wary.score, gains)
+    for t in range(len(wary.theta)):
+        _tilt(wary, naive, n, beta * wary.theta[t], t * (width // LANES))
+
+
+@subroutine
+def _tilt(wary: Wariness, naive: Floats, n: int, weight: float, first: int) -> None:
+    """Write L for one theta, from the run `first`: the naive policy times `exp(weight * gain)`.
+
+    That takes one exponential for each option, and not one for each option and rho.
+    """
+    work, gains, factors, top = wary.work, wary.naive_gains, wary.factors, -np.inf
     for a in range(n):
-        for t in range(len(wary.theta)):
-            bonus, first = beta * wary.theta[t] * gains[a], t * (width // LANES)
-            for run in range(width // LANES):
-                store(log_odds, (a, first + run), load(naive, (0, a, run)) + bonus)
-    softmax_policy(log_odds, n, 1.0, log_odds, wary.work[1])
+        top = max(top, gains[a])
+    for a in range(n):
+        factors[a] = exp_of_regret(weight * (gains[a] - top))
+    for run in range(naive.shape[2] // LANES):
+        mass, at = spread(0.0), first + run
+        for a in range(n):
+            mass = add_product(mass, load(naive, (1, a, run)), factors[a])
+            store(work, (0, a, at), load(naive, (0, a, run)) + weight * (gains[a] - top))
+        if any_greater(spread(SMALLEST_SAFE), mass):
+            _in_log_space(wary, n, at)
+            continue
+        log_mass, share = log_of_positive(mass), 1.0 / mass
+        for a in range(n):
+            store(work, (0, a, at), load(work, (0, a, at)) - log_mass)
+            store(work, (1, a, at), load(naive, (1, a, run)) * share * factors[a])
+
+
+@subroutine
+def _in_log_space(wary: Wariness, n: int, at: int) -> None:
+    """Make the log odds in one run of `work` into a policy, where the odds are too small to sum."""
+    work, one_run = wary.work, wary.one_run
+    for a in range(n):
+        store(one_run, (0, a, 0), load(work, (0, a, at)))
+    softmax_policy(one_run[0], n, 1.0, one_run[0], one_run[1])
+    for a in range(n):
+        store(work, (0, a, at), load(one_run, (0, a, 0)))
+        store(work, (1, a, at), load(one_run, (1, a, 0)))
 
 
 @subroutine

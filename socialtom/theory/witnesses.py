@@ -8,7 +8,7 @@ import numpy as np
 
 from socialtom._kernels.calls import on_demand
 from socialtom._kernels.decorators import subroutine
-from socialtom._kernels.lanes import LANES, load, padded, spread, store
+from socialtom._kernels.lanes import LANES, load, padded, prefetch, spread, store
 from socialtom._kernels.shared import floats, ints, real, whole
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.theory.choice import normalise
@@ -168,10 +168,11 @@ class Witnesses(Numbering):
 
     def _hold(self, keys: Ints, beliefs: Beliefs, more: int = 0) -> None:
         """Take on the `beliefs` with those `keys`, and leave room for `more` and to spare."""
-        self.index(keys, (len(keys) + more) * 3 // 2 + 64)
-        self.log_weight, self.last_seen = Beliefs.blank(len(self.known), self._width)
-        for before, after in zip(beliefs, self.beliefs, strict=True):
+        held = Beliefs.blank(2 * (len(keys) + more) + 64, self._width)
+        for before, after in zip(beliefs, held, strict=True):
             after[: len(keys) + 1] = before[: len(keys) + 1]
+        self.log_weight, self.last_seen = held
+        self.index(keys, len(self.last_seen))
 
     def belief(self, witness: int, actor: int, partner: int, step: int) -> Floats:
         """`(n_rho,)` the witness's belief about the actor's regard for the partner."""
@@ -186,8 +187,10 @@ class Witnesses(Numbering):
 
     def subjects(self, which: Ints | slice = slice(None)) -> tuple[Ints, ...]:
         """The witness, the actor and the partner of each belief. For character, the actor twice."""
-        actor, partner, witness = np.unravel_index(self.keys[which], (self.stride,) * 3)
-        return witness, actor, partner
+        keys, n = self.keys[which], self.stride
+        pair = keys // n  # NumPy divides by one number far sooner than `unravel_index` does
+        actor = pair // n
+        return keys - pair * n, actor, pair - actor * n
 
     def renumber(self, new: Ints) -> None:
         """Give agent i the number `new[i]`. For -1, forget its beliefs and all those about it."""
@@ -221,6 +224,14 @@ def belief_key(witnesses: Witnesses, witness: int, actor: int, partner: int) -> 
     """The same for any that share a belief."""
     n = witnesses.stride
     return (actor * n + (partner if witnesses.by_pair else actor)) * n + witness
+
+
+@subroutine
+def expect_belief(witnesses: Witnesses, row: int) -> None:
+    """Start to fetch it from memory."""
+    prefetch(witnesses.last_seen[row:], 0)
+    for run in range(witnesses.log_weight.shape[1] // LANES):
+        prefetch(witnesses.log_weight, (row, run))
 
 
 @on_demand

@@ -108,7 +108,7 @@ def draw_population(world: World, rng: np.random.Generator) -> Population:
         joined += [(number[one.actor], number[one.partner]) for one in world.change.scheduled]
         one_way = np.array(joined, np.int64).reshape(-1, 2)
         ties = np.unique(np.vstack([one_way, np.fliplr(one_way)]), axis=0)
-    pairs = [(agents[i], agents[j]) for i, j in ties.tolist()]
+    pairs = [(agents[i], agents[j]) for i, j in zip(*ties.T.tolist(), strict=True)]
     by_tie = source.of_pairs(pairs, rng)
     if "rho" in by_agent:
         by_tie["rho"] = by_agent["rho"][ties[:, 0]]

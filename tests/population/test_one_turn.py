@@ -25,8 +25,8 @@ def passing_on(kind, *names):
     return type("Own", (kind,), {"calls": calls} | {name: method(name) for name in names})
 
 
-def assert_alike(plain, own, between=lambda society: None):
-    for _ in range(3):
+def assert_alike(plain, own, between=lambda society: None, steps=3):
+    for _ in range(steps):
         for society in (plain, own):
             society.step()
             between(society)
@@ -112,6 +112,44 @@ def test_a_method_replaced_on_the_class_or_on_one_agent_is_called(monkeypatch):
     society.members[3].choose = lambda decision: 1
     society.step()
     assert Counter(society.log.table()["chosen"][40:].to_pylist()) == {2: 39, 1: 1}
+
+
+def test_a_societys_method_replaced_between_steps_is_called():
+    society = st.Society("village")
+    for _ in range(3):
+        society.step()
+    society.resolve = lambda decision, chosen: st.Society.resolve(society, decision, 1)
+    society.step()
+    assert set(society.log.table()["chosen"][120:].to_pylist()) == {1}
+
+
+@pytest.mark.parametrize(
+    "meddle",
+    [
+        lambda one: setattr(one, "theta", one.theta + 3),
+        lambda one: setattr(one, "lapse", 0.5),
+        lambda one: setattr(one, "payoff", 0),
+        lambda one: setattr(one, "group", "mine"),
+        lambda one: one.rho.update({name: -rho for name, rho in one.rho.items()}),
+        lambda one: one.parameters["envy"].update(dict.fromkeys(one.rho, 3)),
+        lambda one: one.partners.reverse(),
+        lambda one: setattr(one, "appeal", [1] + [0] * (len(one.partners) - 1)),
+    ],
+)
+def test_a_change_to_an_agent_who_has_been_read_is_noticed(meddle):
+    def at_times(society):
+        for one in society.members if society.clock == 3 else ():
+            meddle(one)
+
+    kinds = st.Person, passing_on(st.Person, "step")
+    assert_alike(*(st.Society("village", person=p, utility="inequity") for p in kinds), at_times, 5)
+
+
+def test_ties_that_keep_changing_take_no_more_room():
+    society = st.Society("market", agents=60, set={"space.move": 1}, collect=False)
+    for _ in range(100):
+        society.step()
+    assert len(society.turn_context.agents.tied) < 4 * sum(len(p.partners) for p in society.members)
 
 
 def test_a_decision_can_be_kept_or_changed_and_weighed_again():
