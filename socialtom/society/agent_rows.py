@@ -24,7 +24,7 @@ from socialtom.society.alterations import Alterations
 from socialtom.society.member import Member
 from socialtom.society.overrides import methods_of
 from socialtom.society.regard import Regard
-from socialtom.society.roster import Roster
+from socialtom.society.roster import Roster, Touched
 from socialtom.society.tally import StepTally, count_payoff
 from socialtom.theory.numbering import KeyedRows, enter, expect, pair_key
 from socialtom.worlds.by_group import of_group
@@ -56,7 +56,7 @@ class AgentRows(Shared):
     n_members = whole()
     tally = part(StepTally)
     rows = floats(2)
-    readings = ints()  # when each row was read. A pair's row lasts as long as its actor's.
+    readings = ints()  # a pair's row holds while it bears its actor's number here
     n_readings = whole()
     scripts = floats(2)  # `Script.row`
     gossip = floats(2)
@@ -114,7 +114,7 @@ class AgentRows(Shared):
 
     def find_alterations(self) -> None:
         """Before a step: add to the `touched` those whom other code has changed since the last."""
-        members, touched = self._roster.members, self._roster.touched
+        members, touched = self._roster.members, self._roster.touched.wholly
         if self._epoch_of_copies == self.epoch:
             touched.update(self._alterations.find(members))
             payoffs = map(attrgetter("payoff"), members)
@@ -132,14 +132,17 @@ class AgentRows(Shared):
             if self._world.witnesses.pool == "anyone":
                 gone = [one.number for one in leavers]
                 self.present = np.delete(np.arange(len(members)), np.array(gone, int))
-        if not is_left_alone or (touched and self.regard):  # which weighs everyone's rho
-            self.epoch += 1
+        if not is_left_alone or (self.regard and (touched.pairs or touched.wholly)):
+            self.epoch += 1  # deeper regard weighs everyone's rho
             if self.pairs.count > _MOST_PAIRS * len(members):
                 self.pairs.clear()
-        elif touched:
-            numbers = [one.number for one in touched if not one.has_left]
-            self.rows[numbers, _EPOCH] = self.spans[numbers, _EPOCH] = 0
-        touched.clear()
+        else:
+            wholly, self.n_readings = _numbers(touched.wholly), self.n_readings + 1
+            self.rows[wholly, _EPOCH] = self.spans[wholly, _EPOCH] = 0
+            self.spans[_numbers(touched.ties), _EPOCH] = 0
+            self.readings[_numbers(touched.pairs)] = self.n_readings
+        if touched.ties or touched.pairs or touched.wholly:
+            self._roster.touched = Touched()
 
     def pay_out(self) -> None:
         """Bring the agents' `payoff` up to date. Call it before any other code runs."""
@@ -258,6 +261,10 @@ class AgentRows(Shared):
         return InputError(
             f'{self._world.name}: step {one.model.clock}, agent "{one.name}": {cause}.'
         )
+
+
+def _numbers(members: set[Member]) -> Ints:
+    return np.fromiter(map(attrgetter("number"), members), np.int64, len(members))
 
 
 def _with_rows(table: Any, n: int) -> Any:

@@ -162,7 +162,7 @@ class Changes:
             self._mutate(np.flatnonzero(mutants), pairs, agents, rng)
         for name, values in agents.items():
             give(members, name, values)
-        self._roster.touched.update(members)
+        self._roster.touched.wholly.update(members)
 
     def _mutate(
         self,
@@ -192,7 +192,7 @@ class Changes:
             member = members[number]
             own = listed[start[number] : start[number + 1]]
             toward(member, name).update(zip(member.rho, own, strict=True))
-        self._roster.touched.update(map(members.__getitem__, moved))
+        self._roster.touched.pairs.update(map(members.__getitem__, moved))
 
     def _note(self, step: int, pairs: dict[str, Floats], agents: dict[str, Floats]) -> None:
         links, members = self._links, self._roster.members

@@ -100,17 +100,18 @@ def _offer(context: Context, turn: Turn) -> None:
     game = context.stock.kinds[choice.kind]
     n_answers, has_seen = game[N_OPTIONS + 1 - turn.side], game[IN_TURN] and turn.side
     _blank(context, choice, turn.side)
-    if has_seen:
-        for answer in range(n_answers):
-            chances[answer] = answer == turn.first.chosen
-    else:
+    usual = turn.first.chosen if has_seen else 0
+    if not has_seen:
         _write_belief(context, choice)
     for a in range(choice.n_options):
         if not has_seen and (game[IN_TURN] or a == 0):
             _predict(context, turn, a if game[IN_TURN] else -1)
-        for answer in range(n_answers):
-            choice.features[0, a] += chances[answer] * _payoff(turn, a, answer, True)
-            choice.paid[0, a] += chances[answer] * _payoff(turn, a, answer, False)
+        # As a change from one answer's, so that a payoff which no answer changes is exact.
+        own, other = _payoff(turn, a, usual, True), _payoff(turn, a, usual, False)
+        choice.features[0, a], choice.paid[0, a] = own, other
+        for answer in range(0 if has_seen else n_answers):
+            choice.features[0, a] += chances[answer] * (_payoff(turn, a, answer, True) - own)
+            choice.paid[0, a] += chances[answer] * (_payoff(turn, a, answer, False) - other)
     complete(context, choice)
 
 

@@ -42,7 +42,7 @@ class Appeal:
         weight = np.exp(score - best).tolist()
         for member, (first, last) in zip(members, pairwise(links.start.tolist()), strict=True):
             member.appeal = weight[first:last]
-        self._roster.touched.update(members)
+        self._roster.touched.ties.update(members)
 
     def _reputations(self, step: int) -> tuple[Links, Floats]:
         """For each tie, the mean of the actor's beliefs about the partner; NaN without any."""

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,15 @@ from socialtom.worlds.population import MindSource, Population
 from socialtom.worlds.world import World
 
 _NEWCOMER = re.compile(r"n\d+")  # the names that are made up for them
+
+
+@dataclass
+class Touched:
+    """The members who have been changed since a turn last read them, by what has changed."""
+
+    ties: set[Member] = field(default_factory=set)  # `partners` or `appeal`
+    pairs: set[Member] = field(default_factory=set)  # a parameter toward some partner
+    wholly: set[Member] = field(default_factory=set)
 
 
 class Roster:
@@ -33,7 +43,7 @@ class Roster:
         self.leavers: list[Member] = []  # since the last `settle`
         self.n_ever = 0
         self.version = 0  # grows with each change in the members, their ties or whom they know
-        self.touched: set[Member] = set()  # whose ties or mind the world has changed lately
+        self.touched = Touched()
         self.making = False  # whether the member being made is one that the roster asked for
         self._taken = set(world.groups)
         self._present: list[Member] | None = None
@@ -42,7 +52,7 @@ class Roster:
     def __getstate__(self) -> dict[str, Any]:
         # Members leave out their partners, or a pickle would recurse along every chain of ties.
         partners = [one.partners for one in self.members]
-        return self.__dict__ | {"_chosen_by": None, "touched": set(), "partners": partners}
+        return self.__dict__ | {"_chosen_by": None, "touched": Touched(), "partners": partners}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for member, partners in zip(state["members"], state.pop("partners"), strict=True):
@@ -62,6 +72,7 @@ class Roster:
     def fill(self, population: Population, tied: Ints) -> None:
         """Make the members. `tied` is `(n, 2)`: who can meet whom."""
         members = self.members = self.make(len(population.names))
+        self.touched = Touched()
         for number, member in enumerate(members):
             self._enrol(member, number, population.names[number], population.groups[number], 1)
         if not self.version:
@@ -129,7 +140,7 @@ class Roster:
                     self._chosen_by[partner].append(one)
         for one in self._chosen_by.pop(member, []):
             _cut(one, member)
-            self.touched.add(one)
+            self.touched.ties.add(one)
         # Numbers are in order, and a leaver's place is never later than its number.
         self._present.pop(self._present.index(member, max(member.number - len(self.leavers), 0)))
         member.has_left, member.last_step = True, last_step
@@ -147,7 +158,7 @@ class Roster:
     def join(self, actor: Member, partner: Member) -> None:
         """Add one direction of a tie that is not there."""
         self._change()
-        self.touched.add(actor)
+        self.touched.ties.add(actor)
         actor.partners.append(partner)
         if actor.appeal is not None:
             actor.appeal.append(sum(actor.appeal) / len(actor.appeal) if actor.appeal else 1.0)
@@ -157,7 +168,7 @@ class Roster:
     def untie(self, one: Member, other: Member) -> None:
         """Each keeps its rho toward the other, in case they meet again."""
         self._change()
-        self.touched.update((one, other))
+        self.touched.ties.update((one, other))
         _cut(one, other)
         _cut(other, one)
 
@@ -167,7 +178,7 @@ class Roster:
         for member, given in zip(self.present, partners, strict=True):
             if member.partners != given or member.appeal is not None:
                 member.partners, member.appeal = given, None
-                self.touched.add(member)
+                self.touched.ties.add(member)
         self._chosen_by = None
 
     def acquaint(self, pairs: Iterable[tuple[Member, Member]], rng: np.random.Generator) -> None:
@@ -212,7 +223,8 @@ class Roster:
             for parameter in () if actor.has_left else self._of_pairs:
                 toward(actor, parameter).pop(name, None)
         stays = np.array([not one.has_left for one in self.members])
-        self.touched.difference_update(self.leavers)
+        for members in vars(self.touched).values():
+            members.difference_update(self.leavers)
         self.members, self.leavers = self.present, []
         self._present = self._chosen_by = None
         for number, member in enumerate(self.members):

@@ -152,6 +152,41 @@ def test_ties_that_keep_changing_take_no_more_room():
     assert len(society.turn_context.agents.tied) < 4 * sum(len(p.partners) for p in society.members)
 
 
+@pytest.mark.parametrize("world", ["dilemma", "market", "commons", "honesty"])
+def test_an_override_may_add_remove_move_and_step_agents_in_mid_encounter(world):
+    class Wild(st.Person):
+        def choose(self, decision):
+            model, chance = self.model, self.random.random()
+            if chance < 0.04:
+                self.random.choice(list(model.agents)).remove()
+            elif chance < 0.12:
+                st.Person(model)
+            elif chance < 0.16 and model.world.space and not self.has_left:
+                self.cell = self.random.choice(list(model.grid))
+            elif chance < 0.18:
+                decision.partner.step()
+            return super().choose(decision)
+
+    society = st.Society(world, person=Wild)
+    for _ in range(5):
+        society.step()
+        society.members[0].step()
+    log, agents = society.log.table().to_pandas(), society.truth.agents.set_index("agent")
+    assert not (log["step"] > log["actor"].map(agents["last_step"])).any()
+    assert agents["last_step"].notna().any() and (log["actor"].str[0] == "n").any()
+    if world == "dilemma":
+        paid = log["paid"].str[0].groupby(log["actor"]).sum()
+        np.testing.assert_allclose(agents["payoff"][paid.index], paid)
+
+
+def test_a_payoff_that_no_answer_changes_is_expected_exactly():
+    flat = [[[1, 0.3], [2, 0.3]], [[0, 0.3], [3, 0.3]]]
+    for order in ("together", "in_turn"):
+        changes = {"games.trust.payoffs": flat, "games.trust.order": order}
+        log = st.simulate("trust", steps=3, set=changes).log.table().to_pandas()
+        assert set(np.concatenate(log["partner_payoff"][::2].tolist())) == {0.3}
+
+
 def test_a_decision_can_be_kept_or_changed_and_weighed_again():
     kept = []
 
