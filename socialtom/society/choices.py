@@ -72,12 +72,13 @@ class Turn(Shared):
     side = whole()  # 1 while the second is to be made
     round = whole()
     payoffs = floats(3)  # `[option, reply, side]`
+    payoffs_of = whole()  # the kind of game whose payoffs those are, or -1
     group = ints()  # the actor, its partners and the bystanders, as they are drawn
 
     def __init__(self, most: Sizes) -> None:
         self.first = OpenChoice(most, self)
         self.second = OpenChoice(most, self) if most.moves else self.first
-        self.payoffs = np.zeros((most.moves, most.moves, 2))
+        self.payoffs, self.payoffs_of = np.zeros((most.moves, most.moves, 2)), -1
         self.group = np.zeros(2 * (1 + most.partners) + most.bystanders + 4, np.int64)
         self.numbering = 0  # how often the members had been renumbered when it began
 

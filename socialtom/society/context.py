@@ -103,7 +103,7 @@ class Context(Shared):
             self.is_wary, self.wary = True, Wariness(witnesses.wary_theta, self.score, n_options)
         self.work = runs_of(3, max(n_options, most.plans // n_options + 3), most.rho)
         self.recalls = np.empty((most.partners, len(Recall._fields)))
-        self.recalled, self.opinion = np.empty((len(RECALLED), n_options)), np.empty(2)
+        self.recalled, self.opinion = np.empty((len(RECALLED), n_options)), np.zeros(2)
         self.standing, self.belief = np.empty(most.plans), runs_of(most.rho)
         self.expected, self.places = np.empty((3, most.moves)), np.empty(0, np.int64)
 

@@ -106,8 +106,13 @@ class Hooks:
         partners = [members[number] for number in choice.partners[: choice.n_partners]]
         self.decisions.seat(choice, self._run(self._host.audience, members[choice.actor], partners))
 
-    def draw_game(self, kind: int, turn: Turn) -> None:
-        self.context.stock.draw_game(kind, turn, self._host.rng)
+    def draw_game(self, kind: int, turn: Turn, is_new: bool) -> None:
+        """The payoffs of one meeting. The turn has the exact ones, unless the game `is_new`."""
+        game, payoffs, rng = self.context.stock.games[kind], turn.payoffs, self._host.rng
+        if is_new:
+            payoffs[game.places], turn.payoffs_of = game.exact, kind
+        for at, sampler in game.samplers:
+            payoffs[at] = sampler(rng, None)
 
     def begin_scene(self, choice: OpenChoice) -> None:
         members, encounter = self._roster.members, self._offers.encounters[self._name(choice)]

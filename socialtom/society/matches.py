@@ -18,7 +18,7 @@ from socialtom.society.draws import draw_place, uniform
 from socialtom.society.judging import suppose
 from socialtom.society.recorder import label_move, label_paid
 from socialtom.society.showing import add_recalled, complete, kindness_to, show
-from socialtom.society.stock import CONTINUATION, IN_TURN, N_OPTIONS, ROUNDS, SLIP
+from socialtom.society.stock import CONTINUATION, IN_TURN, N_OPTIONS, ROUNDS, SLIP, VARIES
 from socialtom.society.tally import count_choice
 from socialtom.theory.history import kindness_on, publish
 from socialtom.theory.numbering import number_of
@@ -31,7 +31,8 @@ def begin_match(context: Context, turn: Turn) -> None:
     """The first choice already has its actor, its partner and those who are present."""
     first, second, partner = turn.first, turn.second, turn.first.partners[0]
     pair_row(context.agents, partner, first.actor)
-    ask(context.hooks, "draw_game", first.kind, turn)
+    if turn.payoffs_of != first.kind or context.stock.kinds[first.kind, VARIES]:
+        ask(context.hooks, "draw_game", first.kind, turn, turn.payoffs_of != first.kind)
     second.kind, second.actor, second.n_partners = first.kind, partner, 1
     second.partners[0], second.is_planned, second.is_sanction = first.actor, False, False
     first.side, second.side = 0, 1

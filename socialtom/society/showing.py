@@ -117,7 +117,8 @@ def add_recalled(context: Context, choice: OpenChoice, received: float) -> None:
             recalls[place, field] = history.held.rows[row, field]
     if not np.isnan(received):
         add_choice(recalls[0], received, -1)
-    write_view(history, actor, actor, partners, context.clock, context.opinion)
+    if context.reads_opinions:
+        write_view(history, actor, actor, partners, context.clock, context.opinion)
     write_recalled(recalls, context.opinion, 0, choice.n_options, context.recalled)
     for k, row in enumerate(context.recalled_rows):
         for a in range(choice.n_options if row else 0):

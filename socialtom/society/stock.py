@@ -4,9 +4,8 @@ import numpy as np
 
 from socialtom._kernels.calls import ask, on_demand
 from socialtom._kernels.shared import Shared, floats, ints, whole
-from socialtom.arrays import Floats
 from socialtom.errors import located
-from socialtom.society.choices import OpenChoice, Turn, renew
+from socialtom.society.choices import OpenChoice, renew
 from socialtom.society.draws import generator
 from socialtom.society.offers import Offers
 from socialtom.worlds.encounters import MenuEncounter
@@ -18,7 +17,7 @@ MENU, GAME, SCENE = range(3)  # a scene is any encounter that is more than a men
 HARM, FREE_RIDING = 1, 2
 _OFFENCES = {None: 0, "harm": HARM, "free_riding": FREE_RIDING}
 #: The columns of `kinds`. A game's `ROUNDS` is 0 if only chance ends it.
-SORT, N_PARTNERS, N_OPTIONS, N_REPLIES, IN_TURN, ROUNDS, AFTER, _FIRST, _NEXT = range(9)
+SORT, N_PARTNERS, N_OPTIONS, N_REPLIES, IN_TURN, ROUNDS, AFTER, VARIES, _FIRST, _NEXT = range(10)
 #: Those of `chances`: of a slip by each side, of another round (or NaN), and of a sanction.
 SLIP, CONTINUATION, SANCTION = 0, 2, 3
 
@@ -38,7 +37,7 @@ class Stock(Shared):
         self.weights = np.array([*world.weights.values()], float)
         self.kinds = np.zeros((len(self.names), _NEXT + 1), np.int64)
         self.chances = np.zeros((len(self.names), SANCTION + 1))
-        self._games: dict[int, _GamePayoffs] = {}
+        self.games: dict[int, GamePayoffs] = {}
         for kind, name in enumerate(self.names):
             self._describe(kind, name)
         self._room = 0
@@ -55,7 +54,8 @@ class Stock(Shared):
                 rounds,
             )
             self.chances[kind, :SANCTION] = game.slip(0), game.slip(1), goes_on
-            self._games[kind] = _GamePayoffs(game)
+            self.games[kind] = GamePayoffs(game)
+            self.kinds[kind, VARIES] = bool(self.games[kind].samplers)
             return
         sort, encounter = (
             MENU if name in self._offers.menus else SCENE,
@@ -90,12 +90,10 @@ class Stock(Shared):
         first = self.kinds.item(kind, _FIRST)
         self.menus[first : first + rows.size] = rows.ravel()
 
-    def draw_game(self, kind: int, turn: Turn, rng: np.random.Generator) -> None:
-        """The payoffs of one meeting."""
-        self._games[kind].draw(turn.payoffs, rng)
 
+class GamePayoffs:
+    """Those that are `exact`, and the place and the sampler of each of the others."""
 
-class _GamePayoffs:
     def __init__(self, game: TwoSidedGame) -> None:
         spreads = {
             (option, reply, side): spread
@@ -104,14 +102,9 @@ class _GamePayoffs:
             for side, spread in enumerate(pair)
         }
         exact = [one.exact or 0.0 for one in spreads.values()]
-        self._exact = np.reshape(exact, (*map(len, game.moves), 2))
-        self._places = tuple(map(slice, self._exact.shape))
-        self._drawn = [(at, one.sampler()) for at, one in spreads.items() if one.exact is None]
-
-    def draw(self, out: Floats, rng: np.random.Generator) -> None:
-        out[self._places] = self._exact
-        for at, sampler in self._drawn:
-            out[at] = sampler(rng, None)
+        self.exact = np.reshape(exact, (*map(len, game.moves), 2))
+        self.places = tuple(map(slice, self.exact.shape))
+        self.samplers = [(at, one.sampler()) for at, one in spreads.items() if one.exact is None]
 
 
 @on_demand

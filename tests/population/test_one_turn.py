@@ -179,6 +179,13 @@ def test_an_override_may_add_remove_move_and_step_agents_in_mid_encounter(world)
         np.testing.assert_allclose(agents["payoff"][paid.index], paid)
 
 
+def test_each_of_two_games_pays_its_own_payoffs():
+    small = {"options": ["a", "b", "c"], "payoffs": [[[-1, -1]] * 3] * 3}
+    log = st.simulate("stag_hunt", steps=3, set={"games.small": small}).log.table().to_pandas()
+    is_small = log["game"].str[0] == "small"
+    assert 0 < is_small.mean() < 1 and is_small.equals(log["paid"].str[0] == -1)
+
+
 def test_a_payoff_that_no_answer_changes_is_expected_exactly():
     flat = [[[1, 0.3], [2, 0.3]], [[0, 0.3], [3, 0.3]]]
     for order in ("together", "in_turn"):
@@ -215,6 +222,7 @@ def test_a_decision_can_be_kept_or_changed_and_weighed_again():
         "(exp(rho * partner_payoff) + 1) ** 0.5 / (2 + abs(actor_payoff)) - log(3 + effort)",
         "min(actor_payoff, rho, 0.2) - sqrt(effort) * (partner_payoff > rho) * -(effort != 1)",
         "rho",
+        "max(actor_payoff, effort) - partner_payoff * (2 - rho / 3)",
     ],
 )
 def test_a_formula_has_the_values_that_numpy_gives_it(formula):
