@@ -46,7 +46,7 @@ if TYPE_CHECKING:
 
 MAX_IN_MEMORY = 20_000_000  # encounters
 CHECKPOINT = "checkpoint.npz"
-_BELIEFS_PER_ROW = 2  # a checkpoint is written once this many per new row covers its size
+_BELIEFS_PER_ROW = 0.5  # a checkpoint is written once this many per new row covers its size
 
 
 def simulate(

@@ -23,6 +23,7 @@ def contents(folder):
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
     monkeypatch.setattr(community, "CHUNK_ROWS", 110)
+    monkeypatch.setattr("socialtom.jobs.simulate._BELIEFS_PER_ROW", 2)
     monkeypatch.setattr(changes, "PART_ROWS", 50)
 
 

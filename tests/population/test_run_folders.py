@@ -23,6 +23,7 @@ def contents(folder):
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
     monkeypatch.setattr(community, "CHUNK_ROWS", 100)
+    monkeypatch.setattr("socialtom.jobs.simulate._BELIEFS_PER_ROW", 2)
 
 
 @pytest.fixture
