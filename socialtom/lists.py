@@ -1,7 +1,5 @@
 """Many lists of different lengths, held end to end in flat arrays."""
 
-from collections.abc import Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -33,10 +31,6 @@ class Lists(NamedTuple):
         """Each row keeps its agents in the order given."""
         return cls(starts(np.bincount(row, minlength=n_rows)), who[np.argsort(row, kind="stable")])
 
-    @classmethod
-    def from_rows(cls, rows: Sequence[Sequence[int]]) -> "Lists":
-        return cls(np.cumsum([0, *map(len, rows)]), np.fromiter(chain(*rows), np.int64))
-
     @property
     def n_rows(self) -> int:
         return len(self.start) - 1
@@ -52,7 +46,3 @@ class Lists(NamedTuple):
 
     def take(self, rows: Ints) -> "Lists":
         return Lists(starts(self.lengths[rows]), self.who[runs(self.start, rows)])
-
-    def joined(self, other: "Lists") -> "Lists":
-        """Each row's agents, and then the other's."""
-        return Lists.of(np.append(self.row, other.row), np.append(self.who, other.who), self.n_rows)

@@ -316,7 +316,7 @@ def option_gains(
     """Steps 1 and 3 for one decision with `values[option, rho]`: the gain of each plan.
 
     The fields of `Beliefs` and `Judgement` come apart here, because numba takes several
-    microseconds to recognise a tuple and every actor calls this at every step.
+    microseconds to recognise a tuple, and Python calls this for every decision.
     """
     n, gains = len(values), np.zeros(count_plans(len(values), lookahead))
     work = _policies(values, beta, len(gains) // n + 3)
