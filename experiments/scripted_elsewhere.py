@@ -2,9 +2,12 @@
 
 In the canal, a keeper walks between two gates and opens or shuts them before a boat. In the tower,
 which is played in turns, a neighbour brings bricks to a builder or takes them away. Both have
-random steps, action masks and a time limit, and pay the partner only at the end. The scripts plan
-nothing, and take a random action in one step of ten. As a control, the actors then stand idle or
-act at random.
+random steps, action masks and a time limit, and pay the partner only at the end. On the raft, one
+steers into the current or out of it while the other paddles, and each step costs the paddler. In
+the mine, one fills or drains a lamp that burns down by itself, and the other digs by its light.
+
+The scripts plan nothing, and take a random action in one step of ten. As a control, the actors then
+stand idle, act at random or keep to one action.
 
 It needs the extra `pettingzoo`. It writes ties.csv.
 """
@@ -12,6 +15,7 @@ It needs the extra `pettingzoo`. It writes ties.csv.
 import argparse
 import itertools
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,20 +26,23 @@ from pettingzoo import AECEnv, ParallelEnv
 import socialtom as st
 
 PLAYERS = ["ana", "ben", "cy", "dee", "eli", "fay"]
-GROUPS = {"social": ["helps", "hinders"], "control": ["idle", "random"]}
+SOCIAL, CONTROLS = ["helps", "hinders"], ["idle", "random"]
 SLIPS, EFFORT = 0.1, 0.01
 GATES = (2, 5)
 LEFT, RIGHT, CRANK, WAIT = range(4)
 AHEAD, ASTERN, MOOR = range(3)
 PASS, BRING, TAKE = range(3)
 FETCH, LAY = range(2)
+PORT, HOLD, STARBOARD = range(3)
+FILL, DRAIN, WHISTLE, REST = range(4)
+CURRENT = (0, 0, 1, 2, 2, 1)  # its lane in each reach of the river
 
 
 class Canal(ParallelEnv):
     """The boat gets 1 at the end of seven reaches. A shut gate seldom lets it through."""
 
     possible_agents = ("keeper", "boat")
-    costs = (EFFORT, EFFORT, EFFORT, 0)
+    costs, controls = (EFFORT, EFFORT, EFFORT, 0), CONTROLS
 
     def action_space(self, agent):
         return Discrete(4 if agent == "keeper" else 3)
@@ -100,7 +107,7 @@ class Tower(AECEnv):
     """The builder gets 10 for the fifth brick that it lays. The pile holds three."""
 
     possible_agents = ("neighbour", "builder")
-    costs = (0, EFFORT, EFFORT)
+    costs, controls = (0, EFFORT, EFFORT), CONTROLS
 
     def __init__(self):
         self.metadata = {"name": "tower"}
@@ -159,6 +166,130 @@ class Tower(AECEnv):
             self.step(action)
 
 
+class Raft(ParallelEnv):
+    """The paddler gets 10 at the end of six reaches, and loses 1 for each other step.
+
+    The steerer gets a `share` of that, and pays `effort` to steer and `rent` for each step.
+    """
+
+    possible_agents = ("steerer", "paddler")
+    controls = (*CONTROLS, "port")
+
+    def __init__(self, share=0.0, effort=0.0, rent=0.0):
+        self.share, self.effort, self.rent = share, effort, rent
+
+    def action_space(self, agent):
+        return Discrete(3 if agent == "steerer" else 2)
+
+    def state(self):
+        return np.array([self.reach, self.lane])
+
+    def reset(self, seed=None, options=None):
+        self.rng, self.agents = np.random.default_rng(seed), list(self.possible_agents)
+        self.clock, self.reach, self.lane = 0, 0, int(self.rng.integers(3))
+        return self.each(0), self.each({})
+
+    def step(self, actions):
+        self.clock += 1
+        self.lane = min(max(self.lane + actions["steerer"] - HOLD, 0), 2)
+        if actions["paddler"]:
+            self.reach += self.rng.random() < 0.9 - 0.3 * abs(self.lane - CURRENT[self.reach])
+        home, late = self.reach == len(CURRENT), self.clock == 30
+        if home or late:
+            self.agents = []
+        paid = 10 if home else -1
+        own = self.share * paid - self.effort * (actions["steerer"] != HOLD) - self.rent
+        rewards = {"steerer": own, "paddler": paid}
+        return self.each(0), rewards, self.each(home), self.each(late), self.each({})
+
+    def each(self, value):
+        return dict.fromkeys(self.possible_agents, value)
+
+    def play(self, script, rng):
+        """The two actions of each step."""
+        while self.agents:
+            current = CURRENT[self.reach]
+            slack = max(range(3), key=lambda lane: (abs(lane - current), lane == self.lane))
+            lane = {"helps": current, "hinders": slack, "port": -1}.get(script, self.lane)
+            steerer = HOLD + np.sign(lane - self.lane)
+            steerer = slipped(steerer, {"action_mask": [1, 1, 1]}, rng, script == "random")
+            paddler = slipped(1, {"action_mask": [1, 1]}, rng)
+            yield steerer, paddler
+            self.step({"steerer": steerer, "paddler": paddler})
+
+
+class Mine(ParallelEnv):
+    """The miner gets 1 for each of four loads, and finds them sooner the more oil the lamp has.
+
+    The lampman gets a `share` of that, pays `effort` to act, and gets `fun` from whistling by a
+    lamp that is lit.
+    """
+
+    possible_agents = ("lampman", "miner")
+    controls = (*CONTROLS, "whistles")
+
+    def __init__(self, share=0.0, effort=0.0, fun=0.0):
+        self.share, self.effort, self.fun = share, effort, fun
+
+    def action_space(self, agent):
+        return Discrete(4 if agent == "lampman" else 2)
+
+    def state(self):
+        return np.array([self.loads, self.oil])
+
+    def reset(self, seed=None, options=None):
+        self.rng, self.agents = np.random.default_rng(seed), list(self.possible_agents)
+        self.clock, self.loads, self.oil = 0, 0, int(self.rng.integers(4))
+        return self.each(0), self.each({})
+
+    def step(self, actions):
+        self.clock, deed = self.clock + 1, actions["lampman"]
+        own = self.fun * (deed == WHISTLE and self.oil > 0) - self.effort * (deed != REST)
+        found = int(actions["miner"] and self.rng.random() < 0.1 + 0.2 * self.oil)
+        change = {FILL: 1, DRAIN: -1}.get(deed, 0) - (self.rng.random() < 0.3)
+        self.loads, self.oil = self.loads + found, min(max(self.oil + change, 0), 3)
+        done, late = self.loads == 4, self.clock == 20
+        if done or late:
+            self.agents = []
+        rewards = {"lampman": own + self.share * found, "miner": found}
+        return self.each(0), rewards, self.each(done), self.each(late), self.each({})
+
+    def each(self, value):
+        return dict.fromkeys(self.possible_agents, value)
+
+    def play(self, script, rng):
+        """The two actions of each step."""
+        while self.agents:
+            deed = {
+                "helps": FILL if self.oil < 3 else REST,
+                "hinders": DRAIN if self.oil else REST,
+                "whistles": WHISTLE,
+            }.get(script, REST)
+            deed = slipped(deed, {"action_mask": [1] * 4}, rng, script == "random")
+            miner = slipped(1, {"action_mask": [1, 1]}, rng)
+            yield deed, miner
+            self.step({"lampman": deed, "miner": miner})
+
+
+# By environment and the actor's rewards: how to make it, and any `actor_costs`.
+CASES = {
+    ("tower", "none"): (Tower, None),
+    ("tower", "actor_costs"): (Tower, Tower.costs),
+    ("canal", "none"): (Canal, None),
+    ("canal", "team"): (SharedCanal, None),
+    ("canal", "actor_costs"): (Canal, Canal.costs),
+    ("raft", "none"): (Raft, None),
+    ("raft", "team"): (partial(Raft, share=1), None),
+    ("raft", "zero-sum"): (partial(Raft, share=-1), None),
+    ("raft", "half, less effort"): (partial(Raft, share=0.5, effort=0.1), None),
+    ("raft", "step penalty"): (partial(Raft, rent=1), None),
+    ("mine", "none"): (Mine, None),
+    ("mine", "team"): (partial(Mine, share=1), None),
+    ("mine", "team, less effort"): (partial(Mine, share=1, effort=0.002), None),
+    ("mine", "team, and its own goal"): (partial(Mine, share=1, fun=0.002), None),
+}
+
+
 def slipped(action, observation, rng, always=False):
     if always or rng.random() < SLIPS:
         return int(rng.choice(np.flatnonzero(observation["action_mask"])))
@@ -186,22 +317,20 @@ def main():
     args.out.mkdir(parents=True, exist_ok=True)
     warnings.filterwarnings("ignore", ".*actor's own rewards")  # whose effect is measured here
 
-    kinds, players = (
-        ([Tower], PLAYERS[:3]) if args.quick else ([Canal, SharedCanal, Tower], PLAYERS)
-    )
+    cases, players = (list(CASES)[:1], PLAYERS[:3]) if args.quick else (CASES, PLAYERS)
     ties = []
-    for kind, has_costs in itertools.product(kinds, [False, True]):
-        actor, partner = kind.possible_agents
-        costs = kind.costs if has_costs else None
-        game = st.scenes.from_pettingzoo(kind, actor=actor, partner=partner, actor_costs=costs)
-        for seed, group in itertools.product(range(1 if args.quick else 3), GROUPS):
-            table, truth = episodes(kind(), np.random.default_rng(seed), GROUPS[group], players)
+    for name, rewards in cases:
+        make_env, costs = CASES[name, rewards]
+        actor, partner = (env := make_env()).possible_agents
+        game = st.scenes.from_pettingzoo(make_env, actor=actor, partner=partner, actor_costs=costs)
+        for seed, group in itertools.product(range(1 if args.quick else 3), [SOCIAL, env.controls]):
+            table, truth = episodes(env, np.random.default_rng(seed), group, players)
             edges = st.infer(st.scenes.read_episodes(table, game)).edges
             scripts = [truth[tie] for tie in zip(edges.actor, edges.partner, strict=True)]
-            ties.append(edges.assign(env=kind.__name__, costs=has_costs, seed=seed, script=scripts))
+            ties.append(edges.assign(env=name, rewards=rewards, seed=seed, script=scripts))
     ties = pd.concat(ties)
     ties.to_csv(args.out / "ties.csv", index=False)
-    print(pd.crosstab([ties.env, ties.costs, ties.script], ties.verdict).to_string())
+    print(pd.crosstab([ties.env, ties.rewards, ties.script], ties.verdict).to_string())
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ It needs the extra `pettingzoo`. It writes ties.csv, and the first seed's episod
 import argparse
 import itertools
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -115,6 +116,8 @@ def main():
     parser.add_argument("--quick", action="store_true", help="one seed, and fewer samples")
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
+
+    warnings.filterwarnings("ignore", ".*as their plan predicts")  # whose effect is measured here
 
     began = time.process_time()
     samples = 10 if args.quick else 100

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
 from socialtom.lists import Lists, runs, starts
-from socialtom.logs.besides import CREDENCE, HOPED, TOLD, game_moves
+from socialtom.logs.besides import CREDENCE, HABITS, HOPED, TOLD, game_moves
 from socialtom.logs.log import PAYOFFS, SCHEMA, SEEN, UNREAD
 from socialtom.logs.several import by_partner, partner_counts
 from socialtom.theory.encounter import Encounter
@@ -106,28 +106,37 @@ class Partners(NamedTuple):
 
 
 class Unread(NamedTuple):
-    """What a choice log shows of each option, and its model does not read. Verdicts allow for it.
+    """What a log shows of each option, and its model does not read. Verdicts allow for it.
 
-    It travels in one column of the log, so that any part of the log keeps it.
+    It travels in columns of the log, so that any part of the log keeps it.
     """
 
     received: Floats  # how kind the partner's last choice toward the actor was, from 0 to 1, or NaN
     cost: Floats  # what other columns were found to take from the option's worth, as a payoff
     occasion: Floats  # the column that best tells when actors give or harm, or 0
     motives: Floats  # (n_motives, n_options) what an actor might value besides the payoffs
+    habits: Floats  # (n_habits, n_options) 1 where a habit would favour the option
 
     @classmethod
     def of(cls, table: pa.Table, options: Ints) -> Unread | None:
         """For some of all the `options` in a table."""
-        if UNREAD not in table.column_names or not len(table):
+        if not {UNREAD, HABITS} & set(table.column_names) or not len(table):
             return None
-        n_options = pc.sum(pc.list_value_length(table[PAYOFFS[0]])).as_py()
-        rows = pc.list_flatten(table[UNREAD]).to_numpy().reshape(n_options, -1)[options].T.copy()
-        return cls(rows[0], rows[1], rows[2], rows[3:])
+        rows = np.array([[np.nan], [0.0], [0.0]]).repeat(len(options), axis=1)
+        if UNREAD in table.column_names:
+            n_options = pc.sum(pc.list_value_length(table[PAYOFFS[0]])).as_py()
+            rows = (
+                pc.list_flatten(table[UNREAD]).to_numpy().reshape(n_options, -1)[options].T.copy()
+            )
+        habit = np.zeros(len(options), np.int64)
+        if HABITS in table.column_names:
+            habit = pc.list_flatten(table[HABITS]).to_numpy()[options]
+        habits = habit == np.arange(1, habit.max(initial=0) + 1)[:, None]
+        return cls(rows[0], rows[1], rows[2], rows[3:], habits.astype(float))
 
     def column(self, option_start: Ints) -> pa.Array:
-        """The way back, for options in the order of a table."""
-        rows = np.vstack(self)
+        """The way back, for options in the order of a table. Habits have their own column."""
+        rows = np.vstack([self.received, self.cost, self.occasion, self.motives])
         return pa.LargeListArray.from_arrays(len(rows) * option_start, rows.T.ravel())
 
 

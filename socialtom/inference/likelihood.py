@@ -9,7 +9,7 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.axes import Axis
-from socialtom.inference.decisions import Decisions
+from socialtom.inference.decisions import Decisions, over_options
 from socialtom.inference.grid_sums import log_likelihood
 from socialtom.inference.verdicts import NEAR_ZERO, Indifference
 from socialtom.theory.replay import Audiences, plan_starts, replay_gains
@@ -22,6 +22,7 @@ LOG2_BETA_GRID = np.arange(
 )  # log2 of beta times the stakes: where an unknown beta is sought
 _UNKNOWN_BETA = Axis(LOG2_BETA_GRID, reach=(-9.5, 12.5), unit=24.0)
 ONLY_ZERO = Axis(np.zeros(1))
+_PLANNED_TO = 1e-5  # of the size of planned values: a smaller difference is the solver's error
 
 
 @dataclass(frozen=True)
@@ -144,6 +145,7 @@ class Likelihood:
             ).T.copy()
             with np.errstate(invalid="ignore"):
                 other = (warmer - colder) / (2 * NEAR_ZERO)
+            own = _evened(made, own, np.maximum(np.abs(colder), np.abs(warmer)))
         actor = made.owner[made.pair]
         gains = self.gains(beta[actor], np.arange(len(made)))
         worth = self.with_gains(own, gains, theta[actor])
@@ -153,3 +155,16 @@ class Likelihood:
         """Each option's `utility`, with its gain in reputation at each decision's `theta`."""
         option_start, patience = self.decisions.option_start, self._judgement.patience
         return with_gains(utility, option_start, gains, self.plan_start, theta, patience)
+
+
+def _evened(made: Decisions, own: Floats, size: Floats) -> Floats:
+    """Planned values, with those that are as good as the best made equal to it.
+
+    Where an actor has nothing at stake, the solver's error would otherwise pick its selfish choice.
+    """
+    best, size = (
+        over_options(np.maximum, each, made.option_start).repeat(made.n_options)
+        for each in (own, np.where(np.isfinite(own), size, 0.0))
+    )
+    is_planned = (made.planned_row >= 0).repeat(made.n_options)
+    return np.where(is_planned & (best - own <= _PLANNED_TO * size), best, own)

@@ -9,7 +9,8 @@ from socialtom.arrays import Bools, Floats
 from socialtom.files.text import how_many
 from socialtom.inference.decisions import payoffs_in, stakes_of
 from socialtom.inference.likelihood import Candidates
-from socialtom.inference.verdicts import ALONE, BEHIND, EXPECTED, NOT_SHOWN, UNMIXED
+from socialtom.inference.verdicts import ALONE, BEHIND, EXPECTED, NOT_SHOWN, OTHER_MOTIVE, UNMIXED
+from socialtom.logs.besides import HABITS
 from socialtom.logs.log import Log
 
 _STRAY = 5.0
@@ -68,6 +69,17 @@ def limits_of_verdicts(ties: pd.DataFrame) -> list[str]:
     }
     counts = {sentence: int(which.sum()) for sentence, which in told.items()}
     return [text.format(how_many(n, "tie has", "ties have")) for text, n in counts.items() if n]
+
+
+def limits_of_habits(ties: pd.DataFrame, log: Log) -> list[str]:
+    """Of the verdicts that were withheld, in a log whose actors may have habits."""
+    if HABITS not in log.schema.names or not (count := int((ties["reason"] == OTHER_MOTIVE).sum())):
+        return []
+    return [
+        f"{how_many(count, 'tie has', 'ties have')} no verdict, since a habit, such as standing "
+        "idle or keeping to one action, could explain the choices. The estimate of rho does not "
+        "allow for habits."
+    ]
 
 
 def contradictions(ties: pd.DataFrame) -> tuple[str, ...]:

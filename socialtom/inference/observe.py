@@ -7,6 +7,7 @@ from socialtom.errors import InputError
 from socialtom.inference.blocks import Map, Survey
 from socialtom.inference.contest.selection import Selection, select
 from socialtom.inference.engines import engine_for
+from socialtom.inference.limits import limits_of_habits
 from socialtom.inference.model import DEEP_OBSERVERS, Model
 from socialtom.inference.objections import to_lapses
 from socialtom.inference.result import Inference, Observer
@@ -58,7 +59,8 @@ def _with_doubts(found: Inference, log: Log, model: Model, idle: dict[str, str])
     notes = [*found.notes, *log.notes]
     if unused := [name for name in log.unused if name not in found.settings.get("columns", ())]:
         notes.append(f"Columns that the model does not read: {', '.join(unused)}.")
-    return replace(found, warnings=tuple(warnings), notes=tuple(notes))
+    limits = *log.limits, *limits_of_habits(found.edges, log), *found.limits
+    return replace(found, warnings=tuple(warnings), limits=limits, notes=tuple(notes))
 
 
 def _idle_settings(given: Model, settled: Model, found: Inference) -> dict[str, str]:

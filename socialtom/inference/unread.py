@@ -74,8 +74,8 @@ class Ignored:
             kindness = scaled(paid_to_all(chunk), starts(counts))
             rows.append(-np.nan_to_num(np.abs(kindness - received)))
         occasion = self.occasions[0].of(chunk) if self.occasions else nothing
-        unread = Unread(received, cost, occasion, np.reshape(rows, (len(rows), len(nothing))))
-        return unread.column(starts(counts))
+        table = np.reshape(rows, (len(rows), len(nothing)))
+        return Unread(received, cost, occasion, table, habits=table[:0]).column(starts(counts))
 
 
 def without_unread(log: Log) -> Log:

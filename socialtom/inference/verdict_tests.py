@@ -42,18 +42,20 @@ class Options(NamedTuple):
 
 
 def run_tests(
-    options: Options, order: Ints, tests: Ints, trusted: bool, envious: bool
+    options: Options, order: Ints, tests: Ints, trusted: bool, envious: bool, strict: bool
 ) -> tuple[Ints, Ints]:
     """The verdict and the reason for each test.
 
     A test is a stretch of `order`, the side of 0 that its interval is on, and whether it is near 0.
+    If `strict`, it asks for as much evidence beside an interval as it does without one.
     """
     sizes = np.append(0, np.diff(options.start)[order].cumsum())
     most = int((sizes[tests[:, 1]] - sizes[tests[:, 0]]).max(initial=0))
     signed = np.isin(np.arange(_WORTH + 1 + len(options.motives)), [_SOMETIMES, _SHARE, _OCCASION])
     places, found = np.zeros((4, most + 1), np.int64), np.zeros((2, len(tests)), np.int64)
     logit, saved = Logit.empty(signed, most), np.zeros((2, len(signed)))
-    _run(options, order, tests, trusted, envious, logit, saved, places, found)
+    beside = _STRICT if strict else _BACKED
+    _run(options, order, tests, trusted, envious, int(beside), logit, saved, places, found)
     return found[0], found[1]
 
 
@@ -73,6 +75,7 @@ def _run(
     tests: Ints,
     trusted: bool,
     envious: bool,
+    beside: int,
     logit: Logit,
     saved: Floats,
     places: Ints,
@@ -93,10 +96,12 @@ def _run(
             saved[0, k] = 0.0
         null = _from(logit, tie, saved[0], indifferent, np.inf)
         for attempt in range(2):
-            side, level = backed, _BACKED
+            side, level = backed, beside
             if attempt:
                 side, level = 0 if trusted else _leaning(options, tie), _STRICT
             if not side or (attempt and side == backed) or null >= _UNLIKELY:
+                continue
+            if attempt and _beyond_lapses(options, tie, side) < _BARS[level, _ONE_SIDED]:
                 continue
             if not _shows(options, tie, side, level, indifferent, logit, saved):
                 continue
@@ -197,9 +202,6 @@ def _shows(
         shown = shown or features[_KIND, tie.taken[k]] > 0
     if not shown:
         return False
-    steady = _beyond_lapses(options, tie, side) >= bars[_ONE_SIDED]
-    if level == _STRICT and not steady:
-        return False
     height = _from(logit, tie, saved[0], null, np.inf)
     _measure(logit, tie, _KIND)
     if slope_of(logit, tie.start, _KIND) > 0:
@@ -209,7 +211,7 @@ def _shows(
     _write_shapes(options, tie, side, logit)
     if _gains(logit, tie, saved[0], null | 1 << _KIND, height + bars[_ONE_SIDED]):
         return True
-    if not steady or side != _leaning(options, tie):
+    if _beyond_lapses(options, tie, side) < bars[_ONE_SIDED] or side != _leaning(options, tie):
         return False
     if side > 0 and _gains(logit, tie, saved[0], null | 1 << _AHEAD, height + bars[_ONE_SIDED]):
         return True

@@ -15,6 +15,9 @@ Where the model is not known to be right, it must not hide what the choices show
 evidence then gives a verdict without the interval, and the sign is that of the conduct. That is not
 so where actors answer each other, since conduct then has the partner's sign as much as their own.
 
+Players from elsewhere may have habits, which are motives too. An interval knows nothing of those,
+so the test against them is as strict as one without an interval.
+
 In a laboratory's game, a choice shows nothing if the selfish one depends on the actor's hope.
 
 A tie is indifferent if its interval is near 0, it had options of both sorts, and an actor at either
@@ -141,20 +144,21 @@ class Indifference:
             np.where(told, each, 0.0) for each in (self.worth, self.other, self.kindness)
         )
 
-        def run(tests: Ints, motives: Sequence[Floats]) -> tuple[Ints, Ints]:
+        def run(tests: Ints, motives: Sequence[Floats], strict: bool = False) -> tuple[Ints, Ints]:
             table = np.array(motives, float).reshape(len(motives), len(lead))
             features = worth, table * told, other, kindness, lead, occasion
             options = Options(made.option_start, made.chosen, *features)
             tests = np.ascontiguousarray(tests)
-            return run_tests(options, made.by_pair, tests, self.trusted, self.envious)
+            return run_tests(options, made.by_pair, tests, self.trusted, self.envious, strict)
 
         verdict, code = run(tests, self.motives)
         reason = _REASONS[code]
         if self.answers:
             verdict[reason == ALONE], reason[reason == ALONE] = UNKNOWN, NOT_SHOWN
-        if unread is not None and len(unread.motives):
+        if unread is not None and (others := [*unread.motives, *unread.habits]):
             rows = np.flatnonzero(verdict != UNKNOWN)
-            rows = rows[run(tests[rows], [*self.motives, *unread.motives])[0] != verdict[rows]]
+            again, _ = run(tests[rows], [*self.motives, *others], strict=len(unread.habits) > 0)
+            rows = rows[again != verdict[rows]]
             verdict[rows], reason[rows] = UNKNOWN, OTHER_MOTIVE
         return verdict[which.ravel()], reason[which.ravel()]
 

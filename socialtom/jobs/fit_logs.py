@@ -57,6 +57,7 @@ def write_kept_log(
         "in": _TABLE,
         "timed": log.timed,
         "notes": list(log.notes),
+        "limits": list(log.limits),
         "unused": [name for name in log.unused if name not in personal],
         "left_out": personal,
         "rules": plain_values.written(rules),
@@ -118,5 +119,7 @@ def read_kept_log(
         episodes = episodes_of(with_encounters(world, encounters))
     table = as_written(pq.read_table(contents(f"{STORED_FIT}/{_TABLE}")))
     log = Log.of(record["name"], [table], plain_values.read(record["rules"]), episodes)
-    said = {key: tuple(record[key]) for key in ("notes", "unused")}
-    return replace(log, timed=record["timed"], notes=said["notes"], unused=said["unused"])
+    said: dict[str, Any] = {
+        key: tuple(record.get(key, ())) for key in ("notes", "limits", "unused")
+    }
+    return replace(log, timed=record["timed"], **said)

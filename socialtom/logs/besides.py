@@ -19,13 +19,15 @@ MISSED = "missed_moves"
 #: Where the selfish choice depends on it: what a `hope` of 1 adds to the first option's two
 #: payoffs, then to the second's, and so on.
 HOPED = "hoped_payoffs"
+#: For each option, the number from 1 of a habit that would favour it, or 0. See `games.habits`.
+HABITS = " habits"
 #: Each witness's opinion of the partner. A replay adds these. No header keeps a space before it.
 VIEWERS, VIEWS = " viewers", " views"
 
 BESIDES = pa.schema(
     [
         *((name, _NUMBERS) for name in (GAME_MOVE, CREDENCE, PARTNER_MOVE, MISSED, HOPED, VIEWS)),
-        (TOLD, pa.list_(pa.int64())),
+        *((name, pa.list_(pa.int64())) for name in (TOLD, HABITS)),
         (VIEWERS, pa.list_(pa.string())),
     ]
 )

@@ -91,6 +91,8 @@ class Log:
         Otherwise it is only the event's position in the file.
     notes : tuple of str
         Sentences on how the log was read, such as how many rows were skipped.
+    limits : tuple of str
+        Sentences on what it cannot show, or had to guess. They join an inference's `limits`.
     unused : tuple of str
         Those of the `extras` that played no part in reading it.
 
@@ -110,6 +112,7 @@ class Log:
     notes: tuple[str, ...] = field(default=(), repr=False)
     unused: tuple[str, ...] = field(default=(), repr=False)
     lines: Lines | None = field(default=None, repr=False)
+    limits: tuple[str, ...] = field(default=(), repr=False)
     # A quicker way to its names than `read`. A log that is made from this one does not inherit it.
     _names: Callable[[], Iterable[pa.Array]] | None = field(default=None, init=False, repr=False)
 

@@ -1,6 +1,7 @@
 """From what a user has, a file or several, to a log."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pandas as pd
 from socialtom.errors import InputError
 from socialtom.files.sources import sources_in
 from socialtom.files.tables import ColumnMapping, Source, read_table
+from socialtom.files.text import how_many
 from socialtom.logs.choices import read_choices
 from socialtom.logs.game_file import GameLike
 from socialtom.logs.game_menus import read_game
@@ -79,8 +81,17 @@ def read_after(
     name = first if len(given) == 1 else f"{first} and {len(given) - 1:,} more"
     read = partial(read_table, sources, called=(name, None) if len(sources) > 1 else None)
     if game is not None:
-        return read_game(read, game, columns or {}, menus, before)
-    return read_choices(read, columns or {}, menus)
+        log = read_game(read, game, columns or {}, menus, before)
+    else:
+        log = read_choices(read, columns or {}, menus)
+    return _named_by_contents(log, menus) if isinstance(given[0], pd.DataFrame) else log
+
+
+def _named_by_contents(log: Log, menus: bool) -> Log:
+    """A file gives a log its name, and a report its title. A DataFrame has none to give."""
+    actors = log.table()["actor"]
+    rows = how_many(len(actors), "menu" if menus else "choice")
+    return replace(log, name=f"{rows} of {how_many(len(actors.unique()), 'actor')}")
 
 
 def _tables(source: Source) -> Sequence[Source]:

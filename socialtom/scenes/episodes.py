@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from socialtom.arrays import Bools
 from socialtom.errors import InputError, one_of
 from socialtom.files.tables import ColumnMapping, Source, Table, read_table
 from socialtom.files.text import how_many
 from socialtom.games.environment import EnvironmentGame
+from socialtom.games.habits import idle_actions, possible_habits
 from socialtom.games.imitation import can_learn, departs_from_plan, with_learned_partner
 from socialtom.games.joint import PARTNER
-from socialtom.games.stakes import doubts_of_rewards
+from socialtom.games.stakes import SHARE_LEFT_OUT, doubts_of_rewards, without_share
+from socialtom.logs.besides import BESIDES, HABITS
 from socialtom.logs.log import SCHEMA, Log
 from socialtom.scenes.encounter import SceneEpisode
 from socialtom.scenes.episode_paths import Traced, Tracer
@@ -33,6 +36,7 @@ from socialtom.theory.rules import Rules, rho_grid
 
 GAME = "game"  # the log's name for the encounter
 SURE = 0.9  # of the partner's goal
+MOST_HABITS = 40  # the tests of a verdict have room for 53 motives
 
 
 def read_episodes(
@@ -40,6 +44,7 @@ def read_episodes(
     game: Playable,
     *,
     partner_policy: str = "auto",
+    actor_rewards: str = "own",
     columns: ColumnMapping | None = None,
 ) -> Log:
     """Read a table of episodes in a scene, a game or an environment, for `infer`.
@@ -57,13 +62,16 @@ def read_episodes(
         What actors expect of their partners: "planned" from the partner's rewards, or "learned"
         from the partners' moves in these episodes. "auto" keeps the plan unless those
         moves clearly depart from it.
+    actor_rewards
+        In an environment, "own" leaves out the actor's share in the partner's reward, so that one
+        who works for its team helps. With "all", only what goes beyond that pay counts.
     columns
         From our names to the table's headers, as for `read_log`.
 
     Returns
     -------
     Log
-        A row for each step at which the actor had a choice. Its `notes` say what had to be guessed.
+        A row for each step at which the actor had a choice. Its `limits` say what was guessed.
 
     Example
     -------
@@ -75,17 +83,22 @@ def read_episodes(
     ('ana', 'ben')
     """
     one_of("partner_policy", partner_policy, ("auto", "planned", "learned"))
+    one_of("actor_rewards", actor_rewards, ("own", "all"))
     if hasattr(game, "possible_agents"):
         raise InputError("game: this is an environment. Give what from_pettingzoo makes of it.")
     given, tables = read_table(table, REQUIRED, OPTIONAL, columns=columns), tabulate(game)
     episodes = episodes_in(given)
     name = _name(table, given, len(episodes), tables.game)
+    limits = []
     if is_environment := isinstance(tables.game, EnvironmentGame):
         tables, seen, doubts = replayed(given, tables, episodes)
-        # A log goes to other processes, without the user's code.
-        tables = replace(tables, game=None)
+        if actor_rewards == "own" and (unshared := without_share(tables)) is not tables:
+            tables, limits = unshared, [SHARE_LEFT_OUT]
     else:
         seen, doubts = sightings_in(given, tables), []
+    idle = idle_actions(tables)
+    if is_environment:  # a log goes to other processes, without the user's code
+        tables = replace(tables, game=None)
     goals = places_among(given, "partner_goal", "goal", tables.goals)
     tracer = Tracer(given, tables, seen)
     for episode in episodes:
@@ -111,14 +124,14 @@ def read_episodes(
             doubts.append(f"{misfit}, so actors may expect other moves than the model supposes.")
     encounter = SceneEpisode(tables)
     decisions = _decisions(given, episodes, courses, encounter)
-    rules = Rules()
+    habits = possible_habits(tables, idle, sorted({course.goal for course in courses}))
+    decisions, rules = _with_habits(decisions, habits), Rules()
     if is_environment:
         visited = np.flatnonzero(counts[0].any(axis=1))
         doubts += doubts_of_rewards(tables, visited, rho_grid(rules.grids.rho)[-1])
-    given = replace(given, sheet=replace(given.sheet, name=name)).doubting(*doubts)
-    given.warn()
+    replace(given, sheet=replace(given.sheet, name=name)).doubting(*doubts).warn()
     log = Log.of(name, [decisions], rules, {GAME: encounter})
-    return replace(log, notes=tuple(given.sheet.notes))
+    return replace(log, notes=tuple(given.sheet.notes), limits=(*limits, *doubts))
 
 
 def _name(source: Source | Sequence[Source], table: Table, n_episodes: int, game: object) -> str:
@@ -166,6 +179,17 @@ def _decisions(
     if not rows:
         raise InputError(f"{table.name}: in no episode does the actor have a choice to make.")
     return pa.Table.from_pylist(rows, SCHEMA)
+
+
+def _with_habits(decisions: pa.Table, habits: Bools) -> pa.Table:
+    """Of many actions, only those that were taken most often count as habits."""
+    taken = np.bincount(decisions["chosen"].to_numpy(), minlength=len(habits)) * habits
+    kept = np.argsort(-taken, kind="stable")[: min(np.count_nonzero(taken), MOST_HABITS)]
+    numbers = np.zeros(len(habits), int)
+    numbers[kept] = np.arange(1, len(kept) + 1)
+    field = BESIDES.field(HABITS)
+    column = pa.repeat(pa.scalar(numbers.tolist(), field.type), len(decisions))
+    return decisions.append_column(field, column)
 
 
 def _guesses(courses: Sequence[Traced]) -> list[str]:

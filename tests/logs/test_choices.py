@@ -3,7 +3,7 @@ import pytest
 
 from socialtom import InputError
 from socialtom.files.csv_output import write_csv
-from socialtom.logs.log import SCHEMA
+from socialtom.logs.log import SCHEMA, Log
 from socialtom.logs.reading import read_log
 
 HEADER = "event,actor,partner,actor_payoff,partner_payoff,chosen,witnesses\n"
@@ -167,3 +167,9 @@ def test_the_real_log_comes_back_as_pandas_reads_it(shared):
     path = shared / "data/qi2024/choice_log.csv"
     expected = pd.read_csv(path, dtype={"event": str})
     pd.testing.assert_frame_equal(read_log(path).to_choices()[expected.columns], expected)
+
+
+def test_a_log_from_a_dataframe_is_named_for_what_it_holds():
+    choices = Log.example().to_choices()
+    assert read_log(choices).name == "2 choices of 2 actors"
+    assert read_log(choices[choices.actor == "ana"], menus=True).name == "1 menu of 1 actor"

@@ -82,13 +82,13 @@ class Ladder(Two):
         return -0.2 * actor, 5.0 if self.at == 3 else -1.0, self.at == 3
 
 
-def ladder_table(make_env=Ladder, seeds=range(4)):
+def ladder_table(make_env=Ladder, seeds=range(4), script=lambda env: 0):
     env, rows = make_env(), []
     for seed in seeds:
         env.reset(seed=seed)
         while env.agents:
-            rows.append((seed, env.clock, "ana", "ben", seed, 0, 1))
-            rows[-1] += (env.step({"a": 0, "p": 1})[1]["p"],)
+            rows.append((seed, env.clock, "ana", "ben", seed, action := script(env), 1))
+            rows[-1] += (env.step({"a": action, "p": 1})[1]["p"],)
     names = ["episode", "step", "actor", "partner", "seed", *ACTIONS, "partner_reward"]
     return pd.DataFrame(rows, columns=names)
 
@@ -123,14 +123,15 @@ def test_the_log_gives_the_posterior_that_the_trajectories_give_one_by_one(table
             alone = scenes.infer_goal(played, beta=4, bystander=False, actions_seen=True)
             product *= alone.rho.iloc[-1].to_numpy()
         assert posterior == pytest.approx(product / product.sum(), abs=1e-4)
-    assert log.notes == ()
+    assert log.notes == log.limits == ()
 
 
-def test_positions_alone_give_the_same_states_and_verdicts(table):
+def test_positions_alone_give_the_same_states_and_verdicts():
+    table = scene_table(SCENE, 8)
     full, bare = (scenes.read_episodes(t, SCENE) for t in (table, table.drop(columns=ACTIONS)))
     assert bare.table()["state"] == full.table()["state"]
-    assert st.infer(bare).edges.verdict.tolist() == st.infer(full).edges.verdict.tolist()
-    assert np.sign(st.infer(bare).edges.rho_mean).tolist() == [1, -1]
+    for log in bare, full:
+        assert st.infer(log).edges.verdict.tolist() == ["helps", "hinders"]
 
 
 @pytest.mark.parametrize(
@@ -308,6 +309,95 @@ def test_scripts_are_read_in_an_environment_that_is_played_in_turns(run_experime
     ties = pd.read_csv(run_experiment("scripted_elsewhere", "--quick") / "ties.csv")
     social = ties[ties.script.isin(["helps", "hinders"])]
     assert (social.verdict == social.script).mean() >= 0.9
+    idle = ties[ties.script == "idle"]
+    assert set(zip(idle.verdict, idle.reason, strict=True)) == {("unknown", "another motive")}
+
+
+def ladder_paying(own_reward):
+    class Repaid(Ladder):
+        def move(self, actor, partner):
+            own, theirs, over = super().move(actor, partner)
+            return own_reward(own, theirs, over), theirs, over
+
+    return scenes.from_pettingzoo(Repaid, **ROLES, samples=10)
+
+
+@pytest.mark.parametrize("action", [0, 1])
+def test_one_free_action_throughout_may_be_a_habit(action):
+    table = ladder_table(seeds=range(12), script=lambda env: action)
+    found = st.infer(scenes.read_episodes(table, ladder_paying(lambda *paid: 0.0)))
+    (tie,) = found.edges.itertuples()
+    assert tie.rho_low > 0 if action else tie.rho_high < 0
+    assert (tie.verdict, tie.reason) == ("unknown", "another motive")
+    assert any(limit.startswith("1 tie has no verdict, since a habit") for limit in found.limits)
+
+
+class Crank(Two):
+    """Action 0 turns a wheel up, 1 turns it down and 2 leaves it. The partner likes it high."""
+
+    n_actions, limit = 3, 6
+
+    def begin(self):
+        return 2
+
+    def move(self, actor, partner):
+        self.at = min(max(self.at + [1, -1, 0][actor], 0), 4)
+        return 0.0, float(self.at), False
+
+
+class Flipped(Crank):
+    def move(self, actor, partner):
+        return super().move([2, 0, 1][actor], partner)
+
+
+def test_to_keep_to_an_action_that_only_helps_or_harms_is_conduct_but_idling_is_not():
+    def verdicts(make_env):
+        game = scenes.from_pettingzoo(make_env, **ROLES)
+        tables = [
+            ladder_table(make_env, range(6), lambda env, k=k: k).assign(actor=f"a{k}")
+            for k in range(3)
+        ]
+        return st.infer(scenes.read_episodes(pd.concat(tables), game)).edges.verdict.tolist()
+
+    assert verdicts(Flipped) == ["unknown", "helps", "hinders"]
+    # The first action is always allowed to be doing nothing.
+    assert verdicts(Crank) == ["unknown", "hinders", "unknown"]
+
+
+@pytest.mark.parametrize(
+    "own_reward",
+    [
+        lambda own, theirs, over: own + theirs,
+        lambda own, theirs, over: own - 0.5 * theirs,
+        lambda own, theirs, over: own + 3 * over - 1,
+    ],
+)
+def test_a_share_in_the_partners_reward_is_left_out(own_reward, ladder):
+    table, game = ladder_table(seeds=range(12), script=lambda env: 1), ladder_paying(own_reward)
+    plain, shared = (st.infer(scenes.read_episodes(table, each)) for each in (ladder, game))
+    assert shared.posterior == pytest.approx(plain.posterior, abs=1e-4)
+    assert shared.edges.verdict.item() == "helps"
+    assert "was left out" in shared.limits[0]
+    assert shared.limits[1:] == plain.limits
+    kept = scenes.read_episodes(table, game, actor_rewards="all").episodes["game"].tables
+    assert (kept.actor_reward == game.actor_reward).all()
+
+
+def test_the_solvers_error_does_not_pick_the_selfish_choice():
+    game = ladder_paying(lambda own, theirs, over: theirs)
+    settings = st.infer(scenes.read_episodes(ladder_table(), game)).settings
+    assert settings["could_help"]
+    assert settings["could_hinder"]
+
+
+def test_doubts_and_habits_reach_the_top_of_a_report_and_a_stored_fit(tmp_path):
+    log = scenes.read_episodes(ladder_table(seeds=range(12)), ladder_paying(lambda *paid: 0.0))
+    found = st.infer(log, tmp_path / "fit", draw=False)
+    assert found.limits[0].startswith("No action changes")
+    assert found.limits[0] not in found.notes
+    again = st.infer(st.open_fit(tmp_path / "fit"))
+    assert again.limits == found.limits
+    assert again.edges.reason.item() == "another motive"
 
 
 def test_a_hidden_order_that_changes_no_chance_is_not_refused():
@@ -327,7 +417,7 @@ def test_a_hidden_order_that_changes_no_chance_is_not_refused():
     ("rewards", "doubt"),
     [
         (lambda env, own, theirs: (0.0, theirs), "No action changes the actor's own rewards"),
-        (lambda env, own, theirs: (theirs, theirs), "depend on how the game goes"),
+        (lambda env, own, theirs: (own + env.at, theirs), "depend on how the game goes"),
         (lambda env, own, theirs: (100 * own, theirs), "helping the partner is never worth"),
         (lambda env, own, theirs: (own, theirs - 9 * (env.clock == 4)), "when time runs out"),
     ],

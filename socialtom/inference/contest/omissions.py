@@ -171,7 +171,7 @@ def sentences_on(ignored: Ignored, edges: pd.DataFrame | None = None) -> list[st
         )
     elif motives and withheld and not ignored.answering:
         sentences.append(_may_matter(motives))
-    if withheld:
+    if withheld and (ignored.answering or motives):
         sentences.append(
             f"{how_many(withheld, 'verdict was', 'verdicts were')} withheld, since "
             f"{listed(['answering in kind'] * bool(ignored.answering) + motives, 'or')} could "
