@@ -8,6 +8,7 @@ stopped after `--limit` seconds, and is then given as inf. Needs Linux or macOS.
 
 import argparse
 import json
+import os
 import re
 import resource
 import subprocess
@@ -25,7 +26,7 @@ EXPERIMENTS = Path(__file__).parents[1]
 sys.path.insert(0, str(EXPERIMENTS))
 
 CALL = """
-import json, resource, sys, time
+import json, os, resource, sys, tempfile
 resource.setrlimit(resource.RLIMIT_CPU, (int(sys.argv[1]),) * 2)
 import socialtom as st
 verb, source, options = json.loads(sys.argv[2])
@@ -37,9 +38,12 @@ if verb == "episodes":
         st.infer(st.scenes.read_episodes(source, game))
 else:
     call = getattr(st, verb)
-start = time.process_time()
-call(source, **options)
-print(time.process_time() - start)
+if verb == "collect":  # it only writes
+    options["out"] = tempfile.mkdtemp(dir=os.path.dirname(source))
+start = sum(os.times()[:4])
+found = call(source, **options)
+getattr(found, "summary", str)()  # some results are worked out only when asked for
+print(sum(os.times()[:4]) - start)
 """
 COMMAND = """
 import resource, runpy, sys
@@ -90,7 +94,7 @@ def of_a_fit(verb, folder, scale):
     fit = folder / f"fit-{scale}"
     if not fit.exists():
         st.infer(lab(folder, scale), fit, utility="linear", draw=False)
-    return verb, fit, {}
+    return verb, fit, {"menus": lab(folder, scale)} if verb == "predict" else {}
 
 
 def study(verb, folder, scale):
@@ -159,7 +163,8 @@ def spent(script, limit, *arguments):
     """The child's processor seconds, and what it printed. A run that compiled is repeated."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     command = [sys.executable, "-c", script, *map(str, (limit, *arguments))]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    cached = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # as an installed package is
+    done = subprocess.run(command, capture_output=True, text=True, check=False, env=cached)
     if done.returncode < 0:
         return np.inf, "inf"
     if done.returncode:

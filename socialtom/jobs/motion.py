@@ -1,8 +1,7 @@
 """Read helping and hindering from tracks in continuous space."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from socialtom import style
+from socialtom.arrays import Floats
 from socialtom.clips.clip import Arena, Clip
 from socialtom.clips.clock import STEP, paces
 from socialtom.clips.cues import CueClassifier
@@ -94,12 +94,9 @@ class MotionResult:
         lines = [f"The likeliest relationship {'in' if in_twos else 'of'} {what}: {counts}."]
         if unsure := (chances.max(axis=1) < 0.8).sum():
             lines.append(f"In {unsure:,} of them, its probability is below 0.8.")
-        best = [
-            {agent: found.goals[agent].iloc[-1].idxmax() for agent in found.rho}
-            for found in self.posteriors.values()
-        ]
-        wander = (each.goals.iloc[-1].xs("wander", level=1) for each in self.posteriors.values())
-        if aimless := sum(each.min() > 0.5 for each in wander):
+        best = self.goals.drop_duplicates(self.goals.columns[:-2])  # of each agent of each pair
+        wandering = self.goals["probability"][self.goals["goal"] == "wander"].to_numpy()
+        if aimless := (wandering.reshape(-1, 2).min(axis=1) > 0.5).sum():
             about = "" if in_twos else " about the other, or about a place,"
             lines.append(f"In {aimless:,}, no goal{about} explains either agent's motion.")
         if self.cue_relations is not None:
@@ -109,7 +106,9 @@ class MotionResult:
         if self.edges["n"].max() > 1:
             lines.append("Agents of one name are taken to be the same in every clip.")
             lines += of_ties("motion", self.edges, 0, 0)[1:]
-        wants = ["; ".join(map(": ".join, goals.items())) for goals in best]
+        wants = list(
+            map("; ".join, (best["agent"] + ": " + best["goal"]).to_numpy().reshape(-1, 2))
+        )
         shown = self.pairs.round(2).assign(**{"likeliest goals": wants})
         if not in_twos:  # most of a group's pairs have nothing to do with each other
             shown = shown.sort_values("neutral", kind="stable")
@@ -183,11 +182,13 @@ def motion(
     with results_folder(out, overwrite, MOTION_FILES) as folder:
         say("inverse planning", progress)
         pairs = [pair for clip in clips.values() for pair in clip.pairs()]
-        infer = cache(lambda pair, pace: infer_minds(pair, movers, pace=pace))
         parts = [part for pair in pairs for part in stretches(pair)]
-        read, in_parts = (
-            list(zip(each, map(infer, each, paces(each)), strict=True)) for each in (pairs, parts)
-        )
+        everything = list(dict.fromkeys([*pairs, *parts]))
+        found = {
+            each: infer_minds(each, movers, pace=pace)
+            for each, pace in zip(everything, paces(everything, among=pairs), strict=True)
+        }
+        read, in_parts = ([(each, found[each]) for each in some] for some in (pairs, parts))
         inference = MotionObserver(movers.model_dump()).observe(log_of(_title(tracks), in_parts))
         inference = replace(inference, warnings=tuple(doubts))
         by_cues = [clip for clip in clips.values() if cues and clip.n_agents == 2]
@@ -221,7 +222,8 @@ def _result(
     pairs = pd.DataFrame(ends, columns=["clip", "first", "second", *RELATIONSHIPS])
     of_two = pairs[[pair.whole is None for pair, _ in read]].reset_index(drop=True)
     goals, frames = (
-        pd.concat(_stacked(read, each), ignore_index=True) for each in (_goals, _frames)
+        pd.concat([table for each in read for table in tabulate(*each)], ignore_index=True)
+        for tabulate in (_goals, _frames)
     )
     if len(read) == len(clips):
         goals, frames = goals.drop(columns="partner"), frames.drop(columns="partner")
@@ -237,32 +239,36 @@ def _result(
     )
 
 
-def _stacked(
-    read: Sequence[_Reading], tabulate: Callable[[ClipPosterior], pd.DataFrame]
-) -> Iterator[pd.DataFrame]:
-    for pair, found in read:
-        table, (first, second) = tabulate(found).reset_index(), pair.agents
-        table.insert(0, "clip", pair.name)
-        partner = table["agent"].map({first: second, second: first})
-        table.insert(list(table).index("agent") + 1, "partner", partner)
-        yield table
+def _goals(pair: Clip, found: ClipPosterior) -> Iterator[pd.DataFrame]:
+    for (agent, partner), (goals, chances) in _minds(pair, found):
+        order = np.argsort(-chances[-1], kind="stable")
+        whose = {"clip": pair.name, "agent": agent, "partner": partner}
+        yield pd.DataFrame(whose | {"goal": goals[order], "probability": chances[-1, order]})
 
 
-def _goals(found: ClipPosterior) -> pd.DataFrame:
-    last = found.goals.iloc[-1].rename("probability")
-    ranked = {agent: last[agent].sort_values(ascending=False, kind="stable") for agent in found.rho}
-    return pd.concat(ranked, names=["agent"]).to_frame()
+def _frames(pair: Clip, found: ClipPosterior) -> Iterator[pd.DataFrame]:
+    each = []
+    for (agent, partner), (goals, chances) in _minds(pair, found):
+        helps, hinders = (chances[:, list(goals).index(goal)] for goal in ("help", "hinder"))
+        table: dict[str, Any] = {
+            "clip": pair.name,
+            "frame": pair.frames,
+            "agent": agent,
+            "partner": partner,
+        }
+        table |= {"rho": helps - hinders, "help": helps, "hinder": hinders}
+        table |= {"goal": goals[chances.argmax(axis=1)], "probability": chances.max(axis=1)}
+        each.append(table | dict(zip(RELATIONSHIPS, found.course.to_numpy().T, strict=True)))
+    first, second = each
+    by_turns = {key: np.broadcast_arrays(first[key], second[key], pair.frames)[:2] for key in first}
+    yield pd.DataFrame({key: np.ravel(both, order="F") for key, both in by_turns.items()})
 
 
-def _frames(found: ClipPosterior) -> pd.DataFrame:
-    tables = {}
-    for agent, rho in found.rho.items():
-        goals = found.goals[agent]
-        mind = {"rho": rho, "help": goals["help"], "hinder": goals["hinder"]}
-        mind |= {"goal": goals.idxmax(axis=1), "probability": goals.max(axis=1)}
-        tables[agent] = pd.DataFrame(mind).join(found.course)
-    table = pd.concat(tables, names=["agent"]).swaplevel()
-    return table.iloc[np.argsort(table.index.get_level_values("frame"), kind="stable")]
+def _minds(pair: Clip, found: ClipPosterior) -> Iterator[tuple[Sequence[str], tuple[Any, Floats]]]:
+    """Each agent and its partner, with its goals and the chance of each by frame."""
+    agents, goals = (found.goals.columns.get_level_values(k).to_numpy(object) for k in (0, 1))
+    for two in pair.agents, pair.agents[::-1]:
+        yield two, (goals[agents == two[0]], found.goals.to_numpy()[:, agents == two[0]])
 
 
 def _draw(result: MotionResult, folder: Path) -> None:

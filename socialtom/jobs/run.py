@@ -132,13 +132,19 @@ def run(
                 return observe_run(name, simulated.log, world, map_)
 
             found = list(meanwhile(with_relations, map(observed, names)))
-        truth, inferences = simulated.truth, dict(zip(names, found, strict=True))
-        members = zip(truth.agents["agent"], truth.agents["group"], strict=True)
-        scripted = [name for name, group in members if world.script_for(name, group)]
-        scores = score_observers(found, truth, scripted)
+        result = scored(simulated, world, dict(zip(names, found, strict=True)))
         with results_folder(out, overwrite, INFERENCE_FILES) as folder:
             if folder is not None and out is not None:
-                write_results(folder, found, draw, progress, simulated, scores)
+                write_results(folder, found, draw, progress, simulated, result.scores)
                 write_fit(folder, Path(out), found[0], world)
     warn_of(found[0].warnings)
+    return result
+
+
+def scored(simulated: Run, world: World, inferences: dict[str, Inference]) -> Result:
+    """A run, with what its observers found and how near to the truth that is."""
+    truth = simulated.truth
+    members = zip(truth.agents["agent"], truth.agents["group"], strict=True)
+    scripted = [name for name, group in members if world.script_for(name, group)]
+    scores = score_observers(list(inferences.values()), truth, scripted)
     return Result(world, simulated.log, truth, simulated.outcomes_source, inferences, scores)

@@ -22,8 +22,7 @@ from socialtom.files.csv_output import write_tables
 from socialtom.files.output import locked, output_folder
 from socialtom.files.text import how_many
 from socialtom.jobs.results import warn_of
-from socialtom.jobs.run import run
-from socialtom.jobs.runs import Run
+from socialtom.jobs.run import observe_run, scored
 from socialtom.jobs.simulate import simulate
 from socialtom.jobs.sweep_file import Plan, Trial, as_typed, describe, read_plan
 from socialtom.jobs.sweep_store import OUTCOMES, Finished, SweepStore, other_release
@@ -203,7 +202,7 @@ def _complete(
 
 def _perform(task: tuple[Trial, Finished | None]) -> Finished:
     """What a worker does. It reads no file, and leaves none."""
-    (combination, seed), scored = task  # a run that was scored before lacks only its outcomes
+    (combination, seed), earlier = task  # a run that was scored before lacks only its outcomes
     large = combination.encounters > ON_DISK
     with (
         TemporaryDirectory(prefix="socialtom-") if large else nullcontext() as folder,
@@ -212,20 +211,16 @@ def _perform(task: tuple[Trial, Finished | None]) -> Finished:
     ):
         world = json.loads(combination.world) | {"outcomes": combination.outcomes.model_dump()}
         given, observers = {"seed": seed, **combination.python}, combination.observers
-        scores, doubts = [], []
-        if observers and not scored:
-            observed = run(world, folder, observers=observers, draw=False, workers=1, **given)
-            scores = observed.scores.to_dict("records")
-            doubts = [
-                (o, text) for o, each in observed.inferences.items() for text in each.warnings
-            ]
-            result: Run = observed
-        else:
-            result = simulate(world, folder, **given)
+        result, scores, doubts = simulate(world, folder, **given), [], []
+        played = cast(World, result.world)
+        if observers and not earlier:  # as `run` does, but no score needs its social relations
+            found = {name: observe_run(name, result.log, played, map) for name in observers}
+            scores = scored(result, played, found).scores.to_dict("records")
+            doubts = [(name, text) for name, each in found.items() for text in each.warnings]
     outcomes = pa.table(dict(result.outcomes.items()), schema=OUTCOMES)
-    if scored:
-        return scored._replace(outcomes=outcomes)
-    idle = idle_settings(cast(World, result.world))
+    if earlier:
+        return earlier._replace(outcomes=outcomes)
+    idle = idle_settings(played)
     return Finished(scores, doubts + [("", text) for text in idle], outcomes)
 
 

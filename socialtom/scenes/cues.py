@@ -3,7 +3,7 @@
 Each function gives a row for the start and for each step, which uses nothing that happens later.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,6 +44,15 @@ def motion_cues(trajectory: Trajectory) -> pd.DataFrame:
     >>> motion_cues(seen)["actor moved"].tolist()
     [0.0, 1.0, 1.0]
     """
+    return _table(_motion(trajectory))
+
+
+def _table(cues: Mapping[str, Floats]) -> pd.DataFrame:
+    values = np.array(list(cues.values()), float).T
+    return pd.DataFrame(values, pd.RangeIndex(len(values), name="step"), list(cues))
+
+
+def _motion(trajectory: Trajectory) -> dict[str, Floats]:
     scene, frames = trajectory.scene, trajectory.frames
     grid, states = scene.grid, np.array(trajectory.states)
     earlier = np.maximum(np.arange(len(frames)) - scene.turns_per_round, 0)
@@ -57,7 +66,7 @@ def motion_cues(trajectory: Trajectory) -> pd.DataFrame:
     cues |= {f"change in {name}": values - values[earlier] for name, values in cues.items()}
     for name, steps in maps.items():
         cues[f"partner to {name}"] = np.minimum(steps[states[:, PARTNER]], grid.symbols.size)
-    return pd.DataFrame(cues, dtype=float).rename_axis("step")
+    return cues
 
 
 def route_cue(trajectory: Trajectory) -> pd.DataFrame:
@@ -85,7 +94,7 @@ def route_cue(trajectory: Trajectory) -> pd.DataFrame:
     >>> route_cue(seen).route.tolist()
     [0.0, 1.0, 1.0]
     """
-    return np.sign(_routes(trajectory)[["route"]].round(9))
+    return _table({"route": np.sign(_routes(trajectory)[0].round(9))})
 
 
 def all_cues(trajectory: Trajectory) -> pd.DataFrame:
@@ -111,15 +120,15 @@ def all_cues(trajectory: Trajectory) -> pd.DataFrame:
     >>> all_cues(seen).shape
     (3, 17)
     """
-    motion, routes = motion_cues(trajectory), _routes(trajectory)
-    return motion.join(motion.expanding().mean().add_prefix("mean ")).assign(
-        route=np.sign(routes.route.round(9)),
-        route_size=np.sign(routes.route) * np.log1p(routes.route.abs()),
-        in_the_way=routes.in_the_way,
-    )
+    cues, (route, in_the_way) = _motion(trajectory), _routes(trajectory)
+    so_far = np.arange(1, len(route) + 1)
+    cues |= {f"mean {name}": values.cumsum() / so_far for name, values in cues.items()}
+    cues |= {"route": np.sign(route.round(9)), "route_size": np.sign(route) * np.log1p(abs(route))}
+    return _table(cues | {"in_the_way": in_the_way})
 
 
-def _routes(trajectory: Trajectory) -> pd.DataFrame:
+def _routes(trajectory: Trajectory) -> tuple[Floats, Floats]:
+    """What the actor has taken off the partner's way, and how often it has stood in it."""
     scene, states = trajectory.scene, np.array(trajectory.states)
     before, after = states[:-1], states[1:]
     unmoved = np.hstack([after[:, :THINGS], before[:, THINGS:]])
@@ -130,17 +139,17 @@ def _routes(trajectory: Trajectory) -> pd.DataFrame:
     pushed = _after_push(scene, before, after)
     saved, blocked, progress = [], [], []
     for goal in scene.partner_goals:
-        length, cleared, shoved = (scene.routes(s, goal) for s in (states, unmoved, pushed))
+        together = scene.routes(np.vstack([unmoved, pushed, states]), goal)
+        cleared, shoved, length = np.split(together, [len(before), 2 * len(before)])
         saved.append(np.r_[0, (cleared - length[1:]) + (length[:-1] - shoved)].cumsum())
         blocked.append((scene.routes(states, goal, round_actor=True) > length).cumsum())
         # What the partner did itself: its own steps, measured round the walls alone.
-        start, end = (scene.routes(s[:, :THINGS], goal) for s in (pushed, after))
+        start, end = np.split(scene.routes(np.vstack([pushed, after])[:, :THINGS], goal), 2)
         progress.append(np.r_[0, start - end].cumsum())
     wanted = np.isclose(progress, np.max(progress, axis=0))
     share: Floats = wanted / wanted.sum(axis=0)
     in_the_way = (share * blocked).sum(axis=0) / np.arange(1, len(states) + 1)
-    routes = pd.DataFrame({"route": (share * saved).sum(axis=0), "in_the_way": in_the_way})
-    return routes.rename_axis("step")
+    return (share * saved).sum(axis=0), in_the_way
 
 
 def _after_push(scene: Scene, before: Ints, after: Ints) -> Ints:

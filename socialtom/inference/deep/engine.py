@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class NetworkFit(Fit):
     candidates: Candidates
     choices: Choices
     sample: NetworkDraws
-    mixing: Mixing
+    mixing: Mixing | None
 
     @property
     def free(self) -> set[str]:
@@ -96,7 +97,8 @@ class DeepEngine(GridEngine):
 
     def fit(self, excerpt: Excerpt, brief: bool = False, map: Map = map) -> NetworkFit:
         def fit_to(choices: Choices) -> NetworkFit:
-            sample, mixing = self._sampler(excerpt, choices).sample(map)
+            sampler = self._sampler(excerpt, choices)
+            sample, mixing = (sampler.sample_briefly(map), None) if brief else sampler.sample(map)
             return NetworkFit(excerpt, self.candidates, choices, sample, mixing)
 
         fit = fit_to(self._choices(excerpt))
@@ -139,9 +141,10 @@ class DeepEngine(GridEngine):
 
     def _conclude(self, survey: Survey, fit: NetworkFit) -> Inference:
         log, candidates, made = survey.log, self.candidates, fit.excerpt.decisions
-        sample, choices, mixing, n_pairs = fit.sample, fit.choices, fit.mixing, len(made.pairs)
+        sample, choices, n_pairs = fit.sample, fit.choices, len(made.pairs)
+        mixing = cast(Mixing, fit.mixing)  # the fit was not brief
         log2_beta = np.zeros_like(sample.theta) if candidates.beta else sample.log2_beta
-        r_hat, mixed = _of_actors(fit)
+        r_hat, mixed = _of_actors(fit, mixing)
         found, _ = GridPosteriors.of(
             Likelihood(made, candidates),
             marginals(candidates.rho, sample.rho),
@@ -203,13 +206,13 @@ class DeepEngine(GridEngine):
         ]
 
 
-def _of_actors(fit: NetworkFit) -> tuple[Floats, Bools]:
+def _of_actors(fit: NetworkFit, mixing: Mixing) -> tuple[Floats, Bools]:
     """For each actor, the worse R-hat of its theta and its beta, and whether both have mixed."""
     n_pairs, sample = fit.sample.rho.shape[2], fit.sample
     whose = np.r_[np.flatnonzero(sample.has_theta), : sample.log2_beta.shape[2]]
     theirs, r_hat = slice(n_pairs, n_pairs + len(whose)), np.ones(len(sample.has_theta))
-    np.maximum.at(r_hat, whose, fit.mixing.r_hat[theirs])
-    return r_hat, np.bincount(whose, ~fit.mixing.mixed[theirs], len(r_hat)) == 0
+    np.maximum.at(r_hat, whose, mixing.r_hat[theirs])
+    return r_hat, np.bincount(whose, ~mixing.mixed[theirs], len(r_hat)) == 0
 
 
 def _some(draws: np.ndarray, most: int) -> np.ndarray:

@@ -39,6 +39,7 @@ _MOST_KEPT, _ROOM = 10_000_000, (400, 4000)  # numbers of all chains; draws of o
 _HEATS = (0.02, 0.06, 0.2, 0.5, *[1.0] * (POOLED_ROUNDS + 2))  # of the stretches of warm-up
 _WARM_UP = 0.3  # of the work allowed, at most
 _WARM_UP_DRAWS, _FIRST_DRAWS, _FEWEST_DRAWS = 30, 200, 4  # to a stretch
+_BRIEF_DRAWS = 50
 # Deep regard leaves ridges that are several times as long as the posterior of one rho is wide.
 _PATH, _MOST_STEPS = 6.0, 100  # of a Hamiltonian step, in standard deviations and leapfrog steps
 _TEMPERED_PATH = 3.0  # as swaps then do more than long paths
@@ -84,6 +85,11 @@ class NetworkSampler:
             if is_apart:
                 self._start(map, tempered=True)
         return self._until_good(map, self._limit())
+
+    def sample_briefly(self, map: Map) -> NetworkDraws:
+        """Enough to forecast with, which averages over all the ties. It is not diagnosed."""
+        self._start(map, tempered=self._jumps)
+        return self._draws(*self._stretch(map, 1.0, _BRIEF_DRAWS, adapts=False))
 
     def _until_good(self, map: Map, limit: float) -> tuple[NetworkDraws, Mixing]:
         kept = self._kept
