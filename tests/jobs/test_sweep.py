@@ -70,7 +70,9 @@ def test_a_run_kept_on_the_workers_disk_scores_the_same(first, monkeypatch):
 def test_more_seeds_and_values_cost_only_the_new_runs(folder, monkeypatch):
     grown = SMALL | {"seeds": 3, "vary": {"agents": [8, 7, 6.0]}}
     fresh, seeds = sweep(grown), []
-    monkeypatch.setattr(job, "run", lambda *a, **k: seeds.append(k["seed"]) or st.run(*a, **k))
+    monkeypatch.setattr(
+        job, "simulate", lambda *a, **k: seeds.append(k["seed"]) or st.simulate(*a, **k)
+    )
     resumed = sweep(grown, folder)
     assert (len(seeds), resumed.n_reused) == (5, 4)
     assert_frame_equal(resumed.results, fresh.results, check_exact=True)
@@ -155,10 +157,10 @@ def test_a_failing_run_is_reported_stops_no_other_and_is_tried_again(first, tmp_
     def failing(*given, seed, **options):
         if seed == doomed:
             raise MemoryError("no room")
-        return st.run(*given, seed=seed, **options)
+        return st.simulate(*given, seed=seed, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(job, "run", failing)
+        patch.setattr(job, "simulate", failing)
         with pytest.warns(st.InferenceWarning, match="1 of 4 runs failed"):
             assert_frame_equal(sweep(SMALL, tmp_path).results, whole[:6])
     failures = pd.read_csv(tmp_path / "failures.csv").to_dict("records")

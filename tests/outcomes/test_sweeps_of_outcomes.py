@@ -131,7 +131,7 @@ def test_a_folder_that_lost_its_outcomes_keeps_its_scores_and_gains_them(tmp_pat
     fresh = sweep(sample / "sweep.toml", sample / "folder", overwrite=True)
     for path in sample.glob("folder/sweep-runs/*/*.parquet"):
         path.unlink()
-    monkeypatch.setattr(job, "run", None)  # no observer is asked again
+    monkeypatch.setattr(job, "observe_run", None)  # no observer is asked again
     migrated = sweep(sample / "sweep.toml", sample / "folder")
     assert_frame_equal(migrated.outcomes, fresh.outcomes, check_exact=True)
     monkeypatch.setattr(job, "simulate", None)

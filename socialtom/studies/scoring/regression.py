@@ -79,10 +79,9 @@ def _ridge(
 ) -> Floats:
     """Each penalty and column is one target of a single ridge regression, sharing its SVD."""
     from sklearn.linear_model import ridge_regression
-    from sklearn.preprocessing import StandardScaler
 
-    scaler = StandardScaler().fit(cues)
-    centre, scale, means = scaler.mean_, scaler.scale_, human.mean(axis=0)
+    centre, scale, means = cues.mean(axis=0), cues.std(axis=0), human.mean(axis=0)
+    scale[scale <= 1e-12 * np.abs(centre)] = 1.0  # a cue that never varies
     targets = np.tile(human - means, len(penalties))
     alphas = np.repeat(np.maximum(penalties, _LEAST_PENALTY), len(means))
     standard = (cues - centre) / scale
