@@ -306,7 +306,7 @@ def collect(out: Path, **given: Any) -> None:
     _option("columns", list[str], "OURS=YOURS", "Map a header, as in frame=Time."),
     _option("movers", list[str], "KEY=VALUE", "How agents move, as in beta=2."),
     _switch("cues", "Run the cue baseline too."),
-    _switch("draw", "Write a picture of the clips."),
+    _switch("draw", "Write the report and the pictures."),
     _option("animate", list[str], "CLIP", "Animate this clip beside its posterior."),
     OVERWRITE,
 )

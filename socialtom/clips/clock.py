@@ -10,7 +10,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from socialtom.arrays import Floats
+from socialtom.arrays import Bools, Floats
 from socialtom.clips.clip import Arena, Clip, Points
 from socialtom.errors import InputError
 
@@ -53,6 +53,12 @@ def in_action(clip: Clip) -> Clip:
     if not (left.any() and arrived.any() and len(clip.frames[kept]) > 1):
         return clip
     return replace(clip, frames=clip.frames[kept], xy=clip.xy[kept])
+
+
+def has_moved(clip: Clip) -> Bools:
+    """`(n_agents,)`: whether each ever got a step from where it began."""
+    agents = clip.places[:, : clip.n_agents]
+    return np.abs(agents - agents[0]).max(axis=0) >= STEP * clip.arena.size
 
 
 def smoothing(clip: Clip, tick: float) -> tuple[float, float]:

@@ -1,10 +1,12 @@
 """What an agent may be doing while it wants nothing of the other in its pair.
 
-It wanders with or without an eye on the walls or, in a clip of more than two, is busy with a third
+It wanders in one of three ways or, in a clip of more than two, is busy with a third
 agent. So two who both chase a third are not taken for companions.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -12,11 +14,11 @@ from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats
 from socialtom.clips.clip import Clip, Points
 from socialtom.clips.clock import STEP, Ticks, positions_at
-from socialtom.clips.minds import ACCOMPANY, AVOID, CATCH, DRIFT, FOLLOW, LEAD, REACH, WANDER
+from socialtom.clips.minds import ACCOMPANY, AVOID, CATCH, DRIFT, FOLLOW, LEAD, REACH, ROAM, WANDER
 from socialtom.clips.policy import plan_all
 from socialtom.clips.routes import plan_routes
 
-_ALONE = [(WANDER, 1), (DRIFT, 1)]  # each is a stance, and what its progress is worth
+_ALONE = [(WANDER, 1), (DRIFT, 1), (ROAM, 1)]  # each is a stance, and what its progress is worth
 _WITH_A_THIRD = [
     (CATCH, -1),
     *((each, 1) for each in (CATCH, REACH, FOLLOW, ACCOMPANY, LEAD, AVOID)),
@@ -31,6 +33,7 @@ class Diversions:
     aims: Points  # (n_ticks + 1, 2, n_diversions)
     content: Floats
     prior: Floats  # (n_diversions,)
+    has_thirds: bool
 
     @classmethod
     def of(cls, clip: Clip, ticks: Ticks) -> "Diversions":
@@ -38,26 +41,34 @@ class Diversions:
         routes = plan_routes(arena, clip.radii)
         thirds = [k for k, name in enumerate(whole.agents) if name not in clip.agents]
 
-        def planned(agent: int, stances: list[tuple[int, int]], third: int | None = None) -> Points:
-            places, last, radii = ticks.places.copy(), ticks.last.copy(), clip.radii.copy()
+        # With a third agent about, it may share or dispute a goal about a place too.
+        places = list(product(range(len(arena.names)), (1, -1)))
+        of_objects = [(body, *each) for body in range(2, len(clip.bodies)) for each in places]
+
+        def planned(
+            agent: int, goals: Sequence[tuple[int, ...]], third: int | None = None
+        ) -> Points:
+            at, last, radii = ticks.places.copy(), ticks.last.copy(), clip.radii.copy()
             if third is not None:  # it takes the other's part
                 track = positions_at(ticks.times, whole.frames, whole.places[:, [third]])[:, 0]
-                places[:, 1 - agent], radii[1 - agent] = track, whole.radii[third]
+                at[:, 1 - agent], radii[1 - agent] = track, whole.radii[third]
                 last[1:, 1 - agent] = np.diff(track) / (STEP * arena.size)
-            tasks = np.array([(agent, 1 - agent, *stance) for stance in stances])
+            tasks = np.array([(agent, *goal) for goal in goals], np.int64).reshape(-1, 4)
             setting = routes, arena.landmarks, arena.radii, radii
-            return np.array(plan_all(setting, places, last, tasks))
+            return np.array(plan_all(setting, at, last, tasks))
 
-        found = [
-            np.concatenate(
-                [planned(agent, _ALONE), *(planned(agent, _WITH_A_THIRD, k) for k in thirds)], -1
-            )
-            for agent in (0, 1)
-        ]
-        aims, content = np.stack(found, axis=2)
-        counts = [len(_ALONE), len(thirds) * len(_WITH_A_THIRD)]
-        prior = 1 / np.repeat(counts, counts)  # alone or with a third, at even odds
-        return cls(aims, content.real, prior / prior.sum())
+        def of_agent(agent: int) -> Points:
+            parts = [planned(agent, [(1 - agent, *each) for each in _ALONE])]
+            if thirds:
+                own = [(agent, place, 1) for place in range(len(arena.names))]
+                parts.append(planned(agent, [*own, *of_objects]))
+            about = [(1 - agent, *each) for each in (*_WITH_A_THIRD, *places)]
+            return np.concatenate([*parts, *(planned(agent, about, k) for k in thirds)], axis=-1)
+
+        aims, content = np.stack([of_agent(0), of_agent(1)], axis=2)
+        counts = [len(_ALONE), aims.shape[-1] - len(_ALONE)]
+        prior = 1 / np.repeat(counts, counts)  # alone or busy, at even odds
+        return cls(aims, content.real, prior / prior.sum(), bool(thirds))
 
     def start(self) -> Floats:
         """`(2, n_diversions)`: the chance of each, before anything is seen."""

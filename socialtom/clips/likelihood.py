@@ -56,7 +56,7 @@ class PlannedClip:
     @classmethod
     def of(cls, clip: Clip) -> "PlannedClip":
         arena, ticks = clip.arena, Ticks.of(in_action(clip)).coming_to_rest(clip.arena)
-        pairs = MindPairs.among(clip.bodies, arena.names)
+        pairs = MindPairs.among(clip.bodies, arena.names, clip.whole is not None)
         rows, wanted = task_rows(pairs)
         tasks, task = np.unique(rows.reshape(-1, 4), axis=0, return_inverse=True)
         routes = plan_routes(arena, clip.radii)
@@ -148,7 +148,10 @@ class PlannedClip:
         wants[:, 0, 1] |= wants[:, 1, 0]
         disputed = self.pairs.contest[:, None, None] | (np.arange(moving.shape[1]) < 2)
         grip = np.where(disputed, movers.tussle, movers.grip)
-        lasts = np.where(wants, grip, movers.brush).reshape(len(wants), -1).T
+        lasts = np.where(wants, grip, movers.brush)
+        if self.diversions.has_thirds:  # it may be holding an object against one of those
+            lasts[:, :, 2:][self.diverted[self.task]] = movers.tussle
+        lasts = lasts.reshape(len(wants), -1).T
         kept, lost = ((tested * each).reshape(len(block), -1) for each in (after, 1 - after))
         return kept @ np.log(lasts) + lost @ np.log1p(-lasts)
 

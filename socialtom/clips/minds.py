@@ -26,9 +26,23 @@ AT_FIRST = np.array([0.25, 0.5, 0.25])
 UTILITY = LINEAR.with_parameters(Parameter("rho", [-1, 0, 1], per="pair"))
 SOCIAL_GOALS = {"help": 1, "hinder": -1}
 #: In place of a landmark: what an agent wants of the other, or that it wants nothing of it.
-CATCH, REACH, FOLLOW, ACCOMPANY, LEAD, AVOID, AWAIT, WANDER, DONE = range(-1, -10, -1)
-_WORDS = ("catch", "reach", "follow", "accompany", "lead", "avoid", "await", "wander", "done")
-DRIFT = DONE - 1  # to wander with no eye on the walls
+#: To keep BEHIND or AHEAD is to follow or to lead, with the very steps of a chase.
+CATCH, REACH, FOLLOW, ACCOMPANY, LEAD, AVOID, AWAIT, BEHIND, AHEAD, WANDER, DONE = range(
+    -1, -12, -1
+)
+_WORDS: tuple[str, ...] = (
+    "catch",
+    "reach",
+    "follow",
+    "accompany",
+    "lead",
+    "avoid",
+    "await",
+    "follow",
+    "lead",
+)
+_WORDS += ("wander", "done")
+DRIFT, ROAM = DONE - 1, DONE - 2  # to wander with no eye on the walls, and to press straight on
 
 #: Each kind of pair, its relationship, and its share of that relationship's prior.
 KINDS = {
@@ -38,7 +52,9 @@ KINDS = {
     "meeting": ("friendly", 0.1),
     "company": ("friendly", 0.1),
     "tagging along": ("friendly", 0.1),
+    "going in file": ("friendly", 0.18),  # it moves as a chase does, so only the pace can tell
     "separate goals": ("neutral", 1.0),
+    "opposed by a third": ("neutral", 1.0),  # only in a group
     "one wanders": ("neutral", 0.02),
     "both wander": ("neutral", 0.7),
     "rival goals": ("adversarial", 0.25),
@@ -54,6 +70,7 @@ KINDS = {
 _STANCES = {
     "meeting": [(REACH, REACH), (REACH, AWAIT)],
     "company": [(FOLLOW, LEAD), (ACCOMPANY, ACCOMPANY)],
+    "going in file": [(BEHIND, AHEAD)],
     "tagging along": [(FOLLOW, WANDER)],
     "pestering": [(FOLLOW, WANDER)],
     "both wander": [(WANDER, WANDER)],
@@ -85,10 +102,12 @@ class MindPairs:
     rho: Floats  # (n_pairs, 2)
 
     @classmethod
-    def among(cls, bodies: Sequence[str], landmarks: Sequence[str]) -> "MindPairs":
+    def among(
+        cls, bodies: Sequence[str], landmarks: Sequence[str], in_group: bool = False
+    ) -> "MindPairs":
         goals = [BodyGoal(*each) for each in product(range(len(bodies)), range(len(landmarks)))]
         goals += [BodyGoal(*each) for each in product((0, 1), range(CATCH, DONE - 1, -1))]
-        kind, own, rho = zip(*_about_places(goals), *_about_agents(goals), strict=True)
+        kind, own, rho = zip(*_about_places(goals, in_group), *_about_agents(goals), strict=True)
         return cls(bodies, landmarks, goals, list(kind), np.array(own), np.array(rho, float))
 
     @cached_property
@@ -103,9 +122,10 @@ class MindPairs:
 
     @cached_property
     def contest(self) -> Bools:
-        """`(n_pairs,)`: whether both are at a task in which one's gain is the other's loss."""
+        """`(n_pairs,)`: whether the agents move as those do who are opposed."""
         opposed = self.relationship == RELATIONSHIPS.index("adversarial")
-        return opposed & ~np.isin(self.stances, (WANDER, DONE)).any(axis=1)
+        opposed &= ~np.isin(self.stances, (WANDER, DONE)).any(axis=1)
+        return opposed | np.isin(self.kind, ("going in file", "opposed by a third"))
 
     @cached_property
     def tasks(self) -> tuple[Ints, Floats]:
@@ -185,7 +205,7 @@ class MindPairs:
 _Pair: TypeAlias = tuple[str, tuple[int, ...], tuple[int, ...]]  # its kind, goals and rhos
 
 
-def _about_places(goals: list[BodyGoal]) -> Iterator[_Pair]:
+def _about_places(goals: list[BodyGoal], in_group: bool) -> Iterator[_Pair]:
     open_to = [
         [k for k, goal in enumerate(goals) if goal.landmark >= 0 and goal.body != 1 - agent]
         for agent in (0, 1)
@@ -199,7 +219,8 @@ def _about_places(goals: list[BodyGoal]) -> Iterator[_Pair]:
             task = "reach" if goals[own].body == agent else "bring"
             yield f"help to {task}", (own, -1)[::order], (0, 1)[::order]
             yield f"hinder {task}ing", (own, -1)[::order], (0, -1)[::order]
-            yield "one wanders", (own, goals.index(BodyGoal(agent, WANDER)))[::order], (0, 0)
+            for kind in ("one wanders", "opposed by a third")[: 1 + in_group]:
+                yield kind, (own, goals.index(BodyGoal(agent, WANDER)))[::order], (0, 0)
 
 
 def _about_agents(goals: list[BodyGoal]) -> Iterator[_Pair]:

@@ -9,6 +9,7 @@ import pandas as pd
 from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
 from socialtom.clips.clip import Clip, require_pair
+from socialtom.clips.clock import has_moved
 from socialtom.clips.likelihood import PlannedClip
 from socialtom.clips.minds import CONDUCT, RELATIONSHIPS, SOCIAL_GOALS, MindPairs
 from socialtom.clips.policy import Movers
@@ -16,6 +17,7 @@ from socialtom.errors import InputError
 from socialtom.theory.posterior import Posterior, Quantities
 
 _MOST_ODDS = 100.0  # by the pace alone
+_MET = 0.2  # of a clip, for which agents must be near; by chance they are for about half as long
 _DONE = 0.05  # the odds that a pair which gives up its goals takes up no others
 _RESUMES = 3.0  # times `change`: friends and foes do not stay out of each other's way for long
 
@@ -36,7 +38,7 @@ class ClipPosterior:
         0 or 1.
     conduct
         For each agent, the probability that over the whole clip it `serves`, `ignores` or `thwarts`
-        what the other wants, or has `no say`, as when it is helped, hindered or chased.
+        what the other wants, or has `no say`, as when it is helped, chased or still.
     evidence
         The likelihood of the tracks if it chose each of the first three. Its prior mean is 1.
 
@@ -117,10 +119,9 @@ def infer_minds(clip: Clip, movers: Movers | None = None, *, pace: float = 1.0) 
     *goals, course = (_at_frames(pd.concat(tables), clip.frames) for tables in by_tick.values())
     goals = [each.assign(**{word: each.get(word, 0.0) for word in SOCIAL_GOALS}) for each in goals]
     now, at_first = np.exp(posterior.log_prob[-1]), np.exp(planned.log_prior)
-    conduct = _conduct(pairs, now, said, clip.agents)
+    conduct = _as_shown(_conduct(pairs, now, said, clip.agents), clip, planned)
     # The pace is evidence too, so it is not divided out.
     prior = _conduct(pairs, at_first / shares[pairs.relationship], _say(pairs), clip.agents)
-    prior = prior[list(CONDUCT)]
     evidence = conduct[list(CONDUCT)] / prior.div(prior.sum(axis=1), axis=0)
     return ClipPosterior(
         course[list(RELATIONSHIPS)],
@@ -141,8 +142,18 @@ def _conduct(pairs: MindPairs, chance: Floats, said: Floats, agents: Sequence[st
     members = chance * (pairs.relationship == np.arange(len(RELATIONSHIPS))[:, None])
     ticks = members @ said
     found = members.sum(axis=1) * ticks[:, :2].T / (ticks[:, 2] + 1e-300)
-    table = pd.DataFrame(found, pd.Index(agents, name="agent"), list(CONDUCT))
-    return table.assign(**{"no say": (1 - found.sum(axis=1)).clip(0)})
+    return pd.DataFrame(found, pd.Index(agents, name="agent"), list(CONDUCT))
+
+
+def _as_shown(conduct: pd.DataFrame, clip: Clip, planned: PlannedClip) -> pd.DataFrame:
+    """An agent who hardly moved had no say. Nor did one serve or thwart another whom it never met.
+
+    Such readings rest on the prior and the pace, which would count again in every clip.
+    """
+    touched = planned.touching.max(axis=0)[:, 2:].min(axis=0)  # each object, by both
+    met = planned.closeness.near.mean() > _MET or (touched > 0.5).any()
+    shown = conduct * np.outer(has_moved(clip), [met, True, met])
+    return shown.assign(**{"no say": (1 - shown.sum(axis=1)).clip(0)})
 
 
 def _posteriors(

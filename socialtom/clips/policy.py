@@ -17,7 +17,19 @@ from scipy.special import i0e
 from socialtom._kernels.decorators import kernel
 from socialtom.arrays import Floats, Ints
 from socialtom.clips.clip import Points
-from socialtom.clips.minds import ACCOMPANY, AVOID, AWAIT, CATCH, DRIFT, FOLLOW, LEAD, REACH
+from socialtom.clips.minds import (
+    ACCOMPANY,
+    AHEAD,
+    AVOID,
+    AWAIT,
+    BEHIND,
+    CATCH,
+    DRIFT,
+    FOLLOW,
+    LEAD,
+    REACH,
+    ROAM,
+)
 from socialtom.clips.routes import Routes, nearest_on, route, unit
 from socialtom.files.settings import Settings
 from socialtom.theory.choice import log_policy
@@ -197,9 +209,9 @@ def _stance(
     here, there, both = places[agent], places[other], radii[agent] + radii[other]
     distance, toward = route(routes, agent, here, there)
     near, inward = arrival(distance, NEAR * both), _off_the_walls(routes[0], here, radii[agent])
-    if stance == CATCH and stake > 0:
+    if stance in (CATCH, BEHIND) and stake > 0:
         return toward, 0.0
-    if stance == CATCH:
+    if stance in (CATCH, AHEAD):
         # Straight away would end in a corner, so it also makes for where its lead is greatest.
         lead, refuge = -np.inf, inward
         for place in landmarks:
@@ -223,6 +235,8 @@ def _stance(
         return within * inward, 1 - within
     if stance == AVOID:
         return inward - within * toward, 0.0
+    if stance == ROAM:  # or all who go straight would seem to flee whoever is behind them
+        return unit(last[agent]), RESTLESS
     return inward * (stance != DRIFT), RESTLESS
 
 

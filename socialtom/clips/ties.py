@@ -30,10 +30,12 @@ from socialtom.theory.utility import LINEAR
 COST, BETA = 0.4, 6.0
 MENU = {"actor_payoff": [-COST, 0.0, -COST], "partner_payoff": [1.0, 0.0, -1.0]}
 MISREAD = 0.1  # the chance that a clip's reading says nothing of it, about the error rate on PHASE
+#: A reading with less probability counts for nothing. Its lean may be a fault of the model, which
+#: would add up over the clips.
+CLEAR = 2 / 3
 LEAST_SHOWN = 1.5  # clips in which an actor is expected to have done what its verdict says
-#: Those must be twice as many as the clips that tell against it (rows). A reading that cannot tell
-#: serving from thwarting errs alike in every clip, so no number of those may add up to a verdict.
-_AGAINST = 2 * np.array([[0, 1, 1], [0, 0, 0], [1, 1, 0]])
+#: Those must be so many times the expected number of clips in which it did otherwise (rows).
+_AGAINST = np.array([[0, 4, 2], [0, 0, 0], [2, 4, 0]])
 STRETCH = 60  # ticks: a clip of at least twice as many is cut into stretches, each one choice
 _RHO = np.linspace(-1, 1, 81)
 _EXTRAS = ("evidence", "chance")  # of each option; the second is from its clip alone
@@ -60,9 +62,10 @@ def log_of(name: str, readings: Iterable[tuple[Clip, ClipPosterior]]) -> Log:
     for step, (clip, found) in enumerate(readings):
         agents, chances = list(found.conduct.index), found.conduct[list(CONDUCT)].to_numpy()
         for k, (actor, partner) in enumerate([agents, agents[::-1]]):
-            evidence = found.evidence.to_numpy()[k]
+            is_clear = chances[k].max() >= CLEAR
+            evidence = found.evidence.to_numpy()[k] if is_clear else np.ones(len(CONDUCT))
             told = {"event": clip.name, "step": step, "actor": actor, "partner": partner}
-            likeliest = chances[k].argmax() if chances[k].sum() > 0.5 else CONDUCT.index("ignores")
+            likeliest = chances[k].argmax() if is_clear else CONDUCT.index("ignores")
             seen = dict(zip(_EXTRAS, (evidence, chances[k]), strict=True))
             rows.append(told | MENU | seen | {"chosen": likeliest, "witnesses": []})
     schema = pa.schema([*SCHEMA, *((each, pa.list_(pa.float64())) for each in _EXTRAS)])
@@ -82,17 +85,31 @@ class MotionObserver:
         policy = np.exp(log_policy(LINEAR.values(options, {"rho": _RHO[:, None]}), BETA))
         of_clips = np.log(MISREAD + (1 - MISREAD) * evidence @ policy.T)
         pairs = [table[role].to_pylist() for role in ("actor", "partner")]
-        by_tie = pd.DataFrame(np.c_[np.ones(len(table)), chances, of_clips]).groupby(pairs).sum()
-        n, shown, log_likelihood = np.split(by_tie.to_numpy(), [1, 1 + len(CONDUCT)], axis=1)
+        by_tie = (
+            pd.DataFrame(
+                np.c_[np.ones(len(table)), chances, chances * (chances >= CLEAR), of_clips]
+            )
+            .groupby(pairs)
+            .sum()
+        )
+        n, expected, shown, log_likelihood = np.split(by_tie.to_numpy(), [1, 4, 7], axis=1)
         posterior = np.exp(normalise(log_likelihood))
         edges = by_tie.index.to_frame(index=False, name=["actor", "partner"])
         edges = edges.assign(n=n[:, 0].astype(np.int64), **describe_rho(posterior, _RHO))
-        edges = edges.assign(**_verdicts(edges, shown))[EDGE_COLUMNS]
+        edges = edges.assign(**_verdicts(edges, expected, shown))[EDGE_COLUMNS]
         agents = pd.DataFrame({"agent": edges["actor"].unique()})
         agents = agents.assign(theta_mean=np.nan, theta_sd=np.nan)
         settings = {"watched": False, "could_help": True, "could_hinder": True}
         told = {"options": CONDUCT, "shown": ["chance"], "movers": dict(self.movers)}
-        told |= {"pooling": {"cost": COST, "beta": BETA, "misread": MISREAD, "least": LEAST_SHOWN}}
+        told |= {
+            "pooling": {
+                "cost": COST,
+                "beta": BETA,
+                "misread": MISREAD,
+                "clear": CLEAR,
+                "least": LEAST_SHOWN,
+            }
+        }
         return Inference(
             *("motion", log, _RHO, posterior, edges, agents, (), settings | told, self.observe),
             estimates=estimate_table(edges, agents, []),
@@ -100,9 +117,9 @@ class MotionObserver:
         )
 
 
-def _verdicts(edges: pd.DataFrame, shown: Floats) -> dict[str, np.ndarray]:
-    """A verdict needs the interval, and clips in which the actor was seen to act so."""
-    served, ignored, thwarted = ((shown >= LEAST_SHOWN) & (shown >= shown @ _AGAINST)).T
+def _verdicts(edges: pd.DataFrame, expected: Floats, shown: Floats) -> dict[str, np.ndarray]:
+    """A verdict needs the interval, and clips that clearly show it, against those that may not."""
+    served, ignored, thwarted = ((shown >= LEAST_SHOWN) & (shown >= expected @ _AGAINST)).T
     low, high = edges["rho_low"], edges["rho_high"]
     cases = {
         "indifferent": ignored & (low > -NEAR_ZERO) & (high < NEAR_ZERO),

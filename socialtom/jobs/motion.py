@@ -11,7 +11,7 @@ import pandas as pd
 from socialtom import style
 from socialtom.arrays import Floats
 from socialtom.clips.clip import Arena, Clip
-from socialtom.clips.clock import STEP, paces
+from socialtom.clips.clock import has_moved, paces
 from socialtom.clips.cues import CueClassifier
 from socialtom.clips.drawing import COLOURS, animate_clip, draw_clip, plot_clip
 from socialtom.clips.minds import RELATIONSHIPS
@@ -109,7 +109,7 @@ class MotionResult:
         wants = list(
             map("; ".join, (best["agent"] + ": " + best["goal"]).to_numpy().reshape(-1, 2))
         )
-        shown = self.pairs.round(2).assign(**{"likeliest goals": wants})
+        shown = self.pairs.round(2).assign(**{"likeliest goal of each": wants})
         if not in_twos:  # most of a group's pairs have nothing to do with each other
             shown = shown.sort_values("neutral", kind="stable")
         shown = shown.drop(columns=["first", "second"]).head(CLIPS_LISTED)
@@ -173,9 +173,9 @@ def motion(
     for name in animate:
         one_of("clip", name, clips)
     doubts += [
-        f"In clip {quoted(name)} the agents hardly move, so its answer is close to the prior."
+        f"In clip {quoted(name)} the agents hardly move, so the tracks say little."
         for name, clip in clips.items()
-        if np.abs((clip.places - clip.places[0])[:, : clip.n_agents]).max() < STEP * clip.arena.size
+        if not has_moved(clip).any()
     ]
     if out is not None and Path(out, "inference.json").exists():
         raise InputError(f"{out}: holds the network of a log. Choose another folder.")

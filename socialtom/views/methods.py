@@ -97,13 +97,16 @@ def methods_text(inference: Inference) -> str:
     return " ".join(sentences)
 
 
-def _of_motion(cost: float, beta: float, misread: float, least: float) -> Iterator[str]:
+def _of_motion(
+    cost: float, beta: float, misread: float, clear: float, least: float
+) -> Iterator[str]:
     """The rules of `clips.ties`."""
     yield (
         "Each clip, or each stretch of a long one, counted as one choice for each tie in it: to "
         "serve, ignore or thwart what the partner wanted. "
         "Its likelihood under each came from inverse planning on the tracks, "
-        f"allowing a chance of {misread:g} that a clip was misread. Serving and thwarting were "
+        f"allowing a chance of {misread:g} that a clip was misread. A clip counted only if one of "
+        f"the three had a probability of at least {clear:.2f}. Serving and thwarting were "
         f"taken to cost {cost:g} and to be worth 1 and -1 to the partner, under a softmax with an "
         f"inverse temperature of {beta:g}. Each rho had a uniform prior from -1 to 1."
     )
@@ -112,7 +115,7 @@ def _of_motion(cost: float, beta: float, misread: float, least: float) -> Iterat
         "otherwise to help or hinder if it lay above or below 0. Each verdict also needed an "
         f"expected count of at least {least:g} clips in which the actor had acted so, and "
         "of twice those in which it "
-        "had done the opposite or, for indifference, anything else."
+        "had done the opposite or, for indifference, four times all others."
     )
 
 

@@ -103,7 +103,7 @@ def test_a_clip_that_cannot_be_read_is_named_and_skipped(shared):
     with pytest.warns(UserWarning, match='"gap" was skipped.*has no position'):
         found = st.motion(folder / "one_bad_clip.csv", folder / "open_field.csv", cues=False)
     assert found.relations["clip"].tolist() == ["side_by_side"]
-    assert found.relations["friendly"].item() > 0.8
+    assert found.relations["friendly"].item() > 0.7
 
 
 def test_the_one_who_blocks_has_the_negative_rho():

@@ -117,3 +117,35 @@ def test_a_logs_network_is_not_replaced(tmp_path):
     tables = clips.clip_tables([clips.simulate_clip("a to ne", "help", frames=5)])
     with pytest.raises(st.InputError, match="holds the network of a log"):
         st.motion(*tables, tmp_path, overwrite=True, cues=False)
+
+
+def verdicts(tracks, arena):
+    edges = st.motion(tracks, arena, cues=False).edges
+    return edges.set_index(["actor", "partner"])["verdict"]
+
+
+@pytest.mark.parametrize("speed", [0, 0.1])
+def test_a_bystander_to_a_contest_gets_no_verdict(speed):
+    made = [clips.simulate_clip("box to ne", "hinder", name=f"{k}", seed=k) for k in range(5)]
+    tracks, arena = clips.clip_tables(made)
+    phase = (
+        np.c_[0.9, 1.3] * speed * tracks[["frame"]].to_numpy()
+        + tracks[["clip"]].astype(int).to_numpy()
+    )
+    x, y = (10 + 8 * np.sin(phase)).T
+    found = verdicts(
+        pd.concat([tracks, tracks.assign(body="cy", x=x, y=y)[tracks.body == "a"]]), arena
+    )
+    assert found["b", "a"] == "hinders"
+    assert not found.drop([("a", "b"), ("b", "a")]).isin(["helps", "hinders"]).any()
+
+
+def test_retracing_anothers_path_at_the_usual_pace_is_not_hindering():
+    def retraced(seed):
+        corners = np.random.default_rng(seed).uniform(2, 18, (30, 2))
+        far = np.r_[0, np.hypot(*np.diff(corners, axis=0).T).cumsum()]
+        at = 0.25 * (np.arange(150.0)[:, None] + [12, 0])
+        xy = np.stack([np.interp(at, far, each) for each in corners.T], axis=-1)
+        return clips.Clip(f"{seed}", ROOM, ("a", "b"), np.ones(2), np.arange(150.0), xy)
+
+    assert set(verdicts(*clips.clip_tables(map(retraced, range(8))))) == {"unknown"}
