@@ -345,6 +345,13 @@ class Log:
         object.__setattr__(log := replace(self), "_names", names)
         return log
 
+    def reread(self, read: Callable[[], Iterable[pa.Table]]) -> Log:
+        """The same rows by way of `read`. Its `agents` are not sought again if they are known."""
+        log = replace(self, read=read)
+        if "agents" in vars(self):
+            vars(log)["agents"] = self.agents
+        return log
+
     def check_agent(self, name: str) -> None:
         require_among(name, self.agents, f'{self.name}: has no agent "{name}".')
 
@@ -434,12 +441,17 @@ class Log:
         ['ana']
         """
         self.check_agent(agent)
+        return self.seen_by_any([agent])
+
+    def seen_by_any(self, agents: Iterable[str]) -> Log:
+        """The decisions that any of some agents witnessed or was told of."""
+        wanted = pa.array(agents, pa.string())
 
         def informed(chunk: pa.Table) -> np.ndarray:
             keep = np.zeros(len(chunk), bool)
             for column in ("witnesses", "hearers"):
                 lists = chunk[column].combine_chunks()
-                rows = lists.value_parent_indices().filter(pc.equal(lists.flatten(), agent))
+                rows = lists.value_parent_indices().filter(pc.is_in(lists.flatten(), wanted))
                 keep[rows.to_numpy()] = True
             return keep
 
