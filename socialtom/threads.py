@@ -1,4 +1,4 @@
-"""A `map` that works a little ahead of its reader, for Arrow and NumPy, which free the GIL."""
+"""Work done ahead of its reader, for Arrow, NumPy and the kernels, which free the GIL."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -9,6 +9,17 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _THREADS = 2
+
+
+def meanwhile(work: Callable[[], R], wait: bool = False) -> Future[R]:
+    """Start `work`, which writes no file, on a thread that an error or Ctrl-C need not wait for.
+
+    With `wait`, it is done before the caller goes on.
+    """
+    thread = ThreadPoolExecutor(1, "socialtom")
+    coming = thread.submit(work)
+    thread.shutdown(wait)
+    return coming
 
 
 def ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

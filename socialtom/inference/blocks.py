@@ -180,6 +180,16 @@ class Survey:
                     yield pa.ipc.open_stream(file).read_all()
 
 
+def held(log: Log) -> Log:
+    """The same log, to be read many times: it is kept in memory if it fits in `HELD_BYTES`."""
+    chunks, size = [], 0
+    for chunk in log.chunks():
+        chunks.append(chunk)
+        if (size := size + chunk.nbytes) > HELD_BYTES:
+            return log
+    return log.reread(chunks.__iter__)
+
+
 def fingerprints(payoffs: Floats, option_start: Ints, chosen: Ints) -> np.ndarray:
     """A hash of each menu and choice in `payoffs[role, option]`, whatever the payoffs' unit."""
     first = option_start[:-1]
