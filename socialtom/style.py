@@ -153,7 +153,7 @@ def save(picture: Axes | Figure, path: str | Path, *, dpi: int = 150) -> Path:
 def png(figure: Figure | SubFigure, dpi: int = 100) -> bytes:
     """The figure as the bytes of a PNG file, by default at screen size."""
     buffer = io.BytesIO()
-    figure.figure.savefig(buffer, format="png", dpi=dpi)
+    figure.figure.savefig(buffer, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
     return buffer.getvalue()
 
 

@@ -1,6 +1,13 @@
-"""What it costs to write and to open the report of `village`, with every observer, as it grows.
+"""What it costs to write and to open the report of `village` as it grows, beside inferring.
 
-write_seconds    `write_report`, which also draws the pictures; write_cpu is that in CPU time
+Each run is read from its folder, by the nested observer alone as `infer` does, and by the three
+observers of `run`. The report is all that those commands add to the tables: report.html, the
+pictures and network.graphml. Neither side counts starting Python or loading kernels. There is a run
+for each of `--seeds`, and the table gives medians.
+
+infer_seconds    `st.infer` with each observer; infer_cpu is that in processor time
+write_seconds    the report of those observers; write_cpu likewise
+ratio            writing over inferring; cpu_ratio likewise
 megabytes        the peak memory of this process so far, simulating and inferring included
 file_megabytes   the size of report.html
 load_seconds     from opening the file in a new tab to a painted first view
@@ -10,6 +17,7 @@ Needs Playwright (the test extra), Linux or macOS, and Chromium on the PATH or a
 SOCIALTOM_CHROMIUM.
 """
 
+import argparse
 import os
 import resource
 import shutil
@@ -18,13 +26,17 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from playwright.sync_api import sync_playwright
 
 import socialtom as st
+from socialtom.views.overview import Overview
+from socialtom.views.report import write_pictures
 
-SIZES = [(40, 300), (1_000, 300), (10_000, 100)]  # agents, steps
-QUICK_SIZES = [(12, 10)]
+SIZES = ["40x300", "1000x300", "10000x100"]  # agents by steps
+QUICK_SIZE = "12x10"
+OBSERVERS = ["nested", "naive", "cues"]
 PAINTED = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
@@ -46,32 +58,51 @@ def open_report(browser, path):
     return {"load_seconds": loaded - start, "explore_seconds": explored - loaded}
 
 
-def measure(browser, folder, agents, steps):
-    result = st.run("village", agents=agents, steps=steps)
-    start, start_cpu = time.perf_counter(), time.process_time()
-    path = st.views.write_report(result, folder / f"{agents}.html")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return {
-        "agents": agents,
-        "steps": steps,
-        "write_seconds": time.perf_counter() - start,
-        "write_cpu": time.process_time() - start_cpu,
-        "megabytes": peak / (1e6 if sys.platform == "darwin" else 1e3),
-        "file_megabytes": path.stat().st_size / 1e6,
-        **open_report(browser, path),
-    }
+def clocks():
+    return np.array([time.perf_counter(), time.process_time()])
+
+
+def measure(browser, folder, size, seed):
+    """A row for the first observer alone, and one for all."""
+    agents, steps = map(int, size.split("x"))
+    run = st.simulate("village", folder / f"{size}_{seed}", agents=agents, steps=steps, seed=seed)
+    found, inferring = {}, np.zeros(2)
+    for names in OBSERVERS[:1], OBSERVERS[1:]:
+        start = clocks()
+        found |= {name: st.infer(run, observer=name) for name in names}
+        middle = clocks()
+        write_pictures(folder, Overview(found, run.truth, "village"))
+        writing, inferring = clocks() - middle, inferring + middle - start
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        yield {
+            "agents": agents,
+            "steps": steps,
+            "observers": len(found),
+            **dict(zip(["infer_seconds", "infer_cpu"], inferring, strict=True)),
+            **dict(zip(["write_seconds", "write_cpu"], writing, strict=True)),
+            **dict(zip(["ratio", "cpu_ratio"], writing / inferring, strict=True)),
+            "megabytes": peak / (1e6 if sys.platform == "darwin" else 1e3),
+            "file_megabytes": (folder / "report.html").stat().st_size / 1e6,
+            **open_report(browser, folder / "report.html"),
+        }
 
 
 def main():
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("--sizes", nargs="+", default=SIZES)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    own, sys.argv[1:] = parser.parse_known_args()
     with st.experiment(__doc__) as args, tempfile.TemporaryDirectory() as scratch:
         chromium = shutil.which(os.environ.get("SOCIALTOM_CHROMIUM", "chromium"))
         if chromium is None:
             raise st.InputError("No Chromium. Install it, or set SOCIALTOM_CHROMIUM to its path.")
         with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=chromium)
-            sizes = QUICK_SIZES if args.quick else QUICK_SIZES + SIZES  # the first compiles kernels
-            rows = [measure(browser, Path(scratch), *size) for size in sizes]
-        table = pd.DataFrame(rows[0 if args.quick else 1 :])
+            browser, folder = playwright.chromium.launch(executable_path=chromium), Path(scratch)
+            rows = list(measure(browser, folder, QUICK_SIZE, 0))  # which loads the kernels
+            if not args.quick:
+                runs = [(size, seed) for size in own.sizes for seed in own.seeds]
+                rows = [row for each in runs for row in measure(browser, folder, *each)]
+        table = pd.DataFrame(rows).groupby(["agents", "steps", "observers"]).median().reset_index()
         table.to_csv(args.out / "timings.csv", index=False)
         print(table.round(2).to_string(index=False))
 

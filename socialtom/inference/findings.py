@@ -37,14 +37,7 @@ class Marginals(NamedTuple):
     @classmethod
     def of(cls, axis: Axis, mass: Floats, cells: Cells) -> "Marginals":
         """From `mass[row, grid, cell]`: each posterior is spread over one grid or several."""
-        flat = len(mass), mass.shape[1] * mass.shape[2]
-        mean, sd = moments(mass.reshape(flat), cells.points.reshape(flat))
-        kept = fine = mass.sum(axis=1), cells.edges[:, 0]
-        if axis.adapts and mass.shape[1] > 1:
-            blurred = np.sqrt(sd**2 + (mass * np.diff(cells.edges) ** 2).sum(axis=(1, 2)) / 12)
-            blurred = blurred.clip(min=1e-9 * axis.unit)
-            grids = (axis.placed(mean, blurred, n * len(axis)).edges for n in (1, 3))
-            kept, fine = ((rebinned(mass, cells.edges, edges), edges) for edges in grids)
+        mean, sd, (kept, fine) = _on_one_grid(axis, mass, cells, (1, 3))
         ends = (quantile(*fine, level) for level in INTERVAL)
         mean, low, high = (each.clip(*axis.bounds) for each in (mean, *ends))
         return cls(*kept, np.column_stack([mean, sd, low, high, above_zero(*fine)]))
@@ -67,8 +60,35 @@ class Marginals(NamedTuple):
 
     def shown_on(self, grid: Floats) -> Floats:
         """`(n_rows, len(grid))` probabilities on one even grid, with the same means."""
-        mass = rebinned(self.mass[:, None], self.edges[:, None], Cells.around(grid).edges)
-        return with_mean(mass, grid, self.summary[:, 0]) if len(grid) > 1 else mass
+        return _moved_to(grid, self.mass, self.edges, self.summary[:, 0])
+
+
+def shown_on(grid: Floats, axis: Axis, mass: Floats, cells: Cells) -> Floats:
+    """`Marginals.of(axis, mass, cells).shown_on(grid)`, without the cost of its summary."""
+    mean, _, (kept,) = _on_one_grid(axis, mass, cells, (1,))
+    return _moved_to(grid, *kept, mean.clip(*axis.bounds))
+
+
+def _on_one_grid(
+    axis: Axis, mass: Floats, cells: Cells, finenesses: Sequence[int]
+) -> tuple[Floats, Floats, list[tuple[Floats, Floats]]]:
+    """Each row's mean and sd, and its mass and edges on grids of so many times the usual points.
+
+    Rows that have only one grid keep it.
+    """
+    flat = len(mass), mass.shape[1] * mass.shape[2]
+    mean, sd = moments(mass.reshape(flat), cells.points.reshape(flat))
+    if not axis.adapts or mass.shape[1] == 1:
+        return mean, sd, [(mass.sum(axis=1), cells.edges[:, 0])] * len(finenesses)
+    blurred = np.sqrt(sd**2 + (mass * np.diff(cells.edges) ** 2).sum(axis=(1, 2)) / 12)
+    blurred = blurred.clip(min=1e-9 * axis.unit)
+    grids = (axis.placed(mean, blurred, n * len(axis)).edges for n in finenesses)
+    return mean, sd, [(rebinned(mass, cells.edges, edges), edges) for edges in grids]
+
+
+def _moved_to(grid: Floats, mass: Floats, edges: Floats, mean: Floats) -> Floats:
+    mass = rebinned(mass[:, None], edges[:, None], Cells.around(grid).edges)
+    return with_mean(mass, grid, mean) if len(grid) > 1 else mass
 
 
 class TieLikelihoods(NamedTuple):

@@ -11,10 +11,12 @@ import pyarrow as pa
 
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
+from socialtom.inference.blocks import held
 from socialtom.inference.decisions import Decisions, listed_in, numbers_of
 from socialtom.inference.findings import describe_rho
 from socialtom.inference.result import Inference
 from socialtom.lists import Lists, starts
+from socialtom.logs.log import CHUNK_ROWS
 
 _INTERVAL = ["rho_mean", "rho_low", "rho_high"]
 _SNAPSHOT = [*_INTERVAL, "p_help"]
@@ -78,15 +80,17 @@ def retrace(inference: Inference, actors: Sequence[str], steps: Sequence[int]) -
 
 def _after(trace: Iterator[Any], pairs: Ints, rounds: Ints, rho: Floats) -> Floats:
     """The columns of `_SNAPSHOT` for each of `pairs`, after that many `rounds`."""
-    order, found = np.argsort(rounds, kind="stable"), np.empty((len(pairs), len(_SNAPSHOT)))
+    n_pairs = pairs.max() + 1
+    distinct, place = np.unique(rounds * n_pairs + pairs, return_inverse=True)
+    (rounds, pairs), found = np.divmod(distinct, n_pairs), np.empty((len(distinct), len(_SNAPSHOT)))
     bounds, waiting, done = starts(np.bincount(rounds)).tolist(), [], 0
     for (first, stop), posteriors in zip(pairwise(bounds), trace, strict=True):
-        waiting.append(posteriors[pairs[order[first:stop]]])
+        waiting.append(posteriors[pairs[first:stop]])
         if (stop - done) * len(rho) >= _CELLS_AT_ONCE or stop == len(pairs):
             described = describe_rho(np.concatenate(waiting), rho)
-            found[order[done:stop]] = np.column_stack([described[name] for name in _SNAPSHOT])
+            found[done:stop] = np.column_stack([described[name] for name in _SNAPSHOT])
             waiting, done = [], stop
-    return found
+    return found[place]
 
 
 def _by_encounter(table: pa.Table, edge: Ints, before: Floats, after: Floats) -> pd.DataFrame:
@@ -110,9 +114,8 @@ def witness_views(inference: Inference, witnesses: Sequence[str]) -> pd.DataFram
     Each actor is read once per witness, as if it were that many actors, so this is only for
     observers to whom actors are independent. A learned prior is learned once, from all the views.
     """
-    log = inference.log
-    agents, names = pa.array(log.agents, pa.string()), np.array(log.agents, object)
-    wanted = pd.Index(names).isin(witnesses)
+    names, log = np.array(inference.log.agents, object), inference.log.seen_by_any(witnesses)
+    agents, wanted = pa.array(names, pa.string()), pd.Index(names).isin(witnesses)
 
     def sightings(chunk: pa.Table) -> tuple[Ints, Ints]:
         people = informed(chunk, agents)
@@ -120,15 +123,13 @@ def witness_views(inference: Inference, witnesses: Sequence[str]) -> pd.DataFram
         rows = np.repeat(np.arange(len(chunk)), people.lengths)[keep]
         return rows, people.who[keep] * len(names) + numbers_of(chunk["actor"].take(rows), agents)
 
-    found = [sightings(chunk) for chunk in log.chunks()]  # once: an observer reads a log twice
-
     def copies() -> Iterator[pa.Table]:
-        for chunk, (rows, alias) in zip(log.chunks(), found, strict=True):
-            column = chunk.schema.get_field_index("actor")
-            for part in np.array_split(np.arange(len(rows)), len(rows) // len(chunk) + 1):
+        for chunk in log.chunks():
+            (rows, alias), column = sightings(chunk), chunk.schema.get_field_index("actor")
+            for part in np.array_split(np.arange(len(rows)), len(rows) // CHUNK_ROWS + 1):
                 aliases = pa.array(alias[part]).cast(pa.string())
                 yield chunk.take(rows[part]).set_column(column, "actor", aliases)
 
-    edges = inference.again(replace(log, read=copies)).edges
+    edges = inference.again(held(replace(log, read=copies))).edges
     witness, actor = np.divmod(edges["actor"].to_numpy(object).astype(np.int64), len(names))
     return edges.assign(witness=names[witness], actor=names[actor])[["witness", *edges]]

@@ -374,7 +374,8 @@ def _fitting(inference: Inference) -> Iterator[str]:
 
 def _verdicts(inference: Inference) -> Iterator[str]:
     """The rules of `inference.verdicts`."""
-    settings, reasons = inference.settings, set(inference.edges.get("reason", ()))
+    settings, edges = inference.settings, inference.edges
+    reasons = set(edges["reason"].unique() if "reason" in edges else ())
     of_choice_log = inference.log.rules is None and settings.get("depth", 1) == 1
     doubts_model = of_choice_log and "beta" in settings
     yield (

@@ -47,10 +47,27 @@ class Overview:
         table = getattr(self.main, name)
         return table is not None and len(table) > 0
 
+    @property
+    def needs_planner(self) -> bool:
+        """Whether reading the log plans episodes, which only one thread may do at a time."""
+        return bool(self.main.log.episodes)
+
+    def read_tables(self) -> None:
+        """Before threads share them: pandas builds a table's index at its first use, unlocked."""
+        for source in *self.inferences.values(), self.truth:
+            for name in "edges", "agents", "estimates":
+                if (table := getattr(source, name, None)) is not None:
+                    table.columns.get_indexer(["actor"])
+
     @cached_property
     def has_rho(self) -> bool:
         """A user's utility need not have one."""
         return bool(self.main.edges["rho_mean"].notna().any())
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether any actor ever had an audience."""
+        return bool(self.main.settings["watched"])
 
     @cached_property
     def network(self) -> Network:

@@ -10,12 +10,14 @@ import pandas as pd
 from socialtom import style
 from socialtom.errors import InputError
 from socialtom.files.output import write_text
+from socialtom.garbage import seldom_collecting
 from socialtom.inference.result import Inference
 from socialtom.inference.review.result import Review, usual_review
 from socialtom.style import Figure
+from socialtom.threads import meanwhile
 from socialtom.views.chains import plot_ranks, plot_trace
 from socialtom.views.estimates import estimates_figure, estimates_of
-from socialtom.views.explorer.page import render_page, render_review
+from socialtom.views.explorer.page import FromLog, render_page, render_review
 from socialtom.views.findings import effects_figure, plot_comparison, plot_fit
 from socialtom.views.graphml import write_graphml
 from socialtom.views.matrix import draw_matrix
@@ -34,14 +36,14 @@ _PLOTS: dict[str, Any] = {"effects": effects_figure, "comparison": plot_comparis
 
 def write_pictures(folder: Path, overview: Overview) -> None:
     """Write report.html, network.graphml and the pictures that suit the reported inference."""
-    pictures = _draw(overview)
+    pictures, page = _report(overview)
     for name, picture in pictures.items():
         (folder / f"{name}.png").write_bytes(picture)
     x, y = (50 * overview.places).round(1).T  # which Gephi reads
     placed = pd.DataFrame({"agent": overview.network.names, "x": x, "y": y})
     nodes = overview.main.agents.merge(placed, "right", "agent")
     write_graphml(nodes, overview.main.edges, overview.observer, folder / "network.graphml")
-    (folder / "report.html").write_text(render_page(overview, pictures), encoding="utf-8")
+    (folder / "report.html").write_text(page, encoding="utf-8")
 
 
 def write_review(folder: Path, review: Review) -> None:
@@ -98,8 +100,17 @@ def write_report(
     title, scores = title or Path(given[0].log.name).name, getattr(source, "scores", None)
     outcomes = source.outcomes if getattr(source, "has_outcomes", False) else None
     overview = Overview(inferences, truth, title, scores, outcomes, usual_review(given[0]))
-    write_text(render_page(overview, _draw(overview)), path)
+    write_text(_report(overview)[1], path)
     return path
+
+
+def _report(overview: Overview) -> tuple[dict[str, bytes], str]:
+    """The pictures and the page. Kernels read the log while this thread draws."""
+    with seldom_collecting():
+        overview.read_tables()
+        read = meanwhile(lambda: FromLog.of(overview), wait=overview.needs_planner)
+        pictures = _draw(overview)
+        return pictures, render_page(overview, pictures, read.result())
 
 
 def _draw(overview: Overview) -> dict[str, bytes]:
@@ -142,9 +153,9 @@ def _network_figures(overview: Overview) -> dict[str, Any]:
 def _study_figures(overview: Overview) -> dict[str, Figure]:
     inference, figures = overview.main, {}
     if overview.has("estimates"):
-        estimates, is_study = estimates_of(inference), inference.log.rules is None
-        is_wanted = is_study or set(estimates["parameter"]) - _USUAL
-        if is_wanted and (figure := estimates_figure(estimates)):
+        is_study = inference.log.rules is None
+        is_wanted = is_study or set(inference.estimates["parameter"].unique()) - _USUAL
+        if is_wanted and (figure := estimates_figure(estimates_of(inference))):
             figures["estimates"] = figure
     if inference.types is not None and len(inference.types) > 1:
         figures["types"] = types_figure(inference)

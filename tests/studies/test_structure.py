@@ -9,6 +9,7 @@ import pytest
 from socialtom import InputError
 from socialtom.logs.log import SCHEMA, Log
 from socialtom.studies import conduct_gaps, network_structure
+from socialtom.studies.networks import structure
 
 
 def ties(*rows):
@@ -103,6 +104,19 @@ def test_uncertainty_is_that_of_the_posterior():
     assert certainty.pop("x") == pytest.approx(0.7, abs=0.06)
     assert (certainty == 1).all()
     assert network_structure(inference, draws=600).draws.equals(found.draws)
+
+
+def test_a_large_network_without_factions_is_searched_in_only_some_draws(monkeypatch):
+    _, table = random_ties(0, 60)
+    chance = 0.5 + 0.45 * np.sign(table["rho"].to_numpy())
+    inference = SimpleNamespace(
+        edges=table, rho=np.array([-1.0, 1.0]), posterior=np.c_[1 - chance, chance]
+    )
+    every = network_structure(inference, draws=30)
+    monkeypatch.setattr(structure, "_LARGE", 100)
+    some = network_structure(inference, draws=30)
+    assert some.draws.count()[["faction_fit", "balance"]].tolist() == [10, 30]
+    assert some.summary["mean"].to_numpy() == pytest.approx(every.summary["mean"], 0.03, 0.02)
 
 
 def test_what_is_undefined_is_nan():

@@ -9,6 +9,7 @@ import pytest
 
 import socialtom as st
 from socialtom import views
+from socialtom.inference import blocks
 from socialtom.inference.retrace import retrace, witness_views
 from socialtom.views.explorer.encounters import Encounters
 
@@ -101,7 +102,7 @@ def test_a_changing_world_leaves_a_timeline_of_the_history(tmp_path):
 
 def told(world, **size):
     run = st.simulate(world, **size)
-    table, encounters = run.log.table(), Encounters(run.log, run.log.agents, (), "")
+    table, encounters = run.log.table(), Encounters(run.log, run.log.agents, (), {})
     rows = run.log.to_frame().groupby("event", sort=False).indices
     assert all(np.ptp(places) == len(places) - 1 for places in rows.values())
     encounters.add(table, list(rows), *np.array([(r[0], r[-1] + 1) for r in rows.values()]).T)
@@ -169,3 +170,10 @@ def test_every_public_plot_takes_an_axes(part):
 def test_importing_the_views_loads_no_plotting_library():
     code = "import sys, socialtom.views.report; print({'matplotlib', 'bokeh'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_log_too_large_to_hold_gives_the_same_page(inference, tmp_path, monkeypatch):
+    held = st.views.write_report(inference, tmp_path / "held.html").read_text("utf-8")
+    monkeypatch.setattr(blocks, "HELD_BYTES", 0)
+    assert blocks.held(inference.log) is inference.log
+    assert st.views.write_report(inference, tmp_path / "read.html").read_text("utf-8") == held

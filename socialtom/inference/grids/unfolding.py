@@ -10,7 +10,7 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.decisions import Decisions
-from socialtom.inference.findings import Marginals
+from socialtom.inference.findings import shown_on
 from socialtom.inference.grids.evidence import Evidence
 from socialtom.inference.grids.pair_sums import spread, sum_out
 from socialtom.inference.grids.prior import PopulationPrior
@@ -59,7 +59,7 @@ class Unfolding:
         minds -= minds.max(axis=(1, 2, 3), keepdims=True)
         row, minds = _every(minds.shape[:3]), np.exp(minds).reshape(-1, minds.shape[3])
         mass = spread(evidence.scaled[pairs], cells.edges, self._rho, owner, row, minds)
-        return Marginals.of(evidence.candidates.rho, mass[:, :, 0], cells).shown_on(self._grid)
+        return shown_on(self._grid, evidence.candidates.rho, mass[:, :, 0], cells)
 
     def _summed(self, pairs: Ints) -> Floats:
         """`(n, n_betas, n_theta, n_rho_kinds)` log likelihoods, with rho summed out."""

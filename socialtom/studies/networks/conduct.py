@@ -1,15 +1,17 @@
 """Conduct in public and in private, described with no model of a mind."""
 
-from itertools import chain
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from socialtom.arrays import Bools
 from socialtom.inference.axes import Z_90
-from socialtom.inference.decisions import kindness_in, seen_in
+from socialtom.inference.decisions import kindness_in, numbers_of, seen_in
 from socialtom.logs.log import Log
+from socialtom.threads import ahead
+
+_CHUNKS_AT_ONCE = 20  # are summed together
 
 
 def conduct_gaps(log: Log) -> pd.DataFrame:
@@ -41,20 +43,17 @@ def conduct_gaps(log: Log) -> pd.DataFrame:
     >>> bool(gaps["gap"].between(-1, 1).all())
     True
     """
-    log, cell = log.by_partner(), ["actor", "partner", "seen"]
-    chunks = chain([log.schema.empty_table()], log.chunks())
-    sums = pd.concat([kindness_of(chunk).groupby(cell).sum() for chunk in chunks])
-    sums = sums.groupby(level=cell).sum()
+    names, sums = np.array(log.agents, object), _sums(log)
     sums["scatter"] = sums["squares"] - sums["kindness"] ** 2 / sums["n"]
-    is_seen = sums.index.get_level_values("seen").to_numpy(bool)
-    seen, unseen = (sums[side].droplevel("seen") for side in (is_seen, ~is_seen))
+    seen, unseen = (sums[side].set_index("pair") for side in (sums["seen"], ~sums["seen"]))
     seen, unseen = seen.align(unseen, join="inner", axis=0)
     weight = seen["n"] * unseen["n"] / (seen["n"] + unseen["n"])
+    actor = seen.index.to_numpy() // max(len(names), 1)
 
     def by_actor(values: pd.Series) -> pd.Series:
-        return values.groupby(level="actor").sum()
+        return values.groupby(actor).sum()
 
-    share = weight / weight.groupby(level="actor").transform("sum")
+    share = weight / weight.groupby(actor).transform("sum")
     sides = {"public": seen, "private": unseen}
     table = pd.DataFrame({f"n_{name}": by_actor(side["n"]) for name, side in sides.items()})
     variance = 0.0
@@ -66,16 +65,31 @@ def conduct_gaps(log: Log) -> pd.DataFrame:
     margin = Z_90 * np.sqrt(variance)
     table["gap_low"], table["gap_high"] = (gap - margin).clip(-1, 1), (gap + margin).clip(-1, 1)
     order = np.argsort((margin - gap.abs()).to_numpy(), kind="stable")
-    return table.iloc[order].rename_axis("agent").reset_index()
+    table.insert(0, "agent", names[table.index])
+    return table.iloc[order].reset_index(drop=True)
 
 
-def kindness_of(chunk: pa.Table) -> pd.DataFrame:
-    """A row for each decision whose options differ for the partner, under its place in `chunk`."""
-    kindness, unseen = kindness_in(chunk), np.ones(len(chunk))
-    chances = chunk["chances"].combine_chunks()
+def _sums(log: Log) -> pd.DataFrame:
+    """`n`, `kindness` and its `squares`, by `pair` and `seen`. A pair is one number."""
+    names, log = pa.array(log.agents, pa.string()), log.by_partner()
+
+    def choices(chunk: pa.Table) -> pd.DataFrame:
+        actor, partner = (numbers_of(chunk[role], names) for role in ("actor", "partner"))
+        cell, kindness = 2 * (actor * len(names) + partner) + _is_public(chunk), kindness_in(chunk)
+        return pd.DataFrame({"n": 1, "kindness": kindness, "squares": kindness**2}, cell).dropna()
+
+    parts = [choices(log.schema.empty_table())]
+    for part in ahead(choices, log.chunks()):
+        parts.append(part)
+        if len(parts) > _CHUNKS_AT_ONCE:
+            parts = [pd.concat(parts).groupby(level=0).sum()]
+    sums = pd.concat(parts).groupby(level=0).sum()
+    return sums.assign(pair=sums.index // 2, seen=sums.index % 2 == 1)
+
+
+def _is_public(chunk: pa.Table) -> Bools:
+    chances, unseen = chunk["chances"].combine_chunks(), np.ones(len(chunk))
     np.multiply.at(unseen, pc.list_parent_indices(chances), 1 - chances.flatten().to_numpy())
     witnessed = pc.list_value_length(chunk["witnesses"]).fill_null(0).to_numpy() > 0
     seen = np.where(chunk["chances"].is_null().to_numpy(), witnessed, unseen < 0.5)
-    seen |= seen_in(chunk)
-    table = chunk.select(["actor", "partner"]).to_pandas()
-    return table.assign(seen=seen, n=1, kindness=kindness, squares=kindness**2).dropna()
+    return seen | seen_in(chunk)

@@ -128,7 +128,8 @@ def verdict_codes(edges: pd.DataFrame) -> Ints:
     if "verdict" not in edges:
         rho = _numbers(edges, "rho_mean" if "rho_mean" in edges else "rho")
         return np.sign(rho.round(12)).astype(np.int64) + INDIFFERENT
-    codes = pd.Index(VERDICTS).get_indexer(pd.Index(edges["verdict"]))
+    place, distinct = pd.factorize(edges["verdict"], use_na_sentinel=False)
+    codes = pd.Index(VERDICTS).get_indexer(pd.Index(distinct))[place]
     for row in np.flatnonzero(codes < 0)[:1]:
         actor, partner, verdict = edges[["actor", "partner", "verdict"]].iloc[row]
         raise InputError(
@@ -164,6 +165,6 @@ def shown_thetas(source: Any) -> pd.Series:
     values = np.nan if column is None else column.to_numpy(float)
     if hasattr(source, "estimates"):
         minding = playing_to_an_audience(source.estimates)
-        has_theta = agents["agent"].isin(minding["actor"][have_mixed(source, minding)])
-        values = values * has_theta.to_numpy()
+        shown = minding["actor"][have_mixed(source, minding)]
+        values = values * pd.Index(agents["agent"], object).isin(shown.tolist())
     return pd.Series(values, pd.Index(agents["agent"].astype(str), object), float)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom._kernels.decorators import kernel
-from socialtom.arrays import Floats, Ints
+from socialtom.arrays import Bools, Floats, Ints
 
 _WORTH_A_MOVE = 1e-9
 
@@ -55,11 +55,12 @@ def count_triangles(start: Ints, other: Ints, sign: Floats) -> tuple[float, floa
 
 @kernel
 def _move_units(
-    start: Ints, other: Ints, weight: Floats, unit: Ints, members: Ints, group: Ints
+    start: Ints, other: Ints, weight: Floats, unit: Ints, members: Ints, group: Ints, due: Bools
 ) -> int:
     """Move each unit of agents to the group that is warmest to it, or to the spare group `n + k`.
 
     `members` lists the agents unit by unit, and k is the unit's first. Returns how many moved.
+    A unit is weighed only if k is `due`, as it is again once it or a neighbour has moved.
     """
     n = len(group)
     warmth = np.zeros(2 * n)
@@ -68,6 +69,10 @@ def _move_units(
         last = first + 1
         while last < n and unit[members[last]] == unit[members[first]]:
             last += 1
+        if not due[members[first]]:
+            first = last
+            continue
+        due[members[first]] = False
         for i in members[first:last]:
             for k in range(start[i], start[i + 1]):
                 if unit[other[k]] != unit[i]:
@@ -85,19 +90,24 @@ def _move_units(
         if best != own:
             moved += 1
             for i in members[first:last]:
-                group[i] = best
+                group[i], due[i] = best, True
+                for k in range(start[i], start[i + 1]):
+                    due[other[k]] = True
         first = last
     return moved
 
 
 def _climb(near: Neighbours, weight: Floats, group: Ints, rng: np.random.Generator) -> Ints:
-    alone = np.arange(len(group))
+    alone, due = np.arange(len(group)), np.ones(len(group), bool)
     merging = False
     while True:
-        group = np.unique(group, return_inverse=True)[1]
-        unit = group.copy() if merging else alone
-        members = np.argsort(rng.permutation(len(unit))[unit])
-        moved = _move_units(near.start, near.other, weight, unit, members, group)
+        group = (np.bincount(group) > 0).cumsum()[group] - 1  # numbered from 0 without gaps
+        turn, members = rng.permutation(len(group)), np.empty_like(alone)
+        if merging:
+            unit, members, due[:] = group.copy(), np.argsort(turn[group]), True
+        else:
+            unit, members[turn] = alone, alone
+        moved = _move_units(near.start, near.other, weight, unit, members, group, due)
         if merging and not moved:
             return group
         merging = not moved

@@ -18,6 +18,7 @@ SMALLEST_FACTION = 3
 MAX_DRAWS = 100_000
 _SHUFFLES = 5
 _LARGE = 20_000  # ties, past which one search or one shuffle is like another
+_SEARCHED = 10  # draws of a large network with no factions, whose fits differ by about 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,8 @@ class Structure:
                        hold four fifths of the agents who have a signed tie, and leave under half
                        the misfit that shuffled ties do
     faction_fit        the share of all pairs' |rho[i, j] + rho[j, i]| that fits that partition:
-                       warm within a group, or hostile between two
+                       warm within a group, or hostile between two. If there are 20,000 ties or
+                       more and no factions, it hardly varies, and only the first ten draws have it
     faction_fit_by_chance  the mean fit once those sums are shuffled among the pairs. Any sparse
                        network can be cut into groups that fit well, so compare the two
     """
@@ -93,12 +95,16 @@ def network_structure(source: Any, *, draws: int = 200, seed: int = 0) -> Struct
     central, faction = _partition(network, rng)
     rows: list[dict[str, float]] = []
     sample, stayed = [], np.zeros(len(network))
-    starts = int(len(network.rho) < _LARGE)
+    is_small = len(network.rho) < _LARGE
     for rho in _networks(source, network, draws, rng):
         weight = _weights(network, rho)
-        is_central = rho is network.rho
-        group = central if is_central else best_partition(near, weight, rng, starts, central)
-        drawn = _factions(network, weight, group) if faction.any() else faction
+        drawn, fit = faction, np.nan
+        if is_small or faction.any() or len(rows) < _SEARCHED:
+            group = central
+            if rho is not network.rho:
+                group = best_partition(near, weight, rng, int(is_small), central)
+            drawn = _factions(network, weight, group) if faction.any() else faction
+            fit = _fit(network, weight, group)
         stayed += _stays(faction, drawn)
         if len(rows) < _SHUFFLES:
             sample.append(rho)
@@ -107,7 +113,7 @@ def network_structure(source: Any, *, draws: int = 200, seed: int = 0) -> Struct
                 "reciprocity": _reciprocity(network, rho),
                 **_balance(onward, np.sign(weight)),
                 "factions": drawn.max(initial=0),
-                "faction_fit": _fit(network, weight, group),
+                "faction_fit": fit,
             }
         )
     factions = {"agent": network.names, "faction": faction, "certainty": stayed / len(rows)}
@@ -172,12 +178,9 @@ def _networks(
     if posterior is None:
         yield network.rho
         return
-    # With row k's cumulative probabilities raised by k, one search draws every tie.
-    rows, n_points = np.arange(len(posterior)), posterior.shape[1]
-    below = (np.cumsum(posterior, axis=1).clip(max=1) + rows[:, None]).ravel()
+    below = np.cumsum(posterior[:, :-1], axis=1).T.copy()
     for _ in range(draws):
-        point = np.searchsorted(below, rows + rng.random(len(rows)), "right") - rows * n_points
-        yield source.rho[point.clip(max=n_points - 1)]
+        yield source.rho[(below <= rng.random(len(posterior))).sum(axis=0, dtype=np.int32)]
 
 
 def _weights(network: Network, rho: Floats) -> Floats:

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from socialtom.arrays import Ints
 from socialtom.inference.blocks import BLOCK_CELLS
 from socialtom.inference.decisions import numbers_of
 from socialtom.inference.retrace import informed
+from socialtom.logs.log import Log
 
 MAX_TIES = 150_000  # with an estimate
 MAX_DETAILED = 12_000  # with a posterior, a course and encounters
@@ -60,24 +62,19 @@ def viewed_witnesses(inference: Any) -> tuple[list[str], list[str]]:
     """The agents whose own views are carried, or none if nobody saw anything; and what is not."""
     log, n = inference.log, len(inference.log.agents)
     most = min(MAX_SEEN, _VIEW_WORK / cells(inference))
-    seen, count, parts = np.zeros(n, int), n, [np.empty(0, np.int64)]
-    agents = pa.array(log.agents, pa.string())
+    agents, seen = pa.array(log.agents, pa.string()), np.zeros(n, int)
     for chunk in log.chunks():
-        people = informed(chunk, agents)
-        if not len(who := people.who):  # each witness of each choice
-            continue
-        actor, partner = (numbers_of(chunk[role], agents) for role in ("actor", "partner"))
-        pair = np.repeat(actor * n + partner, people.lengths)
-        seen += np.bincount(who, minlength=n)
-        count = _sampled((seen.cumsum() <= most).sum(), n)
-        parts.append(pd.unique((pair * n + who)[who < count]))
+        seen += np.bincount(informed(chunk, agents).who, minlength=n)
+        if seen.sum() > most:
+            break
     if not seen.any():
         return [], []
     if inference.replay is None:
         return [], ["Agents' own views are left out. In Python, Inference.seen_by gives one."]
-    known = np.bincount(pd.unique(np.concatenate(parts)) % n, minlength=n)[:count]
-    most = min(MAX_VIEW_TIES, _VIEW_WORK / 5 / cells(inference))
-    count = _sampled((known.cumsum() <= most).sum(), n)
+    seen, known = _seen_by_first(log, n if seen.sum() <= most else min(SAMPLE_VIEWS, n))
+    most_ties = min(MAX_VIEW_TIES, _VIEW_WORK / 5 / cells(inference))
+    fitting = int(((seen.cumsum() <= most) & (known.cumsum() <= most_ties)).sum())
+    count = n if fitting == n else min(fitting, SAMPLE_VIEWS)
     sentence = (
         f"The views of the first {count:,} of the {n:,} agents by name are carried. "
         "In Python, Inference.seen_by(agent) gives anyone's."
@@ -85,5 +82,15 @@ def viewed_witnesses(inference: Any) -> tuple[list[str], list[str]]:
     return list(log.agents[:count]), [sentence] if count < n else []
 
 
-def _sampled(fitting: int, n: int) -> int:
-    return n if fitting == n else min(fitting, SAMPLE_VIEWS)
+def _seen_by_first(log: Log, count: int) -> tuple[Ints, Ints]:
+    """How many choices each of the first `count` agents knows of, and of how many ties."""
+    agents, n = pa.array(log.agents, pa.string()), len(log.agents)
+    parts = [np.empty(0, np.int64)]
+    for chunk in log.seen_by_any(log.agents[:count]).chunks():
+        people = informed(chunk, agents)
+        actor, partner = (numbers_of(chunk[role], agents) for role in ("actor", "partner"))
+        pair = np.repeat(actor * n + partner, people.lengths)
+        parts.append((pair * n + people.who)[people.who < count])
+    sightings = np.concatenate(parts)
+    seen, known = (np.bincount(s % n, minlength=count) for s in (sightings, pd.unique(sightings)))
+    return seen, known

@@ -2,18 +2,18 @@
 
 import base64
 import gzip
-import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
 from socialtom import style
 from socialtom.files.text import how_many
-from socialtom.inference.blocks import Survey
+from socialtom.inference.blocks import held
 from socialtom.inference.findings import have_mixed
 from socialtom.inference.relations.luck import seem_to_answer
 from socialtom.inference.review.result import Review
@@ -44,11 +44,31 @@ _STRONGEST_DETAILED = 30  # ties, since the page opens on a list of the stronges
 _FINDINGS = (tables.effects, tables.types, tables.comparison, tables.fit, tables.relations)
 
 
-def render_page(overview: Overview, pictures: Mapping[str, bytes]) -> str:
+class FromLog(NamedTuple):
+    """What the page needs the log for, which is most of its work."""
+
+    gaps: pd.DataFrame  # see `conduct_gaps`
+    data: dict[str, Any] | None = None  # of the explorer, if there is one
+    left_out: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, overview: Overview) -> "FromLog":
+        log, network = held(overview.main.log), overview.network
+        gaps = conduct_gaps(log if overview.is_watched else Log.of("", []))
+        if not overview.has_rho:
+            return cls(gaps)
+        payload = Payload(overview, log)
+        listed_first = network.actor[drawing.strongest(network, _STRONGEST_DETAILED)]
+        first = [*network.names[listed_first[::-1]], *gaps["agent"].tolist()]
+        return cls(gaps, payload.gather(first), payload.left_out)
+
+
+def render_page(
+    overview: Overview, pictures: Mapping[str, bytes], read: FromLog | None = None
+) -> str:
     """The whole of report.html. `pictures` are PNG files by name."""
     main, network, scores = overview.main, overview.network, overview.scores
-    watched = Survey.of(main.log).watched
-    gaps = conduct_gaps(main.log if watched else Log.of("", []))
+    gaps, data, left_out = read or FromLog.of(overview)
     if overview.is_crowded and not overview.camp.any():  # a hairball, and megabytes of it
         pictures = {key: picture for key, picture in pictures.items() if key != "network"}
     findings = {tell.__name__: tell(main) for tell in _FINDINGS if overview.has(tell.__name__)}
@@ -65,14 +85,15 @@ def render_page(overview: Overview, pictures: Mapping[str, bytes]) -> str:
         overview=overview,
         counts=summary.counts(overview),
         opens="summary" if overview.is_crowded or is_study else "explorer",
-        watched=watched,
+        watched=overview.is_watched,
         warnings=warnings_of(main),
         definitions=definitions(main),
         near_zero=NEAR_ZERO,
         tiles=summary.tiles(network, gaps),
         findings=findings,
         review=overview.review and review_parts(overview.review),
-        **(_explorer(overview, gaps, watched) if overview.has_rho else {}),
+        limits=left_out,
+        **(_explorer(overview, gaps, data) if data else {}),
         **_structure(overview),
         conduct=summary.conduct_rows(gaps, main, overview.truth),
         scores="" if scores is None else scores.to_html(index=False, float_format="{:.3f}".format),
@@ -110,27 +131,27 @@ def _rendered(pictures: Mapping[str, bytes], **parts: Any) -> str:
     )
 
 
-def _explorer(overview: Overview, gaps: pd.DataFrame, watched: bool) -> dict[str, Any]:
-    """Its data and its scripts, and the `limits` of what it carries."""
+def _explorer(overview: Overview, gaps: pd.DataFrame, gathered: dict[str, Any]) -> dict[str, Any]:
+    """Its data and its scripts."""
     from bokeh.util.paths import static_path
 
     network, assets = overview.network, files(__package__)
-    payload = Payload(overview)
-    listed_first = network.actor[drawing.strongest(network, _STRONGEST_DETAILED)]
-    data = payload.gather([*network.names[listed_first[::-1]], *gaps["agent"]])
     compared = network.names.get_indexer(gaps["agent"]).tolist()
     conduct = gaps[["public", "private"]].map("{:.2f}".format).to_numpy().tolist()
-    data |= _picture(overview) | {
-        "network": bool(overview.has_network),
-        "timed": overview.main.log.timed,
-        "watched": watched,
-        "lasting": bool(overview.main.settings.get("allows_for_answers")),
-        "faction": overview.factions[0].tolist(),
-        "loyalty": thousandths(overview.factions[1]),
-        "conduct": dict(zip(compared, conduct, strict=True)),
-    }
+    data = (
+        gathered
+        | _picture(overview)
+        | {
+            "network": bool(overview.has_network),
+            "timed": overview.main.log.timed,
+            "watched": overview.is_watched,
+            "lasting": bool(overview.main.settings.get("allows_for_answers")),
+            "faction": overview.factions[0].tolist(),
+            "loyalty": thousandths(overview.factions[1]),
+            "conduct": dict(zip(compared, conduct, strict=True)),
+        }
+    )
     return {
-        "limits": payload.left_out,
         "script": "\n".join((assets / f"{part}.js").read_text("utf-8") for part in _SCRIPTS),
         "bokeh": [(static_path() / "js" / file).read_text("utf-8") for file in _BOKEH],
         "data": _packed(data),
@@ -193,5 +214,5 @@ def _picture(overview: Overview) -> dict[str, Any]:
 
 
 def _packed(data: dict[str, Any]) -> str:
-    text = json.dumps(data, separators=(",", ":"), allow_nan=False)
-    return base64.b64encode(gzip.compress(text.encode(), 3, mtime=0)).decode()
+    text = TypeAdapter(Any).dump_json(data)  # five times as fast as `json`
+    return base64.b64encode(gzip.compress(text, 2, mtime=0)).decode()

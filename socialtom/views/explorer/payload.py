@@ -4,6 +4,8 @@ rho has one digit more than the page shows, and chances are in thousandths. Both
 since a number that is rounded here and again on the page can end a digit off.
 """
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,16 +14,18 @@ import pyarrow.compute as pc
 
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.axes import Cells
+from socialtom.inference.decisions import kindness_in
 from socialtom.inference.findings import have_mixed
 from socialtom.inference.result import Inference
 from socialtom.inference.retrace import Retraced, retrace, witness_views
-from socialtom.studies.networks.conduct import kindness_of
+from socialtom.logs.log import Log
 from socialtom.studies.networks.network import (
     SLIGHT,
     certainties,
     shown_thetas,
     verdict_codes,
 )
+from socialtom.threads import meanwhile
 from socialtom.views.estimates import UNMIXED
 from socialtom.views.explorer import limits, reasons
 from socialtom.views.explorer.encounters import Encounters
@@ -43,9 +47,15 @@ _RHO_COLUMNS = {"rho": "mean", "rho_mean": "mean", "rho_low": "low", "rho_high":
 class Payload:
     """Gathers every view of an overview's agents, and notes what is `left_out`."""
 
-    def __init__(self, overview: Overview) -> None:
+    def __init__(self, overview: Overview, log: Log) -> None:
+        """`log` is that of the reported inference, as it is quickest to read."""
         network, truth = overview.network, overview.truth
-        self._overview, self._main, self._names = overview, overview.main, network.names
+        self._inferences = {
+            name: replace(each, log=log) if each.log is overview.main.log else each
+            for name, each in overview.inferences.items()
+        }
+        self._main = self._inferences[overview.observer]
+        self._overview, self._names = overview, network.names
         self._truth: Any = truth
         self._changes = truth is not None and truth.changes
         self._scale = regard_scale(network)
@@ -61,17 +71,18 @@ class Payload:
         elif truth is not None:
             ties = pd.concat([ties, truth.edges[_PAIR]]).drop_duplicates()
         self._ties = pd.MultiIndex.from_frame(ties.head(limits.MAX_TIES))
-        self._span = time_span(self._main.log)
+        self._span = time_span(log)
         self._viewers, missing = limits.viewed_witnesses(self._main)
         self.left_out += missing
-        log, settings = self._main.log, self._main.settings
-        self._encounters = Encounters(log, network.names, self._viewers, settings)
+        self._encounters = Encounters(log, network.names, self._viewers, self._main.settings)
 
     def gather(self, first: list[str]) -> dict[str, Any]:
         """If only some actors' ties can be carried in full, those of `first` are preferred."""
         actors, missing = limits.detailed_actors(self._main, first)
         self.left_out += missing
-        layers = [self._observer(*named, actors) for named in self._overview.inferences.items()]
+        views = partial(witness_views, self._main, self._viewers)
+        seen = meanwhile(views, wait=self._overview.needs_planner) if self._viewers else None
+        layers = [self._observer(*named, actors) for named in self._inferences.items()]
         if self._truth is not None:
             layers.append(self._true_layer())
         ends = {role: self._ties.get_level_values(role) for role in _PAIR}
@@ -84,7 +95,7 @@ class Payload:
             "reasons": reasons.SENTENCES,
             "unmixed": reasons.OF_UNMIXED,
             "layers": layers,
-            "views": self._views(),
+            "views": self._views(seen.result()) if seen else None,
             "encounters": self._encounters.told,
             "maps": self._encounters.maps,
         }
@@ -108,14 +119,16 @@ class Payload:
             table["reason"] = reasons.codes(edges).tolist()
         return table | ({"n": edges["n"].tolist()} if "n" in edges else {})
 
-    def _layer(self, name: str, source: Any, past: dict[int, pd.DataFrame]) -> dict[str, Any]:
+    def _layer(
+        self, name: str, source: Any, tie: Ints, past: dict[int, pd.DataFrame]
+    ) -> dict[str, Any]:
         thetas, is_list = theta_texts(source), not self._overview.has_network
         return {
             "name": name,
-            "now": self._table(reasons.with_unmixed(source), intervals=True),
+            "now": self._table(reasons.with_unmixed(source).assign(tie=tie), intervals=True),
             "steps": [*past, self._span[1]],
             "past": [self._table(edges, intervals=is_list) for edges in past.values()],
-            "theta": [thetas.get(agent) for agent in self._names],
+            "theta": [thetas.get(agent) for agent in self._names.tolist()],
             "rings": thousandths(ring_widths(shown_thetas(source).reindex(self._names).to_numpy())),
         }
 
@@ -126,7 +139,8 @@ class Payload:
     def _true_layer(self) -> dict[str, Any]:
         steps = self._earlier(SNAPSHOTS) if self._changes else []
         past = {step: self._truth.at(step).edges for step in steps}
-        return self._layer("truth", self._truth, past) | {"isTruth": True, "changes": self._changes}
+        layer = self._layer("truth", self._truth, self._tie(self._truth.edges), past)
+        return layer | {"isTruth": True, "changes": self._changes}
 
     def _observer(self, name: str, inference: Inference, actors: list[str]) -> dict[str, Any]:
         edges, tie = inference.edges, self._tie(inference.edges)
@@ -151,17 +165,18 @@ class Payload:
             self.left_out.append(
                 f"The {name} observer's estimates are {times}, not choice by choice."
             )
-        layer = self._layer(name, inference, past) | {"changes": inference.history is not None}
+        layer = self._layer(name, inference, tie, past) | {"changes": inference.history is not None}
         layer |= {"warnings": warnings_of(inference), "limits": inference.limits}
         return layer | {"edges": Cells.around(inference.rho).edges.tolist(), "details": details}
 
     def _add_examples(self, details: dict[int, Any], actors: list[str]) -> None:
         """With no course to rank them by: each tie's kindest, median and least kind choice."""
         table = self._main.log.by_any(actors).by_partner().table()
-        made = kindness_of(table).sort_values("kindness", ascending=False, kind="stable")
+        made = table.select(_PAIR).to_pandas().assign(kindness=kindness_in(table)).dropna()
+        made = made.sort_values("kindness", ascending=False, kind="stable")
         made = made.assign(tie=self._tie(made))
         made = made[made["tie"].isin(details)]
-        place, count = made.groupby("tie").cumcount(), made.groupby("tie")["n"].transform("size")
+        place, count = made.groupby("tie").cumcount(), made.groupby("tie")["tie"].transform("size")
         made = made[(place == 0) | (place == count // 2) | (place == count - 1)]
         rows = made.index.to_numpy()
         told = self._encounters.add(table, [(-1, row) for row in rows.tolist()], rows, rows + 1)
@@ -206,10 +221,7 @@ class Payload:
             telling = {"encounter": encounter, "n": n, "before": before, "after": after}
             details[at]["telling"].append(telling)
 
-    def _views(self) -> dict[int, Any] | None:
-        if not self._viewers:
-            return None
-        seen = witness_views(self._main, self._viewers)
+    def _views(self, seen: pd.DataFrame) -> dict[int, Any]:
         seen = seen.assign(tie=self._tie(seen), witness=self._names.get_indexer(seen["witness"]))
         seen = seen[seen["tie"] >= 0].sort_values("witness", kind="stable")
         table, viewers = self._table(seen, intervals=True), self._names.get_indexer(self._viewers)
@@ -236,7 +248,7 @@ def theta_texts(source: Any) -> dict[str, str]:
         return texts.to_dict() if known[column].any() else {}
     if known[column].nunique() <= 1 and not known["theta_sd"].any():
         return {}
-    rows = known[["agent", column, "theta_sd"]].itertuples(index=False)
+    rows = zip(*(known[key].tolist() for key in ("agent", column, "theta_sd")), strict=True)
     mixed = have_mixed(source, known.assign(parameter="theta", actor=known["agent"], partner=""))
     texts = {agent: f"{mean:.2f} (sd {sd:.2f})" for agent, mean, sd in rows}
     return texts | dict.fromkeys(known["agent"][~mixed], UNMIXED)
