@@ -17,7 +17,8 @@ from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.axes import Moments
 from socialtom.inference.decisions import Decisions
 from socialtom.inference.grid_sums import scale
-from socialtom.inference.grids.pair_sums import NEGLIGIBLE, spread, sum_out
+from socialtom.inference.grids.gains import Gains
+from socialtom.inference.grids.pair_sums import NEGLIGIBLE, over_rho, over_theta, spread, sum_out
 from socialtom.inference.grids.prior import Family, PopulationPrior
 from socialtom.inference.likelihood import Candidates, Likelihood
 from socialtom.lists import starts
@@ -28,6 +29,7 @@ _MOST_PASSES = 8
 _AT_ONCE = 10_000  # draws of a pair's rho
 _MATTERS = 0.02  # the grids at a beta are laid again only if it has this much of the posterior
 _FAR_BELOW = 12.0  # a beta whose log likelihood would be this far below the best is not read
+_SHARP = 0.55  # the sd, in cells, of a peak that is sure to need a finer grid
 _USUAL_LOG2_BETA = 2.5  # where the search for an unknown beta begins
 
 
@@ -41,6 +43,7 @@ class Evidence:
         self.decisions, self.owner = decisions, decisions.owner
         log2_beta, theta, rho = (axis.first() for axis in candidates.axes)
         n_actors, n_pairs, n_betas = len(decisions.actors), len(self.owner), len(log2_beta.points)
+        self.gains = Gains(self.likelihood, log2_beta.points)
         self.log2_beta = log2_beta.repeated(n_actors)
         self.theta = theta.repeated(n_actors, n_betas)
         self.rho = rho.repeated(n_pairs, n_betas)
@@ -68,13 +71,16 @@ class Evidence:
         """Read the decisions, and again on new grids for as long as a posterior is unresolved."""
         pooled, unsettled = prior.pooled(), np.ones(len(self.theta.points), bool)
         for number in range(1, _MOST_PASSES + 1):
-            self._fill(unsettled, pooled, every_beta=prior.common_beta is not None)
+            every_beta, is_first = prior.common_beta is not None, number == 1
+            cut_short = self._fill(unsettled, pooled, every_beta, is_first)
             if prior.common_beta is None:
                 joint = self._by_theta + np.log(self.beta_prior(pooled))[..., None]
             else:
                 joint = normalise(self._by_theta) + np.log(self.common_beta(prior))[..., None]
-            if number == _MOST_PASSES or not (unsettled := self._lay_grids(joint)).any():
+            leverage = self._leverage(joint)
+            if number == _MOST_PASSES or not (unsettled := self._lay_grids(joint, cut_short)).any():
                 break
+            self.gains.leave_first_grid(unsettled, leverage)
         self._possible = joint - joint.max(axis=(1, 2), keepdims=True) > np.log(NEGLIGIBLE)
         return self
 
@@ -190,17 +196,23 @@ class Evidence:
         """`(n_actors, n_betas)` the log likelihood of each beta, with the best theta and rhos."""
         return np.add.reduceat(self.shift, self.decisions.first_pair).max(axis=2)
 
-    def _fill(self, actors: Bools, pooled: PopulationPrior, every_beta: bool) -> None:
+    def _fill(
+        self, actors: Bools, pooled: PopulationPrior, every_beta: bool, stop_at_peak: bool
+    ) -> Bools:
         """Read these actors' decisions at each beta that can matter.
 
         Given the gains, the log likelihood is concave in beta and its products with rho and theta.
         So the search goes outward from a likely beta, until the line through the last two on each
         side puts the next far below the best, by both measures of `_pool`.
+
+        With `stop_at_peak`, it also ends once it has passed a peak too sharp for the grid, which
+        must be laid again in any case. Returns the actors for whom it did.
         """
         log2_beta, left = self.log2_beta.points, np.flatnonzero(actors)
         self._by_theta[left] = self.shift[actors[self.owner]] = -np.inf
         heights = np.full((2, *log2_beta.shape), -np.inf)
         low = high = at = np.abs(log2_beta[left] - self._likeliest[left, None]).argmin(axis=1)
+        cut_short = np.zeros(len(actors), bool)
         while len(left):
             pairs, place = self._read(left, at)
             heights[:, left, at] = self._pool(left, at, pairs, place, pooled)
@@ -210,22 +222,27 @@ class Evidence:
             if every_beta:
                 rises = high < log2_beta.shape[1] - 1
                 goes_on = rises | (low > 0)
+            elif stop_at_peak:
+                cut_short[left] = goes_on & _is_sharp(heights[:, left])
+                goes_on &= ~cut_short[left]
             low, high = low - ~rises, high + rises
             at = np.where(rises, high, low)
             left, low, high, at = (each[goes_on] for each in (left, low, high, at))
+        return cut_short
 
     def _read(self, actors: Ints, at: Ints) -> tuple[Ints, Ints]:
         """At one beta each. Returns their pairs, and the place of each one's actor in `actors`."""
         made, place = self.decisions, np.full(len(self._likeliest), -1)
         place[actors] = np.arange(len(actors))
         place = place[self.owner]
-        beta = self.candidates.beta_at(self.log2_beta.points[actors, at])[place][made.pair]
+        log2_beta = self.log2_beta.points[actors, at]
+        beta = self.candidates.beta_at(log2_beta)[place][made.pair]
         wanted = place >= 0
         pairs, is_read = np.flatnonzero(wanted), wanted[made.pair]
         rows = made.by_pair[is_read[made.by_pair]]
         group, place = (wanted.cumsum() - 1)[made.pair[rows]], place[pairs]
         grids = self.theta.points[actors, at][place], self.rho.points[pairs, at[place]]
-        gains = self.likelihood.gains(beta, np.flatnonzero(is_read))
+        gains = self.gains.at(actors, log2_beta, beta)
         self.set(pairs, at[place], self.likelihood.summed(beta, gains, rows, group, *grids))
         return pairs, place
 
@@ -240,18 +257,20 @@ class Evidence:
         cells, of_rho = self.rho.rows(read), self.candidates.rho
         rho = np.array(pooled.rho.masses(cells.edges)[..., 0])
         theta = pooled.theta.masses(self.theta.edges[actors, at])[..., 0]
-        scaled, best = (
-            self.scaled[read][..., : rho.shape[1]],
-            np.add.reduceat(self.shift[read], first),
-        )
-        marginal = np.einsum("ptr,pr->pt", scaled, rho)
+        best, marginal = np.add.reduceat(self.shift[read], first), over_rho(self.scaled, *read, rho)
         joint = best + np.add.reduceat(np.log(marginal), first) + np.log(theta)
         self._by_theta[actors, at] = joint
         if of_rho.adapts:
-            mass = rho * np.einsum("pt,ptr->pr", np.exp(normalise(joint))[place] / marginal, scaled)
+            weights = np.exp(normalise(joint))[place] / marginal
+            mass = rho * over_theta(self.scaled, *read, weights)[:, : rho.shape[1]]
             for whole, part in zip(self._rho_found, of_rho.locate(mass, cells), strict=True):
                 whole[read] = part
         return log_total(joint)[:, 0], best.max(axis=1)
+
+    def _leverage(self, joint: Floats) -> Floats:
+        """`(n_actors,)` the root mean square of beta times theta."""
+        mass = np.exp(normalise(joint.reshape(len(joint), -1))).reshape(joint.shape)
+        return np.sqrt(np.einsum("abt,abt,ab->a", mass, self.theta.points**2, self.beta**2))
 
     @property
     def _row(self) -> Ints:
@@ -268,7 +287,7 @@ class Evidence:
         top = np.maximum.reduceat(summed.max(axis=1) + shift, first)
         return np.exp(summed + (shift - top[actor])[:, None]), top
 
-    def _lay_grids(self, joint: Floats) -> Bools:
+    def _lay_grids(self, joint: Floats, cut_short: Bools) -> Bools:
         """Lay new grids for the actors whose posteriors are unresolved, and say who they are."""
         of_beta, of_theta, of_rho = axes = self.candidates.axes
         if not any(axis.adapts for axis in axes):
@@ -282,7 +301,7 @@ class Evidence:
         coarse = theta.coarse | np.logical_or.reduceat(rho.coarse, self.decisions.first_pair)
         # A ridge can pass for a peak until rho is resolved, and draw the grid of beta to itself.
         cramped = of_beta.adapts & (beta.sd > 4 * np.diff(self.log2_beta.edges).min(axis=1))
-        moved, before = beta.coarse | cramped, self.log2_beta.points.copy()
+        moved, before = beta.coarse | cramped | cut_short, self.log2_beta.points.copy()
         unsettled = moved | (coarse & (weight > _MATTERS)).any(axis=1)
         if moved.any():
             self.log2_beta.put(moved, of_beta.placed(beta.mean[moved], beta.sd[moved]))
@@ -308,6 +327,18 @@ def _next_height(heights: Floats, x: Floats, end: Ints, way: int) -> Floats:
         stretch = (x[actor, outer] - x[actor, end]) / (x[actor, end] - x[actor, inner])
         expected = (here + stretch * (here - before) - heights.max(axis=2)).max(axis=0)
     return np.where(outer == end, -np.inf, np.where(inner == end, np.inf, np.nan_to_num(expected)))
+
+
+def _is_sharp(heights: Floats) -> Bools:
+    """Whether each actor's `heights[measure, actor]`, on an even grid, have a peak that is narrow.
+
+    A parabola through the best and its neighbours bends by `1 / sd**2`, with the sd in cells.
+    """
+    best = heights.argmax(axis=2)[..., None]
+    around = np.pad(heights, [(0, 0), (0, 0), (1, 1)], constant_values=-np.inf)
+    below, top, above = (np.take_along_axis(around, best + k, axis=2)[..., 0] for k in range(3))
+    is_passed = np.isfinite(below + above).all(axis=0)
+    return is_passed & (2 * top[0] - below[0] - above[0] > _SHARP**-2)
 
 
 def _along_beta(

@@ -45,7 +45,7 @@ def learn_pooled(sample: Sequence[Evidence], first: PopulationPrior) -> Populati
             unbounded = likelihood[:, [0, -1]].max(axis=1) > 0.2 * likelihood.max(axis=1)
             rho[np.ix_(unbounded, unusual)] = 0.0
             counts += np.einsum("p,pr->r", weight[evidence.owner], rho)
-            kinds += _shares(prior.kinds * evidence.by_kind(prior), weight).sum(axis=0)
+            kinds += _scale(prior.kinds * evidence.by_kind(prior), weight).sum(axis=0)
         untold = sum((1 - w[e.owner]).sum() for e, w in zip(sample, told, strict=True))
         actors = sum((1 - weight).sum() for weight in told)
         prior = next_pooled(first, counts, kinds[..., 0], untold, actors, axis.unit)
@@ -82,12 +82,13 @@ def learn_layers(sample: Sequence[Evidence], first: PopulationPrior) -> Populati
     told = np.concatenate([_told(evidence) for evidence in sample])
     likelihood = np.concatenate([evidence.by_kind(start) for evidence in sample])
     imagined = (_IMAGINED_ACTORS + (1 - told).sum()) * start.kinds
-    kinds = np.broadcast_to(start.kinds, likelihood.shape)
-    for _ in range(_LAYERED_ROUNDS):
-        shares = _shares(kinds * likelihood, told)
-        total = shares.sum(axis=0)
-        kinds = _shares((total - shares).clip(min=0) + imagined, np.ones(len(told)))
-    kinds = start.kinds + told[:, None, None, None] * (kinds - start.kinds)
+    kinds = np.broadcast_to(start.kinds, likelihood.shape).copy()
+    for _ in range(_LAYERED_ROUNDS):  # in place, since with beta unknown it has millions of cells
+        kinds *= likelihood
+        total = _scale(kinds, told).sum(axis=0)
+        np.maximum(np.subtract(total + imagined, kinds, out=kinds), imagined, out=kinds)
+    _scale(kinds, told)
+    kinds += (1 - told)[:, None, None, None] * start.kinds
     actors = np.concatenate([evidence.decisions.actors for evidence in sample]).tolist()
     whole = (total + imagined) / (total + imagined).sum()
     return replace(start, kinds=whole, left_out=dict(zip(actors, kinds, strict=True)))
@@ -111,9 +112,10 @@ def learn_common_beta(sample: Sequence[Evidence], first: PopulationPrior) -> Fam
     return Family.on(LOG2_BETA_GRID, np.exp(normalise(np.concatenate(logs).mean(axis=0))))
 
 
-def _shares(weights: Floats, totals: Floats) -> Floats:
-    """Each actor's `weights` over the kinds, scaled to sum to its total."""
-    return weights * (totals / weights.sum(axis=(1, 2, 3)))[:, None, None, None]
+def _scale(weights: Floats, totals: Floats) -> Floats:
+    """Scale each actor's `weights` over the kinds to sum to its total, in place."""
+    weights *= (totals / np.einsum("aijk->a", weights))[:, None, None, None]
+    return weights
 
 
 def told_apart(log2_beta_sd: Floats, one_price: Bools) -> Floats:

@@ -63,6 +63,44 @@ def spread(
     return out
 
 
+def over_rho(scaled: Floats, pairs: Ints, at: Ints, weights: Floats) -> Floats:
+    """`[k, theta]` the sums of `scaled[pairs[k], at[k]]` under `weights[k, rho]`."""
+    padded = runs_of(*weights.shape, make=np.zeros)
+    padded[:, : weights.shape[1]] = weights
+    out = np.empty((len(pairs), scaled.shape[2]))
+    _over_rho(scaled, pairs, at, padded, out)
+    return out
+
+
+def over_theta(scaled: Floats, pairs: Ints, at: Ints, weights: Floats) -> Floats:
+    """`[k, rho]` the same under `weights[k, theta]`. The rows come back padded."""
+    out = runs_of(len(pairs), scaled.shape[3])
+    _over_theta(scaled, pairs, at, weights, out)
+    return out
+
+
+@inner_kernel
+def _over_rho(scaled: Floats, pairs: Ints, at: Ints, weights: Floats, out: Floats) -> None:
+    for k in range(len(pairs)):
+        table = scaled[pairs[k], at[k]]
+        for t in range(len(table)):
+            found = lanes.spread(0.0)
+            for run in range(table.shape[1] // LANES):
+                found = add_product(found, load(table, (t, run)), load(weights, (k, run)))
+            out[k, t] = total(found)
+
+
+@inner_kernel
+def _over_theta(scaled: Floats, pairs: Ints, at: Ints, weights: Floats, out: Floats) -> None:
+    for k in range(len(pairs)):
+        table = scaled[pairs[k], at[k]]
+        for run in range(table.shape[1] // LANES):
+            found = lanes.spread(0.0)
+            for t in range(len(table)):
+                found = add_product(found, weights[k, t], load(table, (t, run)))
+            store(out, (k, run), found)
+
+
 @subroutine
 def _marginals(likelihood: Floats, masses: Floats, run: int) -> Floats:
     """One pair's likelihood at one beta and theta, averaged under one run of the distributions."""

@@ -28,7 +28,10 @@ class Unfolding:
         evidence.shift[:], evidence.scaled[:] = 0.0, 1.0
         self._so_far = np.zeros_like(evidence.scaled)
         self._betas = [column[made.owner[made.pair]] for column in evidence.beta.T]
-        self._gains = [evidence.likelihood.gains(b, np.arange(len(made))) for b in self._betas]
+        everyone, betas = np.arange(len(made.actors)), evidence.log2_beta.points.T
+        self._gains = [
+            evidence.gains.at(everyone, *b) for b in zip(betas, self._betas, strict=True)
+        ]
         self._parts = self._summed(np.arange(len(evidence.owner)))
         with np.errstate(divide="ignore"):
             self._log_joint = np.log(evidence.prior_of_minds(prior))

@@ -72,7 +72,8 @@ class Tracks(Evidence):
         self.log_predictive = np.zeros(len(decisions))
         self.after = np.zeros((len(decisions), len(self.motion.rho)))  # of each decision's pair
 
-    def _fill(self, actors: Bools, pooled: PopulationPrior, every_beta: bool = True) -> None:
+    def _fill(self, actors: Bools, pooled: PopulationPrior, *_: object) -> Bools:
+        """At every beta, so that no search is cut short."""
         likelihood, decisions, prior = self.likelihood, self.decisions, self.motion.prior
         actor = self.owner[decisions.pair]
         pairs, rows = np.flatnonzero(actors[self.owner]), np.flatnonzero(actors[actor])
@@ -99,3 +100,4 @@ class Tracks(Evidence):
         self.log_predictive[rows] = np.where(opens, total, np.diff(total, prepend=0.0))
         self.after[rows] = after
         self.course = (self.after * self.motion.rho).sum(axis=1)
+        return np.zeros(len(actors), bool)
