@@ -74,7 +74,11 @@ class Overview:
         """With a place for mere witnesses too."""
         ties = self.main if self.has_rho else self.main.edges[["actor", "partner"]].assign(rho=0.0)
         network = Network.of(ties).including(self.main.log.agents)
-        return network if self.truth is None else network.including(Network.of(self.truth).names)
+        return network if self.true_network is None else network.including(self.true_network.names)
+
+    @cached_property
+    def true_network(self) -> Network | None:
+        return None if self.truth is None else Network.of(self.truth)
 
     @cached_property
     def is_mutual(self) -> bool:

@@ -30,6 +30,7 @@ from socialtom.views.timeline import timeline_figure
 from socialtom.views.types import types_figure
 from socialtom.worlds.truth import Truth
 
+_DPI = 150
 _USUAL = {"rho", "theta", "beta"}  # a simulated network's picture shows enough of these
 _PLOTS: dict[str, Any] = {"effects": effects_figure, "comparison": plot_comparison, "fit": plot_fit}
 
@@ -117,8 +118,9 @@ def _draw(overview: Overview) -> dict[str, bytes]:
     figures = _network_figures(overview) | _study_figures(overview)
     if overview.review is not None:
         figures |= _review_figures(overview.review)
-    if overview.truth is not None and overview.has_rho:
-        figures["recovery"] = recovery_figure(overview.inferences, overview.truth)
+    if overview.true_network is not None and overview.has_rho:
+        inferred = {**overview.inferences, overview.observer: overview.network}
+        figures["recovery"] = recovery_figure(inferred, overview.true_network)
     if overview.outcomes is not None:
         figures["outcomes"] = outcomes_figure(overview.outcomes)
     return _as_png(figures)
@@ -128,7 +130,16 @@ def _as_png(figures: Mapping[str, Figure]) -> dict[str, bytes]:
     # A letter that matplotlib's font lacks is drawn as a box, with no need of a warning for each.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        return {name: style.png(figure, dpi=150) for name, figure in figures.items()}
+        return {name: style.png(_laid_out(figure), _DPI) for name, figure in figures.items()}
+
+
+def _laid_out(figure: Figure) -> Figure:
+    """With its margins fixed. To fit them while saving, matplotlib would draw it twice."""
+    if engine := figure.get_layout_engine():
+        figure.set_dpi(_DPI)
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+    return figure
 
 
 def _network_figures(overview: Overview) -> dict[str, Any]:

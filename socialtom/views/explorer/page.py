@@ -162,8 +162,8 @@ def _structure(overview: Overview) -> dict[str, Any]:
     if not (overview.is_mutual and overview.has_rho):
         return {"structure": None}
     structures = {overview.observer: overview.structure}
-    if overview.truth is not None:
-        structures["truth"] = network_structure(overview.truth)
+    if overview.true_network is not None:
+        structures["truth"] = network_structure(overview.true_network)
     hostile = bool((overview.network.verdict == HINDERS).any())
     # The social relations model's reciprocity allows for noise, and for who gives to everyone.
     main = overview.main
