@@ -1,9 +1,9 @@
 """What it costs to write and to open the report of `village` as it grows, beside inferring.
 
-Each run is read from its folder, by the nested observer alone as `infer` does, and by the three
-observers of `run`. The report is all that those commands add to the tables: report.html, the
-pictures and network.graphml. Neither side counts starting Python or loading kernels. There is a run
-for each of `--seeds`, and the table gives medians.
+The report is all that `--no-draw` leaves out: report.html, the pictures and network.graphml. That
+of `infer` has the nested observer alone. That of `run` has three observers, the truth and the
+outcomes. Neither side counts starting Python or loading kernels. A run is simulated to a folder for
+each of `--seeds`, and the table gives medians.
 
 infer_seconds    `st.infer` with each observer; infer_cpu is that in processor time
 write_seconds    the report of those observers; write_cpu likewise
@@ -36,7 +36,7 @@ from socialtom.views.report import write_pictures
 
 SIZES = ["40x300", "1000x300", "10000x100"]  # agents by steps
 QUICK_SIZE = "12x10"
-OBSERVERS = ["nested", "naive", "cues"]
+MORE_OBSERVERS = {"infer": ["nested"], "run": ["naive", "cues"]}
 PAINTED = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
@@ -63,21 +63,22 @@ def clocks():
 
 
 def measure(browser, folder, size, seed):
-    """A row for the first observer alone, and one for all."""
+    """A row for the report of `infer`, and one for that of `run`."""
     agents, steps = map(int, size.split("x"))
     run = st.simulate("village", folder / f"{size}_{seed}", agents=agents, steps=steps, seed=seed)
     found, inferring = {}, np.zeros(2)
-    for names in OBSERVERS[:1], OBSERVERS[1:]:
+    besides = {"infer": {}, "run": {"truth": run.truth, "outcomes": run.outcomes}}
+    for command, names in MORE_OBSERVERS.items():
         start = clocks()
         found |= {name: st.infer(run, observer=name) for name in names}
         middle = clocks()
-        write_pictures(folder, Overview(found, run.truth, "village"))
+        write_pictures(folder, Overview(found, title="village", **besides[command]))
         writing, inferring = clocks() - middle, inferring + middle - start
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         yield {
             "agents": agents,
             "steps": steps,
-            "observers": len(found),
+            "command": command,
             **dict(zip(["infer_seconds", "infer_cpu"], inferring, strict=True)),
             **dict(zip(["write_seconds", "write_cpu"], writing, strict=True)),
             **dict(zip(["ratio", "cpu_ratio"], writing / inferring, strict=True)),
@@ -102,7 +103,7 @@ def main():
             if not args.quick:
                 runs = [(size, seed) for size in own.sizes for seed in own.seeds]
                 rows = [row for each in runs for row in measure(browser, folder, *each)]
-        table = pd.DataFrame(rows).groupby(["agents", "steps", "observers"]).median().reset_index()
+        table = pd.DataFrame(rows).groupby(["agents", "steps", "command"]).median().reset_index()
         table.to_csv(args.out / "timings.csv", index=False)
         print(table.round(2).to_string(index=False))
 
