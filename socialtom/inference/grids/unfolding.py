@@ -10,7 +10,7 @@ import numpy as np
 
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.decisions import Decisions
-from socialtom.inference.findings import Marginals
+from socialtom.inference.findings import shown_on
 from socialtom.inference.grids.evidence import Evidence
 from socialtom.inference.grids.pair_sums import spread, sum_out
 from socialtom.inference.grids.prior import PopulationPrior
@@ -28,7 +28,10 @@ class Unfolding:
         evidence.shift[:], evidence.scaled[:] = 0.0, 1.0
         self._so_far = np.zeros_like(evidence.scaled)
         self._betas = [column[made.owner[made.pair]] for column in evidence.beta.T]
-        self._gains = [evidence.likelihood.gains(b, np.arange(len(made))) for b in self._betas]
+        everyone, betas = np.arange(len(made.actors)), evidence.log2_beta.points.T
+        self._gains = [
+            evidence.gains.at(everyone, *b) for b in zip(betas, self._betas, strict=True)
+        ]
         self._parts = self._summed(np.arange(len(evidence.owner)))
         with np.errstate(divide="ignore"):
             self._log_joint = np.log(evidence.prior_of_minds(prior))
@@ -59,7 +62,7 @@ class Unfolding:
         minds -= minds.max(axis=(1, 2, 3), keepdims=True)
         row, minds = _every(minds.shape[:3]), np.exp(minds).reshape(-1, minds.shape[3])
         mass = spread(evidence.scaled[pairs], cells.edges, self._rho, owner, row, minds)
-        return Marginals.of(evidence.candidates.rho, mass[:, :, 0], cells).shown_on(self._grid)
+        return shown_on(self._grid, evidence.candidates.rho, mass[:, :, 0], cells)
 
     def _summed(self, pairs: Ints) -> Floats:
         """`(n, n_betas, n_theta, n_rho_kinds)` log likelihoods, with rho summed out."""
