@@ -54,6 +54,9 @@ class Transitions:
     probability: Floats  # (n_entries,)
     action_names: tuple[tuple[str, ...], tuple[str, ...]]
     result: Any = None  # in a scene, (2, n_entries) uint8: what came of each agent's action
+    # (n_states,) in part of a game, those past its edge. The partner allows for them, and the
+    # actor may take no action that leads to one.
+    outside: Bools | None = None
 
     @property
     def n_states(self) -> int:
@@ -64,13 +67,24 @@ class Transitions:
         return 16 * len(self.successor) + self.states.nbytes + 48 * self.n_states
 
     @cached_property
-    def allowed(self) -> tuple[Bools, ...]:
-        """For each agent, `(n_states, n_actions)`: the actions on offer. None, in a final state."""
+    def possible(self) -> tuple[Bools, ...]:
+        """For each agent, `(n_states, n_actions)`: the actions it has. None, in a final state."""
         origin = self.by_entry(np.arange(self.n_states, dtype=np.int32))
         masks = tuple(np.zeros((self.n_states, len(names)), bool) for names in self.action_names)
         for mask, action in zip(masks, self.action, strict=True):
             mask[origin, action] = True
         return masks
+
+    @cached_property
+    def allowed(self) -> tuple[Bools, ...]:
+        """The `possible` actions that are on offer: all but the actor's ways `outside`."""
+        if self.outside is None:
+            return self.possible
+        entries = np.flatnonzero(self.outside[self.successor] & ~self.by_entry(self.outside))
+        origin = np.searchsorted(self.entry_start, entries, side="right") - 1
+        within = self.possible[ACTOR].copy()
+        within[origin, self.action[ACTOR, entries]] = False
+        return within, self.possible[PARTNER]
 
     def entries(self, state: int) -> slice:
         return slice(self.entry_start[state], self.entry_start[state + 1])
@@ -103,7 +117,7 @@ class Approximation(NamedTuple):
 
     n_states: int
     moves: int  # the actor may make any this many moves from any state that was seen
-    change: float  # in a trial posterior, when the states were last doubled; NaN if they never were
+    change: float  # in a trial posterior, over the last rounds; NaN if there was no room for any
 
 
 @dataclass(frozen=True, eq=False)

@@ -98,9 +98,10 @@ def on_offer(tables: Tables, agent: int, goal: int, states: Ints | slice = ALL) 
 
 
 def random_policy(tables: Tables, agent: int, goal: int) -> Floats:
-    """The policy that picks any action on offer with the same chance."""
-    allowed = on_offer(tables, agent, goal)
-    return allowed / allowed.sum(axis=1, keepdims=True)
+    """The policy that picks any possible action with the same chance."""
+    possible = tables.transitions.possible[agent] & ~tables.over[goal, :, None]
+    possible |= on_offer(tables, agent, goal)
+    return possible / possible.sum(axis=1, keepdims=True)
 
 
 def still_policy(tables: Tables, agent: int, goal: int) -> Floats:

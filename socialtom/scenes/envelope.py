@@ -1,35 +1,35 @@
 """Planning in a large scene, over only the states that matter to one episode.
 
 An *arrangement* is a state less the partner and the turn: where the actor, the boulders and the
-boxes are. The *envelope* is a set of arrangements. Within it the partner may be anywhere, and an
-action that would leave it does nothing, so the scene becomes a smaller game that is solved exactly.
+boxes are. The *envelope* is a set of arrangements. Within it the partner may be anywhere, and the
+actor may not leave it, so the scene becomes a smaller game that is solved exactly. A partner who
+expects a random actor allows for its stepping out, and takes it to be gone from then on. Were it
+thought to stay within, a narrow envelope would make it seem bent on whatever lies along it.
 
-The first envelope holds the arrangements that are fewest moves from those seen. It also holds the
-quickest ways to change the partner's route, however far. A few trial motives are planned for in it.
-The next is twice the size, and also surrounds the arrangements that those plans are likely to pass
-through, so that a plan can grow by several moves in each round. This follows the
+Each goal of the partner has its own rounds. In each, a few trial motives are planned for. The next
+envelope keeps what their plans visit, and fills up with whole ways to change the partner's route
+and with the nearest arrangements that the last did not try. A round goes to the goal whose values
+are moving most, until none are. The final envelope joins what the goals kept. This follows the
 envelopes of Dean, Kaelbling, Kirman and Nicholson (1995).
 """
 
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import product
 
 import numpy as np
 
-from socialtom.arrays import Floats, Ints
+from socialtom.arrays import Ints
 from socialtom.errors import InferenceWarning, InputError
-from socialtom.games import social
 from socialtom.games.joint import ACTOR, MAX_ENTRIES, MAX_STATES, Approximation, State, Tables
 from socialtom.games.minds import Motive
-from socialtom.games.responses import side_of, step_fit
 from socialtom.planning.cache import Cache
-from socialtom.planning.rows import visits
 from socialtom.progress import Progress
 from socialtom.scenes.arrangements import Arrangements, arrangements_of
-from socialtom.scenes.scene import HELD, THINGS, Scene
+from socialtom.scenes.interventions import Interventions
+from socialtom.scenes.scene import Scene
 from socialtom.scenes.steps import n_possible
 from socialtom.scenes.tables import (
     TABLES,
@@ -40,20 +40,19 @@ from socialtom.scenes.tables import (
     tabulate,
     with_rewards,
 )
-from socialtom.theory.choice import log_policy, log_total, normalise
+from socialtom.scenes.trials import Trial, posterior_of, trial_motives, try_motives, unrest
 
-# Of `max_transitions`, in each round. Together they hold about as many.
-SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
-TRIAL_RHO = (-1.0, -0.3, 0.3, 1.0)
-TRIAL_BETA = 2.0
+# Of `max_transitions`, in each goal's first rounds. Later rounds and the end take the last.
+SHARES = (1 / 8, 1 / 4, 1 / 2, 3 / 4)
+MAX_ROUNDS = 10  # for each goal, on average
+KEPT, KEPT_AT_LAST = 0.6, 0.9  # the most of an envelope that goes to what plans have visited
+FAR, LEAST_FAR = 1 / 3, 64  # of the rest, and in arrangements: for ways to change the route
+MAX_SEARCHED = 500_000  # arrangements, for those ways
 TRIAL_TOLERANCE, TOLERANCE = 0.1, 1e-3  # of values, while the envelope grows and then in it
 TOLERATED_CHANGE = 0.02
 SIMULATED_TRANSITIONS = 1_000_000
 # An arrangement's distance from the episode, in moves, decides whether it is in the envelope.
 HEAD_START = 1.0  # of those seen, over those that a plan is sure to visit
-MOVES_PER_NAT = 0.5  # added for the improbability of a visit
-MAX_SOURCES = 4  # of the states seen, from which interventions are sought
-LEAST_VISITS = 1e-5
 
 _SIZES: Cache[float] = Cache(1, lambda _: 0)
 
@@ -101,10 +100,10 @@ def is_near_edge(tables: Tables, state: State) -> bool:
 def warn_if_rough(tables: Tables) -> None:
     rough = tables.approximation
     if rough is not None and not rough.change <= TOLERATED_CHANGE:
-        checked = f"Fewer gave probabilities that differ by {rough.change:.2f}"
+        checked = f"Others gave probabilities that differ by {rough.change:.2f}"
         checked = "Those are too few to check" if math.isnan(rough.change) else checked
         warnings.warn(
-            f"This scene was planned over the {rough.n_states:,} states nearest to the episode. "
+            f"This scene was planned over the {rough.n_states:,} states that matter most. "
             f"{checked}, so more may change the result: raise the scene's max_transitions, or "
             "shrink the map.",
             InferenceWarning,
@@ -119,7 +118,7 @@ def tables_around(
 
     What matters is judged by the plans of `motives`, by default a spread of them.
     """
-    trials = _trial_motives(scene) if motives is None else tuple(motives)
+    trials = trial_motives(scene) if motives is None else tuple(motives)
     seen = np.array(states, np.int32)
     key = scene.model_dump_json(), seen.tobytes(), trials
     return TABLES.get(key, lambda: _grow(scene, seen, trials))
@@ -132,113 +131,102 @@ def tables_from(scene: Scene, begun: Ints) -> Tables | None:
     return None if found is None else with_rewards(scene, found)
 
 
-def _trial_motives(scene: Scene) -> tuple[Motive, ...]:
-    wanting = (Motive(goal=name, reward=1.5, reach=2.5) for name in scene.actor_goals)
-    return (*map(Motive, TRIAL_RHO), *wanting)
-
-
 def _branching(scene: Scene) -> float:
     """About how many transitions leave a state."""
     actor, partner = (9 if agent.fails else 5 for agent in (scene.actor, scene.partner))
     return (actor + partner) / 2 if scene.turns == "alternating" else actor * partner
 
 
+class _Envelopes:
+    """Chooses envelopes around the states `seen`, and builds their tables."""
+
+    def __init__(self, scene: Scene, seen: Ints) -> None:
+        self.scene, self.begun, self.graph = scene, np.unique(seen, axis=0), Arrangements(scene)
+        self.origins = dict.fromkeys(arrangements_of(seen), -HEAD_START)
+        last = np.array(arrangements_of(seen)[-1])
+        self.fewest = [*self.graph.surroundings(self.origins), *self.graph.walks(last)]
+        self.aims = Interventions(self.graph, seen, min(scene.max_transitions // 16, MAX_SEARCHED))
+        turns = scene.turns_per_round * (scene.time_limit or 1)
+        self.states_each = len(scene.grid.floor) * turns
+        self.transitions_each = _branching(scene) * self.states_each  # until it has been measured
+
+    def tables(
+        self,
+        goals: tuple[str, ...],
+        share: float,
+        likely: Mapping[State, float],
+        kept: float,
+        tried: Set[State] = frozenset(),
+    ) -> tuple[Tables, set[State]]:
+        """The tables for `goals` with about a `share` of the transitions, and their envelope."""
+        graph, sources = self.graph, {**likely, **self.origins}
+        scene = self.scene.model_copy(update={"partner": self.scene.partner.replace(goals=goals)})
+        count, found = int(share * scene.max_transitions / self.transitions_each), None
+        while found is None:
+            planned = sorted(likely, key=likely.__getitem__)[: int(kept * count)]
+            envelope = graph.chosen(self.fewest, planned, count)
+            far = max(int(FAR * (count - len(envelope))), min(LEAST_FAR, count // 3))
+            envelope = graph.chosen(envelope, self.aims.ways(goals, sources), len(envelope) + far)
+            envelope = graph.chosen(envelope, graph.nearest(sources, tried), count)
+            guess = 2 * len(envelope) * self.states_each  # some lie outside
+            # The smallest envelope may pass the scene's own limit.
+            room = scene.max_transitions if count else MAX_ENTRIES
+            bounds, most = np.array(envelope, np.int32), min(4 * guess, MAX_STATES)
+            found = search(scene, self.begun, guess, most, envelope=bounds, max_entries=room)
+            if found is None and not count:
+                refuse(scene, None)
+            count = count * 3 // 4 if count > len(self.fewest) else 0
+        self.transitions_each = max(len(found.successor) / len(envelope), 1.0)
+        return replace(with_rewards(scene, found), tolerance=TRIAL_TOLERANCE), set(envelope)
+
+
 def _grow(scene: Scene, seen: Ints, motives: Sequence[Motive]) -> Tables:
-    begun = np.unique(seen, axis=0)
-    if scene.has_second and (whole := tables_from(scene, begun)):
+    if scene.has_second and (whole := tables_from(scene, np.unique(seen, axis=0))):
         return whole
-    graph = Arrangements(scene)
-    origins = dict.fromkeys(arrangements_of(seen), -HEAD_START)
-    last = np.array(arrangements_of(seen)[-1], np.int32)
-    ways = (graph.walk(last, cells) for cells in scene.object_cells.values() if not last[HELD])
-    fewest = [*graph.surroundings(origins), *chain.from_iterable(ways)]
-    changes = np.unique(seen[:, THINGS:], axis=0, return_index=True)[1]
-    sources = np.unique([*changes, len(seen) - 1])
-    sources = np.unique(sources[np.linspace(0, len(sources) - 1, MAX_SOURCES).round().astype(int)])
-    tried = dict.fromkeys(way for state in seen[sources] for way in graph.interventions(state))
-    each = (
-        _branching(scene) * len(scene.grid.floor) * scene.turns_per_round * (scene.time_limit or 1)
-    )
+    envelopes, goals = _Envelopes(scene, seen), scene.partner_goals
+    before, latest = _settle(envelopes, seen, motives)
     likely: dict[State, float] = {}
-    rounds = []
-    with Progress("finding the states that matter", len(SHARES), "round") as progress:
-        for share in SHARES:
-            found, count = None, int(share * scene.max_transitions / each)
-            while found is None:
-                nearest = graph.nearest(likely | origins, count)
-                extra = list(tried) if share in SHARES[:2] else []
-                planned = sorted(likely, key=likely.__getitem__)[: count * 3 // 4]
-                envelope = graph.chosen(fewest, [*planned, *nearest], count)
-                envelope = graph.chosen(envelope, extra, len(envelope) + 2 * count)
-                bounds = np.array(envelope, np.int32)
-                room = int(scene.max_transitions * SHARES[-1] * 9 / 8)
-                if not count:  # the smallest envelope may pass the scene's own limit
-                    room = max(room, MAX_ENTRIES)
-                found = search(
-                    scene, begun, MAX_STATES, MAX_STATES, envelope=bounds, max_entries=room
-                )
-                if found is None and not count:
-                    refuse(scene, None)
-                count = count * 3 // 4 if count > len(fewest) else 0
-            tables = replace(with_rewards(scene, found), tolerance=TRIAL_TOLERANCE)
-            each = np.float64(max(len(found.successor) / len(envelope), 1.0))
-            del found
-            posterior, visited = _try_motives(tables, seen, motives)
-            rounds.append((len(envelope), posterior))
-            moves = graph.radius(origins, set(envelope))
-            if moves is None:
-                return replace(tables, tolerance=Tables.tolerance)
-            likely = _distances(tables, visited)
+    for trial in latest:
+        likely |= {key: min(far, likely.get(key, far)) for key, far in trial.likely.items()}
+    tables, envelope = envelopes.tables(goals, SHARES[-1], likely, KEPT_AT_LAST)
+    moves = envelopes.graph.radius(envelopes.origins, envelope)
+    if moves is None:
+        return replace(tables, game=scene, tolerance=Tables.tolerance)
+    change = math.nan
+    if len(envelope) >= 1.5 * len(envelopes.graph.chosen(envelopes.fewest, (), 0)):
+        joined = [try_motives(tables, goal, seen, motives) for goal in range(len(goals))]
+        earlier = np.array([posterior_of(before), posterior_of(latest)])
+        change = float(np.abs(posterior_of(joined) - earlier).max())
+    rough = Approximation(tables.transitions.n_states, moves, change)
+    return replace(tables, game=scene, approximation=rough, tolerance=TOLERANCE)
+
+
+def _settle(
+    envelopes: _Envelopes, seen: Ints, motives: Sequence[Motive]
+) -> tuple[list[Trial], list[Trial]]:
+    """Plan in rounds until the trials settle. Returns each goal's last but one, and its last."""
+    goals = envelopes.scene.partner_goals
+    before: dict[str, Trial] = {}
+    latest: dict[str, Trial] = {}
+    tried: dict[str, Set[State]] = dict.fromkeys(goals, frozenset())
+
+    def plan(goal: str, share: float) -> None:
+        likely = latest[goal].likely if goal in latest else {}
+        # A smaller envelope is too small to spare the arrangements that lie nearest.
+        passed_over = tried[goal] if share == SHARES[-1] else frozenset()
+        tables, tried[goal] = envelopes.tables((goal,), share, likely, KEPT, passed_over)
+        rivals = [trial for name, trial in latest.items() if name != goal]
+        trial = try_motives(tables, 0, seen, motives, rivals)
+        before[goal], latest[goal] = latest.get(goal, trial), trial
+
+    with Progress("finding the states that matter", None, "round") as progress:
+        for share, goal in product(SHARES, goals):
+            plan(goal, share)
             progress.advance()
-            if share != SHARES[-1]:
-                del tables
-    smaller = [earlier for size, earlier in rounds if size <= 2 / 3 * len(envelope)]
-    change = float(np.abs(posterior - smaller[-1]).max()) if smaller else math.nan
-    rough = Approximation(tables.transitions.n_states, moves or 0, change)
-    return replace(tables, approximation=rough, tolerance=TOLERANCE)
-
-
-def _try_motives(tables: Tables, seen: Ints, motives: Sequence[Motive]) -> tuple[Floats, Floats]:
-    """The posterior over `motives` by step, and the most visits that any pays to each state."""
-    transitions, minds = tables.transitions, tables.minds.replace(level=1)
-    states = transitions.index(seen)
-    ways = [transitions.steps(*step) for step in pairwise(states)]
-    weights, object_goals = social.weights_of(motives, minds)
-    visited = np.zeros(transitions.n_states)
-    log_joint = np.zeros((len(tables.goals), len(motives), len(states)))
-    for goal in range(len(tables.goals)):
-        replies = social.plan_partner(tables, goal, minds)
-        side = side_of(tables, ACTOR, goal, np.exp(replies), social.actor_rewards(tables, goal))
-        side = social.with_objects(side, tables, goal, object_goals)
-        process = side.process
-        plan = side.best_response(weights, cache=False)
-        q_values = plan.q_values()
-        fit = step_fit(tables, goal, states[:-1], ways, replies[states[:-1]])
-        steps = log_total(log_policy(q_values[:, states[:-1]], TRIAL_BETA) + fit)[..., 0]
-        # A step of the other actor, or of a partner who has arrived, tells nothing here.
-        log_joint[goal, :, 1:] = np.where(np.isfinite(steps), steps, -50.0).cumsum(axis=1)
-        # Every first action counts, since the observer weighs each against the one taken.
-        rows = process.row_start, process.successor, process.probability
-        first = np.zeros(transitions.n_states)
-        for state in states:
-            span = slice(*process.row_start[process.n_actions * np.array([state, state + 1])])
-            np.maximum.at(first, process.successor[span], process.probability[span])
-        for policy in q_values.argmax(axis=2):
-            followed = visits(rows, policy, first.copy(), 40, LEAST_VISITS / 10)
-            np.maximum(visited, followed, out=visited)
-    return np.exp(normalise(log_joint, (0, 1))).sum(axis=0), visited
-
-
-def _distances(tables: Tables, visited: Floats) -> dict[State, float]:
-    """The arrangements that plans visit, each at a distance that grows with its improbability."""
-    totals: dict[State, float] = {}
-    often = np.flatnonzero(visited)
-    for key, count in zip(
-        arrangements_of(tables.transitions.states[often]), visited[often].tolist(), strict=True
-    ):
-        totals[key] = totals.get(key, 0.0) + count
-    return {
-        key: -MOVES_PER_NAT * math.log(min(total, 1.0))
-        for key, total in totals.items()
-        if total > LEAST_VISITS
-    }
+        for _ in range((MAX_ROUNDS - len(SHARES)) * len(goals)):
+            moving = unrest(list(before.values()), list(latest.values()))
+            if moving.max() <= 1:
+                break
+            plan(goals[moving.argmax()], SHARES[-1])
+            progress.advance()
+    return list(before.values()), list(latest.values())

@@ -41,6 +41,7 @@ class SceneRules(NamedTuple):
     free_grab: bool
     drag_sideways: bool
     solid: bool
+    partner_pushes: bool
     last_turn: int  # -1 without a time limit
 
     @classmethod
@@ -57,6 +58,7 @@ class SceneRules(NamedTuple):
             scene.grab == "free",
             scene.drag_sideways,
             scene.solid,
+            scene.partner_pushes,
             scene.time_limit * scene.turns_per_round if scene.time_limit else -1,
         )
 
@@ -163,14 +165,30 @@ def sort_things(rules: SceneRules, work: Ints, row: int) -> None:
 
 @inner_kernel
 def _is_within(rules: SceneRules, work: Ints, row: int, envelope: Ints, slots: Ints) -> bool:
-    """Whether the arrangement of `work[row]` is in `envelope`. An empty envelope holds them all."""
-    if not len(envelope):
-        return True
+    """Whether the arrangement of `work[row]` is in `envelope`."""
     for k in range(work.shape[1]):
         work[3, k] = work[row, k]
     work[3, PARTNER], work[3, TURN] = ABSENT, 0
     sort_things(rules, work, 3)
     return bool(slots[slot_of(slots, envelope, work, 3)] >= 0)
+
+
+@inner_kernel
+def _confine(
+    rules: SceneRules, work: Ints, row: int, agent: int, did: int, envelope: Ints, slots: Ints
+) -> int:
+    """What comes of an action that `did` something to `work[row]`, if it must keep to `envelope`.
+
+    An actor who steps out of it is gone for good, and things then lie still. They would not beside
+    a partner who pushes, so there such an action does nothing. An empty envelope holds everything.
+    """
+    rearranges = did == PUSHED or (did != NOTHING and agent == ACTOR)
+    if not (rearranges and len(envelope)) or _is_within(rules, work, row, envelope, slots):
+        return did
+    if rules.partner_pushes:
+        return NOTHING
+    work[row, ACTOR], work[row, HELD] = ABSENT, 0
+    return did
 
 
 @kernel
@@ -187,8 +205,8 @@ def explore(
     """Search breadth first from the first `n_starts` of `states`, into the arrays of `filled`.
 
     Nothing follows a state with the partner on one of `final_cells`. `result` says, as `action`
-    does for each agent, what came of it. An action that would leave `envelope` does nothing. A
-    second actor stands still. Returns the number of states, or -1 if room ran out.
+    does for each agent, what came of it. A second actor stands still. Returns the number of
+    states, or -1 if room ran out.
     """
     states, slots, entry_start, action, result, successor, probability = filled
     width = states.shape[1]
@@ -225,8 +243,7 @@ def explore(
             for k in range(width):
                 work[1, k] = work[0, k]
             did = act(rules, neighbours, work, 1, first, offers[first, one // 2])
-            if did != NOTHING and not _is_within(rules, work, 1, envelope, envelope_slots):
-                did = NOTHING
+            did = _confine(rules, work, 1, first, did, envelope, envelope_slots)
             fails = rules.fails[first] if did >= MOVED else 0.0
             chance = fails if one % 2 else 1.0 - fails
             if chance == 0.0:
@@ -236,9 +253,7 @@ def explore(
                 for k in range(width):
                     work[2, k] = work[middle, k]
                 then = act(rules, neighbours, work, 2, second, offers[second, two])
-                rearranges = then != NOTHING and (second == ACTOR or then == PUSHED)
-                if rearranges and not _is_within(rules, work, 2, envelope, envelope_slots):
-                    then = NOTHING
+                then = _confine(rules, work, 2, second, then, envelope, envelope_slots)
                 fails = rules.fails[second] if then >= MOVED else 0.0
                 for failed in range(2 if fails > 0.0 else 1):
                     if failed or then == NOTHING:

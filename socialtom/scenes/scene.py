@@ -271,6 +271,13 @@ class Scene(ObjectMap):
         return self.map.count("x") + len(self.boxes)
 
     @property
+    def partner_pushes(self) -> bool:
+        """Whether the partner is strong enough to shift an actor or a boulder."""
+        strength, actors = self.partner.strength, (self.actor, self.second_actor)
+        shifts_boulders = self.n_boulders > 0 and strength >= BOULDER_STRENGTH
+        return shifts_boulders or any(strength > actor.strength for actor in actors)
+
+    @property
     def turns_per_round(self) -> int:
         return 2 if self.turns == "alternating" else 1
 

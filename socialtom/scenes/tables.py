@@ -209,6 +209,7 @@ def search(
                 probability[:used].copy(),
                 (scene.actor_actions, MOVES),
                 result[:, :used].copy(),
+                states[:n_states, ACTOR] == ABSENT if len(envelope) else None,
             )
         if room == most:
             break
@@ -229,7 +230,7 @@ def with_rewards(scene: Scene, transitions: Transitions) -> Tables:
     acts = [(leads == (agent == rules.first)) | (not rules.alternating) for agent in range(2)]
 
     def distance(agent: int, name: str) -> Floats:
-        steps = scene.grid.distances(*scene.object_cells[name]).ravel()
+        steps = np.append(scene.grid.distances(*scene.object_cells[name]), np.inf)  # if ABSENT
         return np.where(acts[agent], steps[states[:, agent]], np.inf)
 
     arrived = _goal_cells(scene)[:, states[:, PARTNER]]

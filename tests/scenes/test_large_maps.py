@@ -5,24 +5,75 @@ import pandas as pd
 import pytest
 
 from socialtom import InferenceWarning, InputError, progress
+from socialtom.games.joint import ACTOR
+from socialtom.games.minds import Motive
+from socialtom.games.social import actor_plan, partner_log_policy
 from socialtom.planning import solver
 from socialtom.scenes import Scene, Trajectory, counterfactual, infer_goal, play, tabulate
 from socialtom.scenes.envelope import tables_around
+from socialtom.scenes.scene import ABSENT
+from socialtom.scenes.tables import search, starts, with_rewards
+from socialtom.scenes.trials import Trial, posterior_of, unrest
 
 DOOR = Scene(map="p . # . . F\n. . o . . .\n. . . . . .\na . # . . T", partner={"fails": 0.3})
 MOVES = {"actor": "U U R R", "partner": ". . . D"}
-SMALL = 400_000  # the part has half these transitions, and the whole has 350,000
+SMALL = 260_000  # the part has three quarters of these transitions, and the whole has 350,000
 
 
-@pytest.mark.filterwarnings("ignore::socialtom.errors.InferenceWarning")
 def test_the_posterior_is_within_two_hundredths_of_the_exact_one():
     scene = DOOR
     exact = infer_goal(Trajectory.from_moves(scene, **MOVES))
     rough = infer_goal(Trajectory.from_moves(scene.replace(max_transitions=SMALL), **MOVES))
     assert exact.approximation is None
+    assert rough.approximation.change <= 0.02
     assert rough.approximation.n_states < 0.7 * tabulate(scene).transitions.n_states
     for part in "goal", "rho", "partner_goal":
         np.testing.assert_allclose(getattr(rough, part), getattr(exact, part), atol=0.02)
+
+
+def test_a_long_plan_to_bar_the_partner_is_found_in_a_small_part_of_the_map():
+    # To enjoy T, the actor must first push the boulder round a corner onto F, or the scene ends.
+    rows = ["p . . . . . F", "# # # # # . .", ". . . . . . .", "a o . . . . .", ". . . . . . ."]
+    scene = Scene(map="\n".join([*rows, "T . . . . . ."]), partner={"fails": 0.6, "goals": ["F"]})
+    start, wanting = Trajectory.from_moves(scene).states, [Motive(goal="T", reward=1.5, reach=2.5)]
+    whole, part = tabulate(scene), tables_around(scene.replace(max_transitions=400_000), start)
+    exact, rough = (
+        actor_plan(tables, 0, wanting).q_values(tables.transitions.index(start))
+        for tables in (whole, part)
+    )
+    assert exact.max() > 50 and part.transitions.n_states < whole.transitions.n_states / 4
+    np.testing.assert_allclose(rough, exact, rtol=0.005)
+
+
+def test_a_narrow_envelope_does_not_make_a_random_actor_seem_bent_on_what_lies_along_it():
+    # Three steps up would open the door. A random actor seldom takes them, so the partner, who is
+    # shut in, has little reason to go near.
+    rows = ["p . # . . . .", ". . # . . . .", ". . # . . . .", ". . . o . . F", ". . # . . . ."]
+    scene = Scene(map="\n".join([*rows, ". . # . . . .", ". . # a . . ."]))
+    start = starts(scene)
+    column = [(cell, ABSENT, 0, 0, 24) for cell in (45, 38, 31)] + [(24, ABSENT, 0, 0, 17)]
+    part = with_rewards(scene, search(scene, start, 999, 999, envelope=np.array(column, np.int32)))
+    exact, rough = (np.exp(partner_log_policy(t, 0)[0]) for t in (tabulate(scene), part))
+    np.testing.assert_allclose(rough, exact, atol=0.01)
+    assert part.transitions.allowed[ACTOR][0].tolist() == [True, True, True, True, False]
+
+
+def test_an_actor_never_steps_out_of_the_part_that_it_plays_in():
+    part = tables_around(DOOR.replace(max_transitions=10_000), Trajectory.from_moves(DOOR).states)
+    assert (part.transitions.states[:, ACTOR] == ABSENT).any()
+    for seed, minds in enumerate([{}, {"theta": 1}, {"knows_goal": False}, {"partner_level": 2}]):
+        seen = play(part, rho=-0.5, beta=0.01, partner_goal="T", steps=30, seed=seed, **minds)
+        assert len({state[ACTOR] for state in seen.states} - {ABSENT}) > 2
+        assert ABSENT not in [state[ACTOR] for state in seen.states]
+
+
+def test_planning_has_not_settled_while_values_rise_under_a_steady_posterior():
+    def trial(best):
+        return Trial(np.array([[[best, 0.0, -np.inf]]]), np.zeros((2, 1, 1)), {})
+
+    before, latest = [trial(20.0), trial(20.0)], [trial(20.0), trial(23.0)]
+    np.testing.assert_array_equal(posterior_of(before), posterior_of(latest))
+    assert (unrest(before, latest) > 1).tolist() == [False, True]
 
 
 def test_every_plan_of_the_stated_length_is_held_and_not_every_longer_one():
