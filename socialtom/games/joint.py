@@ -117,7 +117,7 @@ class Approximation(NamedTuple):
 
     n_states: int
     moves: int  # the actor may make any this many moves from any state that was seen
-    change: float  # in a trial posterior, over the last rounds; NaN if there was no room for any
+    change: float  # in a trial posterior, over the last rounds; NaN if too few states to tell
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,6 +47,7 @@ SHARES = (1 / 8, 1 / 4, 1 / 2, 3 / 4)
 MAX_ROUNDS = 10  # for each goal, on average
 KEPT, KEPT_AT_LAST = 0.6, 0.9  # the most of an envelope that goes to what plans have visited
 FAR, LEAST_FAR = 1 / 3, 64  # of the rest, and in arrangements: for ways to change the route
+LEAST_LAYOUTS = 4  # of boulders and boxes, whose every cell for the actor an envelope must fit
 MAX_SEARCHED = 500_000  # arrangements, for those ways
 TRIAL_TOLERANCE, TOLERANCE = 0.1, 1e-3  # of values, while the envelope grows and then in it
 TOLERATED_CHANGE = 0.02
@@ -112,16 +113,15 @@ def warn_if_rough(tables: Tables) -> None:
 
 
 def tables_around(
-    scene: Scene, states: Sequence[State], motives: Sequence[Motive] | None = None
+    scene: Scene, states: Sequence[State], motive: Motive | None = None, goal: str | None = None
 ) -> Tables:
     """Tables that hold `states`, and as much of what matters to them as the scene allows.
 
-    What matters is judged by the plans of `motives`, by default a spread of them.
+    They serve an observer, or else one actor with `motive`, who may know the partner's `goal`.
     """
-    trials = trial_motives(scene) if motives is None else tuple(motives)
     seen = np.array(states, np.int32)
-    key = scene.model_dump_json(), seen.tobytes(), trials
-    return TABLES.get(key, lambda: _grow(scene, seen, trials))
+    key = scene.model_dump_json(), seen.tobytes(), motive, goal
+    return TABLES.get(key, lambda: _grow(scene, seen, motive, goal))
 
 
 def tables_from(scene: Scene, begun: Ints) -> Tables | None:
@@ -149,6 +149,11 @@ class _Envelopes:
         turns = scene.turns_per_round * (scene.time_limit or 1)
         self.states_each = len(scene.grid.floor) * turns
         self.transitions_each = _branching(scene) * self.states_each  # until it has been measured
+
+    def leaves_room(self, envelope: Set[State]) -> bool:
+        """Whether rounds of this size can try enough. If not, they agree however wrong they are."""
+        needed = self.graph.chosen(self.fewest, (), 0)
+        return len(envelope) >= max(1.5 * len(needed), LEAST_LAYOUTS * len(self.scene.grid.floor))
 
     def tables(
         self,
@@ -180,11 +185,12 @@ class _Envelopes:
         return replace(with_rewards(scene, found), tolerance=TRIAL_TOLERANCE), set(envelope)
 
 
-def _grow(scene: Scene, seen: Ints, motives: Sequence[Motive]) -> Tables:
+def _grow(scene: Scene, seen: Ints, motive: Motive | None, goal: str | None) -> Tables:
     if scene.has_second and (whole := tables_from(scene, np.unique(seen, axis=0))):
         return whole
     envelopes, goals = _Envelopes(scene, seen), scene.partner_goals
-    before, latest = _settle(envelopes, seen, motives)
+    motives = trial_motives(scene) if motive is None else (motive,)
+    before, latest = _settle(envelopes, seen, motives, goals if goal is None else (goal,))
     likely: dict[State, float] = {}
     for trial in latest:
         likely |= {key: min(far, likely.get(key, far)) for key, far in trial.likely.items()}
@@ -193,19 +199,17 @@ def _grow(scene: Scene, seen: Ints, motives: Sequence[Motive]) -> Tables:
     if moves is None:
         return replace(tables, game=scene, tolerance=Tables.tolerance)
     change = math.nan
-    if len(envelope) >= 1.5 * len(envelopes.graph.chosen(envelopes.fewest, (), 0)):
-        joined = [try_motives(tables, goal, seen, motives) for goal in range(len(goals))]
-        earlier = np.array([posterior_of(before), posterior_of(latest)])
-        change = float(np.abs(posterior_of(joined) - earlier).max())
+    if motive is None and envelopes.leaves_room(envelope):
+        joined = [try_motives(tables, each, seen, motives) for each in range(len(goals))]
+        change = _change(before, latest, joined)
     rough = Approximation(tables.transitions.n_states, moves, change)
     return replace(tables, game=scene, approximation=rough, tolerance=TOLERANCE)
 
 
 def _settle(
-    envelopes: _Envelopes, seen: Ints, motives: Sequence[Motive]
+    envelopes: _Envelopes, seen: Ints, motives: Sequence[Motive], goals: tuple[str, ...]
 ) -> tuple[list[Trial], list[Trial]]:
     """Plan in rounds until the trials settle. Returns each goal's last but one, and its last."""
-    goals = envelopes.scene.partner_goals
     before: dict[str, Trial] = {}
     latest: dict[str, Trial] = {}
     tried: dict[str, Set[State]] = dict.fromkeys(goals, frozenset())
@@ -230,3 +234,11 @@ def _settle(
             plan(goals[moving.argmax()], SHARES[-1])
             progress.advance()
     return list(before.values()), list(latest.values())
+
+
+def _change(before: list[Trial], latest: list[Trial], joined: list[Trial]) -> float:
+    """How far the final posterior is from the last two, or NaN if that would mislead."""
+    earlier = np.array([posterior_of(before), posterior_of(latest)])
+    change = float(np.abs(posterior_of(joined) - earlier).max())
+    ran_out = unrest(before, latest).max() > 1
+    return math.nan if ran_out and change <= TOLERATED_CHANGE else change

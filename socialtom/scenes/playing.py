@@ -172,9 +172,9 @@ def _play_large(
     begun = begun[~np.isin(begun[:, PARTNER], arrived if scene.partner.reach is None else [])]
     states = [tuple(_any_start(begun, scene.partner_goals[wanted], rng).tolist())]
     actions: list[tuple[str, ...]] = []
-    near_edge = True
+    near_edge, known = True, scene.partner_goals[wanted] if types.knows_goal else None
     while near_edge and len(actions) < steps:
-        tables, near_edge = tables_around(scene, states, [own.motive]), False
+        tables, near_edge = tables_around(scene, states, own.motive, known), False
         visited = tables.transitions.index(states).tolist()
         for taken in islice(_go_on(tables, own, wanted, types, visited, rng), steps - len(actions)):
             actions.append(taken)

@@ -55,7 +55,7 @@ def viewpoint_now(scene: Scene, state: State, motive: Motive) -> Viewpoint:
     key = rest, ground, state[HELD:]
     tables = None if state[HELD] else _STANDING.get(key, from_every_cell)
     if tables is None or tables.transitions.index([state])[0] < 0:
-        tables = tables_around(scene, [state], [motive])
+        tables = tables_around(scene, [state], motive)
     return Viewpoint(tables, tables.transitions.index([state]))
 
 

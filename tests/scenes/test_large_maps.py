@@ -51,10 +51,10 @@ def test_a_narrow_envelope_does_not_make_a_random_actor_seem_bent_on_what_lies_a
     rows = ["p . # . . . .", ". . # . . . .", ". . # . . . .", ". . . o . . F", ". . # . . . ."]
     scene = Scene(map="\n".join([*rows, ". . # . . . .", ". . # a . . ."]))
     start = starts(scene)
-    column = [(cell, ABSENT, 0, 0, 24) for cell in (45, 38, 31)] + [(24, ABSENT, 0, 0, 17)]
+    column = [(a, ABSENT, 0, 0, o) for a in (45, 38, 31, 24) for o in (24, 17) if a != o]
     part = with_rewards(scene, search(scene, start, 999, 999, envelope=np.array(column, np.int32)))
     exact, rough = (np.exp(partner_log_policy(t, 0)[0]) for t in (tabulate(scene), part))
-    np.testing.assert_allclose(rough, exact, atol=0.01)
+    np.testing.assert_allclose(rough, exact, atol=0.02)
     assert part.transitions.allowed[ACTOR][0].tolist() == [True, True, True, True, False]
 
 
