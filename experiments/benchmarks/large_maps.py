@@ -1,11 +1,13 @@
 """Read episodes on maps that are too large to plan over whole, and check the approximation.
 
 sizes.csv     Seconds and peak memory to read one episode on a 10 x 10 map, with default settings,
-              each in a new process.
+              each in a new process. Each is then read again: the map with a box whole, which takes
+              5 GB, and the other with three times the transitions.
 accuracy.csv  On maps that the exact planner can also take, episodes are played exactly and read
-              both ways. `share` is the part of the states that the approximation was given, and
-              the gaps are the largest differences, over all steps, in the chance of a goal of the
-              actor, of a value of rho, and of a goal of the partner.
+              both ways. `share` is the part of the states that the approximation was given.
+
+The gaps are the largest differences, over all steps, in the chance of a goal of the actor, of a
+value of rho, and of a goal of the partner. No setting was chosen on a map that is not `developed`.
 """
 
 import json
@@ -13,6 +15,7 @@ import subprocess
 import sys
 import warnings
 
+import numpy as np
 import pandas as pd
 
 import socialtom as st
@@ -31,22 +34,26 @@ ROOM = """
 . . . . . . . . . .
 . . . . . . . . . T
 """
-LARGE = {  # what stands at 1 and 2, and the actor's moves
-    "two boulders": ("oo", "U U R R R U"),
-    "a box": (".x", "grab U U release R D"),
+LARGE = {  # what stands at 1 and 2, the actor's moves, and the transitions of the second reading
+    "two boulders": ("oo", "U U R R R U", 24_000_000),
+    "a box": (".x", "grab U U release R D", None),
 }
+PARTS = "goal", "rho", "partner_goal"
 READ = """
 import json, resource, sys, time
 from socialtom import scenes
 given = json.load(sys.stdin)
 scene = scenes.Scene(**given["scene"])
-posterior = scenes.infer_goal(scenes.Trajectory.from_moves(scene, **given["moves"]))
+states = scenes.Trajectory.from_moves(scene, **given["moves"]).states
+game = scenes.tabulate(scene) if given["whole"] else scene
+posterior = scenes.infer_goal(scenes.Trajectory(game, states))
 unit = 1e6 if sys.platform == "darwin" else 1e3
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit
 size = posterior.approximation or [None] * 3
-print(json.dumps([time.process_time(), peak, *size]))
+parts = [getattr(posterior, part).to_numpy().tolist() for part in given["parts"]]
+print(json.dumps([[time.process_time(), peak, *size], parts]))
 """
-CHECKED = {
+DEVELOPED = {
     "a boulder in a door": """
         . . . # . . F
         p . . # . . .
@@ -72,35 +79,74 @@ CHECKED = {
         . . . . . . T
     """,
 }
+UNSEEN = {
+    "a boulder in a yard": """
+        . . . . . . . T
+        . # # . # # . .
+        . # . . . # . .
+        . . . o . . . #
+        a # . . . # . .
+        . # # . # # . .
+        p . . . . . . F
+    """,
+    "a box between rooms": """
+        F . . # . . . .
+        . . . . . . p .
+        . . . # . . . .
+        # . # # # . # #
+        . . . # . x . .
+        T . . . . . a .
+    """,
+    "a boulder and a box": """
+        T . . # p
+        . # . . .
+        . o . x .
+        . # a # .
+        . . . . F
+    """,
+}
 MOTIVES = [{"rho": 1}, {"rho": -1}, {"rho": 0.4}, {"goal": "T"}]
 
 
+def read(scene, moves, whole=False):
+    given = json.dumps({"scene": scene, "moves": moves, "whole": whole, "parts": PARTS})
+    return json.loads(subprocess.check_output([sys.executable, "-c", READ], input=given, text=True))
+
+
+def gaps(ones, others):
+    pairs = zip(ones, others, strict=True)
+    return [np.abs(np.subtract(one, other)).max(axis=None) for one, other in pairs]
+
+
 def sizes(quick):
-    for name, (things, moves) in list(LARGE.items())[: 1 if quick else None]:
+    for name, (things, actor, more) in list(LARGE.items())[: 1 if quick else None]:
         scene = {"map": ROOM.translate(str.maketrans("12", things)), "partner": {"fails": 0.3}}
         scene |= {"max_transitions": 10**5} if quick else {}
-        given = json.dumps({"scene": scene, "moves": {"actor": moves, "partner": "R R R D"}})
-        answer = subprocess.check_output([sys.executable, "-c", READ], input=given, text=True)
-        yield name, *json.loads(answer)
+        moves = {"actor": actor, "partner": "R R R D"}
+        figures, rough = read(scene, moves)
+        larger = scene | ({"max_transitions": more} if more else {})
+        closer = rough if quick else read(larger, moves, whole=not more)[1]
+        yield name, *figures, *gaps(rough, closer)
 
 
 def accuracy(quick, share=0.2):
-    for name, drawn in (
-        {"small": "p . o . F\n. . . . .\na . . . T"}.items() if quick else CHECKED.items()
-    ):
+    maps = {"small": "p . o . F\n. . . . .\na . . . T"} if quick else DEVELOPED | UNSEEN
+    for name, drawn in maps.items():
         scene = scenes.Scene(map=drawn, partner={"fails": 0.3}, max_transitions=40_000_000)
         whole = scenes.tabulate(scene).transitions
-        limit = max(2 * int(share * len(whole.successor)), 10_000)
+        # The part that is planned over has three quarters of `max_transitions`.
+        smaller = scene.replace(
+            max_transitions=max(int(share * len(whole.successor) / 0.75), 10**4)
+        )
         for seed, motive in enumerate(MOTIVES[: 1 if quick else None]):
             seen = scenes.play(scene, **motive, partner_goal="F", steps=8, seed=seed)
             exact = scenes.infer_goal(seen)
             with warnings.catch_warnings(action="ignore", category=st.InferenceWarning):
-                smaller = scenes.Trajectory(scene.replace(max_transitions=limit), seen.states)
-                rough = scenes.infer_goal(smaller)
-            parts = "goal", "rho", "partner_goal"
-            gaps = [(getattr(exact, p) - getattr(rough, p)).abs().max(axis=None) for p in parts]
+                rough = scenes.infer_goal(scenes.Trajectory(smaller, seen.states))
+            apart = gaps(*([getattr(each, part) for part in PARTS] for each in (exact, rough)))
             n_states, moves, change = rough.approximation
-            yield name, str(motive), whole.n_states, n_states / whole.n_states, moves, change, *gaps
+            size = whole.n_states, n_states / whole.n_states
+            yield name, name in DEVELOPED, str(motive), *size, moves, change, *apart
 
 
 def main():
@@ -109,9 +155,13 @@ def main():
             (
                 "accuracy",
                 accuracy,
-                "map actor states share moves change goal_gap rho_gap partner_gap",
+                "map developed actor states share moves change goal_gap rho_gap partner_gap",
             ),
-            ("sizes", sizes, "map processor_seconds peak_mb states moves change"),
+            (
+                "sizes",
+                sizes,
+                "map processor_seconds peak_mb states moves change goal_gap rho_gap partner_gap",
+            ),
         ):
             table = pd.DataFrame(rows(args.quick), columns=columns.split())
             write_csv(table, args.out / f"{name}.csv")

@@ -46,16 +46,15 @@ def test_a_long_plan_to_bar_the_partner_is_found_in_a_small_part_of_the_map():
 
 
 def test_a_narrow_envelope_does_not_make_a_random_actor_seem_bent_on_what_lies_along_it():
-    # Three steps up would open the door. A random actor seldom takes them, so the partner, who is
-    # shut in, has little reason to go near.
-    rows = ["p . # . . . .", ". . # . . . .", ". . # . . . .", ". . . o . . F", ". . # . . . ."]
-    scene = Scene(map="\n".join([*rows, ". . # . . . .", ". . # a . . ."]))
-    start = starts(scene)
-    column = [(a, ABSENT, 0, 0, o) for a in (45, 38, 31, 24) for o in (24, 17) if a != o]
-    part = with_rewards(scene, search(scene, start, 999, 999, envelope=np.array(column, np.int32)))
-    exact, rough = (np.exp(partner_log_policy(t, 0)[0]) for t in (tabulate(scene), part))
-    np.testing.assert_allclose(rough, exact, atol=0.02)
-    assert part.transitions.allowed[ACTOR][0].tolist() == [True, True, True, True, False]
+    # Four moves right would bury F. Held to that row, the actor would soon make them, and the
+    # partner would hurry: its two good moves would have a chance of 0.83.
+    rows = ["a . o . . F", ". . . . . .", ". . . . . .", "p . . . . ."]
+    scene = Scene(map="\n".join(rows), partner={"fails": 0.5, "beta": 0.5})
+    row = np.array([(cell, ABSENT, 0, 0, max(cell + 1, 2)) for cell in range(5)], np.int32)
+    part = with_rewards(scene, search(scene, starts(scene), 999, 999, envelope=row))
+    exact, rough = (np.exp(partner_log_policy(each, 0)[0]) for each in (tabulate(scene), part))
+    np.testing.assert_allclose(rough, exact, atol=0.03)
+    assert part.transitions.allowed[ACTOR][0].tolist() == [True, True, False, True, True]
 
 
 def test_an_actor_never_steps_out_of_the_part_that_it_plays_in():
@@ -97,6 +96,14 @@ def test_where_an_actor_stands_never_decides_whether_a_strong_partner_may_push()
 def test_too_small_a_part_brings_a_warning():
     with pytest.warns(InferenceWarning, match="raise the scene's max_transitions"):
         infer_goal(Trajectory.from_moves(DOOR.replace(max_transitions=10_000), **MOVES))
+
+
+def test_rounds_with_no_room_to_try_anything_are_not_taken_to_have_settled():
+    rows = ["F . . # . . . .", ". # . # . # # .", ". # . . . . # .", ". # # # o . . ."]
+    rows += [". . . # . # . T", "# # . . . # . .", "p . . # a . . ."]
+    maze = Scene(map="\n".join(rows), partner={"fails": 0.3}, max_transitions=140_000)
+    with pytest.warns(InferenceWarning, match="too few to check"):
+        infer_goal(Trajectory.from_moves(maze, actor=". U L L", partner=". . R R"))
 
 
 def test_an_actor_plays_on_past_the_edge_of_its_first_plan():
