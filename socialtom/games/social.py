@@ -72,9 +72,10 @@ def regard_weights(rho: float, minds: Minds) -> tuple[float, float]:
 
 def actor_rewards(tables: Tables, goal: int) -> Floats:
     """`(3, n_entries)`: the actor's losses, its gains and the partner's reward."""
-    rewards = np.empty((3, tables.partner_reward.shape[1]))
-    np.minimum(tables.actor_reward[goal], 0, out=rewards[0])
-    np.maximum(tables.actor_reward[goal], 0, out=rewards[1])
+    rewards = np.zeros((3, tables.partner_reward.shape[1]))
+    own = tables.actor_reward[goal]
+    np.minimum(own, 0, out=rewards[0])
+    np.copyto(rewards[1], own, where=own > 0)  # most games have none, which then take no memory
     rewards[2] = tables.partner_reward[goal]
     return rewards
 
@@ -152,7 +153,7 @@ def plan_partner(tables: Tables, goal: int, minds: Minds) -> Floats:
         assert tables.route is not None
         reward = -tables.route[goal][tables.transitions.successor]
     reward = partner_utility(tables, goal, minds, reward, *minds.suspected())
-    side = side_of(tables, PARTNER, goal, expects(tables, ACTOR, goal), [reward])
+    side = side_of(tables, PARTNER, goal, expects(tables, ACTOR, goal), reward[None])
     if tables.partner_plans == "route":
         values = np.where(side.allowed, side.process.features[0], -np.inf)
     else:

@@ -6,8 +6,9 @@ as in A*, since the best one depends on where the partner goes meanwhile and is 
 """
 
 import heapq
+import math
 from collections.abc import Iterator, Mapping
-from itertools import chain, zip_longest
+from itertools import chain, product, zip_longest
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +21,7 @@ from socialtom.scenes.scene import HELD, Scene
 from socialtom.scenes.tables import search
 
 MAX_EFFECTS = 2  # sizes of change that are sought, for each goal, direction and measure
+MAX_LAYOUTS = 20_000  # of the boulders and boxes, whose effect is measured
 MAX_PROBES = 32  # cells from which the partner's route is measured
 LEAST_EFFECT = 0.9  # in steps of the route
 SLACK = 0.5  # how far a wasted move counts
@@ -81,32 +83,43 @@ class Interventions:
 
 
 def _aims(scene: Scene, arrangements: Ints, away: Floats, seen: Ints) -> list[tuple[str, Bools]]:
-    """Which of `arrangements`, each `away` moves from those `seen`, meet each aim."""
-    things = np.ascontiguousarray(arrangements[:, scene.things])
-    rows = things.view(f"V{things.itemsize * things.shape[1]}").ravel() if things.size else 0 * away
+    """Each aim's goal, and which `arrangements` meet it. They are `away` moves from those `seen`.
+
+    The route is measured from where the partner was seen, and from all over the floor, since it may
+    have moved or been pushed by then.
+    """
+    at_rest = np.flatnonzero(arrangements[:, HELD] == 0)
+    things = np.ascontiguousarray(arrangements[at_rest][:, scene.things])
+    if not things.size:
+        return []
+    rows = things.view(f"V{things[0].nbytes}").ravel()
     _, firsts, layout = np.unique(rows, return_index=True, return_inverse=True)
-    at_rest = arrangements[:, HELD] == 0
     soonest = np.full(len(firsts), np.inf)
-    np.minimum.at(soonest, layout[at_rest], away[at_rest])
-    order = np.argsort(soonest, kind="stable")[: np.isfinite(soonest).sum()]
+    np.minimum.at(soonest, layout, away[at_rest])
+    order = np.argsort(soonest, kind="stable")[:MAX_LAYOUTS]
     floor = scene.grid.floor
-    spread = floor[:: -(-len(floor) // MAX_PROBES)]
+    measures = np.unique(seen[[0, -1], PARTNER]), floor[:: math.ceil(len(floor) / MAX_PROBES)]
     aims = {}
-    for goal in scene.partner_goals if len(order) else ():
-        for probes in np.unique(seen[[0, -1], PARTNER]), spread:
-            placed = np.repeat(arrangements[firsts], len(probes), axis=0)
-            placed[:, PARTNER] = np.tile(probes, len(firsts))
-            is_free = (placed[:, scene.things] != placed[:, [PARTNER]]).all(axis=1)
-            lengths = scene.routes(placed, goal).reshape(len(firsts), -1)
-            is_free = is_free.reshape(lengths.shape)
-            added = np.where(is_free, lengths - lengths.min(axis=0), 0.0)
-            effect = added.sum(axis=1) / np.maximum(is_free.sum(axis=1), 1)
-            for signed in effect, -effect:
-                # Each record is a larger change than any that can be made sooner.
-                records = np.unique(np.maximum.accumulate(signed[order]))
-                gains = np.diff(records)
-                for k in np.argsort(-gains, kind="stable")[:MAX_EFFECTS]:
-                    if gains[k] >= LEAST_EFFECT:
-                        met = signed >= records[k + 1] - gains[k] / 4
-                        aims[goal, met.tobytes()] = goal, met[layout] & at_rest
+    for goal, probes in product(scene.partner_goals, measures):
+        effect = _lengthening(scene, arrangements[at_rest[firsts[order]]], goal, probes)
+        for signed in effect, -effect:
+            # Each record is a larger change than any that can be made sooner.
+            records = np.unique(np.maximum.accumulate(signed))
+            gains = np.diff(records)
+            for k in np.argsort(-gains, kind="stable")[:MAX_EFFECTS]:
+                if gains[k] >= LEAST_EFFECT:
+                    enough = order[signed >= records[k + 1] - gains[k] / 4]
+                    met = np.zeros(len(arrangements), bool)
+                    met[at_rest] = np.isin(layout, enough)
+                    aims[goal, enough.tobytes()] = goal, met
     return list(aims.values())
+
+
+def _lengthening(scene: Scene, layouts: Ints, goal: str, probes: Ints) -> Floats:
+    """How much longer than at best each layout makes the route to `goal`, over `probes`."""
+    placed = np.repeat(layouts, len(probes), axis=0)
+    placed[:, PARTNER] = np.tile(probes, len(layouts))
+    lengths = scene.routes(placed, goal).reshape(len(layouts), -1)
+    is_free = (placed[:, scene.things] != placed[:, [PARTNER]]).all(axis=1).reshape(lengths.shape)
+    added = np.where(is_free, lengths - lengths.min(axis=0), 0.0)
+    return added.sum(axis=1) / np.maximum(is_free.sum(axis=1), 1)

@@ -195,8 +195,10 @@ def _play_three(
     states, actions, swapped = [tuple(starts(scene)[0].tolist())], [], scene.swapped()
     for _ in range(steps):
         views = (
-            viewpoint_now(scene, states[-1], actors[0].motive),
-            viewpoint_now(swapped, tuple(swap_actors(states[-1]).tolist()), actors[1].motive),
+            viewpoint_now(scene, states[-1], actors[0].motive, wanted),
+            viewpoint_now(
+                swapped, tuple(swap_actors(states[-1]).tolist()), actors[1].motive, wanted
+            ),
         )
         if views[0].tables.over[wanted, views[0].states[0]]:
             break

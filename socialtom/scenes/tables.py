@@ -200,13 +200,15 @@ def search(
         n_states = explore(rules, *limits, len(begun), max_expanded, filled)
         if n_states >= 0:
             used = entry_start[n_states]
+            for entries in successor, probability:  # in place, since fresh memory is slow to get
+                entries.resize(used, refcheck=False)
             return Transitions(
                 states[:n_states].copy(),
                 len(begun),
                 entry_start[: n_states + 1].copy(),
                 action[:, :used].copy(),
-                successor[:used].copy(),
-                probability[:used].copy(),
+                successor,
+                probability,
                 (scene.actor_actions, MOVES),
                 result[:, :used].copy(),
                 states[:n_states, ACTOR] == ABSENT if len(envelope) else None,
@@ -238,7 +240,7 @@ def with_rewards(scene: Scene, transitions: Transitions) -> Tables:
     ends_on_arrival = partner.reach is None
     route = np.array([scene.routes(states, goal) for goal in goals])
     partner_reward = np.empty((len(goals), len(successor)))
-    partner_reward[:] = -_costs(scene, transitions, PARTNER, acts[PARTNER])
+    partner_reward[:] = _pay(scene, transitions, PARTNER, acts[PARTNER])
     for g, goal in enumerate(goals):
         if not scene.goal_cells(goal):
             partner_reward[g, transitions.action[PARTNER] == STAY] = 0.0
@@ -252,7 +254,7 @@ def with_rewards(scene: Scene, transitions: Transitions) -> Tables:
     return Tables(
         transitions,
         goals,
-        np.broadcast_to(-_costs(scene, transitions, ACTOR, acts[ACTOR]), partner_reward.shape),
+        np.broadcast_to(_pay(scene, transitions, ACTOR, acts[ACTOR]), partner_reward.shape),
         partner_reward,
         arrived,
         (arrived & ends_on_arrival) | timed_out,
@@ -266,8 +268,8 @@ def with_rewards(scene: Scene, transitions: Transitions) -> Tables:
     )
 
 
-def _costs(scene: Scene, transitions: Transitions, agent: int, acts: Bools) -> Floats:
-    """`(n_entries,)`: what an agent pays. A move that is blocked or fails costs `move_cost`."""
+def _pay(scene: Scene, transitions: Transitions, agent: int, acts: Bools) -> Floats:
+    """`(n_entries,)`: minus an agent's costs. A move that is blocked or fails costs as any does."""
     body = (scene.actor, scene.partner)[agent]
     action, result = transitions.action[agent], transitions.result[agent]
     price = np.full((RELEASE + 1, PUSHED + 1), body.move_cost)
@@ -276,7 +278,7 @@ def _costs(scene: Scene, transitions: Transitions, agent: int, acts: Bools) -> F
         price[:, PUSHED] = body.push_cost
     if scene.actor.grab_cost is not None:
         price[HANDLE if scene.grab == "turn" else RELEASE :] = scene.actor.grab_cost
-    costs = price.ravel()[action * (PUSHED + 1) + result]
+    costs = (-price).ravel()[action * (PUSHED + 1) + result]
     if scene.terrain:
         entered = transitions.states[transitions.successor, agent]
         costs *= np.where(result >= MOVED, scene.effort.ravel()[entered], 1.0)

@@ -37,8 +37,8 @@ def viewpoint(scene: Scene, states: Sequence[State]) -> Viewpoint:
     return Viewpoint(tables, tables.transitions.index(states))
 
 
-def viewpoint_now(scene: Scene, state: State, motive: Motive) -> Viewpoint:
-    """As `viewpoint`, for one state and an actor with `motive`.
+def viewpoint_now(scene: Scene, state: State, motive: Motive, goal: int) -> Viewpoint:
+    """As `viewpoint`, for one state, an actor with `motive` and a partner with `goal`.
 
     States that differ only in where this actor and the partner are share their tables, and so
     their plans, which is what makes simulation quick.
@@ -55,7 +55,7 @@ def viewpoint_now(scene: Scene, state: State, motive: Motive) -> Viewpoint:
     key = rest, ground, state[HELD:]
     tables = None if state[HELD] else _STANDING.get(key, from_every_cell)
     if tables is None or tables.transitions.index([state])[0] < 0:
-        tables = tables_around(scene, [state], motive)
+        tables = tables_around(scene, [state], motive, scene.partner_goals[goal])
     return Viewpoint(tables, tables.transitions.index([state]))
 
 
