@@ -121,11 +121,12 @@ def gaps(ones, others):
 def sizes(quick):
     for name, (things, actor, more) in list(LARGE.items())[: 1 if quick else None]:
         scene = {"map": ROOM.translate(str.maketrans("12", things)), "partner": {"fails": 0.3}}
-        scene |= {"max_transitions": 10**5} if quick else {}
+        if quick:
+            scene["max_transitions"], more = 10**5, 3 * 10**5
         moves = {"actor": actor, "partner": "R R R D"}
         figures, rough = read(scene, moves)
         larger = scene | ({"max_transitions": more} if more else {})
-        closer = rough if quick else read(larger, moves, whole=not more)[1]
+        closer = read(larger, moves, whole=not more)[1]
         yield name, *figures, *gaps(rough, closer)
 
 
