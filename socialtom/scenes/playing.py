@@ -172,9 +172,9 @@ def _play_large(
     begun = begun[~np.isin(begun[:, PARTNER], arrived if scene.partner.reach is None else [])]
     states = [tuple(_any_start(begun, scene.partner_goals[wanted], rng).tolist())]
     actions: list[tuple[str, ...]] = []
-    near_edge = True
+    near_edge, known = True, scene.partner_goals[wanted] if types.knows_goal else None
     while near_edge and len(actions) < steps:
-        tables, near_edge = tables_around(scene, states, [own.motive]), False
+        tables, near_edge = tables_around(scene, states, own.motive, known), False
         visited = tables.transitions.index(states).tolist()
         for taken in islice(_go_on(tables, own, wanted, types, visited, rng), steps - len(actions)):
             actions.append(taken)
@@ -195,8 +195,10 @@ def _play_three(
     states, actions, swapped = [tuple(starts(scene)[0].tolist())], [], scene.swapped()
     for _ in range(steps):
         views = (
-            viewpoint_now(scene, states[-1], actors[0].motive),
-            viewpoint_now(swapped, tuple(swap_actors(states[-1]).tolist()), actors[1].motive),
+            viewpoint_now(scene, states[-1], actors[0].motive, wanted),
+            viewpoint_now(
+                swapped, tuple(swap_actors(states[-1]).tolist()), actors[1].motive, wanted
+            ),
         )
         if views[0].tables.over[wanted, views[0].states[0]]:
             break
