@@ -23,13 +23,17 @@ from socialtom.clips.routes import is_clear, nearest_on, plan_routes, route
 from socialtom.errors import InputError, one_of
 from socialtom.files.bounds import Positive
 from socialtom.files.settings import Settings, check
-from socialtom.theory.choice import draw
+from socialtom.theory.choice import draw, normalise
 
 MAX_CLIPS = 100_000
 LINGER = 10  # frames for which a clip goes on after both agents have come to rest, content
 _RADII = np.array([0.028, 0.035, 0.042, 0.056])  # of the arena's size
 _AGENT_SHARES, _OBJECT_SHARES = (0.65, 0.2, 0.1, 0.05), (0.5, 0.3, 0.2, 0.0)
 _ACCELERATION = 0.4  # the share of the way to the speed it wants that an agent gains in a frame
+_TWINS = (
+    "going in file",
+    "pestering",
+)  # they differ from other kinds only in a pace, not simulated
 _SEARCHING, _PAUSING = STATES.index("searching"), STATES.index("pausing")
 
 
@@ -109,6 +113,8 @@ def simulate_clips(
 ) -> tuple[list[Clip], pd.DataFrame]:
     """Simulate clips in random rooms, with minds drawn from the observer's prior.
 
+    It leaves out going in file and pestering, which move just as a chase and tagging along do.
+
     Parameters
     ----------
     count
@@ -131,6 +137,7 @@ def simulate_clips(
     setup = check(_Setup, {"count": count, "seed": seed}, "simulate_clips")
     pairs = MindPairs.among((*setup.agents, *setup.objects), tuple(_CORNERS))
     log_prior = np.log(pairs.prior(np.ones(len(pairs.goals))))
+    log_prior = normalise(np.where(np.isin(pairs.kind, _TWINS), -np.inf, log_prior))
     goals, clips, truth = (pairs.labels(0), pairs.labels(1)), [], []
     for number in range(1, setup.count + 1):
         rng = np.random.default_rng([setup.seed, number])

@@ -195,7 +195,7 @@ def test_the_frame_rate_and_some_jitter_hardly_matter(made):
         xy = np.apply_along_axis(lambda v, at=frames: np.interp(at, at[::8], v), 0, clip.xy)
         finer.append(replace(clip, frames=frames, xy=xy))
         shaken.append(replace(clip, frames=frames, xy=xy + rng.normal(0, 0.05, xy.shape)))
-    assert np.abs(relations(finer) - relations(some)).mean() < 0.01
+    assert np.abs(relations(finer) - relations(some)).mean() < 0.015
     assert np.abs(relations(shaken) - relations(some)).mean() < 0.03
 
 

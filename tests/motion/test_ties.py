@@ -76,7 +76,7 @@ def test_names_carry_ties_across_clips_into_a_report(tmp_path):
         named = {"agents": ("cy", actor), "name": f"{actor} {seed}", "seed": seed}
         return clips.simulate_clip("cy to ne" if goal == "hinder" else "box to ne", goal, **named)
 
-    made = [met(*who, seed) for who in [("ana", "help"), ("bo", "hinder")] for seed in range(6)]
+    made = [met(*who, seed) for who in [("ana", "help"), ("bo", "hinder")] for seed in range(10)]
     found = st.motion(*clips.clip_tables(made), tmp_path, cues=False)
     edges = pd.read_csv(tmp_path / "edges.csv").set_index(["actor", "partner"])["verdict"]
     assert [edges["ana", "cy"], edges["bo", "cy"], edges["cy", "bo"]] == [
