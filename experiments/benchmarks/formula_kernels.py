@@ -39,7 +39,7 @@ class Evaluated:
         return np.ascontiguousarray(substitute(self.tree, named))
 
 
-def choose_in_tiles(values, first_run, chosen, error, cell, beta, lapse, as_chances, logs, noise):
+def choose_in_tiles(values, first_run, chosen, error, cell, changes, beta, lapse, as_chances, logs):
     """For menus of one size, which is the best case for NumPy."""
     menus = values.reshape(len(values), len(first_run) - 1, -1, LANES).swapaxes(2, 3)
     policy = log_policy(menus.reshape(*logs.shape, -1), beta[:, cell, None])

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from socialtom.arrays import Bools, Floats
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.model import MAX_EFFORT
 
 
@@ -77,6 +77,11 @@ class Mixing:
                 for field in ("shared", "r_hat", "bulk", "tail")
             ),
         )
+
+    def take(self, which: Ints, names: Sequence[str]) -> "Mixing":
+        """Some of the quantities, in any order and any number of times, under new `names`."""
+        found = self.shared[which], self.r_hat[which], self.bulk[which], self.tail[which]
+        return Mixing(self.draws[..., which], names, *found)
 
     @property
     def n_draws(self) -> int:

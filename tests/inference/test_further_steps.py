@@ -3,25 +3,28 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import ks_2samp
+from scipy.stats import ks_2samp, kstest, uniform
 
 import socialtom as st
 from socialtom.inference.blocks import Survey
 from socialtom.inference.engines import engine_for
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.general.chains import Chains
+from socialtom.inference.general.correlations import Correlations
 from socialtom.inference.general.gliding import Gliding
 from socialtom.inference.general.sampler import Sampler
+from socialtom.inference.general.state import ChainState
+from socialtom.inference.model import with_lapse_rate
 
 
-def chains_of(stakes):
+def chains_of(stakes, utility="inequity"):
     """Six people with two partners each, in two conditions. At `stakes` of 0 the options tie."""
     rng, pair = np.random.default_rng(0), np.arange(12).repeat(10)
     own, other = stakes * rng.normal(size=(2, len(pair)))
     table = {"actor": pair // 2, "partner": np.array(["x", "y"])[pair % 2], "arm": pair // 6}
     table |= {"actor_payoff_1": own, "partner_payoff_1": other, "chosen": pair % 2}
     log = st.read_log(pd.DataFrame(table).assign(actor_payoff_0=0, partner_payoff_0=0))
-    engine = engine_for(st.Model(utility="inequity", by="arm"), Survey.of(log))
+    engine = engine_for(st.Model(utility=utility, by="arm"), Survey.of(log))
     sampler = Sampler(*engine._prepared(Excerpt.of(log, log.table())), engine.model)
     return Chains(sampler.hierarchy, sampler.likelihood, 0)
 
@@ -45,8 +48,12 @@ def test_gliding_alone_draws_from_the_prior_where_choices_say_nothing(monkeypatc
         assert ks_2samp(found, expected).statistic < 0.09
 
 
-def test_the_slopes_of_a_glide_are_those_of_its_density():
-    chains = chains_of(1)
+CURVED = st.Utility("actor_payoff + rho**3 * partner_payoff", {"rho": {"range": [-1, 1]}})
+
+
+@pytest.mark.parametrize("utility", [with_lapse_rate(st.Utility.load("inequity")), CURVED])
+def test_the_slopes_of_a_glide_are_those_of_its_density(utility):
+    chains = chains_of(1, utility)
     gliding = Gliding(chains._parts, chains.prior)
     chains.draw(5)
     population = chains.now.hyper.population
@@ -62,6 +69,28 @@ def test_the_slopes_of_a_glide_are_those_of_its_density():
         assert height(there) - height(place) == pytest.approx(
             (slope * step).sum(axis=(1, 2)), rel=0.02, abs=1e-7
         )
+
+
+def test_steps_in_the_correlations_keep_their_uniform_prior():
+    prior, rng = chains_of(0).prior, np.random.default_rng(0)
+    coordinates = Correlations(prior, np.array([1.0, 3.0, 2.0]))
+    start = prior.start(4000)._replace(population=prior.sample(rng, 4000).population)
+    now = ChainState(rng, prior.with_new_rates(rng, start), (), np.zeros(4000))
+    for _ in range(60):
+        hyper, gain = coordinates.moved(now.hyper, 0.7 * rng.standard_normal((4000, 3)))
+        now.take(gain, hyper, now.unknowns, now.fit)
+    before, after = (each.population.covariance[:, 0] for each in (start, now.hyper))
+    sds = np.sqrt(np.einsum("ndd->nd", after))
+    np.testing.assert_allclose(sds**2, np.einsum("ndd->nd", before))
+    assert (before != after)[:, 0, 1].mean() > 0.99
+    for one, other in (0, 1), (0, 2), (1, 2):
+        found = after[:, one, other] / sds[:, one] / sds[:, other]
+        assert kstest(found, uniform(-1, 2).cdf).pvalue > 0.005
+    fresh = prior.with_new_rates(rng, now.hyper).rates
+    assert (
+        ks_2samp(now.hyper.rates[:, 0] / sds[:, 0] ** 2, fresh[:, 0] / sds[:, 0] ** 2).pvalue
+        > 0.005
+    )
 
 
 def test_sliding_keeps_the_prior_where_choices_say_nothing():

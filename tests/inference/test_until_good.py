@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from socialtom.inference.general.diagnosis import Queue
 from socialtom.inference.mixing import Mixing
 from socialtom.inference.until_good import Kept, until_good
 
@@ -47,3 +48,15 @@ def test_kept_draws_are_evenly_spaced_however_the_stretches_fall():
         [[*range(0, 75, 8)]],
         [[*range(0, -75, -8)]],
     ]
+
+
+def test_the_slowest_are_diagnosed_first_and_twins_once_but_all_are_reported_in_order():
+    rng, queue = np.random.default_rng(0), Queue()
+    own = {"a": rng.normal(size=400), "slow": rng.normal(size=400).cumsum()}
+    own["twin"], shared = own["a"].copy(), {"mean": rng.normal(size=400)}
+    list(queue.parts(shared, own))
+    parts = list(queue.parts(shared, own))
+    assert [list(each.names) for each in parts] == [["mean"], ["slow", "a"]]
+    every = np.array([*(shared | own).values()], np.float32).T.reshape(100, 4, 4).swapaxes(0, 1)
+    expected = Mixing.of(every, list(shared | own))
+    assert queue.as_reported(Mixing.joined(parts)).diagnostics.equals(expected.diagnostics)

@@ -6,25 +6,29 @@ Gains come from `theory.reputation`. They depend on beta, which witnesses know, 
 at a few betas and read between them. They do not depend on the rest of an actor's mind.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
-from socialtom._kernels.decorators import inner_kernel
 from socialtom._kernels.lanes import LANES, runs_of
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
+from socialtom.inference.choice.gains import Gains
 from socialtom.inference.choice.planned import PlannedValues
 from socialtom.inference.choice.program import Program
 from socialtom.inference.choice.several import SummedTerms
-from socialtom.inference.choice.tiles import Tiles, choose_in_tiles
+from socialtom.inference.choice.slopes import add_slopes
+from socialtom.inference.choice.tiles import Tiles, changes_in, choose_in_tiles
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.likelihood import Candidates, Likelihood
 from socialtom.inference.model import NOISE
 from socialtom.inference.opinions import Viewpoints
+from socialtom.lists import runs, starts
 from socialtom.logs.besides import VIEWS
 from socialtom.theory.formula import Formula, Node, Operation, renamed
 from socialtom.theory.utility import HOPE, OF_CHOICE, PAYOFFS, Utility
@@ -64,7 +68,7 @@ class ChoiceProbabilities:
             made.chosen[tiles.decision].astype(float),
             self.cell[tiles.decision],
         )
-        self._slip = made.slip[tiles.decision]
+        self._slip, self._changes = made.slip[tiles.decision], changes_in(self._cell_of_lane)
         self._hopes = HOPE in utility.parameters and made.hoped.any()
         self._planned = (
             PlannedValues(excerpt, utility)
@@ -72,7 +76,7 @@ class ChoiceProbabilities:
             else None
         )
         self.likelihood = Likelihood(made, candidates)
-        self._betas, self._gains = np.ones(1), np.empty((1, 0))
+        self._gains: Gains | None = None
 
     def assume(self, typical: Mapping[str, float]) -> None:
         """Replay the beliefs of witnesses, who take all but rho and beta to be `typical`."""
@@ -81,10 +85,10 @@ class ChoiceProbabilities:
             return
         low, high = self.utility.parameters["beta"].range
         low, rho = max(low, high / 2**_DOUBLINGS), likelihood.candidates.witness_rho
-        self._betas = np.geomspace(low, high, int(np.ceil(2 * np.log2(high / low))) + 1)
+        betas = np.geomspace(low, high, int(np.ceil(2 * np.log2(high / low))) + 1)
         most, apart = int(made.n_options.max()), self._viewpoints
         n_tables = len(apart.decision) if apart else len(made)
-        size = max(len(self._betas) * likelihood.plan_start[-1], n_tables * most * len(rho))
+        size = max(len(betas) * likelihood.plan_start[-1], n_tables * most * len(rho))
         if size > MAX_NUMBERS:
             raise InputError(
                 f"{self.excerpt.log.name}: reputation with this utility takes {size:,} numbers, "
@@ -92,21 +96,41 @@ class ChoiceProbabilities:
             )
         typical = {**self.fixed, **typical}
         supposed, lapse = self.as_witnesses_see(typical, rho), typical.get("lapse", 0.0)
-        self._gains = np.array(
-            [self._gains_at(np.full(len(made), beta), supposed, lapse) for beta in self._betas]
-        )
+        self._gains = self._laid_out(betas, self._gains_at(betas, supposed, lapse))
 
-    def _gains_at(self, beta: Floats, supposed: Floats, lapse: float) -> Floats:
-        """At each decision's `beta`. `supposed` is from `as_witnesses_see`."""
+    def _gains_at(self, betas: Floats, supposed: Floats, lapse: float) -> Iterator[Floats]:
+        """At each of the `betas`. `supposed` is from `as_witnesses_see`."""
         made, likelihood, apart = self.made, self.likelihood, self._viewpoints
-        if apart is None:
-            tables = made.values_given(supposed, beta, lapse)
-            return likelihood.gains(beta, np.arange(len(made)), tables)
-        beta, rows = beta[apart.decision], np.arange(len(apart.decision))
-        tables = made.values_given(supposed, beta, lapse, apart.decision)
-        plan_start = apart.plan_start(likelihood.candidates.reputation.lookahead)
-        gains = likelihood.replay(tables, beta, apart.audiences, plan_start, rows)
-        return apart.summed(gains, likelihood.plan_start)
+        rows = apart.decision if apart else np.arange(len(made))
+        audiences, plan_start = likelihood.audiences, likelihood.plan_start
+        if apart:
+            audiences = apart.audiences
+            plan_start = apart.plan_start(likelihood.candidates.reputation.lookahead)
+        # A laboratory has few menus, and those that look alike share a table.
+        first = starts(made.n_options[rows])
+        looks = [supposed[start:stop].tobytes() for start, stop in pairwise(first.tolist())]
+        table = pd.MultiIndex.from_arrays([looks, made.slip[rows]]).factorize()[0]
+        distinct = np.unique(table, return_index=True)[1]
+        supposed, every = supposed[runs(first, distinct)], np.arange(len(rows))
+        for beta in betas:
+            tables = made.values_given(supposed, beta, lapse, rows[distinct])
+            tables = tables._replace(option_start=first, planned_row=table)
+            gains = likelihood.replay(
+                tables, np.full(len(rows), beta), audiences, plan_start, every
+            )
+            yield apart.summed(gains, likelihood.plan_start) if apart else gains
+
+    def _laid_out(self, betas: Floats, gains: Iterable[Floats]) -> Gains:
+        """Beside the options in their tiles or, if they are of longer plans, as they come."""
+        tiles, n_plans = self._tiles, np.diff(self.likelihood.plan_start)
+        ends = float(betas[0]), float(betas[-1])
+        if self._looks_ahead:
+            return Gains.in_line(ends, np.array(list(gains)), self.cell.repeat(n_plans))
+        table = runs_of(len(betas), len(tiles.option), make=np.zeros)
+        watched = tiles.place[(n_plans > 0).repeat(self.made.n_options)]
+        for row, each in zip(table, gains, strict=True):
+            row[watched] = each
+        return Gains(ends, table, tiles.first_run, self._cell_of_lane, self._changes)
 
     @cached_property
     def _viewpoints(self) -> Viewpoints | None:
@@ -172,29 +196,28 @@ class ChoiceProbabilities:
     @property
     def is_myopic(self) -> bool:
         """Whether nothing is planned: neither moves, nor a reputation beyond one choice."""
-        return self._planned is None and self.likelihood.candidates.reputation.lookahead == 1
+        return self._planned is None and not self._looks_ahead
+
+    @property
+    def _looks_ahead(self) -> bool:
+        return self.likelihood.candidates.reputation.lookahead > 1
 
     def at_options(self, minds: Floats) -> dict[str, Floats]:
         """The free parameters of the formula, `(n, n_options)` each."""
         used = (p for p, name in enumerate(self.free) if name not in OF_CHOICE)
         return {self.free[p]: minds[:, p, self._cell] for p in used}
 
-    def with_reputation(self, values: Floats, minds: Floats, tiled: bool = False) -> Floats:
-        """Add to `values[n, option]` what each option does for the actor's standing."""
-        if not self._gains.size:
+    def with_reputation(self, values: Floats, minds: Floats) -> Floats:
+        """`values[n, option]`, with what each option does for the actor's standing."""
+        if self._gains is None:
             return values
-        made, likelihood = self.made, self.likelihood
         beta, theta = self.of_cells(minds, "beta", "theta")
-        place = np.interp(np.log(beta), np.log(self._betas), np.arange(len(self._betas)))
-        arguments, first = (self._gains, likelihood.plan_start, self.cell, place), made.option_start
-        if likelihood.candidates.reputation.lookahead == 1:
-            where = (self._tiles.place[first[:-1]], LANES) if tiled else (first, 1)
-            _add_gains(*arguments, theta, *where, values)
-            return values
-        gains = np.zeros((len(minds), self._gains.shape[1]))
-        _add_gains(*arguments, np.ones_like(theta), likelihood.plan_start, 1, gains)
+        room = runs_of(len(minds), self._gains.table.shape[1], make=np.zeros)
+        if not self._looks_ahead:
+            return values + self._gains.add(beta, theta, room).take(self._tiles.place, axis=1)
+        gains = self._gains.add(beta, np.ones_like(theta), room)
         each = zip(values, gains, theta[:, self.cell], strict=True)
-        return np.array([likelihood.with_gains(*one) for one in each])
+        return np.array([self.likelihood.with_gains(*one) for one in each])
 
     def of_options(self, minds: Floats) -> Floats:
         """`(n, n_options)` the chance of every option."""
@@ -215,6 +238,28 @@ class ChoiceProbabilities:
         """`(n, n_decisions)` of each choice; 0 if it is held out, and -inf if it has no value."""
         logs = self._choose(minds, as_chances=False)[1].take(self._tiles.lane, axis=1)
         return logs if self.made.counted.all() else np.where(self.made.counted, logs, 0.0)
+
+    def slopes(self, minds: Floats) -> Floats | None:
+        """Of the whole log likelihood in each of `minds`, if the values are linear in them."""
+        program, tiles = self._program, self._tiles
+        if program is None or not program.terms or self._gains or not self.is_myopic:
+            return None
+        (weighed, terms), counts = program.terms, np.zeros(len(tiles.decision))
+        counts[tiles.lane] = self.made.counted
+        found = np.zeros((len(minds), minds.shape[2], len(terms) + len(NOISE)))
+        known = tiles.first_run, self._chosen, self._slip, self._cell_of_lane, self._changes, counts
+        odds = runs_of(LANES * self.made.n_options.max())
+        sums, (beta, lapse) = (
+            runs_of(LANES * found.shape[2], make=np.zeros),
+            self.of_cells(minds, *NOISE),
+        )
+        add_slopes(program.run(minds), terms, *known, beta, lapse, odds, sums, found)
+        found[..., len(terms)] /= self.stakes
+        slopes = np.zeros(minds.shape)
+        for k, name in enumerate([*(self.free[p] for p in weighed), *NOISE]):
+            if name in self.free:
+                slopes[:, self.free.index(name)] = found[..., k]
+        return slopes
 
     def check_finite(self, minds: Floats) -> None:
         """Refuse a utility that has no value for an option of a menu, at one of some `minds`."""
@@ -242,14 +287,16 @@ class ChoiceProbabilities:
 
     def _choose(self, minds: Floats, as_chances: bool) -> tuple[Floats, Floats]:
         """In tiles: the options' chances if they are asked for, and the log chances of choices."""
-        tiles = self._tiles
+        tiles, (beta, lapse) = self._tiles, self.of_cells(minds, *NOISE)
         if self._program is not None and self.is_myopic:
-            values = self.with_reputation(self._program.run(minds), minds, tiled=True)
+            values = self._program.run(minds)
+            if self._gains is not None:
+                self._gains.add(beta, self.of_cells(minds, "theta")[0], values)
         else:
             values = self.with_reputation(self.utilities(minds), minds).take(tiles.option, axis=1)
-        logs, noise = runs_of(len(minds), len(tiles.decision)), self.of_cells(minds, *NOISE)
-        known = tiles.first_run, self._chosen, self._slip, self._cell_of_lane
-        choose_in_tiles(values, *known, noise[0], noise[1], as_chances, logs, runs_of(2 * LANES))
+        logs = runs_of(len(minds), len(tiles.decision))
+        known = tiles.first_run, self._chosen, self._slip, self._cell_of_lane, self._changes
+        choose_in_tiles(values, *known, beta, lapse, as_chances, logs)
         return values, logs
 
     def of_cells(self, minds: Floats, *names: str) -> list[Floats]:
@@ -302,26 +349,3 @@ class ChoiceProbabilities:
         excerpt = Excerpt.of(self.excerpt.log, table, candidates.grids)
         cell = cell[decisions[made.shares.decision]]
         return ChoiceProbabilities(excerpt, self.utility, self.free, cell, candidates, stakes)
-
-
-@inner_kernel
-def _add_gains(
-    gains: Floats,
-    plan_start: Ints,
-    cell: Ints,
-    place: Floats,
-    theta: Floats,
-    start: Ints,
-    stride: int,
-    out: Floats,
-) -> None:
-    """Add `theta` times the gains at a `place` among the betas to each decision's part of `out`."""
-    for n in range(len(out)):
-        for i in range(len(cell)):
-            low = int(place[n, cell[i]])
-            high, share = min(low + 1, len(gains) - 1), place[n, cell[i]] - low
-            for k in range(plan_start[i + 1] - plan_start[i]):
-                below, above = gains[low, plan_start[i] + k], gains[high, plan_start[i] + k]
-                out[n, start[i] + stride * k] += theta[n, cell[i]] * (
-                    below + share * (above - below)
-                )

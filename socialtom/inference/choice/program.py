@@ -1,7 +1,8 @@
 """A formula as instructions for one compiled kernel, so that no formula needs compiling.
 
 The kernel is a stack machine whose every instruction acts on a few hundred options at once. What
-depends on the log alone is worked out beforehand.
+depends on the log alone is worked out beforehand, so a part that is linear in the parameters
+becomes one column, and one more for each parameter to weigh.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,8 +23,10 @@ from socialtom._kernels.lanes import (
     spread,
     store,
 )
+from socialtom._kernels.more_lanes import gather
 from socialtom.arrays import Bools, Floats, Ints
-from socialtom.theory.formula import MAX_DEPTH, Node, Operation, substitute
+from socialtom.inference.choice.tiles import changes_in
+from socialtom.theory.formula import MAX_DEPTH, Node, Operation, degree, substitute
 
 _SYMBOLS = (
     "+",
@@ -43,19 +46,18 @@ _SYMBOLS = (
     "log",
 )
 _ADD, _SUBTRACT, _TIMES, _DIVIDE, _MIN, _MAX, _BELOW, _UP_TO, _SAME, _OTHER = range(10)
-_POWER, _ABS, _SQRT, _EXP, _LOG, _NUMBER, _COLUMN, _PARAMETER = range(10, 18)
+_POWER, _ABS, _SQRT, _EXP, _LOG, _TERM, _NUMBER, _COLUMN, _PARAMETER = range(10, 19)
 _CHUNK, _STACK = 256, 8 * MAX_DEPTH
 
 
 class Program(NamedTuple):
-    codes: Ints  # (n, 2) an instruction, and which number, column or parameter it pushes
+    codes: Ints  # (n, 3) an instruction; which number, column or parameter; and a term's column
     numbers: Floats
     columns: Floats  # (n_columns, n_options), padded
     cell: Ints  # of each option, padded
     changes: Bools  # for each run of options, whether its cells differ from the last run's
     size: int  # the number of options
-    free: Sequence[str]
-    derived: list[Node]  # parts that depend on the mind alone, which follow its parameters
+    derived: tuple["Program", ...]  # of parts that depend on the mind alone: a value for each cell
 
     @classmethod
     def of(
@@ -65,43 +67,60 @@ class Program(NamedTuple):
 
         `cell` says whose parameters each option takes.
         """
-        codes: list[tuple[int, int]] = []
+        return cls._of(substitute(formula, known), free, cell)
+
+    @classmethod
+    def _of(cls, tree: Node, free: Sequence[str], cell: Ints, of_cells: bool = False) -> "Program":
+        codes: list[tuple[int, int, int]] = []
         numbers: list[float] = []
         columns: list[Floats] = []
         derived: list[Node] = []
 
         def emit(node: Node) -> None:
-            if isinstance(node, Operation) and not _has_columns(node):
+            if isinstance(node, Operation) and not (of_cells or _has_columns(node)):
                 derived.extend([node] * (node not in derived))
-                codes.append((_PARAMETER, len(free) + derived.index(node)))
+                codes.append((_PARAMETER, len(free) + derived.index(node), 0))
+            elif isinstance(node, Operation) and degree(node, free) == 1:
+                weights = _weights(node)
+                emit(weights.pop(None, np.zeros(())))
+                for name, column in weights.items():
+                    codes.append((_TERM, free.index(str(name)), len(columns)))
+                    columns.append(np.broadcast_to(column, cell.shape))
             elif isinstance(node, Operation):
                 node = _quicker(node)
                 for operand in node.operands:
                     emit(operand)
-                codes.append((_SYMBOLS.index(node.symbol), 0))
+                codes.append((_SYMBOLS.index(node.symbol), 0, 0))
             elif isinstance(node, str):
-                codes.append((_PARAMETER, free.index(node)))
+                codes.append((_PARAMETER, free.index(node), 0))
             elif np.ndim(node):
-                codes.append((_COLUMN, len(columns)))
+                codes.append((_COLUMN, len(columns), 0))
                 columns.append(np.asarray(node))
             else:
-                codes.append((_NUMBER, len(numbers)))
+                codes.append((_NUMBER, len(numbers), 0))
                 numbers.append(float(node))
 
-        emit(substitute(formula, known))
+        emit(tree)
         table = pad(np.reshape(columns, (len(columns), len(cell))).astype(float))
-        cells = np.pad(cell, (0, -len(cell) % LANES), mode="edge").reshape(-1, LANES)
-        changes = np.asarray(np.diff(cells, axis=0, prepend=-1).any(axis=1))
-        arrays = np.array(codes), np.array(numbers), table, cells.ravel(), changes
-        return cls(*arrays, len(cell), free, derived)
+        cells = np.pad(cell, (0, -len(cell) % LANES), mode="edge")
+        arrays = np.array(codes), np.array(numbers), table, cells, changes_in(cells)
+        every = np.arange(cell.max(initial=0) + 1)
+        return cls(*arrays, len(cell), tuple(cls._of(part, free, every, True) for part in derived))
+
+    @property
+    def terms(self) -> tuple[Ints, Floats] | None:
+        """The parameters of a linear formula, and the columns that they weigh. Else None."""
+        first, *rest = self.codes[:, 0]
+        if first == _PARAMETER or set(rest) != {_TERM}:
+            return None
+        return self.codes[1:, 1], self.columns[self.codes[1, 2] :]
 
     def run(self, minds: Floats) -> Floats:
         """`(n_minds, n_options)` values, from `minds[mind, parameter, cell]`."""
         out = runs_of(len(minds), self.size)
         if self.derived:
-            named = dict(zip(self.free, minds.swapaxes(0, 1), strict=True))
-            more = np.stack([np.asarray(substitute(part, named)) for part in self.derived], axis=1)
-            minds = np.concatenate([minds, more], axis=1)
+            more = [part.run(minds)[:, None] for part in self.derived]
+            minds = np.concatenate([minds[..., : self.derived[0].size], *more], axis=1)
         stack = runs_of(min(len(self.codes), _STACK) + 2, _CHUNK)
         _run(*self[:5], np.ascontiguousarray(minds), stack, out)
         return np.ascontiguousarray(out[:, : self.size])
@@ -111,6 +130,22 @@ def _has_columns(node: Node) -> bool:
     if isinstance(node, Operation):
         return any(map(_has_columns, node.operands))
     return not isinstance(node, str) and np.ndim(node) > 0
+
+
+def _weights(node: Node) -> dict[str | None, Floats]:
+    """What each parameter of a linear formula is multiplied by; and, for None, what is added."""
+    if not isinstance(node, Operation):
+        return {node: np.ones(())} if isinstance(node, str) else {None: np.asarray(node)}
+    one, other = map(_weights, node.operands)
+    if node.symbol in "+-":
+        pairs = {key: (one.get(key, 0.0), other.get(key, 0.0)) for key in one | other}
+    elif other.keys() == {None}:
+        pairs = {key: (each, other[None]) for key, each in one.items()}
+    else:
+        pairs = {key: (one[None], each) for key, each in other.items()}
+    return {
+        key: np.asarray(substitute(Operation(node.symbol, both), {})) for key, both in pairs.items()
+    }
 
 
 def _quicker(node: Operation) -> Operation:
@@ -154,7 +189,7 @@ def _run(
             for k in range(len(codes)):
                 code, which = codes[k, 0], codes[k, 1]
                 top += 1 if code >= _NUMBER else -1 if code <= _POWER else 0
-                x = stack[top]
+                x = stack[top] if top else out[m, first:]
                 if code == _NUMBER:
                     for run in range(n // LANES):
                         store(x, run, spread(numbers[which]))
@@ -162,9 +197,11 @@ def _run(
                     _copy(columns[which, first:], x, n)
                 elif code == _PARAMETER:
                     _gather(minds[m, which], cells, changes[first // LANES :], x)
+                elif code == _TERM:
+                    column = columns[codes[k, 2], first:]
+                    _add_term(minds[m, which], cells, changes[first // LANES :], column, x)
                 else:
                     _apply(code, x, stack[top + 1], stack[-1], n)
-            _copy(stack[0], out[m, first:], n)
 
 
 @subroutine
@@ -175,14 +212,20 @@ def _copy(source: Floats, target: Floats, n: int) -> None:
 
 @subroutine
 def _gather(values: Floats, cells: Ints, changes: Bools, x: Floats) -> None:
-    held = load(x, 0)
+    held = gather(values, cells, 0)
     for run in range(len(cells) // LANES):
-        if run and not changes[run]:
-            store(x, run, held)
-        else:
-            for o in range(run * LANES, (run + 1) * LANES):
-                x[np.uint64(o)] = values[np.uint64(cells[np.uint64(o)])]
-            held = load(x, run)
+        if changes[run]:
+            held = gather(values, cells, run)
+        store(x, run, held)
+
+
+@subroutine
+def _add_term(values: Floats, cells: Ints, changes: Bools, column: Floats, x: Floats) -> None:
+    held = gather(values, cells, 0)
+    for run in range(len(cells) // LANES):
+        if changes[run]:
+            held = gather(values, cells, run)
+        store(x, run, add_product(load(x, run), held, load(column, run)))
 
 
 @inner_kernel

@@ -11,7 +11,8 @@ import numpy as np
 from socialtom._kernels.decorators import inner_kernel, subroutine
 from socialtom._kernels.elementary import exp_of_regret, log_of_positive
 from socialtom._kernels.lanes import LANES, if_greater, larger, load, spread, store
-from socialtom.arrays import Floats, Ints
+from socialtom._kernels.more_lanes import gather
+from socialtom.arrays import Bools, Floats, Ints
 from socialtom.lists import runs, starts
 from socialtom.theory.utility import with_slips
 
@@ -46,6 +47,11 @@ class Tiles(NamedTuple):
         return cls(first_run, decision, option, lane, place)
 
 
+def changes_in(cell: Ints) -> Bools:
+    """For each run of `cell`, whether it differs from the one before."""
+    return np.asarray(np.diff(cell.reshape(-1, LANES), axis=0, prepend=-1).any(axis=1))
+
+
 @inner_kernel
 def choose_in_tiles(
     values: Floats,
@@ -53,27 +59,23 @@ def choose_in_tiles(
     chosen: Floats,
     error: Floats,
     cell: Ints,
+    changes: Bools,
     beta: Floats,
     lapse: Floats,
     as_chances: bool,
     logs: Floats,
-    noise: Floats,
 ) -> None:
     """Write the log chance of each lane's choice. `values[mind, place]` are lost, or made chances.
 
-    `error` is each lane's chance of a slip, `beta` and `lapse` are by mind and cell, and
-    `noise` is room for two runs.
+    `error` is each lane's chance of a slip, and `beta` and `lapse` are by mind and cell.
     """
     for n in range(len(values)):
-        odds, out, held = values[n], logs[n], -1
+        odds, out, sharpness, lapsing = values[n], logs[n], spread(0.0), spread(0.0)
         for tile in range(len(first_run) - 1):
-            cells = cell[tile * LANES :]
-            if cells[0] != held or cells[LANES - 1] != held:
-                for k in range(LANES):
-                    noise[k], noise[LANES + k] = beta[n, cells[k]], lapse[n, cells[k]]
-                held = cells[0] if cells[0] == cells[LANES - 1] else -1
+            if changes[tile]:
+                sharpness, lapsing = gather(beta[n], cell, tile), gather(lapse[n], cell, tile)
             first, stop = first_run[tile], first_run[tile + 1]
-            sharpness, slip = load(noise, 0), slipping(load(noise, 1), load(error, tile))
+            slip = slipping(lapsing, load(error, tile))
             found = choose(odds, first, stop, load(chosen, tile), sharpness, slip, as_chances)
             store(out, tile, found)
 

@@ -10,9 +10,17 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel, subroutine
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.decisions import Decisions
-from socialtom.inference.general.gaussian import Gaussian, Prior, inverse, times
+from socialtom.inference.general.gaussian import (
+    Gaussian,
+    Prior,
+    inverse,
+    times,
+    write_centre,
+    write_factors,
+)
 from socialtom.inference.general.hierarchy import (
     Hierarchy,
     PopulationMoments,
@@ -37,6 +45,8 @@ class ChoiceLikelihood(Protocol):
     def work(self) -> float: ...
 
     def log_likelihood(self, minds: Floats) -> Floats: ...
+
+    def slopes(self, minds: Floats) -> Floats | None: ...
 
     def only(self, cells: Bools) -> "ChoiceLikelihood | None": ...
 
@@ -104,7 +114,13 @@ class Parabolas(NamedTuple):
         pull = slope.mean(axis=0) + np.einsum("cpq,qc->cp", curvature, scores.mean(axis=0))
         of, weights = hierarchy.parameter, hierarchy.weights
         curvature = curvature[:, of][:, :, of] * weights[:, :, None] * weights[:, None]
-        return cls(hierarchy.by_pair(pull[:, of] * weights, 0), hierarchy.by_pair(curvature, 0))
+        of_cells = pull[:, of] * weights, curvature
+        return cls(*(np.ascontiguousarray(hierarchy.by_pair(each, 0)) for each in of_cells))
+
+    def of_effects(self, hierarchy: Hierarchy) -> Floats:
+        """`(n_actors, n_effects)` the curvature in each effect alone."""
+        each = self.curvature.diagonal(axis1=1, axis2=2)
+        return hierarchy.by_actor(each, 0)[:, hierarchy.parts[0]]
 
 
 class Conditional:
@@ -120,12 +136,16 @@ class Conditional:
         population: PopulationMoments,
         shared: Floats,
     ) -> None:
-        (a, v, g), (pull, curvature), n = hierarchy.parts, parabolas, len(shared)
-        self._owner, self._shared, kinds = hierarchy.owner, shared, population.kinds
-        spread, n_pairs = population.spread[:, None], len(hierarchy.owner)
+        (n_effects, n_deviations, _), n = hierarchy.sizes, len(shared)
+        self._owner, self._shared, kinds = (
+            hierarchy.owner,
+            shared,
+            np.ascontiguousarray(population.kinds),
+        )
+        spread, n_pairs = population.spread[:, None].astype(float), len(hierarchy.owner)
         self.priors = (
             Prior(
-                np.ascontiguousarray(of_own_type(hierarchy.centres(population), kinds)),
+                np.ascontiguousarray(of_own_type(hierarchy.centres(population), kinds), float),
                 inverse(population.covariance),
                 kinds,
             ),
@@ -135,17 +155,14 @@ class Conditional:
                 np.zeros((n, n_pairs), kinds.dtype),
             ),
         )
-        pull = pull - np.einsum("pmg,ng->npm", curvature[:, :, g], shared)
-        of_pairs, of_actors = pull[..., a], curvature[None, :, a, a]
-        pairs = Gaussian.of(curvature[:, v, v] + self.priors[1].precision, pull[..., v])
-        self._coupling = coupling = pairs.root.mT @ curvature[:, v, a]
-        if coupling.size:
-            of_actors = of_actors - np.einsum("npqd,npqe->npde", coupling, coupling)
-            of_pairs = of_pairs - times(coupling.mT, pairs.centre)
-        own = of_own_type(self.priors[0].precision[:, :, None], kinds)
-        precision = hierarchy.by_actor(of_actors, 1) + own
-        pull = hierarchy.by_actor(of_pairs, 1) + times(own, self.priors[0].mean)
-        self.maps = Gaussian.of(precision, pull), pairs
+        self.maps = (
+            Gaussian.empty(n, len(hierarchy.first_pair), n_effects),
+            Gaussian.empty(n, n_pairs, n_deviations),
+        )
+        self._coupling = np.empty((n, n_pairs, n_deviations, n_effects))
+        given = np.ascontiguousarray(shared, float), *self.priors[0], self.priors[1].precision
+        arguments = *parabolas, self._owner, *given, *self.maps[0], *self.maps[1], self._coupling
+        _condition(*arguments)
 
     def unknowns(self, of_actors: Floats, of_pairs: Floats) -> Unknowns:
         actors = self.maps[0].at(of_actors)
@@ -167,7 +184,74 @@ class Conditional:
         return self.priors[level].log_height + self.maps[level].log_volume
 
     def _push(self, actors: Floats) -> Floats:
-        return times(self._coupling, actors[:, self._owner])
+        return times(self._coupling, actors.take(self._owner, axis=1))
+
+
+@subroutine
+def _pull_on(slot: int, pull: Floats, curvature: Floats, shared: Floats) -> float:
+    """Of one pair's parabola, whose last slots are held at `shared`."""
+    total = pull[slot]
+    for g in range(len(shared)):
+        total -= curvature[slot, len(pull) - len(shared) + g] * shared[g]
+    return total
+
+
+@inner_kernel
+def _condition(
+    pull: Floats,
+    curvature: Floats,
+    owner: Ints,
+    shared: Floats,
+    mean: Floats,
+    precision: Floats,
+    kinds: Ints,
+    of_pairs: Floats,
+    root: Floats,
+    factor: Floats,
+    centre: Floats,
+    pair_root: Floats,
+    pair_factor: Floats,
+    pair_centre: Floats,
+    coupling: Floats,
+) -> None:
+    """Write the `maps` and the `coupling`. An actor's map has its pairs' deviations summed out.
+
+    Until they are factorised, each `factor` holds a precision and each `centre` a pull.
+    """
+    size, n_deviations = centre.shape[2], pair_centre.shape[2]
+    for n in range(len(shared)):
+        for k in range(centre.shape[1]):
+            for d in range(size):
+                total = 0.0
+                for e in range(size):
+                    factor[n, k, d, e] = precision[n, kinds[n, k], d, e]
+                    total += factor[n, k, d, e] * mean[n, k, e]
+                centre[n, k, d] = total
+        for p in range(len(owner)):
+            bend, its, joined = curvature[p], pair_centre[n, p], coupling[n, p]
+            for q in range(n_deviations):
+                its[q] = _pull_on(size + q, pull[p], bend, shared[n])
+                for r in range(n_deviations):
+                    pair_factor[n, p, q, r] = bend[size + q, size + r] + of_pairs[n, 0, q, r]
+            write_factors(pair_factor[n, p], pair_factor[n, p], pair_root[n, p])
+            write_centre(pair_root[n, p], its)
+            for d in range(size):
+                total = _pull_on(d, pull[p], bend, shared[n])
+                for q in range(n_deviations):
+                    along = 0.0
+                    for r in range(q + 1):
+                        along += pair_root[n, p, r, q] * bend[size + r, d]
+                    joined[q, d] = along
+                    total -= along * its[q]
+                centre[n, owner[p], d] += total
+                for e in range(d + 1):
+                    total = bend[e, d]
+                    for q in range(n_deviations):
+                        total -= joined[q, e] * joined[q, d]
+                    factor[n, owner[p], e, d] += total
+        for k in range(centre.shape[1]):
+            write_factors(factor[n, k], factor[n, k], root[n, k])
+            write_centre(root[n, k], centre[n, k])
 
 
 def shared_given(
@@ -175,7 +259,7 @@ def shared_given(
 ) -> Gaussian:
     """The population's own parameters, given everyone's unknowns."""
     (a, v, g), (pull, curvature) = hierarchy.parts, parabolas
-    pull = pull[:, g].sum(axis=0) - np.einsum("pgq,npq->ng", curvature[:, g, v], now.pairs)
-    pull -= np.einsum("pgd,npd->ng", curvature[:, g, a], now.actors[:, hierarchy.owner])
+    pull = pull[:, g].sum(axis=0) - np.tensordot(now.pairs, curvature[:, v, g], 2)
+    pull -= np.tensordot(now.actors, hierarchy.by_actor(curvature[:, a, g], 0), 2)
     precision = curvature[:, g, g].sum(axis=0) + np.diag(prior_sds**-2)
     return Gaussian.of(np.tile(precision, (len(pull), 1, 1, 1)), pull[:, None])

@@ -9,8 +9,9 @@ Each iteration takes these steps, and each is exact whatever the approximation i
 5. A step to another type for every actor.
 6. A step in one of the `Directions` of all that is shared, which carries the actors along wherever
    their choices do not hold them. Step 1 alone is slow when choices say little of each actor.
-7. With few actors, another that carries them along in full.
-8. Steps out of the `funnels`, along the `Ridge`, and for the `Slowest`, where there are any.
+7. The same in the `Correlations` of the actors' effects, if those have moved slowly.
+8. With few actors, another like step 6 that carries them along in full.
+9. Steps out of the `funnels`, along the `Ridge`, and for the `Slowest`, where there are any.
 
 Slow chains may also take the Hamiltonian step of `Gliding`. That counts as however many iterations
 take as long.
@@ -26,6 +27,7 @@ from socialtom.inference.general.approximation import (
     Parabolas,
     shared_given,
 )
+from socialtom.inference.general.correlations import Correlations
 from socialtom.inference.general.directions import ACCEPTED, Directions
 from socialtom.inference.general.gaussian import Prior
 from socialtom.inference.general.gliding import Gliding
@@ -45,6 +47,9 @@ SWEEPS = 2  # in an iteration
 _TO_JUDGE = 15  # the draws of a chain that it takes to learn from
 _FEW = 20  # actors, whose sds may be so large that the approximation fails
 _BETWEEN_GLIDES, _TO_TUNE_GLIDES, _MOST_LEAPS = 2, (200, 300), 120  # iterations; and in a glide
+_SLOW, _MOST_TURNINGS = 1.0, 2  # the correlations' slowness that earns them a step; and such steps
+_TO_JUDGE_CORRELATIONS = 200  # draws of a chain
+_TO_GLIDE = 80, 40  # iterations for each effective draw; and where slopes have a closed form
 _SNAPSHOTS = 32  # at which the approximation is measured
 _MOST_STUDIED, _MOST_NUMBERS = 1600, 10_000_000  # draws that proposals are fitted to
 
@@ -65,6 +70,7 @@ class Chains:
         self._directions = Directions(self.prior.flat(hyper).shape[1], counts[0])
         self._ridge, self._stride = Ridge.find(hierarchy, chances, scores[:1]), 0.1
         self._has_types = False
+        self._correlations: tuple[Correlations, Directions] | None = None
         self._narrow: Ints = np.empty(0, np.int64)
         self._slowest: Slowest | None = None
         self._gliding: Gliding | None = None
@@ -82,6 +88,11 @@ class Chains:
         sweep = np.dot(np.sign(tiers.sizes), (1, turns, 1)) + bool(self._ridge)
         steps = SWEEPS * sweep + 2 + (tiers.n_types > 1)
         return float(steps * (CHAINS * (self._parts.chances.work + 300 * len(tiers.pair)) + 5e5))
+
+    def is_slow(self, slowness: float) -> bool:
+        """Whether so many iterations for each effective draw make gliding worth a try."""
+        minds = self.hierarchy.values(self.hierarchy.scores(self.now.unknowns))
+        return slowness > _TO_GLIDE[self._parts.chances.slopes(minds) is not None]
 
     def try_gliding(self, draws: ScoreDraws) -> bool:
         """Once, after some `draws`. Whether the chains go on gliding, as they do if it is cheap."""
@@ -143,6 +154,20 @@ class Chains:
         if any(tiers.sizes[:2]) and self._directions:
             hyper = Hyperparameters(draws.population, np.empty(0), draws.unknowns.population)
             self._directions.aim(self.prior.flat(hyper).reshape(n // CHAINS, CHAINS, -1))
+        if tiers.learned and tiers.sizes[0] > 1 and n >= CHAINS * _TO_JUDGE_CORRELATIONS:
+            self._aim_correlations(draws.population.covariance)
+
+    def _aim_correlations(self, covariance: Floats) -> None:
+        tiers = self.hierarchy
+        if self._correlations is None:
+            variances = covariance.diagonal(axis1=2, axis2=3).mean(axis=(0, 1))
+            shown = variances * np.median(self._own.parabolas.of_effects(tiers), axis=0)
+            coordinates = Correlations(self.prior, shown)
+            size = coordinates.flat(self.now.hyper.population.covariance).shape[1]
+            self._correlations = coordinates, Directions(size, len(tiers.first_pair))
+        coordinates, directions = self._correlations
+        flat = coordinates.flat(covariance)
+        directions.aim(flat.reshape(len(flat) // CHAINS, CHAINS, -1))
 
     def _fit_proposals(self, draws: ScoreDraws) -> None:
         tiers, parabolas, at = self.hierarchy, self._own.parabolas, draws.unknowns
@@ -178,6 +203,8 @@ class Chains:
             given = self._own.conditional(now.hyper)
         if self._directions:
             self._move_together(given, tuning)
+        if self._correlations and not self._gliding:
+            self._move_correlations(*self._correlations, tuning)
         self._move_where_slow(tuning)
 
     def _glide_if_due(self) -> None:
@@ -212,6 +239,15 @@ class Chains:
         proposed, fit, gain = self._own.carried(now, given, hyper)
         prior = self.prior.log_density(hyper) - self.prior.log_density(now.hyper)
         self._directions.tune(now.take(gain.sum(axis=1) + prior, hyper, proposed, fit), tuning)
+
+    def _move_correlations(
+        self, coordinates: Correlations, directions: Directions, tuning: float
+    ) -> None:
+        now = self.now
+        for _ in range(min(int(directions.slowness / _SLOW), _MOST_TURNINGS)):
+            hyper, prior = coordinates.moved(now.hyper, directions.step(self.rng))
+            proposed, fit, gain = self._own.carried(now, self._own.conditional(now.hyper), hyper)
+            directions.tune(now.take(gain.sum(axis=1) + prior, hyper, proposed, fit), tuning)
 
     def _move_where_slow(self, tuning: float) -> None:
         tiers, now = self.hierarchy, self.now

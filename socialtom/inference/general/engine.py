@@ -104,6 +104,11 @@ class UtilityEngine(Engine):
     def fit(self, excerpt: Excerpt, brief: bool = False, map: Map = map) -> UtilityFit:
         return Sampler(*self._prepared(excerpt), self.model).fit(self.model.sampling, brief)
 
+    def fit_population(self, excerpt: Excerpt) -> SampledFit:
+        """The same, but it neither waits for any one person's quantities nor diagnoses them."""
+        sampler = Sampler(*self._prepared(excerpt), self.model)
+        return sampler.fit(self.model.sampling, of_people=False)
+
     def _prepared(self, excerpt: Excerpt) -> tuple[Excerpt, Utility, Candidates]:
         """The utility lists beta, and lists theta if these choices bear on it."""
         if SEEN in self.columns(excerpt.log):

@@ -59,7 +59,7 @@ def resplit(tiers: Hierarchy, prior: Hyperprior, now: ChainState) -> Proposal:
 def narrow_effects(tiers: Hierarchy, parabolas: Parabolas, draws: ScoreDraws) -> Ints:
     """Those that no pair deviates from, and whose sd is often too small for choices to show."""
     variances = draws.population.covariance.diagonal(axis1=2, axis2=3).min(axis=1)
-    shown = tiers.by_actor(parabolas.curvature.diagonal(axis1=1, axis2=2), 0)[:, tiers.parts[0]]
+    shown = parabolas.of_effects(tiers)
     narrow = np.quantile(variances, _NARROW[0], axis=0) * shown.mean(axis=0) < _NARROW[1]
     return np.flatnonzero(narrow & ~tiers.link.any(axis=1) & tiers.learned)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from socialtom._kernels.decorators import inner_kernel
+from socialtom._kernels.decorators import inner_kernel, subroutine
 from socialtom.arrays import Floats, Ints
 
 
@@ -21,6 +21,12 @@ class Gaussian(NamedTuple):
         root, factor = factorise(precision)
         return cls(root, factor, times(root.mT, pull))
 
+    @classmethod
+    def empty(cls, n: int, many: int, size: int) -> "Gaussian":
+        """For a kernel to fill."""
+        square = n, many, size, size
+        return cls(np.empty(square), np.empty(square), np.empty(square[:3]))
+
     def at(self, noise: Floats) -> Floats:
         return times(self.root, self.centre + noise)
 
@@ -29,7 +35,7 @@ class Gaussian(NamedTuple):
 
     @property
     def log_volume(self) -> Floats:
-        return np.log(self.root.diagonal(axis1=2, axis2=3).prod(axis=2))
+        return np.log(np.einsum("nkdd->dnk", self.root).copy().prod(axis=0))
 
 
 class Prior(NamedTuple):
@@ -48,7 +54,7 @@ class Prior(NamedTuple):
 
     @property
     def log_height(self) -> Floats:
-        of_kinds = np.linalg.slogdet(self.precision)[1] / 2
+        of_kinds = np.log(factorise(self.precision)[1].diagonal(axis1=2, axis2=3)).sum(axis=2)
         return of_kinds[np.arange(len(of_kinds))[:, None], self.kinds]
 
 
@@ -60,7 +66,7 @@ def inverse(matrices: Floats) -> Floats:
 
 def times(matrices: Floats, vectors: Floats) -> Floats:
     """Each of `matrices[n, k]` times its vector. One matrix may serve for every k."""
-    out = np.zeros((*vectors.shape[:2], matrices.shape[2]))
+    out = np.empty((*vectors.shape[:2], matrices.shape[2]))
     if out.size:
         _times(np.ascontiguousarray(matrices), np.ascontiguousarray(vectors, float), out)
     return out
@@ -72,8 +78,10 @@ def _times(matrices: Floats, vectors: Floats, out: Floats) -> None:
         for k in range(out.shape[1]):
             which = k if matrices.shape[1] > 1 else 0
             for d in range(out.shape[2]):
+                total = 0.0
                 for e in range(vectors.shape[2]):
-                    out[n, k, d] += matrices[n, which, d, e] * vectors[n, k, e]
+                    total += matrices[n, which, d, e] * vectors[n, k, e]
+                out[n, k, d] = total
 
 
 @inner_kernel
@@ -89,25 +97,47 @@ def _log_kernel(offsets: Floats, precision: Floats, kinds: Ints, out: Floats) ->
 
 def factorise(precision: Floats) -> tuple[Floats, Floats]:
     """The `root` and the `factor` of `Gaussian`."""
-    factor, root = np.zeros((2, *precision.shape))
+    factor, root = np.empty(precision.shape), np.empty(precision.shape)
     _factorise(np.ascontiguousarray(precision), factor, root)
     return root, factor
 
 
 @inner_kernel
 def _factorise(precision: Floats, factor: Floats, root: Floats) -> None:
-    """Cholesky factors and their inverses. LAPACK takes ten times as long on matrices so small."""
-    size = precision.shape[2]
     for n in range(precision.shape[0]):
         for k in range(precision.shape[1]):
-            whole, upper, inverse = precision[n, k], factor[n, k], root[n, k]
-            for j in range(size):
-                for i in range(j + 1):
-                    rest = whole[i, j]
-                    for m in range(i):
-                        rest -= upper[m, i] * upper[m, j]
-                    upper[i, j] = rest / upper[i, i] if i < j else np.sqrt(max(rest, 1e-12))
-                inverse[j, j] = 1 / upper[j, j]
-                for i in range(j):
-                    for m in range(i, j):
-                        inverse[i, j] -= inverse[i, m] * upper[m, j] / upper[j, j]
+            write_factors(precision[n, k], factor[n, k], root[n, k])
+
+
+@inner_kernel
+def write_factors(whole: Floats, upper: Floats, inverse: Floats) -> None:
+    """A Cholesky factor and its inverse. LAPACK takes ten times as long on a matrix so small.
+
+    Only the upper triangle of `whole` is read, and it may be `upper` itself.
+    """
+    for j in range(len(whole)):
+        left = whole[j, j]
+        for i in range(j):
+            rest = whole[i, j]
+            for m in range(i):
+                rest -= upper[m, i] * upper[m, j]
+            rest *= inverse[i, i]
+            upper[i, j], upper[j, i], inverse[j, i] = rest, 0.0, 0.0
+            left -= rest * rest
+        upper[j, j] = np.sqrt(max(left, 1e-12))
+        inverse[j, j] = 1 / upper[j, j]
+        for i in range(j):
+            total = 0.0
+            for m in range(i, j):
+                total -= inverse[i, m] * upper[m, j]
+            inverse[i, j] = total * inverse[j, j]
+
+
+@subroutine
+def write_centre(root: Floats, pull: Floats) -> None:
+    """Replace `pull` with the `centre` of its `Gaussian`."""
+    for d in range(len(pull) - 1, -1, -1):
+        total = 0.0
+        for e in range(d + 1):
+            total += root[e, d] * pull[e]
+        pull[d] = total

@@ -4,8 +4,9 @@ That happens where many parameters are each weakly shown for each actor, as in s
 So the coordinates are not centred: an actor's effects are `centre + root @ u`, where `root` is the
 Cholesky factor of the covariance, and a pair's deviation is `spread * e`. Types stay as they are.
 
-Slopes are finite differences. An error in them costs only time, since a glide is accepted by the
-true density. The mass is the curvature at which slopes would vary as they do in earlier draws.
+Slopes are finite differences, unless the utility is linear in its parameters. An error in them
+costs only time, since a glide is accepted by the true density. The mass is the curvature at which
+slopes would vary as they do in earlier draws.
 """
 
 from collections.abc import Sequence

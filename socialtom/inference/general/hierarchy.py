@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from socialtom._kernels.decorators import inner_kernel
 from socialtom.arrays import Floats, Ints
 from socialtom.errors import InputError
 from socialtom.inference.choice.several import turns_of
@@ -150,7 +151,9 @@ class Hierarchy:
         slots = effects + deviations + shared
         self.parameter: Ints = np.array([p for p, _ in slots], np.int64)
         self.contrasts = [contrast for _, contrast in slots]
-        self.weights = conditions.weights(self.contrasts, self.codes)  # (n_cells, n_slots)
+        self.weights = np.ascontiguousarray(
+            conditions.weights(self.contrasts, self.codes)
+        )  # [cell, slot]
         self.is_mean = np.array([not contrast for contrast in self.contrasts], bool)
 
     def only(self, actors: Ints) -> "Hierarchy":
@@ -174,16 +177,10 @@ class Hierarchy:
 
     def scores(self, unknowns: Unknowns, cells: Ints | slice = slice(None)) -> Floats:
         """`(n, n_parameters, n_cells)`"""
-        pair, weights = self.pair[cells], self.weights[cells]
-        actor, n = self.owner[pair], len(unknowns.actors)
-        slots = [
-            *(each[:, actor] for each in unknowns.actors.transpose(2, 0, 1)),
-            *(each[:, pair] for each in unknowns.pairs.transpose(2, 0, 1)),
-            *unknowns.population.T[..., None],
-        ]
-        scores = np.zeros((n, len(self.parameters), len(pair)))
-        for k, slot in enumerate(slots):
-            scores[:, self.parameter[k]] += slot if self.is_mean[k] else slot * weights[:, k]
+        pair, weights = self.pair[cells], np.ascontiguousarray(self.weights[cells])
+        scores = np.zeros((len(unknowns.actors), len(self.parameters), len(pair)))
+        actors, pairs, shared = map(np.ascontiguousarray, unknowns)
+        _add_slots(actors, pairs, shared, self.owner[pair], pair, self.parameter, weights, scores)
         return scores
 
     def centres(self, population: PopulationMoments) -> Floats:
@@ -234,6 +231,31 @@ class Hierarchy:
         variance = np.einsum("cd,ntde,ce->ntc", own, population.covariance, own)
         variance += (population.spread**2 @ weights[:, pairs].T ** 2)[:, None]
         return means[..., : self.n_types].mT + alike[:, None], np.sqrt(variance)
+
+
+@inner_kernel
+def _add_slots(
+    actors: Floats,
+    pairs: Floats,
+    shared: Floats,
+    actor: Ints,
+    pair: Ints,
+    parameter: Ints,
+    weights: Floats,
+    out: Floats,
+) -> None:
+    """Add each slot, by its weight in each cell, to that cell's score of its `parameter`."""
+    first, second = actors.shape[2], actors.shape[2] + pairs.shape[2]
+    for n in range(len(out)):
+        for k in range(len(parameter)):
+            row = out[n, parameter[k]]
+            for c in range(len(pair)):
+                if k < first:
+                    row[c] += weights[c, k] * actors[n, np.uint64(actor[c]), k]
+                elif k < second:
+                    row[c] += weights[c, k] * pairs[n, np.uint64(pair[c]), k - first]
+                else:
+                    row[c] += weights[c, k] * shared[n, k - second]
 
 
 def of_own_type(each: Floats, kinds: Ints) -> Floats:

@@ -94,8 +94,8 @@ class OwnSteps:
         noise[level] = new if moving.all() else np.where(moving[:, None], new, noise[level])
         proposed = given.unknowns(*noise)
         if turn is None and tiers.sizes[1]:  # a pair on a thin ridge cannot be carried along
-            held = at.pairs - (proposed.actors - at.actors)[:, tiers.owner] @ tiers.link
-            holds = (now.rng.random(gain.shape) < _HOLDS)[:, tiers.owner, None]
+            held = at.pairs - ((proposed.actors - at.actors) @ tiers.link).take(tiers.owner, axis=1)
+            holds = (now.rng.random(gain.shape) < _HOLDS).take(tiers.owner, axis=1)[..., None]
             proposed = proposed._replace(pairs=np.where(holds, held, proposed.pairs))
         fit = self.parts.log_likelihood(proposed)
         for k in range(level, 2 if tiers.sizes[1] else 1):
@@ -120,7 +120,7 @@ class OwnSteps:
         (actors, pairs, shared), moved = now.unknowns, taken[..., None]
         if not level:
             actors = np.where(moved, proposed.actors, actors)
-            moved = moved[:, self.parts.hierarchy.owner]
+            moved = moved.take(self.parts.hierarchy.owner, axis=1)
         now.unknowns = Unknowns(actors, np.where(moved, proposed.pairs, pairs), shared)
-        of_parts = np.hstack([taken, np.zeros((len(taken), 1), bool)])[:, whose]
+        of_parts = np.hstack([taken, np.zeros((len(taken), 1), bool)]).take(whose, axis=1)
         now.fit = np.where(of_parts, fit, now.fit)

@@ -38,21 +38,27 @@ class Parts:
         return np.maximum(summed(each, self._of, len(self.actor)), -1e100)
 
     def slopes(self, unknowns: Unknowns) -> Unknowns:
-        """Of the whole log likelihood, by finite differences. Pairs must not overlap."""
+        """Of the whole log likelihood. Pairs must not overlap."""
         tiers, (a, v, g) = self.hierarchy, self.hierarchy.parts
         scores = tiers.scores(unknowns)
-        minds, nudged = tiers.values(scores), tiers.values(scores + _NUDGE)
-
-        def by_cell() -> Floats:
-            return summed(self._of_decisions(minds), self.chances.cell, len(tiers.pair))
-
-        here, changes = by_cell(), np.empty(scores.shape)
-        for p in range(len(tiers.parameters)):
-            held, minds[:, p] = minds[:, p].copy(), nudged[:, p]
-            changes[:, p], minds[:, p] = by_cell() - here, held
+        changes = self._changes(tiers.values(scores), tiers.values(scores + _NUDGE))
         slots = changes[:, tiers.parameter] * (tiers.weights.T / _NUDGE)
         of_actors = np.add.reduceat(slots[:, a], tiers.first_cell[tiers.first_pair], axis=2)
         return Unknowns(of_actors.mT, tiers.by_pair(slots[:, v]).mT, slots[:, g].sum(axis=2))
+
+    def _changes(self, minds: Floats, nudged: Floats) -> Floats:
+        """In each cell's log likelihood, as each of its parameters alone is nudged."""
+        if (slopes := self.chances.slopes(minds)) is not None:
+            return slopes * (nudged - minds)
+
+        def by_cell() -> Floats:
+            return summed(self._of_decisions(minds), self.chances.cell, minds.shape[2])
+
+        here, changes = by_cell(), np.empty(minds.shape)
+        for p in range(minds.shape[1]):
+            held, minds[:, p] = minds[:, p].copy(), nudged[:, p]
+            changes[:, p], minds[:, p] = by_cell() - here, held
+        return changes
 
     def _of_decisions(self, minds: Floats) -> Floats:
         if self._threads == 1:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from socialtom.arrays import Floats, Ints
-from socialtom.inference.general.gaussian import Gaussian, factorise, inverse
+from socialtom.inference.general.conjugate import drawn_covariances, drawn_means
+from socialtom.inference.general.gaussian import factorise, inverse
 from socialtom.inference.general.hierarchy import (
     Hierarchy,
     PopulationMoments,
@@ -94,6 +95,22 @@ class Hyperprior:
         )
         return Hyperparameters(population, now.rates * stretch**2, shared)
 
+    def with_covariance(
+        self, now: Hyperparameters, covariance: Floats
+    ) -> tuple[Hyperparameters, Floats]:
+        """With others of the types; and the log of their densities' ratio, the scales summed out.
+
+        Each scale moves to the same quantile of its distribution given them.
+        """
+        root = factorise(np.concatenate([now.population.covariance, covariance]))[0]
+        n, of_types, size = len(covariance), slice(self._n_of_types), covariance.shape[2]
+        given = self._of_rates((root**2).sum(axis=3).reshape(2 * n, -1))
+        heights = (_DEGREES + 2 * size) * np.log(_diagonals(root)).sum(axis=1)
+        heights -= np.log(given) @ self._shapes[of_types]
+        rates, population = now.rates.copy(), now.population._replace(covariance=covariance)
+        rates[:, of_types] *= given[:n] / given[n:]
+        return Hyperparameters(population, rates, now.shared), heights[n:] - heights[:n]
+
     def log_density(self, now: Hyperparameters) -> Floats:
         """`(n,)` as far as `moved` changes it."""
         of_rates = np.log(now.rates) / 2 - now.rates / self._of_spread**2
@@ -150,11 +167,8 @@ class Hyperprior:
     ) -> Hyperparameters:
         """A Gibbs step for the means, the spreads, their scales and the shares. Types stay."""
         tiers, population, actors = self._hierarchy, now.population, unknowns.actors
-        member, design = self.design(population)
-        counts = member.sum(axis=2)
-        means = self._means(rng, population.covariance, member, design, actors)
-        offsets = (actors - design @ means.mT)[:, None]
-        scatter = (offsets.mT * member[:, :, None]) @ offsets
+        given = population.covariance, population.kinds, tiers.traits, actors
+        means, scatter, counts = drawn_means(rng, self._free, self._of_means, *given)
         covariance, diagonal, spread = self._spreads(
             rng, now.rates, scatter, counts, unknowns.pairs
         )
@@ -208,23 +222,6 @@ class Hyperprior:
     def _of_rates(self, *precisions: Floats) -> Floats:
         return _DEGREES * np.hstack(precisions) + self._of_spread**-2
 
-    def _means(
-        self,
-        rng: np.random.Generator,
-        covariance: Floats,
-        member: Floats,
-        design: Floats,
-        actors: Floats,
-    ) -> Floats:
-        precision, free, n = inverse(covariance), self._free.ravel(), len(actors)
-        theirs = design.mT[:, None] * member[:, :, None]
-        whole = np.einsum("ntde,ntbc->ndbec", precision, theirs @ design[:, None])
-        whole = whole.reshape(n, len(free), -1)[:, free][:, :, free] + np.diag(self._of_means**-2)
-        pull = (precision @ (theirs @ actors[:, None]).mT).sum(axis=1)[:, self._free]
-        given, means = Gaussian.of(whole[:, None], pull[:, None]), np.zeros((n, *self._free.shape))
-        means[:, self._free] = given.at(rng.standard_normal(given.centre.shape))[:, 0]
-        return means
-
     def _spreads(
         self,
         rng: np.random.Generator,
@@ -234,18 +231,13 @@ class Hyperprior:
         pairs: Floats | None = None,
     ) -> tuple[Floats, Floats, Floats]:
         """The covariances, the diagonals of their inverses, and the spreads of the pairs."""
-        size, scales = scatter.shape[2], 2 * _DEGREES * rates
-        unit, of_pairs, n_pairs = np.eye(size), scales[:, self._n_of_types :], 0
-        scatter = scatter + unit * scales[:, : self._n_of_types].reshape(*scatter.shape[:3], 1)
-        # Bartlett's decomposition of a Wishart matrix, for all chains at once.
-        lower = rng.standard_normal(scatter.shape) * np.tri(size, k=-1)
-        degrees = _DEGREES + size - 1 + counts[..., None] - np.arange(size)
-        root = factorise(scatter)[0] @ (lower + unit * np.sqrt(rng.chisquare(degrees))[..., None])
-        precision = root @ root.mT
+        scales, n_pairs = 2 * _DEGREES * rates, 0
+        degrees, of_pairs = _DEGREES + scatter.shape[2] - 1 + counts, scales[:, self._n_of_types :]
+        covariance, diagonal = drawn_covariances(rng, scatter, scales, degrees)
         if pairs is not None:
-            of_pairs, n_pairs = of_pairs + (pairs**2).sum(axis=1), pairs.shape[1]
+            of_pairs, n_pairs = of_pairs + np.einsum("npq,npq->nq", pairs, pairs), pairs.shape[1]
         spread = np.sqrt(of_pairs / rng.chisquare(_DEGREES + n_pairs, of_pairs.shape))
-        return inverse(precision), _diagonals(precision), spread
+        return covariance, diagonal, spread
 
 
 def picked(chances: Floats, even: Floats) -> Ints:

@@ -9,11 +9,13 @@ single ellipse fits. So each has a mixture of Student t's, and takes one of thre
 """
 
 from copy import copy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from socialtom._kernels.decorators import inner_kernel, subroutine
+from socialtom._kernels.lanes import LANES, add_product, load, runs_of, spread, store, total
+from socialtom._kernels.more_lanes import square_root
 from socialtom.arrays import Floats, Ints
 from socialtom.inference.general.gaussian import Prior, factorise, inverse
 
@@ -21,13 +23,17 @@ TAILS = 8  # degrees of freedom; an even number. With normal tails, a chain woul
 _FRESH, _WALK = 0.55, 0.2  # the chances of those two steps
 _FAR = 0.4  # the share of the third that is long, whatever size suits the posterior's bulk
 _ACCEPTED = 0.35  # the share that the sizes of steps are tuned toward
-_FIXED = 0.04, 0.08  # the weights of the prior's component, and of one that spans all the draws
-_MOST_COMPONENTS, _DRAWS_EACH = 8, 12  # besides those two; draws for each of its dimensions
+_FIXED = 0.08, 0.1  # the weights of the prior's component, and of one that spans all the draws
+_FLATTER = 0.4  # the power of a component's share of the draws, in its weight
+_MOST_COMPONENTS, _DRAWS_EACH = LANES, 12  # besides those two; draws for each of its dimensions
 _PULL, _ROUNDS = 0.002, 5  # of a component toward the shape of all the draws; of EM
 
 
 class Mixtures(NamedTuple):
-    """Each is `[unit, component, ...]`. A draw is `centre + root @ t`, for a standard t."""
+    """A draw is `centre + root @ t`, for a standard t.
+
+    Each array is `[unit, ..., component]`, padded with components of no weight.
+    """
 
     weight: Floats
     height: Floats  # the weight, over the volume
@@ -37,9 +43,10 @@ class Mixtures(NamedTuple):
 
     @classmethod
     def of(cls, weight: Floats, centre: Floats, covariance: Floats) -> "Mixtures":
+        """From arrays that are `[unit, component, ...]`."""
         root, factor = factorise(inverse(covariance))
         height = weight * np.einsum("kmdd->kmd", factor).prod(axis=2)
-        return cls(*map(np.ascontiguousarray, (weight, height, centre, root, factor)))
+        return cls(*map(_in_lanes, (weight, height, centre, root, factor)))
 
     @classmethod
     def standard(cls, n_units: int, size: int) -> "Mixtures":
@@ -57,15 +64,18 @@ class Mixtures(NamedTuple):
         centre = draws[:, rng.permutation(n)[:many]]
         weight, covariance = np.full((n_units, many), 1 / many), whole.repeat(many, axis=1) / 2
         for _ in range(_ROUNDS * (many - 1).bit_length() + 1):
-            count, first, second = (np.zeros(each.shape) for each in (weight, centre, covariance))
             now = cls.of(weight, centre, covariance)
-            _share_out(draws, *now[1:3], now.factor, np.empty(many), count, first, second)
+            sums = [runs_of(*each.shape, make=np.zeros) for each in (now[0], *now[2:4])]
+            _share_out(draws, now.height, now.centre, now.factor, *sums)
+            count, first, second = (np.moveaxis(each[..., :many], -1, 1) for each in sums)
             few, count = 2.0 * size, count + 1e-9
             shift = first / count[..., None]
             second -= first[..., None] * shift[:, :, None]
             covariance = (second + few * _PULL * whole) / (count + few * _PULL)[..., None, None]
             covariance += (few / (count + few))[..., None, None] ** 2 * whole
             weight, centre = (count + 1) / (count + 1).sum(axis=1, keepdims=True), centre + shift
+        # A chain that enters a rare corner stays until it could have been proposed there.
+        weight = weight**_FLATTER / (weight**_FLATTER).sum(axis=1, keepdims=True)
         return cls.of(
             np.hstack([np.tile(_FIXED, (n_units, 1)), (1 - sum(_FIXED)) * weight]),
             np.hstack([prior[0], mean, centre]),
@@ -96,11 +106,9 @@ class Proposals:
         """
         normal, even = rng.standard_normal(noise.shape), rng.random((3 + TAILS // 2, *at.shape[:2]))
         proposal, gain = np.empty(noise.shape), np.empty(at.shape[:2])
-        self._taken, room = np.empty(gain.shape, np.int64), np.empty(_MOST_COMPONENTS + 2)
+        self._taken = np.empty(gain.shape, np.int64)
         state = noise, at - prior.mean, prior.precision, prior.kinds, factor
-        _propose(
-            *self.mixtures, self._sizes, *state, normal, even, room, proposal, gain, self._taken
-        )
+        _propose(*self.mixtures, self._sizes, *state, normal, even, proposal, gain, self._taken)
         return proposal, gain
 
     def tune(self, chance: Floats, rate: float | Floats) -> None:
@@ -117,29 +125,35 @@ def _moments(draws: Floats) -> tuple[Floats, Floats]:
     return mean, ((draws - mean).mT @ (draws - mean))[:, None] / draws.shape[1]
 
 
+def _in_lanes(values: Floats) -> Floats:
+    moved = np.moveaxis(values, 1, -1)
+    out = runs_of(*moved.shape, make=np.zeros)
+    out[..., : moved.shape[-1]] = moved
+    return out
+
+
 @subroutine
-def _distance(x: Floats, centre: Floats, factor: Floats) -> float:
-    """Squared, in a component's own units."""
-    total = 0.0
+def _heights(x: Floats, height: Floats, centre: Floats, factor: Floats, k: int, run: int) -> Any:
+    """What each of a run of unit k's components adds to the density at x, up to a constant."""
+    distance = spread(float(TAILS))
     for d in range(len(x)):
-        along = 0.0
+        along = spread(0.0)
         for e in range(d, len(x)):
-            along += factor[d, e] * (x[e] - centre[e])
-        total += along * along
-    return total
+            offset = x[e] - load(centre, (k, e, run))
+            along = add_product(along, load(factor, (k, d, e, run)), offset)
+        distance = add_product(distance, along, along)
+    near, each = float(TAILS) / distance, load(height, (k, run))
+    for _ in range((TAILS + len(x)) // 2):
+        each *= near
+    return each * square_root(near) if len(x) % 2 else each
 
 
 @subroutine
-def _density(x: Floats, height: Floats, centre: Floats, factor: Floats, each: Floats) -> float:
-    """Up to a constant. Writes the part of `each` component."""
-    total = 0.0
-    for m in range(len(height)):
-        near = TAILS / (TAILS + _distance(x, centre[m], factor[m]))
-        each[m] = height[m] * (np.sqrt(near) if len(x) % 2 else 1.0)
-        for _ in range((TAILS + len(x)) // 2):
-            each[m] *= near
-        total += each[m]
-    return total + 1e-300
+def _density(x: Floats, height: Floats, centre: Floats, factor: Floats, k: int) -> float:
+    each = spread(1e-300)
+    for run in range(height.shape[1] // LANES):
+        each += _heights(x, height, centre, factor, k, run)
+    return total(each)
 
 
 @inner_kernel
@@ -148,7 +162,6 @@ def _share_out(
     height: Floats,
     centre: Floats,
     factor: Floats,
-    each: Floats,
     count: Floats,
     first: Floats,
     second: Floats,
@@ -157,16 +170,19 @@ def _share_out(
     for k in range(draws.shape[0]):
         for n in range(draws.shape[1]):
             x = draws[k, n]
-            total = _density(x, height[k], centre[k], factor[k], each)
-            for m in range(len(each)):
-                share = each[m] / total
-                if share > 0.01:
-                    count[k, m] += share
-                    for d in range(len(x)):
-                        along = share * (x[d] - centre[k, m, d])
-                        first[k, m, d] += along
-                        for e in range(len(x)):
-                            second[k, m, d, e] += along * (x[e] - centre[k, m, e])
+            each = _heights(x, height, centre, factor, k, 0)
+            share = each * (1 / (total(each) + 1e-300))
+            store(count, (k, 0), load(count, (k, 0)) + share)
+            for d in range(len(x)):
+                along = share * (x[d] - load(centre, (k, d, 0)))
+                store(first, (k, d, 0), load(first, (k, d, 0)) + along)
+                for e in range(d + 1):
+                    offset = x[e] - load(centre, (k, e, 0))
+                    moment = add_product(load(second, (k, d, e, 0)), along, offset)
+                    store(second, (k, d, e, 0), moment)
+        for d in range(draws.shape[2]):
+            for e in range(d):
+                store(second, (k, e, d, 0), load(second, (k, d, e, 0)))
 
 
 @inner_kernel
@@ -184,7 +200,6 @@ def _propose(
     to_noise: Floats,
     normal: Floats,
     even: Floats,
-    each: Floats,
     proposal: Floats,
     gain: Floats,
     taken: Ints,
@@ -209,7 +224,7 @@ def _propose(
                 gain[n, k] = (after**2 - before**2) / 2
                 continue
             m, left, fresh = 0, even[1, n, k] - weight[k, 0], which < _FRESH
-            while left >= 0 and m + 1 < weight.shape[1]:
+            while left >= 0 and m + 1 < weight.shape[1] and weight[k, m + 1]:
                 m += 1
                 left -= weight[k, m]
             reach, gain[n, k], taken[n, k] = jitter * sizes[k, size], 0.0, size + fresh
@@ -219,9 +234,9 @@ def _propose(
                     reach *= 1 - even[3 + j, n, k]
                 reach = np.sqrt(-TAILS / 2 / np.log(reach))
             for d in range(size):
-                to[d] = centre[k, m, d] if fresh else x[d]
+                to[d] = centre[k, d, m] if fresh else x[d]
                 for e in range(d, size):
-                    to[d] += reach * root[k, m, d, e] * normal[n, k, e]
+                    to[d] += reach * root[k, d, e, m] * normal[n, k, e]
             if fresh:
-                before = _density(x, height[k], centre[k], factor[k], each)
-                gain[n, k] = np.log(before / _density(to, height[k], centre[k], factor[k], each))
+                before = _density(x, height, centre, factor, k)
+                gain[n, k] = np.log(before / _density(to, height, centre, factor, k))

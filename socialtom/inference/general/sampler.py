@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from socialtom.arrays import Floats
 from socialtom.inference.choice.probabilities import ChoiceProbabilities
 from socialtom.inference.excerpt import Excerpt
 from socialtom.inference.general.approximation import ChoiceLikelihood
 from socialtom.inference.general.chains import Chains
 from socialtom.inference.general.conditions import Conditions
+from socialtom.inference.general.diagnosis import Queue
 from socialtom.inference.general.fit import SampledFit, by_chain
 from socialtom.inference.general.grid import on_grid
 from socialtom.inference.general.hierarchy import Hierarchy, ScoreDraws, Unknowns
@@ -20,7 +20,7 @@ from socialtom.inference.general.types import first_types, relabelled
 from socialtom.inference.likelihood import Candidates
 from socialtom.inference.mixing import CHAINS, Mixing
 from socialtom.inference.model import NOISE, Model, Sampling
-from socialtom.inference.until_good import Kept, in_parts, until_good
+from socialtom.inference.until_good import Kept, until_good
 from socialtom.progress import Progress
 from socialtom.theory.utility import Utility
 
@@ -30,7 +30,6 @@ FEWEST_ITERATIONS, MOST_ITERATIONS = 1000, 30_000  # in that limit
 _FIRST, _STRETCH = 250, 50  # iterations before the first diagnosis; and between thinnings
 _KEPT, _MOST_NUMBERS = (400, 4000), 100_000_000  # draws; and draws times cells times parameters
 _EARLY = 0.15  # of the draws, when the proposals were poorest, count as warm-up
-_SLOW = 80  # iterations for each effective draw, past which the chains try gliding
 _TO_RETUNE = 101  # draws
 CHECKED_SCORE = 6.0  # the score at which a range is checked for values that are not finite
 
@@ -74,15 +73,18 @@ class Sampler:
         minds = tiers.values(np.vstack([np.zeros(n_free), corners]))
         self.probabilities.check_finite(minds[:, :, None].repeat(len(tiers.pair), axis=2))
 
-    def fit(self, sampling: Sampling, brief: bool = False) -> SampledFit:
-        """A `brief` fit is good enough to forecast with, and is not diagnosed."""
+    def fit(self, sampling: Sampling, brief: bool = False, of_people: bool = True) -> SampledFit:
+        """A `brief` fit is good enough to forecast with, and is not diagnosed.
+
+        Unless it is `of_people`, only the population's quantities are.
+        """
         if not self.retunes and (draws := on_grid(self.hierarchy, self.likelihood)):
             return self._of(draws)
         with closing(Chains(self.hierarchy, self.likelihood, sampling.seed)) as chains:
             self._warm_up(chains, self.brief_warm_up if brief else self.warm_up)
             if brief:
                 return self._of(chains.draw(self.brief_iterations))
-            return self._until_good(chains, sampling.effort)
+            return self._until_good(chains, sampling.effort, of_people)
 
     def _of(self, draws: ScoreDraws) -> SampledFit:
         return SampledFit(self.hierarchy, self.probabilities, None, relabelled(draws), self.typical)
@@ -119,10 +121,11 @@ class Sampler:
         numbers = len(self.hierarchy.pair) * len(self.hierarchy.names)
         return int(np.clip(_MOST_NUMBERS // numbers, _KEPT[0], _KEPT[1] * max(effort, 1)))
 
-    def _until_good(self, chains: Chains, effort: float) -> SampledFit:
+    def _until_good(self, chains: Chains, effort: float, of_people: bool) -> SampledFit:
         """The proposals are fitted again between rounds, to all the draws so far."""
         kept, fits = Kept(self._room(effort) // CHAINS), list[SampledFit]()
-        n_done, slowness = 0, 0.0
+        n_done, slowness, queue = 0, 0.0, Queue()
+        limit = np.clip(WORK / chains.work, FEWEST_ITERATIONS, MOST_ITERATIONS)
 
         def so_far(dropped: float = 0.0) -> ScoreDraws:
             arrays = [each[:, int(dropped * each.shape[1]) :] for each in kept.arrays()]
@@ -133,7 +136,8 @@ class Sampler:
             if fits:
                 fits.clear()
                 chains.learn(so_far())
-                if n_done >= 2 * _FIRST and slowness > _SLOW and chains.try_gliding(so_far()):
+                is_early = 2 * _FIRST <= n_done <= effort * limit / 2  # the draws start afresh
+                if is_early and chains.is_slow(slowness) and chains.try_gliding(so_far()):
                     kept = Kept(self._room(effort) // CHAINS)
             n_done += length
             for done in range(0, length, _STRETCH):
@@ -143,17 +147,10 @@ class Sampler:
             nonlocal slowness
             fits.append(self._of(so_far(_EARLY)))
             shared, own = reported(fits[0])
-            if shared:
-                mixing = Mixing.of(_in_chains(shared), list(shared), True)
-                slowness = (1 - _EARLY) * CHAINS * n_done / mixing.bulk.min()
+            for mixing in queue.parts(shared, own if of_people or not shared else {}):
+                if mixing.shared.all():
+                    slowness = (1 - _EARLY) * CHAINS * n_done / mixing.bulk.min()
                 yield mixing
-            if own:
-                yield from in_parts(_in_chains(own), list(own))
 
-        limit = np.clip(WORK / chains.work, FEWEST_ITERATIONS, MOST_ITERATIONS)
         mixing = until_good(advance, diagnose, _FIRST, limit, effort)
-        return replace(fits[0], mixing=mixing)
-
-
-def _in_chains(quantities: dict[str, Floats]) -> Floats:
-    return by_chain(np.array(list(quantities.values()), np.float32).T)
+        return replace(fits[0], mixing=queue.as_reported(mixing))

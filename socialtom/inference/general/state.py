@@ -1,15 +1,13 @@
 """Where the chains are, and how a step that has been proposed is taken or not."""
 
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.general.hierarchy import Unknowns
 from socialtom.inference.general.population import Hyperparameters
-
-T = TypeVar("T", bound=tuple)
 
 
 @dataclass
@@ -31,7 +29,7 @@ class ChainState:
         taken, chance = self.decide(gain)
         self.hyper = _where(taken, hyper, self.hyper)
         self.unknowns = _where(taken, to, self.unknowns)
-        self.fit = np.where(taken[:, None], fit, self.fit)
+        self.fit = _where(taken, fit, self.fit)
         return chance
 
     def with_kinds(self, kinds: Ints) -> Hyperparameters:
@@ -39,13 +37,10 @@ class ChainState:
         return self.hyper._replace(population=population)
 
 
-def _where(taken: Bools, new: T, old: T) -> T:
+def _where(taken: Bools, new: Any, old: Any) -> Any:
     """For each chain, its part of the `new` arrays if its step was `taken`, else of the `old`."""
-    return type(new)(
-        *(
-            _where(taken, one, other)
-            if isinstance(one, tuple)
-            else np.where(taken, one.T, other.T).T
-            for one, other in zip(new, old, strict=True)
-        )
-    )
+    if new is old:
+        return old
+    if isinstance(new, tuple):
+        return type(new)(*(_where(taken, *both) for both in zip(new, old, strict=True)))
+    return np.where(taken.reshape(-1, *[1] * (new.ndim - 1)), new, old)

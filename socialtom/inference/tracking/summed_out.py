@@ -89,6 +89,9 @@ class SummedOutRho:
         nothing = np.empty((0, len(self.motion.rho)))
         return np.array([self._filter(mind, self.shares, nothing) for mind in minds])
 
+    def slopes(self, minds: Floats) -> None:
+        """They have no closed form."""
+
     def only(self, cells: Bools) -> None:
         """It is not split."""
 
