@@ -8,7 +8,7 @@ import pandas as pd
 from socialtom.errors import InputError
 from socialtom.inference.contest.contest import Contest, Entry
 from socialtom.inference.contest.omissions import omissions
-from socialtom.inference.contest.types import count_types
+from socialtom.inference.contest.types import TypeCounter
 from socialtom.inference.decisions import payoffs_in, without_dust
 from socialtom.inference.default_grids import candidates_for
 from socialtom.inference.general.engine import UtilityEngine
@@ -69,12 +69,13 @@ def enter_types(contest: Contest) -> None:
     The grids' prior has several kinds already, and so a winner on grids needs none.
     """
     best = contest.entries[contest.winner()]
+    counter = TypeCounter(contest.survey, best.model, contest.terms.most_choices)
     while not (best.model.is_on_grids(contest.survey.log) or best.model.n_types == MAX_TYPES):
         entry = try_to_enter(contest, replace(best.model, types=best.model.n_types + 1))
         if entry is None or not entry.beats(best):
             return
         n = entry.model.n_types
-        if count_types(contest.survey, entry.model, contest.terms.most_choices, n)[0] < n:
+        if counter.count(n)[0] < n:
             why = "its types do not forecast a newcomer's choices clearly better"
             contest.entries[entry.model.name] = replace(entry, objection=why)
             return

@@ -26,6 +26,7 @@ from socialtom.inference.objections import lacks_spite, to_lack_of_spite, to_lap
 from socialtom.inference.recall import with_history
 from socialtom.inference.unread import Ignored
 from socialtom.inference.verdicts import Indifference
+from socialtom.theory.recalled import OF_BELIEFS, recalled_by
 from socialtom.theory.utility import LINEAR
 
 # A parameter that the log cannot tell from the others can gain a little by its prior alone.
@@ -86,6 +87,7 @@ class Contest:
         self.entries: dict[str, Entry] = {}
         self.untried: dict[str, str] = {}  # with the reasons
         self.against_lapses: str | None = None  # an objection to every model that has them
+        self._recalled: list[tuple[object, Excerpt]] = []  # each with what decided its replay
         source = replace(survey, log=Ignored().beside(survey.log)) if survey.ordered else survey
         self._rows = partial(
             rows_of,
@@ -130,9 +132,17 @@ class Contest:
 
     def _excerpt_for(self, model: Model) -> Excerpt:
         """The same choices, with what the model's actors recall."""
+        utility, candidates = model.utility_for(self.survey.log), candidates_for(model, self.survey)
+        names = tuple(recalled_by(utility))
+        # Only beliefs depend on the rest of the model.
+        key = model if {*names} & {*OF_BELIEFS} else (names, candidates.reputation)
+        for other, excerpt in self._recalled:
+            if other == key:
+                return excerpt
         if (known := with_history(self.survey, model)) is self.survey:
             return self.excerpt
-        return replace(self.excerpt, log=known.log, table=self._rows(known))
+        self._recalled.append((key, replace(self.excerpt, log=known.log, table=self._rows(known))))
+        return self._recalled[-1][1]
 
     def winner(self) -> str:
         """The simplest model that no other beats, of those to which there is no objection."""

@@ -23,7 +23,7 @@ from socialtom.inference.contest.competitors import (
 from socialtom.inference.contest.contest import Contest, Terms
 from socialtom.inference.contest.omissions import notes_on, omissions, sentences_on
 from socialtom.inference.contest.report import causes_of, misfits_of
-from socialtom.inference.contest.types import count_types
+from socialtom.inference.contest.types import TypeCounter
 from socialtom.inference.engines import engine_for
 from socialtom.inference.excerpt import Excerpt, rows_of
 from socialtom.inference.general.engine import columns_read
@@ -90,7 +90,7 @@ def select(log: Log, given: Model, against_lapses: str | None = None) -> Selecti
     survey = Survey.of(without_unread(log))
     if not survey.n_decisions:
         return chosen
-    n_types, why, record = count_types(survey, chosen.model, MOST_CHOICES)
+    n_types, why, record = TypeCounter(survey, chosen.model, MOST_CHOICES).count()
     return replace(
         chosen,
         model=replace(chosen.model, types=n_types),

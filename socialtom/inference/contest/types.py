@@ -5,6 +5,7 @@ population.
 """
 
 from dataclasses import replace
+from functools import cache, cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -13,8 +14,8 @@ from socialtom.arrays import Floats
 from socialtom.inference.blocks import Survey
 from socialtom.inference.engines import engine_for
 from socialtom.inference.excerpt import Excerpt, rows_of
-from socialtom.inference.general.fit import SampledFit
-from socialtom.inference.general.hierarchy import FEWEST_OF_A_TYPE
+from socialtom.inference.general.engine import UtilityEngine
+from socialtom.inference.general.hierarchy import FEWEST_OF_A_TYPE, Hierarchy, ScoreDraws
 from socialtom.inference.general.types import fewest_members, gains_for_newcomers
 from socialtom.inference.model import MAX_TYPES, Model
 from socialtom.inference.recall import with_history
@@ -25,35 +26,46 @@ _LEAST_GAIN, _ERRORS = np.log(20.0), 1.5  # over all the actors, and in standard
 _AHEAD = 2  # how many more types than the best so far are tried
 
 
-def count_types(
-    survey: Survey, model: Model, most_choices: int, most_types: int = MAX_TYPES
-) -> tuple[int, str, dict[str, Any]]:
-    """How many; a sentence to say why; and each number's gain over one type, for the record."""
-    engine = engine_for(model, survey)
-    engine.admit(survey)
-    known = with_history(survey, model)
-    table = rows_of(known, engine.columns(survey.log), most_choices)
-    excerpt = Excerpt.of(known.log, table, engine.candidates.grids)
+class TypeCounter:
+    """Of one model, whatever number of types it has. Each number is fitted once."""
 
-    def fitted(n_types: int) -> Any:
-        trial = replace(model, types=n_types, effort=_EFFORT, seed=None)
-        fit = cast(SampledFit, engine_for(trial, survey).fit(excerpt))
+    def __init__(self, survey: Survey, model: Model, most_choices: int) -> None:
+        self._survey, self._model, self._most_choices = survey, model, most_choices
+        self._fitted, self._gains = cache(self._fit), cache(self._gains_with)
+
+    @cached_property
+    def _excerpt(self) -> Excerpt:
+        engine = engine_for(self._model, self._survey)
+        engine.admit(self._survey)
+        known = with_history(self._survey, self._model)
+        table = rows_of(known, engine.columns(self._survey.log), self._most_choices)
+        return Excerpt.of(known.log, table, engine.candidates.grids)
+
+    def _fit(self, n_types: int) -> tuple[Hierarchy, ScoreDraws]:
+        trial = replace(self._model, types=n_types, effort=_EFFORT, seed=None)
+        fit = cast(UtilityEngine, engine_for(trial, self._survey)).fit_population(self._excerpt)
         return fit.hierarchy, fit.scores
 
-    plain, n_actors = fitted(1), len(excerpt.decisions.actors)
-    gains, best = {1: np.zeros(n_actors)}, 1
-    most = min(most_types, n_actors // FEWEST_OF_A_TYPE) if plain[0].learned else 1
-    while (n_types := len(gains) + 1) <= min(most, best + _AHEAD):
-        gains[n_types] = gains_for_newcomers(plain, typed := fitted(n_types))
-        total, error = _total(gains[n_types] - gains[best])
-        # A wide type that is nobody's own only makes room for an odd person or two.
-        if total > max(_ERRORS * error, _LEAST_GAIN) and fewest_members(*typed) >= FEWEST_OF_A_TYPE:
-            best = n_types
-    record = {
-        str(n): dict(zip(("gain", "gain_se"), _total(each), strict=True))
-        for n, each in gains.items()
-    }
-    return best, _why(best, gains), {"taken": best, "tried": record}
+    def _gains_with(self, n_types: int) -> Floats:
+        return gains_for_newcomers(self._fitted(1), self._fitted(n_types))
+
+    def count(self, most_types: int = MAX_TYPES) -> tuple[int, str, dict[str, Any]]:
+        """How many; a sentence to say why; and each number's gain over one type, for the record."""
+        n_actors = len(self._excerpt.decisions.actors)
+        gains, best = {1: np.zeros(n_actors)}, 1
+        most = min(most_types, n_actors // FEWEST_OF_A_TYPE) if self._fitted(1)[0].learned else 1
+        while (n_types := len(gains) + 1) <= min(most, best + _AHEAD):
+            gains[n_types] = self._gains(n_types)
+            total, error = _total(gains[n_types] - gains[best])
+            is_clear = total > max(_ERRORS * error, _LEAST_GAIN)
+            # A wide type that is nobody's own only makes room for an odd person or two.
+            if is_clear and fewest_members(*self._fitted(n_types)) >= FEWEST_OF_A_TYPE:
+                best = n_types
+        record = {
+            str(n): dict(zip(("gain", "gain_se"), _total(each), strict=True))
+            for n, each in gains.items()
+        }
+        return best, _why(best, gains), {"taken": best, "tried": record}
 
 
 def _total(gains: Floats) -> tuple[float, float]:
