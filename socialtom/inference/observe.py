@@ -1,12 +1,13 @@
 """From a log and a model to an inference: choose, fit, and say what had no effect."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 from socialtom.errors import InputError
 from socialtom.inference.blocks import Map, Survey
 from socialtom.inference.contest.selection import Selection, select
-from socialtom.inference.engines import engine_for
+from socialtom.inference.engines import engine_for, observe_by
 from socialtom.inference.model import DEEP_OBSERVERS, Model
 from socialtom.inference.objections import to_lapses
 from socialtom.inference.result import Inference, Observer
@@ -37,6 +38,19 @@ def observe(
         found = read(chosen := select(log, model, why))
     found = replace(chosen.told(found), model=chosen.model)
     return _with_doubts(found, log, model, _idle_settings(model, chosen.model, found))
+
+
+def as_twin(name: str, found: Iterable[Inference]) -> Inference | None:
+    """The naive or the nested observer's result, if one of those `found` is the same posterior.
+
+    The two differ only in theta, which plays no part where nobody is watched.
+    """
+    for each in found:
+        is_twin = {name, each.observer} == {*DEEP_OBSERVERS} and not each.settings["watched"]
+        if is_twin and each.model is not None and each.comparison is None:
+            model = replace(each.model, observer=name)
+            return replace(each, observer=name, model=model, again=partial(observe_by, model))
+    return None
 
 
 def _hides_conduct(found: Inference) -> str | None:

@@ -13,7 +13,7 @@ from socialtom.errors import InputError
 from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, growing_folder
 from socialtom.inference.blocks import Map
 from socialtom.inference.model import Model
-from socialtom.inference.observe import observe
+from socialtom.inference.observe import as_twin, observe
 from socialtom.inference.relations.model import with_relations
 from socialtom.inference.result import Inference
 from socialtom.jobs.cues import cues_for
@@ -127,9 +127,13 @@ def run(
                 world, out, person=person, measures=measures, overwrite=overwrite, progress=progress
             )
 
+            done: dict[str, Inference] = {}
+
             def observed(name: str) -> Inference:
                 say(f"inferring: {name}", progress)
-                return observe_run(name, simulated.log, world, map_)
+                twin = as_twin(name, done.values())
+                done[name] = twin or observe_run(name, simulated.log, world, map_)
+                return done[name]
 
             found = list(meanwhile(with_relations, map(observed, names)))
         truth, inferences = simulated.truth, dict(zip(names, found, strict=True))

@@ -37,6 +37,8 @@ def of(found, name):
         "(a < x) + 2 * (b <= y) + 4 * (a * x == 0) + 8 * (b * x != 0)",
         "(a - 2) ** 2 + (x - b) ** a",
         "log(a - x) + exp(-800 * b * y)",
+        "x - (a + 2) * y / 3 - x * (b - a * y)",
+        "exp(a * x - b) * max(a, b) + (1 - a)",
     ],
 )
 def test_a_compiled_formula_gives_numpys_values(text):
@@ -209,3 +211,12 @@ def test_what_only_the_linear_utility_can_do_is_refused_by_name():
     run = st.simulate(envious(agents=3, steps=2))
     with pytest.raises(st.InputError, match="linear utility alone"):
         st.infer(run, depth=2)
+
+
+def test_a_run_samples_once_for_both_observers_where_nobody_is_watched():
+    result = st.run(envious(agents=3, steps=20), observers=["nested", "naive"])
+    nested, naive = result.inferences.values()
+    alone = st.infer(result, observer="naive")
+    assert naive.fitted is nested.fitted
+    assert (naive.summary(), naive.model) == (alone.summary(), alone.model)
+    assert naive.estimates.equals(alone.estimates) and naive.settings == alone.settings
