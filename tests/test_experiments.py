@@ -123,6 +123,12 @@ def test_two_seeds_converge_on_real_people_and_agree(run_experiment, shared):
     assert pd.read_csv(out / "studies.csv")["furthest"].lt(0.5).all()
 
 
+def test_nutpie_finds_our_posterior(run_experiment, shared):
+    pytest.importorskip("nutpie")
+    out = run_experiment("benchmarks/fits", "--data", shared / "data", "--quick")
+    assert pd.read_csv(out / "studies.csv")["within_3_errors"].item() > 0.9
+
+
 def test_the_sampler_is_calibrated_on_people_who_hardly_err(run_experiment):
     summary = pd.read_csv(run_experiment("calibration", "--quick") / "summary.csv")
     assert summary["p"].min() > 0.002 and summary["covered"].mean() > 0.8
