@@ -91,6 +91,8 @@ class Log:
         Otherwise it is only the event's position in the file.
     notes : tuple of str
         Sentences on how the log was read, such as how many rows were skipped.
+    limits : tuple of str
+        Sentences on what it cannot show, or had to guess. They join an inference's `limits`.
     unused : tuple of str
         Those of the `extras` that played no part in reading it.
 
@@ -110,6 +112,7 @@ class Log:
     notes: tuple[str, ...] = field(default=(), repr=False)
     unused: tuple[str, ...] = field(default=(), repr=False)
     lines: Lines | None = field(default=None, repr=False)
+    limits: tuple[str, ...] = field(default=(), repr=False)
     # A quicker way to its names than `read`. A log that is made from this one does not inherit it.
     _names: Callable[[], Iterable[pa.Array]] | None = field(default=None, init=False, repr=False)
 
@@ -345,6 +348,13 @@ class Log:
         object.__setattr__(log := replace(self), "_names", names)
         return log
 
+    def reread(self, read: Callable[[], Iterable[pa.Table]]) -> Log:
+        """The same rows by way of `read`. Its `agents` are not sought again if they are known."""
+        log = replace(self, read=read)
+        if "agents" in vars(self):
+            vars(log)["agents"] = self.agents
+        return log
+
     def check_agent(self, name: str) -> None:
         require_among(name, self.agents, f'{self.name}: has no agent "{name}".')
 
@@ -434,12 +444,17 @@ class Log:
         ['ana']
         """
         self.check_agent(agent)
+        return self.seen_by_any([agent])
+
+    def seen_by_any(self, agents: Iterable[str]) -> Log:
+        """The decisions that any of some agents witnessed or was told of."""
+        wanted = pa.array(agents, pa.string())
 
         def informed(chunk: pa.Table) -> np.ndarray:
             keep = np.zeros(len(chunk), bool)
             for column in ("witnesses", "hearers"):
                 lists = chunk[column].combine_chunks()
-                rows = lists.value_parent_indices().filter(pc.equal(lists.flatten(), agent))
+                rows = lists.value_parent_indices().filter(pc.is_in(lists.flatten(), wanted))
                 keep[rows.to_numpy()] = True
             return keep
 

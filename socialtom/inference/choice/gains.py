@@ -22,7 +22,7 @@ from socialtom.arrays import Bools, Floats, Ints
 from socialtom.inference.choice.tiles import changes_in
 
 
-class Gains(NamedTuple):
+class TiledGains(NamedTuple):
     """They are in tiles: groups of runs, whose every lane belongs to one cell."""
 
     ends: tuple[float, float]  # of the betas, which are even in their logs
@@ -32,7 +32,7 @@ class Gains(NamedTuple):
     changes: Bools  # see `changes_in`
 
     @classmethod
-    def in_line(cls, ends: tuple[float, float], table: Floats, cell: Ints) -> "Gains":
+    def in_line(cls, ends: tuple[float, float], table: Floats, cell: Ints) -> "TiledGains":
         """From `table[beta, entry]`, and each entry's `cell`. Each run is a tile."""
         cells = np.pad(cell, (0, -len(cell) % LANES), mode="edge")
         first_run = np.arange(len(cells) // LANES + 1)

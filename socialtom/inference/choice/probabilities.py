@@ -18,7 +18,7 @@ import pandas as pd
 from socialtom._kernels.lanes import LANES, runs_of
 from socialtom.arrays import Bools, Floats, Ints
 from socialtom.errors import InputError
-from socialtom.inference.choice.gains import Gains
+from socialtom.inference.choice.gains import TiledGains
 from socialtom.inference.choice.planned import PlannedValues
 from socialtom.inference.choice.program import Program
 from socialtom.inference.choice.several import SummedTerms
@@ -76,7 +76,7 @@ class ChoiceProbabilities:
             else None
         )
         self.likelihood = Likelihood(made, candidates)
-        self._gains: Gains | None = None
+        self._gains: TiledGains | None = None
 
     def assume(self, typical: Mapping[str, float]) -> None:
         """Replay the beliefs of witnesses, who take all but rho and beta to be `typical`."""
@@ -120,17 +120,17 @@ class ChoiceProbabilities:
             )
             yield apart.summed(gains, likelihood.plan_start) if apart else gains
 
-    def _laid_out(self, betas: Floats, gains: Iterable[Floats]) -> Gains:
+    def _laid_out(self, betas: Floats, gains: Iterable[Floats]) -> TiledGains:
         """Beside the options in their tiles or, if they are of longer plans, as they come."""
         tiles, n_plans = self._tiles, np.diff(self.likelihood.plan_start)
         ends = float(betas[0]), float(betas[-1])
         if self._looks_ahead:
-            return Gains.in_line(ends, np.array(list(gains)), self.cell.repeat(n_plans))
+            return TiledGains.in_line(ends, np.array(list(gains)), self.cell.repeat(n_plans))
         table = runs_of(len(betas), len(tiles.option), make=np.zeros)
         watched = tiles.place[(n_plans > 0).repeat(self.made.n_options)]
         for row, each in zip(table, gains, strict=True):
             row[watched] = each
-        return Gains(ends, table, tiles.first_run, self._cell_of_lane, self._changes)
+        return TiledGains(ends, table, tiles.first_run, self._cell_of_lane, self._changes)
 
     @cached_property
     def _viewpoints(self) -> Viewpoints | None:
