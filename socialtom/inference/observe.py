@@ -1,12 +1,14 @@
 """From a log and a model to an inference: choose, fit, and say what had no effect."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 from socialtom.errors import InputError
 from socialtom.inference.blocks import Map, Survey
 from socialtom.inference.contest.selection import Selection, select
-from socialtom.inference.engines import engine_for
+from socialtom.inference.engines import engine_for, observe_by
+from socialtom.inference.limits import limits_of_habits
 from socialtom.inference.model import DEEP_OBSERVERS, Model
 from socialtom.inference.objections import to_lapses
 from socialtom.inference.result import Inference, Observer
@@ -39,6 +41,19 @@ def observe(
     return _with_doubts(found, log, model, _idle_settings(model, chosen.model, found))
 
 
+def as_twin(name: str, found: Iterable[Inference]) -> Inference | None:
+    """The naive or the nested observer's result, if one of those `found` is the same posterior.
+
+    The two differ only in theta, which plays no part where nobody is watched.
+    """
+    for each in found:
+        is_twin = {name, each.observer} == {*DEEP_OBSERVERS} and not each.settings["watched"]
+        if is_twin and each.model is not None and each.comparison is None:
+            model = replace(each.model, observer=name)
+            return replace(each, observer=name, model=model, again=partial(observe_by, model))
+    return None
+
+
 def _hides_conduct(found: Inference) -> str | None:
     fit = found.fitted
     return to_lapses(fit.draws()) if fit is not None and "lapse" in fit.free else None
@@ -58,7 +73,8 @@ def _with_doubts(found: Inference, log: Log, model: Model, idle: dict[str, str])
     notes = [*found.notes, *log.notes]
     if unused := [name for name in log.unused if name not in found.settings.get("columns", ())]:
         notes.append(f"Columns that the model does not read: {', '.join(unused)}.")
-    return replace(found, warnings=tuple(warnings), notes=tuple(notes))
+    limits = *log.limits, *limits_of_habits(found.edges, log), *found.limits
+    return replace(found, warnings=tuple(warnings), limits=limits, notes=tuple(notes))
 
 
 def _idle_settings(given: Model, settled: Model, found: Inference) -> dict[str, str]:

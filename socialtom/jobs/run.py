@@ -13,7 +13,7 @@ from socialtom.errors import InputError
 from socialtom.files.output import INFERENCE_FILES, RESULT_FILES, growing_folder
 from socialtom.inference.blocks import Map
 from socialtom.inference.model import Model
-from socialtom.inference.observe import observe
+from socialtom.inference.observe import as_twin, observe
 from socialtom.inference.relations.model import with_relations
 from socialtom.inference.result import Inference
 from socialtom.jobs.cues import cues_for
@@ -127,18 +127,28 @@ def run(
                 world, out, person=person, measures=measures, overwrite=overwrite, progress=progress
             )
 
+            done: dict[str, Inference] = {}
+
             def observed(name: str) -> Inference:
                 say(f"inferring: {name}", progress)
-                return observe_run(name, simulated.log, world, map_)
+                twin = as_twin(name, done.values())
+                done[name] = twin or observe_run(name, simulated.log, world, map_)
+                return done[name]
 
             found = list(meanwhile(with_relations, map(observed, names)))
-        truth, inferences = simulated.truth, dict(zip(names, found, strict=True))
-        members = zip(truth.agents["agent"], truth.agents["group"], strict=True)
-        scripted = [name for name, group in members if world.script_for(name, group)]
-        scores = score_observers(found, truth, scripted)
+        result = scored(simulated, world, dict(zip(names, found, strict=True)))
         with results_folder(out, overwrite, INFERENCE_FILES) as folder:
             if folder is not None and out is not None:
-                write_results(folder, found, draw, progress, simulated, scores)
+                write_results(folder, found, draw, progress, simulated, result.scores)
                 write_fit(folder, Path(out), found[0], world)
     warn_of(found[0].warnings)
+    return result
+
+
+def scored(simulated: Run, world: World, inferences: dict[str, Inference]) -> Result:
+    """A run, with what its observers found and how near to the truth that is."""
+    truth = simulated.truth
+    members = zip(truth.agents["agent"], truth.agents["group"], strict=True)
+    scripted = [name for name, group in members if world.script_for(name, group)]
+    scores = score_observers(list(inferences.values()), truth, scripted)
     return Result(world, simulated.log, truth, simulated.outcomes_source, inferences, scores)
