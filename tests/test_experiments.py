@@ -117,6 +117,13 @@ def test_the_sweep_is_timed_on_one_worker_and_on_two(run_experiment):
     assert list(pd.read_csv(timings).workers) == [1, 2]
 
 
+def test_the_features_are_ranked_by_their_waits(run_experiment):
+    out = run_experiment("benchmarks/breadth", "--quick", "--features", "collect|motion of six")
+    waits = pd.read_csv(out / "waits.csv", index_col="feature")
+    assert set(waits.index) == {"collect scenarios", "motion of six"}
+    assert waits.max(axis=1).is_monotonic_decreasing and waits.gt(0).all(axis=None)
+
+
 def test_two_seeds_converge_on_real_people_and_agree(run_experiment, shared):
     out = run_experiment("benchmarks/convergence", "--data", shared / "data", "--quick")
     assert pd.read_csv(out / "fits.csv")["converged"].all()
