@@ -20,6 +20,7 @@ from typer import Argument, Option
 
 import socialtom
 from socialtom.errors import InferenceWarning, InputError, one_of
+from socialtom.garbage import seldom_collecting
 
 cli = typer.Typer(
     help="Simulate agents who help and hinder, and infer who cares for whom.",
@@ -371,12 +372,11 @@ def main() -> None:
         return f"Warning: {message}\n" if ours else usual(message, category, *place, **line)
 
     warnings.formatwarning = plain
-    thresholds = gc.get_threshold()
-    gc.set_threshold(50_000)  # importing and compiling make many objects, and little garbage
     atexit.register(gc.freeze)  # or Python spends a second on cycles that are about to go anyway
     on_interrupt = signal.signal(signal.SIGINT, _interrupt)
     try:
-        cli(prog_name="socialtom")
+        with seldom_collecting():
+            cli(prog_name="socialtom")
     except InputError as error:
         print(error, file=sys.stderr)
         raise SystemExit(2) from None
@@ -385,7 +385,6 @@ def main() -> None:
             raise
     finally:
         warnings.formatwarning = usual
-        gc.set_threshold(*thresholds)
         signal.signal(signal.SIGINT, on_interrupt)
     # Ctrl-C has left threads at work, which write no file. Python would wait for them.
     gc.collect()  # which removes temporary files

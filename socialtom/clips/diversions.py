@@ -16,7 +16,7 @@ from socialtom.clips.clip import Clip, Points
 from socialtom.clips.clock import STEP, Ticks, positions_at
 from socialtom.clips.minds import ACCOMPANY, AVOID, CATCH, DRIFT, FOLLOW, LEAD, REACH, ROAM, WANDER
 from socialtom.clips.policy import plan_all
-from socialtom.clips.routes import plan_routes
+from socialtom.clips.routes import Routes
 
 _ALONE = [(WANDER, 1), (DRIFT, 1), (ROAM, 1)]  # each is a stance, and what its progress is worth
 _WITH_A_THIRD = [
@@ -36,9 +36,8 @@ class Diversions:
     has_thirds: bool
 
     @classmethod
-    def of(cls, clip: Clip, ticks: Ticks) -> "Diversions":
+    def of(cls, clip: Clip, ticks: Ticks, routes: Routes) -> "Diversions":
         arena, whole = clip.arena, clip.whole or clip
-        routes = plan_routes(arena, clip.radii)
         thirds = [k for k, name in enumerate(whole.agents) if name not in clip.agents]
 
         # With a third agent about, it may share or dispute a goal about a place too.

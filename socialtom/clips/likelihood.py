@@ -73,7 +73,7 @@ class PlannedClip:
         log_prior = np.log(pairs.prior(1 - (1 - MET_AT_START) * met[0] * placed))
         task = task.reshape(-1, 2)
         planned = task, wanted, aims, content, touching, met, log_prior
-        diverted = Diversions.of(clip, ticks), tasks[:, 2] <= WANDER
+        diverted = Diversions.of(clip, ticks, routes), tasks[:, 2] <= WANDER
         return cls(ticks, pairs, *planned, *diverted, Closeness.of(clip, ticks))
 
     def log_likelihoods(self, movers: Movers) -> Iterator[Floats]:
